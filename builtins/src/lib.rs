@@ -1,0 +1,1 @@
+//! Maths, vector routines and random generators, written against the psyforge IR.

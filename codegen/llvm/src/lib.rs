@@ -1,0 +1,1 @@
+//! Compiles the psyforge kernel IR with LLVM.

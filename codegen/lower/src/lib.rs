@@ -1,0 +1,1 @@
+//! Lowers psyforge models to the kernel IR.

@@ -1,0 +1,1 @@
+//! The psyforge model: components, graph, conditions, validation and file format.

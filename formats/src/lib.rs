@@ -1,0 +1,1 @@
+//! Input tables and result files for psyforge.

@@ -1,0 +1,26 @@
+//! The kernel IR of psyforge.
+//!
+//! A [`Program`] says what one *work item* does. A device runs many items at once, a *lane* each.
+//! Control flow is structured, so the same program can become scalar code or masked vector code.
+//! Write programs with a [`Builder`]; the [`Interpreter`] defines what they mean.
+
+mod arithmetic;
+mod builder;
+mod eval;
+mod fold;
+mod interpreter;
+mod op;
+mod program;
+mod storage;
+mod value;
+
+pub use arithmetic::Operand;
+pub use builder::Builder;
+pub use interpreter::Interpreter;
+pub use op::{BinaryOp, CastOp, UnaryOp};
+pub use program::{
+    Access, Array, ArrayDecl, Block, Buffer, BufferDecl, Expr, Function, FunctionDecl, Map, Memory, Program,
+    Stmt, Var, VarDecl,
+};
+pub use storage::Storage;
+pub use value::{Const, Temp, Type, Value};

@@ -1,0 +1,283 @@
+//! Programs, their storage and their statements.
+
+use crate::op::named_enum;
+use crate::{BinaryOp, CastOp, Temp, Type, UnaryOp, Value};
+
+/// A mutable register. It holds no particular value until the work item sets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Var(pub u32);
+
+/// Scratch memory private to a lane. It holds no particular values until the work item stores them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Array(pub u32);
+
+/// Untyped memory that the caller binds at launch, and that all lanes share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Buffer(pub u32);
+
+/// A named block. It has no arguments: it works on variables and memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Function(pub u32);
+
+/// The declaration of a [`Var`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct VarDecl {
+    /// A label for readers. It need not be unique.
+    pub name: String,
+    /// The type of the value held.
+    pub ty: Type,
+    /// Whether all lanes hold one value. Only uniform code may set such a variable.
+    pub uniform: bool,
+}
+
+/// The declaration of an [`Array`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ArrayDecl {
+    /// A label for readers. It need not be unique.
+    pub name: String,
+    /// The type of the elements.
+    pub ty: Type,
+    /// The number of elements, at least 1.
+    pub len: u32,
+}
+
+named_enum! {
+    /// What a program does with a [`Buffer`].
+    Access {
+        /// Only reads it, and every lane reads much the same: a GPU may stage it in shared memory.
+        Shared = "shared",
+        /// Only reads it.
+        Read = "read",
+        /// Reads and writes it. An element that one item writes, no other item may touch.
+        Write = "write",
+    }
+}
+
+/// The declaration of a [`Buffer`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct BufferDecl {
+    /// A label for readers. It need not be unique.
+    pub name: String,
+    /// What the program does with it.
+    pub access: Access,
+    /// A launch refuses a smaller buffer, so constant indices below this need no clamp.
+    pub min_bytes: usize,
+}
+
+/// The definition of a [`Function`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionDecl {
+    /// A label for readers.
+    pub name: String,
+    /// It sees no temporaries but its own, and calls only functions defined before it.
+    pub body: Block,
+}
+
+/// Something that can be indexed.
+///
+/// An index is an `i32` that counts elements of the type loaded or stored. One past the end means
+/// the last element, so no program can reach outside its memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Memory {
+    /// The lane's own.
+    Array(Array),
+    /// Shared by all lanes.
+    Buffer(Buffer),
+}
+
+impl From<Array> for Memory {
+    fn from(array: Array) -> Memory {
+        Memory::Array(array)
+    }
+}
+
+impl From<Buffer> for Memory {
+    fn from(buffer: Buffer) -> Memory {
+        Memory::Buffer(buffer)
+    }
+}
+
+/// The right-hand side of a [`Stmt::Let`], whose temporary gives the type of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Expr {
+    /// An operation on one value.
+    Unary(UnaryOp, Value),
+    /// An operation on two values.
+    Binary(BinaryOp, Value, Value),
+    /// `a * b + c`, rounded once. Nothing else is ever fused.
+    Fma(Value, Value, Value),
+    /// The second value if the first is true, else the third.
+    Select(Value, Value, Value),
+    /// A change of type.
+    Cast(CastOp, Value),
+    /// The current value of a variable.
+    Get(Var),
+    /// An element of memory.
+    Load(Memory, Value),
+    /// The index of the work item within its launch, an `i32`.
+    Item,
+    /// Atomically adds 1 to the `i32` at a constant index, and gives the value that it had.
+    Increment(Buffer, u32),
+    /// In how many lanes of the group a condition holds, as a uniform `i32`. Only in uniform code.
+    Count(Value),
+}
+
+impl Expr {
+    /// The values that the expression reads.
+    pub fn operands(&self) -> impl Iterator<Item = Value> + use<> {
+        let operands = match *self {
+            Expr::Get(_) | Expr::Item | Expr::Increment(..) => [None, None, None],
+            Expr::Unary(_, a) | Expr::Cast(_, a) | Expr::Load(_, a) | Expr::Count(a) => [Some(a), None, None],
+            Expr::Binary(_, a, b) => [Some(a), Some(b), None],
+            Expr::Fma(a, b, c) | Expr::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+        };
+        operands.into_iter().flatten()
+    }
+
+    /// The same expression over other values.
+    pub fn map_operands(self, mut f: impl FnMut(Value) -> Value) -> Expr {
+        match self {
+            Expr::Get(_) | Expr::Item | Expr::Increment(..) => self,
+            Expr::Unary(op, a) => Expr::Unary(op, f(a)),
+            Expr::Cast(op, a) => Expr::Cast(op, f(a)),
+            Expr::Load(memory, index) => Expr::Load(memory, f(index)),
+            Expr::Count(a) => Expr::Count(f(a)),
+            Expr::Binary(op, a, b) => Expr::Binary(op, f(a), f(b)),
+            Expr::Fma(a, b, c) => Expr::Fma(f(a), f(b), f(c)),
+            Expr::Select(a, b, c) => Expr::Select(f(a), f(b), f(c)),
+        }
+    }
+}
+
+/// Statements that run in order.
+pub type Block = Vec<Stmt>;
+
+/// One step of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Stmt {
+    /// Defines a temporary.
+    Let(Temp, Expr),
+    /// Assigns to a variable.
+    Set(Var, Value),
+    /// Writes an element of memory: the memory, the index, the value.
+    Store(Memory, Value, Value),
+    /// Runs one of two blocks.
+    If {
+        /// A bool.
+        condition: Value,
+        /// Runs when it is true.
+        then: Block,
+        /// Runs when it is false.
+        otherwise: Block,
+    },
+    /// Runs a block once, and again for as long as a condition holds at its end.
+    Loop {
+        /// Whether the model decides how long this takes. A kernel can pause between the rounds of a
+        /// long loop, and lanes that leave it need not wait for the others. A long loop is never
+        /// inside a short one or a `For`.
+        long: bool,
+        /// The block to repeat.
+        body: Block,
+        /// A bool, which may be defined in the body.
+        again: Value,
+    },
+    /// Runs a block a fixed number of times, in step on all lanes.
+    For {
+        /// A uniform `i32` that counts from 0.
+        index: Temp,
+        /// The number of rounds.
+        count: u32,
+        /// The block to repeat.
+        body: Block,
+    },
+    /// Independent pieces of work within a work item.
+    Map(Box<Map>),
+    /// Runs a function.
+    Call(Function),
+    /// Writes a line with a label and values, for debugging.
+    Print(String, Vec<Value>),
+    /// Does nothing. Says where the statements after it come from, for debug information.
+    Origin(String),
+}
+
+/// Evaluates `body` at each index, then folds what it yields in index order.
+///
+/// Every evaluation starts from the variables and arrays as they were when the map began, and its
+/// changes to them are thrown away; it may not write buffers. So evaluations can run in parallel.
+/// The changes that `fold` makes are kept, and `body` may not read what `fold` writes.
+/// A map may stand wherever a long loop may.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Map {
+    /// An `i64` that counts from 0, visible in both blocks.
+    pub index: Temp,
+    /// The number of evaluations, at least 1.
+    pub count: u64,
+    /// One evaluation.
+    pub body: Block,
+    /// Values at the end of `body`, and the temporaries through which `fold` sees them.
+    pub yields: Vec<(Value, Temp)>,
+    /// Takes in one evaluation. It holds no long loop or map.
+    pub fold: Block,
+}
+
+/// What one work item does, and the storage that it uses.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Program {
+    /// A label for readers.
+    pub name: String,
+    /// Indexed by [`Buffer`], which is also the order of a launch's arguments.
+    pub buffers: Vec<BufferDecl>,
+    /// Indexed by [`Var`].
+    pub vars: Vec<VarDecl>,
+    /// Indexed by [`Array`].
+    pub arrays: Vec<ArrayDecl>,
+    /// Indexed by [`Function`].
+    pub functions: Vec<FunctionDecl>,
+    /// The code of one work item.
+    pub body: Block,
+    /// Every temporary's id is below this.
+    pub temps: u32,
+}
+
+impl Program {
+    /// The declaration of a variable.
+    pub fn var(&self, var: Var) -> &VarDecl {
+        &self.vars[var.0 as usize]
+    }
+
+    /// The declaration of an array.
+    pub fn array(&self, array: Array) -> &ArrayDecl {
+        &self.arrays[array.0 as usize]
+    }
+
+    /// The declaration of a buffer.
+    pub fn buffer(&self, buffer: Buffer) -> &BufferDecl {
+        &self.buffers[buffer.0 as usize]
+    }
+
+    /// The definition of a function.
+    pub fn function(&self, function: Function) -> &FunctionDecl {
+        &self.functions[function.0 as usize]
+    }
+}
+
+impl Stmt {
+    /// The blocks directly inside this statement.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        let blocks = match self {
+            Stmt::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Stmt::Loop { body, .. } | Stmt::For { body, .. } => [Some(body), None],
+            Stmt::Map(map) => [Some(&map.body), Some(&map.fold)],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// Visits this statement and then every one inside it, without following calls.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
+        visit(self);
+        for inner in self.blocks().flatten() {
+            inner.walk(visit);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Published models, written with the psyforge Rust API.

@@ -1,0 +1,1 @@
+//! Compiles, runs, sweeps and searches psyforge models.
