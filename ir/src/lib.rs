@@ -12,7 +12,10 @@ mod interpreter;
 mod op;
 mod program;
 mod storage;
+mod text;
+mod uniformity;
 mod value;
+mod verify;
 
 pub use arithmetic::Operand;
 pub use builder::Builder;
@@ -23,4 +26,7 @@ pub use program::{
     Stmt, Var, VarDecl,
 };
 pub use storage::Storage;
+pub use text::ParseError;
+pub use uniformity::Uniformity;
 pub use value::{Const, Temp, Type, Value};
+pub use verify::{VerifyError, verify};

@@ -1,0 +1,149 @@
+//! Writes the text form.
+
+use std::fmt::{Display, Formatter, Result};
+
+use crate::{Array, Block, Buffer, Const, Expr, Function, Memory, Program, Stmt, Temp, Type, Value, Var};
+
+macro_rules! display_ids {
+    ($($id:ident => $prefix:literal),*) => {$(
+        impl Display for $id {
+            fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+                write!(f, "{}{}", $prefix, self.0)
+            }
+        }
+    )*};
+}
+display_ids!(Var => 'v', Array => 'a', Buffer => 'b', Function => 'f');
+
+impl Display for Memory {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self {
+            Memory::Array(array) => array.fmt(f),
+            Memory::Buffer(buffer) => buffer.fmt(f),
+        }
+    }
+}
+
+impl Display for Const {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let (ty, bits, number) = (self.ty(), self.bits(), self.to_f64());
+        match ty {
+            Type::Bool => write!(f, "{}", bits != 0),
+            Type::I32 | Type::I64 if bits < 1 << 20 => write!(f, "{bits}:{ty}"),
+            Type::F32 if !number.is_nan() => write!(f, "{:?}:{ty}", number as f32),
+            Type::F64 if !number.is_nan() => write!(f, "{number:?}:{ty}"),
+            _ => write!(f, "{bits:#x}:{ty}"),
+        }
+    }
+}
+
+/// A temporary as its definition writes it. A use leaves out the type.
+impl Display for Temp {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        write!(f, "%{}:{}", self.id, self.ty)
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self {
+            Value::Const(constant) => constant.fmt(f),
+            Value::Temp(temp) => write!(f, "%{}", temp.id),
+        }
+    }
+}
+
+impl Display for Expr {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self {
+            Expr::Unary(op, a) => write!(f, "{op} {a}"),
+            Expr::Binary(op, a, b) => write!(f, "{op} {a}, {b}"),
+            Expr::Fma(a, b, c) => write!(f, "fma {a}, {b}, {c}"),
+            Expr::Select(condition, a, b) => write!(f, "select {condition}, {a}, {b}"),
+            Expr::Cast(op, a) => write!(f, "{op} {a}"),
+            Expr::Get(var) => write!(f, "get {var}"),
+            Expr::Load(memory, index) => write!(f, "load {memory}, {index}"),
+            Expr::Item => write!(f, "item"),
+            Expr::Increment(buffer, index) => write!(f, "increment {buffer}, {index}"),
+            Expr::Count(condition) => write!(f, "count {condition}"),
+        }
+    }
+}
+
+/// A statement without the blocks inside it.
+pub(crate) struct Headline<'a>(pub &'a Stmt);
+
+impl Display for Headline<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self.0 {
+            Stmt::Let(temp, expr) => write!(f, "{temp} = {expr}"),
+            Stmt::Set(var, value) => write!(f, "set {var}, {value}"),
+            Stmt::Store(memory, index, value) => write!(f, "store {memory}, {index}, {value}"),
+            Stmt::If { condition, .. } => write!(f, "if {condition}"),
+            Stmt::Loop { long, .. } => f.write_str(if *long { "loop long" } else { "loop" }),
+            Stmt::For { index, count, .. } => write!(f, "for {index} < {count}"),
+            Stmt::Map(map) => write!(f, "map {} < {}", map.index, map.count),
+            Stmt::Call(function) => write!(f, "call {function}"),
+            Stmt::Print(label, values) => {
+                write!(f, "print {label:?}")?;
+                values.iter().try_for_each(|value| write!(f, ", {value}"))
+            }
+            Stmt::Origin(origin) => write!(f, "origin {origin:?}"),
+        }
+    }
+}
+
+impl Display for Program {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        writeln!(f, "program {:?} temps {}", self.name, self.temps)?;
+        for (id, buffer) in self.buffers.iter().enumerate() {
+            writeln!(f, "buffer b{id} {:?} {} {}", buffer.name, buffer.access, buffer.min_bytes)?;
+        }
+        for (id, var) in self.vars.iter().enumerate() {
+            writeln!(f, "var v{id} {:?} {}{}", var.name, var.ty, if var.uniform { " uniform" } else { "" })?;
+        }
+        for (id, array) in self.arrays.iter().enumerate() {
+            writeln!(f, "array a{id} {:?} {} {}", array.name, array.ty, array.len)?;
+        }
+        for (id, function) in self.functions.iter().enumerate() {
+            write!(f, "\nfunction f{id} {:?}", function.name)?;
+            write_block(f, &function.body, 0)?;
+            writeln!(f)?;
+        }
+        write!(f, "\nbody")?;
+        write_block(f, &self.body, 0)?;
+        writeln!(f)
+    }
+}
+
+/// Writes from the opening brace to the closing one, which stands `indent` spaces in.
+fn write_block(f: &mut Formatter<'_>, block: &Block, indent: usize) -> Result {
+    writeln!(f, " {{")?;
+    for stmt in block {
+        write_statement(f, stmt, indent + 4)?;
+    }
+    write!(f, "{:indent$}}}", "")
+}
+
+fn write_statement(f: &mut Formatter<'_>, stmt: &Stmt, indent: usize) -> Result {
+    write!(f, "{:indent$}{}", "", Headline(stmt))?;
+    if let Some(first) = stmt.blocks().next() {
+        write_block(f, first, indent)?;
+    }
+    match stmt {
+        Stmt::If { otherwise, .. } if !otherwise.is_empty() => {
+            write!(f, " else")?;
+            write_block(f, otherwise, indent)?;
+        }
+        Stmt::Loop { again, .. } => write!(f, " while {again}")?,
+        Stmt::Map(map) => {
+            write!(f, " yield")?;
+            for (position, (value, temp)) in map.yields.iter().enumerate() {
+                write!(f, "{} {temp} = {value}", if position == 0 { "" } else { "," })?;
+            }
+            write_block(f, &map.fold, indent)?;
+        }
+        _ => {}
+    }
+    writeln!(f)
+}
