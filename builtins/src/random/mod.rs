@@ -1,0 +1,43 @@
+//! Random generators and distributions. `docs/randomness.md` defines every stream.
+//!
+//! An [`ExactStream`] draws what NumPy draws. A [`FastStream`] has almost no state, and is for sweeps.
+
+mod binomial;
+mod box_muller;
+mod exact;
+mod fast;
+mod mt19937;
+mod philox4x32;
+mod philox4x64;
+mod ziggurat;
+
+use psyforge_ir::{Builder, Type, Value};
+
+pub use exact::{Algorithm, ExactStream};
+pub use fast::{Coordinates, FastStream};
+pub use philox4x32::{mix_key, philox4x32};
+pub use ziggurat::Tables;
+
+/// Repeats a rejection sampler's `attempt` while it returns true.
+///
+/// A sound generator is never rejected this often. A damaged state, such as all zeros, could be
+/// rejected for ever, and a short loop cannot be interrupted.
+fn retry(b: &Builder, attempt: impl FnOnce() -> Value) {
+    const MOST_ATTEMPTS: u32 = 256;
+    let attempts = b.local("attempts", 0u32);
+    b.repeat(|| {
+        let rejected = attempt();
+        b.update(attempts, |count| b.add(count, 1));
+        b.and(rejected, b.lt(b.get(attempts), MOST_ATTEMPTS))
+    });
+}
+
+/// Two draws in order, from one copy of the code that draws.
+fn draw_twice(b: &Builder, ty: Type, draw: impl FnOnce() -> Value) -> (Value, Value) {
+    let (first, second) = (b.var("first", ty), b.local("second", Value::number(ty, 0.0)));
+    b.for_each(2, |_| {
+        b.set(first, b.get(second));
+        b.set(second, draw());
+    });
+    (b.get(first), b.get(second))
+}

@@ -1,0 +1,86 @@
+//! Normal variates by Marsaglia and Tsang's ziggurat, with the 256 layers of NumPy's `Generator`.
+
+use psyforge_ir::{Buffer, Type, Value};
+
+use super::philox4x64::Philox4x64;
+use super::{draw_twice, retry};
+use crate::Maths;
+
+const LAYERS: u32 = 256;
+/// Where the base layer ends and the tail begins.
+const TAIL_START: f64 = 3.654_152_885_361_009;
+const TAIL_SCALE: f64 = 0.273_661_237_329_758_3;
+
+/// The read-only constants that exact generators need.
+#[derive(Clone, Copy, Debug)]
+pub struct Tables {
+    buffer: Buffer,
+}
+
+/// The tables in the order that they are stored, each with a little-endian 8-byte entry for every layer.
+#[derive(Clone, Copy)]
+enum Table {
+    /// The 52-bit magnitudes below which a point lies under the layer above.
+    Threshold,
+    /// The layer's width over 2^52.
+    Width,
+    /// The density at the layer's outer edge.
+    Height,
+}
+
+impl Tables {
+    /// What the buffer must hold.
+    pub fn bytes() -> &'static [u8] {
+        // NumPy's own numbers: their last bits are not those of an exact computation. See `ziggurat.md`.
+        include_bytes!("ziggurat.bin")
+    }
+
+    /// Tables in a buffer to which the caller binds [`bytes`](Self::bytes).
+    pub fn new(buffer: Buffer) -> Tables {
+        Tables { buffer }
+    }
+
+    fn entry(self, m: Maths, table: Table, layer: Value) -> Value {
+        let ty = if matches!(table, Table::Threshold) { Type::I64 } else { Type::F64 };
+        m.load(self.buffer, ty, m.add(layer, table as u32 * LAYERS))
+    }
+}
+
+pub(super) fn normal(m: Maths, source: &Philox4x64, tables: Tables) -> Value {
+    let b = m.builder();
+    let result = b.var("normal", Type::F64);
+    retry(b, || {
+        // From the low end, a word holds the layer, the sign and the magnitude.
+        let word = source.raw(b);
+        let layer = b.and(b.convert(word, Type::I32), LAYERS - 1);
+        let magnitude = b.and(b.shr(word, 9), (1u64 << 52) - 1);
+        let x = b.mul(b.convert_signed(magnitude, Type::F64), tables.entry(m, Table::Width, layer));
+        b.set(result, m.flip_sign(x, b.shl(word, 63 - 8)));
+
+        let rejected = b.local("rejected", false);
+        let in_tail = || b.set(result, m.flip_sign(tail(m, source), b.shl(magnitude, 63 - 8)));
+        let in_wedge = || {
+            let [top, bottom] = [b.sub(layer, 1), layer].map(|layer| tables.entry(m, Table::Height, layer));
+            let height = b.add(b.mul(b.sub(top, bottom), source.uniform(b)), bottom);
+            b.set(rejected, b.ge(height, m.exp(b.mul(b.mul(-0.5, x), x))));
+        };
+        let overhangs = b.ge(magnitude, tables.entry(m, Table::Threshold, layer));
+        b.when(overhangs, || b.branch(b.eq(layer, 0), in_tail, in_wedge));
+        b.get(rejected)
+    });
+    b.get(result)
+}
+
+/// A variate beyond the base layer, by Marsaglia's method.
+fn tail(m: Maths, source: &Philox4x64) -> Value {
+    let b = m.builder();
+    let excess = b.var("excess", Type::F64);
+    retry(b, || {
+        // A uniform is a multiple of 2^-53, so the subtraction is exact.
+        let (x, y) = draw_twice(b, Type::F64, || b.neg(m.log(b.sub(1.0, source.uniform(b)))));
+        let x = b.mul(TAIL_SCALE, x);
+        b.set(excess, x);
+        b.le(b.add(y, y), b.mul(x, x))
+    });
+    b.add(TAIL_START, b.get(excess))
+}
