@@ -9,6 +9,14 @@ from mpmath import mp, mpf
 Curve = Callable[[mpf], mpf]
 mp.prec = 200
 
+HEADER = """\
+//! Constants that `tools/coefficients.py` derives with mpmath. Run it, then rustfmt, to remake this.
+//!
+//! Each polynomial `P` is a minimax fit by Remez exchange, lowest power first. The errors are those
+//! of the whole formula in `f32` and `f64`, before rounding, and relative unless they say otherwise.
+
+use super::Coefficients;"""
+
 
 def minimax(target: Curve, weight: Curve, low: mpf, high: mpf, terms: int) -> tuple[list[mpf], mpf]:
     """The polynomial with the least weighted error, and that error, by Remez exchange on a grid."""
@@ -77,10 +85,7 @@ def cos_tail(z: mpf) -> mpf:
 
 
 def main() -> None:
-    print("//! Constants that `tools/coefficients.py` derives with mpmath. Run it, then rustfmt, to remake this.")
-    print("//!\n//! Each polynomial `P` is a minimax fit by Remez exchange, lowest power first. The errors are those")
-    print("//! of the whole formula in `f32` and `f64`, before rounding, and relative unless they say otherwise.")
-    print("\nuse super::Coefficients;")
+    print(HEADER)
     zero, root = mpf(0), mp.sqrt(2)
     octave, atanh = (1 / root - 1, root - 1), (zero, ((root - 1) / (root + 1)) ** 2)
     # The quadrant is chosen in working precision, so the angle can be a little beyond π/4.
@@ -95,6 +100,7 @@ def main() -> None:
     fit("SIN", "`sin(r) = r + r³ P(r²)` for `|r| <= 0.79`.", sin_tail, lambda z: z, eighth, 3, 6)
     fit("COS", "`cos(r) = 1 + r² P(r²)` for `|r| <= 0.79`.", cos_tail, lambda z: z, eighth, 4, 7)
 
+    # These three define the bits of the fast stream's normals, so they must not change after a release.
     doc = "`-2 log(1 + f) = -2f + f² P(f)` for `1 + f` from √½ to √2."
     fit("RADIUS", doc, lambda f: -2 * log_tail(f), lambda f: f / 2, octave, 7, 20)
     doc = "`sin(t) = t + t³ P(t²)` for `|t| <= π/2`, in absolute terms."

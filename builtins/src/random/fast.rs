@@ -46,6 +46,12 @@ impl Queue {
         Queue { phase: b.var(&format!("{name}.phase"), Type::I32), draws: Place::new(b, name, ty, 4) }
     }
 
+    fn clear(&self, b: &Builder) {
+        b.set(self.phase, 0);
+        // The old draws are never used, but an analysis that cannot follow the phase would keep them alive.
+        self.draws.write(b, &Vector::scalar(Value::number(self.draws.ty(), 0.0)));
+    }
+
     /// Everything here but the refill folds away where the phase is known.
     fn take(&self, b: &Builder, refill: impl FnOnce() -> [Value; 4]) -> Value {
         let phase = b.get(self.phase);
@@ -73,8 +79,8 @@ impl FastStream {
 
     /// Drops queued draws, so that the next of each kind starts a block.
     pub fn align(&self, b: &Builder) {
-        b.set(self.normals.phase, 0);
-        b.set(self.words.phase, 0);
+        self.normals.clear(b);
+        self.words.clear(b);
     }
 
     /// How many blocks have been used since the restart, as an `i32`. The stream repeats if it wraps.
