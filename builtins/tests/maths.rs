@@ -86,7 +86,7 @@ struct Wide(f64, f64);
 
 impl Wide {
     fn plus(self, other: Wide) -> Wide {
-        let (large, small) = (self.0.max(other.0), self.0.min(other.0));
+        let (large, small) = if self.0 > other.0 { (self.0, other.0) } else { (other.0, self.0) };
         Wide(large + small, (small - (large + small - large)) + self.1 + other.1)
     }
 
