@@ -1,1 +1,43 @@
-//! The devices that run psyforge kernels.
+//! The devices that run psyforge kernels. They know the IR, and nothing of models.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use psyforge_backends::{Device, DeviceOptions, DeviceSpec, Parallelism};
+//! use psyforge_ir::{Access, Builder};
+//!
+//! let b = Builder::new("squares");
+//! let out = b.buffer("out", Access::Write, 0);
+//! b.store(out, b.item(), b.mul(b.item(), b.item()));
+//!
+//! let device = Device::open(DeviceSpec::Host, &DeviceOptions::default())?;
+//! let squares = device.compile(&b.finish(), Parallelism::Items)?;
+//! let results = device.allocate(4 * 100)?;
+//! squares.launch(100, &[&results], &mut |_| ControlFlow::Continue(()))?;
+//!
+//! let mut last = [0; 4];
+//! results.read(4 * 99, &mut last)?;
+//! assert_eq!(u32::from_le_bytes(last), 99 * 99);
+//! # Ok::<(), psyforge_backends::DeviceError>(())
+//! ```
+
+mod backend;
+mod cpu;
+mod cuda;
+mod device;
+mod error;
+mod executable;
+mod host;
+mod listing;
+mod memory;
+mod options;
+mod plan;
+mod pool;
+mod stage;
+
+pub use device::{Device, DeviceBuffer, DeviceInfo, devices};
+pub use error::DeviceError;
+pub use executable::{CompileStats, Executable, LaunchProgress, LaunchReport};
+pub use listing::{Listing, listing};
+pub use options::{DeviceOptions, DeviceSpec};
+pub use plan::Parallelism;

@@ -10,6 +10,7 @@ mod eval;
 mod fold;
 mod interpreter;
 mod op;
+pub mod passes;
 mod program;
 mod storage;
 mod text;

@@ -1,0 +1,58 @@
+//! What a device must supply. Passes, scheduling, progress and printing are common to all.
+
+use std::any::Any;
+
+use psyforge_ir::Program;
+use psyforge_ir::passes::LaneProgram;
+
+use crate::DeviceError;
+
+/// An open device.
+pub(crate) trait Backend: Send + Sync {
+    /// Zeroed memory. `bytes` is a positive multiple of 8.
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, DeviceError>;
+
+    /// How many lanes a group should have for a program without maps.
+    fn lanes(&self, program: &Program) -> usize;
+
+    /// How many crews may run at once, each on a thread of its own.
+    fn threads(&self) -> usize {
+        1
+    }
+
+    /// The budget for a slice of some milliseconds.
+    fn slice_budget(&self) -> u32;
+
+    /// Compiles a verified lane program.
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError>;
+}
+
+/// Bytes on a device. Callers keep within them.
+pub(crate) trait Memory: Any + Send + Sync {
+    fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError>;
+
+    fn read(&self, offset: usize, into: &mut [u8]) -> Result<(), DeviceError>;
+}
+
+/// A compiled lane program.
+pub(crate) trait Kernel: Send + Sync {
+    fn code_bytes(&self) -> usize;
+
+    /// Idle lanes, bound to the program's buffers, for a launch of so many items.
+    fn crew<'a>(&'a self, items: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError>;
+}
+
+/// The lane groups that share one control buffer, with their frames.
+pub(crate) trait Crew {
+    /// Runs each group through the lane program once, and waits for them.
+    fn run_slice(&mut self) -> Result<(), DeviceError>;
+
+    /// Says that all lanes are idle again, so that another launch can have the frames.
+    fn retire(self: Box<Self>) {}
+}
+
+/// The memories as the kind that a back end allocates.
+pub(crate) fn downcast<'a, M: Memory>(buffers: &[&'a dyn Memory]) -> Result<Vec<&'a M>, DeviceError> {
+    let own = buffers.iter().map(|&memory| (memory as &dyn Any).downcast_ref());
+    own.collect::<Option<_>>().ok_or_else(|| DeviceError::internal("a buffer is on another device"))
+}

@@ -1,0 +1,193 @@
+//! A compiled program, and its launches.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use psyforge_ir::passes::{Control, Request, frame_bytes, size};
+use psyforge_ir::{BufferDecl, Program};
+
+use crate::backend::Memory;
+use crate::plan::Plan;
+use crate::pool::Pool;
+use crate::stage::Stage;
+use crate::{Device, DeviceBuffer, DeviceError, Parallelism};
+
+const MOST_ITEMS: u32 = 1 << 30;
+/// The least time between two calls of a launch's `watch`.
+const WATCH_INTERVAL: Duration = Duration::from_millis(5);
+
+/// How far a launch has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaunchProgress {
+    /// The items finished.
+    pub items: u64,
+    /// The evaluations done and their total, while a map has the lanes.
+    pub map: Option<(u64, u64)>,
+}
+
+/// What a launch used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LaunchReport {
+    /// The most threads of the host that ran items or a map's evaluations. A GPU needs one.
+    pub threads: usize,
+    /// The widest group of lanes.
+    pub lanes: usize,
+}
+
+/// What compiling made, and how long it took.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CompileStats {
+    /// One for the items, and one for each map that takes the lanes.
+    pub kernels: usize,
+    /// The statements of all kernels, after the passes.
+    pub statements: usize,
+    /// The widest group of lanes.
+    pub lanes: usize,
+    /// The largest frame of one lane.
+    pub frame_bytes: usize,
+    /// The size of the object code or PTX.
+    pub code_bytes: usize,
+    /// The time in the IR's verifier and passes.
+    pub passes: Duration,
+    /// The time in LLVM and the loader.
+    pub codegen: Duration,
+}
+
+/// A program compiled for a device. Dropping it frees the code.
+pub struct Executable {
+    device: Device,
+    buffers: Vec<BufferDecl>,
+    main: Stage,
+    /// The kernel and the count of each map that takes the lanes.
+    maps: Vec<(Stage, u64)>,
+    /// The sizes of the buffers through which `main` and the maps talk, and spare sets of them.
+    mailbox_bytes: Vec<usize>,
+    mailboxes: Pool<Vec<DeviceBuffer>>,
+    stats: CompileStats,
+}
+
+impl Executable {
+    pub(crate) fn new(
+        device: &Device,
+        program: &Program,
+        parallelism: Parallelism,
+    ) -> Result<Self, DeviceError> {
+        let (backend, start) = (device.backend(), Instant::now());
+        let plan = Plan::new(program, parallelism, &|program| backend.lanes(program))?;
+        let mut stats = CompileStats { passes: start.elapsed(), ..CompileStats::default() };
+        for lane_program in plan.lane_programs() {
+            stats.kernels += 1;
+            stats.statements += size(&lane_program.program.body);
+            stats.lanes = stats.lanes.max(lane_program.lanes);
+            stats.frame_bytes = stats.frame_bytes.max(frame_bytes(&lane_program.program));
+        }
+        let mailbox = &plan.main.arguments()[program.buffers.len()..];
+        let mailbox_bytes = mailbox.iter().map(|buffer| buffer.min_bytes).collect();
+
+        let start = Instant::now();
+        let item_threads = if parallelism == Parallelism::Items { backend.threads() } else { 1 };
+        let main = Stage::new(device, plan.main, item_threads)?;
+        let load = |(child, count)| Ok((Stage::new(device, child, backend.threads())?, count));
+        let maps: Vec<_> = plan.maps.into_iter().map(load).collect::<Result<_, DeviceError>>()?;
+        stats.codegen = start.elapsed();
+        let stages = maps.iter().map(|(stage, _)| stage).chain([&main]);
+        stats.code_bytes = stages.map(|stage| stage.kernel.code_bytes()).sum();
+
+        let (device, buffers) = (device.clone(), program.buffers.clone());
+        Ok(Executable { device, buffers, main, maps, mailbox_bytes, mailboxes: Pool::new(), stats })
+    }
+
+    /// What compiling made.
+    pub fn stats(&self) -> &CompileStats {
+        &self.stats
+    }
+
+    /// Makes kernels pause after about so many operations. Results do not depend on it.
+    pub fn set_slice_budget(&mut self, operations: u32) {
+        for stage in self.maps.iter_mut().map(|(stage, _)| stage).chain([&mut self.main]) {
+            stage.budget = operations.min(Control::MOST_BUDGET);
+        }
+    }
+
+    /// Runs up to 2^30 items, with one buffer for each that the program declares, and waits for them.
+    ///
+    /// `watch` is called on this thread many times a second, even while a single item runs on. If it
+    /// breaks, the launch ends in [`DeviceError::Interrupted`] with some items unfinished.
+    pub fn launch(
+        &self,
+        items: u32,
+        buffers: &[&DeviceBuffer],
+        watch: &mut dyn FnMut(LaunchProgress) -> ControlFlow<()>,
+    ) -> Result<LaunchReport, DeviceError> {
+        self.check(items, buffers).map_err(DeviceError::InvalidArgument)?;
+        let allocate = || self.mailbox_bytes.iter().map(|&bytes| self.device.allocate(bytes)).collect();
+        let mailbox = self.mailboxes.take_or(allocate)?;
+        let memories: Vec<&dyn Memory> =
+            buffers.iter().copied().chain(&mailbox).map(|b| b.memory()).collect();
+
+        let mut last_watched: Option<Instant> = None;
+        let mut tell = |items: u32, map| {
+            if last_watched.is_some_and(|last| last.elapsed() < WATCH_INTERVAL) {
+                return Ok(());
+            }
+            last_watched = Some(Instant::now());
+            match watch(LaunchProgress { items: items.into(), map }) {
+                ControlFlow::Continue(()) => Ok(()),
+                ControlFlow::Break(()) => Err(DeviceError::Interrupted),
+            }
+        };
+        let mut report = LaunchReport { threads: 0, lanes: self.main.lanes };
+        let threads = self.main.run(items, &memories, &mut |finished| {
+            let Some(request) = mailbox.first().map_or(Ok(None), take_request)? else {
+                return tell(finished, None);
+            };
+            let (stage, total) = &self.maps[request.child];
+            let mut between = |done| tell(finished, Some((request.first + u64::from(done), *total)));
+            report.threads = report.threads.max(stage.run(request.count, &memories, &mut between)?);
+            report.lanes = report.lanes.max(stage.lanes);
+            Ok(())
+        })?;
+        self.mailboxes.put(mailbox);
+        Ok(LaunchReport { threads: threads.max(report.threads), ..report })
+    }
+
+    fn check(&self, items: u32, buffers: &[&DeviceBuffer]) -> Result<(), String> {
+        if items > MOST_ITEMS {
+            return Err(format!("a launch takes at most {MOST_ITEMS} items, not {items}"));
+        }
+        if buffers.len() != self.buffers.len() {
+            return Err(format!("the program takes {} buffers, not {}", self.buffers.len(), buffers.len()));
+        }
+        for (buffer, BufferDecl { name, min_bytes, .. }) in buffers.iter().zip(&self.buffers) {
+            if buffer.spec() != self.device.spec() {
+                return Err(format!(
+                    "buffer `{name}` is on `{}`, not `{}`",
+                    buffer.spec(),
+                    self.device.spec()
+                ));
+            }
+            if buffer.bytes() < *min_bytes {
+                return Err(format!("buffer `{name}` needs {min_bytes} bytes, not {}", buffer.bytes()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What the paused kernel asks for, if anything.
+fn take_request(snapshot: &DeviceBuffer) -> Result<Option<Request>, DeviceError> {
+    let mut bytes = [0; Request::BYTES];
+    snapshot.read(0, &mut bytes)?;
+    let request = Request::decode(bytes);
+    if request.is_some() {
+        snapshot.memory().write(0, &[0; Request::BYTES])?;
+    }
+    Ok(request)
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executable").field("device", &self.device).field("stats", &self.stats).finish()
+    }
+}

@@ -1,0 +1,49 @@
+//! The `host` device: the lane program on the interpreter, one lane wide.
+
+use psyforge_ir::passes::LaneProgram;
+use psyforge_ir::{Interpreter, Program, Storage};
+
+use crate::backend::{Backend, Crew, Kernel, Memory, downcast};
+use crate::{DeviceError, memory};
+
+pub(crate) struct Host;
+
+impl Backend for Host {
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {
+        memory::allocate(bytes)
+    }
+
+    fn lanes(&self, _: &Program) -> usize {
+        1
+    }
+
+    fn slice_budget(&self) -> u32 {
+        1 << 19
+    }
+
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+        Ok(Box::new(lane_program.program))
+    }
+}
+
+impl Kernel for Program {
+    fn code_bytes(&self) -> usize {
+        0
+    }
+
+    fn crew<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
+        Ok(Box::new(Lane { interpreter: Interpreter::new(self), buffers: downcast(buffers)? }))
+    }
+}
+
+struct Lane<'a> {
+    interpreter: Interpreter<'a>,
+    buffers: Vec<&'a Storage>,
+}
+
+impl Crew for Lane<'_> {
+    fn run_slice(&mut self) -> Result<(), DeviceError> {
+        self.interpreter.run_items(0..1, &self.buffers);
+        Ok(())
+    }
+}

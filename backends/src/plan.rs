@@ -1,0 +1,64 @@
+//! Runs the passes that turn a program into lane programs.
+
+use psyforge_ir::passes::{LaneProgram, flatten, outline_maps, serialise_maps, simplify};
+use psyforge_ir::{Program, Stmt, verify};
+
+use crate::DeviceError;
+
+/// What takes the lanes and the cores. Results do not depend on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Parallelism {
+    /// The items do, and maps are loops.
+    Items,
+    /// The outermost maps do. Items run one at a time, in scalar code.
+    Maps,
+}
+
+/// The verified lane programs of one program.
+pub(crate) struct Plan {
+    /// Runs the items.
+    pub main: LaneProgram,
+    /// The body and the count of each outlined map.
+    pub maps: Vec<(LaneProgram, u64)>,
+}
+
+impl Plan {
+    /// `lanes` chooses the width for a program that takes the lanes.
+    pub(crate) fn new(
+        program: &Program,
+        parallelism: Parallelism,
+        lanes: &dyn Fn(&Program) -> usize,
+    ) -> Result<Plan, DeviceError> {
+        verify(program).map_err(DeviceError::internal)?;
+        let widen = |program: Program| {
+            let lanes = lanes(&program);
+            flatten(program, lanes)
+        };
+        let program = simplify(program);
+        let has_maps = program.body.iter().any(holds_map);
+        let plan = match (parallelism, has_maps) {
+            (Parallelism::Items, false) => Plan { main: widen(program), maps: Vec::new() },
+            (Parallelism::Maps, false) => Plan { main: flatten(program, 1), maps: Vec::new() },
+            (Parallelism::Items, true) => {
+                Plan { main: widen(simplify(&serialise_maps(program))), maps: Vec::new() }
+            }
+            (Parallelism::Maps, true) => {
+                let outlined = outline_maps(program);
+                let maps = outlined.children.iter().map(|(child, count)| (widen(simplify(child)), *count));
+                Plan { maps: maps.collect(), main: flatten(outlined.parent, 1) }
+            }
+        };
+        for lane_program in plan.lane_programs() {
+            verify(&lane_program.program).map_err(DeviceError::internal)?;
+        }
+        Ok(plan)
+    }
+
+    pub(crate) fn lane_programs(&self) -> impl Iterator<Item = &LaneProgram> {
+        std::iter::once(&self.main).chain(self.maps.iter().map(|(child, _)| child))
+    }
+}
+
+fn holds_map(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Map(_)) || stmt.blocks().flatten().any(holds_map)
+}

@@ -1,0 +1,26 @@
+//! A static estimate of running time.
+
+use crate::{BinaryOp, Expr, Memory, Stmt, UnaryOp, Value};
+
+/// The rounds that a loop is assumed to take.
+const LOOP_ROUNDS: u64 = 4;
+
+/// Roughly how many simple operations a block takes when lanes go both ways at every branch.
+pub fn cost(block: &[Stmt]) -> u64 {
+    block.iter().map(statement_cost).fold(0, u64::saturating_add)
+}
+
+fn statement_cost(stmt: &Stmt) -> u64 {
+    let inner = stmt.blocks().map(|block| cost(block)).fold(1, u64::saturating_add);
+    match stmt {
+        Stmt::Origin(_) | Stmt::Let(_, Expr::Get(_)) => 0,
+        Stmt::Let(_, Expr::Binary(BinaryOp::MulHigh, ..)) => 3,
+        Stmt::Let(_, Expr::Binary(BinaryOp::Div, ..) | Expr::Unary(UnaryOp::Sqrt, _)) => 8,
+        Stmt::Let(_, Expr::Load(_, Value::Temp(_))) | Stmt::Store(Memory::Buffer(_), ..) => 8,
+        Stmt::Let(_, Expr::Increment(..)) => 16,
+        Stmt::Loop { .. } => inner.saturating_mul(LOOP_ROUNDS),
+        Stmt::For { count, .. } => inner.saturating_mul((*count).into()),
+        Stmt::Map(map) => inner.saturating_mul(map.count),
+        _ => inner,
+    }
+}

@@ -1,0 +1,144 @@
+//! Walking and renaming blocks.
+
+use std::collections::BTreeSet;
+
+use crate::{Array, Block, Builder, Expr, Memory, Stmt, Temp, Value, Var};
+
+/// Visits every statement, outer ones first, without following calls.
+pub(super) fn walk<'a>(block: &'a [Stmt], mut visit: impl FnMut(&'a Stmt)) {
+    for stmt in block {
+        stmt.walk(&mut visit);
+    }
+}
+
+/// The blocks directly inside a statement, in the order of [`Stmt::blocks`].
+pub(super) fn blocks_mut(stmt: &mut Stmt) -> impl Iterator<Item = &mut Block> {
+    let blocks = match stmt {
+        Stmt::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+        Stmt::Loop { body, .. } | Stmt::For { body, .. } => [Some(body), None],
+        Stmt::Map(map) => [Some(&mut map.body), Some(&mut map.fold)],
+        _ => [None, None],
+    };
+    blocks.into_iter().flatten()
+}
+
+/// Lets `edit` change every statement, outer ones first.
+pub(super) fn walk_mut(block: &mut [Stmt], edit: &mut impl FnMut(&mut Stmt)) {
+    for stmt in block {
+        edit(stmt);
+        blocks_mut(stmt).for_each(|inner| walk_mut(inner, edit));
+    }
+}
+
+/// Visits the temporaries that a statement itself reads.
+pub(super) fn for_each_use(stmt: &Stmt, mut visit: impl FnMut(Temp)) {
+    let mut read = |value: Value| {
+        if let Value::Temp(temp) = value {
+            visit(temp);
+        }
+    };
+    match stmt {
+        Stmt::Let(_, expr) => expr.operands().for_each(read),
+        Stmt::Set(_, value) | Stmt::If { condition: value, .. } | Stmt::Loop { again: value, .. } => {
+            read(*value);
+        }
+        Stmt::Store(_, index, value) => [*index, *value].into_iter().for_each(read),
+        Stmt::Map(map) => map.yields.iter().for_each(|&(value, _)| read(value)),
+        Stmt::Print(_, values) => values.iter().copied().for_each(read),
+        Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) => {}
+    }
+}
+
+/// The temporaries that a block, and then `results`, read but the block does not define.
+pub(super) fn free_temps(block: &[Stmt], results: &[Value]) -> BTreeSet<Temp> {
+    let mut free: BTreeSet<Temp> = BTreeSet::new();
+    for &result in results {
+        if let Value::Temp(temp) = result {
+            free.insert(temp);
+        }
+    }
+    walk(block, |stmt| for_each_use(stmt, |temp| _ = free.insert(temp)));
+    walk(block, |stmt| match stmt {
+        Stmt::Let(temp, _) | Stmt::For { index: temp, .. } => _ = free.remove(temp),
+        Stmt::Map(map) => {
+            free.remove(&map.index);
+            map.yields.iter().for_each(|(_, temp)| _ = free.remove(temp));
+        }
+        _ => {}
+    });
+    free
+}
+
+/// Replaces every value that a block reads.
+pub(super) fn rename_values(block: &mut [Stmt], rename: impl Fn(Value) -> Value) {
+    let change = |value: &mut Value| *value = rename(*value);
+    walk_mut(block, &mut |stmt| match stmt {
+        Stmt::Let(_, expr) => *expr = expr.map_operands(&rename),
+        Stmt::Set(_, value) | Stmt::If { condition: value, .. } | Stmt::Loop { again: value, .. } => {
+            change(value);
+        }
+        Stmt::Store(_, index, value) => [index, value].into_iter().for_each(change),
+        Stmt::Map(map) => map.yields.iter_mut().for_each(|(value, _)| change(value)),
+        Stmt::Print(_, values) => values.iter_mut().for_each(change),
+        Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) => {}
+    });
+}
+
+/// Replaces every variable that a block reads or writes.
+pub(super) fn rename_vars(block: &mut [Stmt], mut rename: impl FnMut(Var) -> Var) {
+    walk_mut(block, &mut |stmt| {
+        if let Stmt::Let(_, Expr::Get(var)) | Stmt::Set(var, _) = stmt {
+            *var = rename(*var);
+        }
+    });
+}
+
+/// Replaces every array that a block reads or writes.
+pub(super) fn rename_arrays(block: &mut [Stmt], mut rename: impl FnMut(Array) -> Array) {
+    walk_mut(block, &mut |stmt| {
+        if let Stmt::Let(_, Expr::Load(Memory::Array(array), _)) | Stmt::Store(Memory::Array(array), ..) =
+            stmt
+        {
+            *array = rename(*array);
+        }
+    });
+}
+
+/// The variables that a block sets.
+pub(super) fn written_vars(block: &[Stmt]) -> BTreeSet<Var> {
+    let mut written = BTreeSet::new();
+    walk(block, |stmt| {
+        if let Stmt::Set(var, _) = stmt {
+            written.insert(*var);
+        }
+    });
+    written
+}
+
+/// The arrays that a block stores to.
+pub(super) fn written_arrays(block: &[Stmt]) -> BTreeSet<Array> {
+    let mut written = BTreeSet::new();
+    walk(block, |stmt| {
+        if let Stmt::Store(Memory::Array(array), ..) = stmt {
+            written.insert(*array);
+        }
+    });
+    written
+}
+
+/// Appends statements as they are.
+pub(super) fn emit_all(b: &Builder, block: Block) {
+    block.into_iter().for_each(|stmt| b.emit(stmt));
+}
+
+/// Gives an existing temporary a new definition, as a copy of `value`.
+pub(super) fn define(b: &Builder, temp: Temp, value: Value) {
+    b.emit(Stmt::Let(temp, Expr::Select(true.into(), value, value)));
+}
+
+/// The number of statements in a block, inner ones included.
+pub fn size(block: &[Stmt]) -> usize {
+    let mut statements = 0;
+    walk(block, |_| statements += 1);
+    statements
+}

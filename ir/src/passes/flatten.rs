@@ -1,0 +1,270 @@
+//! Turns the program of one item into the program of a group of lanes, which can pause and resume.
+//!
+//! ```text
+//! restore the variables from the frame
+//! idle lanes claim items
+//! loop {
+//!     if pc == 1 { a segment; pc = 2 }
+//!     running = pc == 2                         an innermost long loop
+//!     loop { if running { its body } } while enough lanes are running
+//!     ...
+//!     idle lanes claim items
+//! } while there is work and budget
+//! save the variables to the frame
+//! ```
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::control::{Control, Word};
+use super::cost::cost;
+use super::edit::{emit_all, walk, walk_mut, written_vars};
+use super::liveness::{VarSet, exposed_vars};
+use super::log::Log;
+use super::segments::{IDLE, PAUSED, START, Segment, is_pure, split};
+use super::sweep::sweep;
+use crate::{
+    Access, Array, Block, Buffer, BufferDecl, Builder, CastOp, Expr, Program, Stmt, Type, Value, Var,
+};
+
+/// Beyond this many, variables stay in the frame: they would not fit in registers, and the time to
+/// allocate registers grows faster than the number of values live at once.
+const MOST_VARS_IN_REGISTERS: usize = 128;
+/// The cost of claiming items and of going round the outer loop.
+const ROUND_COST: u64 = 32;
+/// The cost of finding that no lane is at a segment.
+const GUARD_COST: u64 = 4;
+
+/// A program that a group of lanes runs once for each slice.
+///
+/// Its arrays are the lanes' *frame*, which must be kept between slices; in a zeroed frame all lanes are
+/// idle. It holds no item, map, call, long loop or print. Its last two buffers are one and the same,
+/// and hold the [`Control`] words.
+#[derive(Clone, Debug)]
+pub struct LaneProgram {
+    /// The code.
+    pub program: Program,
+    /// The size of group that it is tuned for. Any size gives the same results.
+    pub lanes: usize,
+    /// How to read what it prints.
+    pub log: Log,
+}
+
+impl LaneProgram {
+    /// The buffers that come before the control buffer.
+    pub fn arguments(&self) -> &[BufferDecl] {
+        &self.program.buffers[..self.program.buffers.len().saturating_sub(2)]
+    }
+
+    /// The size of the control buffer.
+    pub fn control_bytes(&self) -> usize {
+        Control::BYTES + self.log.bytes(u32::MAX)
+    }
+}
+
+/// The bytes that the arrays of a program take for each lane.
+pub fn frame_bytes(program: &Program) -> usize {
+    program.arrays.iter().map(|array| array.len as usize * array.ty.bytes()).sum()
+}
+
+/// Flattens a program that has no maps, and no calls but the pauses of an outlined parent.
+pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
+    let mut body = std::mem::take(&mut program.body);
+    program.functions.clear();
+    // Lanes are at different items from here on, so they share nothing.
+    program.vars.iter_mut().for_each(|var| var.uniform = false);
+    let (buffers, log) = (program.buffers.clone(), Log::of(&body));
+
+    let b = Builder::resume(program);
+    let group = Group {
+        b: &b,
+        lanes: lanes as u64,
+        buffers: &buffers,
+        orders: b.buffer("orders", Access::Read, Control::BYTES),
+        control: b.buffer("control", Access::Write, Control::BYTES + log.bytes(u32::MAX)),
+        pc: b.var("pc", Type::I32),
+        item: b.var("item", Type::I32),
+        running: b.var("running", Type::Bool),
+        log_filling: (!log.is_silent()).then(|| b.local("log_filling", false)),
+        budget: b.uniform_var("budget", Type::I32),
+        starved: b.uniform_var("starved", Type::Bool),
+    };
+    walk_mut(&mut body, &mut |stmt| match stmt {
+        Stmt::Let(_, expr @ Expr::Item) => *expr = Expr::Get(group.item),
+        Stmt::Let(temp, Expr::Count(own)) => *stmt = Stmt::Let(*temp, Expr::Cast(CastOp::Convert, *own)),
+        _ => {}
+    });
+    if let Some(filling) = group.log_filling {
+        log.lower(&b, &mut body, group.control, filling);
+    }
+    group.write(split(&b, &buffers, body, group.pc, group.running));
+
+    let mut program = b.finish();
+    sweep(&mut program);
+    LaneProgram { program, lanes, log }
+}
+
+/// The state by which a group of lanes shares out its time.
+struct Group<'a> {
+    b: &'a Builder,
+    lanes: u64,
+    buffers: &'a [BufferDecl],
+    /// The control buffer, for reading and for writing.
+    orders: Buffer,
+    control: Buffer,
+    /// The label of the segment that the lane runs next.
+    pc: Var,
+    item: Var,
+    /// Whether the lane is in the innermost loop at hand.
+    running: Var,
+    log_filling: Option<Var>,
+    budget: Var,
+    /// Whether the range of items has run out.
+    starved: Var,
+}
+
+impl Group<'_> {
+    fn write(&self, segments: Vec<Segment>) {
+        let b = self.b;
+        let slot = |var: Var| (var, b.array("saved", b.type_of(var), 1));
+        let mut saved: Vec<(Var, Array)> = self.lasting_vars(&segments).into_iter().map(slot).collect();
+        let resident: HashMap<Var, Array> = saved.drain(saved.len().min(MOST_VARS_IN_REGISTERS)..).collect();
+
+        for &(var, slot) in &saved {
+            b.set(var, b.load(slot, b.type_of(var), 0));
+        }
+        let (mut rounds, ()) = b.block(|| self.write_rounds(segments));
+        walk_mut(&mut rounds, &mut |stmt| match *stmt {
+            Stmt::Let(temp, Expr::Get(var)) if resident.contains_key(&var) => {
+                *stmt = Stmt::Let(temp, Expr::Load(resident[&var].into(), 0u32.into()));
+            }
+            Stmt::Set(var, value) if resident.contains_key(&var) => {
+                *stmt = Stmt::Store(resident[&var].into(), 0u32.into(), value);
+            }
+            _ => {}
+        });
+        emit_all(b, rounds);
+        b.update(self.pc, |pc| b.and(pc, !PAUSED));
+        for &(var, slot) in &saved {
+            b.store(slot, 0, b.get(var));
+        }
+        b.when(b.ne(b.get(self.pc), IDLE), || _ = Word::Busy.increment(b, self.control));
+    }
+
+    /// The variables that carry a value into a segment, those that deserve a register first.
+    fn lasting_vars(&self, segments: &[Segment]) -> Vec<Var> {
+        let mut lasting = VarSet::default();
+        let mut uses: HashMap<Var, u64> = HashMap::new();
+        for segment in segments {
+            lasting.extend(&exposed_vars(&segment.body));
+            let weight = if segment.loop_exit.is_some() { 100 } else { 1 };
+            walk(&segment.body, |stmt| {
+                if let Stmt::Let(_, Expr::Get(var)) | Stmt::Set(var, _) = stmt {
+                    *uses.entry(*var).or_default() += weight;
+                }
+            });
+        }
+        let mut vars: Vec<Var> = lasting.iter().collect();
+        vars.sort_by_key(|var| Reverse(uses[var]));
+        vars.insert(0, self.pc);
+        vars
+    }
+
+    fn write_rounds(&self, segments: Vec<Segment>) {
+        let b = self.b;
+        let end = Word::End.load(b, self.orders);
+        let drain = b.ne(Word::Drain.load(b, self.orders), 0);
+        b.set(self.budget, Word::Budget.load(b, self.orders));
+        b.set(self.starved, false);
+        let costs = segments.iter().map(|segment| cost(&segment.body).saturating_add(GUARD_COST));
+        let round_cost = costs.fold(ROUND_COST, u64::saturating_add);
+
+        self.claim(end);
+        b.repeat(|| {
+            for Segment { label, body, loop_exit } in segments {
+                let here = b.eq(b.get(self.pc), label);
+                match loop_exit {
+                    None => b.when(here, || emit_all(b, body)),
+                    Some(exit) => b.when(self.any(here), || self.write_loop(here, body, exit, round_cost)),
+                }
+            }
+            b.when(b.not(b.get(self.starved)), || self.claim(end));
+            let has_work = self.any(b.lt_signed(IDLE, b.get(self.pc)));
+            let may_stay = b.or(drain, b.not(b.get(self.starved)));
+            b.and(b.and(has_work, may_stay), self.spend(round_cost))
+        });
+    }
+
+    fn claim(&self, end: Value) {
+        let b = self.b;
+        b.when(b.eq(b.get(self.pc), IDLE), || {
+            let item = Word::Next.increment(b, self.control);
+            b.set(self.item, item);
+            b.set(self.pc, b.select(b.lt(item, end), START, IDLE));
+        });
+        b.set(self.starved, self.any(b.eq(b.get(self.pc), IDLE)));
+    }
+
+    /// Writes an innermost long loop for the lanes that are `here`.
+    ///
+    /// The group leaves it once other lanes have waited for as long as it takes to serve them, which
+    /// is never more than twice as slow as leaving at the best moment.
+    fn write_loop(&self, here: Value, body: Block, exit: u32, round_cost: u64) {
+        let b = self.b;
+        let body = self.hoist_invariants(body);
+        let body_cost = cost(&body).max(1);
+        let patience = self.lanes.saturating_mul(round_cost.saturating_sub(body_cost)) / body_cost;
+        let busy = self.count(b.ne(b.get(self.pc), IDLE));
+        let patience_left = b.uniform_var("patience", Type::I32);
+        b.set(patience_left, patience.min(Control::MOST_BUDGET.into()));
+        b.set(self.running, here);
+        b.repeat(|| {
+            b.when(b.get(self.running), || emit_all(b, body));
+            let running = self.count(b.get(self.running));
+            b.update(patience_left, |left| b.add(b.sub(left, busy), running));
+            let worthwhile = b.and(b.ne(running, 0), b.lt_signed(-1, b.get(patience_left)));
+            b.and(worthwhile, self.spend(body_cost))
+        });
+        b.when(b.and(here, b.not(b.get(self.running))), || b.set(self.pc, exit));
+    }
+
+    /// Writes the statements that give the same value in every round of a loop, and returns the rest.
+    fn hoist_invariants(&self, mut body: Block) -> Block {
+        let written = written_vars(&body);
+        let mut hoisted: HashSet<Value> = HashSet::new();
+        body.retain(|stmt| {
+            let Stmt::Let(temp, expr) = *stmt else { return true };
+            let is_invariant = match expr {
+                Expr::Get(var) => !written.contains(&var),
+                _ => {
+                    is_pure(self.buffers, expr)
+                        && expr.operands().all(|value| value.as_const().is_some() || hoisted.contains(&value))
+                }
+            };
+            if is_invariant {
+                hoisted.insert(temp.into());
+                self.b.emit(stmt.clone());
+            }
+            !is_invariant
+        });
+        body
+    }
+
+    /// Takes from the budget, and says whether the slice may go on.
+    fn spend(&self, cost: u64) -> Value {
+        let b = self.b;
+        // Stopping at zero keeps the many loops of one round from wrapping the budget around.
+        let cost = cost.min(Control::MOST_BUDGET.into());
+        b.update(self.budget, |budget| b.sub(b.max(budget, cost), cost));
+        let has_budget = b.ne(b.get(self.budget), 0);
+        self.log_filling.map_or(has_budget, |filling| b.and(has_budget, b.not(self.any(b.get(filling)))))
+    }
+
+    fn count(&self, condition: Value) -> Value {
+        self.b.compute(Type::I32, Expr::Count(condition))
+    }
+
+    fn any(&self, condition: Value) -> Value {
+        self.b.ne(self.count(condition), 0)
+    }
+}

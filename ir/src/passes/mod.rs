@@ -1,0 +1,32 @@
+//! From the program of one work item to programs that a device can run.
+//!
+//! 1. [`simplify`] inlines calls and removes what is known or unused.
+//! 2. [`serialise_maps`] turns maps into loops, or [`outline_maps`] into programs of their own.
+//! 3. [`flatten`] makes a [`LaneProgram`], in which lanes take up new items as they finish, and which a
+//!    host runs in short slices through its [`Control`] words.
+//!
+//! Each pass takes a verified program and gives one that computes the same bits.
+
+mod control;
+mod cost;
+mod edit;
+mod flatten;
+mod forward;
+mod isolate;
+mod liveness;
+mod log;
+mod outline;
+mod segments;
+mod serial;
+mod simplify;
+mod sweep;
+
+pub use control::Control;
+pub use cost::cost;
+pub use edit::size;
+pub use flatten::{LaneProgram, flatten, frame_bytes};
+pub use liveness::Liveness;
+pub use log::Log;
+pub use outline::{Outlined, Request, outline_maps};
+pub use serial::serialise_maps;
+pub use simplify::simplify;

@@ -1,0 +1,217 @@
+//! Cuts a program into the pieces between which a lane can stop.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::edit::{emit_all, free_temps, rename_values};
+use crate::{Access, Block, BufferDecl, Builder, Expr, Memory, Stmt, Temp, Value, Var};
+
+/// The label of a lane that has no item.
+pub(super) const IDLE: u32 = 0;
+/// The label at which an item starts.
+pub(super) const START: u32 = 1;
+/// Set in a label to hold its lane back until the next slice.
+pub(super) const PAUSED: u32 = 1 << 31;
+
+/// Code that a lane runs when its `pc` holds the label.
+pub(super) struct Segment {
+    pub label: u32,
+    /// Ends by setting `pc`, or in an innermost long loop by setting `running` to whether to repeat.
+    pub body: Block,
+    /// For an innermost long loop, the label after it.
+    pub loop_exit: Option<u32>,
+}
+
+/// The segments of a block without maps, in program order. No temporary is shared between two of them.
+pub(super) fn split(
+    b: &Builder,
+    buffers: &[BufferDecl],
+    block: Block,
+    pc: Var,
+    running: Var,
+) -> Vec<Segment> {
+    let mut splitter = Splitter {
+        b,
+        pc,
+        running,
+        segments: Vec::new(),
+        label: START,
+        body: Block::new(),
+        last_label: START,
+    };
+    splitter.block(block);
+    splitter.jump(IDLE, IDLE);
+    let mut segments = splitter.segments;
+    separate(b, buffers, &mut segments);
+    segments
+}
+
+/// Whether a lane can stop inside a statement.
+fn can_stop(stmt: &Stmt) -> bool {
+    match stmt {
+        Stmt::Loop { long: true, .. } | Stmt::Call(_) => true,
+        _ => stmt.blocks().flatten().any(can_stop),
+    }
+}
+
+struct Splitter<'a> {
+    b: &'a Builder,
+    pc: Var,
+    running: Var,
+    segments: Vec<Segment>,
+    /// The segment being written.
+    label: u32,
+    body: Block,
+    last_label: u32,
+}
+
+impl Splitter<'_> {
+    fn block(&mut self, block: Block) {
+        for stmt in block {
+            if !can_stop(&stmt) {
+                self.body.push(stmt);
+                continue;
+            }
+            let after = self.new_label();
+            match stmt {
+                Stmt::If { condition, then, otherwise } => self.branch(condition, then, otherwise, after),
+                Stmt::Loop { body, again, .. } => self.long_loop(body, again, after),
+                _ => self.jump(after | PAUSED, after),
+            }
+        }
+    }
+
+    fn branch(&mut self, condition: Value, then: Block, otherwise: Block, after: u32) {
+        let then_label = self.new_label();
+        let otherwise_label = if otherwise.is_empty() { after } else { self.new_label() };
+        self.fork(condition, then_label, otherwise_label, then_label);
+        self.block(then);
+        self.jump(after, otherwise_label);
+        if !otherwise.is_empty() {
+            self.block(otherwise);
+            self.jump(after, after);
+        }
+    }
+
+    fn long_loop(&mut self, body: Block, again: Value, after: u32) {
+        if !self.body.is_empty() {
+            let head = self.new_label();
+            self.jump(head, head);
+        }
+        let head = self.label;
+        if body.iter().any(can_stop) {
+            self.block(body);
+            self.fork(again, head, after, after);
+        } else {
+            self.body = body;
+            self.body.push(Stmt::Set(self.running, again));
+            self.close(Some(after), after);
+        }
+    }
+
+    /// Ends the segment by going to `target`, and begins the one labelled `next`.
+    fn jump(&mut self, target: u32, next: u32) {
+        self.fork(true.into(), target, target, next);
+    }
+
+    fn fork(&mut self, condition: Value, if_true: u32, if_false: u32, next: u32) {
+        let b = self.b;
+        self.body.extend(b.block(|| b.set(self.pc, b.select(condition, if_true, if_false))).0);
+        self.close(None, next);
+    }
+
+    fn close(&mut self, loop_exit: Option<u32>, next: u32) {
+        let label = std::mem::replace(&mut self.label, next);
+        self.segments.push(Segment { label, body: std::mem::take(&mut self.body), loop_exit });
+    }
+
+    fn new_label(&mut self) -> u32 {
+        self.last_label += 1;
+        self.last_label
+    }
+}
+
+/// Whether an expression gives the same value whenever, within a launch, it has the same operands.
+pub(super) fn is_pure(buffers: &[BufferDecl], expr: Expr) -> bool {
+    match expr {
+        Expr::Load(Memory::Buffer(buffer), _) => {
+            buffers.get(buffer.0 as usize).is_some_and(|buffer| buffer.access != Access::Write)
+        }
+        Expr::Load(..) | Expr::Get(_) | Expr::Item | Expr::Increment(..) | Expr::Count(_) => false,
+        Expr::Unary(..) | Expr::Binary(..) | Expr::Fma(..) | Expr::Select(..) | Expr::Cast(..) => true,
+    }
+}
+
+/// Gives each segment its own copies of the temporaries that it takes from others.
+///
+/// One that is the same throughout a launch is computed again, so that it stays uniform. Any other
+/// travels in a variable.
+fn separate(b: &Builder, buffers: &[BufferDecl], segments: &mut [Segment]) {
+    let recipes = Recipes::of(buffers, segments);
+    let mut carriers: HashMap<Temp, Var> = HashMap::new();
+    for segment in segments.iter_mut() {
+        let mut body = std::mem::take(&mut segment.body);
+        let (fixed, carried): (Vec<Temp>, Vec<Temp>) =
+            free_temps(&body, &[]).into_iter().partition(|temp| recipes.0.contains_key(temp));
+        (segment.body, ()) = b.block(|| {
+            let mut copies = recipes.recompute(b, fixed);
+            for temp in carried {
+                let carrier = *carriers.entry(temp).or_insert_with(|| b.var("carried", temp.ty));
+                copies.insert(temp.into(), b.get(carrier));
+            }
+            rename_values(&mut body, |value| copies.get(&value).copied().unwrap_or(value));
+            emit_all(b, body);
+        });
+    }
+    for segment in segments {
+        for stmt in std::mem::take(&mut segment.body) {
+            let carry = match stmt {
+                Stmt::Let(temp, _) => carriers.get(&temp).map(|&carrier| Stmt::Set(carrier, temp.into())),
+                _ => None,
+            };
+            segment.body.push(stmt);
+            segment.body.extend(carry);
+        }
+    }
+}
+
+/// The temporaries that depend only on constants and read-only buffers: their order and their expressions.
+struct Recipes(HashMap<Temp, (usize, Expr)>);
+
+impl Recipes {
+    fn of(buffers: &[BufferDecl], segments: &[Segment]) -> Recipes {
+        let mut recipes = HashMap::new();
+        for stmt in segments.iter().flat_map(|segment| &segment.body) {
+            let is_fixed = |value| match value {
+                Value::Const(_) => true,
+                Value::Temp(temp) => recipes.contains_key(&temp),
+            };
+            if let Stmt::Let(temp, expr) = *stmt
+                && is_pure(buffers, expr)
+                && expr.operands().all(is_fixed)
+            {
+                recipes.insert(temp, (recipes.len(), expr));
+            }
+        }
+        Recipes(recipes)
+    }
+
+    /// Writes the `wanted` temporaries again, and gives the copy of each.
+    fn recompute(&self, b: &Builder, mut wanted: Vec<Temp>) -> HashMap<Value, Value> {
+        let mut steps = BTreeMap::new();
+        while let Some(temp) = wanted.pop() {
+            let (order, expr) = self.0[&temp];
+            if steps.insert(order, (temp, expr)).is_none() {
+                wanted.extend(expr.operands().filter_map(|value| match value {
+                    Value::Const(_) => None,
+                    Value::Temp(temp) => Some(temp),
+                }));
+            }
+        }
+        let mut copies = HashMap::new();
+        for (temp, expr) in steps.into_values() {
+            let expr = expr.map_operands(|value| copies.get(&value).copied().unwrap_or(value));
+            copies.insert(temp.into(), b.compute(temp.ty, expr));
+        }
+        copies
+    }
+}
