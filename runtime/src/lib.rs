@@ -1,1 +1,5 @@
 //! Compiles, runs, sweeps and searches psyforge models.
+
+mod inputs;
+
+pub use inputs::{Inputs, Rows};

@@ -1,0 +1,77 @@
+//! What is wrong with a model, and where.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::document::Location;
+
+/// A model, a model file or a name within a model that cannot be accepted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub struct ModelError(Box<Details>);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Details {
+    message: String,
+    subject: String,
+    location: Option<Location>,
+    file: Option<PathBuf>,
+    line: Option<usize>,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, ModelError>;
+
+impl ModelError {
+    pub(crate) fn new(message: impl Into<String>) -> ModelError {
+        ModelError(Box::new(Details { message: message.into(), ..Details::default() }))
+    }
+
+    pub(crate) fn about(mut self, subject: impl ToString, location: &Location) -> ModelError {
+        self.0.subject = subject.to_string();
+        self.0.location = Some(location.clone());
+        self
+    }
+
+    pub(crate) fn on_line(mut self, line: Option<usize>) -> ModelError {
+        self.0.line = line;
+        self
+    }
+
+    pub(crate) fn in_file(mut self, file: &std::path::Path) -> ModelError {
+        self.0.file = Some(file.to_owned());
+        self
+    }
+
+    pub(crate) fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
+    /// The cause, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The path of the component and the field at fault. Empty if the fault is in none.
+    pub fn subject(&self) -> &str {
+        &self.0.subject
+    }
+
+    /// The line at fault, counted from 1, if the model came from text.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line
+    }
+}
+
+impl fmt::Display for ModelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.0.file, self.0.line) {
+            (Some(file), Some(line)) => write!(f, "{}, line {line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        if !self.0.subject.is_empty() {
+            write!(f, "{}: ", self.0.subject)?;
+        }
+        f.write_str(&self.0.message)
+    }
+}

@@ -1,0 +1,86 @@
+//! The functions that an expression can call.
+
+use super::statements::{Parsed, Parser};
+use super::{Form, Operator, Reduction, Shape, Term};
+use crate::path::suggest;
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Each(Operator),
+    Reduce(Reduction),
+    Dot,
+    Len,
+    Zeros,
+}
+
+/// Each function's name, its number of arguments and its meaning.
+const FUNCTIONS: &[(&str, usize, Meaning)] = &[
+    ("abs", 1, Meaning::Each(Operator::Abs)),
+    ("floor", 1, Meaning::Each(Operator::Floor)),
+    ("sqrt", 1, Meaning::Each(Operator::Sqrt)),
+    ("exp", 1, Meaning::Each(Operator::Exp)),
+    ("log", 1, Meaning::Each(Operator::Log)),
+    ("sin", 1, Meaning::Each(Operator::Sin)),
+    ("cos", 1, Meaning::Each(Operator::Cos)),
+    ("sinh", 1, Meaning::Each(Operator::Sinh)),
+    ("tanh", 1, Meaning::Each(Operator::Tanh)),
+    ("coth", 1, Meaning::Each(Operator::Coth)),
+    ("csch", 1, Meaning::Each(Operator::Csch)),
+    ("pow", 2, Meaning::Each(Operator::Power)),
+    ("is_close", 2, Meaning::Each(Operator::IsClose)),
+    ("where", 3, Meaning::Each(Operator::Where)),
+    ("clip", 3, Meaning::Each(Operator::Clip)),
+    ("min", 2, Meaning::Each(Operator::Minimum)),
+    ("min", 1, Meaning::Reduce(Reduction::Min)),
+    ("max", 2, Meaning::Each(Operator::Maximum)),
+    ("max", 1, Meaning::Reduce(Reduction::Max)),
+    ("sum", 1, Meaning::Reduce(Reduction::Sum)),
+    ("prod", 1, Meaning::Reduce(Reduction::Product)),
+    ("mean", 1, Meaning::Reduce(Reduction::Mean)),
+    ("argmin", 1, Meaning::Reduce(Reduction::ArgMin)),
+    ("argmax", 1, Meaning::Reduce(Reduction::ArgMax)),
+    ("dot", 2, Meaning::Dot),
+    ("len", 1, Meaning::Len),
+    ("zeros", 1, Meaning::Zeros),
+];
+
+impl Parser<'_> {
+    pub(super) fn call(&mut self, name: &str, mut arguments: Vec<Term>) -> Parsed<Term> {
+        let named = || FUNCTIONS.iter().filter(|(known, ..)| *known == name);
+        let Some(&(.., meaning)) = named().find(|(_, arity, _)| *arity == arguments.len()) else {
+            let mut names: Vec<&str> = FUNCTIONS.iter().map(|(name, ..)| *name).collect();
+            names.dedup();
+            return Err(self.fault(match named().next() {
+                Some((_, arity, _)) => format!("`{name}` takes {arity} arguments, not {}", arguments.len()),
+                None => format!("there is no function `{name}`{}", suggest(name, names)),
+            }));
+        };
+        match meaning {
+            Meaning::Each(operator) => self.each(operator, arguments),
+            Meaning::Reduce(reduction) => {
+                self.make(Shape::Scalar, Form::Reduce(reduction, arguments.remove(0).into()))
+            }
+            Meaning::Dot => self.dot(arguments.remove(0), arguments.remove(0)),
+            Meaning::Len => match &arguments[0].shape {
+                Shape::Scalar => Err(self.fault("a number has no length")),
+                Shape::Vector(len) => self.number(*len as f64),
+                Shape::Rows(widths) => self.number(widths.len() as f64),
+            },
+            Meaning::Zeros => match self.whole_number(&arguments[0])? as usize {
+                0 => Err(self.fault("a list cannot be empty")),
+                len => self.make(Shape::Vector(len), Form::Number(0.0)),
+            },
+        }
+    }
+
+    fn dot(&mut self, left: Term, right: Term) -> Parsed<Term> {
+        let (a, b) = (&left.shape, &right.shape);
+        let shape = match (a, a.as_matrix(), b, b.as_matrix()) {
+            (Shape::Vector(_), _, _, _) if a == b => Shape::Scalar,
+            (Shape::Vector(len), _, _, Some((rows, columns))) if *len == rows => Shape::Vector(columns),
+            (_, Some((rows, columns)), Shape::Vector(len), _) if *len == columns => Shape::Vector(rows),
+            _ => return Err(self.fault(format!("`dot` cannot multiply {a} by {b}"))),
+        };
+        self.make(shape, Form::Dot(left.into(), right.into()))
+    }
+}

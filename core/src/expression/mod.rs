@@ -1,0 +1,220 @@
+//! The expression language of user-defined functions.
+//!
+//! ```text
+//! gap = variable[1] - variable[0]
+//! if sum(abs(gap)) > limit { gap = gap / 2 }
+//! gap * sqrt(dot(gap, gap))
+//! ```
+//!
+//! Its operators are Python's and it broadcasts as NumPy does, but every value is made of real
+//! numbers and has a shape that is known before it runs. `docs/expressions.md` is the reference.
+
+mod functions;
+mod lexer;
+mod statements;
+mod terms;
+
+use std::fmt;
+
+pub(crate) use statements::parse;
+
+/// A checked expression.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression {
+    /// The shape of each local variable.
+    pub locals: Vec<Shape>,
+    /// What runs before the result is taken.
+    pub body: Vec<Statement>,
+    /// The result.
+    pub result: Term,
+}
+
+/// The shape of a value, whose numbers lie row after row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// One number.
+    Scalar,
+    /// A list of numbers.
+    Vector(usize),
+    /// A list of vectors, of these lengths.
+    Rows(Vec<usize>),
+}
+
+impl Shape {
+    /// The length of each row. A number or a vector is one row.
+    pub fn widths(&self) -> Vec<usize> {
+        match self {
+            Shape::Scalar => vec![1],
+            Shape::Vector(len) => vec![*len],
+            Shape::Rows(widths) => widths.clone(),
+        }
+    }
+
+    /// How many numbers there are.
+    pub fn size(&self) -> usize {
+        self.widths().iter().sum()
+    }
+
+    /// The rows and columns, if this is a list of vectors of one length.
+    pub fn as_matrix(&self) -> Option<(usize, usize)> {
+        match self {
+            Shape::Rows(widths) if widths.iter().all(|width| *width == widths[0]) => {
+                Some((widths.len(), widths[0]))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl From<&crate::Numbers> for Shape {
+    fn from(numbers: &crate::Numbers) -> Shape {
+        match numbers.rank() {
+            0 => Shape::Scalar,
+            1 => Shape::Vector(numbers.values().len()),
+            _ => Shape::Rows(numbers.widths()),
+        }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Shape::Scalar => f.write_str("a number"),
+            Shape::Vector(len) => write!(f, "a list of {len}"),
+            Shape::Rows(widths) => write!(f, "rows of lengths {widths:?}"),
+        }
+    }
+}
+
+/// A step that changes local variables.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement {
+    /// Assigns to the local with this index.
+    Assign(usize, Term),
+    /// Assigns to part of a local.
+    AssignPart(usize, Part, Term),
+    /// Runs the first block if the number is not 0, else the second.
+    If(Term, Vec<Statement>, Vec<Statement>),
+    /// Runs a block with a local at each of `count` numbers.
+    For {
+        /// The local that counts.
+        local: usize,
+        /// Its first value.
+        start: f64,
+        /// What each round adds to it.
+        step: f64,
+        /// The number of rounds.
+        count: u32,
+        /// The block.
+        body: Vec<Statement>,
+    },
+    /// Prints values under a label, for debugging.
+    Print(String, Vec<Term>),
+}
+
+/// Consecutive numbers within a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    /// Where they start, if every index is 0.
+    pub start: usize,
+    /// Indices that are computed as the expression runs.
+    pub indices: Vec<Index>,
+    /// Their shape.
+    pub shape: Shape,
+}
+
+/// A computed index. A negative one counts from the end, and one out of range flags the simulation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Index {
+    /// The index.
+    pub term: Term,
+    /// How many things it chooses among.
+    pub len: usize,
+    /// The size of each.
+    pub stride: usize,
+}
+
+/// Something that has a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    /// The shape of the value.
+    pub shape: Shape,
+    /// How it is computed.
+    pub form: Form,
+    depth: usize,
+}
+
+/// How a [`Term`] is computed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Form {
+    /// The same number throughout.
+    Number(f64),
+    /// The function's input.
+    Variable,
+    /// One of the function's parameters.
+    Parameter(String),
+    /// The local with this index.
+    Local(usize),
+    /// Values one after another.
+    List(Vec<Term>),
+    /// Part of a value.
+    Part(Box<Term>, Box<Part>),
+    /// An operation on each number. An operand smaller than the result repeats to fill it.
+    Each(Operator, Vec<Term>),
+    /// One number from all those of a value.
+    Reduce(Reduction, Box<Term>),
+    /// The product of two vectors, or of a vector and a matrix in either order.
+    Dot(Box<Term>, Box<Term>),
+}
+
+/// An operation on single numbers, with the meaning that NumPy gives it. True is 1 and false is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Operator {
+    Negate,
+    Not,
+    Abs,
+    Floor,
+    Sqrt,
+    Exp,
+    Log,
+    Sin,
+    Cos,
+    Sinh,
+    Tanh,
+    Coth,
+    Csch,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Remainder,
+    Power,
+    Minimum,
+    Maximum,
+    And,
+    Or,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    IsClose,
+    Where,
+    Clip,
+}
+
+/// A summary of many numbers, with the meaning that NumPy gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Reduction {
+    Sum,
+    Product,
+    Mean,
+    Min,
+    Max,
+    ArgMin,
+    ArgMax,
+}

@@ -1,0 +1,105 @@
+//! Components and their parameters.
+
+use indexmap::IndexMap;
+
+use super::{ComponentId, ParameterId, PortId};
+use crate::document::Location;
+use crate::expression::Expression;
+use crate::library::{Algorithm, FunctionKind, Modulation};
+use crate::{Domain, Numbers, Path};
+
+/// Something with a path and fields.
+#[derive(Clone, Debug)]
+pub struct Component {
+    /// Empty for the top composition.
+    pub path: Path,
+    /// Its type's name in a model file.
+    pub type_name: &'static str,
+    /// What it is part of: a composition for a node, the receiver for a projection, and so on.
+    pub parent: Option<ComponentId>,
+    /// Every field that its lowering must take into account.
+    pub fields: IndexMap<String, Entry>,
+    /// Present if it is a function.
+    pub function: Option<Function>,
+    /// Present if it draws random numbers.
+    pub generator: Option<Generator>,
+}
+
+/// The settled value of a field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry {
+    /// Numbers that can be set and swept.
+    Parameter(ParameterId),
+    /// A function within the component.
+    Function(ComponentId),
+    /// True or false.
+    Flag(bool),
+    /// The keyword of a [`Choice`](crate::Choice).
+    Keyword(&'static str),
+}
+
+/// What a function takes and gives: *items*, which are vectors of these lengths.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Which function it is.
+    pub kind: FunctionKind,
+    /// The items that it takes.
+    pub input: Vec<usize>,
+    /// The items that it gives.
+    pub output: Vec<usize>,
+    /// The body of a user-defined function.
+    pub expression: Option<Expression>,
+}
+
+/// A component's own random stream.
+#[derive(Clone, Debug)]
+pub struct Generator {
+    /// The generator of the exact stream.
+    pub algorithm: Algorithm,
+    /// Its seed.
+    pub seed: ParameterId,
+    /// Raw words to skip after seeding.
+    pub position: u64,
+    /// A normal variate to hand out first.
+    pub kept_normal: Option<f64>,
+    /// Numbers drawn in one call.
+    pub draws: usize,
+}
+
+/// Numbers with a path.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// The full path.
+    pub path: Path,
+    /// The base value, which modulation never changes.
+    pub value: Numbers,
+    /// The values allowed.
+    pub domain: Domain,
+    /// The component that has it as a field.
+    pub component: ComponentId,
+    /// The signals that act on it.
+    pub modulators: Vec<Modulator>,
+    pub(crate) aliases: Vec<Path>,
+    pub(crate) modulable: bool,
+    pub(crate) gated_by: Option<Modulation>,
+    /// Where the value stands in the document, or would.
+    pub(crate) location: Location,
+}
+
+/// A whole parameter, or one of its numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ParameterTarget {
+    /// The parameter.
+    pub parameter: ParameterId,
+    /// The number's position, row after row.
+    pub element: Option<usize>,
+}
+
+/// A signal that acts on a parameter or a port.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Modulator {
+    /// The signal.
+    pub sender: PortId,
+    /// How it acts.
+    pub modulation: Modulation,
+}

@@ -1,0 +1,150 @@
+//! A model with every name, shape and default settled: what the compiler reads.
+//!
+//! Nested compositions share one set of tables, so a projection that crosses a boundary is like any
+//! other. Nothing here is part of the stable interface.
+
+mod component;
+mod mechanism;
+mod schedule;
+
+use std::ops::Index;
+
+pub use component::{Component, Entry, Function, Generator, Modulator, Parameter, ParameterTarget};
+pub use mechanism::{Afferent, InputPort, Mechanism, OutputPort, Signal, Source, Stepping, Weights};
+pub use schedule::{Composition, Controller, Counter, Link, LinkKind, Node, Rule, Test};
+
+use crate::error::{ModelError, Result};
+use crate::path::{self, Path};
+
+/// A resolved model.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    /// Everything that has fields: compositions, mechanisms, functions, matrices.
+    pub components: Vec<Component>,
+    /// Every numeric parameter.
+    pub parameters: Vec<Parameter>,
+    /// Every mechanism, controllers included.
+    pub mechanisms: Vec<Mechanism>,
+    /// Every output port.
+    pub ports: Vec<OutputPort>,
+    /// Every composition, each after those nested in it.
+    pub compositions: Vec<Composition>,
+    /// The names of output ports. A node's name stands for its first.
+    pub(crate) port_names: Vec<(Path, PortId)>,
+}
+
+macro_rules! ids {
+    ($($id:ident indexes $table:ident of $item:ty,)*) => {$(
+        #[doc = concat!("An index into [`Graph::", stringify!($table), "`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $id(pub usize);
+
+        impl Index<$id> for Graph {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.0]
+            }
+        }
+    )*};
+}
+
+ids! {
+    ComponentId indexes components of Component,
+    ParameterId indexes parameters of Parameter,
+    MechanismId indexes mechanisms of Mechanism,
+    PortId indexes ports of OutputPort,
+    CompositionId indexes compositions of Composition,
+}
+
+impl Graph {
+    /// The outermost composition.
+    pub fn top_id(&self) -> CompositionId {
+        CompositionId(self.compositions.len() - 1)
+    }
+
+    /// The outermost composition.
+    pub fn top(&self) -> &Composition {
+        &self[self.top_id()]
+    }
+
+    /// The component of a node.
+    pub fn component_of(&self, node: Node) -> &Component {
+        match node {
+            Node::Mechanism(id) => &self[self[id].component],
+            Node::Composition(id) => &self[self[id].component],
+        }
+    }
+
+    /// The path of a mechanism.
+    pub fn path_of(&self, mechanism: MechanismId) -> &Path {
+        &self.component_of(Node::Mechanism(mechanism)).path
+    }
+
+    /// The numbers in one trial's inputs: those of each input mechanism of the top composition in turn.
+    pub fn input_width(&self) -> usize {
+        self.top().inputs.iter().map(|&id| self[id].default_input().len()).sum()
+    }
+
+    /// The parameter, or with `path[i]` the element of one, that `text` names.
+    pub fn find_parameter(&self, text: &str) -> Result<ParameterTarget> {
+        let indexed = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
+        let (name, element) = match indexed.map(|(name, index)| (name, index.trim().parse::<usize>())) {
+            Some((name, Ok(element))) => (name, Some(element)),
+            _ => (text, None),
+        };
+        let parameter = self.parameter_within(&Path::default(), name).map_err(ModelError::new)?;
+        let len = self[parameter].value.values().len();
+        match element {
+            Some(element) if element >= len => {
+                let path = &self[parameter].path;
+                Err(ModelError::new(format!(
+                    "`{text}` is out of range: `{path}` has {len} numbers, counted from 0"
+                )))
+            }
+            _ => Ok(ParameterTarget { parameter, element: element.filter(|_| len > 1) }),
+        }
+    }
+
+    pub(crate) fn parameter_within(
+        &self,
+        scope: &Path,
+        text: &str,
+    ) -> std::result::Result<ParameterId, String> {
+        let names = self.parameters.iter().enumerate().flat_map(|(index, parameter)| {
+            [&parameter.path]
+                .into_iter()
+                .chain(&parameter.aliases)
+                .map(move |path| (path, ParameterId(index)))
+        });
+        path::find("parameter", text, scope, names)
+    }
+
+    /// The output port that `text` names, as `node.port` or as `node` for its first.
+    pub fn find_port(&self, text: &str) -> Result<PortId> {
+        self.port_within(&Path::default(), text).map_err(ModelError::new)
+    }
+
+    pub(crate) fn port_within(&self, scope: &Path, text: &str) -> std::result::Result<PortId, String> {
+        path::find("node or output port", text, scope, self.port_names.iter().map(|(path, id)| (path, *id)))
+    }
+
+    /// The function that `text` names, such as `layer.function`.
+    pub fn find_function(&self, text: &str) -> Result<ComponentId> {
+        let functions =
+            self.components.iter().enumerate().filter(|(_, component)| component.function.is_some());
+        let names = functions.map(|(index, component)| (&component.path, ComponentId(index)));
+        path::find("function", text, &Path::default(), names).map_err(ModelError::new)
+    }
+
+    /// The input mechanism that `text` names. A nested composition stands for its only one.
+    pub fn find_input(&self, text: &str) -> Result<MechanismId> {
+        let inputs = &self.top().inputs;
+        let nested = self.compositions.iter().filter_map(|composition| match composition.inputs[..] {
+            [only] if inputs.contains(&only) => Some((&self[composition.component].path, only)),
+            _ => None,
+        });
+        let names = inputs.iter().map(|&id| (self.path_of(id), id)).chain(nested);
+        path::find("input node", text, &Path::default(), names).map_err(ModelError::new)
+    }
+}

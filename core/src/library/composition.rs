@@ -1,0 +1,67 @@
+//! Compositions: graphs of nodes with a scheduler.
+
+use super::{Condition, ControllerMode, List, MappingProjection, Node, OptimizationControlMechanism};
+use crate::document::Setting;
+use crate::schema::macros::component;
+use crate::{Model, ModelError};
+
+component! {
+    /// A graph of nodes. As a node of another composition, each call of it is a whole trial of its own.
+    Composition(name: String) {
+        /// The nodes that take inputs. By default those that nothing in this composition projects to.
+        inputs: List<String>,
+        /// The nodes, or single ports, that give the results, in order. By default the nodes that project to
+        /// nothing but control mechanisms and their objectives.
+        outputs: List<String>,
+        /// Ends a trial. Tested before each time step. By default [`AllHaveRun`](super::AllHaveRun).
+        termination: Condition,
+        /// When a nested composition runs.
+        condition: Condition,
+        /// After each trial by default.
+        controller_mode: ControllerMode,
+        /// Searches for the best allocation once a trial.
+        controller: OptimizationControlMechanism,
+        /// All the nodes at once.
+        nodes: List<Node>,
+        /// All the projections at once.
+        projections: List<MappingProjection>,
+    }
+}
+
+impl Composition {
+    /// Adds a mechanism or a nested composition.
+    #[must_use]
+    pub fn node(self, node: impl Into<Node>) -> Composition {
+        self.push("nodes", node.into().into())
+    }
+
+    /// Adds a projection.
+    #[must_use]
+    pub fn projection(self, projection: MappingProjection) -> Composition {
+        self.push("projections", projection.into())
+    }
+
+    /// Adds a projection with the default matrix.
+    #[must_use]
+    pub fn connect(self, sender: impl Into<String>, receiver: impl Into<String>) -> Composition {
+        self.projection(MappingProjection::new(sender, receiver))
+    }
+
+    /// Connects each of some nodes to the next.
+    #[must_use]
+    pub fn pathway<const N: usize>(self, nodes: [&str; N]) -> Composition {
+        nodes.windows(2).fold(self, |composition, pair| composition.connect(pair[0], pair[1]))
+    }
+
+    /// Checks the composition, and makes it a model.
+    pub fn build(self) -> Result<Model, ModelError> {
+        Model::new(self)
+    }
+
+    fn push(mut self, field: &str, item: Setting) -> Composition {
+        if let Setting::List(items) = self.0.entry(field.into()).or_insert(Setting::List(Vec::new())) {
+            items.push(item);
+        }
+        self
+    }
+}

@@ -1,0 +1,146 @@
+//! Options that are one of a few keywords.
+
+use crate::schema::macros::keywords;
+
+keywords! {
+    /// A span of a scheduler's time. Each counts from 0.
+    TimeScale {
+        /// One set of nodes running together.
+        TimeStep = "TIME_STEP",
+        /// One sweep through all the sets.
+        Pass = "PASS",
+        /// One row of the inputs.
+        Trial = "TRIAL",
+        /// One call of `run`.
+        Run = "RUN",
+        /// Everything since the model was compiled or reset.
+        Life = "LIFE",
+    }
+}
+
+keywords! {
+    /// How a signal changes its target: base × multiplicative signals + additive signals.
+    Modulation {
+        /// Scales the base value.
+        Multiplicative = "MULTIPLICATIVE",
+        /// Adds to the scaled value.
+        Additive = "ADDITIVE",
+        /// Replaces the value, whatever other signals say.
+        Override = "OVERRIDE",
+        /// Has no effect.
+        Disable = "DISABLE",
+    }
+}
+
+keywords! {
+    /// How several vectors become one.
+    Operation {
+        /// Adds them, unit by unit.
+        Sum = "SUM",
+        /// Multiplies them, unit by unit.
+        Product = "PRODUCT",
+    }
+}
+
+keywords! {
+    /// A measure of two vectors `a` and `b`.
+    Metric {
+        /// `sum(abs(a - b))`
+        Difference = "DIFFERENCE",
+        /// `max(abs(a - b))`
+        MaxAbsDiff = "MAX_ABS_DIFF",
+        /// `1 - sum(abs(a - b)) / 4`
+        NormedL0Similarity = "NORMED_L0_SIMILARITY",
+        /// `dot(a, b)`
+        DotProduct = "DOT_PRODUCT",
+        /// The length of `a - b`.
+        Euclidean = "EUCLIDEAN",
+        /// 1 less the absolute cosine of their angle.
+        Cosine = "COSINE",
+        /// 1 less their absolute correlation.
+        Correlation = "CORRELATION",
+        /// `-dot(a, log(b))`, with the `f64` epsilon in place of each zero.
+        CrossEntropy = "CROSS_ENTROPY",
+        /// `-dot(a, b) / 2`
+        Energy = "ENERGY",
+    }
+}
+
+keywords! {
+    /// What a mechanism compares with its termination threshold.
+    TerminationMeasure {
+        /// The largest change of any unit in the last iteration.
+        MaxAbsDiff = "MAX_ABS_DIFF",
+        /// The largest unit.
+        Max = "MAX",
+        /// The largest unit less the next largest.
+        MaxVsNext = "MAX_VS_NEXT",
+        /// The largest unit less the mean of the others.
+        MaxVsAvg = "MAX_VS_AVG",
+        /// Iterations in this time step.
+        TimeStep = "TIME_STEP",
+        /// Iterations in this pass.
+        Pass = "PASS",
+        /// Iterations in this trial.
+        Trial = "TRIAL",
+        /// Iterations in this run.
+        Run = "RUN",
+        /// All iterations.
+        Life = "LIFE",
+    }
+}
+
+impl TerminationMeasure {
+    /// The span over which the measure counts iterations, if it does.
+    pub fn time_scale(self) -> Option<TimeScale> {
+        crate::Choice::from_keyword(crate::Choice::keyword(self))
+    }
+}
+
+keywords! {
+    /// How a measure must stand to its threshold.
+    Comparison {
+        /// Below it.
+        Less = "<",
+        /// At or below it.
+        LessOrEqual = "<=",
+        /// Above it.
+        Greater = ">",
+        /// At or above it.
+        GreaterOrEqual = ">=",
+        /// Exactly at it.
+        Equal = "==",
+        /// Anywhere but at it.
+        NotEqual = "!=",
+    }
+}
+
+keywords! {
+    /// Which values a search prefers.
+    Direction {
+        /// The greatest.
+        Maximize = "MAXIMIZE",
+        /// The least.
+        Minimize = "MINIMIZE",
+    }
+}
+
+keywords! {
+    /// When in a trial a controller searches.
+    ControllerMode {
+        /// After the resets and before any node runs.
+        Before = "BEFORE",
+        /// Once the trial's results are taken, so that the first trial has the default allocation.
+        After = "AFTER",
+    }
+}
+
+keywords! {
+    /// The generator behind a component's exact stream.
+    Algorithm {
+        /// NumPy's `RandomState([seed])`.
+        Mt19937 = "MT19937",
+        /// NumPy's `Generator(Philox([seed]))`.
+        Philox = "PHILOX",
+    }
+}

@@ -1,0 +1,20 @@
+//! Every component that a model can be made of, under PsyNeuLink's names.
+//!
+//! Each is a builder whose methods are its fields in a model file. Nothing is checked until
+//! [`Composition::build`].
+
+mod arguments;
+mod composition;
+mod conditions;
+mod functions;
+mod keywords;
+mod mechanisms;
+mod ports;
+
+pub use arguments::{Count, List, Noise, Parameters, Sizes};
+pub use composition::*;
+pub use conditions::*;
+pub use functions::*;
+pub use keywords::*;
+pub use mechanisms::*;
+pub use ports::*;

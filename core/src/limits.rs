@@ -1,0 +1,16 @@
+//! How large a model may be. Each limit is far above what modellers bring.
+
+/// Bytes in a model file.
+pub const FILE_BYTES: u64 = 256 << 20;
+/// Compositions within compositions, and conditions within conditions.
+pub const NESTING: usize = 24;
+/// Units in one mechanism, or in one value of an expression.
+pub const UNITS: usize = 1 << 20;
+/// Levels of brackets, operators and blocks in an expression.
+pub const EXPRESSION_DEPTH: usize = 128;
+/// Operations on single numbers in one evaluation of an expression, which cannot be interrupted.
+pub const EXPRESSION_WORK: u64 = 20_000_000;
+/// Grid points whose values a controller may save.
+pub const SAVED_VALUES: u64 = 1 << 24;
+/// Raw draws that a generator's stated position may skip.
+pub const GENERATOR_POSITION: u64 = 1 << 24;

@@ -1,0 +1,112 @@
+//! A checked model.
+
+use std::path::Path as FilePath;
+use std::sync::Arc;
+
+use crate::document::Setting;
+use crate::error::{ModelError, Result};
+use crate::graph::Graph;
+use crate::library::Composition;
+use crate::{Numbers, Path, Syntax, dot, file, resolve, write_atomically};
+
+/// A model that has passed validation. Cloning one is cheap.
+#[derive(Clone, Debug)]
+pub struct Model {
+    document: Arc<Setting>,
+    graph: Arc<Graph>,
+}
+
+impl Model {
+    /// Checks a composition. [`Composition::build`] does the same at the end of a chain.
+    pub fn new(composition: Composition) -> Result<Model> {
+        Model::from_document(composition.into())
+    }
+
+    fn from_document(document: Setting) -> Result<Model> {
+        Ok(Model { graph: Arc::new(resolve::model(&document)?), document: Arc::new(document) })
+    }
+
+    /// Reads the text of a model file.
+    pub fn parse(text: &str, syntax: Syntax) -> Result<Model> {
+        Model::from_document(syntax.parse(text)?).map_err(|error| syntax.place(error, text))
+    }
+
+    /// Reads a model file, in either syntax.
+    pub fn load(path: impl AsRef<FilePath>) -> Result<Model> {
+        let path = path.as_ref();
+        let parse =
+            |text: String| Model::parse(&text, Syntax::of_extension(path).unwrap_or(Syntax::of_text(&text)));
+        file::read_text(path).and_then(parse).map_err(|error| error.in_file(path))
+    }
+
+    /// The text of the model's file.
+    pub fn to_text(&self, syntax: Syntax) -> Result<String> {
+        syntax.print(&self.document)
+    }
+
+    /// Writes a model file, whose name must end in `.toml` or `.json`.
+    pub fn save(&self, path: impl AsRef<FilePath>) -> Result<()> {
+        let path = path.as_ref();
+        let failed = |message: String| ModelError::new(message).in_file(path);
+        let syntax = Syntax::of_extension(path).ok_or_else(|| failed("must end in .toml or .json".into()))?;
+        let text = self.to_text(syntax)?;
+        write_atomically(path, |file| file.write_all(text.as_bytes()))
+            .map_err(|error| failed(format!("cannot be written: {error}")))
+    }
+
+    /// The name of the top composition.
+    pub fn name(&self) -> &str {
+        &self.graph.top().name
+    }
+
+    /// Every parameter, by its full path.
+    pub fn parameters(&self) -> impl Iterator<Item = (&Path, &Numbers)> {
+        self.graph.parameters.iter().map(|parameter| (&parameter.path, &parameter.value))
+    }
+
+    /// The value of a parameter, or with `path[i]` of one of its elements.
+    pub fn get(&self, path: &str) -> Result<Numbers> {
+        let target = self.graph.find_parameter(path)?;
+        let value = &self.graph[target.parameter].value;
+        Ok(target.element.map_or_else(|| value.clone(), |element| value.values()[element].into()))
+    }
+
+    /// Changes a parameter, or with `path[i]` one of its elements. A refused value changes nothing.
+    pub fn set(&mut self, path: &str, value: impl Into<Numbers>) -> Result<()> {
+        let target = self.graph.find_parameter(path)?;
+        let parameter = &self.graph[target.parameter];
+        let value = value.into();
+        let value = match (target.element, value.as_scalar()) {
+            (None, _) => value,
+            (Some(element), Some(number)) => parameter.value.with_element(element, number),
+            (Some(_), None) => {
+                return Err(ModelError::new(format!(
+                    "`{path}` is one number, not {}",
+                    value.describe_shape()
+                )));
+            }
+        };
+        let mut document = Setting::clone(&self.document);
+        document.put(&parameter.location, value.into());
+        *self = Model::from_document(document)?;
+        Ok(())
+    }
+
+    /// The graph in Graphviz's DOT language.
+    pub fn to_dot(&self) -> String {
+        dot::draw(&self.graph)
+    }
+
+    /// The resolved form that the compiler reads. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+}
+
+/// Models are equal when they were written alike.
+impl PartialEq for Model {
+    fn eq(&self, other: &Model) -> bool {
+        self.to_text(Syntax::Json) == other.to_text(Syntax::Json)
+    }
+}

@@ -1,0 +1,144 @@
+//! Dotted names, and finding things by them.
+
+use std::fmt;
+
+/// The names that lead from the top composition to a component, port or parameter.
+///
+/// As text they are joined by dots. A name that holds a dot, a quote or a square bracket is put in
+/// double quotes, and a double quote within it is written twice.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Path(Vec<String>);
+
+impl Path {
+    /// The names, outermost first.
+    pub fn segments(&self) -> &[String] {
+        &self.0
+    }
+
+    /// The innermost name.
+    pub fn name(&self) -> &str {
+        self.0.last().map_or("", String::as_str)
+    }
+
+    /// The path of something within this.
+    pub fn join(&self, name: &str) -> Path {
+        Path(self.0.iter().cloned().chain([name.to_owned()]).collect())
+    }
+
+    /// What is left after `prefix`, if the path starts with it.
+    pub fn within(&self, prefix: &Path) -> Option<Path> {
+        self.0.strip_prefix(prefix.0.as_slice()).map(|rest| Path(rest.to_vec()))
+    }
+
+    /// The 64-bit FNV-1a hash of the names in UTF-8, each followed by a zero byte.
+    ///
+    /// Random streams derive from it, so it can never change.
+    pub fn stable_hash(&self) -> u64 {
+        let bytes = self.0.iter().flat_map(|name| name.bytes().chain([0]));
+        bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    }
+
+    fn parse(text: &str) -> Option<Path> {
+        let mut segments = Vec::new();
+        let mut chars = text.chars().peekable();
+        loop {
+            let mut name = String::new();
+            if let Some(quote) = chars.next_if(|&c| c == '"' || c == '\'') {
+                loop {
+                    match chars.next()? {
+                        c if c == quote && chars.next_if_eq(&quote).is_none() => break,
+                        c => name.push(c),
+                    }
+                }
+            } else {
+                name.extend(std::iter::from_fn(|| chars.next_if(|&c| c != '.')));
+            }
+            segments.push(name);
+            match chars.next() {
+                None => return Some(Path(segments)),
+                Some('.') => {}
+                Some(_) => return None,
+            }
+        }
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let quoted = |name: &String| match name.contains(['.', '"', '\'', '[', ']']) {
+            true => format!("\"{}\"", name.replace('"', "\"\"")),
+            false => name.clone(),
+        };
+        f.pad(&self.0.iter().map(quoted).collect::<Vec<_>>().join("."))
+    }
+}
+
+/// Whether `short` is `full` with some names left out, but not the last.
+fn shortens(short: &[String], full: &[String]) -> bool {
+    let mut rest = full.iter();
+    short.last() == full.last() && short.iter().all(|name| rest.any(|other| other == name))
+}
+
+/// Whether `text` is the path without its quotes.
+fn spells(text: &str, full: &[String]) -> bool {
+    match full {
+        [] => false,
+        [name] => text == name,
+        [name, rest @ ..] => text
+            .strip_prefix(name.as_str())
+            .and_then(|text| text.strip_prefix('.'))
+            .is_some_and(|text| spells(text, rest)),
+    }
+}
+
+/// Finds the one thing below `scope` that `text` names: by its full path, or else by a shortening.
+///
+/// A thing may be listed under several paths, its own first. `what` is its kind, for the message.
+pub(crate) fn find<'a, T: Copy + PartialEq>(
+    what: &str,
+    text: &str,
+    scope: &Path,
+    candidates: impl Iterator<Item = (&'a Path, T)>,
+) -> Result<T, String> {
+    let visible: Vec<(&[String], T)> = candidates
+        .filter_map(|(path, item)| Some((path.0.strip_prefix(scope.0.as_slice())?, item)))
+        .collect();
+    let wanted = Path::parse(text).unwrap_or_default().0;
+    let tests: [&dyn Fn(&[String]) -> bool; 3] =
+        [&|full| full == wanted, &|full| spells(text, full), &|full| shortens(&wanted, full)];
+    let show = |full: &[String]| Path(full.to_vec()).to_string();
+    for test in tests {
+        let mut found: Vec<_> = visible.iter().filter(|(full, _)| !full.is_empty() && test(full)).collect();
+        found.dedup_by_key(|(_, item)| *item);
+        match found[..] {
+            [] => {}
+            [(_, item)] => return Ok(*item),
+            _ => {
+                let names: Vec<_> = found.iter().map(|(full, _)| show(full)).collect();
+                return Err(format!("`{text}` is ambiguous: it could be {}", names.join(" or ")));
+            }
+        }
+    }
+    let names = visible.iter().filter(|(full, _)| !full.is_empty()).map(|(full, _)| show(full));
+    Err(format!("there is no {what} `{text}`{}", suggest(text, names)))
+}
+
+/// `; did you mean ...?` with the nearest name, or else a list of the names if they are few.
+pub(crate) fn suggest<S: AsRef<str>>(text: &str, names: impl IntoIterator<Item = S>) -> String {
+    let names: Vec<S> = names.into_iter().collect();
+    let lower = text.to_lowercase();
+    let last = |path: &str| path.rsplit('.').next().unwrap_or_default().to_owned();
+    let likeness = |name: &S| {
+        let name = name.as_ref().to_lowercase();
+        let whole = strsim::normalized_damerau_levenshtein(&lower, &name);
+        (whole + strsim::normalized_damerau_levenshtein(&last(&lower), &last(&name))) / 2.0
+    };
+    let scored = names.iter().map(|name| (likeness(name), name.as_ref()));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, name)) if score >= 0.6 => format!("; did you mean `{name}`?"),
+        Some(_) if names.len() <= 30 => {
+            format!("; the choices are {}", names.iter().map(S::as_ref).collect::<Vec<_>>().join(", "))
+        }
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,142 @@
+//! Resolves a composition, after those nested in it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::input_ports::monitored;
+use super::output_ports::OpenSignal;
+use super::{Resolver, order};
+use crate::error::Result;
+use crate::graph::{ComponentId, Composition, CompositionId, Link, MechanismId, Node};
+use crate::library::NodeKind;
+use crate::limits;
+use crate::path::{self, Path};
+use crate::schema::{Reader, Stated};
+
+/// A composition whose nodes are resolved, and whose projections are being added.
+pub(super) struct Scope {
+    pub path: Path,
+    pub component: ComponentId,
+    pub nodes: Vec<Node>,
+    /// What each node stated.
+    pub readers: Vec<Reader>,
+    /// The node that is, or holds, each mechanism below the composition.
+    pub holders: HashMap<MechanismId, usize>,
+    pub links: Vec<Link>,
+}
+
+impl Scope {
+    /// The composition's own node that `stated` names.
+    pub(super) fn node(&self, stated: &Stated) -> Result<usize> {
+        let names = self.readers.iter().enumerate().map(|(index, reader)| (&reader.path, index));
+        path::find("node", stated.text()?, &self.path, names).map_err(|message| stated.error(message))
+    }
+}
+
+impl Resolver {
+    pub(super) fn composition(
+        &mut self,
+        name: String,
+        reader: &Reader,
+        parent: Option<ComponentId>,
+    ) -> Result<CompositionId> {
+        if reader.path.segments().len() > limits::NESTING {
+            return Err(reader.error(format!("compositions are nested more than {} deep", limits::NESTING)));
+        }
+        let component = self.declare(reader, parent);
+        let (mut scope, signals) = self.nodes(reader, component)?;
+        self.wire(&mut scope, reader, &signals)?;
+        let controller = self.controller(&scope, reader)?;
+
+        let names: Vec<&str> = scope.readers.iter().map(|node| node.path.name()).collect();
+        let order = order::arrange(&names, &mut scope.links);
+        let (conditions, termination, termination_name) = self.conditions(&scope, reader, &order)?;
+        let inputs = self.inputs(&scope, reader, &order)?;
+        let outputs = self.outputs(&scope, reader, &order, controller.as_ref())?;
+
+        // In a projection, a nested composition stands for its first input or output port.
+        self.input_names.extend(inputs.first().map(|&first| (reader.path.clone(), (first, 0))));
+        self.graph.port_names.extend(outputs.first().map(|&first| (reader.path.clone(), first)));
+        let (Scope { nodes, links, .. }, sets) = (scope, order.sets);
+        self.graph.compositions.push(Composition {
+            name,
+            component,
+            nodes,
+            links,
+            sets,
+            conditions,
+            termination,
+            termination_name,
+            inputs,
+            outputs,
+            controller,
+        });
+        Ok(self.graph.top_id())
+    }
+
+    fn nodes(&mut self, composition: &Reader, component: ComponentId) -> Result<(Scope, Vec<OpenSignal>)> {
+        let (kinds, mut readers) = open_nodes(composition)?;
+        let mut nodes = vec![None; readers.len()];
+        let (mut holders, mut signals) = (HashMap::new(), Vec::new());
+
+        // A mechanism that monitors ports takes their sizes, so it waits until they are resolved.
+        let mut waiting: Vec<usize> = (0..readers.len()).collect();
+        waiting.sort_by_key(|&index| !monitored(&readers[index]).is_empty());
+        while !waiting.is_empty() {
+            let (mut blocked, mut causes) = (Vec::new(), Vec::new());
+            for &index in &waiting {
+                let reader = &mut readers[index];
+                let senders: Result<Vec<_>> =
+                    monitored(reader).iter().map(|name| self.sender(&composition.path, name)).collect();
+                let first = self.graph.mechanisms.len();
+                nodes[index] = Some(match (kinds[index], senders) {
+                    (_, Err(cause)) => {
+                        blocked.push(index);
+                        causes.push(cause);
+                        continue;
+                    }
+                    (NodeKind::Composition, _) => Node::Composition(self.composition(
+                        reader.path.name().into(),
+                        reader,
+                        Some(component),
+                    )?),
+                    (kind, Ok(senders)) => {
+                        let (id, own_signals) = self.mechanism(kind, reader, component, &senders)?;
+                        signals.extend(own_signals);
+                        Node::Mechanism(id)
+                    }
+                });
+                holders.extend((first..self.graph.mechanisms.len()).map(|id| (MechanismId(id), index)));
+            }
+            if blocked.len() == waiting.len() {
+                return Err(causes.remove(0));
+            }
+            waiting = blocked;
+        }
+        let nodes = nodes.into_iter().flatten().collect();
+        Ok((
+            Scope { path: composition.path.clone(), component, nodes, readers, holders, links: Vec::new() },
+            signals,
+        ))
+    }
+}
+
+fn open_nodes(composition: &Reader) -> Result<(Vec<NodeKind>, Vec<Reader>)> {
+    let list = composition.items("nodes");
+    if list.is_empty() {
+        return Err(composition.part("nodes").error("a composition needs at least one node"));
+    }
+    let mut names = HashSet::new();
+    let open = |stated: Stated| {
+        let (kind, reader) = stated.named_within(&composition.path)?.open_member(NodeKind::MEMBERS, None)?;
+        if kind == NodeKind::OptimizationControlMechanism {
+            return Err(
+                reader.error("runs outside the scheduler, so it goes in `controller` and not in `nodes`")
+            );
+        }
+        if !names.insert(reader.path.clone()) {
+            return Err(reader.error("two nodes have this name"));
+        }
+        Ok((kind, reader))
+    };
+    list.into_iter().map(open).collect()
+}

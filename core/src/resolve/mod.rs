@@ -1,0 +1,52 @@
+//! Checks a document, and resolves it into a [`Graph`].
+
+mod composition;
+mod conditions;
+mod controller;
+mod fields;
+mod function;
+mod input_ports;
+mod mechanism;
+mod order;
+mod output_ports;
+mod roles;
+mod wiring;
+
+use crate::Path;
+use crate::document::{Location, NAME, Setting};
+use crate::error::Result;
+use crate::graph::{Graph, MechanismId};
+use crate::library::NodeKind;
+use crate::schema::Stated;
+
+#[derive(Default)]
+struct Resolver {
+    graph: Graph,
+    /// The names of input ports. A node's name stands for its first.
+    input_names: Vec<(Path, (MechanismId, usize))>,
+}
+
+pub(crate) fn model(document: &Setting) -> Result<Graph> {
+    let top = Stated { setting: document.clone(), location: Location::default(), path: Path::default() };
+    let (kind, reader) = top.open_member(NodeKind::MEMBERS, Some(NodeKind::Composition))?;
+    if kind != NodeKind::Composition {
+        return Err(top.error("a model must be a Composition; put the mechanism in its `nodes`"));
+    }
+    reader.refuse(&["condition"], "has no effect on the outermost composition")?;
+    let mut resolver = Resolver::default();
+    let name = reader.part(NAME).text()?.to_owned();
+    resolver.composition(name, &reader, None)?;
+
+    let mut graph = resolver.graph;
+    if graph.top().outputs.is_empty() {
+        return Err(reader.part("outputs").error("no node gives results; list those that should"));
+    }
+    let mut offset = 0;
+    for mechanism in graph.top().inputs.clone() {
+        for port in &mut graph.mechanisms[mechanism.0].input_ports {
+            port.external = Some(offset);
+            offset += port.default.len();
+        }
+    }
+    Ok(graph)
+}
