@@ -56,3 +56,12 @@ pub(crate) fn downcast<'a, M: Memory>(buffers: &[&'a dyn Memory]) -> Result<Vec<
     let own = buffers.iter().map(|&memory| (memory as &dyn Any).downcast_ref());
     own.collect::<Option<_>>().ok_or_else(|| DeviceError::internal("a buffer is on another device"))
 }
+
+/// Checks, just before generated code relies on it, that each buffer is there and large enough.
+pub(crate) fn check_sizes(
+    sizes: impl ExactSizeIterator<Item = usize>,
+    least: &[usize],
+) -> Result<(), DeviceError> {
+    let fits = sizes.len() == least.len() && sizes.zip(least).all(|(bytes, &least)| bytes >= least);
+    fits.then_some(()).ok_or_else(|| DeviceError::internal("a kernel's buffers do not match its program"))
+}

@@ -1,16 +1,116 @@
-//! The `cpu` device.
+//! The `cpu` device: machine code for this processor, with one group of lanes on each thread.
+#![allow(unsafe_code)]
 
-use crate::DeviceOptions;
-use crate::host::Host;
+use std::marker::PhantomData;
+use std::num::NonZero;
 
-pub(crate) struct Cpu;
+use psyforge_ir::passes::{LaneProgram, frame_bytes};
+use psyforge_ir::{Program, Storage};
+use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes};
+
+use crate::backend::{Backend, Crew, Kernel, Memory, check_sizes, downcast};
+use crate::pool::Pool;
+use crate::{DeviceError, DeviceOptions, memory};
+
+pub(crate) struct Cpu {
+    target: Target,
+    threads: usize,
+    lanes: Option<usize>,
+    lane_memory: usize,
+}
 
 impl Cpu {
-    pub(crate) fn new(_: &DeviceOptions) -> Host {
-        Host
+    pub(crate) fn new(options: &DeviceOptions) -> Cpu {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        let threads = options.threads.unwrap_or_else(cores);
+        Cpu { target: Target::native(), threads, lanes: options.lanes, lane_memory: options.lane_memory }
     }
 
     pub(crate) fn describe() -> String {
-        "the interpreter".into()
+        let Cpu { target, threads, .. } = Cpu::new(&DeviceOptions::default());
+        format!("{}, {}-bit vectors, {threads} threads", target.name(), target.vector_bits())
+    }
+}
+
+impl Backend for Cpu {
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {
+        memory::allocate(bytes)
+    }
+
+    fn lanes(&self, program: &Program) -> usize {
+        // The rest of the budget is for the variables that flattening adds to the frame.
+        let affordable = self.lane_memory / 2 / (self.threads * frame_bytes(program)).max(1);
+        self.lanes.unwrap_or_else(|| self.target.lanes(program).min(1 << affordable.max(1).ilog2()))
+    }
+
+    fn threads(&self) -> usize {
+        self.threads
+    }
+
+    fn slice_budget(&self) -> u32 {
+        1 << 23
+    }
+
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+        Ok(Box::new(CpuKernel {
+            code: NativeCode::compile(&lane_program)?,
+            least_bytes: lane_program.program.buffers.iter().map(|buffer| buffer.min_bytes).collect(),
+            frame_bytes: group_frame_bytes(&lane_program),
+            frames: Pool::new(),
+        }))
+    }
+}
+
+/// Keeps a frame's vectors from straddling cache lines, and threads from sharing one.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+struct CpuKernel {
+    code: NativeCode,
+    least_bytes: Vec<usize>,
+    frame_bytes: usize,
+    frames: Pool<Vec<CacheLine>>,
+}
+
+impl Kernel for CpuKernel {
+    fn code_bytes(&self) -> usize {
+        self.code.bytes()
+    }
+
+    fn crew<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
+        let storages: Vec<&Storage> = downcast(buffers)?;
+        check_sizes(storages.iter().map(|storage| storage.bytes()), &self.least_bytes)?;
+        let argument = |storage: &Storage| BufferArgument {
+            address: storage.words().as_ptr().cast_mut().cast(),
+            bytes: storage.bytes() as u64,
+        };
+        let frame = self.frames.take_or(|| {
+            memory::check_room(self.frame_bytes, "the frames of lanes")?;
+            Ok(vec![CacheLine([0; 64]); self.frame_bytes.div_ceil(size_of::<CacheLine>())])
+        })?;
+        let buffers = storages.into_iter().map(argument).collect();
+        Ok(Box::new(Group { kernel: self, frame, buffers, storages: PhantomData }))
+    }
+}
+
+struct Group<'a> {
+    kernel: &'a CpuKernel,
+    frame: Vec<CacheLine>,
+    buffers: Vec<BufferArgument>,
+    storages: PhantomData<&'a Storage>,
+}
+
+impl Crew for Group<'_> {
+    fn run_slice(&mut self) -> Result<(), DeviceError> {
+        // SAFETY: the frame is this group's own and of the kernel's size. The buffers were checked against
+        // the program, are borrowed for as long as the group lives, and consist of atomics, which may be
+        // written through a shared reference.
+        unsafe { self.kernel.code.run(self.frame.as_mut_ptr().cast(), &self.buffers) };
+        Ok(())
+    }
+
+    fn retire(self: Box<Self>) {
+        self.kernel.frames.put(self.frame);
     }
 }

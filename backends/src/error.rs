@@ -37,3 +37,12 @@ impl DeviceError {
         DeviceError::Internal(cause.to_string())
     }
 }
+
+impl From<psyforge_llvm::Error> for DeviceError {
+    fn from(error: psyforge_llvm::Error) -> DeviceError {
+        match error {
+            psyforge_llvm::Error::UnsupportedTarget(reason) => DeviceError::Unavailable(reason),
+            bug => DeviceError::internal(bug),
+        }
+    }
+}

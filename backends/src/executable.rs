@@ -181,7 +181,7 @@ fn take_request(snapshot: &DeviceBuffer) -> Result<Option<Request>, DeviceError>
     snapshot.read(0, &mut bytes)?;
     let request = Request::decode(bytes);
     if request.is_some() {
-        snapshot.memory().write(0, &[0; Request::BYTES])?;
+        snapshot.memory().write(0, &Request::TAKEN)?;
     }
     Ok(request)
 }

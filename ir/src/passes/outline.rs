@@ -31,7 +31,7 @@ const CAPTURES_AT: u32 = 24;
 
 /// A paused parent's wish that a child be launched.
 ///
-/// It stands at the start of the snapshot. The host zeroes those bytes before it resumes the parent.
+/// It stands at the start of the snapshot. The host takes it by writing [`Request::TAKEN`] there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     /// Which of [`Outlined::children`].
@@ -45,6 +45,8 @@ pub struct Request {
 impl Request {
     /// The size in the snapshot.
     pub const BYTES: usize = ITEM_AT as usize;
+    /// Withdraws a request, and leaves what the child reads of it.
+    pub const TAKEN: [u8; COUNT_AT as usize] = [0; COUNT_AT as usize];
 
     /// The request in these bytes, if there is one.
     pub fn decode(bytes: [u8; Request::BYTES]) -> Option<Request> {

@@ -1,0 +1,116 @@
+//! What the generated code looks like, also for machines that are not at hand.
+
+use psyforge_backends::{DeviceOptions, DeviceSpec, Listing, Parallelism, listing};
+use psyforge_ir::passes::{flatten, serialise_maps, simplify};
+use psyforge_ir::{Access, Builder, Program, Stmt, Type, UnaryOp};
+use psyforge_llvm::{Error, Target, assembly, object};
+
+use crate::generator::random_case;
+use crate::harness::{Case, each_kind};
+use crate::operations::table;
+
+fn list(program: &Program, parallelism: Parallelism, form: Listing) -> String {
+    listing(program, parallelism, form, DeviceSpec::Cpu, &DeviceOptions::default()).unwrap()
+}
+
+fn formula(access: Access) -> Program {
+    let b = Builder::new("formula");
+    let (input, out) = (b.buffer("input", access, 8), b.buffer("out", Access::Write, 0));
+    b.emit(Stmt::Origin("decision.function".into()));
+    let (x, y) = (b.load(input, Type::F32, b.item()), b.load(input, Type::F32, 1));
+    b.store(out, b.item(), b.div(b.sqrt(b.add(b.mul(x, y), x)), y));
+    b.finish()
+}
+
+#[test]
+fn ptx_rounds_every_operation() {
+    let ptx = list(&formula(Access::Read), Parallelism::Items, Listing::Ptx);
+    for wanted in
+        [".target sm_90\n", "mul.rn.f32", "add.rn.f32", "sqrt.rn.f32", "div.rn.f32", "vote.sync.ballot"]
+    {
+        assert!(ptx.contains(wanted), "{wanted} is not in\n{ptx}");
+    }
+    for unwanted in ["fma", "ftz", "approx", "st.shared"] {
+        assert!(!ptx.contains(unwanted), "{unwanted} is in\n{ptx}");
+    }
+}
+
+#[test]
+fn ptx_stages_shared_buffers() {
+    let ptx = list(&formula(Access::Shared), Parallelism::Items, Listing::Ptx);
+    assert!(
+        ptx.contains(".extern .shared") && ptx.contains("st.shared") && ptx.contains("bar.sync"),
+        "{ptx}"
+    );
+}
+
+#[test]
+fn ptx_has_the_native_approximations() {
+    let b = Builder::new("native");
+    let out = b.buffer("out", Access::Write, 0);
+    b.store(
+        out,
+        0,
+        b.unary(UnaryOp::NativeSin, b.unary(UnaryOp::NativeLog2, b.convert(b.item(), Type::F32))),
+    );
+    let ptx = list(&b.finish(), Parallelism::Items, Listing::Ptx);
+    assert!(ptx.contains("sin.approx") && ptx.contains("lg2.approx"), "{ptx}");
+}
+
+#[test]
+fn origins_become_debug_locations_and_change_no_result() {
+    let program = formula(Access::Shared);
+    assert!(
+        list(&program, Parallelism::Items, Listing::Llvm).contains("DIFile(filename: \"decision.function\"")
+    );
+    let case = Case::new(program, 2, vec![vec![0x4040_0000_4000_0000], vec![0]]);
+    each_kind().iter().for_each(|device| _ = case.check(device, Parallelism::Items));
+}
+
+#[test]
+fn the_ir_listing_is_a_program() {
+    let text = list(&formula(Access::Read), Parallelism::Items, Listing::Ir);
+    assert_eq!(text.parse::<Program>().unwrap().buffers.last().unwrap().name, "control");
+}
+
+#[test]
+fn a_single_run_vectorises_loops_over_arrays() {
+    let b = Builder::new("layer");
+    let (weights, out) =
+        (b.buffer("weights", Access::Read, 8 * 100 * 100), b.buffer("out", Access::Write, 0));
+    let sums = b.array("sums", Type::F64, 100);
+    b.for_each(100, |j| b.store(sums, j, b.load(weights, Type::F64, j)));
+    b.for_each(100, |i| {
+        b.for_each(100, |j| {
+            let weight = b.load(weights, Type::F64, b.add(b.mul(i, 100), j));
+            b.store(sums, j, b.fma(weight, 0.3, b.load(sums, Type::F64, j)));
+        });
+    });
+    b.store(out, 0, b.load(sums, Type::F64, b.item()));
+    assert!(list(&b.finish(), Parallelism::Maps, Listing::Llvm).contains("llvm.fma.v"));
+}
+
+#[test]
+fn code_is_generated_for_other_machines() {
+    let cases = Type::ALL.iter().map(|&ty| table(ty)).chain((0..2).map(|seed| random_case(seed, 1)));
+    let targets = [
+        (Target::avx512(), 16, "zmm"),
+        (Target::aarch64(), 4, ".16b"),
+        (Target::gpu(61).unwrap(), 32, "sm_61"),
+    ];
+    for case in cases {
+        for (target, lanes, sign) in &targets {
+            let kernel = flatten(serialise_maps(simplify(&case.program)), *lanes);
+            assert!(assembly(&kernel, target).unwrap().contains(sign), "{} on {target:?}", case.program.name);
+        }
+    }
+}
+
+#[test]
+fn what_llvm_cannot_take_is_refused() {
+    let mut kernel = flatten(simplify(&formula(Access::Read)), 3);
+    assert!(matches!(object(&kernel, &Target::native()), Err(Error::UnsupportedTarget(_))));
+    (kernel.lanes, kernel.program) = (4, formula(Access::Read));
+    assert!(matches!(object(&kernel, &Target::native()), Err(Error::BadProgram(_))));
+    assert!(matches!(Target::gpu(35), Err(Error::UnsupportedTarget(_))));
+}

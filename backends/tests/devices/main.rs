@@ -1,0 +1,9 @@
+//! Every device against the plain interpreter. One binary, because linking LLVM is slow.
+
+mod code;
+mod generator;
+mod harness;
+mod interface;
+mod launches;
+mod operations;
+mod programs;

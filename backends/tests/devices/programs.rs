@@ -1,0 +1,131 @@
+//! Whole programs give the interpreter's bits, however they are spread over lanes, threads and slices.
+
+use psyforge_backends::{DeviceOptions, Parallelism};
+use psyforge_ir::{Access, Builder, Type, Value};
+
+use crate::generator::random_case;
+use crate::harness::{Case, cpu, each_kind, gpu, host};
+
+const BOTH: [Parallelism; 2] = [Parallelism::Items, Parallelism::Maps];
+
+#[test]
+fn random_programs_on_the_host() {
+    for case in (0..300).map(|seed| random_case(seed, 5)) {
+        BOTH.into_iter().for_each(|parallelism| case.check_with_pauses(&host(), parallelism));
+    }
+}
+
+#[test]
+fn random_programs_on_the_cpu() {
+    for seed in 0..28 {
+        let device = cpu(1 + seed % 3, Some([1, 2, 4, 8, 16, 32, 64][seed % 7]));
+        let parallelism = if seed % 4 == 3 { Parallelism::Maps } else { Parallelism::Items };
+        random_case(seed as u64, 150).check_with_pauses(&device, parallelism);
+    }
+}
+
+#[test]
+fn random_programs_on_the_gpu() {
+    for shared_memory in [true, false] {
+        let Some(device) = gpu(&DeviceOptions { shared_memory, ..DeviceOptions::default() }) else { return };
+        for seed in (0..40).filter(|seed| (seed % 2 == 0) == shared_memory) {
+            random_case(seed, 300).check_with_pauses(&device, Parallelism::Items);
+            random_case(seed, 3).check_with_pauses(&device, Parallelism::Maps);
+        }
+    }
+}
+
+/// The steps that the Collatz sequence takes from `start` to 1, which differ widely between neighbours.
+fn collatz(b: &Builder, start: Value) -> Value {
+    let (n, steps) = (b.local("n", b.add(b.convert(start, Type::I64), 2)), b.local("steps", 0u32));
+    b.repeat_long(|| {
+        b.update(n, |n| b.select(b.eq(b.and(n, 1), 0), b.shr(n, 1), b.add(b.mul(n, 3), 1)));
+        b.update(steps, |steps| b.add(steps, 1));
+        b.ne(b.get(n), 1)
+    });
+    b.get(steps)
+}
+
+pub fn uneven_items(items: u32) -> Case {
+    let b = Builder::new("uneven items");
+    let out = b.buffer("out", Access::Write, 0);
+    // Adding shows an item that ran twice.
+    b.store(out, b.item(), b.add(collatz(&b, b.item()), b.load(out, Type::I32, b.item())));
+    Case::new(b.finish(), items, vec![vec![0; items as usize / 2 + 2]])
+}
+
+/// One map, whose fold depends on the order of its evaluations.
+pub fn search(count: u64, evaluate: impl FnOnce(&Builder, Value) -> Vec<Value>) -> Case {
+    let b = Builder::new("search");
+    let out = b.buffer("out", Access::Write, 0);
+    let total = b.local("total", 0u64);
+    let fold = |_, seen: &[Value]| {
+        seen.iter().for_each(|&x| b.update(total, |total| b.add(b.mul(total, 31), b.convert(x, Type::I64))));
+    };
+    b.map(count, |index| evaluate(&b, index), fold);
+    b.store(out, 0, b.get(total));
+    Case::new(b.finish(), 1, vec![vec![0]])
+}
+
+#[test]
+fn each_item_runs_once_whatever_their_number() {
+    for device in each_kind() {
+        let executable = device.compile(&uneven_items(0).program, Parallelism::Items).unwrap();
+        for items in [1000, 0, 1, 31, 32, 33, 5000] {
+            uneven_items(items).check_compiled(&device, &executable);
+        }
+    }
+}
+
+#[test]
+fn a_large_map_takes_the_lanes_and_a_small_one_wakes_no_thread() {
+    let device = cpu(3, Some(32));
+    let large = search(60_000, |b, index| vec![collatz(b, index)]).check(&device, Parallelism::Maps);
+    let small = search(20, |b, index| vec![collatz(b, index)]).check(&device, Parallelism::Maps);
+    assert_eq!((large.lanes, small.lanes, small.threads), (32, 32, 1));
+}
+
+#[test]
+fn a_map_of_several_chunks_is_folded_in_order() {
+    let case = search(70_000, |b, index| (0..64).map(|column| b.xor(index, column)).collect());
+    for device in each_kind() {
+        case.check(&device, Parallelism::Maps);
+    }
+}
+
+#[test]
+fn more_variables_than_registers_survive_pauses() {
+    let b = Builder::new("many variables");
+    let out = b.buffer("out", Access::Write, 0);
+    let vars: Vec<_> = (0..200).map(|number| b.local("v", b.add(b.item(), number))).collect();
+    let rounds = b.local("rounds", b.and(b.item(), 3));
+    b.repeat_long(|| {
+        let steps = collatz(&b, b.and(b.get(vars[0]), 15));
+        for (&var, &neighbour) in vars.iter().zip(vars.iter().cycle().skip(1)) {
+            b.update(var, |x| b.add(b.xor(x, steps), b.get(neighbour)));
+        }
+        b.update(rounds, |rounds| b.sub(rounds, 1));
+        b.lt_signed(0, b.get(rounds))
+    });
+    b.store(
+        out,
+        b.item(),
+        vars.iter().fold(0u32.into(), |sum: Value, &var| b.add(b.mul(sum, 3), b.get(var))),
+    );
+    let case = Case::new(b.finish(), 70, vec![vec![0; 35]]);
+    for device in each_kind() {
+        case.check_with_pauses(&device, Parallelism::Items);
+    }
+}
+
+#[test]
+fn a_shared_buffer_is_read_whether_or_not_it_fits_shared_memory() {
+    for words in [8u32, 3000, 50_000] {
+        let b = Builder::new("lookup");
+        let (table, out) = (b.buffer("table", Access::Shared, 0), b.buffer("out", Access::Write, 0));
+        b.store(out, b.item(), b.load(table, Type::I64, b.mul(b.item(), 101)));
+        let table = (0..u64::from(words)).map(|word| word * word + 1).collect();
+        let case = Case::new(b.finish(), 600, vec![table, vec![0; 600]]);
+        each_kind().iter().for_each(|device| _ = case.check(device, Parallelism::Items));
+    }
+}

@@ -1,0 +1,287 @@
+//! Writes a lane program as an LLVM function.
+//!
+//! Control flow on a scalar condition becomes branches. On a vector it narrows the *mask* of lanes that
+//! are on: all lanes compute, and only those that are on keep what they assign or store.
+
+mod arithmetic;
+mod bounds;
+mod debug;
+mod entry;
+mod instructions;
+mod lanes;
+mod memory;
+
+use inkwell::IntPredicate;
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::values::InstructionOpcode as Op;
+use psyforge_ir::passes::{LaneProgram, Liveness, cost};
+use psyforge_ir::{Block, Expr, Memory, Program, Stmt, Temp, Type, Uniformity, Value, Var};
+
+use self::bounds::Bounds;
+use self::debug::DebugInfo;
+use self::entry::Arguments;
+pub use self::entry::{KERNEL_NAME, NOT_STAGED, group_frame_bytes};
+use self::instructions::{Code, Ty, Val};
+use crate::error::{Error, Result};
+use crate::{Target, WARP_LANES};
+
+/// A block up to this cost runs even when no lane is on: testing for that would cost more than it saves.
+const MOST_BRANCH_FREE_COST: u64 = 48;
+/// Keeps the index of every element of a frame below 2^31.
+const MOST_FRAME_BYTES: u64 = 8 << 30;
+
+/// Adds the kernel for a verified lane program to a module.
+pub(crate) fn emit<'ctx>(
+    context: &'ctx Context,
+    module: &Module<'ctx>,
+    lane_program: &LaneProgram,
+    target: &Target,
+) -> Result<()> {
+    let LaneProgram { program, lanes, .. } = lane_program;
+    let is_possible = if target.is_gpu() {
+        [1, WARP_LANES].contains(lanes)
+    } else {
+        lanes.is_power_of_two() && *lanes <= 64
+    };
+    if !is_possible {
+        return Err(Error::UnsupportedTarget(format!(
+            "{} cannot run groups of {lanes} lanes",
+            target.name()
+        )));
+    }
+    if group_frame_bytes(lane_program) as u64 > MOST_FRAME_BYTES {
+        return Err(Error::BadProgram("the frame of one group of lanes exceeds 8 GiB".into()));
+    }
+
+    let code = Code::new(context, module, entry::declare(context, module, program, target))?;
+    let width = if target.is_gpu() { 1 } else { *lanes as u32 };
+    let spill = || code.zeroed_slot(code.vector_type(code.int_type(64), width));
+    let mut emitter = Emitter {
+        program,
+        target,
+        lanes: *lanes as u32,
+        width,
+        mask_bits: target.mask_bits(program),
+        uniformity: Uniformity::of(program),
+        liveness: Liveness::of(program),
+        bounds: Bounds::of(program),
+        array_offsets: entry::array_offsets(lane_program),
+        arguments: match target.is_gpu() {
+            true => entry::unpack_for_gpu(&code, lane_program)?,
+            false => entry::unpack_for_processor(&code, program)?,
+        },
+        spills: [spill()?, spill()?, spill()?],
+        vars: Vec::new(),
+        temps: vec![None; program.temps as usize],
+        mask: None,
+        debug: None,
+        code,
+    };
+    emitter.kernel()
+}
+
+struct Emitter<'a, 'ctx> {
+    program: &'a Program,
+    target: &'a Target,
+    code: Code<'a, 'ctx>,
+    /// The lanes in a group, and in a vector. They differ on a GPU.
+    lanes: u32,
+    width: u32,
+    mask_bits: u32,
+    uniformity: Uniformity,
+    liveness: Liveness<'a>,
+    bounds: Bounds,
+    array_offsets: Vec<u64>,
+    arguments: Arguments<'ctx>,
+    /// Stack slots through which vectors are taken apart and put together.
+    spills: [Val<'ctx>; 3],
+    /// The stack slot of each variable, and its type.
+    vars: Vec<(Val<'ctx>, Ty<'ctx>)>,
+    temps: Vec<Option<Val<'ctx>>>,
+    /// The lanes that are on, unless all are.
+    mask: Option<Val<'ctx>>,
+    debug: Option<DebugInfo<'ctx>>,
+}
+
+impl<'a, 'ctx> Emitter<'a, 'ctx> {
+    fn kernel(&mut self) -> Result<()> {
+        for var in &self.program.vars {
+            let ty = if var.uniform { self.code.scalar_type(var.ty) } else { self.varying_type(var.ty) };
+            self.vars.push((self.code.zeroed_slot(ty)?, ty));
+        }
+        self.block(&self.program.body)?;
+        self.code.builder.build_return(None)?;
+        if let Some(debug) = self.debug.take() {
+            debug.finish();
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: &'a [Stmt]) -> Result<()> {
+        block.iter().try_for_each(|stmt| self.statement(stmt))
+    }
+
+    fn statement(&mut self, stmt: &'a Stmt) -> Result<()> {
+        match stmt {
+            Stmt::Let(temp, expr) => self.temps[temp.id as usize] = Some(self.expr(temp.ty, *expr)?),
+            Stmt::Set(var, value) => self.set(*var, *value, self.liveness.needs_mask(stmt))?,
+            Stmt::Store(memory, index, value) => self.store(*memory, *index, *value)?,
+            Stmt::If { condition, then, otherwise } => {
+                self.branch(self.value(*condition)?, then, otherwise)?
+            }
+            Stmt::Loop { long: false, body, again } => self.repeat(body, *again)?,
+            Stmt::For { index, count, body } => self.count_up(*index, *count, body)?,
+            Stmt::Origin(origin) => {
+                let debug = self.debug.get_or_insert_with(|| DebugInfo::new(&self.code, &self.program.name));
+                debug.enter(&self.code, origin);
+            }
+            Stmt::Loop { .. } | Stmt::Map(_) | Stmt::Call(_) | Stmt::Print(..) => return Err(not_flattened()),
+        }
+        Ok(())
+    }
+
+    fn expr(&self, ty: Type, expr: Expr) -> Result<Val<'ctx>> {
+        match expr {
+            Expr::Unary(op, a) => self.unary(op, self.value(a)?),
+            Expr::Binary(op, a, b) => self.binary(op, a, b),
+            Expr::Fma(a, b, c) => {
+                self.code.apply("llvm.fma", &self.agree([self.value(a)?, self.value(b)?, self.value(c)?])?)
+            }
+            Expr::Select(condition, a, b) => {
+                self.choose(self.value(condition)?, self.value(a)?, self.value(b)?)
+            }
+            Expr::Cast(op, a) => self.cast(op, a, ty),
+            Expr::Get(var) => self.get(var),
+            Expr::Load(memory, index) => self.load(memory, index, ty),
+            Expr::Increment(buffer, index) => self.increment(buffer, index),
+            Expr::Count(condition) => self.count(self.value(condition)?),
+            Expr::Item => Err(not_flattened()),
+        }
+    }
+
+    fn value(&self, value: Value) -> Result<Val<'ctx>> {
+        match value {
+            Value::Const(constant) => self.code.constant(constant),
+            Value::Temp(temp) => {
+                self.temps[temp.id as usize].ok_or_else(|| Error::llvm("an undefined temporary"))
+            }
+        }
+    }
+
+    fn get(&self, var: Var) -> Result<Val<'ctx>> {
+        let (slot, ty) = self.vars[var.0 as usize];
+        self.code.load(ty, slot)
+    }
+
+    fn set(&self, var: Var, value: Value, needs_mask: bool) -> Result<()> {
+        let value = match self.mask {
+            _ if self.program.var(var).uniform => self.value(value)?,
+            Some(mask) if needs_mask => self.choose(mask, self.value(value)?, self.get(var)?)?,
+            _ => self.widen(self.value(value)?)?,
+        };
+        self.code.store(self.vars[var.0 as usize].0, value)
+    }
+
+    fn branch(&mut self, condition: Val<'ctx>, then: &'a Block, otherwise: &'a Block) -> Result<()> {
+        if !condition.is_vector_value() {
+            let [yes, no, join] = ["then", "else", "join"].map(|name| self.code.new_block(name));
+            self.code.fork(condition, [yes, no], yes)?;
+            self.block(then)?;
+            self.code.jump(join, no)?;
+            self.block(otherwise)?;
+            return self.code.jump(join, join);
+        }
+        for (arm, truth) in [(then, condition), (otherwise, self.code.not(condition)?)] {
+            let mask = self.restrict(truth)?;
+            if is_branch_free(arm) {
+                self.masked(mask, arm)?;
+            } else {
+                let [some, join] = ["some", "join"].map(|name| self.code.new_block(name));
+                self.code.fork(self.any(mask)?, [some, join], some)?;
+                self.masked(mask, arm)?;
+                self.code.jump(join, join)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn masked(&mut self, mask: Val<'ctx>, block: &'a [Stmt]) -> Result<()> {
+        let outer = self.mask.replace(mask);
+        self.block(block)?;
+        self.mask = outer;
+        Ok(())
+    }
+
+    fn repeat(&mut self, body: &'a Block, again: Value) -> Result<()> {
+        let [head, exit] = ["loop", "exit"].map(|name| self.code.new_block(name));
+        if self.width == 1 || self.uniformity.is_uniform(again) {
+            self.code.jump(head, head)?;
+            self.uniform_round(body)?;
+            return self.code.fork(self.value(again)?, [head, exit], exit);
+        }
+        let (outer, slot) = (self.mask, self.code.slot(self.varying_type(Type::Bool))?);
+        self.code.store(slot, self.active()?)?;
+        self.code.jump(head, head)?;
+        self.mask = Some(self.code.load(self.varying_type(Type::Bool), slot)?);
+        self.block(body)?;
+        let remaining = self.restrict(self.widen(self.value(again)?)?)?;
+        self.mask = outer;
+        self.code.store(slot, remaining)?;
+        self.code.fork(self.any(remaining)?, [head, exit], exit)
+    }
+
+    /// A loop of the whole group that opens with `if variable` is going round for the lanes that enter
+    /// there, so it need not test whether there are any.
+    fn uniform_round(&mut self, body: &'a Block) -> Result<()> {
+        if let [get @ Stmt::Let(flag, Expr::Get(_)), Stmt::If { condition, then, otherwise }, rest @ ..] =
+            &body[..]
+            && *condition == Value::Temp(*flag)
+            && (self.width > 1 && self.mask.is_none() && !self.uniformity.is_uniform(*condition))
+            && (otherwise.is_empty() && !contains(then, |stmt| matches!(stmt, Stmt::Loop { .. })))
+        {
+            self.statement(get)?;
+            self.masked(self.value(*condition)?, then)?;
+            return self.block(rest);
+        }
+        self.block(body)
+    }
+
+    fn count_up(&mut self, index: Temp, count: u32, body: &'a Block) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        let [head, exit] = ["for", "exit"].map(|name| self.code.new_block(name));
+        let slot = self.code.slot(self.code.int_type(32))?;
+        self.code.store(slot, self.code.int(32, 0))?;
+        self.code.jump(head, head)?;
+        let round = self.code.load(self.code.int_type(32), slot)?;
+        self.temps[index.id as usize] = Some(round);
+        self.block(body)?;
+        let next = self.code.op_with(Op::Add, round, 1)?;
+        self.code.store(slot, next)?;
+        self.code.fork(self.code.compare_with(IntPredicate::ULT, next, count.into())?, [head, exit], exit)
+    }
+}
+
+/// Whether a block is best run without first testing that some lane is on.
+fn is_branch_free(block: &Block) -> bool {
+    let is_slow = |stmt: &Stmt| {
+        matches!(
+            stmt,
+            Stmt::Loop { .. }
+                | Stmt::Store(Memory::Buffer(_), ..)
+                | Stmt::Store(_, Value::Temp(_), _)
+                | Stmt::Let(_, Expr::Load(_, Value::Temp(_)) | Expr::Increment(..))
+        )
+    };
+    cost(block) <= MOST_BRANCH_FREE_COST && !contains(block, is_slow)
+}
+
+fn contains(block: &Block, test: impl Fn(&Stmt) -> bool + Copy) -> bool {
+    block.iter().any(|stmt| test(stmt) || stmt.blocks().any(|inner| contains(inner, test)))
+}
+
+fn not_flattened() -> Error {
+    Error::BadProgram("it has not been flattened".into())
+}

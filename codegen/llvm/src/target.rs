@@ -1,0 +1,150 @@
+//! The machines that code is generated for.
+
+use std::sync::Once;
+
+use inkwell::OptimizationLevel;
+use inkwell::targets::{self, CodeModel, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
+use psyforge_ir::passes::size;
+use psyforge_ir::{Program, Stmt, Type};
+
+use crate::error::{Error, Result};
+
+/// The lanes in a group on a GPU.
+pub const WARP_LANES: usize = 32;
+
+/// The GPU architectures of PTX 8.0. Each later GPU runs the code of the last.
+const GPU_ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
+
+/// A processor or a GPU.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    triple: String,
+    cpu: String,
+    features: String,
+}
+
+impl Target {
+    /// The processor that this runs on.
+    pub fn native() -> Target {
+        Target::processor(
+            &TargetMachine::get_default_triple().as_str().to_string_lossy(),
+            &TargetMachine::get_host_cpu_name().to_string(),
+            &TargetMachine::get_host_cpu_features().to_string(),
+        )
+    }
+
+    /// An x86-64 processor with AVX-512.
+    pub fn avx512() -> Target {
+        Target::processor("x86_64-unknown-linux-gnu", "x86-64-v4", "+avx2,+avx512f")
+    }
+
+    /// Any 64-bit Arm processor.
+    pub fn aarch64() -> Target {
+        Target::processor("aarch64-unknown-linux-gnu", "generic", "+neon")
+    }
+
+    fn processor(triple: &str, cpu: &str, features: &str) -> Target {
+        let mut target = Target { triple: triple.into(), cpu: cpu.into(), features: features.into() };
+        if target.has_gather() {
+            // Where LLVM thinks gathers slow it writes a branch for each lane, which is slower still.
+            target.features += ",+fast-gather";
+        }
+        target
+    }
+
+    /// An NVIDIA GPU, by its compute capability: 90 for 9.0.
+    pub fn gpu(capability: u32) -> Result<Target> {
+        let Some(architecture) = GPU_ARCHITECTURES.into_iter().rfind(|&known| known <= capability) else {
+            let (major, minor) = (capability / 10, capability % 10);
+            return Err(Error::UnsupportedTarget(format!("compute capability {major}.{minor} is below 5.0")));
+        };
+        let cpu = format!("sm_{architecture}");
+        Ok(Target { triple: "nvptx64-nvidia-cuda".into(), cpu, features: "+ptx80".into() })
+    }
+
+    /// LLVM's name for the processor or architecture.
+    pub fn name(&self) -> &str {
+        &self.cpu
+    }
+
+    /// The width of a processor's vector registers.
+    pub fn vector_bits(&self) -> usize {
+        match () {
+            () if self.has("avx512f") => 512,
+            () if self.has("avx2") => 256,
+            () => 128,
+        }
+    }
+
+    /// The size of group that suits a program.
+    pub fn lanes(&self, program: &Program) -> usize {
+        if self.is_gpu() {
+            return WARP_LANES;
+        }
+        let in_register = self.vector_bits() / usual_bits(program) as usize;
+        // Several vectors in flight hide latency. A large program has independent work enough of its
+        // own, and would take that many times as long to compile.
+        let in_flight = match size(&program.body) {
+            0..1500 => 4,
+            1500..6000 => 2,
+            _ => 1,
+        };
+        in_register * in_flight
+    }
+
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.triple.starts_with("nvptx")
+    }
+
+    pub(crate) fn has_gather(&self) -> bool {
+        self.has("avx2")
+    }
+
+    /// The width of one lane of a mask. Without mask registers, it should match the data that it selects.
+    pub(crate) fn mask_bits(&self, program: &Program) -> u32 {
+        if self.has("avx512f") { 1 } else { usual_bits(program) }
+    }
+
+    fn has(&self, feature: &str) -> bool {
+        self.features.split(',').any(|entry| entry.strip_prefix('+') == Some(feature))
+    }
+
+    pub(crate) fn machine(&self, level: OptimizationLevel) -> Result<TargetMachine> {
+        initialise_llvm();
+        let unsupported = || Error::UnsupportedTarget(format!("no code generator for {}", self.triple));
+        let triple = TargetTriple::create(&self.triple);
+        let target = targets::Target::from_triple(&triple).map_err(|_| unsupported())?;
+        (target.create_target_machine(
+            &triple,
+            &self.cpu,
+            &self.features,
+            level,
+            RelocMode::PIC,
+            CodeModel::Default,
+        ))
+        .ok_or_else(unsupported)
+    }
+}
+
+pub(crate) fn initialise_llvm() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let config = InitializationConfig::default();
+        targets::Target::initialize_x86(&config);
+        targets::Target::initialize_aarch64(&config);
+        targets::Target::initialize_nvptx(&config);
+    });
+}
+
+/// The width of the floats that a program mostly computes with.
+fn usual_bits(program: &Program) -> u32 {
+    let mut excess_of_doubles = 0;
+    for outer in &program.body {
+        outer.walk(&mut |stmt| match stmt {
+            Stmt::Let(temp, _) if temp.ty == Type::F64 => excess_of_doubles += 1,
+            Stmt::Let(temp, _) if temp.ty == Type::F32 => excess_of_doubles -= 1,
+            _ => {}
+        });
+    }
+    if excess_of_doubles > 0 { 64 } else { 32 }
+}
