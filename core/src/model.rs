@@ -104,9 +104,9 @@ impl Model {
     }
 }
 
-/// Models are equal when they were written alike.
+/// Models are equal when they were written alike, whatever the order of their keys.
 impl PartialEq for Model {
     fn eq(&self, other: &Model) -> bool {
-        self.to_text(Syntax::Json) == other.to_text(Syntax::Json)
+        self.document == other.document
     }
 }
