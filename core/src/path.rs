@@ -104,7 +104,8 @@ pub(crate) fn find<'a, T: Copy + PartialEq>(
         .filter_map(|(path, item)| Some((path.0.strip_prefix(scope.0.as_slice())?, item)))
         .collect();
     let wanted = Path::parse(text).unwrap_or_default().0;
-    let tests: [&dyn Fn(&[String]) -> bool; 3] =
+    type Test<'t> = &'t dyn Fn(&[String]) -> bool;
+    let tests: [Test; 3] =
         [&|full| full == wanted, &|full| spells(text, full), &|full| shortens(&wanted, full)];
     let show = |full: &[String]| Path(full.to_vec()).to_string();
     for test in tests {

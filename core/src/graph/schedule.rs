@@ -134,6 +134,8 @@ pub enum Counter {
     Calls(usize, TimeScale),
     /// Calls of the first node in this trial since the second last ran.
     CallsSince(usize, usize),
+    /// Nodes that have been called within the current span of a time scale.
+    NodesCalled(TimeScale),
     /// Complete spans of the first time scale within the current span of the second.
     Clock(TimeScale, TimeScale),
 }
@@ -142,7 +144,7 @@ impl Counter {
     /// The time scale at whose start the counter returns to 0.
     pub fn span(self) -> TimeScale {
         match self {
-            Counter::Calls(_, span) | Counter::Clock(_, span) => span,
+            Counter::Calls(_, span) | Counter::NodesCalled(span) | Counter::Clock(_, span) => span,
             Counter::CallsSince(..) => TimeScale::Trial,
         }
     }

@@ -104,6 +104,10 @@ impl Resolver {
             Kind::Not => Ok(Rule::Not(inner(&reader.part("condition"))?.into())),
             Kind::All => inners().map(Rule::All),
             Kind::Any => inners().map(Rule::Any),
+            // One counter, because a trial's end is tested before every set.
+            Kind::AllHaveRun if reader.items("nodes").is_empty() => {
+                Ok(Rule::Count(Counter::NodesCalled(span()?), Test::AtLeast, scope.nodes.len() as u32))
+            }
             Kind::AllHaveRun => {
                 let span = span()?;
                 Ok(Rule::All(
@@ -157,6 +161,7 @@ fn assume_idle(rule: &Rule, idle: usize) -> Rule {
             Test::Above => false,
             Test::Multiple => true,
         }),
+        Rule::Count(Counter::NodesCalled(_), ..) => Rule::Fixed(false),
         _ => rule.clone(),
     }
 }
