@@ -1,7 +1,7 @@
 //! Whole programs give the interpreter's bits, however they are spread over lanes, threads and slices.
 
-use psyforge_backends::{DeviceOptions, Parallelism};
-use psyforge_ir::{Access, Builder, Type, Value};
+use psyforge_backends::{DeviceOptions, DeviceSpec, Listing, Parallelism, listing};
+use psyforge_ir::{Access, Builder, Stmt, Type, Value};
 
 use crate::generator::random_case;
 use crate::harness::{Case, cpu, each_kind, gpu, host};
@@ -127,5 +127,38 @@ fn a_shared_buffer_is_read_whether_or_not_it_fits_shared_memory() {
         let table = (0..u64::from(words)).map(|word| word * word + 1).collect();
         let case = Case::new(b.finish(), 600, vec![table, vec![0; 600]]);
         each_kind().iter().for_each(|device| _ = case.check(device, Parallelism::Items));
+    }
+}
+
+#[test]
+fn a_large_program_is_compiled_in_pieces() {
+    let b = Builder::new("large");
+    let (input, out) = (b.buffer("input", Access::Shared, 0), b.buffer("out", Access::Write, 0));
+    let vars: Vec<_> = (0..50).map(|number| b.local("v", b.add(b.item(), number))).collect();
+    let stir = |steps: usize| {
+        b.emit(Stmt::Origin(format!("{steps} steps")));
+        for step in 0..steps {
+            let other = b.add(b.get(vars[(7 * step + 3) % 50]), b.load(input, Type::I32, step % 4));
+            b.update(vars[step % 50], |x| b.add(b.xor(x, b.shr(other, 3)), other));
+        }
+    };
+    let rounds = b.local("rounds", b.and(b.item(), 3));
+    b.repeat_long(|| {
+        stir(900);
+        b.branch(b.eq(b.and(b.get(vars[0]), 1), 0), || stir(600), || stir(20));
+        b.set(vars[1], b.add(b.get(vars[1]), collatz(&b, b.and(b.get(vars[2]), 15))));
+        stir(700);
+        b.update(rounds, |rounds| b.sub(rounds, 1));
+        b.lt_signed(0, b.get(rounds))
+    });
+    b.store(out, b.item(), vars.iter().fold(0u32.into(), |sum: Value, &var| b.add(sum, b.get(var))));
+    let case = Case::new(b.finish(), 70, vec![vec![0x1234_5678_9abc_def1, 77], vec![0; 35]]);
+
+    let options = DeviceOptions::default();
+    let module =
+        listing(&case.program, Parallelism::Items, Listing::Llvm, DeviceSpec::Cpu, &options).unwrap();
+    assert!(module.matches("define internal").count() >= 8);
+    for device in each_kind() {
+        BOTH.into_iter().for_each(|parallelism| case.check_with_pauses(&device, parallelism));
     }
 }

@@ -15,6 +15,9 @@ pub const WARP_LANES: usize = 32;
 /// The GPU architectures of PTX 8.0. Each later GPU runs the code of the last.
 const GPU_ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
 
+/// In statements.
+const LARGE_PROGRAM: usize = 4000;
+
 /// A processor or a GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -82,13 +85,9 @@ impl Target {
             return WARP_LANES;
         }
         let in_register = self.vector_bits() / usual_bits(program) as usize;
-        // Several vectors in flight hide latency. A large program has independent work enough of its
-        // own, and would take that many times as long to compile.
-        let in_flight = match size(&program.body) {
-            0..1500 => 4,
-            1500..6000 => 2,
-            _ => 1,
-        };
+        // Two vectors in flight hide latency. A large program has independent work enough of its
+        // own, and would take twice as long to compile.
+        let in_flight = if size(&program.body) < LARGE_PROGRAM { 2 } else { 1 };
         in_register * in_flight
     }
 

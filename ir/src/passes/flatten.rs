@@ -18,10 +18,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::control::{Control, Word};
 use super::cost::cost;
-use super::edit::{emit_all, walk, walk_mut, written_vars};
+use super::edit::{emit_all, size, walk, walk_mut, written_vars};
 use super::liveness::{VarSet, exposed_vars};
 use super::log::Log;
-use super::segments::{IDLE, PAUSED, START, Segment, is_pure, split};
+use super::segments::{IDLE, PAUSED, START, Segment, Steering, is_pure, split};
 use super::sweep::sweep;
 use crate::{
     Access, Array, Block, Buffer, BufferDecl, Builder, CastOp, Expr, Program, Stmt, Type, Value, Var,
@@ -30,6 +30,8 @@ use crate::{
 /// Beyond this many, variables stay in the frame: they would not fit in registers, and the time to
 /// allocate registers grows faster than the number of values live at once.
 const MOST_VARS_IN_REGISTERS: usize = 128;
+/// The time to compile one function grows faster than its size, which tells from about here.
+const MOST_UNDIVIDED_STATEMENTS: usize = 8000;
 /// The cost of claiming items and of going round the outer loop.
 const ROUND_COST: u64 = 32;
 /// The cost of finding that no lane is at a segment.
@@ -46,6 +48,9 @@ pub struct LaneProgram {
     pub program: Program,
     /// The size of group that it is tuned for. Any size gives the same results.
     pub lanes: usize,
+    /// Whether it is too large to compile as one function. If so, its long stretches of code are cut into
+    /// blocks that are [self-contained](super::Liveness::is_self_contained).
+    pub is_divided: bool,
     /// How to read what it prints.
     pub log: Log,
 }
@@ -97,11 +102,13 @@ pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
     if let Some(filling) = group.log_filling {
         log.lower(&b, &mut body, group.control, filling);
     }
-    group.write(split(&b, &buffers, body, group.pc, group.running));
+    let is_divided = size(&body) > MOST_UNDIVIDED_STATEMENTS;
+    let segments = split(&b, &buffers, body, Steering { pc: group.pc, running: group.running }, is_divided);
+    group.write(segments, if is_divided { 0 } else { MOST_VARS_IN_REGISTERS });
 
     let mut program = b.finish();
     sweep(&mut program);
-    LaneProgram { program, lanes, log }
+    LaneProgram { program, lanes, is_divided, log }
 }
 
 /// The state by which a group of lanes shares out its time.
@@ -112,10 +119,8 @@ struct Group<'a> {
     /// The control buffer, for reading and for writing.
     orders: Buffer,
     control: Buffer,
-    /// The label of the segment that the lane runs next.
     pc: Var,
     item: Var,
-    /// Whether the lane is in the innermost loop at hand.
     running: Var,
     log_filling: Option<Var>,
     budget: Var,
@@ -124,16 +129,20 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
-    fn write(&self, segments: Vec<Segment>) {
+    fn write(&self, segments: Vec<Segment>, registers: usize) {
         let b = self.b;
         let slot = |var: Var| (var, b.array("saved", b.type_of(var), 1));
         let mut saved: Vec<(Var, Array)> = self.lasting_vars(&segments).into_iter().map(slot).collect();
-        let resident: HashMap<Var, Array> = saved.drain(saved.len().min(MOST_VARS_IN_REGISTERS)..).collect();
+        let resident: HashMap<Var, Array> = saved.drain(saved.len().min(registers)..).collect();
 
         for &(var, slot) in &saved {
             b.set(var, b.load(slot, b.type_of(var), 0));
         }
-        let (mut rounds, ()) = b.block(|| self.write_rounds(segments));
+        let (mut rounds, ()) = b.block(|| {
+            self.write_rounds(segments);
+            b.update(self.pc, |pc| b.and(pc, !PAUSED));
+            b.when(b.ne(b.get(self.pc), IDLE), || _ = Word::Busy.increment(b, self.control));
+        });
         walk_mut(&mut rounds, &mut |stmt| match *stmt {
             Stmt::Let(temp, Expr::Get(var)) if resident.contains_key(&var) => {
                 *stmt = Stmt::Let(temp, Expr::Load(resident[&var].into(), 0u32.into()));
@@ -144,11 +153,9 @@ impl Group<'_> {
             _ => {}
         });
         emit_all(b, rounds);
-        b.update(self.pc, |pc| b.and(pc, !PAUSED));
         for &(var, slot) in &saved {
             b.store(slot, 0, b.get(var));
         }
-        b.when(b.ne(b.get(self.pc), IDLE), || _ = Word::Busy.increment(b, self.control));
     }
 
     /// The variables that carry a value into a segment, those that deserve a register first.
@@ -225,6 +232,8 @@ impl Group<'_> {
             let worthwhile = b.and(b.ne(running, 0), b.lt_signed(-1, b.get(patience_left)));
             b.and(worthwhile, self.spend(body_cost))
         });
+        // Otherwise the many loops of one round could overdraw the budget until it wraps around.
+        b.update(self.budget, |budget| b.select(b.lt_signed(budget, 0), 0, budget));
         b.when(b.and(here, b.not(b.get(self.running))), || b.set(self.pc, exit));
     }
 
@@ -253,10 +262,8 @@ impl Group<'_> {
     /// Takes from the budget, and says whether the slice may go on.
     fn spend(&self, cost: u64) -> Value {
         let b = self.b;
-        // Stopping at zero keeps the many loops of one round from wrapping the budget around.
-        let cost = cost.min(Control::MOST_BUDGET.into());
-        b.update(self.budget, |budget| b.sub(b.max(budget, cost), cost));
-        let has_budget = b.ne(b.get(self.budget), 0);
+        b.update(self.budget, |budget| b.sub(budget, cost.min(Control::MOST_BUDGET.into())));
+        let has_budget = b.lt_signed(0, b.get(self.budget));
         self.log_filling.map_or(has_budget, |filling| b.and(has_budget, b.not(self.any(b.get(filling)))))
     }
 

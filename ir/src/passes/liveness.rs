@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::marker::PhantomData;
 
-use crate::{Expr, Program, Stmt, Var};
+use super::edit::{free_temps, written_vars};
+use crate::{Block, Expr, Program, Stmt, Var};
 
 /// A set of variables, a bit each.
 #[derive(Clone, Default)]
@@ -82,11 +83,13 @@ fn step_back(block: &[Stmt], live: &mut VarSet) {
     }
 }
 
-/// What each [`Stmt::Set`] of a program without calls matters to.
+/// What the assignments of a program without calls matter to.
 #[derive(Debug, Default)]
 pub struct Liveness<'p> {
     unread: HashSet<*const Stmt>,
     masked: HashSet<*const Stmt>,
+    /// The `then` blocks that set no variable which is live after them.
+    traceless: HashSet<*const Block>,
     program: PhantomData<&'p Program>,
 }
 
@@ -108,6 +111,13 @@ impl<'p> Liveness<'p> {
         self.masked.contains(&std::ptr::from_ref(set))
     }
 
+    /// Whether the `then` block of an `If` deals with the code around it through memory alone.
+    pub fn is_self_contained(&self, then: &'p Block) -> bool {
+        self.traceless.contains(&std::ptr::from_ref(then))
+            && exposed_vars(then).iter().next().is_none()
+            && free_temps(then, &[]).is_empty()
+    }
+
     /// `parked` is what is live for the lanes that wait while this block runs.
     fn block(&mut self, block: &[Stmt], live: &mut VarSet, parked: &VarSet) {
         for stmt in block.iter().rev() {
@@ -123,6 +133,9 @@ impl<'p> Liveness<'p> {
                     live.remove(*var);
                 }
                 Stmt::If { then, otherwise, .. } => {
+                    if !written_vars(then).into_iter().any(|var| live.contains(var)) {
+                        self.traceless.insert(then);
+                    }
                     let mut other = live.clone();
                     self.block(otherwise, &mut other, &parked.union(live));
                     self.block(then, live, &parked.union(&other));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::edit::{emit_all, free_temps, rename_values};
+use super::edit::{emit_all, free_temps, rename_values, size};
 use crate::{Access, Block, BufferDecl, Builder, Expr, Memory, Stmt, Temp, Value, Var};
 
 /// The label of a lane that has no item.
@@ -11,6 +11,9 @@ pub(super) const IDLE: u32 = 0;
 pub(super) const START: u32 = 1;
 /// Set in a label to hold its lane back until the next slice.
 pub(super) const PAUSED: u32 = 1 << 31;
+
+/// About the size of the segments of a divided program.
+const PIECE_STATEMENTS: usize = 1000;
 
 /// Code that a lane runs when its `pc` holds the label.
 pub(super) struct Segment {
@@ -21,27 +24,40 @@ pub(super) struct Segment {
     pub loop_exit: Option<u32>,
 }
 
+/// The variables by which segments say where a lane goes next.
+#[derive(Clone, Copy)]
+pub(super) struct Steering {
+    /// The label of the segment that the lane runs next.
+    pub pc: Var,
+    /// Whether the lane is in the innermost loop at hand.
+    pub running: Var,
+}
+
 /// The segments of a block without maps, in program order. No temporary is shared between two of them.
+///
+/// To `divide` is to cut long stretches of code too, wherever they are not inside a short loop or a `For`.
 pub(super) fn split(
     b: &Builder,
     buffers: &[BufferDecl],
     block: Block,
-    pc: Var,
-    running: Var,
+    steering: Steering,
+    divide: bool,
 ) -> Vec<Segment> {
     let mut splitter = Splitter {
         b,
-        pc,
-        running,
+        steering,
+        most_statements: if divide { PIECE_STATEMENTS } else { usize::MAX },
         segments: Vec::new(),
         label: START,
         body: Block::new(),
+        statements: 0,
         last_label: START,
     };
     splitter.block(block);
     splitter.jump(IDLE, IDLE);
     let mut segments = splitter.segments;
-    separate(b, buffers, &mut segments);
+    let recipes = Recipes::of(buffers, &segments, !divide);
+    separate(b, &recipes, &mut segments);
     segments
 }
 
@@ -55,19 +71,26 @@ fn can_stop(stmt: &Stmt) -> bool {
 
 struct Splitter<'a> {
     b: &'a Builder,
-    pc: Var,
-    running: Var,
+    steering: Steering,
+    most_statements: usize,
     segments: Vec<Segment>,
-    /// The segment being written.
+    /// The segment being written, and its size.
     label: u32,
     body: Block,
+    statements: usize,
     last_label: u32,
 }
 
 impl Splitter<'_> {
     fn block(&mut self, block: Block) {
         for stmt in block {
-            if !can_stop(&stmt) {
+            let statements = size(std::slice::from_ref(&stmt));
+            let is_long_branch = matches!(stmt, Stmt::If { .. }) && statements > self.most_statements;
+            if !can_stop(&stmt) && !is_long_branch {
+                if self.statements + statements > self.most_statements {
+                    self.cut();
+                }
+                self.statements += statements;
                 self.body.push(stmt);
                 continue;
             }
@@ -77,6 +100,14 @@ impl Splitter<'_> {
                 Stmt::Loop { body, again, .. } => self.long_loop(body, again, after),
                 _ => self.jump(after | PAUSED, after),
             }
+        }
+    }
+
+    /// Makes sure that the segment being written is empty.
+    fn cut(&mut self) {
+        if !self.body.is_empty() {
+            let next = self.new_label();
+            self.jump(next, next);
         }
     }
 
@@ -93,17 +124,14 @@ impl Splitter<'_> {
     }
 
     fn long_loop(&mut self, body: Block, again: Value, after: u32) {
-        if !self.body.is_empty() {
-            let head = self.new_label();
-            self.jump(head, head);
-        }
+        self.cut();
         let head = self.label;
-        if body.iter().any(can_stop) {
+        if body.iter().any(can_stop) || size(&body) > self.most_statements {
             self.block(body);
             self.fork(again, head, after, after);
         } else {
             self.body = body;
-            self.body.push(Stmt::Set(self.running, again));
+            self.body.push(Stmt::Set(self.steering.running, again));
             self.close(Some(after), after);
         }
     }
@@ -115,12 +143,13 @@ impl Splitter<'_> {
 
     fn fork(&mut self, condition: Value, if_true: u32, if_false: u32, next: u32) {
         let b = self.b;
-        self.body.extend(b.block(|| b.set(self.pc, b.select(condition, if_true, if_false))).0);
+        self.body.extend(b.block(|| b.set(self.steering.pc, b.select(condition, if_true, if_false))).0);
         self.close(None, next);
     }
 
     fn close(&mut self, loop_exit: Option<u32>, next: u32) {
         let label = std::mem::replace(&mut self.label, next);
+        self.statements = 0;
         self.segments.push(Segment { label, body: std::mem::take(&mut self.body), loop_exit });
     }
 
@@ -145,8 +174,7 @@ pub(super) fn is_pure(buffers: &[BufferDecl], expr: Expr) -> bool {
 ///
 /// One that is the same throughout a launch is computed again, so that it stays uniform. Any other
 /// travels in a variable.
-fn separate(b: &Builder, buffers: &[BufferDecl], segments: &mut [Segment]) {
-    let recipes = Recipes::of(buffers, segments);
+fn separate(b: &Builder, recipes: &Recipes, segments: &mut [Segment]) {
     let mut carriers: HashMap<Temp, Var> = HashMap::new();
     for segment in segments.iter_mut() {
         let mut body = std::mem::take(&mut segment.body);
@@ -178,12 +206,13 @@ fn separate(b: &Builder, buffers: &[BufferDecl], segments: &mut [Segment]) {
 struct Recipes(HashMap<Temp, (usize, Expr)>);
 
 impl Recipes {
-    fn of(buffers: &[BufferDecl], segments: &[Segment]) -> Recipes {
+    /// Without `chains`, only those of one step: many segments that each repeat a chain grow quadratically.
+    fn of(buffers: &[BufferDecl], segments: &[Segment], chains: bool) -> Recipes {
         let mut recipes = HashMap::new();
         for stmt in segments.iter().flat_map(|segment| &segment.body) {
             let is_fixed = |value| match value {
                 Value::Const(_) => true,
-                Value::Temp(temp) => recipes.contains_key(&temp),
+                Value::Temp(temp) => chains && recipes.contains_key(&temp),
             };
             if let Stmt::Let(temp, expr) = *stmt
                 && is_pure(buffers, expr)

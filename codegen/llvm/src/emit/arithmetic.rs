@@ -1,7 +1,7 @@
 //! The IR's operations, bit for bit as the interpreter computes them.
 
 use inkwell::types::BasicType;
-use inkwell::values::InstructionOpcode as Op;
+use inkwell::values::{BasicValue, InstructionOpcode as Op};
 use inkwell::{FloatPredicate, IntPredicate};
 use psyforge_ir::{BinaryOp, CastOp, Const, Type, UnaryOp, Value};
 
@@ -39,10 +39,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// One of the GPU's special-function instructions. Their intrinsics change names between LLVM versions.
     fn approximation(&self, instruction: &str, a: Val<'ctx>) -> Result<Val<'ctx>> {
-        let signature = a.get_type().fn_type(&[a.get_type().into()], false);
-        let text = format!("{instruction}.approx.ftz.f32 $0, $1;");
+        self.inline_ptx(&format!("{instruction}.approx.ftz.f32 $0, $1;"), "=f,f", a)
+    }
+
+    fn inline_ptx(&self, text: &str, constraints: &str, a: Val<'ctx>) -> Result<Val<'ctx>> {
+        let (context, signature) = (self.code.context, a.get_type().fn_type(&[a.get_type().into()], false));
         let asm =
-            self.code.context.create_inline_asm(signature, text, "=f,f".into(), false, false, None, false);
+            context.create_inline_asm(signature, text.into(), constraints.into(), false, false, None, false);
         returned(self.code.builder.build_indirect_call(signature, asm, &[a.into()], "")?)
     }
 
@@ -135,13 +138,32 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (code, from) = (&self.code, operand.ty());
         let a = if from == Type::Bool { self.predicate(self.value(operand)?)? } else { self.value(operand)? };
         match op {
-            CastOp::Bitcast => code.convert(Op::BitCast, a, to),
+            CastOp::Bitcast => code.convert(Op::BitCast, self.shield(a, to.bits())?, to),
             CastOp::FromSigned => code.convert(Op::SIToFP, a, to),
             CastOp::ToSigned => self.saturate(a, from, to),
             CastOp::Convert if to.is_int() => code.resize(a, to.bits()),
             CastOp::Convert if !from.is_float() => code.convert(Op::UIToFP, a, to),
             CastOp::Convert => code.convert(if to == Type::F64 { Op::FPExt } else { Op::FPTrunc }, a, to),
         }
+    }
+
+    /// Hides from NVIDIA's assembler that a value may be a converted bool. In CUDA 13.0 it folds a `cvt` of
+    /// such a value by its number, even when the `cvt` reads the bits as another type.
+    fn shield(&self, a: Val<'ctx>, bits: u32) -> Result<Val<'ctx>> {
+        use Op::*;
+        let origin = a.as_instruction_value().map(|instruction| instruction.get_opcode());
+        let is_arithmetic =
+            matches!(origin, None | Some(FAdd | FSub | FMul | Call | Add | Sub | And | Or | Xor));
+        if is_arithmetic || !self.target.is_gpu() {
+            return Ok(a);
+        }
+        let a = self.code.cast(BitCast, a, self.code.int_type(bits))?;
+        if bits == 32 {
+            return self.inline_ptx("prmt.b32 $0, $1, 0, 0x3210;", "=r,r", a);
+        }
+        let text = "{ .reg .b32 low, high; mov.b64 {low, high}, $1; \
+            prmt.b32 high, high, 0, 0x3210; mov.b64 $0, {low, high}; }";
+        self.inline_ptx(text, "=l,l", a)
     }
 
     /// LLVM's saturating conversion would take a vector apart.

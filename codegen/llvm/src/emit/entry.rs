@@ -68,19 +68,24 @@ pub(super) fn declare<'ctx>(
         vec![context.ptr_type(AddressSpace::default()).into(); 2]
     };
     let function = module.add_function(KERNEL_NAME, context.void_type().fn_type(&parameters, false), None);
-    let flag = |name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
-    function.add_attribute(AttributeLoc::Function, flag("nounwind"));
-    function.add_attribute(AttributeLoc::Param(0), flag("noalias"));
+    add_attributes(context, function, target);
     if target.is_gpu() {
         function.set_call_conventions(PTX_KERNEL_CONVENTION);
-        function.add_attribute(AttributeLoc::Function, flag("convergent"));
-    } else {
-        function.add_attribute(
-            AttributeLoc::Function,
-            context.create_string_attribute("probe-stack", "inline-asm"),
-        );
     }
     function
+}
+
+/// For any function whose first parameter is the frame.
+pub(super) fn add_attributes(context: &Context, function: FunctionValue, target: &Target) {
+    let flag = |name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
+    let for_target = match target.is_gpu() {
+        true => flag("convergent"),
+        false => context.create_string_attribute("probe-stack", "inline-asm"),
+    };
+    for attribute in [flag("nounwind"), flag("noinline"), for_target] {
+        function.add_attribute(AttributeLoc::Function, attribute);
+    }
+    function.add_attribute(AttributeLoc::Param(0), flag("noalias"));
 }
 
 pub(super) fn unpack_for_processor<'ctx>(

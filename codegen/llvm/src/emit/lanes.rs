@@ -117,8 +117,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
         body: impl FnOnce(Val<'ctx>, [Val<'ctx>; N]) -> Result<()>,
     ) -> Result<()> {
         let code = &self.code;
-        let spills =
-            || inputs.into_iter().zip(self.spills).enumerate().filter(|(_, (v, _))| v.is_vector_value());
+        let spills = || {
+            inputs.into_iter().zip(self.locals.spills).enumerate().filter(|(_, (v, _))| v.is_vector_value())
+        };
         for (_, (input, slot)) in spills() {
             code.store(slot, input)?;
         }
@@ -142,7 +143,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         inputs: [Val<'ctx>; N],
         compute: impl FnOnce([Val<'ctx>; N]) -> Result<Val<'ctx>>,
     ) -> Result<Val<'ctx>> {
-        let (code, [.., results]) = (&self.code, self.spills);
+        let (code, [.., results]) = (&self.code, self.locals.spills);
         self.for_each_lane(inputs, |lane, inputs| {
             code.store(code.address(ty, results, lane), compute(inputs)?)
         })?;

@@ -10,24 +10,28 @@ mod entry;
 mod instructions;
 mod lanes;
 mod memory;
+mod routine;
 
 use inkwell::IntPredicate;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::InstructionOpcode as Op;
-use psyforge_ir::passes::{LaneProgram, Liveness, cost};
+use psyforge_ir::passes::{LaneProgram, Liveness, cost, size};
 use psyforge_ir::{Block, Expr, Memory, Program, Stmt, Temp, Type, Uniformity, Value, Var};
 
 use self::bounds::Bounds;
 use self::debug::DebugInfo;
 use self::entry::Arguments;
 pub use self::entry::{KERNEL_NAME, NOT_STAGED, group_frame_bytes};
-use self::instructions::{Code, Ty, Val};
+use self::instructions::{Code, Val};
+use self::routine::Locals;
 use crate::error::{Error, Result};
 use crate::{Target, WARP_LANES};
 
 /// A block up to this cost runs even when no lane is on: testing for that would cost more than it saves.
 const MOST_BRANCH_FREE_COST: u64 = 48;
+/// The fewest statements that are worth a function of their own.
+const LEAST_PIECE: usize = 50;
 /// Keeps the index of every element of a frame below 2^31.
 const MOST_FRAME_BYTES: u64 = 8 << 30;
 
@@ -56,12 +60,13 @@ pub(crate) fn emit<'ctx>(
 
     let code = Code::new(context, module, entry::declare(context, module, program, target))?;
     let width = if target.is_gpu() { 1 } else { *lanes as u32 };
-    let spill = || code.zeroed_slot(code.vector_type(code.int_type(64), width));
+    let has_origins = contains(&program.body, |stmt| matches!(stmt, Stmt::Origin(_)));
     let mut emitter = Emitter {
         program,
         target,
         lanes: *lanes as u32,
         width,
+        is_divided: lane_program.is_divided,
         mask_bits: target.mask_bits(program),
         uniformity: Uniformity::of(program),
         liveness: Liveness::of(program),
@@ -71,14 +76,17 @@ pub(crate) fn emit<'ctx>(
             true => entry::unpack_for_gpu(&code, lane_program)?,
             false => entry::unpack_for_processor(&code, program)?,
         },
-        spills: [spill()?, spill()?, spill()?],
-        vars: Vec::new(),
+        locals: Locals::new(&code, width)?,
         temps: vec![None; program.temps as usize],
         mask: None,
-        debug: None,
+        debug: has_origins.then(|| DebugInfo::new(&code, &program.name)),
         code,
     };
-    emitter.kernel()
+    emitter.routine(&program.body)?;
+    if let Some(debug) = emitter.debug {
+        debug.finish();
+    }
+    Ok(())
 }
 
 struct Emitter<'a, 'ctx> {
@@ -89,15 +97,13 @@ struct Emitter<'a, 'ctx> {
     lanes: u32,
     width: u32,
     mask_bits: u32,
+    is_divided: bool,
     uniformity: Uniformity,
     liveness: Liveness<'a>,
     bounds: Bounds,
     array_offsets: Vec<u64>,
     arguments: Arguments<'ctx>,
-    /// Stack slots through which vectors are taken apart and put together.
-    spills: [Val<'ctx>; 3],
-    /// The stack slot of each variable, and its type.
-    vars: Vec<(Val<'ctx>, Ty<'ctx>)>,
+    locals: Locals<'ctx>,
     temps: Vec<Option<Val<'ctx>>>,
     /// The lanes that are on, unless all are.
     mask: Option<Val<'ctx>>,
@@ -105,19 +111,6 @@ struct Emitter<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Emitter<'a, 'ctx> {
-    fn kernel(&mut self) -> Result<()> {
-        for var in &self.program.vars {
-            let ty = if var.uniform { self.code.scalar_type(var.ty) } else { self.varying_type(var.ty) };
-            self.vars.push((self.code.zeroed_slot(ty)?, ty));
-        }
-        self.block(&self.program.body)?;
-        self.code.builder.build_return(None)?;
-        if let Some(debug) = self.debug.take() {
-            debug.finish();
-        }
-        Ok(())
-    }
-
     fn block(&mut self, block: &'a [Stmt]) -> Result<()> {
         block.iter().try_for_each(|stmt| self.statement(stmt))
     }
@@ -132,16 +125,13 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             }
             Stmt::Loop { long: false, body, again } => self.repeat(body, *again)?,
             Stmt::For { index, count, body } => self.count_up(*index, *count, body)?,
-            Stmt::Origin(origin) => {
-                let debug = self.debug.get_or_insert_with(|| DebugInfo::new(&self.code, &self.program.name));
-                debug.enter(&self.code, origin);
-            }
+            Stmt::Origin(origin) => self.debug.iter_mut().for_each(|debug| debug.enter(&self.code, origin)),
             Stmt::Loop { .. } | Stmt::Map(_) | Stmt::Call(_) | Stmt::Print(..) => return Err(not_flattened()),
         }
         Ok(())
     }
 
-    fn expr(&self, ty: Type, expr: Expr) -> Result<Val<'ctx>> {
+    fn expr(&mut self, ty: Type, expr: Expr) -> Result<Val<'ctx>> {
         match expr {
             Expr::Unary(op, a) => self.unary(op, self.value(a)?),
             Expr::Binary(op, a, b) => self.binary(op, a, b),
@@ -169,27 +159,28 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         }
     }
 
-    fn get(&self, var: Var) -> Result<Val<'ctx>> {
-        let (slot, ty) = self.vars[var.0 as usize];
+    fn get(&mut self, var: Var) -> Result<Val<'ctx>> {
+        let (slot, ty) = self.slot(var)?;
         self.code.load(ty, slot)
     }
 
-    fn set(&self, var: Var, value: Value, needs_mask: bool) -> Result<()> {
+    fn set(&mut self, var: Var, value: Value, needs_mask: bool) -> Result<()> {
+        let ((slot, ty), value) = (self.slot(var)?, self.value(value)?);
         let value = match self.mask {
-            _ if self.program.var(var).uniform => self.value(value)?,
-            Some(mask) if needs_mask => self.choose(mask, self.value(value)?, self.get(var)?)?,
-            _ => self.widen(self.value(value)?)?,
+            _ if self.program.var(var).uniform => value,
+            Some(mask) if needs_mask => self.choose(mask, value, self.code.load(ty, slot)?)?,
+            _ => self.widen(value)?,
         };
-        self.code.store(self.vars[var.0 as usize].0, value)
+        self.code.store(slot, value)
     }
 
     fn branch(&mut self, condition: Val<'ctx>, then: &'a Block, otherwise: &'a Block) -> Result<()> {
         if !condition.is_vector_value() {
             let [yes, no, join] = ["then", "else", "join"].map(|name| self.code.new_block(name));
             self.code.fork(condition, [yes, no], yes)?;
-            self.block(then)?;
+            self.arm(then)?;
             self.code.jump(join, no)?;
-            self.block(otherwise)?;
+            self.arm(otherwise)?;
             return self.code.jump(join, join);
         }
         for (arm, truth) in [(then, condition), (otherwise, self.code.not(condition)?)] {
@@ -206,9 +197,14 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         Ok(())
     }
 
-    fn masked(&mut self, mask: Val<'ctx>, block: &'a [Stmt]) -> Result<()> {
+    fn arm(&mut self, arm: &'a Block) -> Result<()> {
+        let is_piece = self.is_divided && size(arm) >= LEAST_PIECE && self.liveness.is_self_contained(arm);
+        if is_piece { self.outline(arm) } else { self.block(arm) }
+    }
+
+    fn masked(&mut self, mask: Val<'ctx>, arm: &'a Block) -> Result<()> {
         let outer = self.mask.replace(mask);
-        self.block(block)?;
+        self.arm(arm)?;
         self.mask = outer;
         Ok(())
     }

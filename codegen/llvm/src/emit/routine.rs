@@ -1,0 +1,82 @@
+//! The functions of a module: the kernel, and the pieces of a large one.
+
+use std::collections::HashMap;
+
+use inkwell::module::Linkage;
+use inkwell::types::BasicMetadataTypeEnum;
+use inkwell::values::BasicMetadataValueEnum;
+use psyforge_ir::{Block, Var};
+
+use super::instructions::{Code, Ty, Val};
+use super::{Emitter, entry};
+use crate::error::Result;
+
+/// The stack slots of the function being written.
+pub(super) struct Locals<'ctx> {
+    /// Through these, vectors are taken apart and put together.
+    pub spills: [Val<'ctx>; 3],
+    vars: HashMap<Var, Val<'ctx>>,
+}
+
+impl<'ctx> Locals<'ctx> {
+    pub(super) fn new(code: &Code<'_, 'ctx>, width: u32) -> Result<Locals<'ctx>> {
+        let spill = || code.zeroed_slot(code.vector_type(code.int_type(64), width));
+        Ok(Locals { spills: [spill()?, spill()?, spill()?], vars: HashMap::new() })
+    }
+}
+
+impl<'a, 'ctx> Emitter<'a, 'ctx> {
+    /// Writes the whole of the function that is open.
+    pub(super) fn routine(&mut self, body: &'a Block) -> Result<()> {
+        if let Some(debug) = &mut self.debug {
+            debug.begin_function(&self.code);
+        }
+        self.block(body)?;
+        self.code.builder.build_return(None)?;
+        Ok(())
+    }
+
+    /// Calls a new function for a block that shares no temporary or variable with the code around it.
+    pub(super) fn outline(&mut self, body: &'a Block) -> Result<()> {
+        let (context, module) = (self.code.context, self.code.module);
+        let passed: Vec<Val> = self.shared_values().map(|value| *value).collect();
+        let types: Vec<BasicMetadataTypeEnum> = passed.iter().map(|value| value.get_type().into()).collect();
+        let piece =
+            module.add_function("piece", context.void_type().fn_type(&types, false), Some(Linkage::Internal));
+        entry::add_attributes(context, piece, self.target);
+        let args: Vec<BasicMetadataValueEnum> = passed.iter().map(|&value| value.into()).collect();
+        self.code.builder.build_call(piece, &args, "")?;
+
+        let code = Code::new(context, module, piece)?;
+        let locals = std::mem::replace(&mut self.locals, Locals::new(&code, self.width)?);
+        let code = std::mem::replace(&mut self.code, code);
+        self.shared_values().zip(piece.get_params()).for_each(|(value, parameter)| *value = parameter);
+        self.routine(body)?;
+        self.shared_values().zip(passed).for_each(|(value, outer)| *value = outer);
+        (self.code, self.locals) = (code, locals);
+        Ok(())
+    }
+
+    /// What every function needs. The frame comes first.
+    fn shared_values(&mut self) -> impl Iterator<Item = &mut Val<'ctx>> {
+        let buffers =
+            self.arguments.buffers.iter_mut().flat_map(|buffer| [&mut buffer.address, &mut buffer.bytes]);
+        std::iter::once(&mut self.arguments.frame)
+            .chain(&mut self.arguments.lane)
+            .chain(&mut self.mask)
+            .chain(buffers)
+    }
+
+    /// The stack slot of a variable, and its type.
+    pub(super) fn slot(&mut self, var: Var) -> Result<(Val<'ctx>, Ty<'ctx>)> {
+        let declaration = self.program.var(var);
+        let ty = match declaration.uniform {
+            true => self.code.scalar_type(declaration.ty),
+            false => self.varying_type(declaration.ty),
+        };
+        if !self.locals.vars.contains_key(&var) {
+            self.locals.vars.insert(var, self.code.zeroed_slot(ty)?);
+        }
+        Ok((self.locals.vars[&var], ty))
+    }
+}
