@@ -81,6 +81,12 @@ impl Graph {
         &self.component_of(Node::Mechanism(mechanism)).path
     }
 
+    /// The mechanism that a component is, or is part of.
+    pub fn mechanism_of(&self, component: ComponentId) -> Option<MechanismId> {
+        let position = |id| self.mechanisms.iter().position(|mechanism| mechanism.component == id);
+        std::iter::successors(Some(component), |&id| self[id].parent).find_map(position).map(MechanismId)
+    }
+
     /// The numbers in one trial's inputs: those of each input mechanism of the top composition in turn.
     pub fn input_width(&self) -> usize {
         self.top().inputs.iter().map(|&id| self[id].default_input().len()).sum()
@@ -88,11 +94,7 @@ impl Graph {
 
     /// The parameter, or with `path[i]` the element of one, that `text` names.
     pub fn find_parameter(&self, text: &str) -> Result<ParameterTarget> {
-        let indexed = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
-        let (name, element) = match indexed.map(|(name, index)| (name, index.trim().parse::<usize>())) {
-            Some((name, Ok(element))) => (name, Some(element)),
-            _ => (text, None),
-        };
+        let (name, element) = split_index(text);
         let parameter = self.parameter_within(&Path::default(), name).map_err(ModelError::new)?;
         let len = self[parameter].value.values().len();
         match element {
@@ -147,4 +149,10 @@ impl Graph {
         let names = inputs.iter().map(|&id| (self.path_of(id), id)).chain(nested);
         path::find("input node", text, &Path::default(), names).map_err(ModelError::new)
     }
+}
+
+/// `path[i]` as its path and its index. Any other text is all path.
+pub fn split_index(text: &str) -> (&str, Option<usize>) {
+    let indexed = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
+    indexed.and_then(|(path, index)| Some((path, Some(index.trim().parse().ok()?)))).unwrap_or((text, None))
 }

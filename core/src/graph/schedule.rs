@@ -39,6 +39,17 @@ pub struct Composition {
     pub controller: Option<Controller>,
 }
 
+impl Composition {
+    /// The projections between different nodes of one set. They carry values from before the time step.
+    pub fn links_within_sets(&self) -> impl Iterator<Item = &Link> {
+        let mut set_of = vec![0; self.nodes.len()];
+        for (index, set) in self.sets.iter().enumerate() {
+            set.iter().for_each(|&node| set_of[node] = index);
+        }
+        self.links.iter().filter(move |link| link.from != link.to && set_of[link.from] == set_of[link.to])
+    }
+}
+
 /// A projection, seen from the composition that holds both its ends.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {

@@ -151,7 +151,7 @@ impl Resolver {
         let signal_width = self.graph[signal.port].width;
         let (receiver, width, modulators) = match target.map_err(|message| stated.error(message))? {
             Target::Parameter(id) => {
-                let receiver = self.mechanism_of(self.graph[id].component);
+                let receiver = self.graph.mechanism_of(self.graph[id].component);
                 let parameter = &mut self.graph.parameters[id.0];
                 let refused = || stated.error(format!("`{}` cannot be modulated", parameter.path));
                 let receiver = receiver.filter(|_| parameter.modulable).ok_or_else(refused)?;
@@ -203,13 +203,5 @@ impl Resolver {
             _ => None,
         });
         gateable.ok_or_else(|| format!("the function of `{text}` has no parameter for this kind of gating"))
-    }
-
-    /// The mechanism that a component is, or is part of.
-    fn mechanism_of(&self, component: ComponentId) -> Option<MechanismId> {
-        let mut lineage = std::iter::successors(Some(component), |&id| self.graph[id].parent);
-        lineage
-            .find_map(|id| self.graph.mechanisms.iter().position(|mechanism| mechanism.component == id))
-            .map(MechanismId)
     }
 }

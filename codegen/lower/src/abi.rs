@@ -1,0 +1,213 @@
+//! What a host and a kernel agree on: the buffers of a launch, and the numbers in them.
+
+use psyforge_core::graph::Graph;
+use psyforge_ir::{Access, Buffer, Builder, Const, Type, Value};
+
+use crate::context::structs;
+
+/// The buffers of a model's kernels. Every kernel takes them all, and a host may bind any small
+/// buffer to one that the kernel has no use for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Buffers<T> {
+    /// A [`Launch`].
+    pub launch: T,
+    /// From [`parameters`].
+    pub parameters: T,
+    /// From [`keys`].
+    pub keys: T,
+    /// From [`tables`].
+    pub tables: T,
+    /// The top composition's input struct, once for each row.
+    pub inputs: T,
+    /// The reals of each axis of a sweep in turn.
+    pub grid: T,
+    /// The state to start from: the top composition's state struct, then its data struct.
+    pub state: T,
+    /// Where a run leaves its state.
+    pub next_state: T,
+    /// Reals by item, trial and column.
+    pub results: T,
+    /// Two `i32` for each item: 0, or 1 more than the index of its [`Cause`](crate::Cause); and its trial.
+    pub status: T,
+    /// An `i32` that counts the items in which a controller passed over a flagged candidate.
+    pub passed_over: T,
+}
+
+impl<T> Buffers<T> {
+    /// In the order that a launch takes them.
+    pub fn in_order(&self) -> [&T; 11] {
+        let Buffers {
+            launch,
+            parameters,
+            keys,
+            tables,
+            inputs,
+            grid,
+            state,
+            next_state,
+            results,
+            status,
+            passed_over,
+        } = self;
+        [launch, parameters, keys, tables, inputs, grid, state, next_state, results, status, passed_over]
+    }
+
+    /// Makes something else of each.
+    pub fn try_map<U, E>(self, mut f: impl FnMut(T) -> Result<U, E>) -> Result<Buffers<U>, E> {
+        Ok(Buffers {
+            launch: f(self.launch)?,
+            parameters: f(self.parameters)?,
+            keys: f(self.keys)?,
+            tables: f(self.tables)?,
+            inputs: f(self.inputs)?,
+            grid: f(self.grid)?,
+            state: f(self.state)?,
+            next_state: f(self.next_state)?,
+            results: f(self.results)?,
+            status: f(self.status)?,
+            passed_over: f(self.passed_over)?,
+        })
+    }
+}
+
+impl Buffers<Buffer> {
+    pub(crate) fn declare(b: &Builder, parameter_bytes: usize, key_bytes: usize) -> Self {
+        Buffers {
+            launch: b.buffer("launch", Access::Shared, 4 * Word::Axes as usize),
+            parameters: b.buffer("parameters", Access::Shared, parameter_bytes),
+            keys: b.buffer("keys", Access::Shared, key_bytes),
+            tables: b.buffer("tables", Access::Read, 0),
+            inputs: b.buffer("inputs", Access::Shared, 0),
+            grid: b.buffer("grid", Access::Read, 0),
+            state: b.buffer("state", Access::Shared, 0),
+            next_state: b.buffer("next_state", Access::Write, 0),
+            results: b.buffer("results", Access::Write, 0),
+            status: b.buffer("status", Access::Write, 0),
+            passed_over: b.buffer("passed_over", Access::Write, 0),
+        }
+    }
+}
+
+/// The part of a job that one launch does. Its items are estimates, point after point.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// Trials for each item, at least 1.
+    pub trials: u32,
+    /// Trials that earlier launches of this run have done.
+    pub first_trial: u32,
+    /// Rows of inputs, which repeat to fill the trials.
+    pub rows: u32,
+    /// The most iterations, and the most passes, that one trial may take.
+    pub step_limit: u32,
+    /// Estimates at each point in this launch.
+    pub estimates: u32,
+    /// The index of the first of them.
+    pub first_estimate: u32,
+    /// The index of the first point, as the generator's counter has it.
+    pub first_point: u32,
+    /// 1 if each point has noise of its own, and 0 if all share it.
+    pub fresh_noise: u32,
+    /// For each axis of the grid, the first point's position on it, and its length.
+    pub axes: Vec<(u32, u32)>,
+}
+
+/// Where each number of a [`Launch`] lies.
+#[derive(Clone, Copy)]
+pub(crate) enum Word {
+    Trials,
+    FirstTrial,
+    Rows,
+    StepLimit,
+    Estimates,
+    FirstEstimate,
+    FirstPoint,
+    FreshNoise,
+    Axes,
+}
+
+impl Launch {
+    /// The contents of the buffer.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Launch {
+            trials,
+            first_trial,
+            rows,
+            step_limit,
+            estimates,
+            first_estimate,
+            first_point,
+            fresh_noise,
+            ..
+        } = *self;
+        let fixed =
+            [trials, first_trial, rows, step_limit, estimates, first_estimate, first_point, fresh_noise];
+        words(fixed.into_iter().chain(self.axes.iter().flat_map(|&(position, len)| [position, len])))
+    }
+}
+
+impl Word {
+    pub(crate) fn load(self, b: &Builder, launch: Buffer) -> Value {
+        b.load(launch, Type::I32, self as u32)
+    }
+
+    /// The first point's position on an axis, and the axis's length.
+    pub(crate) fn load_axis(b: &Builder, launch: Buffer, axis: usize) -> [Value; 2] {
+        [0, 1].map(|part| b.load(launch, Type::I32, Word::Axes as usize + 2 * axis + part))
+    }
+}
+
+/// Words as a buffer holds them.
+pub fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// Numbers as a buffer holds them, rounded to `ty`.
+pub fn encode(ty: Type, numbers: &[f64]) -> Vec<u8> {
+    let bytes = |&number| Const::from_f64(ty, number).bits().to_le_bytes().into_iter().take(ty.bytes());
+    numbers.iter().flat_map(bytes).collect()
+}
+
+/// The numbers in part of a buffer.
+pub fn decode(ty: Type, bytes: &[u8]) -> Vec<f64> {
+    let singles = || bytes.as_chunks().0.iter();
+    match ty {
+        Type::F64 => bytes.as_chunks().0.iter().map(|&double| f64::from_le_bytes(double)).collect(),
+        Type::F32 => singles().map(|&single| f32::from_le_bytes(single).into()).collect(),
+        _ => singles().map(|&word| u32::from_le_bytes(word).into()).collect(),
+    }
+}
+
+/// The top composition's parameter struct.
+pub fn parameters(graph: &Graph, real: Type) -> Vec<u8> {
+    let nest = structs::parameters(graph, real);
+    let mut bytes = vec![0; nest.top().bytes()];
+    for &(offset, id) in nest.leaves() {
+        let value = encode(structs::parameter_type(&graph[id], real), graph[id].value.values());
+        bytes[offset..offset + value.len()].copy_from_slice(&value);
+    }
+    bytes
+}
+
+/// The 64-bit key of each component that draws random numbers, in order.
+///
+/// Without a seed, each component's own takes its place. `docs/randomness.md` defines this.
+pub fn keys(graph: &Graph, seed: Option<u64>) -> Vec<u8> {
+    let key = |component: &psyforge_core::graph::Component| {
+        let own = graph[component.generator.as_ref()?.seed].value.values()[0] as u64;
+        Some(split_mix(split_mix(seed.unwrap_or(own)) ^ component.path.stable_hash()))
+    };
+    graph.components.iter().filter_map(key).flat_map(u64::to_le_bytes).collect()
+}
+
+/// The first output of the SplitMix64 generator from this state.
+fn split_mix(state: u64) -> u64 {
+    let z = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// Constants that the generators read.
+pub fn tables() -> &'static [u8] {
+    psyforge_builtins::random::Tables::bytes()
+}

@@ -1,0 +1,69 @@
+//! The lowering of a composition's trial.
+
+use psyforge_core::graph::{Composition, CompositionId, MechanismId, Node};
+use psyforge_core::library::{ControllerMode, TimeScale};
+use psyforge_ir::Function;
+
+use crate::context::{Context, Tag};
+use crate::mechanism::{self, Lowering};
+use crate::{controller, scheduler};
+
+fn own_mechanisms(composition: &Composition) -> impl Iterator<Item = MechanismId> {
+    composition.nodes.iter().filter_map(|node| match *node {
+        Node::Mechanism(id) => Some(id),
+        Node::Composition(_) => None,
+    })
+}
+
+/// Tells a composition's mechanisms that a new span of time has begun.
+fn announce(cx: &Context, id: CompositionId, scale: TimeScale) {
+    let site = cx.site(cx.graph[id].component, Tag::Execute);
+    own_mechanisms(&cx.graph[id]).for_each(|mechanism| Lowering::new(site, mechanism).start(scale));
+}
+
+/// Begins a span longer than a trial.
+pub(crate) fn start(cx: &Context, id: CompositionId, scale: TimeScale) {
+    cx.counters[id.0].restart_clocks(&cx.m, scale);
+    cx.counters[id.0].restart_calls(&cx.m, scale);
+    announce(cx, id, scale);
+}
+
+fn start_trial(cx: &Context, id: CompositionId) {
+    let counters = &cx.counters[id.0];
+    counters.restart_clocks(&cx.m, TimeScale::Trial);
+    announce(cx, id, TimeScale::Trial);
+    for mechanism in own_mechanisms(&cx.graph[id]) {
+        let due = counters
+            .holds(&cx.m, &cx.graph[mechanism].reset_when, &|_, other| mechanism::is_finished(cx, other));
+        cx.m.when(due, || cx.call(mechanism::function(cx, mechanism, Tag::Reset)));
+    }
+}
+
+/// One trial. `take_results` comes when the nodes have run, before a controller that runs after them.
+pub(crate) fn trial(cx: &Context, id: CompositionId, take_results: impl FnOnce()) {
+    let search = |mode| {
+        let due = cx.graph[id].controller.iter().filter(|controller| controller.mode == mode);
+        due.for_each(|controller| cx.call(controller::search(cx, id, controller)));
+    };
+    start_trial(cx, id);
+    search(ControllerMode::Before);
+    scheduler::run_passes(cx, id);
+    take_results();
+    search(ControllerMode::After);
+    cx.counters[id.0].tick(&cx.m, TimeScale::Trial, true.into());
+}
+
+/// One call of a composition that is a node of another.
+pub(crate) fn nested_trial(cx: &Context, id: CompositionId) -> Function {
+    cx.define(cx.graph[id].component, Tag::Execute, |_| trial(cx, id, || ()))
+}
+
+/// A trial as the composition's controller simulates it: the first of a run, with the controller off.
+pub(crate) fn simulated_trial(cx: &Context, id: CompositionId) -> Function {
+    cx.define(cx.graph[id].component, Tag::Evaluate, |_| {
+        cx.renew_limits();
+        start(cx, id, TimeScale::Run);
+        start_trial(cx, id);
+        scheduler::run_passes(cx, id);
+    })
+}

@@ -1,0 +1,91 @@
+//! A work item's status, and its limits.
+//!
+//! Nothing jumps out of a flagged item. It keeps its first cause, and every long loop ends when it sees one.
+
+use std::cell::RefCell;
+
+use indexmap::IndexSet;
+use psyforge_ir::{Builder, Type, Value, Var};
+
+use super::Context;
+use crate::abi::Word;
+
+/// Why a simulation was flagged.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    /// What kind of trouble it was.
+    pub kind: CauseKind,
+    /// The path of the node, port or parameter at fault.
+    pub subject: String,
+    /// What was wrong with it, as the rest of a sentence.
+    pub complaint: String,
+}
+
+/// What kind of trouble flagged a simulation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CauseKind {
+    /// A mechanism did not finish, or a trial did not end, within the step limit.
+    StepLimit,
+    /// A swept or modulated parameter took a value that it may not have.
+    InvalidParameter,
+    /// A result was NaN or infinite.
+    NotFinite,
+    /// An expression used an index that is out of range.
+    IndexOutOfRange,
+}
+
+pub(crate) struct Flags {
+    /// 0, or 1 more than the index of the cause.
+    pub status: Var,
+    /// Iterations of looping mechanisms in this trial.
+    pub iterations: Var,
+    /// Passes of all schedulers in this trial.
+    pub passes: Var,
+    causes: RefCell<IndexSet<Cause>>,
+}
+
+impl Flags {
+    pub(super) fn declare(b: &Builder) -> Flags {
+        let [status, iterations, passes] =
+            ["status", "iterations", "passes"].map(|name| b.var(name, Type::I32));
+        Flags { status, iterations, passes, causes: RefCell::default() }
+    }
+
+    pub(super) fn into_causes(self) -> Vec<Cause> {
+        self.causes.into_inner().into_iter().collect()
+    }
+}
+
+impl Context<'_> {
+    /// Flags the work item if `trouble` holds, unless it is flagged already.
+    pub(crate) fn flag_if(
+        &self,
+        trouble: Value,
+        kind: CauseKind,
+        subject: impl ToString,
+        complaint: impl Into<String>,
+    ) {
+        if trouble.as_bool() != Some(false) {
+            let cause = Cause { kind, subject: subject.to_string(), complaint: complaint.into() };
+            let code = self.flags.causes.borrow_mut().insert_full(cause).0 + 1;
+            let first = self.m.and(trouble, self.is_sound());
+            self.m.update(self.flags.status, |status| self.m.select(first, code, status));
+        }
+    }
+
+    /// Whether the work item is not flagged.
+    pub(crate) fn is_sound(&self) -> Value {
+        self.m.eq(self.m.get(self.flags.status), 0)
+    }
+
+    pub(crate) fn step_limit(&self) -> Value {
+        Word::StepLimit.load(&self.m, self.buffers.launch)
+    }
+
+    /// Gives a trial its full allowance of iterations and passes.
+    pub(crate) fn renew_limits(&self) {
+        self.m.set(self.flags.iterations, 0);
+        self.m.set(self.flags.passes, 0);
+    }
+}

@@ -1,0 +1,120 @@
+//! What the lowering of one component can reach. Every access counts as consuming the field.
+
+use psyforge_builtins::{Maths, Matrix, Place, Vector};
+use psyforge_core::Choice;
+use psyforge_core::graph::{ComponentId, Entry, ParameterId};
+use psyforge_ir::Value;
+
+use super::{Context, Slot, Tag};
+use crate::LowerError;
+
+/// A component, while one of its functions is being generated.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub cx: &'a Context<'a>,
+    pub m: Maths<'a>,
+    pub id: ComponentId,
+    pub tag: Tag,
+}
+
+impl<'a> Site<'a> {
+    /// Another component, for the same purpose.
+    pub(crate) fn at(self, id: ComponentId) -> Site<'a> {
+        Site { id, ..self }
+    }
+
+    fn entry(self, name: &str) -> Option<Entry> {
+        self.cx.consume(self.id, name);
+        self.cx.graph[self.id].fields.get(name).copied()
+    }
+
+    /// Reports that the component lacks something, and gives a stand-in so that lowering can go on.
+    fn lacks<T>(self, what: &str, name: &str, stand_in: T) -> T {
+        self.cx.report(LowerError::Internal(format!("{} has no {what} `{name}`", self.cx.label(self.id))));
+        stand_in
+    }
+
+    pub(crate) fn unsupported(self, feature: impl Into<String>) {
+        self.cx
+            .report(LowerError::Unsupported { component: self.cx.label(self.id), feature: feature.into() });
+    }
+
+    pub(crate) fn parameter_id(self, name: &str) -> Option<ParameterId> {
+        match self.entry(name)? {
+            Entry::Parameter(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// A parameter's current value, modulation included, if the component has it.
+    pub(crate) fn optional(self, name: &str) -> Option<Vector> {
+        self.parameter_id(name).map(|id| self.cx.current_value(id))
+    }
+
+    pub(crate) fn parameter(self, name: &str) -> Vector {
+        self.optional(name)
+            .unwrap_or_else(|| self.lacks("parameter", name, Vector::scalar(self.m.number(0.0))))
+    }
+
+    pub(crate) fn scalar(self, name: &str) -> Value {
+        self.parameter(name).element(&self.m, 0)
+    }
+
+    /// The parameter `matrix`, if the component has it.
+    pub(crate) fn matrix(self, rows: usize) -> Option<Matrix> {
+        self.optional("matrix").map(|elements| Matrix { rows, columns: elements.len() / rows, elements })
+    }
+
+    pub(crate) fn function(self, name: &str) -> Option<ComponentId> {
+        match self.entry(name)? {
+            Entry::Function(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// The mechanism's or controller's own function.
+    pub(crate) fn own_function(self) -> ComponentId {
+        self.function("function").unwrap_or_else(|| self.lacks("field", "function", self.id))
+    }
+
+    pub(crate) fn flag(self, name: &str) -> bool {
+        match self.entry(name) {
+            Some(Entry::Flag(flag)) => flag,
+            _ => self.lacks("option", name, false),
+        }
+    }
+
+    pub(crate) fn choice<C: Choice>(self, name: &str) -> C {
+        let choice = match self.entry(name) {
+            Some(Entry::Keyword(keyword)) => C::from_keyword(keyword),
+            _ => None,
+        };
+        choice.unwrap_or_else(|| self.lacks("option", name, C::ALL[0]))
+    }
+
+    /// A state field with its history, if the component declares it.
+    pub(crate) fn slot(self, name: &str) -> Option<&'a Slot> {
+        self.cx.consume(self.id, name);
+        self.cx.state.slot(self.id, name)
+    }
+
+    pub(crate) fn state(self, name: &str) -> Place {
+        let stand_in = || self.lacks("state", name, Place::new(&self.m, name, self.m.real(), 1));
+        self.slot(name).map_or_else(stand_in, |slot| slot.now.clone())
+    }
+
+    /// A standard normal from the component's stream; 0 while initialising.
+    pub(crate) fn normal(self) -> Value {
+        if self.tag == Tag::Initialize { self.m.number(0.0) } else { self.cx.draw_normal(self.id) }
+    }
+
+    /// A number from 0 to 1 from the component's stream; a half while initialising.
+    pub(crate) fn uniform(self) -> Value {
+        if self.tag == Tag::Initialize { self.m.number(0.5) } else { self.cx.draw_uniform(self.id) }
+    }
+
+    /// The tag with which this function calls those of its parts.
+    pub(crate) fn inner_tag(self) -> Tag {
+        if self.tag == Tag::Initialize { Tag::Initialize } else { Tag::Execute }
+    }
+}

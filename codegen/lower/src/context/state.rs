@@ -1,0 +1,139 @@
+//! Everything that survives from one trial to the next.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use psyforge_builtins::{Maths, Place, Vector};
+use psyforge_core::graph::{ComponentId, Graph, MechanismId, ParameterId, PortId};
+use psyforge_ir::{Builder, Type};
+
+use super::structs;
+use crate::{functions, mechanism};
+
+/// A state field.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub now: Place,
+    /// Earlier values, the latest first.
+    pub history: Vec<Place>,
+    /// Whether a component's lowering declared it, and so has to use it.
+    declared: bool,
+}
+
+impl Slot {
+    /// Takes a new value, and moves the old one into the history.
+    pub(crate) fn advance(&self, b: &Builder, value: &Vector) {
+        let places: Vec<&Place> = self.places().collect();
+        for pair in places.windows(2).rev() {
+            pair[1].write(b, &pair[0].view(b));
+        }
+        self.now.write(b, value);
+    }
+
+    pub(crate) fn places(&self) -> impl Iterator<Item = &Place> {
+        [&self.now].into_iter().chain(&self.history)
+    }
+}
+
+pub(crate) struct State {
+    /// The fields of each component.
+    fields: Vec<IndexMap<String, Slot>>,
+    ports: Vec<Place>,
+    modulated: HashMap<ParameterId, Place>,
+}
+
+/// Declares the state fields of one component.
+pub(crate) struct Declarations<'a> {
+    pub m: Maths<'a>,
+    pub graph: &'a Graph,
+    pub id: ComponentId,
+    fields: &'a mut IndexMap<String, Slot>,
+}
+
+impl Declarations<'_> {
+    pub(crate) fn reals(&mut self, name: &str, len: usize) {
+        self.with_history(name, self.m.real(), len, 0);
+    }
+
+    pub(crate) fn count(&mut self, name: &str) {
+        self.with_history(name, Type::I32, 1, 0);
+    }
+
+    pub(crate) fn with_history(&mut self, name: &str, ty: Type, len: usize, history: usize) {
+        let place = || Place::new(&self.m, &self.graph[self.id].path.join(name).to_string(), ty, len);
+        let slot = Slot { now: place(), history: (0..history).map(|_| place()).collect(), declared: true };
+        self.fields.insert(name.into(), slot);
+    }
+}
+
+impl State {
+    pub(super) fn declare(m: Maths, graph: &Graph) -> State {
+        let mut fields = vec![IndexMap::new(); graph.components.len()];
+        for (index, fields) in fields.iter_mut().enumerate() {
+            functions::declare_state(Declarations { m, graph, id: ComponentId(index), fields });
+        }
+        for mechanism in &graph.mechanisms {
+            let id = mechanism.component;
+            mechanism::declare_state(mechanism, Declarations { m, graph, id, fields: &mut fields[id.0] });
+        }
+
+        let ports = graph.ports.iter().enumerate().map(|(index, port)| {
+            let value = fields[graph[port.owner].component.0].get("value");
+            match value.filter(|_| mechanism::port_is_value(graph, PortId(index))) {
+                Some(value) => value.now.clone(),
+                None => Place::new(&m, &port.path.to_string(), m.real(), port.width),
+            }
+        });
+        let mut state = State { ports: ports.collect(), fields, modulated: HashMap::new() };
+
+        for (index, parameter) in
+            graph.parameters.iter().enumerate().filter(|(_, parameter)| !parameter.modulators.is_empty())
+        {
+            let ty = structs::parameter_type(parameter, m.real());
+            let place = Place::new(
+                &m,
+                &format!("{} (modulated)", parameter.path),
+                ty,
+                parameter.value.values().len(),
+            );
+            state.keep(parameter.component, &format!("modulated_{}", parameter.path.name()), &place);
+            state.modulated.insert(ParameterId(index), place);
+        }
+        state
+    }
+
+    /// Adds storage that the context itself looks after to a component's state.
+    pub(crate) fn keep(&mut self, component: ComponentId, name: &str, place: &Place) {
+        self.fields[component.0]
+            .insert(name.into(), Slot { now: place.clone(), history: Vec::new(), declared: false });
+    }
+
+    pub(crate) fn slots(&self, component: ComponentId) -> impl Iterator<Item = (&str, &Slot)> {
+        self.fields[component.0].iter().map(|(name, slot)| (name.as_str(), slot))
+    }
+
+    pub(super) fn slot(&self, component: ComponentId, name: &str) -> Option<&Slot> {
+        self.fields[component.0].get(name)
+    }
+
+    pub(super) fn declared_names(&self, component: ComponentId) -> impl Iterator<Item = &str> {
+        self.slots(component).filter(|(_, slot)| slot.declared).map(|(name, _)| name)
+    }
+
+    pub(crate) fn port(&self, port: PortId) -> &Place {
+        &self.ports[port.0]
+    }
+
+    pub(super) fn modulated(&self, parameter: ParameterId) -> Option<&Place> {
+        self.modulated.get(&parameter)
+    }
+
+    /// The mechanism's output ports, with their names.
+    pub(super) fn ports_of<'a>(
+        &'a self,
+        graph: &'a Graph,
+        id: MechanismId,
+    ) -> impl Iterator<Item = (&'a str, &'a Place)> {
+        graph[id].output_ports.iter().map(|&port| (graph[port].path.name(), self.port(port)))
+    }
+}

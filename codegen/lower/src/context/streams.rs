@@ -1,0 +1,216 @@
+//! Each component's random stream. `docs/randomness.md` defines what they draw.
+
+use std::collections::BTreeMap;
+
+use psyforge_builtins::random::{self, Coordinates, ExactStream, FastStream, Tables, mix_key};
+use psyforge_builtins::{Maths, Place, UNROLL_LIMIT};
+use psyforge_core::graph::{ComponentId, Generator, Graph};
+use psyforge_core::library::Algorithm;
+use psyforge_ir::{Buffer, Type, Value, Var};
+
+use super::{Context, State};
+use crate::Streams as Kind;
+
+/// Starts the names of the state fields of an exact stream.
+pub(super) const GENERATOR_PREFIX: &str = "random_state.";
+
+pub(crate) struct Streams {
+    by_component: BTreeMap<ComponentId, Stream>,
+    point: Var,
+    estimate: Var,
+    /// Trials since the model was compiled or reset, so that a second run does not repeat the first.
+    trial: Place,
+}
+
+enum Stream {
+    Exact(ExactStream),
+    /// `key` is `root`, mixed with the seed if that is modulated.
+    Fast {
+        stream: FastStream,
+        root: [Var; 2],
+        key: [Var; 2],
+    },
+}
+
+impl Streams {
+    pub(super) fn declare(m: Maths, graph: &Graph, kind: Kind, tables: Buffer, state: &mut State) -> Streams {
+        let mut by_component = BTreeMap::new();
+        for (index, component) in graph.components.iter().enumerate() {
+            let Some(generator) = &component.generator else { continue };
+            let name = component.path.join("random_state").to_string();
+            let stream = if kind == Kind::Fast {
+                let pair = || [0, 1].map(|word| m.var(&format!("{name}.key[{word}]"), Type::I32));
+                let root = pair();
+                let key = if graph[generator.seed].modulators.is_empty() { root } else { pair() };
+                Stream::Fast { stream: FastStream::new(m, &name), root, key }
+            } else {
+                let philox = generator.algorithm == Algorithm::Philox;
+                let algorithm =
+                    if philox { random::Algorithm::Philox4x64 } else { random::Algorithm::Mt19937 };
+                let stream = ExactStream::new(&m, &name, algorithm, Tables::new(tables));
+                for (field, place) in stream.fields() {
+                    state.keep(ComponentId(index), &format!("{GENERATOR_PREFIX}{field}"), &place);
+                }
+                Stream::Exact(stream)
+            };
+            by_component.insert(ComponentId(index), stream);
+        }
+        let trial = Place::new(&m, "trials_done", Type::I32, 1);
+        state.keep(graph.top().component, "trials_done", &trial);
+        Streams {
+            by_component,
+            point: m.var("point", Type::I32),
+            estimate: m.var("estimate", Type::I32),
+            trial,
+        }
+    }
+}
+
+impl Context<'_> {
+    fn generators(&self) -> impl Iterator<Item = (ComponentId, &Generator, &Stream)> {
+        let generator = |id: ComponentId| self.graph[id].generator.as_ref();
+        self.streams.by_component.iter().filter_map(move |(&id, stream)| Some((id, generator(id)?, stream)))
+    }
+
+    /// The streams of a component and its parts.
+    fn generators_within(&self, whole: ComponentId) -> impl Iterator<Item = (&Generator, &Stream)> {
+        let within = move |id: ComponentId| {
+            std::iter::successors(Some(id), |&id| self.graph[id].parent).any(|id| id == whole)
+        };
+        self.generators()
+            .filter(move |(id, ..)| within(*id))
+            .map(|(_, generator, stream)| (generator, stream))
+    }
+
+    fn key_at(&self, position: usize) -> [Value; 2] {
+        [0, 1].map(|word| self.m.load(self.buffers.keys, Type::I32, 2 * position + word))
+    }
+
+    /// Tells the streams which simulation this is.
+    pub(crate) fn locate_streams(&self, point: Value, estimate: Value) {
+        self.m.set(self.streams.point, point);
+        self.m.set(self.streams.estimate, estimate);
+        for (position, (_, generator, stream)) in self.generators().enumerate() {
+            self.consume_parameter(generator.seed);
+            if let Stream::Fast { root, key, .. } = stream {
+                self.set_keys(&[*root, *key], self.key_at(position));
+            }
+        }
+    }
+
+    fn set_keys(&self, keys: &[[Var; 2]], value: [Value; 2]) {
+        keys.iter().flat_map(|key| key.iter().zip(value)).for_each(|(&var, word)| self.m.set(var, word));
+    }
+
+    /// Puts every stream at its start.
+    pub(crate) fn seed_streams(&self) {
+        let m = self.m;
+        self.streams.trial.set(&m, 0);
+        for (position, (_, generator, stream)) in self.generators().enumerate() {
+            let Stream::Exact(stream) = stream else { continue };
+            if self.options.streams == Kind::Seeded {
+                let simulation = [self.streams.point, self.streams.estimate].map(|var| m.get(var));
+                stream.seed(&m, &mix_key(&m, self.key_at(position), simulation));
+            } else {
+                stream.seed(&m, &[self.base_value(generator.seed).element(&m, 0)]);
+                stream.skip(&m, generator.position);
+                generator
+                    .kept_normal
+                    .into_iter()
+                    .for_each(|normal| stream.keep_normal(&m, Value::number(Type::F64, normal)));
+            }
+        }
+    }
+
+    /// Follows a modulated seed. An exact stream restarts only if the seed has changed.
+    pub(super) fn reseed(&self, component: ComponentId, old: Value, new: Value) {
+        let m = self.m;
+        match &self.streams.by_component[&component] {
+            Stream::Exact(stream) => m.when(m.ne(old, new), || stream.seed(&m, &[new])),
+            Stream::Fast { root, key, .. } => {
+                self.set_keys(&[*key], mix_key(&m, root.map(|var| m.get(var)), [new, u32::MAX.into()]));
+            }
+        }
+    }
+
+    pub(crate) fn start_streams_trial(&self) {
+        for (_, _, stream) in self.generators() {
+            if let Stream::Fast { stream, .. } = stream {
+                stream.restart(&self.m);
+            }
+        }
+    }
+
+    pub(crate) fn end_streams_trial(&self) {
+        self.streams.trial.set(&self.m, self.m.add(self.streams.trial.get(&self.m), 1));
+    }
+
+    /// Gives a controller's simulation fast streams of its own, the same for every candidate.
+    ///
+    /// Exact streams go on from where they are, as PsyNeuLink's do.
+    pub(crate) fn branch_streams(&self, composition: ComponentId, except: ComponentId) {
+        let m = self.m;
+        let own = self.graph[except].generator.as_ref().map(|generator| generator.seed);
+        for (_, stream) in
+            self.generators_within(composition).filter(|(generator, _)| Some(generator.seed) != own)
+        {
+            if let Stream::Fast { stream, root, key } = stream {
+                let search = [self.streams.trial.get(&m), stream.blocks_used(&m)];
+                self.set_keys(&[*root, *key], mix_key(&m, root.map(|var| m.get(var)), search));
+                stream.restart(&m);
+            }
+        }
+    }
+
+    /// Makes the next draws of a component's fast streams start a block.
+    pub(crate) fn align_streams(&self, whole: ComponentId) {
+        for (_, stream) in self.generators_within(whole) {
+            if let Stream::Fast { stream, .. } = stream {
+                stream.align(&self.m);
+            }
+        }
+    }
+
+    /// After how many iterations a mechanism's fast streams have used whole blocks, if it pays to know.
+    pub(crate) fn iterations_per_block(&self, mechanism: ComponentId) -> Option<usize> {
+        let fast =
+            self.generators_within(mechanism).filter(|(_, stream)| matches!(stream, Stream::Fast { .. }));
+        let draws: Vec<usize> = fast.map(|(generator, _)| generator.draws).collect();
+        let whole_blocks =
+            |iterations: &usize| draws.iter().all(|draws| (draws * iterations).is_multiple_of(4));
+        [1, 2, 4].into_iter().find(whole_blocks).filter(|_| draws.iter().all(|draws| *draws <= UNROLL_LIMIT))
+    }
+
+    /// The step limit up to which no fast stream's block counter can overflow.
+    pub(crate) fn highest_step_limit(&self) -> u32 {
+        let fast = self.generators().filter(|(.., stream)| matches!(stream, Stream::Fast { .. }));
+        // A stream can be called for each iteration, twice for each pass, and a few times besides.
+        let blocks = fast.map(|(_, generator, _)| 4 * (generator.draws as u32).div_ceil(4) + 4).max();
+        u32::MAX / blocks.unwrap_or(4)
+    }
+
+    pub(super) fn draw_normal(&self, component: ComponentId) -> Value {
+        match &self.streams.by_component[&component] {
+            Stream::Exact(stream) => self.m.convert(stream.normal(&self.m), self.m.real()),
+            Stream::Fast { stream, key, .. } => stream.normal(self.m, &self.coordinates(*key)),
+        }
+    }
+
+    pub(super) fn draw_uniform(&self, component: ComponentId) -> Value {
+        match &self.streams.by_component[&component] {
+            Stream::Exact(stream) => self.m.convert(stream.uniform(&self.m), self.m.real()),
+            Stream::Fast { stream, key, .. } => stream.uniform(self.m, &self.coordinates(*key)),
+        }
+    }
+
+    fn coordinates(&self, key: [Var; 2]) -> Coordinates {
+        let Streams { point, estimate, trial, .. } = &self.streams;
+        let m = self.m;
+        Coordinates {
+            key: key.map(|var| m.get(var)),
+            point: m.get(*point),
+            estimate: m.get(*estimate),
+            trial: trial.get(&m),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! The lowering of the expression language. Every value is a flat vector.
+
+use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
+use psyforge_core::expression::{Expression, Form, Operator, Part, Reduction, Statement, Term};
+use psyforge_ir::{Type, Value};
+
+use crate::CauseKind;
+use crate::context::{Site, Tag};
+use crate::numeric::{clip, cycled, maximum, mean, minimum};
+
+struct Evaluator<'a> {
+    site: Site<'a>,
+    variable: &'a Vector,
+    locals: Vec<Place>,
+}
+
+/// The value of an expression, whose parameters are those of `site`.
+pub(crate) fn evaluate(site: Site, expression: &Expression, variable: &Vector) -> Vector {
+    let locals =
+        expression.locals.iter().map(|shape| Place::new(&site.m, "local", site.m.real(), shape.size()));
+    let evaluator = Evaluator { site, variable, locals: locals.collect() };
+    evaluator.block(&expression.body);
+    evaluator.term(&expression.result, true.into())
+}
+
+impl Evaluator<'_> {
+    fn block(&self, statements: &[Statement]) {
+        let m = self.site.m;
+        let value = |term| self.term(term, true.into());
+        for statement in statements {
+            match statement {
+                Statement::Assign(local, term) => self.locals[*local].write(&m, &value(term)),
+                Statement::AssignPart(local, part, term) => {
+                    // A copy, since it may be a view of the very numbers that it replaces.
+                    let (new, start) = (value(term).map(&m, |x| x), self.start_of(part, true.into()));
+                    let put = |index: Value| {
+                        self.locals[*local].set_element(&m, m.add(start, index), new.element(&m, index))
+                    };
+                    match part.shape.size() as u32 {
+                        len if len as usize <= UNROLL_LIMIT => (0..len).map(Value::from).for_each(put),
+                        len => m.for_each(len, put),
+                    }
+                }
+                Statement::If(condition, then, otherwise) => {
+                    m.branch(
+                        truth(m, value(condition).element(&m, 0)),
+                        || self.block(then),
+                        || self.block(otherwise),
+                    );
+                }
+                Statement::For { local, start, step, count, body } => {
+                    let round = |index| {
+                        let counter = m.fma(m.convert_signed(index, m.real()), *step, *start);
+                        self.locals[*local].write(&m, &Vector::scalar(counter));
+                        self.block(body);
+                    };
+                    // A loop that never runs still reads its parameters.
+                    if *count == 0 { drop(m.block(|| round(0u32.into()))) } else { m.for_each(*count, round) }
+                }
+                Statement::Print(label, terms) => {
+                    let values: Vec<Value> = terms.iter().flat_map(|term| value(term).values(&m)).collect();
+                    if self.site.tag != Tag::Initialize {
+                        m.print(&format!("{}: {label}", self.site.cx.label(self.site.id)), &values);
+                    }
+                }
+            }
+        }
+    }
+
+    /// `wanted` is false in the arm of a conditional that is not chosen, where a bad index does no harm.
+    fn term(&self, term: &Term, wanted: Value) -> Vector {
+        let (m, len) = (self.site.m, term.shape.size());
+        let all = |terms: &[Term]| terms.iter().map(|term| self.term(term, wanted)).collect::<Vec<_>>();
+        match &term.form {
+            Form::Number(number) => Vector::splat(m.number(*number), len),
+            Form::Variable => self.variable.clone(),
+            Form::Parameter(name) => self.site.parameter(name),
+            Form::Local(local) => self.locals[*local].view(&m),
+            Form::List(items) => Vector::concat(&m, &all(items)),
+            Form::Part(whole, part) if part.indices.is_empty() => {
+                self.term(whole, wanted).slice(&m, part.start, len)
+            }
+            Form::Part(whole, part) => {
+                let (whole, start) = (self.term(whole, wanted), self.start_of(part, wanted));
+                Vector::generate(&m, len, |index| whole.element(&m, m.add(start, index)))
+            }
+            Form::Each(operator, operands) => {
+                let operands = self.operands(*operator, operands, wanted);
+                Vector::generate(&m, len, |index| {
+                    let values: Vec<Value> =
+                        operands.iter().map(|operand| cycled(&m, operand, index, len)).collect();
+                    operate(m, *operator, &values)
+                })
+            }
+            Form::Reduce(reduction, operand) => {
+                Vector::scalar(reduce(m, *reduction, &self.term(operand, wanted)))
+            }
+            Form::Dot(left, right) => {
+                let (a, b) = (self.term(left, wanted), self.term(right, wanted));
+                match (left.shape.as_matrix(), right.shape.as_matrix()) {
+                    (Some((rows, columns)), _) => {
+                        Matrix { rows, columns, elements: a }.vxm_transposed(&m, &b)
+                    }
+                    (_, Some((rows, columns))) => Matrix { rows, columns, elements: b }.vxm(&m, &a),
+                    _ => Vector::scalar(a.dot(&m, &b)),
+                }
+            }
+        }
+    }
+
+    /// Every operand is computed, but one number can guard the others as it would in Python.
+    fn operands(&self, operator: Operator, terms: &[Term], wanted: Value) -> Vec<Vector> {
+        let m = self.site.m;
+        let first = self.term(&terms[0], wanted);
+        let holds = (first.len() == 1).then(|| truth(m, first.element(&m, 0)));
+        let rest = terms.iter().enumerate().skip(1).map(|(position, term)| {
+            let guard = match (operator, position, holds) {
+                (Operator::Where | Operator::And, 1, Some(holds)) => holds,
+                (Operator::Where | Operator::Or, _, Some(holds)) => m.not(holds),
+                _ => true.into(),
+            };
+            self.term(term, m.and(wanted, guard))
+        });
+        [first.clone()].into_iter().chain(rest).collect()
+    }
+
+    fn start_of(&self, part: &Part, wanted: Value) -> Value {
+        let (cx, m) = (self.site.cx, self.site.m);
+        part.indices.iter().fold((part.start as u32).into(), |start, index| {
+            let written = self.term(&index.term, wanted).element(&m, 0);
+            let position = m.select(m.lt(written, 0.0), m.add(written, index.len), written);
+            let inside = m.and(
+                m.and(m.ge(position, 0.0), m.lt(position, index.len)),
+                m.eq(position, m.floor(position)),
+            );
+            let complaint = format!("used an index that is not one of the {} positions", index.len);
+            cx.flag_if(
+                m.and(wanted, m.not(inside)),
+                CauseKind::IndexOutOfRange,
+                cx.label(self.site.id),
+                complaint,
+            );
+            m.add(start, m.mul(m.to_signed(m.select(inside, position, 0.0), Type::I32), index.stride))
+        })
+    }
+}
+
+fn truth(m: Maths, number: Value) -> Value {
+    m.ne(number, 0.0)
+}
+
+fn operate(m: Maths, operator: Operator, operands: &[Value]) -> Value {
+    let (a, b, c) = (operands[0], operands[1 % operands.len()], operands[2 % operands.len()]);
+    let number = |holds: Value| m.convert(holds, m.real());
+    match operator {
+        Operator::Negate => m.neg(a),
+        Operator::Not => number(m.not(truth(m, a))),
+        Operator::Abs => m.abs(a),
+        Operator::Floor => m.floor(a),
+        Operator::Sqrt => m.root(a),
+        Operator::Exp => m.exp(a),
+        Operator::Log => m.log(a),
+        Operator::Sin => m.sin(a),
+        Operator::Cos => m.cos(a),
+        Operator::Sinh => m.sinh(a),
+        Operator::Tanh => m.tanh(a),
+        Operator::Coth => m.coth(a),
+        Operator::Csch => m.csch(a),
+        Operator::Add => m.add(a, b),
+        Operator::Subtract => m.sub(a, b),
+        Operator::Multiply => m.mul(a, b),
+        Operator::Divide => m.div(a, b),
+        Operator::FloorDivide => floor_division(m, a, b).0,
+        Operator::Remainder => floor_division(m, a, b).1,
+        Operator::Power => m.pow(a, b),
+        Operator::Minimum => minimum(m, a, b),
+        Operator::Maximum => maximum(m, a, b),
+        Operator::And => number(m.and(truth(m, a), truth(m, b))),
+        Operator::Or => number(m.or(truth(m, a), truth(m, b))),
+        Operator::Less => number(m.lt(a, b)),
+        Operator::LessOrEqual => number(m.le(a, b)),
+        Operator::Greater => number(m.gt(a, b)),
+        Operator::GreaterOrEqual => number(m.ge(a, b)),
+        Operator::Equal => number(m.eq(a, b)),
+        Operator::NotEqual => number(m.ne(a, b)),
+        Operator::IsClose => number(m.is_close(a, b, 1e-5, 1e-8)),
+        Operator::Where => m.select(truth(m, a), b, c),
+        Operator::Clip => clip(&m, a, b, c),
+    }
+}
+
+/// Python's `//` and `%`: the remainder has the divisor's sign.
+fn floor_division(m: Maths, a: Value, b: Value) -> (Value, Value) {
+    let quotient = m.floor(m.div(a, b));
+    let remainder = m.fma(m.neg(quotient), b, a);
+    // The division can round up to a whole number, as in 1 / 0.1.
+    let too_many = m.and(m.ne(remainder, 0.0), m.xor(m.lt(remainder, 0.0), m.lt(b, 0.0)));
+    (m.select(too_many, m.sub(quotient, 1.0), quotient), m.select(too_many, m.add(remainder, b), remainder))
+}
+
+fn reduce(m: Maths, reduction: Reduction, vector: &Vector) -> Value {
+    let first = vector.element(&m, 0);
+    match reduction {
+        Reduction::Sum => vector.sum(&m),
+        Reduction::Product => vector.product(&m),
+        Reduction::Mean => mean(&m, vector),
+        Reduction::Min => vector.fold(&m, first, |least, x| minimum(m, least, x)),
+        Reduction::Max => vector.fold(&m, first, |most, x| maximum(m, most, x)),
+        Reduction::ArgMin | Reduction::ArgMax => {
+            let index = if reduction == Reduction::ArgMin { vector.argmin(&m) } else { vector.argmax(&m) };
+            // A NaN must not turn into a plausible choice.
+            let spoilt = vector.fold(&m, false.into(), |spoilt, x| m.or(spoilt, m.is_nan(x)));
+            m.select(spoilt, f64::NAN, m.convert_signed(index, m.real()))
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Whole programs: what a device runs. Those of a model take the [`Buffers`](crate::abi::Buffers).
+
+mod reduce;
+mod simulate;
+
+use std::ops::Range;
+use std::time::Instant;
+
+use psyforge_builtins::Vector;
+use psyforge_core::graph::{ComponentId, CompositionId, Graph, MechanismId, ParameterTarget};
+use psyforge_core::library::{NodeKind, TimeScale};
+use psyforge_ir::{Builder, Program};
+
+pub use reduce::{BLOCK, Best, Sums, best, sums};
+pub use simulate::{run, search_columns, sweep};
+
+use crate::context::structs::StateImage;
+use crate::context::{Context, Tag};
+use crate::{Cause, ComponentStructs, LowerError, Options, Statistics, composition, functions, mechanism};
+
+/// A program, with what a host needs to know to launch it.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// The code.
+    pub program: Program,
+    /// What the codes in its status buffer stand for.
+    pub causes: Vec<Cause>,
+    /// The size of its state buffers.
+    pub state_bytes: usize,
+    /// The bytes of them that hold each component's exact stream.
+    pub generators: Vec<(ComponentId, Range<usize>)>,
+    /// The highest step limit that it may be given.
+    pub highest_step_limit: u32,
+    /// The structs of each component.
+    pub structs: Vec<ComponentStructs>,
+    /// What lowering took.
+    pub statistics: Statistics,
+}
+
+/// Lowers a kernel, whose body `write` writes.
+fn build(
+    purpose: &str,
+    graph: &Graph,
+    options: &Options,
+    swept: &[ParameterTarget],
+    write: impl FnOnce(&mut Context, &StateImage),
+) -> Result<Kernel, LowerError> {
+    let began = Instant::now();
+    let b = Builder::new(&format!("{} {purpose}", graph.top().name));
+    let mut cx = Context::new(&b, graph, options, swept);
+    let image = cx.derive_structs();
+    b.set(cx.flags.status, 0);
+    write(&mut cx, &image);
+    let highest_step_limit = cx.highest_step_limit();
+    let (causes, statistics) = cx.finish()?;
+    let sizes = |structs: &ComponentStructs| {
+        [&structs.input, &structs.output, &structs.parameters, &structs.state, &structs.data]
+            .map(|layout| layout.bytes())
+    };
+    let structs = image.structs.iter().flat_map(sizes).filter(|bytes| *bytes > 0).count();
+    let statistics = Statistics { structs, time: began.elapsed(), ..statistics };
+    Ok(Kernel {
+        program: b.finish(),
+        causes,
+        state_bytes: image.bytes,
+        generators: image.generators,
+        highest_step_limit,
+        structs: image.structs,
+        statistics,
+    })
+}
+
+impl StateImage {
+    fn load(&self, cx: &Context) {
+        for (offset, place) in &self.places {
+            place.load_from(&cx.m, cx.buffers.state, ((offset / place.ty().bytes()) as u32).into());
+        }
+    }
+
+    fn store(&self, cx: &Context) {
+        for (offset, place) in &self.places {
+            place.store_to(&cx.m, cx.buffers.next_state, ((offset / place.ty().bytes()) as u32).into());
+        }
+    }
+}
+
+fn mechanisms(graph: &Graph) -> impl Iterator<Item = MechanismId> + use<> {
+    (0..graph.mechanisms.len()).map(MechanismId)
+}
+
+/// Gives mechanisms their first values. Trouble with a default input is no trouble of the simulation's.
+fn initialize(cx: &Context, mechanisms: impl Iterator<Item = MechanismId>) {
+    let status = cx.m.get(cx.flags.status);
+    mechanisms.for_each(|id| cx.call(mechanism::function(cx, id, Tag::Initialize)));
+    cx.m.set(cx.flags.status, status);
+}
+
+/// Generates whatever the kernel did not need, so that every field of every component can be accounted for.
+fn audit(cx: &Context) {
+    for id in mechanisms(cx.graph) {
+        mechanism::function(cx, id, Tag::Initialize);
+        if cx.graph[id].kind != NodeKind::OptimizationControlMechanism {
+            mechanism::function(cx, id, Tag::Execute);
+        }
+    }
+    for index in 0..cx.graph.compositions.len() - 1 {
+        composition::nested_trial(cx, CompositionId(index));
+    }
+    cx.require_all_consumed();
+}
+
+/// Writes a model's initial state to `next_state`. It has one item.
+pub fn initial_state(graph: &Graph, options: &Options) -> Result<Kernel, LowerError> {
+    build("initial state", graph, options, &[], |cx, image| {
+        cx.locate_streams(0u32.into(), 0u32.into());
+        cx.seed_streams();
+        initialize(cx, mechanisms(graph));
+        (0..graph.compositions.len())
+            .for_each(|index| composition::start(cx, CompositionId(index), TimeScale::Life));
+        image.store(cx);
+    })
+}
+
+/// Applies one function, from `state`, to a row of `inputs` for each item, and writes a row of `results`.
+pub fn function(graph: &Graph, options: &Options, id: ComponentId, tag: Tag) -> Result<Kernel, LowerError> {
+    build(tag.name(), graph, options, &[], |cx, image| {
+        let m = cx.m;
+        let width: usize = graph[id].function.iter().flat_map(|function| &function.input).sum();
+        image.load(cx);
+        cx.locate_streams(0u32.into(), 0u32.into());
+        cx.start_streams_trial();
+        let input = Vector::view(cx.buffers.inputs, m.real(), m.mul(m.item(), width), width);
+        let output = functions::apply(cx.site(id, tag), id, tag, Some(&input));
+        output.store_to(&m, cx.buffers.results, m.mul(m.item(), output.len()));
+        m.store(cx.buffers.status, m.mul(m.item(), 2), m.get(cx.flags.status));
+    })
+}

@@ -1,0 +1,132 @@
+//! Kernels that reduce a sweep's results where they are.
+//!
+//! Each item adds up or compares a fixed block in a fixed order, so no result depends on how the
+//! sweep was split among lanes, threads or launches.
+
+use psyforge_ir::{Access, Builder, Program, Type, Value};
+
+use crate::abi::words;
+
+/// Estimates in a block of [`sums`], and points in a block of [`best`].
+pub const BLOCK: u32 = 256;
+
+/// What a launch of [`sums`] adds up.
+#[derive(Clone, Copy, Debug)]
+pub struct Sums {
+    /// Estimates at each point. A point's last block may be short.
+    pub estimates: u32,
+    /// Rows of results in each estimate. They are added up too.
+    pub rows: u32,
+    /// Numbers in a row.
+    pub row_len: u32,
+    /// The first column to add up.
+    pub first_column: u32,
+    /// How many columns to add up, each on its own.
+    pub columns: u32,
+}
+
+impl Sums {
+    /// The contents of the kernel's first buffer.
+    pub fn to_bytes(self) -> Vec<u8> {
+        words([self.estimates, self.rows, self.row_len, self.first_column, self.columns])
+    }
+}
+
+/// Adds up the estimates that are not flagged. Its items are columns, block after block.
+///
+/// It takes a [`Sums`], a sweep's results and status, and writes an `f64` for each item and two `i32`
+/// for each block: how many estimates are flagged, and the sweep's item that is the first of them.
+pub fn sums(real: Type) -> Program {
+    let b = Builder::new("sums");
+    let launch = b.buffer("launch", Access::Read, 20);
+    let [results, status] = ["results", "status"].map(|name| b.buffer(name, Access::Read, 0));
+    let [sums, tallies] = ["sums", "tallies"].map(|name| b.buffer(name, Access::Write, 0));
+    let [estimates, rows, row_len, first_column, columns] =
+        [0, 1, 2, 3, 4].map(|word| b.load(launch, Type::I32, word));
+
+    let (block, column) = b.div_rem(b.item(), columns);
+    let (point, block_of_point) = b.div_rem(block, b.div(b.add(estimates, BLOCK - 1), BLOCK));
+    let skipped = b.mul(block_of_point, BLOCK);
+    let first = b.add(b.mul(point, estimates), skipped);
+    let end = b.add(first, b.min(b.sub(estimates, skipped), BLOCK));
+
+    let (total, flagged, first_flagged) = (
+        b.local("total", Value::number(Type::F64, 0.0)),
+        b.local("flagged", 0u32),
+        b.local("first_flagged", 0u32),
+    );
+    let (estimate, row) = (b.local("estimate", first), b.local("row", 0u32));
+    let at = b.local("at", b.add(b.mul(b.mul(first, rows), row_len), b.add(first_column, column)));
+    b.repeat_long(|| {
+        let sound = b.eq(b.load(status, Type::I32, b.mul(b.get(estimate), 2)), 0);
+        let number = b.convert(b.load(results, real, b.get(at)), Type::F64);
+        b.update(total, |total| b.select(sound, b.add(total, number), total));
+        b.update(at, |at| b.add(at, row_len));
+
+        let last_row = b.eq(b.add(b.get(row), 1), rows);
+        b.update(row, |row| b.select(last_row, 0, b.add(row, 1)));
+        b.update(first_flagged, |first| b.select(b.eq(b.get(flagged), 0), b.get(estimate), first));
+        b.update(flagged, |count| b.add(count, b.convert(b.and(last_row, b.not(sound)), Type::I32)));
+        b.update(estimate, |estimate| b.add(estimate, b.convert(last_row, Type::I32)));
+        b.lt_signed(b.get(estimate), end)
+    });
+    b.store(sums, b.item(), b.get(total));
+    b.when(b.eq(column, 0), || {
+        b.store(tallies, b.mul(block, 2), b.get(flagged));
+        b.store(tallies, b.add(b.mul(block, 2), 1), b.get(first_flagged));
+    });
+    b.finish()
+}
+
+/// What a launch of [`best`] compares.
+#[derive(Clone, Copy, Debug)]
+pub struct Best {
+    /// The number of points.
+    pub points: u32,
+    /// Whether the least sum is the best.
+    pub minimize: bool,
+}
+
+impl Best {
+    /// The contents of the kernel's first buffer.
+    pub fn to_bytes(self) -> Vec<u8> {
+        words([self.points, self.minimize.into()])
+    }
+}
+
+/// Finds the first best point with no flagged estimate, in a block of points for each item.
+///
+/// It takes a [`Best`], and what [`sums`] wrote for points of one block and one column each. For each
+/// item it writes the best sum as an `f64`, and three `i32`: that point or `u32::MAX` if there is none,
+/// then the block's tally.
+pub fn best() -> Program {
+    let b = Builder::new("best");
+    let launch = b.buffer("launch", Access::Read, 8);
+    let [sums, tallies] = ["sums", "tallies"].map(|name| b.buffer(name, Access::Read, 0));
+    let [best_sums, findings] = ["best_sums", "findings"].map(|name| b.buffer(name, Access::Write, 0));
+    let (points, minimize) = (b.load(launch, Type::I32, 0), b.ne(b.load(launch, Type::I32, 1), 0));
+
+    let (best_sum, winner) =
+        (b.local("best_sum", Value::number(Type::F64, 0.0)), b.local("winner", u32::MAX));
+    let (flagged, first_flagged) = (b.local("flagged", 0u32), b.local("first_flagged", 0u32));
+    b.for_each(BLOCK, |offset| {
+        let point = b.add(b.mul(b.item(), BLOCK), offset);
+        b.when(b.lt(point, points), || {
+            let (sum, so_far) = (b.load(sums, Type::F64, point), b.get(best_sum));
+            let [count, first] = [0, 1].map(|word| b.load(tallies, Type::I32, b.add(b.mul(point, 2), word)));
+            let better =
+                b.or(b.eq(b.get(winner), u32::MAX), b.select(minimize, b.lt(sum, so_far), b.gt(sum, so_far)));
+            b.when(b.and(b.eq(count, 0), better), || {
+                b.set(best_sum, sum);
+                b.set(winner, point);
+            });
+            b.update(first_flagged, |earlier| b.select(b.eq(b.get(flagged), 0), first, earlier));
+            b.update(flagged, |total| b.add(total, count));
+        });
+    });
+    b.store(best_sums, b.item(), b.get(best_sum));
+    for (word, var) in [winner, flagged, first_flagged].into_iter().enumerate() {
+        b.store(findings, b.add(b.mul(b.item(), 3), word), b.get(var));
+    }
+    b.finish()
+}

@@ -1,0 +1,154 @@
+//! The kernels that run trials: a run, which carries state on, and a sweep, which starts afresh.
+
+use std::collections::BTreeSet;
+
+use psyforge_builtins::Vector;
+use psyforge_core::graph::{Controller, Entry, Graph, ParameterTarget, PortId};
+use psyforge_core::library::TimeScale;
+use psyforge_ir::{Expr, Stmt, Type, Value};
+
+use super::{Kernel, audit, build, initialize};
+use crate::abi::Word;
+use crate::context::{Context, Tag};
+use crate::controller::findings;
+use crate::mechanism::Lowering;
+use crate::numeric::all_finite;
+use crate::{CauseKind, LowerError, Options, composition};
+
+fn controllers(graph: &Graph) -> impl Iterator<Item = &Controller> {
+    graph.compositions.iter().filter_map(|composition| composition.controller.as_ref())
+}
+
+/// For each controller, the columns that a run adds after the outputs: its allocation, then saved values.
+pub fn search_columns(graph: &Graph) -> Vec<(&Controller, usize, usize)> {
+    let columns = controllers(graph).map(|controller| {
+        let Controller { mechanism, points, .. } = *controller;
+        let saves = match graph[graph[mechanism].component].fields.get("function") {
+            Some(&Entry::Function(grid)) => graph[grid].fields.get("save_values") == Some(&Entry::Flag(true)),
+            _ => false,
+        };
+        (controller, graph[mechanism].output_ports.len(), if saves { points as usize } else { 0 })
+    });
+    columns.collect()
+}
+
+/// Runs some trials from `state`, and leaves the state after them in `next_state`. It has one item.
+pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kernel, LowerError> {
+    build("run", graph, options, &[], |cx, image| {
+        cx.records_searches = true;
+        let m = cx.m;
+        image.load(cx);
+        cx.locate_streams(0u32.into(), 0u32.into());
+        let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
+        m.when(m.eq(first_trial, 0), || composition::start(cx, graph.top_id(), TimeScale::Run));
+        trials(cx, outputs, first_trial);
+        image.store(cx);
+        audit(cx);
+    })
+}
+
+/// Runs all the trials of one estimate at one point of a grid, for each item.
+pub fn sweep(
+    graph: &Graph,
+    options: &Options,
+    axes: &[ParameterTarget],
+    outputs: &[PortId],
+) -> Result<Kernel, LowerError> {
+    build("sweep", graph, options, axes, |cx, image| {
+        let m = cx.m;
+        let word = |word: Word| word.load(&m, cx.buffers.launch);
+        let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
+        let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
+        image.load(cx);
+        cx.locate_streams(noise_point, m.add(word(Word::FirstEstimate), estimate));
+        cx.seed_streams();
+        cx.sweep_to(axes, &grid_values(cx, axes.len(), point));
+        // A swept parameter can change where its mechanism starts.
+        let swept: BTreeSet<_> =
+            axes.iter().filter_map(|axis| graph.mechanism_of(graph[axis.parameter].component)).collect();
+        initialize(cx, swept.into_iter());
+        trials(cx, outputs, 0u32.into());
+        audit(cx);
+    })
+}
+
+/// The value on each axis at the point that is `ahead` of the launch's first. The last axis is fastest.
+fn grid_values(cx: &Context, axes: usize, ahead: Value) -> Vec<Value> {
+    let m = cx.m;
+    let axes: Vec<[Value; 2]> = (0..axes).map(|axis| Word::load_axis(&m, cx.buffers.launch, axis)).collect();
+    let mut end = axes.iter().fold(0u32.into(), |total, [_, len]| m.add(total, *len));
+    let (mut carry, mut values) = (ahead, Vec::new());
+    for &[first, len] in axes.iter().rev() {
+        let position;
+        (carry, position) = m.div_rem(m.add(first, carry), len);
+        end = m.sub(end, len);
+        values.insert(0, m.load(cx.buffers.grid, m.real(), m.add(end, position)));
+    }
+    values
+}
+
+/// The loop over trials, which ends early if the item is flagged, and then the item's status.
+fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
+    let (graph, m) = (cx.graph, cx.m);
+    let [count, rows] = [Word::Trials, Word::Rows].map(|word| word.load(&m, cx.buffers.launch));
+    let searches = if cx.records_searches { search_columns(graph) } else { Vec::new() };
+    let output_width: usize = outputs.iter().map(|&port| graph[port].width).sum();
+    let width = output_width + searches.iter().map(|(_, signals, values)| signals + values).sum::<usize>();
+
+    controllers(graph).for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
+    let (trial, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
+    let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(trial)), width);
+    m.repeat_long(|| {
+        m.set(cx.input_offset, m.mul(m.get(row), graph.input_width()));
+        cx.renew_limits();
+        cx.start_streams_trial();
+        let saved = searches.iter().filter_map(|(controller, ..)| findings(cx, controller).values);
+        saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
+
+        composition::trial(cx, graph.top_id(), || store_outputs(cx, outputs, result_row()));
+        let records = searches.iter().flat_map(|(controller, ..)| {
+            let allocation =
+                Lowering::new(cx.site(graph.top().component, Tag::Execute), controller.mechanism).value();
+            [allocation].into_iter().chain(findings(cx, controller).values.map(|values| values.view(&m)))
+        });
+        store_all(cx, records, m.add(result_row(), output_width));
+
+        cx.end_streams_trial();
+        m.update(row, |row| m.select(m.eq(m.add(row, 1), rows), 0, m.add(row, 1)));
+        m.update(trial, |trial| m.add(trial, 1));
+        m.and(cx.is_sound(), m.lt_signed(m.get(trial), count))
+    });
+
+    let record = m.mul(m.item(), 2);
+    m.store(cx.buffers.status, record, m.get(cx.flags.status));
+    m.when(m.not(cx.is_sound()), || {
+        m.store(cx.buffers.status, m.add(record, 1), m.sub(m.add(first_trial, m.get(trial)), 1))
+    });
+    let passed_over = controllers(graph)
+        .fold(false.into(), |any, controller| m.or(any, findings(cx, controller).passed_over.get(&m)));
+    m.when(passed_over, || m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(cx.buffers.passed_over, 0))));
+}
+
+fn store_outputs(cx: &Context, outputs: &[PortId], start: Value) {
+    let m = cx.m;
+    let checked = outputs.iter().map(|&port| {
+        let value = cx.state.port(port).view(&m);
+        cx.flag_if(
+            m.not(all_finite(m, &value)),
+            CauseKind::NotFinite,
+            &cx.graph[port].path,
+            "was NaN or infinite",
+        );
+        // Adding 0 turns a negative zero into the zero that NumPy's order of operations gives.
+        value.map(&m, |x| m.add(x, 0.0))
+    });
+    store_all(cx, checked, start);
+}
+
+fn store_all(cx: &Context, vectors: impl Iterator<Item = Vector>, start: Value) {
+    let mut column = 0;
+    for vector in vectors {
+        vector.store_to(&cx.m, cx.buffers.results, cx.m.add(start, column));
+        column += vector.len();
+    }
+}

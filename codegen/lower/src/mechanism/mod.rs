@@ -1,0 +1,126 @@
+//! The lowering of mechanisms.
+//!
+//! One iteration is: input ports, function, output ports, test. Whatever cannot change between the
+//! iterations of one call is done before them, and whatever they do not read is done after them.
+
+mod ports;
+mod stepping;
+mod value;
+
+use psyforge_builtins::Vector;
+use psyforge_core::graph::{Graph, Mechanism, MechanismId, PortId, Source};
+use psyforge_ir::{Function, Type, Value};
+
+use crate::context::{Context, Declarations, Site, Tag};
+use crate::numeric::constants;
+
+/// What the mechanism last computed, with its items one after another.
+const VALUE: &str = "value";
+
+/// A mechanism whose function is being generated.
+#[derive(Clone, Copy)]
+pub(crate) struct Lowering<'a> {
+    site: Site<'a>,
+    id: MechanismId,
+    mechanism: &'a Mechanism,
+}
+
+pub(crate) fn declare_state(mechanism: &Mechanism, mut state: Declarations) {
+    let history = usize::from(stepping::compares_with_previous(state.graph, mechanism));
+    state.with_history(VALUE, state.m.real(), mechanism.value.iter().sum(), history);
+    stepping::declare_state(mechanism, &mut state);
+}
+
+/// Whether a port is always its mechanism's whole value, so that the two can share their storage.
+pub(crate) fn port_is_value(graph: &Graph, id: PortId) -> bool {
+    let (port, mechanism) = (&graph[id], &graph[graph[id].owner]);
+    let unchanged = port.summary.is_none() && port.function.is_none() && port.gates.is_empty();
+    let whole = port.source == Source::Item(0) && mechanism.value.len() == 1;
+    unchanged && whole && mechanism.output_ports[0] == id && !mechanism.kind.is_modulatory()
+}
+
+/// The function of a mechanism with a tag.
+pub(crate) fn function(cx: &Context, id: MechanismId, tag: Tag) -> Function {
+    cx.define(cx.graph[id].component, tag, |site| {
+        let lowering = Lowering::new(site, id);
+        match tag {
+            Tag::Execute => lowering.execute(),
+            Tag::Initialize => lowering.initialize(),
+            Tag::Reset => lowering.reset(),
+            Tag::IsFinished => lowering.verdict().set(&site.m, lowering.passes_test()),
+            _ => site.unsupported(format!("the {} of a mechanism", tag.name())),
+        }
+    })
+}
+
+/// Runs a mechanism's test for being finished.
+pub(crate) fn is_finished(cx: &Context, id: MechanismId) -> Value {
+    cx.call(function(cx, id, Tag::IsFinished));
+    Lowering::new(cx.site(cx.graph[id].component, Tag::IsFinished), id).verdict().get(&cx.m)
+}
+
+impl<'a> Lowering<'a> {
+    pub(crate) fn new(site: Site<'a>, id: MechanismId) -> Lowering<'a> {
+        let mechanism = &site.cx.graph[id];
+        Lowering { site: site.at(mechanism.component), id, mechanism }
+    }
+
+    fn verdict(self) -> psyforge_builtins::Place {
+        self.site.cx.scratch(self.site.id, "finished", Type::Bool, 1)
+    }
+
+    fn execute(self) {
+        self.site.cx.update_parameters(self.id);
+        let arrivals = self.arrivals();
+        let (each_time, at_end): (Vec<PortId>, _) =
+            self.mechanism.output_ports.iter().partition(|&&port| self.iteration_needs(port));
+        self.iterate_until_done(&|| {
+            self.advance(&self.variable(&arrivals));
+            self.count_iteration();
+            if !each_time.is_empty() {
+                self.settle();
+                self.publish(&each_time);
+            }
+        });
+        self.settle();
+        self.publish(&at_end);
+    }
+
+    fn initialize(self) {
+        let (cx, m) = (self.site.cx, self.site.m);
+        cx.clear_modulation(self.id);
+        self.clear_counts();
+        self.reset_integrators();
+        self.compute_first_value();
+        self.forget_history();
+        self.publish(&self.mechanism.output_ports);
+        for &port in &self.mechanism.output_ports {
+            if let Some(initial) = &cx.graph[port].initial {
+                cx.state.port(port).write(&m, &constants(m, initial));
+            }
+        }
+    }
+
+    fn reset(self) {
+        self.restart_value();
+        self.forget_history();
+        self.publish(&self.mechanism.output_ports);
+    }
+
+    /// Leaves no earlier value to converge to.
+    fn forget_history(self) {
+        let m = self.site.m;
+        let history = self.site.slot(VALUE).into_iter().flat_map(|slot| &slot.history);
+        history.for_each(|place| place.write(&m, &Vector::scalar(m.number(f64::INFINITY))));
+    }
+
+    pub(crate) fn value(self) -> Vector {
+        self.site.state(VALUE).view(&self.site.m)
+    }
+
+    /// Makes an allocation a controller's value, and updates its signals.
+    pub(crate) fn allocate(self, allocation: &Vector) {
+        self.site.state(VALUE).write(&self.site.m, allocation);
+        self.publish(&self.mechanism.output_ports);
+    }
+}

@@ -1,0 +1,163 @@
+//! Iterating a mechanism until it is finished.
+
+use psyforge_builtins::Place;
+use psyforge_core::Choice;
+use psyforge_core::graph::{Entry, Graph, Mechanism, PortId, Source};
+use psyforge_core::library::{Comparison, NodeKind, TerminationMeasure as Measure, TimeScale};
+use psyforge_ir::{Value, Var};
+
+use super::{Lowering, VALUE, is_finished};
+use crate::context::Declarations;
+use crate::numeric::{max_vs_avg, max_vs_next};
+use crate::{CauseKind, functions};
+
+/// Iterations since the mechanism last finished.
+const ITERATIONS: &str = "num_executions_before_finished";
+/// Iterations within the time scale that its test counts them in.
+const EXECUTIONS: &str = "num_executions";
+/// 1 if its last call left it finished.
+const FINISHED: &str = "is_finished_flag";
+
+fn measure(graph: &Graph, mechanism: &Mechanism) -> Option<Measure> {
+    match graph[mechanism.component].fields.get("termination_measure")? {
+        Entry::Keyword(keyword) => Measure::from_keyword(keyword),
+        _ => None,
+    }
+}
+
+pub(super) fn compares_with_previous(graph: &Graph, mechanism: &Mechanism) -> bool {
+    measure(graph, mechanism) == Some(Measure::MaxAbsDiff)
+}
+
+pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
+    let reports_steps = |&port: &PortId| matches!(state.graph[port].source, Source::Steps | Source::Time);
+    if mechanism.stepping.is_some() || mechanism.output_ports.iter().any(reports_steps) {
+        state.count(ITERATIONS);
+    }
+    if mechanism.stepping.is_some() && !mechanism.loops() {
+        state.count(FINISHED);
+    }
+    if measure(state.graph, mechanism).and_then(Measure::time_scale).is_some() {
+        state.count(EXECUTIONS);
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn iterations(self) -> Place {
+        self.site.state(ITERATIONS)
+    }
+
+    fn change_count(self, name: &str, change: impl Fn(Value) -> Value) {
+        let m = self.site.m;
+        self.site.slot(name).into_iter().for_each(|slot| slot.now.set(&m, change(slot.now.get(&m))));
+    }
+
+    pub(super) fn clear_counts(self) {
+        for (name, start) in [(ITERATIONS, 0u32), (EXECUTIONS, 0), (FINISHED, 1)] {
+            self.change_count(name, |_| start.into());
+        }
+    }
+
+    pub(super) fn count_iteration(self) {
+        for name in [ITERATIONS, EXECUTIONS] {
+            self.change_count(name, |count| self.site.m.add(count, 1));
+        }
+    }
+
+    /// Tells the mechanism that a new span of time has begun.
+    pub(crate) fn start(self, scale: TimeScale) {
+        let counted = measure(self.site.cx.graph, self.mechanism).and_then(Measure::time_scale);
+        if counted.is_some_and(|counted| counted <= scale) {
+            self.change_count(EXECUTIONS, |_| 0u32.into());
+        }
+    }
+
+    /// The iterations of one call.
+    pub(super) fn iterate_until_done(self, iterate: &dyn Fn()) {
+        let m = self.site.m;
+        // A node is called at most once in a pass.
+        self.start(TimeScale::Pass);
+        let was_finished = self.site.slot(FINISHED).map_or(true.into(), |flag| m.ne(flag.now.get(&m), 0));
+        self.change_count(ITERATIONS, |count| m.select(was_finished, 0, count));
+        if self.mechanism.loops() {
+            return self.step_loop(iterate);
+        }
+        iterate();
+        if self.mechanism.stepping.is_some() {
+            self.change_count(FINISHED, |_| m.convert(self.is_done(), psyforge_ir::Type::I32));
+            self.settle();
+            self.require_finite(&self.value());
+        }
+    }
+
+    fn step_loop(self, iterate: &dyn Fn()) {
+        let (cx, m, component) = (self.site.cx, self.site.m, self.site.id);
+        let spent = m.get(cx.flags.iterations);
+        let allowed = m.select(cx.is_sound(), m.sub(cx.step_limit(), spent), 0);
+        let done = m.var("done", psyforge_ir::Type::Bool);
+        let unrolled = cx.iterations_per_block(component);
+        cx.align_streams(component);
+        m.repeat_long(|| {
+            if unrolled.is_some() {
+                // The streams are aligned here anyway. Saying so lets their bookkeeping fold away.
+                cx.align_streams(component);
+            }
+            self.unroll(unrolled.unwrap_or(1), done, iterate);
+            m.and(m.not(m.get(done)), m.lt_signed(self.iterations().get(&m), allowed))
+        });
+        cx.align_streams(component);
+
+        self.settle();
+        self.require_finite(&self.value());
+        let taken = self.iterations().get(&m);
+        let overran = m.or(m.not(m.get(done)), m.lt_signed(allowed, taken));
+        cx.flag_if(overran, CauseKind::StepLimit, cx.label(component), "did not finish");
+        m.set(cx.flags.iterations, m.add(spent, taken));
+    }
+
+    fn unroll(self, times: usize, done: Var, iterate: &dyn Fn()) {
+        let m = self.site.m;
+        iterate();
+        m.set(done, self.is_done());
+        if times > 1 {
+            m.when(m.not(m.get(done)), || self.unroll(times - 1, done, iterate));
+        }
+    }
+
+    fn is_done(self) -> Value {
+        let m = self.site.m;
+        let most = self.mechanism.stepping.and_then(|stepping| stepping.max_executions);
+        let exhausted = most.map_or(false.into(), |most| m.lt_signed(most - 1, self.iterations().get(&m)));
+        m.or(is_finished(self.site.cx, self.id), exhausted)
+    }
+
+    pub(super) fn passes_test(self) -> Value {
+        let (site, m) = (self.site, self.site.m);
+        if self.mechanism.kind == NodeKind::DDM {
+            let integrator = site.at(site.own_function());
+            let position = functions::diffusion_state(integrator).element(&m, 0);
+            // Put this way round, a NaN ends the loop too, and is then flagged.
+            return m.not(m.lt(m.abs(position), integrator.scalar("threshold")));
+        }
+        let value = self.value();
+        let measured = match site.choice("termination_measure") {
+            Measure::Max => value.max(&m),
+            Measure::MaxVsNext => max_vs_next(m, &value),
+            Measure::MaxVsAvg => max_vs_avg(&m, &value),
+            Measure::MaxAbsDiff => {
+                let previous = site.slot(VALUE).map_or(value.clone(), |slot| slot.history[0].view(&m));
+                value.zip(&m, &previous, |now, before| m.abs(m.sub(now, before))).max(&m)
+            }
+            _ => m.convert_signed(site.state(EXECUTIONS).get(&m), m.real()),
+        };
+        let threshold = site.scalar("termination_threshold");
+        match site.choice("termination_comparison_op") {
+            Comparison::Less => m.lt(measured, threshold),
+            Comparison::LessOrEqual => m.le(measured, threshold),
+            Comparison::Greater => m.gt(measured, threshold),
+            Comparison::GreaterOrEqual => m.ge(measured, threshold),
+            Comparison::Equal => m.eq(measured, threshold),
+            _ => m.ne(measured, threshold),
+        }
+    }
+}
