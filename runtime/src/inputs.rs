@@ -31,7 +31,7 @@ impl Inputs {
 
 /// One row for each trial. A flat list converts to rows of one number.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Rows(Vec<Vec<f64>>);
+pub struct Rows(pub(crate) Vec<Vec<f64>>);
 
 impl From<Vec<Vec<f64>>> for Rows {
     fn from(rows: Vec<Vec<f64>>) -> Rows {

@@ -1,5 +1,30 @@
 //! Compiles, runs, sweeps and searches psyforge models.
+//!
+//! A [`Simulator`] holds a model on a device. It compiles a kernel the first time that one is needed,
+//! and keeps it: inputs, seeds, swept values and the sizes of grids are all arguments.
 
+mod apply;
+mod error;
+mod flag;
 mod inputs;
+mod inspect;
+mod kernels;
+mod options;
+mod outputs;
+mod run;
+mod simulator;
+mod sweep;
+mod trials;
 
+pub use apply::Apply;
+pub use error::{Error, Result};
+pub use flag::Flag;
 pub use inputs::{Inputs, Rows};
+pub use inspect::{CompileStatistics, Inspection};
+pub use options::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Options, Precision, Reduce, Rng};
+pub use outputs::Output;
+pub use psyforge_backends::{DeviceError, DeviceInfo, DeviceSpec, Listing, devices};
+pub use psyforge_lower::{CauseKind as FlagKind, ComponentStructs, Field, FieldType, Layout};
+pub use run::{ControllerRecord, Run, RunResults};
+pub use simulator::{Compile, Progress, Simulator, Usage};
+pub use sweep::{Axis, Goal, Job, SearchResult, Sweep, SweepChunk, SweepReport, SweepResults, linspace};

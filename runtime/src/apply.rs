@@ -1,0 +1,67 @@
+//! Applies one of a model's functions on its own, as for a plot of it or of its derivative.
+
+use ndarray::Array2;
+use psyforge_lower::Tag;
+use psyforge_lower::abi::{self, Buffers};
+
+use crate::kernels::{self, Purpose, download, download_words};
+use crate::trials::check_rows;
+use crate::{Error, Result, Rows, Simulator};
+
+/// What to compute of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Apply {
+    /// Its value at each input.
+    Value,
+    /// Its derivative at each input.
+    Derivative,
+    /// Its derivative where it gives each of these outputs.
+    DerivativeOut,
+}
+
+impl Simulator {
+    /// Applies a function, such as `layer.function`, to each row.
+    ///
+    /// Every row starts from the simulator's current state, which does not change.
+    pub fn apply(&self, function: &str, what: Apply, rows: impl Into<Rows>) -> Result<Array2<f64>> {
+        let (graph, real, rows) = (self.model.graph(), self.options.real(), rows.into().0);
+        let id = graph.find_function(function)?;
+        let [takes, gives]: [usize; 2] = graph[id]
+            .function
+            .as_ref()
+            .map_or([0, 0], |function| [&function.input, &function.output].map(|items| items.iter().sum()));
+        check_rows(&format!("the input to `{}`", graph[id].path), &rows, takes, real)?;
+        let count =
+            u32::try_from(rows.len()).map_err(|_| Error::Argument("there are too many rows".into()))?;
+        let tag = match what {
+            Apply::Value => Tag::Execute,
+            Apply::Derivative => Tag::Derivative,
+            Apply::DerivativeOut => Tag::DerivativeOut,
+        };
+
+        let kernel = self.kernels.of_model(graph, Purpose::Function(id, tag), &self.run_lowering())?;
+        let buffers = self.upload(Buffers {
+            inputs: abi::encode(real, &rows.concat()),
+            state: self.current_state()?,
+            results: vec![0; rows.len() * gives * real.bytes()],
+            status: vec![0; rows.len() * 8],
+            ..kernels::constants(graph, real, self.options.seed)
+        })?;
+        kernel.executable.launch(
+            count,
+            &buffers.in_order(),
+            &mut self.reporter(count.into(), |done| done),
+        )?;
+
+        let status = download_words(&buffers.status, 0, 2 * rows.len())?;
+        if let Some(flag) =
+            (0..).zip(status.chunks(2)).find_map(|(row, status)| kernel.flag(&[status[0], row], 0))
+        {
+            return Err(Error::Inputs(flag.to_string()));
+        }
+        let values = download(&buffers.results, real, 0, rows.len() * gives)?;
+        Array2::from_shape_vec((rows.len(), gives), values)
+            .map_err(|error| Error::Internal(error.to_string()))
+    }
+}

@@ -1,0 +1,95 @@
+//! What can go wrong between a model and its results.
+
+use psyforge_backends::DeviceError;
+use psyforge_core::ModelError;
+use psyforge_lower::LowerError;
+
+use crate::{Flag, RunResults, SweepReport};
+
+/// A result with psyforge's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a job was refused or did not finish.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The model, or a name or a value given for part of it, is wrong.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The inputs do not fit the model.
+    #[error("{0}")]
+    Inputs(String),
+    /// An option or a grid cannot be honoured.
+    #[error("{0}")]
+    Argument(String),
+    /// A component has no such feature.
+    #[error("{component}: {feature} is not supported")]
+    Unsupported {
+        /// The component's path.
+        component: String,
+        /// What was asked of it.
+        feature: String,
+    },
+    /// The device is missing, is out of memory or failed.
+    #[error(transparent)]
+    Device(DeviceError),
+    /// A run was flagged. The simulator's state is as it was before the run.
+    #[error("{flag}")]
+    Flagged {
+        /// What went wrong, and in which trial.
+        flag: Box<Flag>,
+        /// The trials before that one.
+        completed: Box<RunResults>,
+    },
+    /// Every point of a search had a flagged estimate.
+    #[error("the search found no valid point{}", .0.flags.first().map(|flag| format!(": {flag}")).unwrap_or_default())]
+    NoValidPoint(Box<SweepReport>),
+    /// The simulator's watcher stopped the job. The simulator's state is as it was before.
+    #[error("interrupted")]
+    Interrupted,
+    /// A bug in psyforge.
+    #[error("internal compiler error: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    /// Whether the fault lies in what was asked for, and not in carrying it out.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Error::Model(_) | Error::Inputs(_) | Error::Argument(_) | Error::Unsupported { .. })
+    }
+}
+
+impl From<DeviceError> for Error {
+    fn from(error: DeviceError) -> Error {
+        match error {
+            DeviceError::Interrupted => Error::Interrupted,
+            DeviceError::InvalidOption(message) => Error::Argument(message),
+            DeviceError::Internal(message) | DeviceError::InvalidArgument(message) => {
+                Error::Internal(message)
+            }
+            other => Error::Device(other),
+        }
+    }
+}
+
+impl From<LowerError> for Error {
+    fn from(error: LowerError) -> Error {
+        match error {
+            LowerError::Unsupported { component, feature } => Error::Unsupported { component, feature },
+            LowerError::Internal(message) => Error::Internal(message),
+        }
+    }
+}
+
+/// An empty vector with room for `len` results, or a refusal in place of the allocator's abort.
+pub(crate) fn reserve<T>(len: u128, advice: &str) -> Result<Vec<T>> {
+    const MOST_BYTES: u128 = 64 << 30;
+    let (mut vector, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>() as u128));
+    match bytes <= MOST_BYTES && usize::try_from(len).is_ok_and(|len| vector.try_reserve_exact(len).is_ok()) {
+        true => Ok(vector),
+        false => Err(Error::Argument(format!(
+            "the results need {} MiB, more than can be held; {advice}",
+            bytes >> 20
+        ))),
+    }
+}

@@ -1,0 +1,54 @@
+//! Simulations that gave no valid result.
+
+use std::fmt;
+
+use psyforge_lower::Cause;
+
+use crate::FlagKind;
+
+/// Why one simulation gave no valid result, and which it was.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Flag {
+    /// What kind of trouble it was.
+    pub kind: FlagKind,
+    /// The path of the node, port or parameter at fault.
+    pub subject: String,
+    /// The trial in which it happened.
+    pub trial: u64,
+    /// In a sweep, each swept parameter and its value.
+    pub point: Vec<(String, f64)>,
+    /// In a sweep, the estimate.
+    pub estimate: Option<u32>,
+    complaint: String,
+}
+
+impl Flag {
+    pub(crate) fn new(cause: &Cause, trial: u64, step_limit: u32) -> Flag {
+        let complaint = match cause.kind {
+            FlagKind::StepLimit => format!("{} within the step limit of {step_limit}", cause.complaint),
+            _ => cause.complaint.clone(),
+        };
+        Flag {
+            kind: cause.kind,
+            subject: cause.subject.clone(),
+            trial,
+            point: Vec::new(),
+            estimate: None,
+            complaint,
+        }
+    }
+
+    pub(crate) fn in_sweep(self, point: Vec<(String, f64)>, estimate: u32) -> Flag {
+        Flag { point, estimate: Some(estimate), ..self }
+    }
+}
+
+impl fmt::Display for Flag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.point.iter().map(|(path, value)| format!("{path} = {value}"));
+        let place = place.chain(self.estimate.map(|estimate| format!("estimate {estimate}")));
+        let place: Vec<String> = place.chain([format!("trial {}", self.trial)]).collect();
+        write!(f, "`{}` {} ({})", self.subject, self.complaint, place.join(", "))
+    }
+}

@@ -1,0 +1,172 @@
+//! The kernels that a simulator has compiled.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use indexmap::IndexMap;
+use psyforge_backends::{Device, DeviceBuffer, Executable, Parallelism};
+use psyforge_core::graph::{ComponentId, Graph, ParameterTarget, PortId};
+use psyforge_ir::{Interpreter, Program, Storage, Type};
+use psyforge_lower::abi::{self, Buffers, Launch};
+use psyforge_lower::kernels::{self, Kernel};
+use psyforge_lower::{Cause, Tag};
+
+use crate::{Error, Flag, Result};
+
+/// The least recently used kernel goes when there are more.
+const MOST_KERNELS: usize = 32;
+
+/// What a model's kernel is for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    Run { outputs: Vec<PortId> },
+    Sweep { axes: Vec<ParameterTarget>, outputs: Vec<PortId>, parallelism: Parallelism },
+    Function(ComponentId, Tag),
+}
+
+impl Purpose {
+    pub(crate) fn lower(&self, graph: &Graph, options: &psyforge_lower::Options) -> Result<Kernel> {
+        Ok(match self {
+            Purpose::Run { outputs } => kernels::run(graph, options, outputs)?,
+            Purpose::Sweep { axes, outputs, .. } => kernels::sweep(graph, options, axes, outputs)?,
+            Purpose::Function(id, tag) => kernels::function(graph, options, *id, *tag)?,
+        })
+    }
+
+    pub(crate) fn parallelism(&self) -> Parallelism {
+        match self {
+            Purpose::Run { .. } => Parallelism::Maps,
+            Purpose::Sweep { parallelism, .. } => *parallelism,
+            Purpose::Function(..) => Parallelism::Items,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Key {
+    Model(Purpose, psyforge_lower::Options),
+    Sums,
+    Best,
+}
+
+#[derive(Debug)]
+pub(crate) struct Compiled {
+    pub executable: Executable,
+    pub highest_step_limit: u32,
+    causes: Vec<Cause>,
+}
+
+impl Compiled {
+    /// The flag that an item's two words of status stand for.
+    pub(crate) fn flag(&self, status: &[u32], step_limit: u32) -> Option<Flag> {
+        let cause = self.causes.get((status[0] as usize).checked_sub(1)?)?;
+        Some(Flag::new(cause, status[1].into(), step_limit))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Kernels {
+    pub device: Device,
+    cache: Mutex<IndexMap<Key, Arc<Compiled>>>,
+    compilations: AtomicUsize,
+}
+
+impl Kernels {
+    pub(crate) fn new(device: Device) -> Kernels {
+        Kernels { device, cache: Mutex::default(), compilations: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn compilations(&self) -> usize {
+        self.compilations.load(Relaxed)
+    }
+
+    pub(crate) fn of_model(
+        &self,
+        graph: &Graph,
+        purpose: Purpose,
+        options: &psyforge_lower::Options,
+    ) -> Result<Arc<Compiled>> {
+        self.cached(Key::Model(purpose.clone(), options.clone()), || {
+            let Kernel { program, causes, highest_step_limit, .. } = purpose.lower(graph, options)?;
+            Ok(Compiled {
+                executable: self.device.compile(&program, purpose.parallelism())?,
+                highest_step_limit,
+                causes,
+            })
+        })
+    }
+
+    pub(crate) fn sums(&self, real: Type) -> Result<Arc<Compiled>> {
+        self.cached(Key::Sums, || self.plain(&kernels::sums(real)))
+    }
+
+    pub(crate) fn best(&self) -> Result<Arc<Compiled>> {
+        self.cached(Key::Best, || self.plain(&kernels::best()))
+    }
+
+    fn plain(&self, program: &Program) -> Result<Compiled> {
+        Ok(Compiled {
+            executable: self.device.compile(program, Parallelism::Items)?,
+            highest_step_limit: 0,
+            causes: Vec::new(),
+        })
+    }
+
+    /// The lock is held while compiling, so that threads that want one kernel compile it once.
+    fn cached(&self, key: Key, compile: impl FnOnce() -> Result<Compiled>) -> Result<Arc<Compiled>> {
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = match cache.shift_remove(&key) {
+            Some(kernel) => kernel,
+            None => Arc::new(compile().inspect(|_| _ = self.compilations.fetch_add(1, Relaxed))?),
+        };
+        cache.insert(key, kernel.clone());
+        if cache.len() > MOST_KERNELS {
+            cache.shift_remove_index(0);
+        }
+        Ok(kernel)
+    }
+}
+
+/// The contents of the buffers that stay the same throughout a job.
+pub(crate) fn constants(graph: &Graph, real: Type, seed: Option<u64>) -> Buffers<Vec<u8>> {
+    Buffers {
+        launch: Launch::default().to_bytes(),
+        parameters: abi::parameters(graph, real),
+        keys: abi::keys(graph, seed),
+        tables: abi::tables().to_vec(),
+        ..Buffers::default()
+    }
+}
+
+/// A model's state before its first trial, and where in it each exact stream lies.
+///
+/// It is computed by the interpreter: that is the same code as on any device, with nothing to compile.
+pub(crate) fn initial_state(
+    graph: &Graph,
+    options: &psyforge_lower::Options,
+    seed: Option<u64>,
+) -> Result<(Vec<u8>, Kernel)> {
+    let kernel = kernels::initial_state(graph, options)?;
+    psyforge_ir::verify(&kernel.program).map_err(|error| Error::Internal(error.to_string()))?;
+    let contents =
+        Buffers { next_state: vec![0; kernel.state_bytes], ..constants(graph, options.real, seed) };
+    let storage = contents
+        .try_map(|bytes| Result::Ok(Storage::from_f64s(Type::I32, &abi::decode(Type::I32, &bytes))))?;
+    Interpreter::new(&kernel.program).run_items(0..1, &storage.in_order());
+    let state = abi::words(storage.next_state.words().iter().map(|word| word.load(Relaxed)));
+    Ok((state, kernel))
+}
+
+/// `len` numbers of a buffer, from the one at `start`.
+pub(crate) fn download(buffer: &DeviceBuffer, ty: Type, start: usize, len: usize) -> Result<Vec<f64>> {
+    let mut bytes = vec![0; len * ty.bytes()];
+    buffer.read(start * ty.bytes(), &mut bytes)?;
+    Ok(abi::decode(ty, &bytes))
+}
+
+/// The same for `i32` words.
+pub(crate) fn download_words(buffer: &DeviceBuffer, start: usize, len: usize) -> Result<Vec<u32>> {
+    let mut bytes = vec![0; len * 4];
+    buffer.read(start * 4, &mut bytes)?;
+    Ok(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+}

@@ -1,0 +1,224 @@
+//! Single runs, whose state carries from one to the next.
+
+use std::time::{Duration, Instant};
+
+use ndarray::{Array2, ArrayView2, s};
+use psyforge_core::graph::Graph;
+use psyforge_lower::abi::{Buffers, Launch};
+use psyforge_lower::kernels::search_columns;
+
+use crate::error::reserve;
+use crate::kernels::{self, Purpose, download, download_words};
+use crate::outputs::{self, Outputs};
+use crate::trials::Trials;
+use crate::{Error, Flag, Inputs, Output, Result, Simulator, Usage};
+
+/// Launches grow until they take about this long, so that progress is both smooth and cheap.
+const LAUNCH_TIME: Duration = Duration::from_millis(50);
+const FIRST_LAUNCH_TRIALS: usize = 16;
+
+/// A run, for when [`Simulator::run`] is not enough.
+#[derive(Clone, Debug)]
+pub struct Run {
+    inputs: Inputs,
+    trials: Option<usize>,
+    outputs: Option<Vec<String>>,
+}
+
+impl Run {
+    /// One trial for each row of the inputs, recording the model's results.
+    pub fn new(inputs: Inputs) -> Run {
+        Run { inputs, trials: None, outputs: None }
+    }
+
+    /// The number of trials. The inputs repeat, or are cut, to fit.
+    #[must_use]
+    pub fn trials(self, trials: usize) -> Run {
+        Run { trials: Some(trials), ..self }
+    }
+
+    /// Records these ports, of any nodes, in place of the model's results.
+    #[must_use]
+    pub fn outputs(self, ports: impl IntoIterator<Item = impl Into<String>>) -> Run {
+        Run { outputs: outputs::names(ports), ..self }
+    }
+}
+
+/// What a run gave.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunResults {
+    /// A row for each trial, holding the units of each output in turn.
+    pub values: Array2<f64>,
+    /// What each controller found, those of nested compositions first.
+    pub controllers: Vec<ControllerRecord>,
+    /// Things that the modeller should know, though they did not stop the run.
+    pub warnings: Vec<String>,
+    /// How much of the device the run used.
+    pub usage: Usage,
+    outputs: Outputs,
+}
+
+/// The last search of a controller in each trial.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ControllerRecord {
+    /// The controller's path.
+    pub name: String,
+    /// The names of its signals.
+    pub signals: Vec<String>,
+    /// The chosen allocation, by trial and signal.
+    pub allocations: Array2<f64>,
+    /// With `save_values`, the net outcome by trial and point. A flagged candidate reads NaN.
+    pub grid_values: Option<Array2<f64>>,
+}
+
+impl RunResults {
+    /// The recorded ports, in order.
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs.list
+    }
+
+    /// One port's values, by trial and unit.
+    pub fn get(&self, port: &str) -> Result<ArrayView2<'_, f64>> {
+        Ok(self.values.slice(s![.., self.outputs.columns(port)?]))
+    }
+}
+
+impl Simulator {
+    /// Runs one trial for each row of the inputs, from where the last run ended.
+    pub fn run(&mut self, inputs: &Inputs) -> Result<RunResults> {
+        self.run_trials(inputs, None, None)
+    }
+
+    /// The same, with a choice of trials and outputs.
+    pub fn run_with(&mut self, run: &Run) -> Result<RunResults> {
+        self.run_trials(&run.inputs, run.trials, run.outputs.as_deref())
+    }
+
+    fn run_trials(
+        &mut self,
+        inputs: &Inputs,
+        count: Option<usize>,
+        names: Option<&[String]>,
+    ) -> Result<RunResults> {
+        let graph = self.model.graph();
+        let trials = Trials::new(graph, inputs, count, self.options.real())?;
+        let outputs = Outputs::select(&self.model, names)?;
+        let width = outputs.width()
+            + search_columns(graph).iter().map(|(_, signals, values)| signals + values).sum::<usize>();
+        let mut record = Record {
+            rows: reserve(u128::from(trials.count) * width as u128, "run fewer trials at a time")?,
+            width,
+            warnings: trials.warnings.clone(),
+            usage: Usage::default(),
+        };
+        let ending = self.launch_trials(trials, &outputs, &mut record)?;
+        let results = record.into_results(graph, outputs)?;
+        match ending {
+            Ok(state) => self.state = Some(state),
+            Err(flag) => return Err(Error::Flagged { flag: flag.into(), completed: results.into() }),
+        }
+        Ok(results)
+    }
+
+    /// Fills the record, and gives the state at the end or the flag that came first.
+    fn launch_trials(
+        &self,
+        trials: Trials,
+        outputs: &Outputs,
+        record: &mut Record,
+    ) -> Result<std::result::Result<Vec<u8>, Flag>> {
+        let (graph, real, device) = (self.model.graph(), self.options.real(), &self.kernels.device);
+        let mut state = self.current_state()?;
+        let kernel = self.kernels.of_model(
+            graph,
+            Purpose::Run { outputs: outputs.ports.clone() },
+            &self.run_lowering(),
+        )?;
+        let step_limit = self.options.step_limit_within(kernel.highest_step_limit)?;
+        let (total, row_bytes) = (trials.count as usize, record.width * real.bytes());
+        let most =
+            self.options.chunk.unwrap_or(usize::MAX).min((32 << 20) / row_bytes).clamp(1, total.max(1));
+        let constants = kernels::constants(graph, real, self.options.seed);
+        let mut buffers = self.upload(Buffers {
+            inputs: trials.bytes,
+            state: state.clone(),
+            next_state: state.clone(),
+            status: vec![0; 8],
+            ..constants
+        })?;
+        buffers.results = device.allocate(most * row_bytes)?;
+
+        let (mut done, mut size) = (0, FIRST_LAUNCH_TRIALS);
+        while done < total {
+            let (count, began) = (size.min(most).min(total - done), Instant::now());
+            let launch = Launch {
+                trials: count as u32,
+                first_trial: done as u32,
+                rows: trials.rows,
+                step_limit,
+                ..Launch::default()
+            };
+            buffers.launch.write(0, &launch.to_bytes())?;
+            record.usage.include(kernel.executable.launch(
+                1,
+                &buffers.in_order(),
+                &mut self.reporter(total as u64, |_| done as u64),
+            )?);
+
+            let flag = kernel.flag(&download_words(&buffers.status, 0, 2)?, step_limit);
+            let sound = flag.as_ref().map_or(count, |flag| flag.trial as usize - done);
+            record.rows.extend(download(&buffers.results, real, 0, sound * record.width)?);
+            if let Some(flag) = flag {
+                return Ok(Err(flag));
+            }
+            std::mem::swap(&mut buffers.state, &mut buffers.next_state);
+            done += count;
+            size = if began.elapsed() < LAUNCH_TIME { count * 4 } else { count };
+        }
+        if download_words(&buffers.passed_over, 0, 1)? != [0] {
+            record
+                .warnings
+                .push("a controller passed over allocations whose simulations were flagged".into());
+        }
+        buffers.state.read(0, &mut state)?;
+        Ok(Ok(state))
+    }
+}
+
+/// The rows that a kernel has written so far: outputs, then what each controller found.
+struct Record {
+    rows: Vec<f64>,
+    width: usize,
+    warnings: Vec<String>,
+    usage: Usage,
+}
+
+impl Record {
+    fn into_results(self, graph: &Graph, outputs: Outputs) -> Result<RunResults> {
+        let Record { rows, width, warnings, usage } = self;
+        let table = Array2::from_shape_vec((rows.len() / width, width), rows)
+            .map_err(|error| Error::Internal(error.to_string()))?;
+        let mut end = outputs.width();
+        let mut take = |len: usize| {
+            end += len;
+            table.slice(s![.., end - len..end]).to_owned()
+        };
+        let controllers =
+            search_columns(graph).into_iter().map(|(controller, signals, values)| ControllerRecord {
+                name: graph.path_of(controller.mechanism).to_string(),
+                signals: graph[controller.mechanism]
+                    .output_ports
+                    .iter()
+                    .map(|&port| graph[port].path.name().into())
+                    .collect(),
+                allocations: take(signals),
+                grid_values: (values > 0).then(|| take(values)),
+            });
+        let controllers: Vec<_> = controllers.collect();
+        let values =
+            if controllers.is_empty() { table } else { table.slice(s![.., ..outputs.width()]).to_owned() };
+        Ok(RunResults { values, controllers, warnings, usage, outputs })
+    }
+}

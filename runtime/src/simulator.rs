@@ -1,0 +1,238 @@
+//! A model on a device.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use psyforge_backends::{Device, DeviceBuffer, LaunchProgress, LaunchReport};
+use psyforge_core::graph::ParameterId;
+use psyforge_core::{Domain, Model, Numbers};
+use psyforge_ir::Const;
+use psyforge_lower::Streams;
+use psyforge_lower::abi::Buffers;
+
+use crate::kernels::{self, Kernels};
+use crate::{Error, Math, Options, Result, Rng};
+
+/// A model on a device, with the state that its runs have reached.
+///
+/// Sweeps and searches leave that state alone, and threads can share a simulator to do them.
+pub struct Simulator {
+    pub(crate) model: Model,
+    pub(crate) options: Options,
+    pub(crate) kernels: Kernels,
+    /// None until the first run.
+    pub(crate) state: Option<Vec<u8>>,
+    /// Parameters that have changed since a kernel may have folded them.
+    arguments: BTreeSet<ParameterId>,
+    watcher: Option<Arc<Watcher>>,
+}
+
+type Watcher = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
+
+/// How far a job has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Trials of a run, or simulations of a sweep, that are done.
+    pub done: u64,
+    /// How many there are in all.
+    pub total: u64,
+    /// The points done and their total, while a controller's search has the device to itself.
+    pub search: Option<(u64, u64)>,
+}
+
+/// How much of the device a job used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The most threads of the host that simulated at once.
+    pub threads: usize,
+    /// The most simulations in one vector, or one warp.
+    pub lanes: usize,
+}
+
+impl Usage {
+    pub(crate) fn include(&mut self, launch: LaunchReport) {
+        *self = Usage { threads: self.threads.max(launch.threads), lanes: self.lanes.max(launch.lanes) };
+    }
+}
+
+/// Lets a [`Model`] make its own [`Simulator`].
+pub trait Compile {
+    /// See [`Simulator::new`].
+    fn compile(&self, options: Options) -> Result<Simulator>;
+}
+
+impl Compile for Model {
+    fn compile(&self, options: Options) -> Result<Simulator> {
+        Simulator::new(self, options)
+    }
+}
+
+impl Simulator {
+    /// Opens the device. Each kernel is compiled when a job first needs it.
+    pub fn new(model: &Model, options: Options) -> Result<Simulator> {
+        if options.chunk == Some(0) {
+            return Err(Error::Argument("a chunk must hold at least 1 simulation".into()));
+        }
+        check_precision(model, &options)?;
+        let kernels = Kernels::new(Device::open(options.device, &options.device_options)?);
+        Ok(Simulator {
+            model: model.clone(),
+            options,
+            kernels,
+            state: None,
+            arguments: BTreeSet::new(),
+            watcher: None,
+        })
+    }
+
+    /// The model, with any changes from [`set`](Self::set).
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// How many kernels have been compiled so far.
+    pub fn compilations(&self) -> usize {
+        self.kernels.compilations()
+    }
+
+    /// Has `watcher` told of progress, many times a second and on the thread that started the job.
+    ///
+    /// If it breaks, the job ends in [`Error::Interrupted`], and the simulator stays usable.
+    pub fn watch(&mut self, watcher: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) {
+        self.watcher = Some(Arc::new(watcher));
+    }
+
+    /// Goes back to the model's initial state, random streams included.
+    pub fn reset(&mut self) {
+        self.state = None;
+    }
+
+    /// Changes a parameter, but not its shape, and keeps the state. Setting a seed restarts its stream.
+    ///
+    /// The first change of a parameter costs one more compilation; later ones cost none.
+    pub fn set(&mut self, path: &str, value: impl Into<Numbers>) -> Result<()> {
+        let id = self.model.graph().find_parameter(path)?.parameter;
+        let mut changed = self.model.clone();
+        changed.set(path, value)?;
+        let (old, new) = (&self.model.graph()[id], &changed.graph()[id]);
+        if old.value.widths() != new.value.widths() {
+            let (was, is) = (old.value.describe_shape(), new.value.describe_shape());
+            return Err(Error::Argument(format!(
+                "`{}` was compiled as {was}, so it cannot become {is}; set it in the model",
+                old.path
+            )));
+        }
+        check_precision(&changed, &self.options)?;
+
+        if old.domain == Domain::Seed {
+            if self.options.seed.is_some() {
+                return Err(Error::Argument(format!(
+                    "`{}` has no effect, since the simulator has a seed of its own",
+                    old.path
+                )));
+            }
+            let (fresh, kernel) = kernels::initial_state(changed.graph(), &self.run_lowering(), None)?;
+            for (_, bytes) in
+                kernel.generators.into_iter().filter(|(component, _)| *component == old.component)
+            {
+                self.state
+                    .iter_mut()
+                    .for_each(|state| state[bytes.clone()].copy_from_slice(&fresh[bytes.clone()]));
+            }
+        } else if self.compilations() > 0 && old.value != new.value {
+            self.arguments.insert(id);
+        }
+        self.model = changed;
+        Ok(())
+    }
+
+    pub(crate) fn lowering(&self, streams: Streams) -> psyforge_lower::Options {
+        let native = self.kernels.device.has_native_maths();
+        psyforge_lower::Options {
+            arguments: self.arguments.clone(),
+            ..lowering(&self.options, streams, native)
+        }
+    }
+
+    pub(crate) fn run_lowering(&self) -> psyforge_lower::Options {
+        self.lowering(run_streams(&self.options))
+    }
+
+    /// The state that the next run starts from.
+    pub(crate) fn current_state(&self) -> Result<Vec<u8>> {
+        match &self.state {
+            Some(state) => Ok(state.clone()),
+            None => {
+                Ok(kernels::initial_state(self.model.graph(), &self.run_lowering(), self.options.seed)?.0)
+            }
+        }
+    }
+
+    /// A job's buffers, with a counter for `passed_over`.
+    pub(crate) fn upload(&self, contents: Buffers<Vec<u8>>) -> Result<Buffers<DeviceBuffer>> {
+        Ok(Buffers { passed_over: vec![0; 4], ..contents }
+            .try_map(|bytes| self.kernels.device.upload(&bytes))?)
+    }
+
+    /// What a launch calls as it goes. `done` turns its finished items into the job's progress.
+    pub(crate) fn reporter(
+        &self,
+        total: u64,
+        done: impl Fn(u64) -> u64,
+    ) -> impl FnMut(LaunchProgress) -> ControlFlow<()> {
+        move |launch| match &self.watcher {
+            Some(watcher) => watcher(Progress { done: done(launch.items), total, search: launch.map }),
+            None => ControlFlow::Continue(()),
+        }
+    }
+}
+
+pub(crate) fn lowering(
+    options: &Options,
+    streams: Streams,
+    device_has_native_maths: bool,
+) -> psyforge_lower::Options {
+    psyforge_lower::Options {
+        real: options.real(),
+        native_maths: options.math == Math::Fast && device_has_native_maths,
+        streams,
+        arguments: BTreeSet::new(),
+        debug_info: options.debug_info,
+    }
+}
+
+pub(crate) fn run_streams(options: &Options) -> Streams {
+    match (options.rng, options.seed) {
+        (Some(Rng::Fast), _) => Streams::Fast,
+        (_, Some(_)) => Streams::Seeded,
+        (_, None) => Streams::Own,
+    }
+}
+
+/// Refuses a parameter that rounding to the precision would put outside its domain.
+fn check_precision(model: &Model, options: &Options) -> Result<()> {
+    let real = options.real();
+    for parameter in model.graph().parameters.iter().filter(|parameter| parameter.domain != Domain::Seed) {
+        let spoilt = |&&number: &&f64| !parameter.domain.contains(Const::from_f64(real, number).to_f64());
+        if let Some(number) = parameter.value.values().iter().find(spoilt) {
+            return Err(Error::Argument(format!(
+                "`{}` is {number:e}, which is not {} in {real}",
+                parameter.path, parameter.domain
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Simulator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Simulator")
+            .field("model", &self.model.name())
+            .field("options", &self.options)
+            .finish()
+    }
+}

@@ -1,0 +1,146 @@
+//! A sweep's grid, and how it is cut into launches.
+
+use psyforge_backends::Parallelism;
+use psyforge_core::Domain;
+use psyforge_core::graph::{Graph, ParameterTarget};
+
+use crate::kernels::Purpose;
+use crate::outputs::Outputs;
+use crate::{Error, NoiseMode, Result, Sweep};
+
+/// Keeps a kernel's arithmetic on positions within 31 bits.
+const MOST_VALUES: usize = 1 << 28;
+/// A controller's search takes the lanes if it is this many times larger than the sweep around it.
+const SEARCH_ADVANTAGE: u64 = 16;
+
+/// One swept parameter.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Axis {
+    /// The parameter, as the sweep named it.
+    pub path: String,
+    /// Its values.
+    pub values: Vec<f64>,
+}
+
+/// `count` evenly spaced numbers from `start` to `stop`, both included.
+pub fn linspace(start: f64, stop: f64, count: usize) -> Vec<f64> {
+    let step = (stop - start) / (count.max(2) - 1) as f64;
+    (0..count)
+        .map(|index| if index > 0 && index + 1 == count { stop } else { start + index as f64 * step })
+        .collect()
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Grid {
+    pub axes: Vec<Axis>,
+    targets: Vec<ParameterTarget>,
+    pub points: u64,
+    pub estimates: u32,
+}
+
+/// The simulations of one launch: the same estimates of consecutive points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Chunk {
+    pub first_point: u64,
+    pub points: usize,
+    pub first_estimate: u32,
+    pub estimates: usize,
+}
+
+impl Chunk {
+    pub(super) fn items(self) -> usize {
+        self.points * self.estimates
+    }
+}
+
+impl Grid {
+    pub(crate) fn new(graph: &Graph, sweep: &Sweep) -> Result<Grid> {
+        let refuse = |message: String| Err(Error::Argument(message));
+        let mut targets: Vec<ParameterTarget> = Vec::new();
+        for Axis { path, values } in &sweep.axes {
+            let target = graph.find_parameter(path)?;
+            let parameter = &graph[target.parameter];
+            let overlaps = |other: &ParameterTarget| {
+                other.parameter == target.parameter
+                    && other.element.zip(target.element).is_none_or(|(a, b)| a == b)
+            };
+            if values.is_empty() {
+                return refuse(format!("the grid has no values for `{path}`"));
+            } else if targets.iter().any(overlaps) {
+                return refuse(format!("the grid sweeps `{}` twice", parameter.path));
+            } else if parameter.domain == Domain::Seed {
+                return refuse(format!(
+                    "`{}` is a seed, which a sweep replaces; ask for more estimates",
+                    parameter.path
+                ));
+            }
+            targets.push(target);
+        }
+        if sweep.axes.iter().map(|axis| axis.values.len()).sum::<usize>() > MOST_VALUES {
+            return refuse(format!("the axes of a grid hold at most {MOST_VALUES} values in all"));
+        }
+        let Some(estimates) = u32::try_from(sweep.estimates).ok().filter(|estimates| *estimates > 0) else {
+            return refuse(format!("estimates must be from 1 to {}, not {}", u32::MAX, sweep.estimates));
+        };
+        let times_axes = |start: u64| {
+            sweep.axes.iter().try_fold(start, |total, axis| total.checked_mul(axis.values.len() as u64))
+        };
+        let Some(points) = times_axes(estimates.into()).and(times_axes(1)) else {
+            return refuse("the sweep has more than 2^64 simulations".into());
+        };
+        if sweep.noise == NoiseMode::Fresh && points > 1 << 32 {
+            return refuse(format!("fresh noise can tell 2^32 points apart, but the grid has {points}"));
+        }
+        Ok(Grid { axes: sweep.axes.clone(), targets, points, estimates })
+    }
+
+    pub(super) fn simulations(&self) -> u64 {
+        self.points * u64::from(self.estimates)
+    }
+
+    /// The outermost map with enough work takes the lanes.
+    pub(crate) fn purpose(&self, graph: &Graph, outputs: &Outputs) -> Purpose {
+        let mut searches =
+            graph.compositions.iter().filter_map(|composition| composition.controller.as_ref());
+        let inner = searches.any(|controller| controller.points / SEARCH_ADVANTAGE >= self.simulations());
+        let parallelism = if inner { Parallelism::Maps } else { Parallelism::Items };
+        Purpose::Sweep { axes: self.targets.clone(), outputs: outputs.ports.clone(), parallelism }
+    }
+
+    /// A point's position on each axis.
+    pub(super) fn positions(&self, point: u64) -> Vec<usize> {
+        let (mut positions, mut rest) = (vec![0; self.axes.len()], point);
+        for (position, axis) in positions.iter_mut().zip(&self.axes).rev() {
+            let len = axis.values.len() as u64;
+            (rest, *position) = (rest / len, (rest % len) as usize);
+        }
+        positions
+    }
+
+    /// Each swept parameter with its value at a point.
+    pub(super) fn describe(&self, point: u64) -> Vec<(String, f64)> {
+        self.axes
+            .iter()
+            .zip(self.positions(point))
+            .map(|(axis, position)| (axis.path.clone(), axis.values[position]))
+            .collect()
+    }
+
+    /// Launches of at most `most` simulations, or of `grain` if that is more.
+    ///
+    /// A point is split only if it does not fit, and then at multiples of `grain`.
+    pub(super) fn chunks(&self, most: usize, grain: usize) -> impl Iterator<Item = Chunk> + use<> {
+        let (all_points, all_estimates) = (self.points, self.estimates as usize);
+        let estimates = if all_estimates <= most { all_estimates } else { (most / grain).max(1) * grain };
+        let points = (most / all_estimates).max(1);
+        (0..all_points).step_by(points).flat_map(move |first_point| {
+            (0..all_estimates).step_by(estimates).map(move |first| Chunk {
+                first_point,
+                points: (all_points - first_point).min(points as u64) as usize,
+                first_estimate: first as u32,
+                estimates: estimates.min(all_estimates - first),
+            })
+        })
+    }
+}

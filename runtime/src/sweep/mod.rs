@@ -1,0 +1,122 @@
+//! Sweeps and searches: many independent simulations over a grid of parameter values.
+
+mod grid;
+mod job;
+mod launcher;
+mod results;
+mod search;
+mod sums;
+
+use psyforge_lower::Streams;
+
+pub(crate) use grid::Grid;
+pub use grid::{Axis, linspace};
+pub use job::Job;
+pub use results::{SweepChunk, SweepReport, SweepResults};
+pub use search::{Goal, SearchResult};
+
+use crate::{Inputs, NoiseMode, Options, Reduce, Result, Rng, Simulator, outputs};
+
+/// What to simulate. Each estimate at each point starts from the model's initial state, and runs
+/// all the trials in order.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    inputs: Inputs,
+    axes: Vec<Axis>,
+    estimates: u64,
+    trials: Option<usize>,
+    seed: Option<u64>,
+    noise: NoiseMode,
+    rng: Option<Rng>,
+    reduce: Option<Reduce>,
+    pub(crate) outputs: Option<Vec<String>>,
+}
+
+impl Sweep {
+    /// One estimate of the model as it is, with one trial for each row of the inputs.
+    pub fn new(inputs: Inputs) -> Sweep {
+        Sweep {
+            inputs,
+            axes: Vec::new(),
+            estimates: 1,
+            trials: None,
+            seed: None,
+            noise: NoiseMode::Shared,
+            rng: None,
+            reduce: None,
+            outputs: None,
+        }
+    }
+
+    /// Adds an axis to the grid. The last one added varies fastest.
+    ///
+    /// Each value goes to every number of the parameter, or with `path[i]` to one of them.
+    #[must_use]
+    pub fn grid(mut self, path: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Sweep {
+        self.axes.push(Axis { path: path.into(), values: values.into_iter().collect() });
+        self
+    }
+
+    /// The simulations at each point, each with different noise.
+    #[must_use]
+    pub fn estimates(self, estimates: u64) -> Sweep {
+        Sweep { estimates, ..self }
+    }
+
+    /// The trials in each simulation. The inputs repeat, or are cut, to fit.
+    #[must_use]
+    pub fn trials(self, trials: usize) -> Sweep {
+        Sweep { trials: Some(trials), ..self }
+    }
+
+    /// Makes the sweep repeatable. Without a seed, one is picked and reported.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Sweep {
+        Sweep { seed: Some(seed), ..self }
+    }
+
+    /// Whether the points have the same noise.
+    #[must_use]
+    pub fn noise(self, noise: NoiseMode) -> Sweep {
+        Sweep { noise, ..self }
+    }
+
+    /// Where random numbers come from.
+    #[must_use]
+    pub fn rng(self, rng: Rng) -> Sweep {
+        Sweep { rng: Some(rng), ..self }
+    }
+
+    /// Reduces the estimates on the device, so that memory does not grow with their number.
+    #[must_use]
+    pub fn reduce(self, reduce: Reduce) -> Sweep {
+        Sweep { reduce: Some(reduce), ..self }
+    }
+
+    /// Records these ports, of any nodes, in place of the model's results.
+    #[must_use]
+    pub fn outputs(self, ports: impl IntoIterator<Item = impl Into<String>>) -> Sweep {
+        Sweep { outputs: outputs::names(ports), ..self }
+    }
+
+    pub(crate) fn streams(&self, options: &Options) -> Streams {
+        if self.rng.or(options.rng) == Some(Rng::Exact) { Streams::Seeded } else { Streams::Fast }
+    }
+}
+
+impl Simulator {
+    /// Does a sweep, and holds all its results.
+    pub fn sweep(&self, sweep: &Sweep) -> Result<SweepResults> {
+        self.prepare(sweep)?.collect()
+    }
+
+    /// Finds the point of a sweep's grid that best meets a goal.
+    pub fn search(&self, sweep: &Sweep, goal: &Goal) -> Result<SearchResult> {
+        self.prepare(sweep)?.search(goal)
+    }
+
+    /// Checks a sweep, and settles its size and its seed, without running it yet.
+    pub fn prepare(&self, sweep: &Sweep) -> Result<Job<'_>> {
+        Job::new(self, sweep)
+    }
+}

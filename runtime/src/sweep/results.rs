@@ -1,0 +1,68 @@
+//! What a sweep gives.
+
+use ndarray::{Array2, Array4, ArrayD, ArrayViewD, Slice};
+
+use super::Axis;
+use crate::outputs::Outputs;
+use crate::{Flag, Output, Result, Usage};
+
+/// How a sweep or a search went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SweepReport {
+    /// The seed that repeats it.
+    pub seed: u64,
+    /// Points times estimates.
+    pub simulations: u64,
+    /// How many of them were flagged.
+    pub flagged: u64,
+    /// The first flag at each of the first few points that have one.
+    pub flags: Vec<Flag>,
+    /// Other things that the modeller should know.
+    pub warnings: Vec<String>,
+    /// How much of the device it used.
+    pub usage: Usage,
+}
+
+/// All the results of a sweep.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SweepResults {
+    /// By each axis, estimate (unless reduced), trial and column. A flagged simulation reads NaN.
+    pub values: ArrayD<f64>,
+    /// By each axis and estimate (unless reduced), how many simulations were flagged.
+    pub flagged: ArrayD<u32>,
+    /// The axes of the grid.
+    pub axes: Vec<Axis>,
+    /// How it went.
+    pub report: SweepReport,
+    pub(super) outputs: Outputs,
+}
+
+impl SweepResults {
+    /// The recorded ports, in order.
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs.list
+    }
+
+    /// One port's values, by each axis, estimate (unless reduced), trial and unit.
+    pub fn get(&self, port: &str) -> Result<ArrayViewD<'_, f64>> {
+        Ok(self
+            .values
+            .slice_axis(ndarray::Axis(self.values.ndim() - 1), Slice::from(self.outputs.columns(port)?)))
+    }
+}
+
+/// The results of the same estimates at consecutive points. A reduced sweep has one estimate: the mean.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SweepChunk {
+    /// The index of the first point.
+    pub first_point: u64,
+    /// The index of the first estimate.
+    pub first_estimate: u32,
+    /// By point, estimate, trial and column. A flagged simulation reads NaN.
+    pub values: Array4<f64>,
+    /// By point and estimate, how many simulations were flagged.
+    pub flagged: Array2<u32>,
+}

@@ -1,0 +1,154 @@
+//! Finds the best point of a grid, in memory that does not grow with the grid.
+
+use psyforge_ir::Type;
+use psyforge_lower::kernels::{BLOCK, Best, Sums};
+
+use super::grid::Chunk;
+use super::launcher::Launcher;
+use super::sums::Summer;
+use super::{Job, SweepReport};
+use crate::kernels::{download, download_words};
+use crate::outputs::Outputs;
+use crate::{Error, Result};
+
+/// What a search looks for: an extreme of one unit's mean over all estimates and trials.
+///
+/// The output is `node.port`, or `node.port[i]` if the port has several units.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Goal {
+    output: String,
+    minimize: bool,
+}
+
+impl Goal {
+    /// The greatest mean of an output.
+    pub fn maximize(output: impl Into<String>) -> Goal {
+        Goal { output: output.into(), minimize: false }
+    }
+
+    /// The least mean of an output.
+    pub fn minimize(output: impl Into<String>) -> Goal {
+        Goal { output: output.into(), minimize: true }
+    }
+}
+
+/// The first best point of a search, among those with no flagged estimate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SearchResult {
+    /// Each swept parameter, as the sweep named it, and its value there.
+    pub point: Vec<(String, f64)>,
+    /// The point's number, with the last axis fastest.
+    pub index: u64,
+    /// The output that was scored, as `node.port[i]`.
+    pub output: String,
+    /// Its mean there.
+    pub score: f64,
+    /// How the search went.
+    pub report: SweepReport,
+}
+
+/// The best point so far, and its sum.
+struct Leader {
+    minimize: bool,
+    best: Option<(u64, f64)>,
+}
+
+impl Leader {
+    fn consider(&mut self, point: u64, sum: f64) {
+        if self.best.is_none_or(|(_, best)| if self.minimize { sum < best } else { sum > best }) {
+            self.best = Some((point, sum));
+        }
+    }
+}
+
+impl Job<'_> {
+    /// Runs the sweep for the point that best meets a goal.
+    pub fn search(&self, goal: &Goal) -> Result<SearchResult> {
+        if self.chose_outputs {
+            return Err(Error::Argument(
+                "a search records only the output of its goal, so its sweep cannot choose others".into(),
+            ));
+        }
+        if self.trials() == 0 {
+            return Err(Error::Argument("a search needs at least one trial".into()));
+        }
+        let (outputs, unit) = self.scored_unit(&goal.output)?;
+        let mut launcher = Launcher::new(self, &outputs, Some(1))?;
+        let shape = Sums {
+            estimates: 0,
+            rows: self.trials.count,
+            row_len: outputs.width() as u32,
+            first_column: unit as u32,
+            columns: 1,
+        };
+        let mut summer = Summer::new(&launcher, shape)?;
+        let mut leader = Leader { minimize: goal.minimize, best: None };
+        for chunk in launcher.chunks() {
+            if self.grid.estimates <= BLOCK {
+                summer.sum_blocks(&mut launcher, chunk)?;
+                compare_on_device(&mut launcher, &summer, chunk, &mut leader)?;
+            } else {
+                summer.sum_points(&mut launcher, chunk, |point, sums, flagged| {
+                    if flagged == 0 {
+                        leader.consider(point, sums[0]);
+                    }
+                })?;
+            }
+        }
+
+        let report = launcher.finish()?;
+        let Some((index, sum)) = leader.best else { return Err(Error::NoValidPoint(report.into())) };
+        let score = sum / (f64::from(self.grid.estimates) * f64::from(self.trials.count));
+        Ok(SearchResult {
+            point: self.grid.describe(index),
+            index,
+            output: format!("{}[{unit}]", outputs.list[0].name),
+            score,
+            report,
+        })
+    }
+
+    fn scored_unit(&self, text: &str) -> Result<(Outputs, usize)> {
+        let (name, unit) = psyforge_core::graph::split_index(text);
+        let outputs = Outputs::select(&self.simulator.model, Some(&[name.into()]))?;
+        let (port, width) = (&outputs.list[0].name, outputs.width());
+        match unit.or((width == 1).then_some(0)) {
+            Some(unit) if unit < width => Ok((outputs, unit)),
+            _ => Err(Error::Argument(format!(
+                "`{text}` must name one unit, from `{port}[0]` to `{port}[{}]`",
+                width - 1
+            ))),
+        }
+    }
+}
+
+/// When each point is one block, its sum is complete on the device, and only the best of many comes back.
+fn compare_on_device(
+    launcher: &mut Launcher,
+    summer: &Summer,
+    chunk: Chunk,
+    leader: &mut Leader,
+) -> Result<()> {
+    let kernels = &launcher.job.simulator.kernels;
+    let groups = chunk.points.div_ceil(BLOCK as usize);
+    let launch =
+        kernels.device.upload(&Best { points: chunk.points as u32, minimize: leader.minimize }.to_bytes())?;
+    let (sums, findings) = (kernels.device.allocate(8 * groups)?, kernels.device.allocate(12 * groups)?);
+    launcher.reduce(
+        &*kernels.best()?,
+        groups,
+        &[&launch, &summer.sums, &summer.tallies, &sums, &findings],
+    )?;
+
+    let findings = download_words(&findings, 0, 3 * groups)?;
+    for (sum, &[winner, flagged, first_flagged]) in
+        download(&sums, Type::F64, 0, groups)?.into_iter().zip(findings.as_chunks().0)
+    {
+        launcher.note_flags(chunk, flagged, first_flagged as usize)?;
+        if winner != u32::MAX {
+            leader.consider(chunk.first_point + u64::from(winner), sum);
+        }
+    }
+    Ok(())
+}
