@@ -96,8 +96,8 @@ fn every_operation_gives_the_interpreters_bits() {
 
 #[test]
 fn approximations_are_close() {
-    let exact: [(UnaryOp, fn(f64) -> f64); 6] = [
-        (UnaryOp::NativeExp2, f64::exp2),
+    let exact = [
+        (UnaryOp::NativeExp2, f64::exp2 as fn(f64) -> f64),
         (UnaryOp::NativeLog2, f64::log2),
         (UnaryOp::NativeSin, f64::sin),
         (UnaryOp::NativeCos, f64::cos),

@@ -130,7 +130,7 @@ impl Outliner {
         let mut snapshot_bytes = CAPTURES_AT;
         let mut reserve = |bytes: u32| {
             let at = snapshot_bytes;
-            snapshot_bytes += bytes.next_multiple_of(SLOT_BYTES);
+            snapshot_bytes = at.saturating_add(bytes.div_ceil(SLOT_BYTES).saturating_mul(SLOT_BYTES));
             at
         };
         let free = free_temps(&body, &yields).into_iter().filter(|&temp| temp != index);
@@ -138,7 +138,7 @@ impl Outliner {
         let vars = exposed_vars(&body).iter().map(|var| (var, reserve(SLOT_BYTES))).collect();
         let arrays = self.arrays.inherited_by(&body).into_iter().map(|array| {
             let declaration = self.arrays.declaration(array);
-            (array, reserve(declaration.len * declaration.ty.bytes() as u32))
+            (array, reserve(declaration.len.saturating_mul(declaration.ty.bytes() as u32)))
         });
         let arrays = arrays.collect();
         let row_bytes = u64::from(SLOT_BYTES) * yields.len().max(1) as u64;
