@@ -1,0 +1,94 @@
+//! A controller's search as parallel work, alone and within a sweep.
+
+use psyforge::prelude::*;
+
+use crate::Outcome;
+use crate::subjects::given;
+use crate::target::{Target, assert_mentions, bits};
+
+crate::checks! {
+    a_search_in_a_single_run_takes_the_lanes_and_the_cores,
+    a_sweep_gives_the_same_bits_whichever_map_has_the_lanes,
+    a_flagged_candidate_cannot_win,
+    candidates_share_noise_that_is_not_the_trials_own,
+}
+
+/// Picks the slope of `node`, whose output `score` turns into the outcome.
+fn tuner(node: ProcessingMechanism, score: &str, samples: Vec<f64>) -> Result<Model, psyforge::ModelError> {
+    let signal = ControlSignal::new("slope", ["node.scale"]).allocation_samples(samples);
+    Composition::new("model")
+        .node(node)
+        .node(ObjectiveMechanism::new("score").monitor(["node"]).function(UserDefinedFunction::new(score)))
+        .controller(
+            OptimizationControlMechanism::new("tuner", "score")
+                .function(GridSearch::new().save_values(true))
+                .control_signals([signal]),
+        )
+        .controller_mode(ControllerMode::Before)
+        .build()
+}
+
+fn a_search_in_a_single_run_takes_the_lanes_and_the_cores(target: Target) -> Outcome {
+    let cpu = target.device == DeviceSpec::Cpu;
+    let points = if target.device == DeviceSpec::Host { 1001 } else { 1_000_001 };
+    let model =
+        tuner(ProcessingMechanism::new("node"), "-abs(variable - 750)", linspace(0.0, 1000.0, points))?;
+    let options = if cpu { target.options().threads(2) } else { target.options() };
+    let run = model.compile(options)?.run(&given("node", [1.0, 3.0]))?;
+    target.assert_close(&run.controllers[0].allocations, &[750.0, 250.0]);
+    assert_eq!(
+        (run.usage.lanes > 1, run.usage.threads),
+        (target.device != DeviceSpec::Host, if cpu { 2 } else { 1 })
+    );
+    Ok(())
+}
+
+fn a_sweep_gives_the_same_bits_whichever_map_has_the_lanes(target: Target) -> Outcome {
+    let (model, inputs) =
+        (psyforge::models::predator_prey::model()?, psyforge::models::predator_prey::inputs());
+    let simulator = target.compile(&model)?;
+    for rng in [Rng::Fast, Rng::Exact] {
+        // Its 64 points take the lanes from 2 estimates, but not from 9.
+        let sweep =
+            |estimates| simulator.sweep(&Sweep::new(inputs.clone()).estimates(estimates).seed(1).rng(rng));
+        let (few, many) = (bits(&sweep(2)?.values), bits(&sweep(9)?.values));
+        assert_eq!(few, many[..few.len()]);
+    }
+    assert_eq!(simulator.compilations(), 4);
+    Ok(())
+}
+
+fn a_flagged_candidate_cannot_win(target: Target) -> Outcome {
+    let model = tuner(ProcessingMechanism::new("node"), "1 / sqrt(variable)", vec![-1.0, 4.0, 0.0, 1.0])?;
+    let mut simulator = target.compile(&model)?;
+    let run = simulator.run(&given("node", [1.0]))?;
+    let values: Vec<Option<f64>> = run.controllers[0]
+        .grid_values
+        .iter()
+        .flatten()
+        .map(|value| Some(*value).filter(|value| !value.is_nan()))
+        .collect();
+    assert_eq!((values, run.values[[0, 0]]), (vec![None, Some(0.5), None, Some(1.0)], 1.0));
+    assert_mentions(&run.warnings.concat(), &["passed over"]);
+    assert_mentions(
+        &simulator.sweep(&Sweep::new(given("node", [1.0])).estimates(3))?.report.warnings.concat(),
+        &["in 3 simulations"],
+    );
+    let message = simulator.run(&given("node", [0.0])).err().ok_or("not flagged")?.to_string();
+    assert_mentions(&message, &["score.OUTCOME", "every allocation"]);
+    Ok(())
+}
+
+fn candidates_share_noise_that_is_not_the_trials_own(target: Target) -> Outcome {
+    let model =
+        tuner(ProcessingMechanism::new("node").function(GaussianDistort::new()), "variable", vec![1.0, 1.0])?;
+    let run = model.compile(target.options().rng(Rng::Fast))?.run(&given("node", [0.0, 0.0]))?;
+    let values = run.controllers[0].grid_values.as_ref().ok_or("no values")?;
+    assert_eq!(values.column(0), values.column(1));
+    assert!(
+        values[[0, 0]] != values[[1, 0]]
+            && values[[0, 0]] != run.values[[0, 0]]
+            && values[[1, 0]] != run.values[[1, 0]]
+    );
+    Ok(())
+}

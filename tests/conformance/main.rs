@@ -1,0 +1,75 @@
+//! One suite, run on every device in every precision. Tests for a missing GPU say that they are skipped.
+//!
+//! A test's name is `device::precision::topic::name`, so `cargo test --test conformance cuda` picks a device.
+
+mod answers;
+mod compiler;
+mod controllers;
+mod flags;
+mod noise;
+mod runs;
+mod subjects;
+mod sweeps;
+mod target;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use psyforge::{DeviceSpec, Precision, devices};
+
+use target::Target;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+type Check = (&'static str, fn(Target) -> Outcome);
+
+/// Lists a module's tests under their own names.
+macro_rules! checks {
+    ($($test:ident),* $(,)?) => {
+        pub const CHECKS: &[$crate::Check] = &[$((stringify!($test), $test)),*];
+    };
+}
+use checks;
+
+fn trial(name: String, test: impl FnOnce() -> Outcome + Send + 'static) -> Trial {
+    Trial::test(name, || test().map_err(Into::into))
+}
+
+fn trials_on(target: Target) -> Vec<Trial> {
+    let topics = [
+        ("runs", runs::CHECKS),
+        ("sweeps", sweeps::CHECKS),
+        ("noise", noise::CHECKS),
+        ("flags", flags::CHECKS),
+        ("controllers", controllers::CHECKS),
+        ("compiler", compiler::CHECKS),
+    ];
+    let checks = topics.into_iter().flat_map(|(topic, checks)| {
+        checks
+            .iter()
+            .map(move |&(name, check)| trial(format!("{target}::{topic}::{name}"), move || check(target)))
+    });
+    let answers = answers::cases()
+        .into_iter()
+        .map(|case| trial(format!("{target}::{case}"), move || case.check(target)));
+    answers.chain(checks).collect()
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::from_args();
+    let mut trials = Vec::new();
+    for device in [DeviceSpec::Host, DeviceSpec::Cpu, DeviceSpec::Cuda(0)] {
+        let missing =
+            devices().into_iter().find(|info| info.spec == device).and_then(|info| info.unavailable);
+        if let Some(reason) = missing.as_ref().filter(|_| !arguments.list) {
+            eprintln!("The tests on {device} are SKIPPED: {reason}");
+        }
+        for precision in [Precision::F64, Precision::F32] {
+            let all = trials_on(Target { device, precision });
+            trials.extend(all.into_iter().map(|trial| trial.with_ignored_flag(missing.is_some())));
+        }
+    }
+    for entry in psyforge::models::all() {
+        trials.push(trial(format!("ptx::{}", entry.name()), || compiler::emits_ptx(entry)));
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
