@@ -24,5 +24,5 @@ pub use error::ModelError;
 pub use file::{FORMAT, Syntax};
 pub use model::Model;
 pub use numbers::Numbers;
-pub use path::Path;
+pub use path::{Path, suggest};
 pub use schema::{Choice, Domain};

@@ -3,11 +3,11 @@
 use std::path::Path as FilePath;
 use std::sync::Arc;
 
-use crate::document::Setting;
+use crate::document::{Location, Setting};
 use crate::error::{ModelError, Result};
 use crate::graph::Graph;
 use crate::library::Composition;
-use crate::{Numbers, Path, Syntax, dot, file, resolve, write_atomically};
+use crate::{Domain, Numbers, Path, Syntax, dot, file, resolve, write_atomically};
 
 /// A model that has passed validation. Cloning one is cheap.
 #[derive(Clone, Debug)]
@@ -72,6 +72,8 @@ impl Model {
     }
 
     /// Changes a parameter, or with `path[i]` one of its elements. A refused value changes nothing.
+    ///
+    /// Setting a seed restarts its stream, so any position stated for that is dropped.
     pub fn set(&mut self, path: &str, value: impl Into<Numbers>) -> Result<()> {
         let target = self.graph.find_parameter(path)?;
         let parameter = &self.graph[target.parameter];
@@ -88,6 +90,15 @@ impl Model {
         };
         let mut document = Setting::clone(&self.document);
         document.put(&parameter.location, value.into());
+        if parameter.domain == Domain::Seed {
+            let stream = format!("{}.", self.graph[parameter.component].path.join("random_state"));
+            if let Some(start) = document.table_at(&parameter.location.sibling("random_state")) {
+                start.retain(|key, _| key == "algorithm");
+            }
+            if let Some(state) = document.table_at(&Location::default().key("state")) {
+                state.retain(|path, _| !path.starts_with(&stream));
+            }
+        }
         *self = Model::from_document(document)?;
         Ok(())
     }

@@ -125,7 +125,7 @@ pub(crate) fn find<'a, T: Copy + PartialEq>(
 }
 
 /// `; did you mean ...?` with the nearest name, or else a list of the names if they are few.
-pub(crate) fn suggest<S: AsRef<str>>(text: &str, names: impl IntoIterator<Item = S>) -> String {
+pub fn suggest<S: AsRef<str>>(text: &str, names: impl IntoIterator<Item = S>) -> String {
     let names: Vec<S> = names.into_iter().collect();
     let lower = text.to_lowercase();
     let last = |path: &str| path.rsplit('.').next().unwrap_or_default().to_owned();

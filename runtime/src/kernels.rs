@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use indexmap::IndexMap;
 use psyforge_backends::{Device, DeviceBuffer, Executable, Parallelism};
 use psyforge_core::graph::{ComponentId, Graph, ParameterTarget, PortId};
-use psyforge_ir::{Interpreter, Program, Storage, Type};
+use psyforge_ir::{Program, Type};
 use psyforge_lower::abi::{self, Buffers, Launch};
 use psyforge_lower::kernels::{self, Kernel};
 use psyforge_lower::{Cause, Tag};
 
-use crate::{Error, Flag, Result};
+use crate::{Flag, Result};
 
 /// The least recently used kernel goes when there are more.
 const MOST_KERNELS: usize = 32;
@@ -136,25 +136,6 @@ pub(crate) fn constants(graph: &Graph, real: Type, seed: Option<u64>) -> Buffers
         tables: abi::tables().to_vec(),
         ..Buffers::default()
     }
-}
-
-/// A model's state before its first trial, and where in it each exact stream lies.
-///
-/// It is computed by the interpreter: that is the same code as on any device, with nothing to compile.
-pub(crate) fn initial_state(
-    graph: &Graph,
-    options: &psyforge_lower::Options,
-    seed: Option<u64>,
-) -> Result<(Vec<u8>, Kernel)> {
-    let kernel = kernels::initial_state(graph, options)?;
-    psyforge_ir::verify(&kernel.program).map_err(|error| Error::Internal(error.to_string()))?;
-    let contents =
-        Buffers { next_state: vec![0; kernel.state_bytes], ..constants(graph, options.real, seed) };
-    let storage = contents
-        .try_map(|bytes| Result::Ok(Storage::from_f64s(Type::I32, &abi::decode(Type::I32, &bytes))))?;
-    Interpreter::new(&kernel.program).run_items(0..1, &storage.in_order());
-    let state = abi::words(storage.next_state.words().iter().map(|word| word.load(Relaxed)));
-    Ok((state, kernel))
 }
 
 /// `len` numbers of a buffer, from the one at `start`.

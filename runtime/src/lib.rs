@@ -13,6 +13,7 @@ mod options;
 mod outputs;
 mod run;
 mod simulator;
+mod state;
 mod sweep;
 mod trials;
 

@@ -10,6 +10,7 @@ use psyforge_lower::kernels::search_columns;
 use crate::error::reserve;
 use crate::kernels::{self, Purpose, download, download_words};
 use crate::outputs::{self, Outputs};
+use crate::state::State;
 use crate::trials::Trials;
 use crate::{Error, Flag, Inputs, Output, Result, Simulator, Usage};
 
@@ -128,7 +129,7 @@ impl Simulator {
         trials: Trials,
         outputs: &Outputs,
         record: &mut Record,
-    ) -> Result<std::result::Result<Vec<u8>, Flag>> {
+    ) -> Result<std::result::Result<State, Flag>> {
         let (graph, real, device) = (self.model.graph(), self.options.real(), &self.kernels.device);
         let mut state = self.current_state()?;
         let kernel = self.kernels.of_model(
@@ -143,8 +144,8 @@ impl Simulator {
         let constants = kernels::constants(graph, real, self.options.seed);
         let mut buffers = self.upload(Buffers {
             inputs: trials.bytes,
-            state: state.clone(),
-            next_state: state.clone(),
+            state: state.bytes.clone(),
+            next_state: state.bytes.clone(),
             status: vec![0; 8],
             ..constants
         })?;
@@ -182,7 +183,7 @@ impl Simulator {
                 .warnings
                 .push("a controller passed over allocations whose simulations were flagged".into());
         }
-        buffers.state.read(0, &mut state)?;
+        buffers.state.read(0, &mut state.bytes)?;
         Ok(Ok(state))
     }
 }

@@ -12,7 +12,8 @@ use psyforge_ir::Const;
 use psyforge_lower::Streams;
 use psyforge_lower::abi::Buffers;
 
-use crate::kernels::{self, Kernels};
+use crate::kernels::Kernels;
+use crate::state::State;
 use crate::{Error, Math, Options, Result, Rng};
 
 /// A model on a device, with the state that its runs have reached.
@@ -23,7 +24,7 @@ pub struct Simulator {
     pub(crate) options: Options,
     pub(crate) kernels: Kernels,
     /// None until the first run.
-    pub(crate) state: Option<Vec<u8>>,
+    pub(crate) state: Option<State>,
     /// Parameters that have changed since a kernel may have folded them.
     arguments: BTreeSet<ParameterId>,
     watcher: Option<Arc<Watcher>>,
@@ -135,14 +136,8 @@ impl Simulator {
                     old.path
                 )));
             }
-            let (fresh, kernel) = kernels::initial_state(changed.graph(), &self.run_lowering(), None)?;
-            for (_, bytes) in
-                kernel.generators.into_iter().filter(|(component, _)| *component == old.component)
-            {
-                self.state
-                    .iter_mut()
-                    .for_each(|state| state[bytes.clone()].copy_from_slice(&fresh[bytes.clone()]));
-            }
+            let fresh = State::initial(changed.graph(), &self.run_lowering(), None)?;
+            self.state.iter_mut().for_each(|state| state.copy_generator(old.component, &fresh));
         } else if self.compilations() > 0 && old.value != new.value {
             self.arguments.insert(id);
         }
@@ -160,16 +155,6 @@ impl Simulator {
 
     pub(crate) fn run_lowering(&self) -> psyforge_lower::Options {
         self.lowering(run_streams(&self.options))
-    }
-
-    /// The state that the next run starts from.
-    pub(crate) fn current_state(&self) -> Result<Vec<u8>> {
-        match &self.state {
-            Some(state) => Ok(state.clone()),
-            None => {
-                Ok(kernels::initial_state(self.model.graph(), &self.run_lowering(), self.options.seed)?.0)
-            }
-        }
     }
 
     /// A job's buffers, with a counter for `passed_over`.

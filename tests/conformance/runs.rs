@@ -17,6 +17,7 @@ crate::checks! {
     a_run_does_not_depend_on_its_launches,
     a_changed_parameter_costs_one_compilation,
     setting_a_seed_restarts_its_stream,
+    state_can_be_read_replaced_and_stated_in_a_model,
     any_port_can_be_recorded,
     a_missing_input_gets_its_default_and_a_warning,
     bad_inputs_are_refused_by_node_and_trial,
@@ -84,6 +85,29 @@ fn setting_a_seed_restarts_its_stream(target: Target) -> Outcome {
     let totals: Vec<f64> = (1..=3).map(|count| before + NORMALS[..count].iter().sum::<f64>()).collect();
     target.assert_close(&simulator.run(&given("sum", [0.0; 3]))?.values, &totals);
     assert_eq!(simulator.compilations(), 1);
+    Ok(())
+}
+
+fn state_can_be_read_replaced_and_stated_in_a_model(target: Target) -> Outcome {
+    let philox = NormalDist::new().random_state(RandomState::new().algorithm(Algorithm::Philox));
+    let sum = IntegratorMechanism::new("sum").function(SimpleIntegrator::new().noise(philox));
+    let (mut first, mut second) = (target.compile(&alone(sum.clone()))?, target.compile(&alone(sum))?);
+    let inputs = given("sum", [1.0; 3]);
+    first.run(&inputs)?;
+    second.set_state(first.state()?)?;
+    assert_eq!(bits(&second.run(&inputs)?.values), bits(&first.run(&inputs)?.values));
+    assert_mentions(
+        &refusal(second.set_state([("sum.function.previous", [1.0])])),
+        &["sum.function.previous_value"],
+    );
+    assert_mentions(&refusal(second.set_state([("sum.value", [1.0, 2.0])])), &["sum.value", "not 2"]);
+
+    let counter = IntegratorMechanism::new("counter").function(SimpleIntegrator::new());
+    let model =
+        Composition::new("model").node(counter).state([("counter.function.previous_value", 10.0)]).build()?;
+    let (mut simulator, one) = (target.compile(&model)?, given("counter", [1.0]));
+    target.assert_close(&simulator.run(&one)?.values, &[11.0]);
+    target.assert_close(&simulator.sweep(&Sweep::new(one).grid("rate", [2.0, 3.0]))?.values, &[12.0, 13.0]);
     Ok(())
 }
 

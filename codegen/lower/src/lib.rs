@@ -18,7 +18,7 @@ mod numeric;
 mod options;
 mod scheduler;
 
-pub use context::{Cause, CauseKind, Statistics, Tag};
+pub use context::{Cause, CauseKind, StateField, Statistics, Tag};
 pub use error::LowerError;
 pub use layout::{ComponentStructs, Field, FieldType, Layout};
 pub use options::{Options, Streams};

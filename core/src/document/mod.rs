@@ -76,6 +76,17 @@ impl Setting {
         }
     }
 
+    /// The table at `location`, if one is written there.
+    pub(crate) fn table_at(&mut self, location: &Location) -> Option<&mut Table> {
+        let found = location.0.iter().try_fold(self, |setting, step| match (step, setting) {
+            (Step::Index(index), Setting::List(items)) => items.get_mut(*index),
+            (Step::Index(_), only) => Some(only),
+            (Step::Key(key), Setting::Table(table)) => table.get_mut(key),
+            (Step::Key(_), _) => None,
+        });
+        if let Some(Setting::Table(table)) = found { Some(table) } else { None }
+    }
+
     /// Puts `value` at `location`, writing out the defaults and shorthands on the way to it.
     pub(crate) fn put(&mut self, location: &Location, value: Setting) {
         let mut here = Location::default();
@@ -111,6 +122,11 @@ enum Step {
 impl Location {
     pub(crate) fn key(&self, key: &str) -> Location {
         self.with(Step::Key(key.into()))
+    }
+
+    /// Another key of the same table.
+    pub(crate) fn sibling(&self, key: &str) -> Location {
+        Location(self.0[..self.0.len().saturating_sub(1)].to_vec()).key(key)
     }
 
     pub(crate) fn index(&self, index: usize) -> Location {

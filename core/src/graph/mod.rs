@@ -9,10 +9,13 @@ mod schedule;
 
 use std::ops::Index;
 
+use indexmap::IndexMap;
+
 pub use component::{Component, Entry, Function, Generator, Modulator, Parameter, ParameterTarget};
 pub use mechanism::{Afferent, InputPort, Mechanism, OutputPort, Signal, Source, Stepping, Weights};
 pub use schedule::{Composition, Controller, Counter, Link, LinkKind, Node, Rule, Test};
 
+use crate::Numbers;
 use crate::error::{ModelError, Result};
 use crate::path::{self, Path};
 
@@ -29,6 +32,8 @@ pub struct Graph {
     pub ports: Vec<OutputPort>,
     /// Every composition, each after those nested in it.
     pub compositions: Vec<Composition>,
+    /// Where the first trial starts from, by full path, if not from the components' own initial values.
+    pub state: IndexMap<String, Numbers>,
     /// The names of output ports. A node's name stands for its first.
     pub(crate) port_names: Vec<(Path, PortId)>,
 }

@@ -1,6 +1,8 @@
 //! Compositions: graphs of nodes with a scheduler.
 
-use super::{Condition, ControllerMode, List, MappingProjection, Node, OptimizationControlMechanism};
+use super::{
+    Condition, ControllerMode, List, MappingProjection, Node, OptimizationControlMechanism, Parameters,
+};
 use crate::document::Setting;
 use crate::schema::macros::component;
 use crate::{Model, ModelError};
@@ -25,6 +27,8 @@ component! {
         nodes: List<Node>,
         /// All the projections at once.
         projections: List<MappingProjection>,
+        /// For the outermost composition: state to start from, by the paths that a simulator reports it under.
+        state: Parameters,
     }
 }
 

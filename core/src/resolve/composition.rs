@@ -42,6 +42,9 @@ impl Resolver {
         if reader.path.segments().len() > limits::NESTING {
             return Err(reader.error(format!("compositions are nested more than {} deep", limits::NESTING)));
         }
+        if parent.is_some() {
+            reader.refuse(&["state"], "belongs to the outermost composition")?;
+        }
         let component = self.declare(reader, parent);
         let (mut scope, signals) = self.nodes(reader, component)?;
         self.wire(&mut scope, reader, &signals)?;

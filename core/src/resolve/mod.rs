@@ -41,6 +41,9 @@ pub(crate) fn model(document: &Setting) -> Result<Graph> {
     if graph.top().outputs.is_empty() {
         return Err(reader.part("outputs").error("no node gives results; list those that should"));
     }
+    for stated in reader.part("state").entries(&Path::default().join("state"))? {
+        graph.state.insert(stated.path.name().into(), stated.numbers()?);
+    }
     let mut offset = 0;
     for mechanism in graph.top().inputs.clone() {
         for port in &mut graph.mechanisms[mechanism.0].input_ports {

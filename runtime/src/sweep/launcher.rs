@@ -10,6 +10,7 @@ use super::grid::Chunk;
 use super::{Job, SweepReport};
 use crate::kernels::{self, Compiled, download_words};
 use crate::outputs::Outputs;
+use crate::state::State;
 use crate::{Error, NoiseMode, Result, Usage};
 
 /// The most that one chunk may bring to the host.
@@ -65,7 +66,7 @@ impl<'a> Launcher<'a> {
             launch: Launch { axes: vec![(0, 0); job.grid.axes.len()], ..Launch::default() }.to_bytes(),
             inputs: job.trials.bytes.clone(),
             grid: abi::encode(real, &values),
-            state: kernels::initial_state(graph, &lowering, Some(job.seed))?.0,
+            state: State::initial(graph, &lowering, Some(job.seed))?.bytes,
             ..kernels::constants(graph, real, Some(job.seed))
         })?;
         buffers.results = device.allocate(largest.items() * item_bytes)?;

@@ -1,6 +1,7 @@
 //! The builder context: every component's storage, and each of its functions, made once.
 
 mod flags;
+mod image;
 mod parameters;
 mod site;
 mod state;
@@ -18,6 +19,8 @@ use psyforge_core::graph::{
 use psyforge_ir::{Buffer, Builder, Function, Stmt, Type, Var};
 
 pub use flags::{Cause, CauseKind};
+pub use image::StateField;
+pub(crate) use image::StateImage;
 pub(crate) use site::Site;
 pub(crate) use state::{Declarations, Slot, State};
 

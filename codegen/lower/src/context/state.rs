@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use psyforge_builtins::{Maths, Place, Vector};
-use psyforge_core::graph::{ComponentId, Graph, MechanismId, ParameterId, PortId};
+use psyforge_core::graph::{ComponentId, Graph, ParameterId, PortId};
 use psyforge_ir::{Builder, Type};
 
 use super::structs;
@@ -78,7 +78,7 @@ impl State {
         }
 
         let ports = graph.ports.iter().enumerate().map(|(index, port)| {
-            let value = fields[graph[port.owner].component.0].get("value");
+            let value = fields[graph[port.owner].component.0].get(mechanism::VALUE);
             match value.filter(|_| mechanism::port_is_value(graph, PortId(index))) {
                 Some(value) => value.now.clone(),
                 None => Place::new(&m, &port.path.to_string(), m.real(), port.width),
@@ -126,14 +126,5 @@ impl State {
 
     pub(super) fn modulated(&self, parameter: ParameterId) -> Option<&Place> {
         self.modulated.get(&parameter)
-    }
-
-    /// The mechanism's output ports, with their names.
-    pub(super) fn ports_of<'a>(
-        &'a self,
-        graph: &'a Graph,
-        id: MechanismId,
-    ) -> impl Iterator<Item = (&'a str, &'a Place)> {
-        graph[id].output_ports.iter().map(|&port| (graph[port].path.name(), self.port(port)))
     }
 }

@@ -1,16 +1,13 @@
 //! Derives each component's struct types.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
-use psyforge_builtins::Place;
 use psyforge_core::Domain;
 use psyforge_core::graph::{ComponentId, Entry, Graph, MechanismId, Parameter, ParameterId};
 use psyforge_ir::Type;
 
-use super::Context;
-use super::streams::GENERATOR_PREFIX;
+use super::{Context, Slot, StateImage};
 use crate::layout::{ComponentStructs, FieldType, Layout};
 
 /// One struct for each component, holding its own members and then the structs of its parts.
@@ -78,77 +75,34 @@ pub(crate) fn parameters(graph: &Graph, real: Type) -> Nest<ParameterId> {
     Nest::derive(graph, |id| graph[id].fields.iter().filter_map(member).collect())
 }
 
-/// Where each piece of state lies in a state buffer, and the structs behind that.
-pub(crate) struct StateImage {
-    /// Each place, with its offset in bytes.
-    pub places: Vec<(usize, Place)>,
-    pub bytes: usize,
-    /// The bytes that hold each component's exact stream.
-    pub generators: Vec<(ComponentId, Range<usize>)>,
-    /// By component.
-    pub structs: Vec<ComponentStructs>,
-}
-
 impl Context<'_> {
-    pub(crate) fn derive_structs(&self) -> StateImage {
+    /// Lays out a state buffer, and derives the structs of every component.
+    pub(crate) fn derive_structs(&self) -> (StateImage, Vec<ComponentStructs>) {
         let graph = self.graph;
-        let mechanisms: HashMap<ComponentId, MechanismId> = graph
-            .mechanisms
-            .iter()
-            .enumerate()
-            .map(|(index, mechanism)| (mechanism.component, MechanismId(index)))
-            .collect();
-        let member = |id: ComponentId, name: &str, places: Vec<Place>| {
-            let generator =
-                (graph[id].generator.is_some() && name.starts_with(GENERATOR_PREFIX)).then_some(id);
-            let depth = (places.len() > 1).then_some(places.len());
-            (
-                name.to_owned(),
-                places[0].ty(),
-                depth.into_iter().chain([places[0].len()]).collect(),
-                (places, generator),
-            )
-        };
+        let mechanisms: HashMap<ComponentId, MechanismId> =
+            (0..graph.mechanisms.len()).map(|id| (graph.mechanisms[id].component, MechanismId(id))).collect();
         let state = Nest::derive(graph, |id| {
-            self.state
-                .slots(id)
-                .map(|(name, slot)| member(id, name, slot.places().cloned().collect()))
-                .collect()
+            let member = |(name, slot): (&str, &Slot)| {
+                let depth = (!slot.history.is_empty()).then_some(slot.history.len() + 1);
+                let shape = depth.into_iter().chain([slot.now.len()]).collect();
+                (name.to_owned(), slot.now.ty(), shape, (id, name.to_owned(), slot.clone()))
+            };
+            self.state.slots(id).map(member).collect()
         });
         let data = Nest::derive(graph, |id| {
-            let ports =
-                mechanisms.get(&id).into_iter().flat_map(|&mechanism| self.state.ports_of(graph, mechanism));
-            ports.map(|(name, place)| member(id, name, vec![place.clone()])).collect()
+            let ports = mechanisms.get(&id).into_iter().flat_map(|&mechanism| &graph[mechanism].output_ports);
+            ports
+                .map(|&port| (graph[port].path.name().into(), self.m.real(), vec![graph[port].width], port))
+                .collect()
         });
-
-        let mut image = Layout::default();
-        let (mut places, mut generators) = (Vec::new(), Vec::new());
-        for (name, nest) in [("state", &state), ("data", &data)] {
-            let base = image.push(name, FieldType::Struct(nest.top().clone()));
-            for (offset, (history, generator)) in nest.leaves() {
-                let stride = history[0].len() * history[0].ty().bytes();
-                places.extend(
-                    history
-                        .iter()
-                        .enumerate()
-                        .map(|(age, place)| (base + offset + age * stride, place.clone())),
-                );
-                generators.extend(generator.map(|id| (id, base + offset..base + offset + stride)));
-            }
-        }
         let structs = (0..graph.components.len()).map(|index| {
             let [input, output] =
                 self.signature(ComponentId(index), mechanisms.get(&ComponentId(index)).copied());
-            let parameters = self.parameters.nest.layouts[index].clone();
-            ComponentStructs {
-                input,
-                output,
-                parameters,
-                state: state.layouts[index].clone(),
-                data: data.layouts[index].clone(),
-            }
+            let [parameters, state, data] = [&self.parameters.nest.layouts, &state.layouts, &data.layouts]
+                .map(|layouts| layouts[index].clone());
+            ComponentStructs { input, output, parameters, state, data }
         });
-        StateImage { places, generators, bytes: image.bytes(), structs: structs.collect() }
+        (StateImage::new(self, &state, &data), structs.collect())
     }
 
     /// A component's input and output structs.

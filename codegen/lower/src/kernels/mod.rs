@@ -3,7 +3,6 @@
 mod reduce;
 mod simulate;
 
-use std::ops::Range;
 use std::time::Instant;
 
 use psyforge_builtins::Vector;
@@ -14,8 +13,7 @@ use psyforge_ir::{Builder, Program};
 pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use simulate::{run, search_columns, sweep};
 
-use crate::context::structs::StateImage;
-use crate::context::{Context, Tag};
+use crate::context::{Context, StateField, StateImage, Tag};
 use crate::{Cause, ComponentStructs, LowerError, Options, Statistics, composition, functions, mechanism};
 
 /// A program, with what a host needs to know to launch it.
@@ -27,8 +25,8 @@ pub struct Kernel {
     pub causes: Vec<Cause>,
     /// The size of its state buffers.
     pub state_bytes: usize,
-    /// The bytes of them that hold each component's exact stream.
-    pub generators: Vec<(ComponentId, Range<usize>)>,
+    /// What lies in them.
+    pub state_fields: Vec<StateField>,
     /// The highest step limit that it may be given.
     pub highest_step_limit: u32,
     /// The structs of each component.
@@ -48,7 +46,7 @@ fn build(
     let began = Instant::now();
     let b = Builder::new(&format!("{} {purpose}", graph.top().name));
     let mut cx = Context::new(&b, graph, options, swept);
-    let image = cx.derive_structs();
+    let (image, structs) = cx.derive_structs();
     b.set(cx.flags.status, 0);
     write(&mut cx, &image);
     let highest_step_limit = cx.highest_step_limit();
@@ -57,31 +55,17 @@ fn build(
         [&structs.input, &structs.output, &structs.parameters, &structs.state, &structs.data]
             .map(|layout| layout.bytes())
     };
-    let structs = image.structs.iter().flat_map(sizes).filter(|bytes| *bytes > 0).count();
-    let statistics = Statistics { structs, time: began.elapsed(), ..statistics };
+    let derived = structs.iter().flat_map(sizes).filter(|bytes| *bytes > 0).count();
+    let statistics = Statistics { structs: derived, time: began.elapsed(), ..statistics };
     Ok(Kernel {
         program: b.finish(),
         causes,
         state_bytes: image.bytes,
-        generators: image.generators,
+        state_fields: image.into_fields(),
         highest_step_limit,
-        structs: image.structs,
+        structs,
         statistics,
     })
-}
-
-impl StateImage {
-    fn load(&self, cx: &Context) {
-        for (offset, place) in &self.places {
-            place.load_from(&cx.m, cx.buffers.state, ((offset / place.ty().bytes()) as u32).into());
-        }
-    }
-
-    fn store(&self, cx: &Context) {
-        for (offset, place) in &self.places {
-            place.store_to(&cx.m, cx.buffers.next_state, ((offset / place.ty().bytes()) as u32).into());
-        }
-    }
 }
 
 fn mechanisms(graph: &Graph) -> impl Iterator<Item = MechanismId> + use<> {
@@ -126,7 +110,7 @@ pub fn function(graph: &Graph, options: &Options, id: ComponentId, tag: Tag) -> 
     build(tag.name(), graph, options, &[], |cx, image| {
         let m = cx.m;
         let width: usize = graph[id].function.iter().flat_map(|function| &function.input).sum();
-        image.load(cx);
+        image.load(cx, |_| true);
         cx.locate_streams(0u32.into(), 0u32.into());
         cx.start_streams_trial();
         let input = Vector::view(cx.buffers.inputs, m.real(), m.mul(m.item(), width), width);

@@ -37,7 +37,7 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kerne
     build("run", graph, options, &[], |cx, image| {
         cx.records_searches = true;
         let m = cx.m;
-        image.load(cx);
+        image.load(cx, |_| true);
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
         m.when(m.eq(first_trial, 0), || composition::start(cx, graph.top_id(), TimeScale::Run));
@@ -59,14 +59,15 @@ pub fn sweep(
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
-        image.load(cx);
+        image.load(cx, |field| field.generator.is_none());
         cx.locate_streams(noise_point, m.add(word(Word::FirstEstimate), estimate));
-        cx.seed_streams();
         cx.sweep_to(axes, &grid_values(cx, axes.len(), point));
-        // A swept parameter can change where its mechanism starts.
+        // A swept parameter can change where its mechanism starts, unless the model states that.
         let swept: BTreeSet<_> =
             axes.iter().filter_map(|axis| graph.mechanism_of(graph[axis.parameter].component)).collect();
         initialize(cx, swept.into_iter());
+        image.load(cx, |field| field.generator.is_none() && graph.state.contains_key(&field.path));
+        cx.seed_streams();
         trials(cx, outputs, 0u32.into());
         audit(cx);
     })

@@ -15,7 +15,7 @@ use crate::context::{Context, Declarations, Site, Tag};
 use crate::numeric::constants;
 
 /// What the mechanism last computed, with its items one after another.
-const VALUE: &str = "value";
+pub(crate) const VALUE: &str = "value";
 
 /// A mechanism whose function is being generated.
 #[derive(Clone, Copy)]

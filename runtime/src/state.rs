@@ -1,0 +1,125 @@
+//! What a model carries from one trial to the next, by name.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use indexmap::IndexMap;
+use psyforge_core::graph::{ComponentId, Graph};
+use psyforge_core::{Domain, suggest};
+use psyforge_ir::{Interpreter, Storage, Type};
+use psyforge_lower::abi::{self, Buffers};
+use psyforge_lower::{StateField, Streams};
+
+use crate::{Error, Result, Simulator, kernels};
+
+/// The contents of a state buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct State {
+    pub bytes: Vec<u8>,
+    fields: Arc<IndexMap<String, StateField>>,
+}
+
+fn bytes_of(field: &StateField) -> Range<usize> {
+    field.offset..field.offset + field.len * field.ty.bytes()
+}
+
+/// A double cannot hold every 64-bit integer, so each is given as two words, the low one first.
+fn shown_as(field: &StateField) -> Type {
+    if field.ty.is_float() { field.ty } else { Type::I32 }
+}
+
+impl State {
+    /// The state before the first trial.
+    ///
+    /// It is computed by the interpreter: that is the same code as on any device, with nothing to compile.
+    pub(crate) fn initial(
+        graph: &Graph,
+        options: &psyforge_lower::Options,
+        seed: Option<u64>,
+    ) -> Result<State> {
+        let kernel = psyforge_lower::kernels::initial_state(graph, options)?;
+        psyforge_ir::verify(&kernel.program).map_err(|error| Error::Internal(error.to_string()))?;
+        let contents = Buffers {
+            next_state: vec![0; kernel.state_bytes],
+            ..kernels::constants(graph, options.real, seed)
+        };
+        let storage = contents
+            .try_map(|bytes| Result::Ok(Storage::from_f64s(Type::I32, &abi::decode(Type::I32, &bytes))))?;
+        Interpreter::new(&kernel.program).run_items(0..1, &storage.in_order());
+        let mut state = State {
+            bytes: abi::words(storage.next_state.words().iter().map(|word| word.load(Relaxed))),
+            fields: Arc::new(
+                kernel.state_fields.into_iter().map(|field| (field.path.clone(), field)).collect(),
+            ),
+        };
+
+        // A seed or the fast generator replaces the model's own streams, wherever they had got to.
+        let streams = graph
+            .components
+            .iter()
+            .filter(|component| options.streams != Streams::Own && component.generator.is_some());
+        let replaced: Vec<String> =
+            streams.map(|component| format!("{}.", component.path.join("random_state"))).collect();
+        for (path, value) in
+            graph.state.iter().filter(|(path, _)| !replaced.iter().any(|stream| path.starts_with(stream)))
+        {
+            state.set(path, value.values())?;
+        }
+        Ok(state)
+    }
+
+    fn set(&mut self, path: &str, numbers: &[f64]) -> Result<()> {
+        let refuse = |message: String| Err(Error::Argument(message));
+        let Some(field) = self.fields.get(path) else {
+            return refuse(format!("the model has no state `{path}`{}", suggest(path, self.fields.keys())));
+        };
+        let (range, ty) = (bytes_of(field), shown_as(field));
+        if numbers.len() * ty.bytes() != range.len() {
+            return refuse(format!(
+                "the state `{path}` has {} numbers, not {}",
+                range.len() / ty.bytes(),
+                numbers.len()
+            ));
+        }
+        if let Some(number) = numbers.iter().find(|&&number| ty.is_int() && !Domain::Seed.contains(number)) {
+            return refuse(format!("the state `{path}` must be {}, not {number}", Domain::Seed));
+        }
+        self.bytes[range].copy_from_slice(&abi::encode(ty, numbers));
+        Ok(())
+    }
+
+    /// Takes one component's exact stream from another state of the same model.
+    pub(crate) fn copy_generator(&mut self, component: ComponentId, from: &State) {
+        for field in from.fields.values().filter(|field| field.generator == Some(component)) {
+            self.bytes[bytes_of(field)].copy_from_slice(&from.bytes[bytes_of(field)]);
+        }
+    }
+}
+
+impl Simulator {
+    /// Everything that the next run starts from, by path. `docs/model-file.md` lists the fields.
+    pub fn state(&self) -> Result<IndexMap<String, Vec<f64>>> {
+        let State { bytes, fields } = self.current_state()?;
+        Ok(fields
+            .iter()
+            .map(|(path, field)| (path.clone(), abi::decode(shown_as(field), &bytes[bytes_of(field)])))
+            .collect())
+    }
+
+    /// Replaces some of that state. If any field is refused, none changes.
+    pub fn set_state(
+        &mut self,
+        fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[f64]>)>,
+    ) -> Result<()> {
+        let mut state = self.current_state()?;
+        fields.into_iter().try_for_each(|(path, numbers)| state.set(path.as_ref(), numbers.as_ref()))?;
+        self.state = Some(state);
+        Ok(())
+    }
+
+    pub(crate) fn current_state(&self) -> Result<State> {
+        let initial = || State::initial(self.model.graph(), &self.run_lowering(), self.options.seed);
+        self.state.clone().map_or_else(initial, Ok)
+    }
+}
