@@ -65,6 +65,14 @@ struct Search<'a> {
     findings: Findings,
 }
 
+/// What it cost to set a signal.
+struct Charge {
+    signal: ComponentId,
+    intensity: Value,
+    change: Value,
+    total: Value,
+}
+
 struct Best {
     point: Var,
     value: Var,
@@ -82,8 +90,8 @@ impl Search<'_> {
             .filter_map(|&port| Some((port, graph[port].signal.as_ref()?)))
     }
 
-    /// Sets the signals to a point of the grid, and gives what that costs.
-    fn apply(&self, point: Value) -> Value {
+    /// Sets the signals to a point of the grid. PsyNeuLink charges each once as it does so.
+    fn apply(&self, point: Value) -> Vec<Charge> {
         let (site, m) = (self.site, self.site.m);
         // Narrow division is much cheaper on vectors.
         let mut rest =
@@ -92,46 +100,55 @@ impl Search<'_> {
         for (_, signal) in self.signals().rev() {
             let position;
             (rest, position) = m.div_rem(rest, signal.samples);
-            allocation.insert(
-                0,
-                site.at(signal.component)
-                    .parameter("allocation_samples")
-                    .element(&m, m.convert(position, Type::I32)),
-            );
+            let samples = site.at(signal.component).parameter("allocation_samples");
+            allocation.insert(0, samples.element(&m, m.convert(position, Type::I32)));
         }
         let intensity = |port| site.cx.state.port(port).get(&m);
         let before: Vec<Value> = self.signals().map(|(port, _)| intensity(port)).collect();
         Lowering::new(site, self.controller.mechanism).allocate(&Vector::from_values(allocation));
-        let costs = self
-            .signals()
-            .zip(before)
-            .filter_map(|((port, signal), before)| self.cost(signal, before, intensity(port)));
-        costs.reduce(|total, cost| m.add(total, cost)).unwrap_or(m.number(0.0))
+        let charge = |((port, signal), before): ((PortId, &Signal), Value)| {
+            let (signal, intensity) = (signal.component, intensity(port));
+            let change = m.sub(intensity, before);
+            Some(Charge {
+                signal,
+                intensity,
+                change,
+                total: self.cost(signal, [intensity, m.abs(change), intensity])?,
+            })
+        };
+        self.signals().zip(before).filter_map(charge).collect()
     }
 
-    /// PsyNeuLink charges a signal twice: once as it is set, and again when the total is asked for.
-    ///
-    /// Only the second counts. It takes the signed change, and feeds the first total to the duration cost.
-    fn cost(&self, signal: &Signal, before: Value, intensity: Value) -> Option<Value> {
+    /// The sum of a signal's cost functions, each at its own argument, if it has any.
+    fn cost(&self, signal: ComponentId, arguments: [Value; 3]) -> Option<Value> {
         let (site, m) = (self.site, self.site.m);
-        let [of_intensity, of_change, of_duration] = cost_functions(site.at(signal.component));
-        let total = |change: Value, lasting: Value| {
-            let terms = [(of_intensity, intensity), (of_change, change), (of_duration, lasting)].into_iter();
-            let charge = |(function, x): (Option<_>, _)| {
-                Some(functions::apply(site, function?, Tag::Execute, Some(&Vector::scalar(x))).element(&m, 0))
-            };
-            terms.filter_map(charge).reduce(|total, cost| m.add(total, cost))
+        let term = |(function, x): (Option<_>, _)| {
+            Some(functions::apply(site, function?, Tag::Execute, Some(&Vector::scalar(x))).element(&m, 0))
         };
-        let change = m.sub(intensity, before);
-        let first = total(m.abs(change), intensity)?;
-        Some(maximum(m, total(change, first)?, m.number(0.0)))
+        cost_functions(site.at(signal))
+            .into_iter()
+            .zip(arguments)
+            .filter_map(term)
+            .reduce(|total, term| m.add(total, term))
+    }
+
+    /// What a candidate pays is a second charge, on the signed change and on the first charge's total.
+    fn total_cost(&self, charges: &[Charge]) -> Value {
+        let m = self.site.m;
+        let costs = charges
+            .iter()
+            .filter_map(|first| self.cost(first.signal, [first.intensity, first.change, first.total]));
+        costs
+            .map(|cost| maximum(m, cost, m.number(0.0)))
+            .reduce(|total, cost| m.add(total, cost))
+            .unwrap_or(m.number(0.0))
     }
 
     /// The net outcome of one candidate, and its status.
     fn evaluate(&self, point: Value) -> Vec<Value> {
         let (cx, m) = (self.site.cx, self.site.m);
         cx.branch_streams(cx.graph[self.composition].component, self.site.own_function());
-        let cost = self.apply(point);
+        let cost = self.total_cost(&self.apply(point));
         cx.call(composition::simulated_trial(cx, self.composition));
         let objective = self.controller.objective;
         let net = m.sub(cx.state.port(objective).get(&m), cost);
