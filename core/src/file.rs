@@ -67,35 +67,41 @@ impl Syntax {
 
     /// The document in a text, without its format number.
     pub(crate) fn parse(self, text: &str) -> Result<Setting> {
-        let Setting::Table(mut table) = self.read(text, std::marker::PhantomData)? else {
-            return Err(ModelError::new(
-                "a model file must be a table with the keys `format`, `name` and `nodes`",
-            ));
-        };
-        let problem = match table.shift_remove(FORMAT_KEY) {
-            Some(Setting::Integer(format)) if format == i64::from(FORMAT) => {
-                return Ok(Setting::Table(table));
-            }
-            Some(other) => {
-                format!("this version of psyforge reads format {FORMAT}, not {}", other.describe())
-            }
-            None => format!("is missing; a model file starts with the number of its format, {FORMAT}"),
-        };
-        Err(self
-            .place(ModelError::new(problem).about(FORMAT_KEY, &Location::default().key(FORMAT_KEY)), text))
+        without_format(self.read(text, std::marker::PhantomData)?).map_err(|error| self.place(error, text))
     }
 
     pub(crate) fn print(self, document: &Setting) -> Result<String> {
-        let mut table = Table::from([(FORMAT_KEY.into(), Setting::Integer(FORMAT.into()))]);
-        table.extend(document.to_component(&Location::default()).unwrap_or_default());
+        let contents = with_format(document);
         match self {
-            Syntax::Toml => toml::to_string(&table).map_err(|error| error.to_string()),
-            Syntax::Json => serde_json::to_string_pretty(&table)
+            Syntax::Toml => toml::to_string(&contents).map_err(|error| error.to_string()),
+            Syntax::Json => serde_json::to_string_pretty(&contents)
                 .map(|json| json + "\n")
                 .map_err(|error| error.to_string()),
         }
         .map_err(ModelError::new)
     }
+}
+
+/// The document in a file's contents, once its format number has been checked.
+pub(crate) fn without_format(contents: Setting) -> Result<Setting> {
+    let Setting::Table(mut table) = contents else {
+        return Err(ModelError::new(
+            "a model file must be a table with the keys `format`, `name` and `nodes`",
+        ));
+    };
+    let problem = match table.shift_remove(FORMAT_KEY) {
+        Some(Setting::Integer(format)) if format == i64::from(FORMAT) => return Ok(Setting::Table(table)),
+        Some(other) => format!("this version of psyforge reads format {FORMAT}, not {}", other.describe()),
+        None => format!("is missing; a model file starts with the number of its format, {FORMAT}"),
+    };
+    Err(ModelError::new(problem).about(FORMAT_KEY, &Location::default().key(FORMAT_KEY)))
+}
+
+/// The contents of a document's file.
+pub(crate) fn with_format(document: &Setting) -> Setting {
+    let mut table = Table::from([(FORMAT_KEY.into(), Setting::Integer(FORMAT.into()))]);
+    table.extend(document.to_component(&Location::default()).unwrap_or_default());
+    Setting::Table(table)
 }
 
 fn quoting(cause: &str, text: &str, line: Option<usize>) -> ModelError {

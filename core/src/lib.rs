@@ -20,6 +20,8 @@ mod resolve;
 mod schema;
 
 pub use atomic::write_atomically;
+#[doc(hidden)]
+pub use document::Setting;
 pub use error::ModelError;
 pub use file::{FORMAT, Syntax};
 pub use model::Model;

@@ -26,6 +26,18 @@ impl Model {
         Ok(Model { graph: Arc::new(resolve::model(&document)?), document: Arc::new(document) })
     }
 
+    /// Checks the contents of a model file, given as a tree. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn from_contents(contents: Setting) -> Result<Model> {
+        Model::from_document(file::without_format(contents)?)
+    }
+
+    /// The contents of the model's file, as a tree. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn to_contents(&self) -> Setting {
+        file::with_format(&self.document)
+    }
+
     /// Reads the text of a model file.
     pub fn parse(text: &str, syntax: Syntax) -> Result<Model> {
         Model::from_document(syntax.parse(text)?).map_err(|error| syntax.place(error, text))

@@ -17,13 +17,20 @@ pub(crate) const TYPE: &str = "type";
 /// The key that names a node, a port or a projection.
 pub(crate) const NAME: &str = "name";
 
+/// One value in a document. It is public for language bindings, and not part of the stable interface.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Setting {
+pub enum Setting {
+    /// True or false.
     Flag(bool),
+    /// A number written as a whole one.
     Integer(i64),
+    /// A number, a vector or a matrix.
     Numbers(Numbers),
+    /// A name, a keyword or an expression.
     Text(String),
+    /// Items that make no vector or matrix. [`Setting::list`] decides.
     List(Vec<Setting>),
+    /// A component, or the modeller's own names.
     Table(Table),
 }
 
@@ -38,7 +45,7 @@ impl Setting {
     }
 
     /// A list of numbers is a vector, and a list of vectors a matrix.
-    pub(crate) fn list(items: Vec<Setting>) -> Setting {
+    pub fn list(items: Vec<Setting>) -> Setting {
         let numbers: Option<Vec<Numbers>> = items.iter().map(Setting::as_numbers).collect();
         let Some(numbers) = numbers.filter(|numbers| !numbers.is_empty()) else {
             return Setting::List(items);
