@@ -1,0 +1,162 @@
+"""Checks what callers pass, and puts it in the form that the native module reads."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psyforge import _native
+from psyforge.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+class Named(Protocol):
+    """A node: one of psyforge's, or one of PsyNeuLink's."""
+
+    @property
+    def name(self) -> str: ...
+
+
+Rows: TypeAlias = ArrayLike | Sequence[Sequence[ArrayLike]]
+# A mapping's key type is invariant, so `str | Named` would refuse a plain `dict[str, ...]`.
+Inputs: TypeAlias = Mapping[Any, Rows]
+Grid: TypeAlias = Mapping[str, ArrayLike]
+Outputs: TypeAlias = str | Iterable[str | Named]
+
+
+def whole(name: str, value: Any, bits: int = 64) -> int:
+    """A count or a seed."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, bool) and 0 <= value < 2**bits:
+        return operator.index(value)
+    raise InputError(f"`{name}` must be a whole number from 0 to 2^{bits} - 1, not {value!r}")
+
+
+def text(name: str, value: object) -> str:
+    """A keyword or a path."""
+    if isinstance(value, str):
+        return value
+    raise InputError(f"`{name}` must be text, not {value!r}")
+
+
+def name_of(node: object) -> str:
+    """The name that a string or a node stands for."""
+    name = node if isinstance(node, str) else getattr(node, "name", None)
+    if isinstance(name, str):
+        return name
+    raise InputError(f"expected a node or a name, not {node!r}")
+
+
+def floats(what: str, values: object) -> Floats:
+    """An array of real numbers. Text is refused, though NumPy would read it, and a masked one is NaN."""
+    array = _regular(values)
+    if array is None:
+        raise InputError(f"{what} must be an array of real numbers, not {_excerpt(values)}")
+    return array
+
+
+def rows(what: str, values: Any, sizes: Sequence[int] | None = None) -> Floats:
+    """One row for each trial. Where a row comes split by port, the parts must have these sizes."""
+    array = _regular(values)
+    if array is None:
+        return _ragged_rows(what, values, sizes)
+    if array.ndim < 2 or len(array) == 0:
+        return array.reshape(array.size, 1)
+    if array.ndim > 2:
+        _check_split(what, 0, [part.size for part in array[0]], sizes)
+    return array.reshape(len(array), -1)
+
+
+def inputs(model: _native.Model, given: Inputs) -> dict[str, Floats]:
+    """The rows of each node, by its name."""
+    if not hasattr(given, "items"):
+        raise InputError(f"inputs must map nodes to rows, as {{{model.inputs()[0]!r}: [...]}} does")
+    arrays: dict[str, Floats] = {}
+    for node, values in given.items():
+        name = name_of(node)
+        if name in arrays:
+            raise InputError(f"`{name}` is given inputs twice")
+        arrays[name] = rows(f"the input to `{name}`", values, model.input_sizes(name))
+    return arrays
+
+
+def grid(given: Grid | None) -> dict[str, Floats]:
+    """The values of each swept parameter."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"`grid` must map parameters to values, not {_excerpt(given)}")
+    axes = {}
+    for path, values in given.items():
+        if not isinstance(path, str):
+            raise InputError(f"the grid's keys must be paths of parameters, not {path!r}")
+        axes[path] = np.array(floats(f"the grid of `{path}`", values), ndmin=1)
+        if axes[path].ndim > 1:
+            raise InputError(f"the grid of `{path}` must be flat; sweep one element with `{path}[i]`")
+    return axes
+
+
+def outputs(given: Outputs | None) -> list[str] | None:
+    """The names of the ports to record."""
+    if given is None:
+        return None
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [name_of(port) for port in (given if several else [given])]
+
+
+def _regular(values: object) -> Floats | None:
+    try:
+        array = np.asanyarray(values)
+        if array.dtype == object:
+            array = np.asarray(array.tolist())
+    except ValueError:
+        return None
+    if array.dtype.kind not in "biuf":
+        return None
+    if hasattr(array, "mask"):
+        array = np.ma.filled(array.astype(np.float64), np.nan)
+    return np.require(array, np.float64, ["ALIGNED", "ENSUREARRAY"])
+
+
+def _ragged_rows(what: str, values: Any, sizes: Sequence[int] | None) -> Floats:
+    if not _has_items(values):
+        raise InputError(f"{what} must be rows of numbers, not {_excerpt(values)}")
+    joined = [_joined(what, trial, row, sizes) for trial, row in enumerate(values)]
+    if not joined:
+        return np.empty((0, 1))
+    width = sum(sizes) if sizes else len(joined[0])
+    for trial, row in enumerate(joined):
+        if len(row) != width:
+            raise InputError(f"{what} in trial {trial} has {len(row)} numbers, but needs {width}")
+    return np.stack(joined)
+
+
+def _joined(what: str, trial: int, row: Any, sizes: Sequence[int] | None) -> Floats:
+    flat = _regular(row)
+    if flat is not None and flat.ndim < 2:
+        return flat.ravel()
+    parts = [floats(f"{what} in trial {trial}", part) for part in (row if _has_items(row) else [row])]
+    _check_split(what, trial, [part.size for part in parts], sizes)
+    return np.concatenate([np.empty(0), *parts], axis=None)
+
+
+def _check_split(what: str, trial: int, parts: list[int], sizes: Sequence[int] | None) -> None:
+    if sizes is not None and len(parts) > 1 and len(sizes) > 1 and parts != list(sizes):
+        raise InputError(f"{what} in trial {trial} has parts of sizes {parts}, but its ports have {sizes}")
+
+
+def _has_items(values: object) -> bool:
+    """Whether the value is an ordered collection, or a generator."""
+    is_scalar = getattr(values, "ndim", None) == 0
+    return isinstance(values, Iterable) and not (is_scalar or isinstance(values, str | bytes | Mapping | set))
+
+
+def _excerpt(value: object) -> str:
+    written = repr(value)
+    return written if len(written) <= 60 else f"{written[:57]}..."

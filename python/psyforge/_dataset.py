@@ -1,0 +1,71 @@
+"""A sweep's results as an xarray Dataset. Importing xarray is slow, so this is imported on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import xarray
+
+if TYPE_CHECKING:
+    from psyforge import _native
+    from psyforge._arguments import Floats
+
+UNIT = "unit"
+
+
+class MixedWidthDataset(xarray.Dataset):
+    """A Dataset of ports that differ in width.
+
+    A dimension has one length throughout a Dataset, so here a port of 3 units lies along `unit_3`.
+    Taken out by name, it lies along `unit`, as it does in any other sweep.
+    """
+
+    __slots__ = ()
+
+    def __getitem__(self, key: Any) -> Any:
+        item = super().__getitem__(key)
+        if isinstance(item, xarray.DataArray):
+            units = [dim for dim in item.dims if _is_unit(dim)]
+            if len(units) == 1 and key not in self.dims:
+                return item.rename({units[0]: UNIT})
+        return item
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if isinstance(value, xarray.DataArray) and UNIT in value.dims:
+            value = value.rename({UNIT: _unit_of(value.sizes[UNIT])})
+        super().__setitem__(key, value)
+
+    @property
+    def data_vars(self) -> Any:
+        """The ports along the Dataset's own dimensions. xarray builds new Datasets from these."""
+        return xarray.Dataset._construct_direct(
+            self._variables, self._coord_names, self._dims, self._attrs, self._indexes
+        ).data_vars
+
+
+def dataset(answer: _native.SweepAnswer, axes: dict[str, Floats], *, reduced: bool) -> xarray.Dataset:
+    """Each port is a view of the answer's one array."""
+    outer = [*axes] if reduced else [*axes, "estimate"]
+    mixed = len({stop - start for start, stop in answer["columns"].values()}) > 1
+    ports = {
+        port: (
+            [*outer, "trial", _unit_of(stop - start) if mixed else UNIT],
+            answer["values"][..., start:stop],
+        )
+        for port, (start, stop) in answer["columns"].items()
+    }
+    report = answer["report"]
+    return (MixedWidthDataset if mixed else xarray.Dataset)(
+        ports,
+        coords={**axes, "flagged": (outer, answer["flagged"])},
+        attrs={"seed": report["seed"], "flagged": report["flagged"], "flags": report["flags"]},
+    )
+
+
+def _unit_of(width: int) -> str:
+    return f"{UNIT}_{width}"
+
+
+def _is_unit(dim: Hashable) -> bool:
+    return isinstance(dim, str) and dim.startswith(f"{UNIT}_") and dim.removeprefix(f"{UNIT}_").isdigit()

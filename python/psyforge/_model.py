@@ -1,0 +1,271 @@
+"""A checked model."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from psyforge import _native
+from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text, whole
+from psyforge._results import SearchResult
+from psyforge._simulator import Math, Noise, Precision, Rng, Simulator
+from psyforge.errors import Error, InputError
+
+if TYPE_CHECKING:
+    import xarray
+
+_KEPT_SIMULATORS = 4
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Reads a model file, in TOML or JSON."""
+    return Model(_native.Model.load(path))
+
+
+class Model:
+    """A model that has passed validation. `load`, `Model.from_dict` and `Composition.build` make one.
+
+    Models are equal when they were written alike, whatever the order of their keys. They can be pickled.
+    """
+
+    def __init__(self, checked: _native.Model) -> None:
+        if not isinstance(checked, _native.Model):
+            raise TypeError("a model comes from `load`, `Model.from_dict` or `Composition.build`")
+        self._checked = checked
+        self._simulators: dict[tuple[object, ...], Simulator] = {}
+        self._lock = threading.RLock()
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Model:
+        """Checks the contents of a model file, `format` included, given as dicts, lists and arrays."""
+        return cls(_native.Model(document))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The contents of the model's file, with vectors and matrices as arrays."""
+        return self._checked.to_dict()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file, whose name must end in `.toml` or `.json`."""
+        self._checked.save(path)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's DOT language."""
+        return self._checked.to_dot()
+
+    @property
+    def name(self) -> str:
+        """The name of the top composition."""
+        return self._checked.name()
+
+    @property
+    def inputs(self) -> list[str]:
+        """The nodes that take inputs."""
+        return self._checked.inputs()
+
+    @property
+    def outputs(self) -> list[str]:
+        """The ports that give the results, in order."""
+        return self._checked.outputs()
+
+    @property
+    def parameters(self) -> dict[str, float | Floats]:
+        """A copy of every parameter, by its full path. Use `set` to change one."""
+        return self._checked.parameters()
+
+    def get(self, path: str) -> float | Floats:
+        """A parameter, by any unambiguous part of its path, or with `path[i]` one of its elements."""
+        return self._checked.get(text("path", path))
+
+    def set(self, path: str, value: Rows) -> None:
+        """Changes a parameter, or with `path[i]` one of its elements. A refused value changes nothing.
+
+        Simulators that `compile` has already made keep the old value.
+        """
+        with self._lock:
+            self._checked = self._checked.with_value(text("path", path), value)
+            for key, simulator in list(self._simulators.items()):
+                try:
+                    simulator.set(path, value)
+                except Error:
+                    # It cannot follow, as when a shape changes. The next sweep makes another.
+                    del self._simulators[key]
+
+    def compile(
+        self,
+        device: str = "cpu",
+        precision: Precision = "f64",
+        threads: int | None = None,
+        *,
+        math: Math = "portable",
+        rng: Rng | None = None,
+        seed: int | None = None,
+        step_limit: int | None = None,
+        lanes: int | None = None,
+        shared_memory: bool = True,
+    ) -> Simulator:
+        """Puts the model, as it is now, on a device.
+
+        Args:
+            device: `host`, `cpu` or `cuda[:n]`; see `devices`.
+            precision: The type of real numbers in a simulation. Results are float64 either way.
+            threads: The threads of the `cpu` device. By default one for each core.
+            math: `portable` gives the same bits on every device, and `fast` may approximate.
+            rng: `exact` draws what PsyNeuLink draws, and is the default for runs. `fast` is stateless,
+                and is the default for sweeps.
+            seed: Replaces the components' own seeds in runs, and seeds the sweeps that have no seed.
+            step_limit: A trial with more iterations, or more passes, is flagged. By default a million.
+            lanes: The simulations in one vector of the `cpu` device: a power of two up to 64.
+            shared_memory: Whether a GPU copies parameters, inputs and state to shared memory if they fit.
+        """
+        settings = _settings(device, precision, threads, math, step_limit, lanes, shared_memory, rng, seed)
+        return Simulator(self._checked, settings)
+
+    def sweep(
+        self,
+        inputs: Inputs,
+        grid: Grid | None = None,
+        estimates: int = 1,
+        seed: int | None = None,
+        *,
+        noise: Noise = "shared",
+        rng: Rng = "fast",
+        math: Math = "portable",
+        reduce: Literal["mean"] | None = None,
+        trials: int | None = None,
+        outputs: Outputs | None = None,
+        device: str = "cpu",
+        precision: Precision = "f64",
+        threads: int | None = None,
+        step_limit: int | None = None,
+        lanes: int | None = None,
+        shared_memory: bool = True,
+        progress: bool | None = None,
+    ) -> xarray.Dataset:
+        """Simulates a grid of parameter values many times over.
+
+        Each estimate at each point starts from the model's initial state, and runs all the trials in
+        order. The compiled code is kept, so other values, inputs, seeds and sizes need no compilation.
+
+        Args:
+            inputs: As for `Simulator.run`, and so are `trials`, `outputs` and `progress`.
+            grid: The values of each parameter. Each goes to every number of the parameter, or with
+                `path[i]` to one of them.
+            estimates: The simulations at each point, each with different noise.
+            seed: Makes the sweep repeatable. Without one, a seed is picked and reported.
+            noise: Whether an estimate draws the same numbers at every point, or `fresh` ones.
+            reduce: `mean` averages the unflagged estimates on the device, in bounded memory.
+            device: As for `compile`, and so are the remaining options.
+
+        Returns:
+            A variable for each port, with the dimensions `(*grid, estimate, trial, unit)`, less `estimate`
+            if it is reduced. A flagged simulation reads NaN, is counted in the coordinate `flagged`, and
+            brings a warning. The attributes are the `seed`, the total `flagged` and the first few `flags`.
+        """
+        simulator = self._kept(_settings(device, precision, threads, math, step_limit, lanes, shared_memory))
+        return simulator.sweep(
+            inputs,
+            grid,
+            estimates,
+            seed,
+            noise=noise,
+            rng=rng,
+            reduce=reduce,
+            trials=trials,
+            outputs=outputs,
+            progress=progress,
+        )
+
+    def search(
+        self,
+        inputs: Inputs,
+        grid: Grid,
+        estimates: int = 1,
+        seed: int | None = None,
+        *,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        noise: Noise = "shared",
+        rng: Rng = "fast",
+        math: Math = "portable",
+        trials: int | None = None,
+        device: str = "cpu",
+        precision: Precision = "f64",
+        threads: int | None = None,
+        step_limit: int | None = None,
+        lanes: int | None = None,
+        shared_memory: bool = True,
+        progress: bool | None = None,
+    ) -> SearchResult:
+        """Finds the best point of a grid, in memory that does not grow with the grid.
+
+        `maximize` or `minimize` names a port, or with `node.port[i]` one of its units. A point's score is
+        that unit's mean over all estimates and trials. The other arguments are those of `sweep`.
+
+        Raises:
+            Flagged: Every point had a flagged estimate.
+        """
+        simulator = self._kept(_settings(device, precision, threads, math, step_limit, lanes, shared_memory))
+        return simulator.search(
+            inputs,
+            grid,
+            estimates,
+            seed,
+            maximize=maximize,
+            minimize=minimize,
+            noise=noise,
+            rng=rng,
+            trials=trials,
+            progress=progress,
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return self._checked == other._checked if isinstance(other, Model) else NotImplemented
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self).from_dict, (self.to_dict(),)
+
+    def __repr__(self) -> str:
+        return f"<psyforge.Model {self.name!r}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from psyforge._drawing import drawing
+
+        return drawing(self.to_dot(), self.to_dict())
+
+    def _kept(self, settings: _native.Settings) -> Simulator:
+        """The simulator with these settings, from among the few that were used last."""
+        key = (os.getpid(), *settings.values())
+        with self._lock:
+            simulator = self._simulators.pop(key, None) or Simulator(self._checked, settings)
+            self._simulators[key] = simulator
+            if len(self._simulators) > _KEPT_SIMULATORS:
+                del self._simulators[next(iter(self._simulators))]
+            return simulator
+
+
+def _settings(
+    device: str,
+    precision: str,
+    threads: int | None,
+    math: str,
+    step_limit: int | None,
+    lanes: int | None,
+    shared_memory: bool,
+    rng: str | None = None,
+    seed: int | None = None,
+) -> _native.Settings:
+    if shared_memory not in (True, False):
+        raise InputError(f"`shared_memory` must be True or False, not {shared_memory!r}")
+    return {
+        "device": text("device", device),
+        "precision": text("precision", precision),
+        "math": text("math", math),
+        "rng": None if rng is None else text("rng", rng),
+        "seed": None if seed is None else whole("seed", seed),
+        "step_limit": None if step_limit is None else whole("step_limit", step_limit, bits=32),
+        "threads": None if threads is None else whole("threads", threads, bits=32),
+        "lanes": None if lanes is None else whole("lanes", lanes, bits=32),
+        "shared_memory": bool(shared_memory),
+    }

@@ -1,0 +1,72 @@
+"""A progress bar that appears once a job turns out to be long."""
+
+from __future__ import annotations
+
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from psyforge._native import _OnProgress
+
+QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgress | None]:
+    """What a job tells of its progress. Unless `wanted` says, there is a bar if someone is watching."""
+    if not (_is_watched() if wanted is None else wanted):
+        yield None
+        return
+    bar = _Bar(title, unit, delay=0.0 if wanted else QUIET_SECONDS)
+    try:
+        yield bar.update
+    finally:
+        bar.close()
+
+
+def _is_watched() -> bool:
+    in_notebook = "ipykernel" in sys.modules
+    return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
+
+
+class _Bar:
+    """Makes its tqdm only when it is due, so that short jobs pay nothing."""
+
+    def __init__(self, title: str, unit: str, delay: float) -> None:
+        self._title = title
+        self._unit = unit
+        self._due = time.monotonic() + delay
+        self._tqdm: Any = None
+
+    def update(self, done: int, total: int, search: tuple[int, int] | None) -> None:
+        if self._tqdm is None:
+            if time.monotonic() < self._due:
+                return
+            self._tqdm = self._open(done, total)
+        if search is not None:
+            self._tqdm.set_postfix_str(f"searched {search[0]:,} of {search[1]:,}", refresh=False)
+        self._tqdm.update(done - self._tqdm.n)
+
+    def close(self) -> None:
+        if self._tqdm is not None:
+            self._tqdm.close()
+
+    def _open(self, done: int, total: int) -> Any:
+        with warnings.catch_warnings():
+            # In a notebook without widgets tqdm warns, and then draws a text bar that serves as well.
+            warnings.filterwarnings("ignore", "IProgress not found")
+            from tqdm.auto import tqdm
+
+        return tqdm(
+            desc=self._title,
+            total=total,
+            initial=done,
+            unit=f" {self._unit}",
+            unit_scale=total >= 10_000,
+            miniters=0,
+            leave=False,
+        )

@@ -1,0 +1,233 @@
+"""A model on a device."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from psyforge import _arguments, _native
+from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text, whole
+from psyforge._progress import reporting
+from psyforge._results import RunResults, SearchResult, warn, warn_of_report
+from psyforge.errors import Error, Flagged, InputError
+
+if TYPE_CHECKING:
+    import xarray
+
+Precision: TypeAlias = Literal["f64", "f32"]
+Math: TypeAlias = Literal["portable", "fast"]
+Rng: TypeAlias = Literal["exact", "fast"]
+Noise: TypeAlias = Literal["shared", "fresh"]
+
+_RESERVED_DIMENSIONS = ("estimate", "trial", "unit", "flagged")
+
+
+class Device(NamedTuple):
+    """A device that psyforge knows of.
+
+    Attributes:
+        name: What `device=` takes.
+        description: What it is.
+        unavailable: What is missing, if it cannot be opened here.
+    """
+
+    name: str
+    description: str
+    unavailable: str | None
+
+
+def devices() -> list[Device]:
+    """Every device of this machine, and an entry that says what is missing if it has no GPU."""
+    return [Device(*device) for device in _native.devices()]
+
+
+class Simulator:
+    """A model on a device, with the state that its runs have reached. `Model.compile` makes one.
+
+    Each kernel is compiled when a job first needs it. Threads can share a simulator: sweeps and searches
+    run side by side, and calls that change it take turns. Ctrl-C ends a job and leaves the state as it was.
+    """
+
+    def __init__(self, model: _native.Model, settings: _native.Settings) -> None:
+        self._opened = _native.Simulator(model, settings)
+        self._model = model
+        self._settings = settings
+        self._process = os.getpid()
+
+    @property
+    def _engine(self) -> _native.Simulator:
+        # The device's threads do not survive a fork, so a job would wait on them for ever.
+        if os.getpid() != self._process:
+            raise Error("a simulator does not survive a fork; compile the model in the new process")
+        return self._opened
+
+    @property
+    def compilations(self) -> int:
+        """How many kernels have been compiled so far."""
+        return self._engine.compilations()
+
+    @property
+    def state(self) -> dict[str, Floats]:
+        """A copy of the state that the next run starts from, by path."""
+        return self._engine.state()
+
+    def set_state(self, state: Mapping[str, ArrayLike]) -> None:
+        """Replaces some fields of the state, and keeps the others."""
+        if not isinstance(state, Mapping):
+            raise InputError("`state` must map paths to numbers, as `Simulator.state` does")
+        fields = {text("path", path): _arguments.floats(f"`{path}`", state[path]).ravel() for path in state}
+        self._engine.set_state(fields)
+
+    def reset(self) -> None:
+        """Goes back to the model's initial state, random streams included."""
+        self._engine.reset()
+
+    def set(self, path: str, value: Rows) -> None:
+        """Changes a parameter, but not its shape, and keeps the state. Setting a seed restarts its stream.
+
+        The first change of a parameter costs one more compilation; later ones cost none. The model that
+        was compiled does not change.
+        """
+        self._engine.set(text("path", path), value)
+
+    def run(
+        self,
+        inputs: Inputs,
+        trials: int | None = None,
+        *,
+        outputs: Outputs | None = None,
+        progress: bool | None = None,
+    ) -> RunResults:
+        """Runs trials in order, from where the last run ended.
+
+        Args:
+            inputs: For each input node, or its name, one row per trial. A row is a number, a vector, or
+                a vector for each input port. A node that is left out gets its default, with a warning.
+            trials: How many to run. The rows repeat, or are cut, to fit. By default one for each row.
+            outputs: The ports to record, of any nodes. By default the model's results.
+            progress: Whether to show a bar. By default, long jobs do in a terminal or a notebook.
+
+        Raises:
+            Flagged: A trial gave no valid result. It holds the trials before that one.
+        """
+        request = self._run_request(inputs, trials, outputs)
+        with reporting(progress, self._model.name(), "trials") as on_progress:
+            answer = self._engine.run(request, on_progress)
+        warn(answer["warnings"])
+        results = RunResults(self._model, answer)
+        if answer["flag"] is not None:
+            raise Flagged(*answer["flag"], results)
+        return results
+
+    def sweep(
+        self,
+        inputs: Inputs,
+        grid: Grid | None = None,
+        estimates: int = 1,
+        seed: int | None = None,
+        *,
+        noise: Noise = "shared",
+        rng: Rng | None = None,
+        reduce: Literal["mean"] | None = None,
+        trials: int | None = None,
+        outputs: Outputs | None = None,
+        progress: bool | None = None,
+    ) -> xarray.Dataset:
+        """`Model.sweep` on this device. It neither reads nor changes the state.
+
+        Without a `seed` or an `rng` it takes the simulator's, if there is one.
+        """
+        from psyforge._dataset import dataset
+
+        run = self._run_request(inputs, trials, outputs)
+        request = _sweep_request(run, grid, estimates, seed, noise, rng, reduce)
+        for path in request["grid"].keys() & _RESERVED_DIMENSIONS:
+            raise InputError(f"the results already have a `{path}`; give the grid more of that path")
+        with reporting(progress, self._model.name(), "simulations") as on_progress:
+            answer = self._engine.sweep(request, on_progress)
+        warn_of_report(answer["report"])
+        return dataset(answer, request["grid"], reduced=reduce is not None)
+
+    def search(
+        self,
+        inputs: Inputs,
+        grid: Grid,
+        estimates: int = 1,
+        seed: int | None = None,
+        *,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        noise: Noise = "shared",
+        rng: Rng | None = None,
+        trials: int | None = None,
+        progress: bool | None = None,
+    ) -> SearchResult:
+        """`Model.search` on this device. It neither reads nor changes the state.
+
+        Without a `seed` or an `rng` it takes the simulator's, if there is one.
+        """
+        if (maximize is None) == (minimize is None):
+            raise InputError("a search needs exactly one of `maximize` and `minimize`")
+        goal = _arguments.name_of(minimize if maximize is None else maximize)
+        request = _sweep_request(self._run_request(inputs, trials, None), grid, estimates, seed, noise, rng)
+        with reporting(progress, self._model.name(), "simulations") as on_progress:
+            answer = self._engine.search(request, goal, maximize is None, on_progress)
+        report = answer["report"]
+        warn_of_report(report)
+        return SearchResult(
+            point=dict(answer["point"]),
+            index=answer["index"],
+            output=answer["output"],
+            score=answer["score"],
+            seed=report["seed"],
+            flagged=report["flagged"],
+            flags=report["flags"],
+        )
+
+    def apply(
+        self, function: str, rows: Rows, what: Literal["value", "derivative", "derivative_out"] = "value"
+    ) -> Floats:
+        """Applies one of the model's functions, such as `layer.function`, to each row.
+
+        `what` asks for its value, its derivative, or its derivative where it gives each row as output.
+        Every row starts from the current state, which does not change.
+        """
+        array = _arguments.rows(f"the input to `{function}`", rows)
+        return self._engine.apply(text("function", function), array, text("what", what))
+
+    def __repr__(self) -> str:
+        device, precision = self._settings["device"], self._settings["precision"]
+        return f"<psyforge.Simulator of {self._model.name()!r} on {device} in {precision}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a simulator cannot be pickled or copied, but its model and its `state` can")
+
+    def _run_request(self, inputs: Inputs, trials: int | None, outputs: Outputs | None) -> _native.RunRequest:
+        return {
+            "inputs": _arguments.inputs(self._model, inputs),
+            "trials": None if trials is None else whole("trials", trials),
+            "outputs": _arguments.outputs(outputs),
+        }
+
+
+def _sweep_request(
+    run: _native.RunRequest,
+    grid: Grid | None,
+    estimates: int,
+    seed: int | None,
+    noise: str,
+    rng: str | None,
+    reduce: str | None = None,
+) -> _native.SweepRequest:
+    return {
+        **run,
+        "grid": _arguments.grid(grid),
+        "estimates": whole("estimates", estimates),
+        "seed": None if seed is None else whole("seed", seed),
+        "noise": text("noise", noise),
+        "rng": None if rng is None else text("rng", rng),
+        "reduce": None if reduce is None else text("reduce", reduce),
+    }

@@ -1,0 +1,29 @@
+//! The engine's errors as the exceptions of `psyforge.errors`.
+
+use pyo3::PyErr;
+
+use crate::results::flag_kind;
+
+pyo3::import_exception!(psyforge.errors, Error);
+pyo3::import_exception!(psyforge.errors, ModelError);
+pyo3::import_exception!(psyforge.errors, InputError);
+pyo3::import_exception!(psyforge.errors, DeviceError);
+pyo3::import_exception!(psyforge.errors, Flagged);
+pyo3::import_exception!(psyforge.errors, Unsupported);
+
+pub(crate) fn exception(error: impl Into<psyforge::Error>) -> PyErr {
+    use psyforge::Error as Engine;
+    let error = error.into();
+    let message = error.to_string();
+    match error {
+        Engine::Model(_) => ModelError::new_err(message),
+        Engine::Inputs(_) | Engine::Argument(_) => InputError::new_err(message),
+        Engine::Unsupported { component, feature } => Unsupported::new_err((vec![(component, feature)],)),
+        Engine::Device(_) => DeviceError::new_err(message),
+        Engine::NoValidPoint(report) => match report.flags.into_iter().next() {
+            Some(flag) => Flagged::new_err((message, flag_kind(flag.kind), flag.subject, flag.trial)),
+            None => Error::new_err(message),
+        },
+        _ => Error::new_err(message),
+    }
+}

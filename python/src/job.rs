@@ -1,0 +1,109 @@
+//! What Python asks of the engine, read from dicts whose numbers it has checked.
+
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use psyforge::{Inputs, Options, Run, Sweep};
+use pyo3::prelude::*;
+
+use crate::error::exception;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Settings {
+    device: String,
+    precision: String,
+    math: String,
+    rng: Option<String>,
+    seed: Option<u64>,
+    step_limit: Option<u32>,
+    threads: Option<usize>,
+    lanes: Option<usize>,
+    shared_memory: bool,
+}
+
+impl Settings {
+    pub(crate) fn into_options(self) -> PyResult<Options> {
+        Ok(Options::new()
+            .device(parse(self.device)?)
+            .precision(parse(self.precision)?)
+            .math(parse(self.math)?)
+            .shared_memory(self.shared_memory)
+            .with_any(self.rng.map(parse).transpose()?, Options::rng)
+            .with_any(self.seed, Options::seed)
+            .with_any(self.step_limit, Options::step_limit)
+            .with_any(self.threads, Options::threads)
+            .with_any(self.lanes, Options::lanes))
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct RunRequest<'py> {
+    inputs: IndexMap<String, PyReadonlyArray2<'py, f64>>,
+    trials: Option<usize>,
+    outputs: Option<Vec<String>>,
+}
+
+impl RunRequest<'_> {
+    pub(crate) fn into_run(self) -> Run {
+        Run::new(inputs(self.inputs)).with_any(self.trials, Run::trials).with_any(self.outputs, Run::outputs)
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct SweepRequest<'py> {
+    inputs: IndexMap<String, PyReadonlyArray2<'py, f64>>,
+    trials: Option<usize>,
+    outputs: Option<Vec<String>>,
+    grid: IndexMap<String, PyReadonlyArray1<'py, f64>>,
+    estimates: u64,
+    seed: Option<u64>,
+    noise: String,
+    rng: Option<String>,
+    reduce: Option<String>,
+}
+
+impl SweepRequest<'_> {
+    pub(crate) fn into_sweep(self) -> PyResult<Sweep> {
+        let sweep = Sweep::new(inputs(self.inputs))
+            .estimates(self.estimates)
+            .noise(parse(self.noise)?)
+            .with_any(self.trials, Sweep::trials)
+            .with_any(self.outputs, Sweep::outputs)
+            .with_any(self.seed, Sweep::seed)
+            .with_any(self.rng.map(parse).transpose()?, Sweep::rng)
+            .with_any(self.reduce.map(parse).transpose()?, Sweep::reduce);
+        let axes = self.grid.into_iter();
+        Ok(axes.fold(sweep, |sweep, (path, values)| sweep.grid(path, values.as_array().iter().copied())))
+    }
+}
+
+/// A copy, since other threads can write to the arrays once the GIL is released.
+pub(crate) fn rows(array: &PyReadonlyArray2<'_, f64>) -> Vec<Vec<f64>> {
+    array.as_array().outer_iter().map(|row| row.to_vec()).collect()
+}
+
+fn inputs(arrays: IndexMap<String, PyReadonlyArray2<'_, f64>>) -> Inputs {
+    arrays.into_iter().fold(Inputs::new(), |inputs, (node, array)| inputs.with(node, rows(&array)))
+}
+
+fn parse<T: FromStr<Err: Into<psyforge::Error>>>(keyword: String) -> PyResult<T> {
+    keyword.parse().map_err(exception)
+}
+
+trait Builder: Sized {
+    /// Sets an option if it was given, and leaves the engine's default if not.
+    fn with_any<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
+impl Builder for Options {}
+impl Builder for Run {}
+impl Builder for Sweep {}

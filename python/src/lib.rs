@@ -1,0 +1,34 @@
+//! `psyforge._native`: the engine, as the Python package calls it.
+//!
+//! It moves values across, releases the GIL and turns errors into exceptions. The public interface, with
+//! its defaults and its result types, is written in Python. `_native.pyi` gives the types of what is here.
+
+mod document;
+mod error;
+mod job;
+mod model;
+mod results;
+mod simulator;
+mod watch;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{model::Model, simulator::Simulator};
+
+    #[pymodule_export]
+    const FORMAT: u32 = psyforge::FORMAT;
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Each device's name, its description, and what is missing if it cannot be opened.
+    #[pyfunction]
+    fn devices(py: Python<'_>) -> Vec<(String, String, Option<String>)> {
+        let devices = py.detach(psyforge::devices).into_iter();
+        devices.map(|device| (device.spec.to_string(), device.description, device.unavailable)).collect()
+    }
+}

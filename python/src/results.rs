@@ -1,0 +1,109 @@
+//! What the engine gives back, as dicts. Arrays change hands without a copy.
+
+use indexmap::IndexMap;
+use numpy::{IntoPyArray, PyArray2, PyArrayDyn};
+use psyforge::{Flag, FlagKind, Output, RunResults, SearchResult, SweepReport, SweepResults};
+use pyo3::prelude::*;
+
+/// The first column of each port, and the one after its last.
+type Columns = IndexMap<String, (usize, usize)>;
+
+#[derive(IntoPyObject)]
+pub(crate) struct RunAnswer<'py> {
+    values: Bound<'py, PyArray2<f64>>,
+    columns: Columns,
+    controllers: Vec<Controller<'py>>,
+    warnings: Vec<String>,
+    /// The message, kind, subject and trial of the flag that ended the run early.
+    flag: Option<(String, &'static str, String, u64)>,
+}
+
+#[derive(IntoPyObject)]
+struct Controller<'py> {
+    name: String,
+    signals: Vec<String>,
+    allocations: Bound<'py, PyArray2<f64>>,
+    grid_values: Option<Bound<'py, PyArray2<f64>>>,
+}
+
+impl<'py> RunAnswer<'py> {
+    pub(crate) fn new(py: Python<'py>, results: RunResults, flag: Option<Flag>) -> RunAnswer<'py> {
+        let columns = columns(results.outputs());
+        let controllers = results.controllers.into_iter().map(|record| Controller {
+            name: record.name,
+            signals: record.signals,
+            allocations: record.allocations.into_pyarray(py),
+            grid_values: record.grid_values.map(|values| values.into_pyarray(py)),
+        });
+        RunAnswer {
+            values: results.values.into_pyarray(py),
+            columns,
+            controllers: controllers.collect(),
+            warnings: results.warnings,
+            flag: flag.map(|flag| (flag.to_string(), flag_kind(flag.kind), flag.subject, flag.trial)),
+        }
+    }
+}
+
+#[derive(IntoPyObject)]
+pub(crate) struct SweepAnswer<'py> {
+    columns: Columns,
+    values: Bound<'py, PyArrayDyn<f64>>,
+    flagged: Bound<'py, PyArrayDyn<u32>>,
+    report: Report,
+}
+
+impl<'py> SweepAnswer<'py> {
+    pub(crate) fn new(py: Python<'py>, results: SweepResults) -> SweepAnswer<'py> {
+        SweepAnswer {
+            columns: columns(results.outputs()),
+            values: results.values.into_pyarray(py),
+            flagged: results.flagged.into_pyarray(py),
+            report: results.report.into(),
+        }
+    }
+}
+
+#[derive(IntoPyObject)]
+pub(crate) struct SearchAnswer {
+    point: Vec<(String, f64)>,
+    index: u64,
+    output: String,
+    score: f64,
+    report: Report,
+}
+
+impl From<SearchResult> for SearchAnswer {
+    fn from(SearchResult { point, index, output, score, report, .. }: SearchResult) -> SearchAnswer {
+        SearchAnswer { point, index, output, score, report: report.into() }
+    }
+}
+
+#[derive(IntoPyObject)]
+struct Report {
+    seed: u64,
+    simulations: u64,
+    flagged: u64,
+    flags: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl From<SweepReport> for Report {
+    fn from(SweepReport { seed, simulations, flagged, flags, warnings, .. }: SweepReport) -> Report {
+        Report { seed, simulations, flagged, flags: flags.iter().map(Flag::to_string).collect(), warnings }
+    }
+}
+
+fn columns(outputs: &[Output]) -> Columns {
+    outputs.iter().map(|output| (output.name.clone(), (output.columns.start, output.columns.end))).collect()
+}
+
+pub(crate) fn flag_kind(kind: FlagKind) -> &'static str {
+    match kind {
+        FlagKind::StepLimit => "step_limit",
+        FlagKind::InvalidParameter => "invalid_parameter",
+        FlagKind::NotFinite => "not_finite",
+        FlagKind::IndexOutOfRange => "index_out_of_range",
+        _ => "other",
+    }
+}

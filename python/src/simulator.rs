@@ -1,0 +1,157 @@
+//! A simulator that threads can share.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use parking_lot::RwLock;
+use psyforge::{Apply, Goal};
+use pyo3::prelude::*;
+
+use crate::document::Reader;
+use crate::error::{Error, InputError, exception};
+use crate::job::{self, RunRequest, Settings, SweepRequest};
+use crate::model::Model;
+use crate::results::{RunAnswer, SearchAnswer, SweepAnswer};
+use crate::watch::{self, watched};
+
+type OnProgress = Option<Py<PyAny>>;
+
+/// Jobs that only read it run side by side, and those that change it take turns.
+#[pyclass(frozen, module = "psyforge._native")]
+pub(crate) struct Simulator(RwLock<psyforge::Simulator>);
+
+#[pymethods]
+impl Simulator {
+    #[new]
+    fn new(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Simulator> {
+        let options = settings.into_options()?;
+        let mut simulator = py.detach(|| psyforge::Simulator::new(&model.0, options)).map_err(exception)?;
+        simulator.watch(watch::watcher);
+        Ok(Simulator(RwLock::new(simulator)))
+    }
+
+    fn compilations(&self, py: Python<'_>) -> PyResult<usize> {
+        self.read(py, None, |simulator| Ok(simulator.compilations()))
+    }
+
+    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+        self.write(py, None, |simulator| {
+            simulator.reset();
+            Ok(())
+        })
+    }
+
+    fn set(&self, py: Python<'_>, path: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = Reader::numbers(path, value)?;
+        self.write(py, None, |simulator| simulator.set(path, value))
+    }
+
+    fn state<'py>(&self, py: Python<'py>) -> PyResult<IndexMap<String, Bound<'py, PyArray1<f64>>>> {
+        let state = self.read(py, None, psyforge::Simulator::state)?;
+        Ok(state.into_iter().map(|(path, values)| (path, values.into_pyarray(py))).collect())
+    }
+
+    fn set_state(&self, py: Python<'_>, fields: IndexMap<String, PyReadonlyArray1<'_, f64>>) -> PyResult<()> {
+        let fields: Vec<_> = fields.iter().map(|(path, values)| (path, values.as_array().to_vec())).collect();
+        self.write(py, None, |simulator| simulator.set_state(fields))
+    }
+
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        request: RunRequest<'py>,
+        on_progress: OnProgress,
+    ) -> PyResult<RunAnswer<'py>> {
+        let run = request.into_run();
+        let (results, flag) = self.write(py, on_progress, |simulator| match simulator.run_with(&run) {
+            Err(psyforge::Error::Flagged { flag, completed }) => Ok((*completed, Some(*flag))),
+            outcome => Ok((outcome?, None)),
+        })?;
+        Ok(RunAnswer::new(py, results, flag))
+    }
+
+    fn sweep<'py>(
+        &self,
+        py: Python<'py>,
+        request: SweepRequest<'py>,
+        on_progress: OnProgress,
+    ) -> PyResult<SweepAnswer<'py>> {
+        let sweep = request.into_sweep()?;
+        Ok(SweepAnswer::new(py, self.read(py, on_progress, |simulator| simulator.sweep(&sweep))?))
+    }
+
+    fn search(
+        &self,
+        py: Python<'_>,
+        request: SweepRequest<'_>,
+        output: &str,
+        minimize: bool,
+        on_progress: OnProgress,
+    ) -> PyResult<SearchAnswer> {
+        let sweep = request.into_sweep()?;
+        let goal = if minimize { Goal::minimize(output) } else { Goal::maximize(output) };
+        Ok(self.read(py, on_progress, |simulator| simulator.search(&sweep, &goal))?.into())
+    }
+
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        function: &str,
+        rows: PyReadonlyArray2<'py, f64>,
+        what: &str,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let what = match what {
+            "value" => Apply::Value,
+            "derivative" => Apply::Derivative,
+            "derivative_out" => Apply::DerivativeOut,
+            _ => {
+                let message =
+                    format!("`what` cannot be `{what}`; choose value, derivative or derivative_out");
+                return Err(InputError::new_err(message));
+            }
+        };
+        let rows = job::rows(&rows);
+        Ok(self.read(py, None, |simulator| simulator.apply(function, what, rows))?.into_pyarray(py))
+    }
+}
+
+impl Simulator {
+    fn read<T: Send>(
+        &self,
+        py: Python<'_>,
+        on_progress: OnProgress,
+        job: impl FnOnce(&psyforge::Simulator) -> psyforge::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| {
+            let simulator = wait_for(|patience| self.0.try_read_for(patience))?;
+            watched(on_progress, || job(&simulator))
+        })
+    }
+
+    fn write<T: Send>(
+        &self,
+        py: Python<'_>,
+        on_progress: OnProgress,
+        job: impl FnOnce(&mut psyforge::Simulator) -> psyforge::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| {
+            let mut simulator = wait_for(|patience| self.0.try_write_for(patience))?;
+            watched(on_progress, || job(&mut simulator))
+        })
+    }
+}
+
+/// Takes a lock, in a way that Ctrl-C can end.
+fn wait_for<Guard>(try_lock: impl Fn(Duration) -> Option<Guard>) -> PyResult<Guard> {
+    loop {
+        match try_lock(watch::INTERVAL) {
+            Some(guard) => return Ok(guard),
+            // This thread may hold the lock itself, and would wait for ever.
+            None if watch::within_job() => {
+                return Err(Error::new_err("the simulator is busy, and a signal handler cannot wait for it"));
+            }
+            None => Python::attach(|py| py.check_signals())?,
+        }
+    }
+}
