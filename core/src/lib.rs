@@ -27,4 +27,6 @@ pub use file::{FORMAT, Syntax};
 pub use model::Model;
 pub use numbers::Numbers;
 pub use path::{Path, suggest};
+#[doc(hidden)]
+pub use schema::description;
 pub use schema::{Choice, Domain};

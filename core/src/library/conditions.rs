@@ -15,15 +15,15 @@ family! {
 }
 
 macro_rules! plain {
-    ($($(#[$doc:meta])* $name:ident $arguments:tt,)*) => {$(
-        component! { $(#[$doc])* $name $arguments {} }
+    ($($(#[doc = $doc:literal])* $name:ident $arguments:tt,)*) => {$(
+        component! { $(#[doc = $doc])* $name $arguments {} }
     )*};
 }
 
 macro_rules! counting {
-    ($($(#[$doc:meta])* $name:ident $arguments:tt,)*) => {$(
+    ($($(#[doc = $doc:literal])* $name:ident $arguments:tt,)*) => {$(
         component! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name $arguments {
                 /// The span within which to count. By default the trial; for trials, the run.
                 time_scale: TimeScale,

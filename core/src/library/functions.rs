@@ -49,9 +49,9 @@ component! {
 
 /// A component with a generator of its own.
 macro_rules! random {
-    ($(#[$doc:meta])* $name:ident $arguments:tt { $($fields:tt)* }) => {
+    ($(#[doc = $doc:literal])* $name:ident $arguments:tt { $($fields:tt)* }) => {
         $crate::schema::macros::component! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name $arguments {
                 $($fields)*
                 /// Seeds the exact stream. By default it is a hash of the component's path.
@@ -65,9 +65,9 @@ macro_rules! random {
 pub(crate) use random;
 
 macro_rules! scaled {
-    ($declare:ident, $(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         $declare! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name() {
                 $($fields)*
                 /// Default 1.
@@ -80,9 +80,9 @@ macro_rules! scaled {
 }
 
 macro_rules! integrator {
-    ($declare:ident, $(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         $declare! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name() {
                 $($fields)*
                 /// Added after each step. Default 0.

@@ -36,9 +36,9 @@ impl NodeKind {
 }
 
 macro_rules! mechanism {
-    ($declare:ident, $(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         $declare! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name(name: String) {
                 /// The number of units in the input port, or in each of several. Default 1.
                 input_shapes: Sizes,
@@ -59,9 +59,9 @@ macro_rules! mechanism {
 }
 
 macro_rules! processing {
-    ($declare:ident, $(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         mechanism! { $declare,
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name {
                 /// By default one for each item of the mechanism's value.
                 output_ports: List<OutputPort>,
@@ -72,9 +72,9 @@ macro_rules! processing {
 }
 
 macro_rules! finishing {
-    ($declare:ident, $(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         processing! { $declare,
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name {
                 /// Whether each call iterates until the mechanism is finished, as by default, or just once.
                 execute_until_finished: bool,
@@ -87,9 +87,9 @@ macro_rules! finishing {
 }
 
 macro_rules! transfer {
-    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         finishing! { component,
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name {
                 /// Added to the input, or by the integrator if there is one.
                 noise: Noise = noise(),
@@ -112,9 +112,9 @@ macro_rules! transfer {
 }
 
 macro_rules! adaptive_transfer {
-    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         transfer! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name {
                 /// The integrator's `rate`. Default 0.5.
                 integration_rate: Numbers,

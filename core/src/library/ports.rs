@@ -42,9 +42,9 @@ impl From<&str> for OutputPort {
 }
 
 macro_rules! signal {
-    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         component! {
-            $(#[$doc])*
+            $(#[doc = $doc])*
             $name(name: String, modulates: List<String>) {
                 /// By default its mechanism's.
                 modulation: Modulation,

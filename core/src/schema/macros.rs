@@ -1,16 +1,17 @@
-//! Each component is declared once. Its builder, its schema and its name in files come from that.
+//! Each component is declared once. Its builder, its schema, its name in files and its Python class
+//! come from that.
 
 /// Declares a component: the fields that its constructor takes, then the others.
 ///
 /// A field is `name: RustType`, and then `= field` unless it is part of the graph's structure.
 macro_rules! component {
     (
-        $(#[$doc:meta])*
+        $(#[doc = $doc:literal])*
         $name:ident($($argument:ident: $argument_type:ty),*) {
-            $($(#[$field_doc:meta])* $field:ident: $field_type:ty $(= $schema:expr)?,)*
+            $($(#[doc = $field_doc:literal])* $field:ident: $field_type:ty $(= $schema:expr)?,)*
         }
     ) => {
-        $(#[$doc])*
+        $(#[doc = $doc])*
         #[derive(Clone, Debug, PartialEq)]
         pub struct $name(pub(crate) $crate::document::Table);
 
@@ -30,13 +31,22 @@ macro_rules! component {
             }
 
             $(
-                $(#[$field_doc])*
+                $(#[doc = $field_doc])*
                 #[must_use]
                 pub fn $field(mut self, value: impl Into<$field_type>) -> $name {
                     self.0.insert(stringify!($field).into(), value.into().into());
                     self
                 }
             )*
+        }
+
+        impl $crate::description::Described for $name {
+            fn describe() -> $crate::description::Type {
+                Self::DEFINITION.describe(&[$($doc),*], &[
+                    $((&[], <$argument_type as $crate::description::Described>::describe),)*
+                    $((&[$($field_doc),*], <$field_type as $crate::description::Described>::describe),)*
+                ])
+            }
         }
 
         impl From<$name> for $crate::document::Setting {
@@ -49,8 +59,8 @@ macro_rules! component {
 
 /// Declares components that can stand in for each other, told apart by the key `type`.
 macro_rules! family {
-    ($(#[$doc:meta])* $family:ident, $kind:ident { $($member:ident),* $(,)? }) => {
-        $(#[$doc])*
+    ($(#[doc = $doc:literal])* $family:ident, $kind:ident { $($member:ident),* $(,)? }) => {
+        $(#[doc = $doc])*
         #[derive(Clone, Debug, PartialEq)]
         pub struct $family($crate::document::Table);
 
@@ -78,6 +88,13 @@ macro_rules! family {
             }
         })*
 
+        impl $crate::description::Described for $family {
+            fn describe() -> $crate::description::Type {
+                let members = vec![$(<$member as $crate::description::Described>::describe()),*];
+                $crate::description::Type::Family((stringify!($family), &[$($doc),*]), members)
+            }
+        }
+
         impl From<$family> for $crate::document::Setting {
             fn from(component: $family) -> Self {
                 Self::Table(component.0)
@@ -88,12 +105,15 @@ macro_rules! family {
 
 /// Declares an option that is one of a few keywords.
 macro_rules! keywords {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $keyword:literal,)* }) => {
-        $(#[$doc])*
+    (
+        $(#[doc = $doc:literal])*
+        $name:ident { $($(#[doc = $variant_doc:literal])* $variant:ident = $keyword:literal,)* }
+    ) => {
+        $(#[doc = $doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$variant_doc])* $variant,)*
+            $($(#[doc = $variant_doc])* $variant,)*
         }
 
         impl $crate::Choice for $name {
@@ -102,6 +122,12 @@ macro_rules! keywords {
 
             fn keyword(self) -> &'static str {
                 Self::KEYWORDS[self as usize]
+            }
+        }
+
+        impl $crate::description::Described for $name {
+            fn describe() -> $crate::description::Type {
+                $crate::description::Type::Keyword((stringify!($name), &[$($doc),*]), &[$($keyword),*])
             }
         }
 

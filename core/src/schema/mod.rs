@@ -1,5 +1,6 @@
 //! What a component may say: its fields, their defaults and their allowed values.
 
+pub mod description;
 pub(crate) mod macros;
 mod reader;
 
