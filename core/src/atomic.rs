@@ -2,7 +2,21 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The files that are being written, each beside the one that it is to replace.
+static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes what [`write_atomically`] has not finished, for a process that is about to end without unwinding.
+#[doc(hidden)]
+pub fn discard_drafts() {
+    drafts().drain(..).for_each(|draft| drop(fs::remove_file(draft)));
+}
 
 /// Replaces the file at `path` by what `write` produces. On any error the old file stays as it was.
 ///
@@ -26,7 +40,10 @@ pub fn write_atomically<E: From<io::Error>>(
     // A temporary file is private by default; this one gets the permissions of any new file.
     let draft =
         tempfile::Builder::new().prefix(".psyforge-").make_in(folder, |draft| File::create_new(draft))?;
-    fill(draft.as_file())?;
+    drafts().push(draft.path().to_owned());
+    let filled = fill(draft.as_file());
+    drafts().retain(|other| other != draft.path());
+    filled?;
     if let Some(metadata) = existing {
         draft.as_file().set_permissions(metadata.permissions())?;
     }

@@ -19,7 +19,7 @@ mod path;
 mod resolve;
 mod schema;
 
-pub use atomic::write_atomically;
+pub use atomic::{discard_drafts, write_atomically};
 #[doc(hidden)]
 pub use document::Setting;
 pub use error::ModelError;

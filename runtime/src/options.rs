@@ -64,6 +64,8 @@ named_options! {
         Exact = "exact",
         /// A stateless generator. The default for sweeps.
         Fast = "fast",
+        /// The exact generators from the components' own seeds, as in a run without a seed, even in a sweep.
+        Own = "own",
     }
 
     /// Whether the points of a sweep have the same noise.

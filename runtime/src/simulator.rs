@@ -78,6 +78,11 @@ impl Simulator {
         if options.chunk == Some(0) {
             return Err(Error::Argument("a chunk must hold at least 1 simulation".into()));
         }
+        if options.rng == Some(Rng::Own) && options.seed.is_some() {
+            return Err(Error::Argument(
+                "rng `own` uses the components' own seeds, so it takes no other".into(),
+            ));
+        }
         check_precision(model, &options)?;
         let kernels = Kernels::new(Device::open(options.device, &options.device_options)?);
         Ok(Simulator {

@@ -26,7 +26,12 @@ impl Trials {
         for (name, rows) in inputs.iter() {
             let node = graph.find_input(name).map_err(|error| Error::Inputs(error.to_string()))?;
             let path = graph.path_of(node);
-            check_rows(&format!("the input to `{path}`"), rows, graph[node].default_input().len(), real)?;
+            check_rows(
+                &format!("the input to `{path}`"),
+                rows,
+                graph[node].default_external_input().len(),
+                real,
+            )?;
             let slot = nodes.iter().position(|&other| other == node).map(|index| &mut given[index]);
             if slot.is_some_and(|slot| slot.replace(rows).is_some()) {
                 return Err(Error::Inputs(format!("`{path}` is given inputs twice, once as `{name}`")));
@@ -51,7 +56,8 @@ impl Trials {
             )));
         }
 
-        let defaults: Vec<Vec<f64>> = nodes.iter().map(|&node| graph[node].default_input()).collect();
+        let defaults: Vec<Vec<f64>> =
+            nodes.iter().map(|&node| graph[node].default_external_input()).collect();
         let row = |row: usize| {
             given
                 .iter()

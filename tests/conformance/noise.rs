@@ -5,7 +5,7 @@ use psyforge::prelude::*;
 
 use crate::Outcome;
 use crate::subjects::{alone, diffusion, given};
-use crate::target::{Target, bits};
+use crate::target::{Target, assert_mentions, bits, refusal};
 
 crate::checks! {
     a_diffusion_agrees_with_its_closed_form,
@@ -14,6 +14,7 @@ crate::checks! {
     fast_streams_are_as_documented,
     exact_sweeps_are_seeded_as_documented,
     a_seeded_run_is_the_first_estimate_of_a_sweep,
+    a_sweep_can_use_the_models_own_streams,
     a_modulated_seed_changes_a_fast_stream,
 }
 
@@ -139,6 +140,15 @@ fn a_seeded_run_is_the_first_estimate_of_a_sweep(target: Target) -> Outcome {
         assert_eq!(run, bits(&simulator.sweep(&Sweep::new(inputs.clone()))?.values));
         assert_ne!(run, bits(&model.compile(target.options().rng(rng))?.run(&inputs)?.values));
     }
+    Ok(())
+}
+
+fn a_sweep_can_use_the_models_own_streams(target: Target) -> Outcome {
+    let (model, inputs) = (psyforge::models::ddm::model()?, psyforge::models::ddm::inputs());
+    let mut simulator = target.compile(&model)?;
+    let sweep = Sweep::new(inputs.clone()).grid("threshold", [0.4, 0.4]).rng(Rng::Own);
+    assert_eq!(bits(&simulator.sweep(&sweep)?.values), bits(&simulator.run(&inputs)?.values).repeat(2));
+    assert_mentions(&refusal(simulator.sweep(&sweep.estimates(2))), &["own", "estimates"]);
     Ok(())
 }
 

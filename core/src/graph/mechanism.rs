@@ -30,6 +30,12 @@ impl Mechanism {
         self.input_ports.iter().flat_map(|port| port.default.iter().copied()).collect()
     }
 
+    /// The default for its part of a trial's inputs.
+    pub fn default_external_input(&self) -> Vec<f64> {
+        let external = self.input_ports.iter().filter(|port| !port.internal_only);
+        external.flat_map(|port| port.default.iter().copied()).collect()
+    }
+
     /// Whether one call can take any number of iterations.
     pub fn loops(&self) -> bool {
         self.stepping.is_some_and(|stepping| stepping.until_finished)
@@ -56,6 +62,8 @@ pub struct InputPort {
     pub combine: Operation,
     /// The projections that reach it.
     pub afferents: Vec<Afferent>,
+    /// Whether it takes no input from outside, even in an input node.
+    pub internal_only: bool,
     /// Where its part of a trial's inputs starts, if it takes one.
     pub external: Option<usize>,
     /// The signals that gate it.

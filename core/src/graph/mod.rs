@@ -94,7 +94,7 @@ impl Graph {
 
     /// The numbers in one trial's inputs: those of each input mechanism of the top composition in turn.
     pub fn input_width(&self) -> usize {
-        self.top().inputs.iter().map(|&id| self[id].default_input().len()).sum()
+        self.top().inputs.iter().map(|&id| self[id].default_external_input().len()).sum()
     }
 
     /// The parameter, or with `path[i]` the element of one, that `text` names.

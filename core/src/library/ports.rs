@@ -10,13 +10,15 @@ component! {
     InputPort(name: String) {
         /// The sum by default.
         combine: Operation,
+        /// Keeps the port from taking part of the inputs, should its mechanism be an input node.
+        internal_only: bool,
     }
 }
 
 component! {
     /// Publishes part of a mechanism's value. A bare name converts to one.
     ///
-    /// A standard name, such as `RESPONSE_TIME` or `MEAN`, brings its own meaning.
+    /// A standard name, such as `RESPONSE_TIME` or `MEAN`, brings its own meaning, unless `item` is given.
     OutputPort(name: String) {
         /// Which item of the mechanism's value the port reads. By default the port's own position, or the
         /// first item if there are not that many.
@@ -57,7 +59,7 @@ macro_rules! signal {
 }
 
 signal! {
-    /// An output port that modulates parameters, given by their paths.
+    /// An output port that modulates parameters, given by their paths, or ports as a [`GatingSignal`] does.
     ControlSignal {
         /// What the signal holds until its mechanism first runs. Default 1.
         default_allocation: Numbers,

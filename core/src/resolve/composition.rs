@@ -30,6 +30,21 @@ impl Scope {
         let names = self.readers.iter().enumerate().map(|(index, reader)| (&reader.path, index));
         path::find("node", stated.text()?, &self.path, names).map_err(|message| stated.error(message))
     }
+
+    /// Consideration sets as stated, which must hold every node once.
+    fn stated_sets(&self, queue: &Stated) -> Result<Vec<Vec<usize>>> {
+        let members =
+            |set: &Stated| set.items().iter().map(|name| self.node(name)).collect::<Result<Vec<_>>>();
+        let mut sets = queue.items().iter().map(members).collect::<Result<Vec<_>>>()?;
+        sets.iter_mut().for_each(|set| set.sort_by_key(|&node| self.readers[node].path.name()));
+        let mut counts = vec![0; self.nodes.len()];
+        sets.iter().flatten().for_each(|&node| counts[node] += 1);
+        match counts.iter().position(|&count| count != 1) {
+            Some(node) => Err(queue
+                .error(format!("must list `{}` once, not {} times", self.readers[node].path, counts[node]))),
+            None => Ok(sets),
+        }
+    }
 }
 
 impl Resolver {
@@ -51,7 +66,10 @@ impl Resolver {
         let controller = self.controller(&scope, reader)?;
 
         let names: Vec<&str> = scope.readers.iter().map(|node| node.path.name()).collect();
-        let order = order::arrange(&names, &mut scope.links);
+        let mut order = order::arrange(&names, &mut scope.links);
+        if let Some(queue) = reader.get("consideration_queue") {
+            order.sets = scope.stated_sets(queue)?;
+        }
         let (conditions, termination, termination_name) = self.conditions(&scope, reader, &order)?;
         let inputs = self.inputs(&scope, reader, &order)?;
         let outputs = self.outputs(&scope, reader, &order, controller.as_ref())?;

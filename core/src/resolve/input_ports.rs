@@ -43,21 +43,26 @@ impl Resolver {
 
         let mut ports: Vec<InputPort> = Vec::new();
         for (index, default) in defaults.into_iter().enumerate() {
-            let (path, combine) = match named.get(index) {
+            let (path, combine, internal_only) = match named.get(index) {
                 Some(stated) => {
                     let port =
                         stated.clone().named_within(&reader.path)?.open(library::InputPort::DEFINITION)?;
                     if ports.iter().any(|other| other.path == port.path) {
                         return Err(port.error("two input ports have this name"));
                     }
-                    (port.path.clone(), port.choice_or("combine", Operation::Sum)?)
+                    (
+                        port.path.clone(),
+                        port.choice_or("combine", Operation::Sum)?,
+                        port.flag_or("internal_only", false)?,
+                    )
                 }
-                None => (reader.path.join(&format!("InputPort-{index}")), Operation::Sum),
+                None => (reader.path.join(&format!("InputPort-{index}")), Operation::Sum, false),
             };
             ports.push(InputPort {
                 path,
                 default,
                 combine,
+                internal_only,
                 afferents: Vec::new(),
                 external: None,
                 gates: Vec::new(),

@@ -46,7 +46,7 @@ pub(crate) fn model(document: &Setting) -> Result<Graph> {
     }
     let mut offset = 0;
     for mechanism in graph.top().inputs.clone() {
-        for port in &mut graph.mechanisms[mechanism.0].input_ports {
+        for port in graph.mechanisms[mechanism.0].input_ports.iter_mut().filter(|port| !port.internal_only) {
             port.external = Some(offset);
             offset += port.default.len();
         }

@@ -99,9 +99,11 @@ impl Resolver {
     ) -> Result<(Source, Option<&'static str>)> {
         let (mechanism, name) = (&self.graph[id], port.path.name());
         let items = mechanism.value.len();
+        if let Some(item) = port.get("item") {
+            return Ok((Source::Item(item.count(0, items as u64 - 1)? as usize), None));
+        }
         let standards = standard_ports(mechanism.kind);
         if let Some(&(_, source, summary)) = standards.iter().find(|(known, ..)| *known == name) {
-            port.refuse(&["item"], "has no effect on a standard port")?;
             return match source {
                 Source::Item(item) if item >= items => {
                     Err(port.error("needs the function DriftDiffusionAnalytical"))
@@ -111,9 +113,6 @@ impl Resolver {
                 }
                 _ => Ok((source, summary)),
             };
-        }
-        if let Some(item) = port.get("item") {
-            return Ok((Source::Item(item.count(0, items as u64 - 1)? as usize), None));
         }
         // A misspelt standard name must not quietly become a copy of the value.
         let capitals = name.len() > 3 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');

@@ -24,8 +24,9 @@ impl Resolver {
         if let Some(list) = composition.get("inputs") {
             return distinct(list, |stated| scope.node(stated).map(of_node));
         }
-        // A mechanism that waits only for modulation still needs an input from somewhere.
+        // A mechanism that waits only for modulation still needs an input, unless it feeds itself.
         let unfed = |node: usize| match scope.nodes[node] {
+            Node::Mechanism(id) if self.graph[id].kind.is_recurrent() => false,
             Node::Mechanism(id) => self.graph[id].input_ports.iter().all(|port| port.afferents.is_empty()),
             Node::Composition(_) => {
                 !scope.links.iter().any(|link| link.to == node && link.kind == LinkKind::Mapping)

@@ -137,16 +137,14 @@ impl Resolver {
     /// Attaches a signal to its targets, and gives the mechanism of each.
     pub(super) fn modulate(&mut self, scope: &Path, signal: &OpenSignal) -> Result<Vec<MechanismId>> {
         let targets = signal.reader.items("modulates");
-        if targets.is_empty() {
-            return Err(signal.reader.part("modulates").error("needs at least one target"));
-        }
         targets.iter().map(|stated| self.attach(scope, signal, stated)).collect()
     }
 
     fn attach(&mut self, scope: &Path, signal: &OpenSignal, stated: &Stated) -> Result<MechanismId> {
-        let target = match signal.gating {
-            true => self.gated(scope, stated.text()?, signal.modulation),
-            false => self.graph.parameter_within(scope, stated.text()?).map(Target::Parameter),
+        let text = stated.text()?;
+        let target = match signal.gating || self.is_full_path_of_port(scope, text) {
+            true => self.gated(scope, text, signal.modulation),
+            false => self.graph.parameter_within(scope, text).map(Target::Parameter),
         };
         let signal_width = self.graph[signal.port].width;
         let (receiver, width, modulators) = match target.map_err(|message| stated.error(message))? {
@@ -183,6 +181,13 @@ impl Resolver {
         }
         modulators.push(modulator);
         Ok(receiver)
+    }
+
+    fn is_full_path_of_port(&self, scope: &Path, text: &str) -> bool {
+        let inputs =
+            self.graph.mechanisms.iter().flat_map(|mechanism| &mechanism.input_ports).map(|port| &port.path);
+        let mut ports = inputs.chain(self.graph.ports.iter().map(|port| &port.path));
+        ports.any(|path| path.within(scope).is_some_and(|path| path.to_string() == text))
     }
 
     /// What a gating signal acts on: a port's value, or a parameter of the port's own function.

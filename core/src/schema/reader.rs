@@ -119,7 +119,11 @@ impl Stated {
         members: &'static [(K, &'static Definition)],
         default: Option<K>,
     ) -> Result<(K, Reader)> {
-        let mut table = self.table()?;
+        // Bare text is the type even in a list, where it would otherwise be a port's name.
+        let mut table = match &self.setting {
+            Setting::Text(_) => Table::from([(TYPE.into(), self.setting.clone())]),
+            _ => self.table()?,
+        };
         let names = || members.iter().map(|(_, definition)| definition.name);
         let (kind, definition) = match table.shift_remove(TYPE) {
             Some(setting) => {

@@ -36,6 +36,12 @@ fn misshapen(error: ShapeError) -> Error {
 impl<'a> Job<'a> {
     pub(super) fn new(simulator: &'a Simulator, sweep: &Sweep) -> Result<Job<'a>> {
         let Simulator { model, options, .. } = simulator;
+        let varied =
+            sweep.seed.or(options.seed).is_some() || sweep.estimates > 1 || sweep.noise == NoiseMode::Fresh;
+        if varied && sweep.streams(options) == Streams::Own {
+            let message = "rng `own` draws the same numbers in every simulation, so it takes no seed, estimates or fresh noise";
+            return Err(Error::Argument(message.into()));
+        }
         // Short enough to type again.
         let pick_seed = || RandomState::new().hash_one(()) >> 32;
         Ok(Job {

@@ -100,7 +100,11 @@ impl Sweep {
     }
 
     pub(crate) fn streams(&self, options: &Options) -> Streams {
-        if self.rng.or(options.rng) == Some(Rng::Exact) { Streams::Seeded } else { Streams::Fast }
+        match self.rng.or(options.rng) {
+            Some(Rng::Own) => Streams::Own,
+            Some(Rng::Exact) => Streams::Seeded,
+            Some(Rng::Fast) | None => Streams::Fast,
+        }
     }
 }
 

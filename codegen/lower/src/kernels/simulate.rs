@@ -13,7 +13,7 @@ use crate::context::{Context, Tag};
 use crate::controller::findings;
 use crate::mechanism::Lowering;
 use crate::numeric::all_finite;
-use crate::{CauseKind, LowerError, Options, composition};
+use crate::{CauseKind, LowerError, Options, Streams, composition};
 
 fn controllers(graph: &Graph) -> impl Iterator<Item = &Controller> {
     graph.compositions.iter().filter_map(|composition| composition.controller.as_ref())
@@ -59,7 +59,8 @@ pub fn sweep(
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
-        image.load(cx, |field| field.generator.is_none());
+        let reseeded = options.streams == Streams::Seeded;
+        image.load(cx, |field| !(reseeded && field.generator.is_some()));
         cx.locate_streams(noise_point, m.add(word(Word::FirstEstimate), estimate));
         cx.sweep_to(axes, &grid_values(cx, axes.len(), point));
         // A swept parameter can change where its mechanism starts, unless the model states that.
@@ -67,7 +68,9 @@ pub fn sweep(
             axes.iter().filter_map(|axis| graph.mechanism_of(graph[axis.parameter].component)).collect();
         initialize(cx, swept.into_iter());
         image.load(cx, |field| field.generator.is_none() && graph.state.contains_key(&field.path));
-        cx.seed_streams();
+        if options.streams != Streams::Own {
+            cx.seed_streams();
+        }
         trials(cx, outputs, 0u32.into());
         audit(cx);
     })
