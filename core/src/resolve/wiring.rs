@@ -142,9 +142,15 @@ impl Resolver {
 
     fn attach(&mut self, scope: &Path, signal: &OpenSignal, stated: &Stated) -> Result<MechanismId> {
         let text = stated.text()?;
-        let target = match signal.gating || self.is_full_path_of_port(scope, text) {
+        let gating = signal.gating || self.is_full_path_of_port(scope, text);
+        let target = match gating {
             true => self.gated(scope, text, signal.modulation),
             false => self.graph.parameter_within(scope, text).map(Target::Parameter),
+        };
+        // PsyNeuLink's gate takes the place of the parameter of a port's function, whatever that was.
+        let modulation = match target {
+            Ok(Target::Parameter(_)) if gating => Modulation::Override,
+            _ => signal.modulation,
         };
         let signal_width = self.graph[signal.port].width;
         let (receiver, width, modulators) = match target.map_err(|message| stated.error(message))? {
@@ -170,9 +176,9 @@ impl Resolver {
                 stated.text()?
             )));
         }
-        let modulator = Modulator { sender: signal.port, modulation: signal.modulation };
+        let modulator = Modulator { sender: signal.port, modulation };
         let both_override =
-            |other: &Modulator| [other.modulation, signal.modulation] == [Modulation::Override; 2];
+            |other: &Modulator| [other.modulation, modulation] == [Modulation::Override; 2];
         if modulators.contains(&modulator) {
             return Err(stated.error(format!("lists `{}` twice", stated.text()?)));
         }
