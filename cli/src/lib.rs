@@ -1,1 +1,32 @@
-//! The psyforge command.
+//! The `psyforge` command, as a library so that other launchers can offer it.
+
+mod arguments;
+mod commands;
+mod failure;
+mod interrupt;
+mod messages;
+mod output;
+mod setup;
+mod values;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use crate::arguments::Command;
+use crate::failure::Failure;
+
+/// Runs the command and gives its exit status. The first argument is the program's name.
+///
+/// This is meant to be all that a process does: it takes over Ctrl-C, which from then on ends the process.
+pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let command = match Command::try_parse_from(arguments) {
+        Ok(command) => command,
+        Err(usage) => {
+            drop(usage.print());
+            return if usage.use_stderr() { failure::BAD_INPUT } else { 0 };
+        }
+    };
+    interrupt::listen();
+    commands::execute(command).map_or_else(Failure::report, |()| 0)
+}

@@ -1,0 +1,233 @@
+//! The command line. The comments on its items are the text of `--help`.
+
+#![allow(rustdoc::broken_intra_doc_links, reason = "square brackets in help are not links")]
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Parser};
+use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduce, Rng};
+
+use crate::values::{Assignment, GridAxis};
+
+const EXAMPLES: &str = "\
+Examples:
+  psyforge run model.toml --inputs in.csv
+  psyforge sweep model.toml --inputs in.csv --grid threshold=0.2:1:5 --estimates 1000 --reduce mean
+  psyforge inspect model.toml --parameters
+
+Exit status: 0 done, 1 failed, 2 bad input or arguments, 130 interrupted.";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  psyforge run model.toml --inputs in.csv
+  psyforge run model.toml --inputs in.csv --set decision.threshold=0.6 --seed 3 -o results.csv
+  psyforge run model.toml --trials 100 --output layer.RESULT";
+
+const SWEEP_EXAMPLES: &str = "\
+Examples:
+  psyforge sweep model.toml --inputs in.csv --grid threshold=0.2:1:5 --estimates 1000 --reduce mean
+  psyforge sweep model.toml --inputs in.csv --grid rate=-1,0,1 --grid noise=0.5,1 -o all.csv";
+
+const SEARCH_EXAMPLES: &str = "\
+Examples:
+  psyforge search model.toml --inputs in.csv --grid threshold=0.2:1:9 --estimates 500 --maximize reward
+  psyforge search model.toml --inputs in.csv --grid gain=1,2,4 --minimize 'layer.RESULT[1]'";
+
+const INSPECT_EXAMPLES: &str = "\
+Examples:
+  psyforge inspect model.toml --parameters
+  psyforge inspect model.toml --ptx --sweep --precision f32";
+
+/// Compiles neural and cognitive models, and simulates them on CPU vectors or a GPU.
+#[derive(Debug, Parser)]
+#[command(name = "psyforge", bin_name = "psyforge", version, after_help = EXAMPLES)]
+pub(crate) enum Command {
+    /// Run a model once, and write a row for each trial
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(RunArguments),
+    /// Simulate a model many times at each point of a grid of parameter values
+    #[command(after_help = SWEEP_EXAMPLES)]
+    Sweep(SweepArguments),
+    /// Find the point of a grid at which an output's mean is greatest or least
+    #[command(after_help = SEARCH_EXAMPLES)]
+    Search(SearchArguments),
+    /// List the devices, and what any of them lacks here
+    Devices,
+    /// Show a model's nodes and parameters, or what the compiler makes of it
+    #[command(after_help = INSPECT_EXAMPLES)]
+    Inspect(InspectArguments),
+    /// Draw a model in Graphviz's DOT language
+    #[command(after_help = "Example:\n  psyforge graph model.toml | dot -Tsvg > model.svg")]
+    Graph {
+        /// A model file, in TOML or JSON
+        model: PathBuf,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ModelArguments {
+    /// A model file, in TOML or JSON
+    #[arg(value_name = "MODEL")]
+    pub path: PathBuf,
+    /// Change a parameter to a number, or to a list such as [1,2]. May be repeated
+    #[arg(long, value_name = "PATH=VALUE")]
+    pub set: Vec<Assignment>,
+}
+
+/// What decides the code that is generated.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Compiler")]
+pub(crate) struct CompilerArguments {
+    /// host, cpu, cuda or cuda:N
+    #[arg(long, default_value = "cpu")]
+    pub device: String,
+    /// f64 or f32
+    #[arg(long, default_value = "f64")]
+    pub precision: Precision,
+    /// portable, which gives the same bits on every device, or fast
+    #[arg(long, default_value = "portable")]
+    pub math: Math,
+    /// exact, which draws what NumPy draws, or fast [default: exact for a run, else fast]
+    #[arg(long)]
+    pub rng: Option<Rng>,
+    /// Simulations in one vector of the cpu device [default: chosen for the model]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub lanes: Option<usize>,
+    /// Do not copy parameters, inputs and starting state to a GPU's shared memory
+    #[arg(long)]
+    pub no_shared_memory: bool,
+}
+
+/// What a run, a sweep and a search all take.
+#[derive(Debug, Args)]
+pub(crate) struct JobArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// A row for each trial, in CSV or JSON. A node that it leaves out gets its default input
+    #[arg(long, value_name = "FILE")]
+    pub inputs: Option<PathBuf>,
+    /// Repeat or cut the inputs to this many trials
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub trials: Option<usize>,
+    /// Seed all noise. Without it a run uses the model's own seeds, and a sweep picks one and reports it
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub seed: Option<u64>,
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(help = format!("Flag a trial that takes more steps than this [default: {DEFAULT_STEP_LIMIT}]"))]
+    pub step_limit: Option<u32>,
+    /// Threads of the cpu device [default: one for each core]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub threads: Option<usize>,
+    /// Write the CSV to this file, in place of standard output
+    #[arg(short = 'o', long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub compiler: CompilerArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct GridArguments {
+    /// An axis: PATH=START:STOP:COUNT, with both ends included, or PATH=A,B,C. The last of several is fastest
+    #[arg(long, value_name = "PATH=VALUES")]
+    pub grid: Vec<GridAxis>,
+    /// Simulations at each point, each with different noise
+    #[arg(long, value_name = "N", default_value_t = 1, allow_negative_numbers = true)]
+    pub estimates: u64,
+    /// shared, so that an estimate draws the same numbers at every point, or fresh
+    #[arg(long, default_value = "shared")]
+    pub noise: NoiseMode,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Recording {
+    /// Record this port, of any node, in place of the model's results. May be repeated
+    #[arg(long = "output", value_name = "PORT")]
+    pub ports: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArguments {
+    #[command(flatten)]
+    pub recording: Recording,
+    #[command(flatten)]
+    pub job: JobArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SweepArguments {
+    #[command(flatten)]
+    pub grid: GridArguments,
+    /// Write the mean of the estimates at each point, and not each of them
+    #[arg(long, value_name = "mean")]
+    pub reduce: Option<Reduce>,
+    #[command(flatten)]
+    pub recording: Recording,
+    #[command(flatten)]
+    pub job: JobArguments,
+}
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("goal").required(true).requires("grid"))]
+pub(crate) struct SearchArguments {
+    #[command(flatten)]
+    pub grid: GridArguments,
+    /// Seek the greatest mean of node.port, or of node.port[i], over estimates and trials
+    #[arg(long, alias = "maximise", value_name = "OUTPUT", group = "goal")]
+    pub maximize: Option<String>,
+    /// Seek the least
+    #[arg(long, alias = "minimise", value_name = "OUTPUT", group = "goal")]
+    pub minimize: Option<String>,
+    #[command(flatten)]
+    pub job: JobArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct InspectArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// Look at the kernel of a sweep, and not that of a run
+    #[arg(long)]
+    pub sweep: bool,
+    /// An axis of that sweep, as the sweep command takes it. Implies --sweep
+    #[arg(long, value_name = "PATH=VALUES")]
+    pub grid: Vec<GridAxis>,
+    /// The estimates of that sweep. Implies --sweep
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub estimates: Option<u64>,
+    #[command(flatten)]
+    pub views: Views,
+    #[command(flatten)]
+    pub compiler: CompilerArguments,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Views, in place of the summary")]
+pub(crate) struct Views {
+    /// Each parameter's full path and value
+    #[arg(long)]
+    pub parameters: bool,
+    /// The order in which nodes run
+    #[arg(long)]
+    pub schedule: bool,
+    /// The byte layout of the model's structs
+    #[arg(long)]
+    pub structs: bool,
+    /// The IR before its passes, with a function for each component
+    #[arg(long)]
+    pub lowered: bool,
+    /// The IR after its passes
+    #[arg(long)]
+    pub ir: bool,
+    /// The optimised LLVM IR
+    #[arg(long)]
+    pub llvm: bool,
+    /// Assembly for this processor
+    #[arg(long)]
+    pub assembly: bool,
+    /// PTX, which needs no GPU
+    #[arg(long)]
+    pub ptx: bool,
+    /// What compiling made, and how long each stage took
+    #[arg(long)]
+    pub statistics: bool,
+}

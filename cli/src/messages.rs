@@ -1,0 +1,92 @@
+//! Everything that goes to standard error: notes, warnings and progress.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use psyforge_core::Model;
+use psyforge_runtime::{Progress, Simulator};
+
+use crate::interrupt;
+
+/// Trials in all, a controller's included, from which a job's size is worth stating.
+const BIG_JOB: u64 = 100_000;
+/// A job that is over sooner shows no bar.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// A closed standard error is no reason to stop, so this ignores failure.
+pub(crate) fn say(message: impl Display) {
+    drop(writeln!(io::stderr(), "{message}"));
+}
+
+pub(crate) fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}
+
+/// `1 trial`, `2,000 trials`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// States the size of a job that is big: the product of some factors, and any searches within each trial.
+pub(crate) fn announce(model: &Model, factors: &[(u64, &str)]) {
+    let controllers = model.graph().compositions.iter().filter_map(|inner| inner.controller.as_ref());
+    let searched = controllers.map(|controller| controller.points).fold(0, u64::saturating_add);
+    if factors.iter().map(|(count, _)| *count).fold(searched.max(1), u64::saturating_mul) < BIG_JOB {
+        return;
+    }
+    let size = factors.iter().map(|(count, noun)| counted(*count, noun)).collect::<Vec<_>>().join(" x ");
+    match searched {
+        0 => say(format_args!("simulating {size}")),
+        _ => say(format_args!("simulating {size}, each with a search of {}", counted(searched, "point"))),
+    }
+}
+
+/// A progress bar, which shows only on long work in a terminal and goes when it is dropped.
+pub(crate) struct Bar(ProgressBar);
+
+impl Bar {
+    /// Follows a simulator's jobs, and stops them on Ctrl-C. `unit` is what they count.
+    pub(crate) fn watch(simulator: &mut Simulator, unit: &'static str) -> Bar {
+        let style =
+            ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} {prefix}{msg}, {eta} left");
+        let bar = ProgressBar::hidden().with_prefix(unit);
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let shown = bar.clone();
+        simulator.watch(move |progress| {
+            show(&shown, progress);
+            interrupt::check().map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        });
+        Bar(bar)
+    }
+
+    /// Keeps the bar out of the way of what `write` may send to the same terminal.
+    pub(crate) fn suspend<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.0.suspend(write)
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+fn show(bar: &ProgressBar, Progress { done, total, search, .. }: Progress) {
+    if bar.is_hidden() && bar.elapsed() >= PATIENCE {
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+    bar.update(|state| {
+        state.set_len(total);
+        state.set_pos(done);
+    });
+    if let Some((done, total)) = search {
+        bar.set_message(format!(", search {}/{}", HumanCount(done), HumanCount(total)));
+    }
+}

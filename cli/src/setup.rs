@@ -1,0 +1,117 @@
+//! Turns arguments into a model, options and a sweep, and refuses those that would have no effect.
+
+use psyforge_core::{Domain, Model};
+use psyforge_formats::read_inputs;
+use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Run, Simulator, Sweep};
+
+use crate::arguments::{CompilerArguments, GridArguments, JobArguments, ModelArguments, Recording};
+use crate::failure::{Failure, Result};
+use crate::values::{Assignment, GridAxis};
+
+impl ModelArguments {
+    pub(crate) fn load(&self) -> Result<Model> {
+        let mut model = Model::load(&self.path)?;
+        for Assignment { path, value } in &self.set {
+            let refused = |error| Failure::BadInput(format!("--set {path}={value}: {error}"));
+            model.set(path, value.clone()).map_err(refused)?;
+        }
+        Ok(model)
+    }
+
+    fn refuse_seeds(&self, model: &Model, reason: &str) -> Result {
+        let graph = model.graph();
+        for Assignment { path, .. } in &self.set {
+            if graph[graph.find_parameter(path)?.parameter].domain == Domain::Seed {
+                return Err(Failure::BadInput(format!("--set {path} has no effect, since {reason}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// A sweep of one estimate over these axes.
+    pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, axes: &[GridAxis]) -> Result<Sweep> {
+        self.refuse_seeds(model, "a sweep derives every component's seed from --seed")?;
+        let mut sweep = Sweep::new(inputs);
+        for axis in axes {
+            let refused = |error| Failure::BadInput(format!("--grid {}: {error}", axis.path));
+            let swept = model.graph().find_parameter(&axis.path).map_err(refused)?;
+            for Assignment { path, .. } in &self.set {
+                let set = model.graph().find_parameter(path)?;
+                if set == swept || set.parameter == swept.parameter && swept.element.is_none() {
+                    let message =
+                        format!("--set {path} has no effect, since --grid {} replaces it", axis.path);
+                    return Err(Failure::BadInput(message));
+                }
+            }
+            sweep = sweep.grid(&axis.path, axis.values.iter().copied());
+        }
+        Ok(sweep)
+    }
+}
+
+impl CompilerArguments {
+    /// `for_gpu` says that the code is for a GPU whatever the device.
+    pub(crate) fn options(&self, for_gpu: bool) -> Result<Options> {
+        let device: DeviceSpec = self.device.parse().map_err(Error::from)?;
+        if self.no_shared_memory && !for_gpu && !matches!(device, DeviceSpec::Cuda(_)) {
+            return Err(Failure::BadInput(format!("--no-shared-memory applies to a GPU, not to `{device}`")));
+        }
+        let options = Options::new().device(device).precision(self.precision).math(self.math);
+        Ok(options
+            .shared_memory(!self.no_shared_memory)
+            .maybe(self.rng, Options::rng)
+            .maybe(self.lanes, Options::lanes))
+    }
+}
+
+impl JobArguments {
+    /// Reads the files, and opens the device.
+    pub(crate) fn open(&self) -> Result<(Simulator, Inputs)> {
+        let model = self.model.load()?;
+        if self.seed.is_some() {
+            self.model.refuse_seeds(&model, "--seed replaces every component's seed")?;
+        }
+        let inputs = self.inputs.as_ref().map(read_inputs).transpose()?.unwrap_or_default();
+        let options = (self.compiler.options(false)?)
+            .maybe(self.seed, Options::seed)
+            .maybe(self.step_limit, Options::step_limit)
+            .maybe(self.threads, Options::threads);
+        Ok((Simulator::new(&model, options)?, inputs))
+    }
+
+    pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, grid: &GridArguments) -> Result<Sweep> {
+        let sweep = self.model.sweep(model, inputs, &grid.grid)?;
+        Ok(sweep.estimates(grid.estimates).noise(grid.noise).maybe(self.trials, Sweep::trials))
+    }
+
+    /// Adds the name of the inputs file to an error that is about its content.
+    pub(crate) fn explain(&self, error: Error) -> Failure {
+        match (error, &self.inputs) {
+            (Error::Inputs(message), Some(file)) => {
+                Failure::BadInput(format!("{}: {message}", file.display()))
+            }
+            (error, _) => error.into(),
+        }
+    }
+}
+
+impl Recording {
+    /// The ports, unless the model's own results are wanted.
+    pub(crate) fn chosen(&self) -> Option<&[String]> {
+        (!self.ports.is_empty()).then_some(&self.ports)
+    }
+}
+
+/// Calls a builder's method only if there is a value for it.
+pub(crate) trait Maybe: Sized {
+    fn maybe<T>(self, value: Option<T>, method: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => method(self, value),
+            None => self,
+        }
+    }
+}
+
+impl Maybe for Options {}
+impl Maybe for Sweep {}
+impl Maybe for Run {}

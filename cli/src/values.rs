@@ -1,0 +1,74 @@
+//! The arguments that give numbers to a parameter.
+
+use std::str::FromStr;
+
+use psyforge_core::Numbers;
+use psyforge_runtime::linspace;
+
+/// Keeps a slip of the finger from filling the memory.
+const MOST_AXIS_VALUES: usize = 1 << 24;
+
+/// `PATH=VALUE`
+#[derive(Clone, Debug)]
+pub(crate) struct Assignment {
+    pub path: String,
+    pub value: Numbers,
+}
+
+/// `PATH=START:STOP:COUNT` or `PATH=A,B,C`
+#[derive(Clone, Debug)]
+pub(crate) struct GridAxis {
+    pub path: String,
+    pub values: Vec<f64>,
+}
+
+impl FromStr for Assignment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Assignment, String> {
+        let (path, value) = split(text, "PATH=VALUE")?;
+        let value = if value.starts_with('[') { list(value)? } else { number(value)?.into() };
+        Ok(Assignment { path, value })
+    }
+}
+
+impl FromStr for GridAxis {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<GridAxis, String> {
+        let (path, values) = split(text, "PATH=START:STOP:COUNT or PATH=A,B,C")?;
+        let values = match values.split(':').collect::<Vec<_>>()[..] {
+            [list] => list.split(',').map(number).collect::<Result<_, _>>()?,
+            [start, stop, count] => linspace(number(start)?, number(stop)?, axis_length(count)?),
+            _ => return Err(format!("`{values}` is not a range, which is START:STOP:COUNT")),
+        };
+        Ok(GridAxis { path, values })
+    }
+}
+
+/// A name may hold `=`, but a value cannot.
+fn split<'t>(text: &'t str, form: &str) -> Result<(String, &'t str), String> {
+    match text.rsplit_once('=').map(|(path, value)| (path.trim(), value.trim())) {
+        Some((path, value)) if !path.is_empty() && !value.is_empty() => Ok((path.to_owned(), value)),
+        _ => Err(format!("expected {form}")),
+    }
+}
+
+fn number(text: &str) -> Result<f64, String> {
+    let finite = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    finite.ok_or_else(|| format!("`{text}` is not a finite number"))
+}
+
+fn list(text: &str) -> Result<Numbers, String> {
+    serde_json::from_str::<Vec<f64>>(text)
+        .map(Numbers::from)
+        .or_else(|_| serde_json::from_str::<Vec<Vec<f64>>>(text).map(Numbers::from))
+        .map_err(|_| format!("`{text}` is not a list such as [0.5, 1] or [[1, 0], [0, 1]]"))
+}
+
+fn axis_length(text: &str) -> Result<usize, String> {
+    let allowed = text.trim().parse().ok().filter(|count| (1..=MOST_AXIS_VALUES).contains(count));
+    allowed.ok_or_else(|| {
+        format!("COUNT is how many values there are, from 1 to {MOST_AXIS_VALUES}, not `{text}`")
+    })
+}

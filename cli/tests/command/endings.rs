@@ -1,0 +1,95 @@
+//! Jobs that are cut short from outside. Each is far too long to end in any other way.
+
+#![cfg(unix)]
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Command};
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::Folder;
+
+const HUGE_SWEEP: &str =
+    "sweep line.toml --inputs line.csv --seed 1 --grid slope=0:1:100000 --estimates 1000000000";
+
+/// A command that does not outlive a test that fails.
+struct Running(Child);
+
+impl Running {
+    fn start(folder: &Folder, arguments: &str) -> Running {
+        Running(folder.command(arguments).spawn().unwrap())
+    }
+
+    fn interrupt(&self) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -INT {}", self.0.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    fn status(&mut self) -> Option<i32> {
+        for _ in 0..600 {
+            if let Some(status) = self.0.try_wait().unwrap() {
+                return status.code();
+            }
+            sleep(Duration::from_millis(50));
+        }
+        panic!("the command did not stop");
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop(self.0.kill().and_then(|()| self.0.wait()));
+    }
+}
+
+fn first_line(stream: Option<impl Read>) -> String {
+    BufReader::new(stream.unwrap()).lines().next().unwrap().unwrap()
+}
+
+#[test]
+fn ctrl_c_stops_a_job_and_leaves_the_old_file() {
+    let folder = Folder::new();
+    folder.write("out.csv", "old");
+    let files = folder.file_count();
+    for (job, size) in [
+        (HUGE_SWEEP, "simulating 100,000 points x 1,000,000,000 estimates x 2 trials"),
+        (
+            "run walk.toml --trials 1000000 --set decision.offset=0.0000002 --step-limit 9000000",
+            "simulating 1,000,000 trials",
+        ),
+    ] {
+        // At once it is still compiling, and later it is simulating.
+        for delay in [0, 1000] {
+            let mut running = Running::start(&folder, &format!("{job} -o out.csv"));
+            assert_eq!(first_line(running.0.stderr.as_mut()), size);
+            sleep(Duration::from_millis(delay));
+            running.interrupt();
+            assert_eq!(running.status(), Some(130));
+            assert_eq!((folder.read("out.csv"), folder.file_count()), ("old".into(), files));
+        }
+    }
+}
+
+#[test]
+fn ctrl_c_stops_a_job_that_waits_on_a_full_pipe() {
+    let folder = Folder::new();
+    let mut running = Running::start(&folder, HUGE_SWEEP);
+    first_line(running.0.stdout.as_mut());
+    sleep(Duration::from_millis(300));
+    running.interrupt();
+    assert_eq!(running.status(), Some(130));
+}
+
+#[test]
+fn rows_stream_out_and_a_closed_pipe_ends_quietly() {
+    let folder = Folder::new();
+    let mut running = Running::start(&folder, HUGE_SWEEP);
+    assert_eq!(first_line(running.0.stdout.take()), "slope,estimate,trial,echo.RESULT[0]");
+    assert_eq!(running.status(), Some(0));
+    assert_eq!(BufReader::new(running.0.stderr.take().unwrap()).lines().count(), 1, "only the job's size");
+}
