@@ -4,6 +4,9 @@ Build a model from the components of `psyforge.library`, or `load` one. Then `Mo
 trials, `Model.sweep` a grid of its parameters, or `Model.search` one for the best point.
 """
 
+from typing import TYPE_CHECKING
+
+from psyforge import library
 from psyforge._model import Model, load
 from psyforge._native import FORMAT, VERSION
 from psyforge._results import ControllerRecord, RunResults, SearchResult
@@ -17,6 +20,7 @@ from psyforge.errors import (
     SimulationWarning,
     Unsupported,
 )
+from psyforge.library import *  # noqa: F403
 
 __version__ = VERSION
 
@@ -38,3 +42,22 @@ __all__ = [
     "devices",
     "load",
 ]
+__all__ += library.__all__
+
+# These import PsyNeuLink, which is optional and slow to load, so they are left out of `__all__`.
+_BRIDGE = ("Acceleration", "Check", "accelerate", "check", "from_psyneulink")
+
+if TYPE_CHECKING:
+    from psyforge.bridge import Acceleration as Acceleration
+    from psyforge.bridge import Check as Check
+    from psyforge.bridge import accelerate as accelerate
+    from psyforge.bridge import check as check
+    from psyforge.bridge import from_psyneulink as from_psyneulink
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _BRIDGE:
+            raise AttributeError(f"module 'psyforge' has no attribute {name!r}")
+        from psyforge import bridge
+
+        return getattr(bridge, name)

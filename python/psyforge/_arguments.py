@@ -147,7 +147,8 @@ def _joined(what: str, trial: int, row: Any, sizes: Sequence[int] | None) -> Flo
 
 
 def _check_split(what: str, trial: int, parts: list[int], sizes: Sequence[int] | None) -> None:
-    if sizes is not None and len(parts) > 1 and len(sizes) > 1 and parts != list(sizes):
+    is_row_or_column = len(parts) == 1 or set(parts) == {1}
+    if sizes is not None and not is_row_or_column and parts != list(sizes):
         raise InputError(f"{what} in trial {trial} has parts of sizes {parts}, but its ports have {sizes}")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import xarray
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 UNIT = "unit"
 
 
-class MixedWidthDataset(xarray.Dataset):
+class MixedWidthDataset(xarray.Dataset):  # type: ignore[no-untyped-call]
     """A Dataset of ports that differ in width.
 
     A dimension has one length throughout a Dataset, so here a port of 3 units lies along `unit_3`.
@@ -22,6 +22,10 @@ class MixedWidthDataset(xarray.Dataset):
     """
 
     __slots__ = ()
+
+    def __init__(self, data_vars: Mapping[Any, Any] | None = None, *others: Any, **named: Any) -> None:
+        ports = {name: _by_width(port) for name, port in (data_vars or {}).items()}
+        super().__init__(ports, *others, **named)
 
     def __getitem__(self, key: Any) -> Any:
         item = super().__getitem__(key)
@@ -32,9 +36,7 @@ class MixedWidthDataset(xarray.Dataset):
         return item
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if isinstance(value, xarray.DataArray) and UNIT in value.dims:
-            value = value.rename({UNIT: _unit_of(value.sizes[UNIT])})
-        super().__setitem__(key, value)
+        super().__setitem__(key, _by_width(value))
 
     @property
     def data_vars(self) -> Any:
@@ -61,6 +63,13 @@ def dataset(answer: _native.SweepAnswer, axes: dict[str, Floats], *, reduced: bo
         coords={**axes, "flagged": (outer, answer["flagged"])},
         attrs={"seed": report["seed"], "flagged": report["flagged"], "flags": report["flags"]},
     )
+
+
+def _by_width(port: Any) -> Any:
+    """Undoes the renaming of a port that was taken out."""
+    if isinstance(port, xarray.DataArray | xarray.Variable) and UNIT in port.dims:
+        return xarray.DataArray(port).rename({UNIT: _unit_of(port.sizes[UNIT])})
+    return port
 
 
 def _unit_of(width: int) -> str:

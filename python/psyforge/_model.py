@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 from collections.abc import Mapping
@@ -85,12 +86,12 @@ class Model:
         """
         with self._lock:
             self._checked = self._checked.with_value(text("path", path), value)
-            for key, simulator in list(self._simulators.items()):
-                try:
+            outdated, self._simulators = self._simulators, {}
+            for key, simulator in outdated.items():
+                # One that cannot follow, as when a shape changes, is left for the next sweep to replace.
+                with contextlib.suppress(Error):
                     simulator.set(path, value)
-                except Error:
-                    # It cannot follow, as when a shape changes. The next sweep makes another.
-                    del self._simulators[key]
+                    self._simulators[key] = simulator
 
     def compile(
         self,
@@ -113,7 +114,8 @@ class Model:
             threads: The threads of the `cpu` device. By default one for each core.
             math: `portable` gives the same bits on every device, and `fast` may approximate.
             rng: `exact` draws what PsyNeuLink draws, and is the default for runs. `fast` is stateless,
-                and is the default for sweeps.
+                and is the default for sweeps. `own` is `exact` from the components' own seeds, even in a
+                sweep.
             seed: Replaces the components' own seeds in runs, and seeds the sweeps that have no seed.
             step_limit: A trial with more iterations, or more passes, is flagged. By default a million.
             lanes: The simulations in one vector of the `cpu` device: a power of two up to 64.

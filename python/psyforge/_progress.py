@@ -21,7 +21,9 @@ def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgres
     if not (_is_watched() if wanted is None else wanted):
         yield None
         return
-    bar = _Bar(title, unit, delay=0.0 if wanted else QUIET_SECONDS)
+    bar = _Bar(title, unit)
+    if wanted:
+        bar.show(0, None)
     try:
         yield bar.update
     finally:
@@ -36,37 +38,33 @@ def _is_watched() -> bool:
 class _Bar:
     """Makes its tqdm only when it is due, so that short jobs pay nothing."""
 
-    def __init__(self, title: str, unit: str, delay: float) -> None:
+    def __init__(self, title: str, unit: str) -> None:
         self._title = title
         self._unit = unit
-        self._due = time.monotonic() + delay
+        self._due = time.monotonic() + QUIET_SECONDS
         self._tqdm: Any = None
 
-    def update(self, done: int, total: int, search: tuple[int, int] | None) -> None:
-        if self._tqdm is None:
-            if time.monotonic() < self._due:
-                return
-            self._tqdm = self._open(done, total)
-        if search is not None:
-            self._tqdm.set_postfix_str(f"searched {search[0]:,} of {search[1]:,}", refresh=False)
-        self._tqdm.update(done - self._tqdm.n)
-
-    def close(self) -> None:
-        if self._tqdm is not None:
-            self._tqdm.close()
-
-    def _open(self, done: int, total: int) -> Any:
+    def show(self, done: int, total: int | None) -> None:
         with warnings.catch_warnings():
             # In a notebook without widgets tqdm warns, and then draws a text bar that serves as well.
             warnings.filterwarnings("ignore", "IProgress not found")
             from tqdm.auto import tqdm
 
-        return tqdm(
-            desc=self._title,
-            total=total,
-            initial=done,
-            unit=f" {self._unit}",
-            unit_scale=total >= 10_000,
-            miniters=0,
-            leave=False,
+        self._tqdm = tqdm(
+            desc=self._title, total=total, initial=done, unit=f" {self._unit}", miniters=0, leave=False
         )
+
+    def update(self, done: int, total: int, search: tuple[int, int] | None) -> None:
+        if self._tqdm is None:
+            if time.monotonic() < self._due:
+                return
+            self.show(done, total)
+        elif self._tqdm.total is None:
+            self._tqdm.reset(total)
+        if search is not None:
+            self._tqdm.set_postfix_str(f"searched {search[0]} of {search[1]}", refresh=False)
+        self._tqdm.update(done - self._tqdm.n)
+
+    def close(self) -> None:
+        if self._tqdm is not None:
+            self._tqdm.close()

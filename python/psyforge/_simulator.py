@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Precision: TypeAlias = Literal["f64", "f32"]
 Math: TypeAlias = Literal["portable", "fast"]
-Rng: TypeAlias = Literal["exact", "fast"]
+Rng: TypeAlias = Literal["exact", "fast", "own"]
 Noise: TypeAlias = Literal["shared", "fresh"]
 
 _RESERVED_DIMENSIONS = ("estimate", "trial", "unit", "flagged")

@@ -42,7 +42,7 @@ impl Reader {
         } else if let Ok(mapping) = value.cast::<PyMapping>() {
             self.table(mapping)
         } else if value.hasattr("__array__")? {
-            self.array(&value.py().import("numpy")?.call_method1("asarray", (value,))?.cast_into()?)
+            self.array(&value.py().import("numpy")?.call_method1("asanyarray", (value,))?.cast_into()?)
         } else {
             Err(self.unreadable(value))
         }
@@ -70,6 +70,9 @@ impl Reader {
     }
 
     fn array(&mut self, array: &Bound<'_, PyUntypedArray>) -> PyResult<Setting> {
+        if array.hasattr("mask")? && array.getattr("mask")?.call_method0("any")?.is_truthy()? {
+            return Err(self.error("has masked elements"));
+        }
         match array.dtype().kind() {
             b'b' | b'i' | b'u' | b'f' if array.ndim() > 0 => {
                 let reals =

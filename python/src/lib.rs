@@ -6,6 +6,7 @@
 mod document;
 mod error;
 mod job;
+mod library;
 mod model;
 mod results;
 mod simulator;
@@ -15,15 +16,29 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    use std::ffi::OsString;
+
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{model::Model, simulator::Simulator};
+    use crate::{library::describe_library, model::Model, simulator::Simulator};
 
     #[pymodule_export]
     const FORMAT: u32 = psyforge::FORMAT;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the `psyforge` command, and gives its exit status. It takes over Ctrl-C for good.
+    #[pyfunction]
+    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| psyforge_cli::main(arguments))
+    }
+
+    /// The path of these names, each quoted if it needs to be.
+    #[pyfunction]
+    fn join_path(names: Vec<String>) -> String {
+        names.iter().fold(psyforge::Path::default(), |path, name| path.join(name)).to_string()
+    }
 
     /// Each device's name, its description, and what is missing if it cannot be opened.
     #[pyfunction]

@@ -21,6 +21,7 @@ impl Model {
         py.detach(|| psyforge::Model::from_contents(contents)).map(Model).map_err(exception)
     }
 
+    /// Lets the results of a run be pickled.
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>,)> {
         Ok((self.to_dict(py)?,))
     }

@@ -1,0 +1,59 @@
+"""The package as a whole: its command, its imports, its stubs and its manual."""
+
+import doctest
+import importlib.metadata
+import io
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+from specimens import ROOT, published
+
+import psyforge as pf
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "psyforge"
+
+
+def execute(*arguments: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([*map(str, arguments)], capture_output=True, text=True, cwd=ROOT, check=False)
+
+
+def test_the_command_gives_psyneulinks_answer():
+    done = execute(COMMAND, "run", "models/ddm/model.toml", "--inputs", "models/ddm/inputs.csv")
+    assert done.returncode == 0, done.stderr
+    answer = published("ddm")[2]
+    table = np.loadtxt(io.StringIO(done.stdout), delimiter=",", skiprows=1)
+    np.testing.assert_allclose(table[:, 1:], np.squeeze(answer["results"]), **answer["tolerance"])
+
+
+def test_the_commands_exit_status_comes_through():
+    done = execute(sys.executable, "-m", "psyforge", "graph", "absent.toml")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "absent.toml" in done.stderr
+
+
+def test_importing_leaves_out_the_heavy_packages():
+    done = execute(sys.executable, "-c", "import sys; from psyforge import Model; print(*sys.modules)")
+    assert "psyforge" in done.stdout.split()
+    assert not {"pandas", "psyneulink", "tqdm", "xarray"} & set(done.stdout.split())
+
+
+def test_the_version_is_the_distributions():
+    assert pf.__version__ == importlib.metadata.version("psyforge")
+
+
+def test_the_stubs_agree_with_the_native_module():
+    done = execute(sys.executable, "-m", "mypy.stubtest", "psyforge._native")
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_manuals_examples_hold(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # To doctest, a closing fence would be one more line of output.
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").replace("```", "")
+    examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    assert attempted > 0
+    assert failed == 0
