@@ -177,8 +177,7 @@ impl Resolver {
             )));
         }
         let modulator = Modulator { sender: signal.port, modulation };
-        let both_override =
-            |other: &Modulator| [other.modulation, modulation] == [Modulation::Override; 2];
+        let both_override = |other: &Modulator| [other.modulation, modulation] == [Modulation::Override; 2];
         if modulators.contains(&modulator) {
             return Err(stated.error(format!("lists `{}` twice", stated.text()?)));
         }
