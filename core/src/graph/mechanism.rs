@@ -110,7 +110,7 @@ pub struct OutputPort {
     pub function: Option<ComponentId>,
     /// The signals that gate its value. Those that act on its function's parameters are listed there.
     pub gates: Vec<Modulator>,
-    /// Its value until the mechanism first runs, if that is stated.
+    /// Its value until the mechanism first runs, if that is stated. For a signal, its allocation until then.
     pub initial: Option<Vec<f64>>,
     /// Present if a controller searches over it.
     pub signal: Option<Signal>,

@@ -47,6 +47,12 @@ const DDM: &[Standard] = &[
     ("RT_INCORRECT_SKEW", Source::Item(9), None),
 ];
 
+/// PsyNeuLink writes these four in lower case, though its constants for them are in capitals.
+fn is_named(standard: &str, name: &str) -> bool {
+    let lower_case = ["variance", "standard_deviation", "max_vs_next", "max_vs_avg"];
+    standard == name || lower_case.contains(&name) && standard.eq_ignore_ascii_case(name)
+}
+
 fn standard_ports(kind: NodeKind) -> Vec<Standard> {
     match kind {
         NodeKind::DDM => DDM.to_vec(),
@@ -103,7 +109,7 @@ impl Resolver {
             return Ok((Source::Item(item.count(0, items as u64 - 1)? as usize), None));
         }
         let standards = standard_ports(mechanism.kind);
-        if let Some(&(_, source, summary)) = standards.iter().find(|(known, ..)| *known == name) {
+        if let Some(&(_, source, summary)) = standards.iter().find(|(known, ..)| is_named(known, name)) {
             return match source {
                 Source::Item(item) if item >= items => {
                     Err(port.error("needs the function DriftDiffusionAnalytical"))
@@ -178,6 +184,7 @@ impl Resolver {
         let summary = summary.transpose().map_err(|message| reader.error(message))?;
         width = summary.as_ref().map_or(width, |summary| summary.result.shape.size());
 
+        let width_read = width;
         let function = reader.get("function").map(|stated| {
             let opened = function::open(stated, None)?
                 .require(|kind| !kind.is_integrator(), "a function without state")?;
@@ -186,10 +193,12 @@ impl Resolver {
         let function = function.transpose()?;
         width = function.map_or(width, |function| self.output_of(function).iter().sum());
 
+        // A signal's default allocation still has to pass through its function.
+        let len = if self.graph[owner].kind.is_modulatory() { width_read } else { width };
         let fill = |stated: Stated| match stated.numbers()?.values() {
-            [number] => Ok(vec![*number; width]),
-            numbers if numbers.len() == width => Ok(numbers.to_vec()),
-            numbers => Err(stated.error(format!("has {} numbers, but the port has {width}", numbers.len()))),
+            [number] => Ok(vec![*number; len]),
+            numbers if numbers.len() == len => Ok(numbers.to_vec()),
+            numbers => Err(stated.error(format!("has {} numbers, but the port has {len}", numbers.len()))),
         };
         let (path, initial) = (reader.path.clone(), initial.map(fill).transpose()?);
         let id = PortId(self.graph.ports.len());

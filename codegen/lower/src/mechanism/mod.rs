@@ -12,6 +12,7 @@ use psyforge_core::graph::{Graph, Mechanism, MechanismId, PortId, Source};
 use psyforge_ir::{Function, Type, Value};
 
 use crate::context::{Context, Declarations, Site, Tag};
+use crate::functions;
 use crate::numeric::constants;
 
 /// What the mechanism last computed, with its items one after another.
@@ -96,7 +97,11 @@ impl<'a> Lowering<'a> {
         self.publish(&self.mechanism.output_ports);
         for &port in &self.mechanism.output_ports {
             if let Some(initial) = &cx.graph[port].initial {
-                cx.state.port(port).write(&m, &constants(m, initial));
+                let stated = constants(m, initial);
+                let function = cx.graph[port].function.filter(|_| self.mechanism.kind.is_modulatory());
+                let value = function
+                    .map(|function| functions::apply(self.site, function, Tag::Initialize, Some(&stated)));
+                cx.state.port(port).write(&m, &value.unwrap_or(stated));
             }
         }
     }
