@@ -158,7 +158,7 @@ def test_a_missing_feature_names_its_component():
 
 
 def test_precision_and_seed_reach_the_engine():
-    assert line().compile("host", "f32").run({"a": [0.1]})["a"] == np.float32(0.1) * np.float32(2) + 1
+    assert line().compile("host", "f32").run({"a": [0.1]})["a"] == np.float32(1.2)
     runs = [
         diffusion(noise=1).compile("host", **options).run({"decision": [0]}, 20).values.tolist()
         for options in ({"seed": 1}, {"seed": 1}, {"seed": 2}, {"seed": 1, "rng": "fast"})

@@ -59,7 +59,7 @@ def test_ports_of_different_widths_share_a_dataset():
         swept.sel(slope=[2]),
         swept.map(np.abs),
         swept.assign(same=swept["a.pair"]),
-        swept.groupby("slope").mean(),
+        swept.cumsum("trial"),
         xarray.concat([swept, swept], "estimate"),
         pickle.loads(pickle.dumps(swept)),
     ]
