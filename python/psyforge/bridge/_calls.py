@@ -1,0 +1,252 @@
+"""The NumPy, `math` and built-in functions that a user-defined function may call."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+class NoTranslation(Exception):
+    """A construct that the expression language cannot express."""
+
+
+@dataclass(frozen=True)
+class Term:
+    """Text in the expression language, with an example of its value that gives its shape."""
+
+    text: str
+    example: Any
+    # Python's own lists join and repeat where arrays add and multiply.
+    is_list: bool = False
+
+    @property
+    def rank(self) -> int:
+        return 2 if getattr(self.example, "dtype", None) == object else int(np.ndim(self.example))
+
+    @property
+    def size(self) -> int:
+        return sum(np.size(row) for row in self.example) if self.rank == 2 else int(np.size(self.example))
+
+
+def literal(value: Any) -> Term:
+    """A number, a list of numbers or a list of those."""
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.ndim > 2 or array.size == 0 or isinstance(value, str) or value is None:
+        raise NoTranslation
+    if array.ndim:
+        items = ", ".join(literal(item).text for item in array)
+        return Term(f"[{items}]", np.ones(array.shape), is_list=not isinstance(value, np.ndarray))
+    number = float(array)
+    if not math.isfinite(number):
+        return Term(f"({0 if math.isnan(number) else int(math.copysign(1, number))} / 0)", 1.0)
+    text = repr(number).removesuffix(".0")
+    return Term(f"({text})" if text.startswith("-") else text, 1.0)
+
+
+def each(template: str, *operands: Term) -> Term:
+    """An operation on each number of its operands, which broadcast."""
+    try:
+        example = sum((operand.example for operand in operands[1:]), operands[0].example)
+    except ValueError:
+        raise NoTranslation from None
+    return Term(template.format(*(operand.text for operand in operands)), example)
+
+
+def item(whole: Term, index: str, position: int = 0) -> Term:
+    if whole.rank == 0:
+        raise NoTranslation
+    return Term(f"{whole.text}[{index}]", whole.example[position])
+
+
+def items(whole: Term) -> list[Term]:
+    if whole.rank == 0:
+        raise NoTranslation
+    return [item(whole, str(position), position) for position in range(len(whole.example))]
+
+
+def listed(terms: list[Term], *, is_list: bool = True) -> Term:
+    if not terms or any(term.rank > 1 for term in terms):
+        raise NoTranslation
+    examples = [term.example for term in terms]
+    if len({np.shape(example) for example in examples}) > 1:
+        ragged = np.empty(len(terms), dtype=object)
+        ragged[:] = [np.atleast_1d(example) for example in examples]
+        return Term(f"[{', '.join(term.text for term in terms)}]", ragged, is_list)
+    return Term(f"[{', '.join(term.text for term in terms)}]", np.array(examples), is_list)
+
+
+def dot(left: Term, right: Term) -> Term:
+    if 0 in (left.rank, right.rank):
+        return each("({} * {})", left, right)
+    if left.rank == right.rank == 2:
+        return listed([dot(row, right) for row in items(left)], is_list=False)
+    try:
+        return Term(f"dot({left.text}, {right.text})", np.dot(left.example, right.example))
+    except ValueError:
+        raise NoTranslation from None
+
+
+def _elementwise(template: str) -> Callable[..., Term]:
+    arity = len({name for name in ("{0}", "{1}", "{2}") if name in template})
+
+    def call(*operands: Term) -> Term:
+        if len(operands) != arity:
+            raise NoTranslation
+        return each(template, *operands)
+
+    return call
+
+
+def _reduction(template: str) -> Callable[..., Term]:
+    def call(whole: Term, axis: int | None = None) -> Term:
+        if axis is None or whole.rank < 2:
+            return Term(template.format(whole.text), 1.0)
+        rows = items(whole)
+        groups = rows if axis % 2 else [listed(list(column)) for column in zip(*map(items, rows), strict=True)]
+        return listed([call(group) for group in groups], is_list=False)
+
+    return call
+
+
+def _extreme(name: str) -> Callable[..., Term]:
+    """Python's own `max` or `min`, which compares whole rows."""
+
+    def call(*operands: Term) -> Term:
+        if len(operands) == 1 and operands[0].rank == 1:
+            return Term(f"{name}({operands[0].text})", 1.0)
+        choices = items(operands[0]) if len(operands) == 1 else list(operands)
+        if len(choices) > 1 and any(choice.size > 1 for choice in choices):
+            raise NoTranslation
+        result = choices[0]
+        for choice in choices[1:]:
+            result = each(name + "({}, {})", result, choice)
+        return result
+
+    return call
+
+
+def _number(template: str) -> Callable[..., Term]:
+    def call(value: Term) -> Term:
+        if value.size != 1:
+            raise NoTranslation
+        return Term(template.format(value.text if value.rank == 0 else f"sum({value.text})"), 1.0)
+
+    return call
+
+
+def _array(value: Term, dtype: type = float) -> Term:
+    if dtype is not float:
+        raise NoTranslation
+    return Term(value.text, value.example)
+
+
+def _flattened(value: Term) -> Term:
+    if value.rank < 2:
+        return _array(value) if value.rank else listed([value], is_list=False)
+    rows = items(value)
+    return rows[0] if len(rows) == 1 else listed([unit for row in rows for unit in items(row)], is_list=False)
+
+
+def _squeezed(value: Term) -> Term:
+    if value.size == 1:
+        return _number("{}")(value)
+    return _flattened(value) if value.rank == 2 and 1 in np.shape(value.example) else _array(value)
+
+
+def _filled(number: int) -> Callable[..., Term]:
+    return lambda shape: Term(literal(np.full(shape, number)).text, np.ones(shape))
+
+
+def _filled_like(number: int) -> Callable[..., Term]:
+    return lambda other: _filled(number)(np.shape(other.example))
+
+
+_SPREAD = "mean(({0} - mean({0})) ** 2)"
+_ELEMENTWISE = {
+    **{name: name + "({0})" for name in ("exp", "log", "sqrt", "sin", "cos", "sinh", "tanh", "floor")},
+    **dict.fromkeys(("abs", "fabs"), "abs({0})"),
+    **dict.fromkeys(("power", "pow"), "pow({0}, {1})"),
+    "ceil": "(-floor(-{0}))",
+    "tan": "(sin({0}) / cos({0}))",
+    "cosh": "((exp({0}) + exp(-{0})) / 2)",
+    "log2": "(log({0}) / log(2))",
+    "log10": "(log({0}) / log(10))",
+    "square": "({0} * {0})",
+    "negative": "(-{0})",
+    "sign": "(({0} > 0) - ({0} < 0))",
+    "isnan": "({0} != {0})",
+    "hypot": "sqrt({0} * {0} + {1} * {1})",
+    "maximum": "max({0}, {1})",
+    "minimum": "min({0}, {1})",
+    "clip": "clip({0}, {1}, {2})",
+    "where": "where({0}, {1}, {2})",
+    "logical_not": "(not {0})",
+    **{
+        name: "({0} " + symbol + " {1})"
+        for name, symbol in (
+            pair.split(":")
+            for pair in """
+                add:+ subtract:- multiply:* divide:/ mod:% equal:== not_equal:!= less:< less_equal:<=
+                greater:> greater_equal:>= logical_and:and logical_or:or
+            """.split()  # noqa: SIM905
+        )
+    },
+}
+_REDUCTIONS = {
+    **{name: name + "({0})" for name in ("sum", "prod", "mean", "max", "min", "argmax", "argmin")},
+    "var": _SPREAD,
+    "std": f"sqrt({_SPREAD})",
+    "any": "max({0} != 0)",
+    "all": "min({0} != 0)",
+}
+
+METHODS: dict[str, Callable[..., Term]] = {
+    **{name: _reduction(template) for name, template in _REDUCTIONS.items()},
+    "dot": dot,
+    "copy": _array,
+    "astype": _array,
+    "flatten": _flattened,
+    "ravel": _flattened,
+    "squeeze": _squeezed,
+    "item": _number("{}"),
+}
+
+FUNCTIONS: dict[Any, Callable[..., Term]] = {
+    **{
+        getattr(module, name): _elementwise(template)
+        for module in (np, math)
+        for name, template in _ELEMENTWISE.items()
+        if hasattr(module, name)
+    },
+    **{getattr(np, name): method for name, method in METHODS.items() if hasattr(np, name)},
+    np.amax: METHODS["max"],
+    np.amin: METHODS["min"],
+    np.isclose: _elementwise("is_close({0}, {1})"),
+    np.linalg.norm: _reduction("sqrt(sum({0} ** 2))"),
+    np.matmul: dot,
+    np.array: _array,
+    np.asarray: _array,
+    np.zeros: _filled(0),
+    np.ones: _filled(1),
+    np.zeros_like: _filled_like(0),
+    np.ones_like: _filled_like(1),
+    abs: _elementwise("abs({0})"),
+    pow: _elementwise("pow({0}, {1})"),
+    sum: lambda whole: METHODS["sum"](whole, axis=0),
+    max: _extreme("max"),
+    min: _extreme("min"),
+    float: _number("{}"),
+    bool: _number("({} != 0)"),
+    int: _number("(floor({0}) if {0} >= 0 else -floor(-{0}))"),
+    len: lambda whole: literal(len(items(whole))),
+}
+
+# Their arguments say how large a result is, so they have to be known in advance.
+TAKE_SHAPES = (np.zeros, np.ones)

@@ -1,0 +1,178 @@
+"""Converts a composition, with those nested in it, to a model's document."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge import _state
+from psyforge.bridge._conditions import after_all, condition
+from psyforge.bridge._controllers import controller
+from psyforge.bridge._mechanisms import can_reset, mechanism
+from psyforge.bridge._ports import Interfaces, is_interface, is_plain
+from psyforge.bridge._reader import Path, Reader, Table, own_type, spell
+
+# A composition's parameters that record what has happened, or that matter only when it learns.
+_COVERED = """
+    enable_learning input_specification learning_rate learning_results minibatch_size
+    optimizations_per_minibatch results retain_old_simulation_data simulation_results
+""".split()  # noqa: SIM905
+
+
+@dataclass
+class Overrides:
+    """What a call changes about the outermost composition."""
+
+    termination: Any = None
+    resets: Mapping[Any, Any] = field(default_factory=dict)
+    # Whether psyforge runs the controller, only evaluates its grid, or does not see it.
+    controller: Literal["whole", "grid", "none"] = "whole"
+
+
+def nested(composition: Any) -> list[Any]:
+    """A composition and all that are within it."""
+    inner = [node for node in composition.nodes if isinstance(node, pnl.Composition)]
+    return [composition, *(each for node in inner for each in nested(node))]
+
+
+class Converter:
+    """Converts one model."""
+
+    def __init__(self, reader: Reader, top: Any, overrides: Overrides) -> None:
+        self.reader, self._top, self._overrides = reader, top, overrides
+        self.interfaces = Interfaces(reader, nested(top))
+        # The port that each input of the outermost composition goes to, if any does.
+        self.fed: list[Any] = []
+        for port in top.input_CIM.input_ports:
+            sinks = self.interfaces.sinks(port)
+            if len(sinks) > 1:
+                reader.refuse((sinks[1].owner.name,), "shadowing an input of the model")
+            self.fed.append(sinks[0] if sinks else None)
+
+    def document(self) -> Table:
+        return self._composition(self._top, ())
+
+    def _composition(self, live: Any, path: Path) -> Table:
+        reader, scheduler, nodes = self.reader, live.scheduler, list(live.nodes)
+        reader.locate(live, path)
+        if own_type(live) not in ("Composition", "ParameterEstimationComposition"):
+            reader.refuse(path, f"the composition {type(live).__name__}")
+        elif own_type(live) == "Composition":
+            reader.audit(live, path, _COVERED)
+        if scheduler.mode is not pnl.SchedulingMode.STANDARD:
+            reader.refuse(path, "scheduling in exact time")
+        _state.bind_scheduler(reader, live, path)
+
+        tables = [self._node(node, (*path, node.name), live) for node in nodes]
+        given = self._overrides.termination if live is self._top else None
+        termination = given if given is not None else scheduler.termination_conds[pnl.TimeScale.TRIAL]
+        sources = [self.interfaces.source(port) for port in live.output_CIM.output_ports]
+        table: Table = {
+            "name": live.name,
+            "inputs": [spell((node.name,)) for node in nodes if self._takes_input(node)],
+            "outputs": [self._within(source, path) for source in sources],
+            "consideration_queue": [sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue],
+            "termination": condition(reader, termination, nodes, path),
+        }
+        owners = list(zip(nodes, tables, strict=True))
+        role = self._overrides.controller if live is self._top else "whole"
+        if live.controller is not None and role != "none":
+            table["controller_mode"] = str(live.controller_mode).upper() if role == "whole" else "BEFORE"
+            table["controller"] = controller(reader, self.interfaces, live, path, whole=role == "whole")
+            owners.append((live.controller, table["controller"]))
+        for node, own in owners:
+            signals = own.get("control_signals") or own.get("gating_signals") or []
+            for port, signal in zip(node.output_ports if signals else [], signals, strict=True):
+                signal["modulates"] = self._targets(port, path)
+        return table | {"nodes": tables, "projections": self._projections(live, path)}
+
+    def _node(self, live: Any, path: Path, composition: Any) -> Table:
+        reader, scheduler, nodes = self.reader, composition.scheduler, list(composition.nodes)
+        if reader.path_of(live) is not None:
+            reader.refuse(path, "a node that is in two compositions of one model")
+        if isinstance(live, pnl.Composition):
+            table = {"type": "Composition"} | self._composition(live, path)
+        else:
+            table = mechanism(reader, live, path)
+            for port, own in zip(live.input_ports, table.get("input_ports", []), strict=False):
+                if self._takes_input(live) and not any(port is fed for fed in self.fed):
+                    own["internal_only"] = True
+            if can_reset(table):
+                when = self._overrides.resets.get(live, live.reset_stateful_function_when)
+                table["reset_stateful_function_when"] = condition(reader, when, nodes, path)
+        stated = scheduler.conditions.conditions_basic.get(live)
+        parents = list(scheduler.dependency_dict[live])
+        return table | {"condition": after_all(parents) if stated is None else condition(reader, stated, nodes, path)}
+
+    def _takes_input(self, node: Any) -> bool:
+        if isinstance(node, pnl.Composition):
+            return any(self._takes_input(inner) for inner in node.nodes)
+        return any(port is not None and port.owner is node for port in self.fed)
+
+    def _within(self, component: Any, scope: Path) -> str:
+        return spell((self.reader.path_of(component) or ())[len(scope) :])
+
+    def _projections(self, live: Any, scope: Path) -> list[Table]:
+        """The mapping projections that have both their ends among a composition's nodes."""
+        tables = []
+        for projection in live.projections:
+            if isinstance(projection, (pnl.ControlProjection, pnl.GatingProjection, pnl.LearningProjection)):
+                continue
+            sender, receiver = projection.sender, projection.receiver
+            at_edge = any(port.owner is end for port in (sender, receiver) for end in _interfaces_of(live))
+            carries_signal = is_interface(receiver) and receiver.owner is receiver.owner.composition.parameter_CIM
+            if at_edge or carries_signal or projection is getattr(receiver.owner, "recurrent_projection", None):
+                continue
+            source = self.interfaces.source(sender)
+            for sink in self.interfaces.sinks(receiver):
+                ends = {"sender": self._within(source, scope), "receiver": self._within(sink, scope)}
+                tables.append(ends | self._weights(projection, scope))
+        return tables
+
+    def _weights(self, live: Any, scope: Path) -> Table:
+        reader, path = self.reader, (*scope, live.name)
+        if own_type(live) != "MappingProjection":
+            reader.refuse(path, f"the projection {type(live).__name__}")
+            return {}
+        reader.audit(live, path, ["learnable", "learning_rate"])
+        reader.audit(live.function, path, ["matrix"])
+        if any(port.mod_afferents for port in live.parameter_ports):
+            reader.refuse(path, "learning or modulation of a matrix")
+        table: Table = {} if live.name.startswith("MappingProjection from") else {"name": live.name}
+        if table or not is_plain(reader, live):
+            table["matrix"] = np.array(reader.value(live, "matrix"), dtype=float, ndmin=2)
+        return table
+
+    def _targets(self, signal: Any, scope: Path) -> list[str]:
+        """What a signal modulates."""
+        targets = []
+        for projection in self.interfaces.efferents(signal):
+            if isinstance(projection, pnl.MappingProjection) and not is_interface(projection.receiver):
+                continue
+            if not is_plain(self.reader, projection):
+                self.reader.refuse((*scope, projection.name), "a function on a modulatory projection")
+            found = (self.target(port) for port in self.interfaces.sinks(projection.receiver))
+            targets += [spell(path[len(scope) :]) for path in found if path is not None]
+        return targets
+
+    def target(self, port: Any) -> Path | None:
+        """The path of what a modulated port stands for, or None if that has no effect."""
+        reader = self.reader
+        if not isinstance(port, pnl.ParameterPort):
+            return reader.path_of(port)
+        source = port.source.final_source
+        key = (id(source._owner._owner), source.name)
+        if key not in reader.paths:
+            reader.refuse(reader.path_of(port.owner) or (port.owner.name,), f"modulation of `{port.name}`")
+        path = reader.paths.get(key)
+        if path is not None and source.name != "seed":
+            _state.bind_parameter(reader, port, "value", (*path[:-1], f"modulated_{path[-1]}"))
+        return path
+
+
+def _interfaces_of(composition: Any) -> list[Any]:
+    return [composition.input_CIM, composition.output_CIM, composition.parameter_CIM]

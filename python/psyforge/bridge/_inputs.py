@@ -1,0 +1,87 @@
+"""Turns the inputs of a PsyNeuLink run into rows for psyforge, and its rows of results back."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psyforge.bridge._convert import Conversion
+from psyforge.bridge._reader import Floats, flat, spell
+
+
+def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | None) -> dict[str, Floats]:
+    """Each input node's rows, from any form that `Composition.run` takes but a function."""
+    direct = _direct(conversion, inputs) if isinstance(inputs, dict) else None
+    if direct is not None:
+        return direct
+    if not conversion.fed:
+        return {}
+    context = conversion.reader.context
+    parsed, count = composition._parse_run_inputs(inputs, context)
+    if inspect.isgenerator(parsed):
+        given = (trial[0] if isinstance(trial, tuple) else trial for trial in parsed)
+        per_trial = [composition._validate_execution_inputs(trial) for trial in itertools.islice(given, trials)]
+    else:
+        direct = _by_port(composition, conversion, parsed)
+        if direct is not None:
+            return direct
+        per_trial = [{node: values[trial] for node, values in parsed.items()} for trial in range(count)]
+    variables = [composition._build_variable_for_input_CIM(trial) for trial in per_trial]
+    return _by_node(conversion, [np.array([flat(variable[port]) for variable in variables]) for port in range(len(conversion.fed))])
+
+
+def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats] | None:
+    """The usual case, arrays for mechanisms of one port, without PsyNeuLink's work on each trial."""
+    result = {}
+    for node, values in inputs.items():
+        ports = [port for port in conversion.fed if port is not None and port.owner is node]
+        try:
+            array = np.array(values, dtype=float)
+        except (TypeError, ValueError):
+            return None
+        if len(ports) != 1:
+            return None
+        width = flat(ports[0].defaults.value).size
+        fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
+        if array.size and not fits:
+            return None
+        result[spell(conversion.reader.path_of(node) or ())] = array.reshape(-1, width)
+    return result
+
+
+def _by_port(composition: Any, conversion: Conversion, parsed: dict[Any, Any]) -> dict[str, Floats] | None:
+    """Parsed inputs hold, for each node and trial, a value for each of the node's external ports."""
+    columns = {}
+    for receiver, (entrance, _) in composition.input_CIM.port_map.items():
+        node = receiver.owner
+        ports = [port for port in node.input_ports if not port.internal_only]
+        values = parsed.get(getattr(node, "composition", node) if node not in parsed else node)
+        if values is None or any(len(trial) != len(ports) for trial in values):
+            return None
+        position = next(position for position, port in enumerate(ports) if port is receiver)
+        columns[id(entrance)] = np.array([trial[position] for trial in values], dtype=float).reshape(len(values), -1)
+    return _by_node(conversion, [columns[id(port)] for port in composition.input_CIM.input_ports])
+
+
+def _by_node(conversion: Conversion, columns: list[Floats]) -> dict[str, Floats]:
+    """Joins the columns of each of the composition's inputs into the rows of the mechanisms that they feed."""
+    by_port = {id(port): column for port, column in zip(conversion.fed, columns, strict=True)}
+    nodes = {id(port.owner): port.owner for port in conversion.fed if port is not None}
+    return {
+        spell(conversion.reader.path_of(node) or ()): np.hstack([by_port[id(p)] for p in node.input_ports if id(p) in by_port])
+        for node in nodes.values()
+    }
+
+
+def by_trial_and_port(values: Floats, widths: list[int]) -> NDArray[Any]:
+    """Rows of results as PsyNeuLink keeps them: one array if all ports are alike, else an array of arrays."""
+    if len(set(widths)) == 1:
+        return values.reshape(len(values), len(widths), widths[0])
+    ragged = np.empty((len(values), len(widths)), dtype=object)
+    for port, column in enumerate(np.split(values, np.cumsum(widths)[:-1], axis=1)):
+        ragged[:, port] = np.fromiter(column, dtype=object, count=len(values))
+    return ragged

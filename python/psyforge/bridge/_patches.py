@@ -1,0 +1,102 @@
+"""Redirects PsyNeuLink's compiled modes to psyforge."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, NoReturn
+
+import psyneulink as pnl
+from psyneulink.core import llvm
+
+from psyforge.bridge import _runs, _searches
+from psyforge.bridge._executions import Execution
+from psyforge.bridge._session import Session
+from psyforge.errors import Unsupported
+from psyforge.library import Composition, ProcessingMechanism
+
+_ORIGINALS = {
+    "run": pnl.Composition.run,
+    "execute": pnl.Composition.execute,
+    "evaluate": pnl.OptimizationFunction._evaluate,
+}
+
+
+class Acceleration:
+    """While this is in force, PsyNeuLink's compiled modes run on psyforge. `accelerate` makes one."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        # A missing device or a bad option is reported now, and not in the middle of a script.
+        Composition("probe", nodes=[ProcessingMechanism("probe")]).build().compile(**options)
+        self._session = Session(options)
+        replacements = _replacements(self._session)
+        self._replaced = [(owner, name, inspect.getattr_static(owner, name)) for owner, name, _ in replacements]
+        for owner, name, replacement in replacements:
+            setattr(owner, name, replacement)
+
+    @property
+    def compilations(self) -> int:
+        """How many kernels the simulators now in use have compiled."""
+        return self._session.compilations
+
+    def stop(self) -> None:
+        """Gives the compiled modes back to whatever had them before."""
+        while self._replaced:
+            setattr(*self._replaced.pop())
+
+    def __enter__(self) -> Acceleration:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.stop()
+
+
+def accelerate(
+    device: str = "cpu", precision: str = "f64", threads: int | None = None, *, math: str = "portable", step_limit: int | None = None
+) -> Acceleration:
+    """Makes PsyNeuLink's compiled modes run on psyforge: from now on, or in a `with` block until its end.
+
+    `LLVMRun` and `PTXRun` alike run on `device`. Python mode stays PsyNeuLink's own, and runs in the two can
+    alternate. What psyforge cannot do raises `Unsupported`; nothing falls back. The options are those of
+    `Model.compile`.
+    """
+    return Acceleration({"device": device, "precision": precision, "threads": threads, "math": math, "step_limit": step_limit})
+
+
+def _when_compiled(original: Callable[..., Any], compiled: Callable[[Any, dict[str, Any]], Any]) -> Callable[..., Any]:
+    names = list(inspect.signature(original).parameters)[1:]
+
+    @functools.wraps(original)
+    def method(composition: Any, *positional: Any, **named: Any) -> Any:
+        arguments = dict(zip(names, positional, strict=False)) | named
+        if _runs.is_compiled(arguments):
+            return compiled(composition, arguments)
+        return original(composition, *positional, **named)
+
+    return method
+
+
+def _replacements(session: Session) -> list[tuple[Any, str, Any]]:
+    def evaluate(search: Any, variable: Any = None, context: Any = None, params: Any = None, fit_evaluate: bool = False) -> Any:
+        if not _searches.is_compiled(search, context):
+            return _ORIGINALS["evaluate"](search, variable, context, params, fit_evaluate)
+        samples, values = (_searches.estimates if fit_evaluate else _searches.grid_values)(session, search, context)
+        return None, None, samples, values
+
+    # PsyNeuLink clears the cache of the function that this replaces.
+    @functools.cache
+    def refuse(component: Any, **_: Any) -> NoReturn:
+        raise Unsupported([(getattr(component, "name", str(component)), "this use of PsyNeuLink's own compiler")])
+
+    run = _when_compiled(_ORIGINALS["run"], functools.partial(_runs.run, session, _ORIGINALS["run"]))
+    execute = _when_compiled(_ORIGINALS["execute"], functools.partial(_runs.execute, session, _ORIGINALS))
+    executions = [(module, name) for module in (llvm, llvm.execution) for name in ("FuncExecution", "MechExecution")]
+    return [
+        (pnl.Composition, "run", run),
+        (pnl.Composition, "execute", execute),
+        (pnl.OptimizationFunction, "_evaluate", evaluate),
+        (llvm.LLVMBinaryFunction, "from_obj", staticmethod(refuse)),
+        *((module, name, functools.partial(Execution, session)) for module, name in executions),
+    ]

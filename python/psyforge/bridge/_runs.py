@@ -1,0 +1,159 @@
+"""`Composition.run` and `Composition.execute` in a compiled mode."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge._results import RunResults
+from psyforge.bridge import _inputs
+from psyforge.bridge._compositions import Overrides, nested
+from psyforge.bridge._convert import Conversion, convert_composition
+from psyforge.bridge._reader import Reader, flat, own_type, spell
+from psyforge.bridge._session import Session, write_back
+from psyforge.errors import InputError, Unsupported
+
+# PsyNeuLink acts on these before its first trial, so a run of no trials does all that they ask.
+_PREPARED = (
+    "initialize_cycle_values", "reset_stateful_functions_to", "skip_initialization", "skip_analyze_graph",
+    "context", "base_context",
+)  # fmt: skip
+_HONOURED = ("inputs", "num_trials", "termination_processing", "reset_stateful_functions_when", "execution_mode")
+# Asking for no report is no request.
+_SILENT = (None, False, pnl.ReportOutput.OFF, pnl.ReportParams.OFF, pnl.ReportProgress.OFF, pnl.ReportSimulations.OFF)
+
+
+def is_compiled(arguments: dict[str, Any]) -> bool:
+    return bool(arguments.get("execution_mode", pnl.ExecutionMode.Python).is_compiled())
+
+
+def run(session: Session, original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> Any:
+    """Runs the trials on psyforge, and returns the last one's results."""
+    _refuse_others(original, composition, arguments)
+    trials = arguments.get("num_trials")
+    if trials is not None and trials < 0:
+        raise InputError(f"`num_trials` must be at least 0, not {trials}")
+    conversion, limit = _prepare(original, composition, arguments)
+    rows = _inputs.rows(composition, conversion, arguments.get("inputs"), trials)
+    if limit is not None:
+        trials = min(limit, max(map(len, rows.values()), default=1) if trials is None else trials)
+
+    results = _trials(session, composition, conversion, rows, trials)
+    if not len(results):
+        return None
+    earlier = conversion.reader.value(composition, "results")
+    joinable = earlier is not None and len(earlier) and np.shape(earlier[0]) == results.shape[1:]
+    if joinable and isinstance(earlier, np.ndarray):
+        kept = np.concatenate([earlier, results])
+    else:
+        kept = pnl.convert_to_np_array([*earlier, *results]) if earlier is not None and len(earlier) else results
+    conversion.reader.write(composition, "results", kept)
+    return results[-1].copy()
+
+
+def execute(session: Session, originals: dict[str, Any], composition: Any, arguments: dict[str, Any]) -> Any:
+    """Runs one trial on psyforge, which adds nothing to `results`."""
+    _refuse_others(originals["execute"], composition, arguments)
+    conversion, _ = _prepare(originals["run"], composition, arguments)
+    given = arguments.get("inputs")
+    inputs = given and {node: [value] for node, value in composition._validate_execution_inputs(given).items()}
+    rows = _inputs.rows(composition, conversion, inputs, 1)
+    if "Trial'" in repr(conversion.document) or "Trials'" in repr(conversion.document):
+        raise Unsupported([(composition.name, "a condition on the number of the trial, in `execute`,")])
+    return _trials(session, composition, conversion, rows, 1)[0]
+
+
+def _trials(session: Session, composition: Any, conversion: Conversion, rows: Any, trials: int | None) -> Any:
+    simulator = session.simulator(composition, "run", conversion)
+    run = simulator.run(rows, trials)
+    results = _inputs.by_trial_and_port(run.values, [run[port].shape[1] for port in run.outputs])
+    if len(results):
+        write_back(conversion, simulator)
+        _publish(conversion.reader, composition, run)
+    composition._propagate_most_recent_context(conversion.reader.context)
+    return results
+
+
+def _refuse_others(original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> None:
+    """Names every argument that would have no effect."""
+    declared = inspect.signature(original).parameters
+    features = [
+        f"the argument `{name}`"
+        for name, value in arguments.items()
+        if name not in (*_PREPARED, *_HONOURED)
+        and not any(value is quiet for quiet in _SILENT)
+        and not (name in declared and (value is declared[name].default or (isinstance(value, str) and value == declared[name].default)))
+        and not (name == "scheduler" and value is composition.scheduler)
+        and not (name == "runtime_params" and not value)
+    ]
+    inputs = arguments.get("inputs")
+    if callable(inputs) and not inspect.isgeneratorfunction(inputs):
+        features.append("a function as `inputs`")
+    if composition.env is not None:
+        features.append("`env`")
+    context = arguments.get("context")
+    if isinstance(context, pnl.Context) and pnl.ContextFlags.LEARNING_MODE in context.runmode:
+        features.append("learning")
+    findings = [(composition.name, f"{feature}, in a compiled mode,") for feature in features] + _logged(composition)
+    if findings:
+        raise Unsupported(findings)
+
+
+def _logged(composition: Any) -> list[tuple[str, str]]:
+    mechanisms = [node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism)]
+    return [
+        (mechanism.name, f"logging of `{name}`, in a compiled mode,")
+        for mechanism in mechanisms
+        for name, part in [("value", mechanism), *((port.name, port) for port in mechanism.ports)]
+        if part.parameters.value.log_condition not in (None, pnl.LogCondition.OFF)
+    ]
+
+
+def _prepare(run: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> tuple[Conversion, int | None]:
+    """The composition as this call sees it, and the most trials that the run's termination allows."""
+    prepared = {name: arguments[name] for name in _PREPARED if name in arguments}
+    given, resets = prepared.get("context"), arguments.get("reset_stateful_functions_when")
+    if resets is not None:
+        prepared["reset_stateful_functions_when"] = resets
+    warned, composition.warned_about_run_with_no_inputs = composition.warned_about_run_with_no_inputs, True
+    run(composition, num_trials=0, **prepared)
+    composition.warned_about_run_with_no_inputs = warned
+
+    execution_id = getattr(given, "execution_id", given)
+    reader = Reader(composition.default_execution_id if execution_id is None else execution_id)
+    if resets is not None and not isinstance(resets, dict):
+        idle = (node for node in composition.nodes if isinstance(getattr(node, "reset_stateful_function_when", None), pnl.Never))
+        resets = dict.fromkeys(idle, resets)
+    for node in arguments.get("reset_stateful_functions_to") or {}:
+        if not isinstance((resets or {}).get(node, node.reset_stateful_function_when), pnl.Never):
+            reader.refuse((node.name,), "`reset_stateful_functions_to` on a node that has a reset condition")
+
+    endings = dict(composition.scheduler.termination_conds)
+    endings |= pnl.Scheduler._parse_termination_conditions(arguments.get("termination_processing") or {})
+    ending, limit = endings[pnl.TimeScale.RUN], None
+    if own_type(ending) in ("AtTrial", "AfterNTrials", "AfterTrial"):
+        limit = int(ending.args[0]) + (own_type(ending) == "AfterTrial")
+    elif own_type(ending) != "Never":
+        reader.refuse((), f"{type(ending).__name__} as the termination condition of a run")
+    overrides = Overrides(termination=endings[pnl.TimeScale.TRIAL], resets=resets or {})
+    return convert_composition(composition, reader, overrides), limit
+
+
+def _publish(reader: Reader, composition: Any, run: RunResults) -> None:
+    """Updates what PsyNeuLink derives from its ports and its searches."""
+    for each in reversed(nested(composition)):
+        interface = each.output_CIM
+        values = [flat(reader.value(port.path_afferents[0].sender, "value")) for port in interface.input_ports]
+        for port, value in zip(interface.output_ports, values, strict=True):
+            reader.write(port, "value", value)
+        reader.write(interface, "value", pnl.convert_all_elements_to_np_array(values))
+        path = None if each.controller is None else reader.path_of(each.controller)
+        for record in (record for record in run.controllers if path and record.name == spell(path)):
+            reader.write(each.controller, "control_allocation", record.allocations[-1][:, None])
+            each.controller.optimal_control_allocation = record.allocations[-1]
+            if record.grid_values is not None:
+                reader.write(each.controller.function, "saved_values", record.grid_values[-1:])

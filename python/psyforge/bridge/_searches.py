@@ -1,0 +1,101 @@
+"""The compiled evaluations of a controller: a grid search's, and a parameter estimation's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge import _inputs
+from psyforge.bridge._compositions import Converter, Overrides
+from psyforge.bridge._convert import Conversion, convert_composition
+from psyforge.bridge._functions import function, is_identity
+from psyforge.bridge._ports import across, is_interface
+from psyforge.bridge._reader import Floats, Reader, Table, flat, spell
+from psyforge.bridge._session import Session
+
+_SEEDER = "psyforge seeds"
+
+
+def is_compiled(search: Any, context: Any) -> bool:
+    owner = search.owner
+    compiled = owner is not None and owner.parameters.comp_execution_mode._get(context) != "Python"
+    return compiled and pnl.ContextFlags.PROCESSING in context.flags
+
+
+def _samples(search: Any) -> list[Floats]:
+    axes = [flat(list(samples)) for samples in search.search_space]
+    for samples in search.search_space:
+        samples.reset()
+    return axes
+
+
+def _rows(controller: Any, conversion: Conversion) -> dict[str, Floats]:
+    features = controller.parameters.state_feature_values._get(conversion.reader.context)
+    return _inputs.rows(controller.agent_rep, conversion, features, None)
+
+
+def grid_values(session: Session, search: Any, context: Any) -> tuple[Floats, Floats]:
+    """Every allocation, by signal and point, and the net outcome at each."""
+    controller = search.owner
+    conversion = convert_composition(controller.agent_rep, Reader(context.execution_id), Overrides(controller="grid"))
+    simulator = session.simulator(controller, "grid", conversion)
+    # The search comes first in this trial. What the trial then does is thrown away.
+    values = simulator.run(_rows(controller, conversion), 1).controllers[-1].grid_values
+    assert values is not None
+    maximize = conversion.reader.value(search, "direction") == pnl.MAXIMIZE
+    points = np.array([axis.ravel() for axis in np.meshgrid(*_samples(search), indexing="ij")])
+    return points, np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
+
+
+def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floats]:
+    """Each estimate's seed, and the results by trial, output unit and estimate."""
+    controller, reader = search.owner, Reader(context.execution_id)
+    converter = Converter(reader, controller.agent_rep, Overrides(controller="none"))
+    document = converter.document()
+    seeder = _seeder(converter, controller)
+    if seeder is not None:
+        document["nodes"].append(seeder)
+        document["consideration_queue"].insert(0, [_SEEDER])
+    conversion = Conversion(document, reader, converter.fed)
+
+    seeds = _samples(search)[-1]
+    results = session.simulator(controller, "estimates", conversion, for_sweeps=True).sweep(
+        _rows(controller, conversion),
+        grid={} if seeder is None else {spell((_SEEDER, "function", "intercept")): seeds},
+        rng="own",
+        trials=int(reader.value(controller, "num_trials_per_estimate")),
+    )
+    ports = [results[port].to_numpy() for port in results.data_vars if port != "flagged"]
+    values = np.concatenate([port.reshape(-1, *port.shape[-2:]) for port in ports], axis=2)
+    return seeds, np.broadcast_to(values, (len(seeds), *values.shape[1:])).transpose(1, 2, 0)
+
+
+def _seeder(converter: Converter, controller: Any) -> Table | None:
+    """A node that runs first and overrides every seed, as the controller's own signal would."""
+    reader, signals = converter.reader, []
+    randomizers = [port for port in controller.output_ports if port.name == pnl.RANDOMIZATION_CONTROL_SIGNAL]
+    for projection in (projection for port in randomizers for projection in port.efferents):
+        for port, offsets in _reached(projection):
+            name = f"seed {len(signals)}"
+            if (target := converter.target(port)) is None:
+                continue
+            signal: Table = {"name": name, "modulates": [spell(target)], "modulation": "OVERRIDE"}
+            for offset in (offset for offset in offsets if not is_identity(reader, offset)):
+                if "function" in signal:
+                    reader.refuse((controller.name,), "more than one function between a signal and a seed")
+                signal["function"] = function(reader, offset, (_SEEDER, name, "function"), np.zeros(1))
+            signals.append(signal)
+    source = {"type": "Linear", "intercept": 0.0}
+    table = {"type": "ControlMechanism", "name": _SEEDER, "function": source, "control_signals": signals}
+    return table if signals else None
+
+
+def _reached(projection: Any) -> list[tuple[Any, list[Any]]]:
+    """The parameter ports that a projection leads to, each with the functions on the way."""
+    own = [] if isinstance(projection, pnl.MappingProjection) else [projection.function]
+    if not is_interface(projection.receiver):
+        return [(projection.receiver, own)]
+    onward = across(projection.receiver).efferents
+    return [(port, own + functions) for inner in onward for port, functions in _reached(inner)]

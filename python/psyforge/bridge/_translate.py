@@ -1,0 +1,336 @@
+"""Translates a Python function to psyforge's expression language."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import inspect
+from collections.abc import Mapping, Sequence
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from psyforge.bridge import _calls as calls
+from psyforge.bridge._calls import NoTranslation, Term
+from psyforge.bridge._source import definition
+
+_OPERATORS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
+}  # fmt: skip
+_PREFIXES: dict[type, str] = {ast.USub: "(-{})", ast.UAdd: "{}", ast.Not: "(not {})"}
+_RESULT = "result_"
+
+
+class Untranslatable(Exception):
+    """Names each construct of a function that has no translation, with its line."""
+
+    def __init__(self, features: list[str]) -> None:
+        super().__init__(features)
+        self.features = features
+
+
+def translate(function: Any, variable: Any, source: str, parameters: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """The expression, and the parameters that it reads.
+
+    `variable` is shaped like the function's argument, and `source` is the expression for that.
+    """
+    argument = Term(source, variable * 0.0 + 1.0)
+    if not isinstance(function, FunctionType) or function in calls.FUNCTIONS:
+        try:
+            return calls.FUNCTIONS[function](argument).text, []
+        except (KeyError, TypeError, NoTranslation):
+            raise Untranslatable([f"the callable {getattr(function, '__name__', function)!r}"]) from None
+    tree = definition(function)
+    if tree is None or not tree.args.args:
+        raise Untranslatable([f"the function `{function.__name__}`, whose source cannot be read,"])
+
+    translator = _Translator(function, tree, argument, parameters)
+    body = [ast.copy_location(ast.Return(tree.body), tree)] if isinstance(tree, ast.Lambda) else tree.body
+    lines = translator.opening + translator.block(body, last=True)
+    if translator.faults:
+        raise Untranslatable(translator.faults)
+    ending = [lines.pop().removeprefix(f"{_RESULT} = ")] if lines[-1].startswith(f"{_RESULT} = ") else [_RESULT]
+    return "\n".join(lines + ending), translator.used
+
+
+class _Translator:
+    def __init__(self, function: FunctionType, tree: ast.AST, argument: Term, parameters: Mapping[str, Any]) -> None:
+        closure = inspect.getclosurevars(function)
+        self._outside = {**vars(builtins), **function.__globals__, **closure.nonlocals}
+        self._parameters = parameters
+        self._locals: dict[str, Term] = {}
+        # Names that may share an array, so that changing one in place would change another.
+        self._shared: set[str] = set()
+        self._temporaries = 0
+        self.faults: list[str] = []
+        self.used: list[str] = []
+        self.opening: list[str] = []
+
+        first, *others = inspect.signature(function).parameters.values()
+        self._outside |= {p.name: p.default if p.default is not p.empty else None for p in others}
+        self._locals[first.name] = argument
+        stores = (node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", None), ast.Store))
+        for name in sorted({_root(node) for node in stores} & {first.name, *(p.name for p in others)}):
+            try:
+                self.opening.append(self._assign(name, self._name(name)))
+            except NoTranslation:
+                continue
+
+    def block(self, statements: Sequence[ast.stmt], *, last: bool) -> list[str]:
+        """`last` says that the function ends with this block, so that it has to return."""
+        lines: list[str] = []
+        for position, statement in enumerate(statements):
+            rest = statements[position + 1 :]
+            try:
+                match statement:
+                    case ast.Return(value=ast.expr() as value) if last:
+                        return [*lines, f"{_RESULT} = {self.term(value).text}"]
+                    case ast.If() if last and any(isinstance(node, ast.Return) for node in ast.walk(statement)):
+                        # There is no jump, so what follows goes into each arm that does not return.
+                        arms = [*statement.body, *rest], [*statement.orelse, *rest]
+                        return lines + self._branch(statement.test, *arms, last=True)
+                    case _:
+                        lines += self._statement(statement)
+            except NoTranslation as error:
+                node = error.args[0] if error.args else statement
+                if node is not None:
+                    text = ast.unparse(node).splitlines()[0]
+                    self.faults.append(f"`{text}` on line {node.lineno} of a user-defined function")
+                if isinstance(statement, ast.Return):
+                    return lines
+        if last and not self.faults:
+            self.faults.append("a user-defined function that can end without returning a value")
+        return lines
+
+    def _statement(self, statement: ast.stmt) -> list[str]:
+        match statement:
+            case ast.Pass() | ast.Expr(value=ast.Constant()):
+                return []
+            case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
+                term = self.term(value)
+                if term.rank and isinstance(value, (ast.Name, ast.Subscript)):
+                    self._shared |= {_root(value), *(_root(node) for node in ast.walk(target))}
+                return self._store(target, term)
+            case ast.AugAssign(target=target, op=op, value=value):
+                term = self.term(ast.copy_location(ast.BinOp(target, op, value), statement))
+                if self.term(target).rank and _root(target) in self._shared:
+                    raise NoTranslation
+                return self._store(target, term)
+            case ast.If():
+                return self._branch(statement.test, statement.body, statement.orelse, last=False)
+            case ast.For(orelse=[]):
+                return self._loop(statement)
+        raise NoTranslation
+
+    def _assign(self, name: str, term: Term) -> str:
+        local = f"{name}_" if name in ("variable", "print", "pi") or name in self._parameters else name
+        self._locals[name] = Term(local, term.example, term.is_list)
+        return f"{local} = {term.text}"
+
+    def _temporary(self, term: Term) -> tuple[str, Term]:
+        self._temporaries += 1
+        name = f"held_{self._temporaries}_"
+        return self._assign(name, term), self._locals[name]
+
+    def _store(self, target: ast.expr, term: Term) -> list[str]:
+        match target:
+            case ast.Name():
+                return [self._assign(target.id, term)]
+            case ast.Subscript() if _root(target) not in self._shared:
+                return [f"{self.term(target).text} = {term.text}"]
+            case ast.Tuple(elts=targets) | ast.List(elts=targets) if len(targets) == len(calls.items(term)):
+                line, held = self._temporary(term)
+                parts = zip(targets, calls.items(held), strict=True)
+                return [line, *(line for part, value in parts for line in self._store(part, value))]
+        raise NoTranslation
+
+    def _branch(self, test: ast.expr, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt], *, last: bool) -> list[str]:
+        opening, before = f"if {self.term(test).text} {{", dict(self._locals)
+        first, after_first = self.block(then, last=last), self._locals
+        self._locals = before
+        second = self.block(otherwise, last=last)
+        self._locals = after_first | self._locals
+        return [opening, *_indented(first), *(["} else {", *_indented(second)] if second else []), "}"]
+
+    def _loop(self, loop: ast.For) -> list[str]:
+        if self._is_call_of(loop.iter, range) and isinstance(loop.target, ast.Name):
+            bounds = ", ".join(self.term(bound).text for bound in loop.iter.args)  # type: ignore[attr-defined]
+            counter = self._assign(loop.target.id, calls.literal(0)).partition(" ")[0]
+            return [f"for {counter} in range({bounds}) {{", *_indented(self.block(loop.body, last=False)), "}"]
+        # Rows may differ in length, so any other loop is written out.
+        lines = []
+        for value in self._sequence(loop.iter):
+            lines += self._bind(loop.target, value) + self.block(loop.body, last=False)
+        return lines
+
+    def _bind(self, target: ast.expr, value: Term | list[Term]) -> list[str]:
+        if isinstance(value, Term):
+            self._shared |= {_root(target)} if value.rank else set()
+            return self._store(target, value)
+        if not isinstance(target, ast.Tuple) or len(target.elts) != len(value):
+            raise NoTranslation
+        return [line for part, term in zip(target.elts, value, strict=True) for line in self._bind(part, term)]
+
+    def _sequence(self, node: ast.expr) -> Sequence[Term | list[Term]]:
+        arguments: list[ast.expr] = getattr(node, "args", [])
+        if self._is_call_of(node, range):
+            return [calls.literal(index) for index in range(*map(self._constant, arguments))]
+        if self._is_call_of(node, enumerate) and len(arguments) == 1:
+            return [[calls.literal(index), term] for index, term in enumerate(calls.items(self.term(arguments[0])))]
+        if self._is_call_of(node, zip):
+            return [list(group) for group in zip(*(calls.items(self.term(a)) for a in arguments), strict=False)]
+        return calls.items(self.term(node))
+
+    def _is_call_of(self, node: ast.expr, function: Any) -> bool:
+        return isinstance(node, ast.Call) and not node.keywords and self._outer(node.func) is function
+
+    def _outer(self, node: ast.expr) -> Any:
+        """What a name or a module's attribute from outside the function stands for."""
+        if isinstance(node, ast.Name) and node.id not in self._locals and node.id not in self._parameters:
+            return self._outside.get(node.id)
+        if isinstance(node, ast.Attribute) and isinstance(module := self._outer(node.value), ModuleType):
+            return getattr(module, node.attr, None)
+        return None
+
+    def _constant(self, node: ast.expr) -> Any:
+        """A whole number or a tuple of them, known before the model runs; or None, or a type."""
+        if isinstance(node, ast.Tuple):
+            return tuple(map(self._constant, node.elts))
+        if isinstance(node, ast.Constant) and node.value is None:
+            return None
+        if self._outer(node) in (float, np.float64):
+            return float
+        return _whole_number(ast.parse(self.term(node).text, mode="eval").body, node)
+
+    def _name(self, name: str) -> Term:
+        if name in self._locals:
+            return self._locals[name]
+        if name in self._parameters:
+            example = calls.literal(self._parameters[name]).example
+            self.used += [name] * (name not in self.used)
+            return Term(name, example)
+        if name not in self._outside and self.faults:
+            # Its assignment has been reported already.
+            raise NoTranslation(None)
+        return calls.literal(self._outside.get(name))
+
+    def term(self, node: ast.expr) -> Term:
+        try:
+            return self._term(node)
+        except NoTranslation as error:
+            raise NoTranslation(*(error.args or [node])) from None
+
+    def _term(self, node: ast.expr) -> Term:
+        match node:
+            case ast.Constant():
+                return calls.literal(node.value)
+            case ast.Name():
+                return self._name(node.id)
+            case ast.List(elts=parts) | ast.Tuple(elts=parts):
+                return calls.listed([self.term(part) for part in parts])
+            case ast.ListComp(generators=[ast.comprehension(target=ast.Name(id=name), ifs=[]) as clause]):
+                return self._comprehension(node.elt, name, clause.iter)
+            case ast.UnaryOp() if type(node.op) in _PREFIXES:
+                return calls.each(_PREFIXES[type(node.op)], self.term(node.operand))
+            case ast.BinOp():
+                return self._binary(self.term(node.left), node.op, self.term(node.right))
+            case ast.Compare():
+                terms = [self.term(operand) for operand in (node.left, *node.comparators)]
+                tests = [self._binary(*parts) for parts in zip(terms, node.ops, terms[1:], strict=False)]
+                return calls.each("(" + " and ".join(["{}"] * len(tests)) + ")", *tests) if tests[1:] else tests[0]
+            case ast.BoolOp():
+                # Python gives one of the operands, not just its truth.
+                template = "({1} if {0} else {0})" if isinstance(node.op, ast.And) else "({0} if {0} else {1})"
+                result, *others = (self.term(value) for value in node.values)
+                for other in others:
+                    result = calls.each(template, result, other)
+                return result
+            case ast.IfExp():
+                return calls.each("({} if {} else {})", *map(self.term, (node.body, node.test, node.orelse)))
+            case ast.Subscript(value=ast.Attribute(attr="shape") as shape):
+                return calls.literal(np.shape(self.term(shape.value).example)[self._constant(node.slice)])
+            case ast.Subscript():
+                return self._indexed(self.term(node.value), node.slice)
+            case ast.Attribute(attr="size") if self._outer(node.value) is None:
+                return calls.literal(self.term(node.value).size)
+            case ast.Attribute():
+                return calls.literal(self._outer(node))
+            case ast.Call():
+                return self._call(node)
+        raise NoTranslation
+
+    def _comprehension(self, element: ast.expr, name: str, over: ast.expr) -> Term:
+        before, terms = dict(self._locals), []
+        for value in self._sequence(over):
+            self._locals[name] = value if isinstance(value, Term) else calls.listed(value)
+            terms.append(self.term(element))
+        self._locals = before
+        return calls.listed(terms)
+
+    def _binary(self, left: Term, operator: ast.AST, right: Term) -> Term:
+        if isinstance(operator, ast.MatMult):
+            return calls.dot(left, right)
+        as_lists = any(a.is_list and (b.is_list or b.rank == 0) for a, b in ((left, right), (right, left)))
+        if as_lists or type(operator) not in _OPERATORS:
+            raise NoTranslation
+        return calls.each("({} " + _OPERATORS[type(operator)] + " {})", left, right)
+
+    def _indexed(self, whole: Term, index: ast.expr) -> Term:
+        match index:
+            case ast.Tuple(elts=[first, second]) if not isinstance(first, ast.Slice):
+                return self._indexed(self._indexed(whole, first), second)
+            case ast.Slice(lower=lower, upper=upper, step=None) if whole.rank:
+                start, stop = (None if bound is None else self._constant(bound) for bound in (lower, upper))
+                text = ":".join("" if bound is None else str(bound) for bound in (start, stop))
+                return Term(f"{whole.text}[{text}]", whole.example[start:stop], whole.is_list)
+        position = self.term(index)
+        if position.size != 1 or position.rank:
+            raise NoTranslation
+        try:
+            known = self._constant(index)
+        except NoTranslation:
+            return calls.item(whole, position.text)
+        if not -len(calls.items(whole)) <= known < len(whole.example):
+            raise NoTranslation
+        return calls.item(whole, str(known), known)
+
+    def _call(self, node: ast.Call) -> Term:
+        callee, operands = self._outer(node.func), list(node.args)
+        translation = next((known for function, known in calls.FUNCTIONS.items() if function is callee), None)
+        if callee is None and isinstance(node.func, ast.Attribute) and self._outer(node.func.value) is None:
+            translation, operands = calls.METHODS.get(node.func.attr), [node.func.value, *operands]
+        if translation is None:
+            raise NoTranslation
+        takes_shape = any(callee is function for function in calls.TAKE_SHAPES)
+        arguments = [self._constant(a) if takes_shape or self._outer(a) is float else self.term(a) for a in operands]
+        options = {keyword.arg or "": self._constant(keyword.value) for keyword in node.keywords}
+        try:
+            return translation(*arguments, **options)
+        except (TypeError, ValueError, AttributeError):
+            raise NoTranslation from None
+
+
+def _whole_number(tree: ast.expr, origin: ast.expr) -> int:
+    """The value of translated text that is nothing but whole numbers and signs."""
+    match tree:
+        case ast.Constant(value=int() as number):
+            return number
+        case ast.UnaryOp(op=ast.USub()):
+            return -_whole_number(tree.operand, origin)
+        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()):
+            left, right = _whole_number(tree.left, origin), _whole_number(tree.right, origin)
+            return {ast.Add: left + right, ast.Sub: left - right, ast.Mult: left * right}[type(tree.op)]
+    raise NoTranslation(origin)
+
+
+def _root(node: ast.AST) -> str:
+    """The variable that a name or an indexed name belongs to."""
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return ["    " + line for line in lines]

@@ -1,0 +1,104 @@
+"""`from_psyneulink` and `check`."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import psyneulink as pnl
+import pytest
+
+import psyforge as pf
+
+
+def noisy_chain():
+    source = pnl.TransferMechanism(name="source", input_shapes=2, integrator_mode=True, noise=pnl.NormalDist(seed=3))
+    sink = pnl.TransferMechanism(name="sink.layer", input_shapes=2, function=pnl.Tanh(gain=0.5))
+    return source, pnl.Composition(name="chain", pathways=[source, sink])
+
+
+def test_a_model_goes_on_from_a_long_run(tmp_path):
+    source, composition = noisy_chain()
+    with pf.accelerate():
+        composition.run({source: [[1, 2]]}, num_trials=2000, execution_mode=pnl.ExecutionMode.LLVMRun)
+    source.function.slope.base = 2
+    pf.from_psyneulink(composition).save(tmp_path / "model.toml")
+    got = pf.load(tmp_path / "model.toml").compile().run({source: [[1, 2]]}, 3).values
+    composition.run({source: [[1, 2]]}, num_trials=3)
+    np.testing.assert_allclose(got, np.reshape(composition.results[-3:], (3, 2)))
+
+
+def test_a_mechanism_and_a_function_convert():
+    layer = pnl.TransferMechanism(name="layer", input_shapes=2, integrator_mode=True, integration_rate=0.25)
+    layer.execute([4, 8])
+    assert pf.from_psyneulink(layer).compile().run({layer: [[4, 8]]}).values.tolist() == [[1.75, 3.5]]
+    line = pnl.Linear(slope=3, intercept=1)
+    assert pf.from_psyneulink(line).compile().run({line: [1, 2]}).values.tolist() == [[4], [7]]
+    with pytest.raises(pf.InputError, match="not int"):
+        pf.from_psyneulink(3)
+
+
+def test_the_order_of_the_schedule_is_psyneulinks():
+    first, second = (pnl.IntegratorMechanism(name=name, function=pnl.SimpleIntegrator()) for name in "ab")
+    composition = pnl.Composition(pathways=[first, second])
+    composition.scheduler.add_condition(second, pnl.BeforeNode(first))
+    assert pf.check(composition, {first: [[1], [2], [3]]})
+
+
+def test_every_finding_is_in_one_message():
+    class Mine(pnl.Linear):
+        pass
+
+    nodes = [
+        pnl.TransferMechanism(name="noisy", integrator_mode=True, noise=pnl.ExponentialDist()),
+        pnl.ProcessingMechanism(name="masked", input_shapes=2, function=pnl.SoftMax(mask_threshold=0.1)),
+        pnl.ProcessingMechanism(name="sorted", input_shapes=2, function=lambda x: np.sort(x)),
+        pnl.ProcessingMechanism(name="mine", function=Mine()),
+        pnl.KWTAMechanism(name="winners", input_shapes=2),
+    ]
+    composition = pnl.Composition(nodes=nodes)
+    composition.scheduler.add_condition(nodes[0], pnl.Condition(lambda: True))
+    with pytest.raises(pf.Unsupported) as refusal:
+        pf.from_psyneulink(composition)
+    expected = [
+        r"noisy\.integrator_function\.noise: the function ExponentialDist",
+        r"noisy: the condition Condition",
+        r"masked\.function: `mask_threshold` = ",
+        r"sorted\.function: `np\.sort\(x\)` on line \d+",
+        r"mine\.function: the function Mine",
+        r"winners: the mechanism KWTAMechanism",
+    ]
+    for pattern in expected:
+        assert re.search(pattern, str(refusal.value)), pattern
+
+
+def test_check_agrees_and_changes_nothing():
+    source, composition = noisy_chain()
+    composition.run({source: [[1, 2]]})
+    before = pf.from_psyneulink(composition)
+    verdict = pf.check(composition, {source: [[1, 2], [3, 4]]})
+    assert verdict
+    assert str(verdict) == "psyforge and PsyNeuLink agree on every port in 2 trials"
+    assert pf.from_psyneulink(composition) == before
+    assert len(composition.results) == 1
+
+
+def test_check_names_the_first_difference():
+    # PsyNeuLink's closed form overflows at a strong drift, where psyforge gives the true time.
+    decision = pnl.DDM(name="decision", function=pnl.DriftDiffusionAnalytical(noise=0.1), seed=1)
+    cue, late = pnl.ProcessingMechanism(name="cue"), pnl.ProcessingMechanism(name="a late one")
+    composition = pnl.Composition(pathways=[cue, decision])
+    composition.add_node(late)
+    composition.add_projection(sender=decision.output_ports[pnl.RESPONSE_TIME], receiver=late)
+    verdict = pf.check(composition, {cue: [[0.1], [5.0], [5.0]]})
+    assert not verdict
+    assert (verdict.trial, verdict.node, verdict.port) == (1, "decision", "RESPONSE_TIME")
+    assert verdict.got == pytest.approx([0.4])
+    assert "trial 1, node `decision`, port `RESPONSE_TIME`" in str(verdict)
+
+
+def test_the_guide(tmp_path, monkeypatch):
+    guide = Path(__file__).parents[3] / "docs" / "psyneulink.md"
+    examples = re.findall(r"```python\n(.*?)```", guide.read_text(), re.DOTALL)
+    assert len(examples) >= 4
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples), {})

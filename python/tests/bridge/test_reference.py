@@ -1,0 +1,81 @@
+"""The published models, converted from PsyNeuLink scripts.
+
+The scripts are not part of the project. PSYFORGE_REFERENCE names their folder, `../shared/reference` by default.
+"""
+
+import csv
+import importlib
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psyneulink as pnl
+import pytest
+
+import psyforge as pf
+
+FOLDER = Path(os.environ.get("PSYFORGE_REFERENCE", Path(__file__).parents[4] / "shared" / "reference"))
+MODELS = """
+    ddm ddm_philox ddm_analytic lca stroop_botvinick necker nested_gating multirate stability_flexibility
+    predator_prey evc_stroop_single
+""".split()  # noqa: SIM905
+
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"there are no reference scripts in {FOLDER}")
+
+
+@pytest.fixture
+def build(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    return lambda name, **options: importlib.import_module(name).build(**options)
+
+
+def assert_matches(name, got):
+    expected = json.loads((FOLDER / "expected" / f"{name}.json").read_text())
+    results = np.array([np.concatenate(trial) for trial in expected["results"]])
+    atol = np.full(results.shape, expected["tolerance"]["atol"])
+    if name == "ddm_analytic":
+        # The reference says that these skews, at next to no drift, are mostly rounding error.
+        atol[np.ix_([4, 5, 18, 19], [6, 9])] = 2e-3
+    assert np.shape(got) == results.shape
+    assert np.all(np.abs(got - results) <= atol + expected["tolerance"]["rtol"] * np.abs(results))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_directly_from_a_file_through_the_command_and_accelerated(name, build, tmp_path):
+    composition, inputs = build(name)
+    model = pf.from_psyneulink(composition)
+    assert_matches(name, model.compile().run(inputs).values)
+
+    for file in (tmp_path / "model.json", tmp_path / "model.toml"):
+        model.save(file)
+        assert_matches(name, pf.load(file).compile().run(inputs).values)
+
+    rows = tmp_path / "inputs.json"
+    rows.write_text(json.dumps({node.name: np.asarray(values).tolist() for node, values in inputs.items()}))
+    command = [sys.executable, "-m", "psyforge", "run", file, "--inputs", rows]
+    table = list(csv.reader(io.StringIO(subprocess.run(command, capture_output=True, text=True, check=True).stdout)))
+    assert_matches(name, np.array(table[1:], dtype=float)[:, 1:])
+
+    with pf.accelerate():
+        composition.run(inputs, execution_mode=pnl.ExecutionMode.LLVMRun)
+    assert_matches(name, np.array([np.concatenate(trial) for trial in composition.results]))
+
+
+@pytest.mark.parametrize("name", ["predator_prey", "evc_stroop_single"])
+def test_python_mode_with_a_compiled_search(name, build, accelerated):
+    composition, inputs = build(name)
+    composition.controller.comp_execution_mode = "LLVM"
+    composition.run(inputs)
+    assert_matches(name, np.array([np.concatenate(trial) for trial in composition.results]))
+    assert accelerated.compilations == 1
+
+
+@pytest.mark.parametrize(("name", "feature"), [("lc_gilzenrat", "LCControlMechanism"), ("evc_stroop", "num_estimates")])
+def test_the_others_are_refused_by_name(name, feature, build):
+    with pytest.raises(pf.Unsupported, match=feature):
+        pf.from_psyneulink(build(name)[0])

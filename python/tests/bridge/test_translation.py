@@ -1,0 +1,124 @@
+"""Python functions, translated, against the functions themselves."""
+
+import math
+
+import numpy as np
+import psyneulink as pnl
+import pytest
+from numpy import exp
+
+import psyforge as pf
+
+WEIGHTS = np.array([[1.0, -2.0, 0.5], [0.25, 3.0, -1.0], [2.0, 0.0, 1.0]])
+LIMIT = 0.3
+
+
+def arithmetic(x):
+    a, b = x[0], x[1]
+    return [a * b - a / (2 + b**2), -(a**2) + a // 0.7 + b % 0.4, (a > b) * 1.0 + (a <= LIMIT)]
+
+
+def early_returns(x, gain=2.0, unused=1.0):
+    """A docstring is no statement."""
+    if x[0][0] > 0.5:
+        return x[0] * gain
+    y = x[1] + 1
+    if -0.5 < y[1] < 0.8 and not y[0] > 2:
+        y = y * y
+    elif y[2] > 1 or y[0] < 0:
+        return -y
+    return y - gain
+
+
+def loops(x):
+    total = np.zeros(3)
+    for i in range(len(x)):
+        for j in range(x.shape[1] - 1, -1, -1):
+            total[j] += x[i, j] * (i + 1)
+    for position, row in enumerate(x):
+        total = total + position * row
+    return total
+
+
+def reassigns_its_argument(variable):
+    if variable[0][0] > 0:
+        variable = variable * 2
+    return [value**2 for value in variable[-1][1:]]
+
+
+def numpy_calls(x):
+    v = np.array(x[0])
+    return [
+        np.maximum(v, 0) + np.where(v > 0, exp(v), np.tanh(v)) + np.clip(v, -0.2, 0.2) + np.sign(v) * np.ceil(v),
+        v @ WEIGHTS + np.dot(WEIGHTS, x[1]) + np.sum(x, axis=0) + sum(x) + x.mean(),
+        [np.linalg.norm(v) + v.std(), np.argmax(v) + x.max(axis=1)[1], np.prod(v) * np.pi],
+    ]
+
+
+def scalar_calls(x):
+    a, b = float(x[0][0]), x[1][2]
+    return [math.sqrt(abs(a)) + math.cos(b) + math.log10(1 + a * a), int(5 * a) + min(a, b, 0.1), max(x[0]), (a and b) + math.e]
+
+
+def scaled_by(factor):
+    return lambda x: factor * x[int(x[0][0] > 0)]
+
+
+first, second = (lambda x: x[0] + 1), (lambda x: x[1] - 1)
+
+
+def translated(function):
+    return pf.from_psyneulink(pnl.ProcessingMechanism(name="f", default_variable=np.ones((2, 3)), function=function))
+
+
+@pytest.mark.parametrize(
+    "function", [arithmetic, early_returns, loops, reassigns_its_argument, numpy_calls, scalar_calls, scaled_by(3.5), first, second]
+)
+def test_a_translation_computes_what_python_does(function):
+    rows = np.random.default_rng(1).uniform(-1.5, 1.5, (40, 2, 3))
+    got = translated(function).compile(device="host").apply("f.function", rows)
+    np.testing.assert_allclose(got, [np.ravel(function(row.copy())) for row in rows], rtol=1e-12, atol=1e-14)
+
+
+def test_keyword_arguments_are_parameters():
+    model = translated(pnl.UserDefinedFunction(early_returns, default_variable=np.ones((2, 3)), gain=3.0))
+    assert model.parameters == {"f.function.gain": 3.0}
+
+
+def endless(x):
+    while x[0][0] > 5:
+        x = x / 2
+    return np.cumsum(x)
+
+
+def shares_an_array(x):
+    y = x[0]
+    y[0] = 1
+    return x[0]
+
+
+def joins_lists(x):
+    return [x[0][0]] + [x[0][1]]  # noqa: RUF005
+
+
+def changes_shape(x):
+    y = x[0]
+    if y[0] > 0:
+        y = y[:2]
+    return y
+
+
+@pytest.mark.parametrize(
+    ("function", "parts"),
+    [
+        (endless, [f"`while x[0][0] > 5:` on line {endless.__code__.co_firstlineno + 1}", "`np.cumsum(x)`"]),
+        (shares_an_array, ["`y[0] = 1`"]),
+        (joins_lists, ["[x[0][0]] + [x[0][1]]"]),
+        (changes_shape, ["f.function", "`y`"]),
+        (eval("lambda x: x"), ["source cannot be read"]),
+    ],
+)
+def test_anything_else_is_refused_with_its_line(function, parts):
+    with pytest.raises(pf.Unsupported) as refusal:
+        translated(function)
+    assert all(part in str(refusal.value) for part in parts), refusal.value
