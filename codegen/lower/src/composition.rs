@@ -21,11 +21,25 @@ fn announce(cx: &Context, id: CompositionId, scale: TimeScale) {
     own_mechanisms(&cx.graph[id]).for_each(|mechanism| Lowering::new(site, mechanism).start(scale));
 }
 
-/// Begins a span longer than a trial.
-pub(crate) fn start(cx: &Context, id: CompositionId, scale: TimeScale) {
+fn restart_scheduler(cx: &Context, id: CompositionId, scale: TimeScale) {
     cx.counters[id.0].restart_clocks(&cx.m, scale);
     cx.counters[id.0].restart_calls(&cx.m, scale);
+}
+
+/// Begins a span longer than a trial.
+pub(crate) fn start(cx: &Context, id: CompositionId, scale: TimeScale) {
+    restart_scheduler(cx, id, scale);
     announce(cx, id, scale);
+}
+
+/// PsyNeuLink copies the state of mechanisms into a simulation, but of no scheduler at any depth.
+fn renew_schedulers(cx: &Context, id: CompositionId) {
+    restart_scheduler(cx, id, TimeScale::Life);
+    for node in &cx.graph[id].nodes {
+        if let Node::Composition(inner) = *node {
+            renew_schedulers(cx, inner);
+        }
+    }
 }
 
 fn start_trial(cx: &Context, id: CompositionId) {
@@ -62,7 +76,8 @@ pub(crate) fn nested_trial(cx: &Context, id: CompositionId) -> Function {
 pub(crate) fn simulated_trial(cx: &Context, id: CompositionId) -> Function {
     cx.define(cx.graph[id].component, Tag::Evaluate, |_| {
         cx.renew_limits();
-        start(cx, id, TimeScale::Run);
+        renew_schedulers(cx, id);
+        announce(cx, id, TimeScale::Run);
         start_trial(cx, id);
         scheduler::run_passes(cx, id);
     })
