@@ -10,6 +10,7 @@ use crate::target::{Target, assert_mentions, bits, refusal};
 crate::checks! {
     every_point_gets_its_own_values,
     a_point_equals_a_run_with_its_values_set,
+    one_weight_of_a_wide_matrix_can_be_swept,
     each_offset_has_its_own_path,
     bits_do_not_depend_on_threads_lanes_or_chunks,
     published_models_give_the_bits_of_the_interpreter,
@@ -50,6 +51,21 @@ fn a_point_equals_a_run_with_its_values_set(target: Target) -> Outcome {
         }
         assert_eq!(swept, bits(&target.compile(&model)?.run(&inputs)?.values), "point {point}");
     }
+    Ok(())
+}
+
+fn one_weight_of_a_wide_matrix_can_be_swept(target: Target) -> Outcome {
+    let weights = Numbers::matrix(20, 2, |row, column| (row * column) as f64);
+    let model = Composition::new("model")
+        .node(ProcessingMechanism::new("wide").input_shapes(20))
+        .node(ProcessingMechanism::new("narrow").input_shapes(2))
+        .projection(MappingProjection::new("wide", "narrow").matrix(weights))
+        .build()?;
+    let sweep = Sweep::new(Inputs::new().with("wide", [[1.0; 20]]))
+        .grid("matrix[0]", [1.0, 2.0])
+        .grid("matrix[39]", [0.0, 100.0]);
+    let sums = [1.0, 171.0, 1.0, 271.0, 2.0, 171.0, 2.0, 271.0];
+    target.assert_close(&target.compile(&model)?.sweep(&sweep)?.values, &sums);
     Ok(())
 }
 
