@@ -12,6 +12,7 @@ crate::checks! {
     structs_nest_and_have_a_numpy_dtype,
     only_schedules_that_depend_on_values_are_left_to_run_time,
     code_does_not_grow_with_a_layer,
+    code_does_not_multiply_with_nesting,
     debug_information_names_components_and_changes_no_result,
 }
 
@@ -64,6 +65,24 @@ fn code_does_not_grow_with_a_layer(target: Target) -> Outcome {
     };
     let (small, large) = (statements(20)?, statements(400)?);
     assert!(large <= small + small / 10, "{small} statements grew to {large}");
+    Ok(())
+}
+
+/// Each level has three unlike passes, which all call the level below.
+fn code_does_not_multiply_with_nesting(target: Target) -> Outcome {
+    let level = |inner: Node| {
+        Composition::new("level")
+            .node(inner)
+            .node(IntegratorMechanism::new("once").condition(AtPass::new(1)))
+            .termination(AfterNPasses::new(3))
+    };
+    let statements = |depth: usize| -> psyforge::Result<usize> {
+        let innermost = level(IntegratorMechanism::new("core").into());
+        let model = (1..depth).fold(innermost, |inner, _| level(inner.into())).build()?;
+        Ok(Inspection::of_run(&model, &target.options()).statistics()?.statements)
+    };
+    let (shallow, deep) = (statements(3)?, statements(6)?);
+    assert!(deep <= 8 * shallow, "{shallow} statements grew to {deep}");
     Ok(())
 }
 

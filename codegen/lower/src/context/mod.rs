@@ -25,7 +25,7 @@ pub(crate) use site::Site;
 pub(crate) use state::{Declarations, Slot, State};
 
 use crate::abi::Buffers;
-use crate::scheduler::Counters;
+use crate::scheduler::{self, Counters, Plan};
 use crate::{LowerError, Options};
 
 /// Which of a component's functions is meant.
@@ -86,6 +86,8 @@ pub(crate) struct Context<'a> {
     pub flags: flags::Flags,
     /// The counters of each composition's scheduler.
     pub counters: Vec<Counters>,
+    /// How each composition's trial is lowered.
+    pub plans: Vec<Plan>,
     /// Where the current trial's row starts among the inputs.
     pub input_offset: Var,
     /// Whether a kernel keeps the values of controllers' grid points.
@@ -147,6 +149,7 @@ impl<'a> Context<'a> {
             streams,
             flags: flags::Flags::declare(b),
             counters,
+            plans: scheduler::plans(graph),
             input_offset: b.var("input_offset", Type::I32),
             records_searches: false,
             parameters,

@@ -7,22 +7,28 @@ mod counters;
 mod dynamic;
 mod fixed;
 
-use psyforge_core::graph::{Composition, CompositionId, Graph, MechanismId, Node};
+use std::collections::BTreeSet;
+
+use psyforge_core::graph::{Composition, CompositionId, Graph, MechanismId, Node, PortId};
 use psyforge_ir::Value;
 
 pub(crate) use counters::Counters;
 use dynamic::Driver;
-use fixed::Stretch;
+pub(crate) use fixed::{Plan, plans};
+use fixed::{Stretch, may_take_long};
 
 use crate::context::{Context, Tag};
 use crate::{CauseKind, composition, mechanism};
 
 /// Runs the passes of one trial.
 pub(crate) fn run_passes(cx: &Context, id: CompositionId) {
-    let live = Live { cx, id, composition: &cx.graph[id] };
-    match fixed::schedule(cx.graph, live.composition) {
+    let composition = &cx.graph[id];
+    let mut read_within_set = vec![BTreeSet::new(); composition.nodes.len()];
+    composition.links_within_sets().for_each(|link| _ = read_within_set[link.from].insert(link.sender));
+    let live = Live { cx, id, composition, read_within_set };
+    match &cx.plans[id.0].stretches {
         Some(stretches) => stretches.iter().for_each(|stretch| live.replay(stretch)),
-        None => dynamic::passes(&cx.m, live.composition, &cx.counters[id.0], &live),
+        None => dynamic::passes(&cx.m, composition, &cx.counters[id.0], &live),
     }
 }
 
@@ -31,6 +37,8 @@ struct Live<'a> {
     cx: &'a Context<'a>,
     id: CompositionId,
     composition: &'a Composition,
+    /// For each node, those of its ports that another member of its set reads.
+    read_within_set: Vec<BTreeSet<PortId>>,
 }
 
 impl Live<'_> {
@@ -42,9 +50,9 @@ impl Live<'_> {
             }
         };
         self.count_passes(stretch.passes);
-        let mut nodes = stretch.steps.iter().flat_map(|(_, nodes)| nodes);
-        if stretch.passes > 1 && nodes.any(|&node| may_take_long(self.cx.graph, self.composition.nodes[node]))
-        {
+        let is_long =
+            |node: usize| may_take_long(self.cx.graph, &self.cx.plans, self.composition.nodes[node]);
+        if stretch.passes > 1 && stretch.nodes().any(is_long) {
             let left = m.local("passes_left", stretch.passes);
             m.repeat_long(|| {
                 pass();
@@ -73,12 +81,8 @@ impl Driver for Live<'_> {
 
     fn time_step(&self, set: usize, nodes: &[(usize, Value)]) {
         let cx = self.cx;
-        let members = &self.composition.sets[set];
-        if members.len() > 1 {
-            let read = self.composition.links_within_sets().filter(|link| members.contains(&link.from));
-            let ports: std::collections::BTreeSet<_> = read.map(|link| link.sender).collect();
-            ports.into_iter().for_each(|port| cx.freeze(self.id, port));
-        }
+        let read = self.composition.sets[set].iter().flat_map(|&node| &self.read_within_set[node]);
+        read.for_each(|&port| cx.freeze(self.id, port));
         for &(node, chosen) in nodes {
             let function = match self.composition.nodes[node] {
                 Node::Mechanism(id) => mechanism::function(cx, id, Tag::Execute),
@@ -94,23 +98,10 @@ impl Driver for Live<'_> {
     }
 }
 
-/// Whether a call of a node may hold a loop that a kernel can pause in.
-fn may_take_long(graph: &Graph, node: Node) -> bool {
-    match node {
-        Node::Mechanism(id) => graph[id].loops(),
-        Node::Composition(id) => {
-            let inner = &graph[id];
-            inner.controller.is_some()
-                || inner.nodes.iter().any(|&node| may_take_long(graph, node))
-                || fixed::schedule(graph, inner).is_none()
-        }
-    }
-}
-
 /// Each composition's consideration sets, and its time steps if those are known at compile time.
 pub fn describe_schedule(graph: &Graph) -> String {
     let mut lines = Vec::new();
-    for composition in graph.compositions.iter().rev() {
+    for (composition, plan) in graph.compositions.iter().zip(plans(graph)).rev() {
         let names = |nodes: &[usize]| {
             let names: Vec<&str> =
                 nodes.iter().map(|&node| graph.component_of(composition.nodes[node]).path.name()).collect();
@@ -120,7 +111,7 @@ pub fn describe_schedule(graph: &Graph) -> String {
         lines.extend(
             composition.sets.iter().enumerate().map(|(index, set)| format!("  set {index}: {}", names(set))),
         );
-        match fixed::schedule(graph, composition) {
+        match plan.stretches {
             Some(stretches) => lines.extend(stretches.iter().map(|Stretch { passes, steps }| {
                 let steps: Vec<String> = steps.iter().map(|(_, nodes)| names(nodes)).collect();
                 format!("  resolved at compile time, {passes} x: {}", steps.join(" "))
