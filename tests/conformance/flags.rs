@@ -11,11 +11,13 @@ crate::checks! {
     a_mechanism_that_never_finishes_stops_at_the_default_limit,
     the_step_limit_is_exact_and_adjustable,
     a_trial_that_never_ends_stops_at_the_limit,
+    nested_fixed_schedules_stop_at_the_limit,
     a_flagged_run_keeps_its_earlier_trials_and_the_old_state,
     a_flagged_point_leaves_the_rest_whole,
     flagged_estimates_stay_out_of_means_and_searches,
     a_nan_never_becomes_a_decision,
     modulation_out_of_range_is_flagged,
+    a_clip_swept_out_of_order_is_flagged,
     an_index_out_of_range_is_flagged,
 }
 
@@ -57,6 +59,15 @@ fn a_trial_that_never_ends_stops_at_the_limit(target: Target) -> Outcome {
     assert_mentions(&flag.to_string(), &["`model`", "WhenFinished", "500"]);
     let (flag, _) = flagged(alone(race).compile(options)?.run(&Inputs::new()));
     assert_eq!((flag.kind, flag.subject.as_str()), (FlagKind::StepLimit, "race"));
+    Ok(())
+}
+
+fn nested_fixed_schedules_stop_at_the_limit(target: Target) -> Outcome {
+    let repeat = |node: Node| Composition::new("loop").node(node).termination(AfterNPasses::new(200));
+    let innermost = repeat(IntegratorMechanism::new("average").into());
+    let model = (0..5).fold(innermost, |inner, _| repeat(inner.into())).build()?;
+    let (flag, _) = flagged(model.compile(target.options().step_limit(5000))?.run(&Inputs::new()));
+    assert_mentions(&flag.to_string(), &["AfterNPasses", "5000"]);
     Ok(())
 }
 
@@ -152,6 +163,15 @@ fn modulation_out_of_range_is_flagged(target: Target) -> Outcome {
         (FlagKind::InvalidParameter, "decision.function.threshold", 1)
     );
     assert_eq!(completed.values[[0, 0]].abs(), 2.0);
+    Ok(())
+}
+
+fn a_clip_swept_out_of_order_is_flagged(target: Target) -> Outcome {
+    let simulator = target.compile(&alone(TransferMechanism::new("layer").clip([0.0, 1.0])))?;
+    let results = simulator.sweep(&Sweep::new(given("layer", [0.0])).grid("clip[0]", [0.5, 2.0]))?;
+    target.assert_close(results.values.first(), &[0.5]);
+    assert_eq!(results.report.flagged, 1);
+    assert_mentions(&results.report.flags[0].to_string(), &["layer.clip", "clip[0] = 2"]);
     Ok(())
 }
 

@@ -95,9 +95,17 @@ impl Lowering<'_> {
     }
 
     fn clipped(self, value: Vector) -> Vector {
-        let m = self.site.m;
-        let Some(bounds) = self.site.optional("clip") else { return value };
+        let (site, m) = (self.site, self.site.m);
+        let Some(id) = site.parameter_id("clip") else { return value };
+        let bounds = site.parameter("clip");
         let (low, high) = (bounds.element(&m, 0), bounds.element(&m, 1));
+        let path = &site.cx.graph[id].path;
+        site.cx.flag_if(
+            m.gt(low, high),
+            CauseKind::InvalidParameter,
+            path,
+            "must have its lower bound first",
+        );
         value.map(&m, |x| clip(&m, x, low, high))
     }
 
