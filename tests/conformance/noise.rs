@@ -16,6 +16,7 @@ crate::checks! {
     a_seeded_run_is_the_first_estimate_of_a_sweep,
     a_sweep_can_use_the_models_own_streams,
     a_modulated_seed_changes_a_fast_stream,
+    a_reset_draws_alike_wherever_a_launch_ends,
 }
 
 /// A statistic may be this many standard errors off. By chance, that happens once in a million tests.
@@ -164,5 +165,22 @@ fn a_modulated_seed_changes_a_fast_stream(target: Target) -> Outcome {
     };
     assert_eq!(draw(4.0)?, draw(4.7)?);
     assert_ne!(draw(4.0)?, draw(5.0)?);
+    Ok(())
+}
+
+fn a_reset_draws_alike_wherever_a_launch_ends(target: Target) -> Outcome {
+    let signal = ControlSignal::new("seed", ["layer.seed"]).modulation(Modulation::Override);
+    let layer = RecurrentTransferMechanism::new("layer")
+        .function(GaussianDistort::new())
+        .auto(1.0)
+        .integrator_mode(true)
+        .reset_stateful_function_when(AtTrialStart::new());
+    let seeder = ControlMechanism::new("seeder").control_signals([signal]);
+    let model = Composition::new("model").node(seeder).node(layer).build()?;
+    let run = |chunk| {
+        let options = target.options().rng(Rng::Fast).chunk(chunk);
+        model.compile(options)?.run(&given("seeder", [3.0, 4.0, 5.0])).map(|run| bits(&run.values))
+    };
+    assert_eq!(run(1)?, run(3)?);
     Ok(())
 }

@@ -134,9 +134,13 @@ impl Context<'_> {
     }
 
     pub(crate) fn start_streams_trial(&self) {
-        for (_, _, stream) in self.generators() {
+        for (id, generator, stream) in self.generators() {
             if let Stream::Fast { stream, .. } = stream {
                 stream.restart(&self.m);
+                // A reset may draw before its mechanism runs, and no key outlasts a launch.
+                if let Some(seed) = self.state.modulated(generator.seed).map(|seed| seed.get(&self.m)) {
+                    self.reseed(id, seed, seed);
+                }
             }
         }
     }
