@@ -10,6 +10,8 @@ pub const UNITS: usize = 1 << 20;
 pub const EXPRESSION_DEPTH: usize = 128;
 /// Operations on single numbers in one evaluation of an expression, which cannot be interrupted.
 pub const EXPRESSION_WORK: u64 = 20_000_000;
+/// Numbers in one `print` of an expression, each of which takes code of its own.
+pub const PRINTED: usize = 1024;
 /// Grid points whose values a controller may save.
 pub const SAVED_VALUES: u64 = 1 << 24;
 /// Raw draws that a generator's stated position may skip.

@@ -239,6 +239,11 @@ impl<'s> Parser<'s> {
         self.expect("(")?;
         let start = self.tokens[self.next].0;
         let terms = self.terms_until(")")?;
+        if terms.iter().map(|term| term.shape.size()).sum::<usize>() > limits::PRINTED {
+            return Err(
+                self.fault(format!("`print` shows at most {} numbers; give it a slice", limits::PRINTED))
+            );
+        }
         let label = self.source[start..self.tokens[self.next - 1].0].trim();
         Ok(Statement::Print(label.into(), terms))
     }
@@ -248,6 +253,7 @@ impl<'s> Parser<'s> {
         let name = self.name()?;
         if self.eat("=") {
             let value = self.term()?;
+            self.spend(value.shape.size())?;
             return Ok(Statement::Assign(self.bind(name, &value.shape)?, value));
         }
         self.next = start;

@@ -157,7 +157,12 @@ impl Parser<'_> {
         }
         let name = self.name()?;
         if self.eat("(") {
+            // A length is a constant, so taking one reads no parameter.
+            let used_before = (name == "len").then(|| self.used_parameters.clone());
             let arguments = self.terms_until(")")?;
+            if let Some(used) = used_before {
+                self.used_parameters = used;
+            }
             return self.call(name, arguments);
         }
         if let Some(&local) = self.names.get(name) {

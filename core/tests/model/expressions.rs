@@ -47,6 +47,8 @@ fn errors_name_the_node_the_line_and_the_cause() {
         ("variable[0] = 1; x", "only a local can be changed"),
         ("for i in range(x[0]) { x += i }; x", "known before the model runs"),
         ("for i in range(1e9) { x += i }; x", "more than 20000000 operations"),
+        ("y = zeros(1e6); for i in range(99) { z = y }; x", "more than 20000000 operations"),
+        ("print(zeros(2000)); x", "at most 1024 numbers"),
         ("zeros(1e7)", "more than 1048576 numbers"),
     ] {
         let error = build(UserDefinedFunction::new(format!("x = variable[0]\n{faulty}"))).unwrap_err();
@@ -70,5 +72,8 @@ fn parameters_have_paths_and_must_be_read() {
     let with = |source: &str, name: &str| build(UserDefinedFunction::new(source).parameters([(name, 2.0)]));
     assert_eq!(with("gain * variable", "gain").unwrap().get("node.gain").unwrap().as_scalar(), Some(2.0));
     assert_mentions(with("variable", "gain").unwrap_err(), &["never reads its parameter `gain`"]);
+    let measured =
+        build(UserDefinedFunction::new("len(gains) * variable").parameters([("gains", [1.0, 2.0])]));
+    assert_mentions(measured.unwrap_err(), &["never reads its parameter `gains`"]);
     assert_mentions(with("variable", "my gain").unwrap_err(), &["`my gain` cannot be the name"]);
 }
