@@ -1,6 +1,6 @@
 """Runs a PsyNeuLink script, unedited, with its compiled modes on psyforge.
 
-    python -m psyforge.accelerate [--device cuda] script.py [its arguments]
+python -m psyforge.accelerate [--device cuda] script.py [its arguments]
 """
 
 from __future__ import annotations
@@ -15,7 +15,9 @@ from typing import Any
 
 def main() -> None:
     """The command."""
-    parser = argparse.ArgumentParser(prog="python -m psyforge.accelerate", description=(__doc__ or "").splitlines()[0])
+    parser = argparse.ArgumentParser(
+        prog="python -m psyforge.accelerate", description=(__doc__ or "").splitlines()[0]
+    )
     parser.add_argument("--device", default="cpu", help="host, cpu or cuda[:n]; cpu by default")
     parser.add_argument("--precision", default="f64", choices=["f64", "f32"])
     parser.add_argument("--math", default="portable", choices=["portable", "fast"])
@@ -41,7 +43,7 @@ def main() -> None:
 
 
 class _Callable(ModuleType):
-    """Importing this module puts it in the place of the function `psyforge.accelerate`, so it stands in for that."""
+    """Importing this module hides the function `psyforge.accelerate`, so it stands in for that."""
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         from psyforge.bridge import accelerate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,12 @@ class Term:
     example: Any
     # Python's own lists join and repeat where arrays add and multiply.
     is_list: bool = False
+    # NumPy gives `&`, `|`, `~` and even `+` other meanings on truth values.
+    is_truth: bool = False
 
     @property
     def rank(self) -> int:
-        return 2 if getattr(self.example, "dtype", None) == object else int(np.ndim(self.example))
+        return 2 if np.asarray(self.example).dtype.hasobject else int(np.ndim(self.example))
 
     @property
     def size(self) -> int:
@@ -59,10 +61,15 @@ def each(template: str, *operands: Term) -> Term:
     return Term(template.format(*(operand.text for operand in operands)), example)
 
 
+def test(template: str, *operands: Term) -> Term:
+    """An operation that gives truth values."""
+    return replace(each(template, *operands), is_truth=True)
+
+
 def item(whole: Term, index: str, position: int = 0) -> Term:
     if whole.rank == 0:
         raise NoTranslation
-    return Term(f"{whole.text}[{index}]", whole.example[position])
+    return Term(f"{whole.text}[{index}]", whole.example[position], is_truth=whole.is_truth)
 
 
 def items(whole: Term) -> list[Term]:
@@ -93,13 +100,17 @@ def dot(left: Term, right: Term) -> Term:
         raise NoTranslation from None
 
 
+_TESTS = [[symbol] for symbol in ("==", "!=", "<", "<=", ">", ">=", "and", "or")]
+
+
 def _elementwise(template: str) -> Callable[..., Term]:
     arity = len({name for name in ("{0}", "{1}", "{2}") if name in template})
 
     def call(*operands: Term) -> Term:
         if len(operands) != arity:
             raise NoTranslation
-        return each(template, *operands)
+        is_test = template.startswith("is_close") or template.split(" ")[1:2] in _TESTS
+        return (test if is_test else each)(template, *operands)
 
     return call
 
@@ -109,7 +120,9 @@ def _reduction(template: str) -> Callable[..., Term]:
         if axis is None or whole.rank < 2:
             return Term(template.format(whole.text), 1.0)
         rows = items(whole)
-        groups = rows if axis % 2 else [listed(list(column)) for column in zip(*map(items, rows), strict=True)]
+        groups = (
+            rows if axis % 2 else [listed(list(column)) for column in zip(*map(items, rows), strict=True)]
+        )
         return listed([call(group) for group in groups], is_list=False)
 
     return call

@@ -47,7 +47,11 @@ class Check:
 
 
 def _scheduled_ports(composition: Any) -> list[Any]:
-    nodes = [node for group in composition.scheduler.consideration_queue for node in sorted(group, key=lambda n: n.name)]
+    nodes = [
+        node
+        for group in composition.scheduler.consideration_queue
+        for node in sorted(group, key=lambda n: n.name)
+    ]
     return [
         port
         for node in nodes
@@ -56,7 +60,13 @@ def _scheduled_ports(composition: Any) -> list[Any]:
 
 
 def check(
-    composition: Any, inputs: Any, trials: int | None = None, *, rtol: float = 1e-7, atol: float = 1e-9, **options: Any
+    composition: Any,
+    inputs: Any,
+    trials: int | None = None,
+    *,
+    rtol: float = 1e-7,
+    atol: float = 1e-9,
+    **options: Any,
 ) -> Check:
     """Runs a composition in PsyNeuLink's Python mode and on psyforge, and finds the first difference.
 
@@ -83,9 +93,12 @@ def check(
     paths = [reader.path_of(port) or () for port in ports]
     flagged = None
     try:
-        run = simulator.run(_inputs.rows(composition, conversion, inputs, trials), trials, outputs=map(spell, paths))
+        run = simulator.run(
+            _inputs.rows(composition, conversion, inputs, trials), trials, outputs=map(spell, paths)
+        )
     except Flagged as error:
-        assert error.completed is not None
+        if error.completed is None:
+            raise
         run, flagged = error.completed, error
 
     expected = _python_mode(composition, reader, inputs, len(run.values), ports)
@@ -98,7 +111,9 @@ def check(
     return Check(len(expected))
 
 
-def _python_mode(composition: Any, base: Reader, inputs: Any, trials: int, ports: list[Any]) -> list[list[Floats]]:
+def _python_mode(
+    composition: Any, base: Reader, inputs: Any, trials: int, ports: list[Any]
+) -> list[list[Floats]]:
     """The ports' values after each trial, from a run in a copy of the context."""
     copy = Reader(f"psyforge check {uuid.uuid4()}")
     values: list[list[Floats]] = []

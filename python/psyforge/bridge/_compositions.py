@@ -75,7 +75,9 @@ class Converter:
             "name": live.name,
             "inputs": [spell((node.name,)) for node in nodes if self._takes_input(node)],
             "outputs": [self._within(source, path) for source in sources],
-            "consideration_queue": [sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue],
+            "consideration_queue": [
+                sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue
+            ],
             "termination": condition(reader, termination, nodes, path),
         }
         owners = list(zip(nodes, tables, strict=True))
@@ -106,7 +108,9 @@ class Converter:
                 table["reset_stateful_function_when"] = condition(reader, when, nodes, path)
         stated = scheduler.conditions.conditions_basic.get(live)
         parents = list(scheduler.dependency_dict[live])
-        return table | {"condition": after_all(parents) if stated is None else condition(reader, stated, nodes, path)}
+        return table | {
+            "condition": after_all(parents) if stated is None else condition(reader, stated, nodes, path)
+        }
 
     def _takes_input(self, node: Any) -> bool:
         if isinstance(node, pnl.Composition):
@@ -124,8 +128,14 @@ class Converter:
                 continue
             sender, receiver = projection.sender, projection.receiver
             at_edge = any(port.owner is end for port in (sender, receiver) for end in _interfaces_of(live))
-            carries_signal = is_interface(receiver) and receiver.owner is receiver.owner.composition.parameter_CIM
-            if at_edge or carries_signal or projection is getattr(receiver.owner, "recurrent_projection", None):
+            carries_signal = (
+                is_interface(receiver) and receiver.owner is receiver.owner.composition.parameter_CIM
+            )
+            if (
+                at_edge
+                or carries_signal
+                or projection is getattr(receiver.owner, "recurrent_projection", None)
+            ):
                 continue
             source = self.interfaces.source(sender)
             for sink in self.interfaces.sinks(receiver):

@@ -29,7 +29,11 @@ _SYNONYMS = {"And": "All", "Or": "Any"}
 
 def time_scale_name(scale: Any) -> str:
     """Its name in PsyNeuLink; the member itself has graph-scheduler's."""
-    return next(name for name in ("TIME_STEP", "PASS", "TRIAL", "RUN", "LIFE") if getattr(pnl.TimeScale, name) is scale)
+    return next(
+        name
+        for name in ("TIME_STEP", "PASS", "TRIAL", "RUN", "LIFE")
+        if getattr(pnl.TimeScale, name) is scale
+    )
 
 
 def condition(reader: Reader, live: Any, nodes: list[Any], owner: Path) -> Table:
@@ -70,7 +74,9 @@ def _time_scale(live: Any) -> Any:
 
 def after_all(parents: list[Any]) -> Table:
     """The condition that a node has by default."""
-    calls = [{"type": "EveryNCalls", "node": spell((name,)), "n": 1} for name in sorted(p.name for p in parents)]
+    calls = [
+        {"type": "EveryNCalls", "node": spell((name,)), "n": 1} for name in sorted(p.name for p in parents)
+    ]
     if not calls:
         return {"type": "Always"}
     return calls[0] if len(calls) == 1 else {"type": "All", "conditions": calls}

@@ -26,7 +26,9 @@ _COSTS = {
 }
 
 
-def controller(reader: Reader, interfaces: Interfaces, composition: Any, scope: Path, *, whole: bool) -> Table:
+def controller(
+    reader: Reader, interfaces: Interfaces, composition: Any, scope: Path, *, whole: bool
+) -> Table:
     """The controller's table.
 
     If `whole` is false, PsyNeuLink still decides when it runs, what it is fed and which point wins.
@@ -34,7 +36,9 @@ def controller(reader: Reader, interfaces: Interfaces, composition: Any, scope: 
     live = composition.controller
     path = (*scope, live.name)
     if own_type(live) != "OptimizationControlMechanism" or own_type(live.function) != "GridSearch":
-        reader.refuse(path, f"a controller that is a {type(live).__name__} with {type(live.function).__name__}")
+        reader.refuse(
+            path, f"a controller that is a {type(live).__name__} with {type(live.function).__name__}"
+        )
         return {}
     reader.locate(live, path)
     reader.audit(live, path, _COVERED)
@@ -50,7 +54,9 @@ def controller(reader: Reader, interfaces: Interfaces, composition: Any, scope: 
         reader.refuse(path, feature)
 
     tables = signals(reader, live, path, len(live.output_ports))
-    for table, port, samples in zip(tables, live.output_ports, reader.value(live.function, "search_space"), strict=False):
+    for table, port, samples in zip(
+        tables, live.output_ports, reader.value(live.function, "search_space"), strict=False
+    ):
         table |= {"allocation_samples": flat(list(samples))} | _costs(reader, port, (*path, port.name))
         samples.reset()
     _state.bind_parameter(reader, live, "value", (*path, "value"))
@@ -77,7 +83,11 @@ def _scheduling_limits(reader: Reader, composition: Any) -> dict[str, bool]:
 
 def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> str:
     projections = [projection for port in live.outcome_input_ports for projection in port.path_afferents]
-    if len(projections) != 1 or flat(projections[0].sender.defaults.value).size != 1 or not is_plain(reader, projections[0]):
+    if (
+        len(projections) != 1
+        or flat(projections[0].sender.defaults.value).size != 1
+        or not is_plain(reader, projections[0])
+    ):
         reader.refuse((*scope, live.name), "an outcome that is not one port's one number")
         return ""
     return spell((reader.path_of(interfaces.source(projections[0].sender)) or ())[len(scope) :])
@@ -85,7 +95,10 @@ def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -
 
 def _search(reader: Reader, live: Any, path: Path) -> Table:
     table: Table = {"direction": str(reader.value(live, "direction")).upper()}
-    table |= {name: bool(reader.value(live, name)) for name in ("save_values", "select_randomly_from_optimal_values")}
+    table |= {
+        name: bool(reader.value(live, name))
+        for name in ("save_values", "select_randomly_from_optimal_values")
+    }
     if table["select_randomly_from_optimal_values"]:
         table |= _state.generator(reader, live, path, with_position=reader.states_positions)
     return table

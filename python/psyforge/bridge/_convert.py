@@ -36,12 +36,19 @@ class Conversion:
         except ModelError as error:
             subject, _, cause = str(error).partition(": ")
             if subject.endswith(".expression"):
-                raise Unsupported([(subject.removesuffix(".expression"), f"a function that {cause},")]) from None
+                raise Unsupported(
+                    [(subject.removesuffix(".expression"), f"a function that {cause},")]
+                ) from None
             raise
 
     def live_state(self, fields: dict[str, Floats]) -> dict[str, Floats]:
         """What the objects hold for those of a simulator's fields that they have, in the fields' sizes."""
-        read = {path: flat(value) for binding in self.reader.bindings for path, value in binding.read().items() if path in fields}
+        read = {
+            path: flat(value)
+            for binding in self.reader.bindings
+            for path, value in binding.read().items()
+            if path in fields
+        }
         fitting = {path: value for path, value in read.items() if value.size in (1, fields[path].size)}
         return {path: np.resize(value, fields[path].size) for path, value in fitting.items()}
 
@@ -112,7 +119,9 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
     Raises:
         Unsupported: With every feature that cannot be converted.
     """
-    execution_id = latest_execution_id(component) if context is None else getattr(context, "execution_id", context)
+    execution_id = (
+        latest_execution_id(component) if context is None else getattr(context, "execution_id", context)
+    )
     reader = Reader(execution_id, states_positions=True)
     if isinstance(component, pnl.Composition):
         prepare(component)
@@ -123,4 +132,6 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
         return convert_mechanism(component, reader, component.reset_stateful_function_when).model_with_state()
     if isinstance(component, pnl.Function):
         return convert_function(component, reader).model_with_state()
-    raise InputError(f"expected a PsyNeuLink Composition, Mechanism or Function, not {type(component).__name__}")
+    raise InputError(
+        f"expected a PsyNeuLink Composition, Mechanism or Function, not {type(component).__name__}"
+    )

@@ -18,13 +18,15 @@ _PROBE = "psyforge probe"
 class Execution:
     """Takes the arguments of `FuncExecution` and `MechExecution`, and has their methods."""
 
-    def __init__(self, session: Session, component: Any, execution_id: Any = None, *, tags: Any = frozenset()) -> None:
+    def __init__(
+        self, session: Session, component: Any, execution_id: Any = None, *, tags: Any = frozenset()
+    ) -> None:
         self._session, self._component, self._execution_id = session, component, execution_id
         is_mechanism = isinstance(component, pnl.Mechanism)
         known = ("reset", "is_finished") if is_mechanism else ("reset", "derivative", "derivative_out")
         if len(tags) > 1 or not set(tags) <= set(known):
             raise Unsupported([(component.name, f"compiling with the tags {sorted(tags)}")])
-        self._tag = next(iter(tags), "")
+        self._tag: Any = next(iter(tags), "")
 
     def execute(self, variable: Any) -> Any:
         reader = Reader(self._execution_id)
@@ -33,7 +35,7 @@ class Execution:
         conversion = convert_function(self._component, reader)
         self._adapt(conversion.document)
         simulator = self._session.simulator(self._component, self._tag, conversion)
-        if self._tag == "derivative" or self._tag == "derivative_out":
+        if self._tag.startswith("derivative"):
             values = simulator.apply(spell((self._component.name, "function")), [flat(variable)], self._tag)
         else:
             values = simulator.run({spell((self._component.name,)): [flat(variable)]}).values

@@ -51,7 +51,9 @@ def function(reader: Reader, live: Any, path: Path, variable: Any, source: str =
 
     names = _FIELDS[kind].split()
     table: Table = {"type": kind}
-    table |= reader.numbers(live, [n for n in names if n not in (*_OPTIONS, "normalize", "noise", "seed")], path)
+    table |= reader.numbers(
+        live, [n for n in names if n not in (*_OPTIONS, "normalize", "noise", "seed")], path
+    )
     for name in _OPTIONS.keys() & names:
         keyword = str(reader.value(live, name))
         table[name] = _METRICS.get(keyword, keyword.upper())

@@ -24,14 +24,19 @@ def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | No
     parsed, count = composition._parse_run_inputs(inputs, context)
     if inspect.isgenerator(parsed):
         given = (trial[0] if isinstance(trial, tuple) else trial for trial in parsed)
-        per_trial = [composition._validate_execution_inputs(trial) for trial in itertools.islice(given, trials)]
+        per_trial = [
+            composition._validate_execution_inputs(trial) for trial in itertools.islice(given, trials)
+        ]
     else:
         direct = _by_port(composition, conversion, parsed)
         if direct is not None:
             return direct
         per_trial = [{node: values[trial] for node, values in parsed.items()} for trial in range(count)]
     variables = [composition._build_variable_for_input_CIM(trial) for trial in per_trial]
-    return _by_node(conversion, [np.array([flat(variable[port]) for variable in variables]) for port in range(len(conversion.fed))])
+    return _by_node(
+        conversion,
+        [np.array([flat(variable[port]) for variable in variables]) for port in range(len(conversion.fed))],
+    )
 
 
 def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats] | None:
@@ -63,16 +68,20 @@ def _by_port(composition: Any, conversion: Conversion, parsed: dict[Any, Any]) -
         if values is None or any(len(trial) != len(ports) for trial in values):
             return None
         position = next(position for position, port in enumerate(ports) if port is receiver)
-        columns[id(entrance)] = np.array([trial[position] for trial in values], dtype=float).reshape(len(values), -1)
+        columns[id(entrance)] = np.array([trial[position] for trial in values], dtype=float).reshape(
+            len(values), -1
+        )
     return _by_node(conversion, [columns[id(port)] for port in composition.input_CIM.input_ports])
 
 
 def _by_node(conversion: Conversion, columns: list[Floats]) -> dict[str, Floats]:
-    """Joins the columns of each of the composition's inputs into the rows of the mechanisms that they feed."""
+    """Joins the columns of the composition's inputs into the rows of the mechanisms that they feed."""
     by_port = {id(port): column for port, column in zip(conversion.fed, columns, strict=True)}
     nodes = {id(port.owner): port.owner for port in conversion.fed if port is not None}
     return {
-        spell(conversion.reader.path_of(node) or ()): np.hstack([by_port[id(p)] for p in node.input_ports if id(p) in by_port])
+        spell(conversion.reader.path_of(node) or ()): np.hstack(
+            [by_port[id(p)] for p in node.input_ports if id(p) in by_port]
+        )
         for node in nodes.values()
     }
 

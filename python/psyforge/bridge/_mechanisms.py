@@ -73,7 +73,9 @@ def mechanism(reader: Reader, live: Any, path: Path) -> Table:
         field = "gating_signals" if kind == "GatingMechanism" else "control_signals"
         table[field] = signals(reader, live, path, len(live.defaults.value))
     else:
-        table["output_ports"] = [_ports.output_port(reader, port, (*path, port.name)) for port in live.output_ports]
+        table["output_ports"] = [
+            _ports.output_port(reader, port, (*path, port.name)) for port in live.output_ports
+        ]
     reader.audit(live, path, _COVERED[kind].split())
     return table
 

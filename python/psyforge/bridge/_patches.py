@@ -32,7 +32,9 @@ class Acceleration:
         Composition("probe", nodes=[ProcessingMechanism("probe")]).build().compile(**options)
         self._session = Session(options)
         replacements = _replacements(self._session)
-        self._replaced = [(owner, name, inspect.getattr_static(owner, name)) for owner, name, _ in replacements]
+        self._replaced = [
+            (owner, name, inspect.getattr_static(owner, name)) for owner, name, _ in replacements
+        ]
         for owner, name, replacement in replacements:
             setattr(owner, name, replacement)
 
@@ -49,12 +51,19 @@ class Acceleration:
     def __enter__(self) -> Acceleration:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self.stop()
 
 
 def accelerate(
-    device: str = "cpu", precision: str = "f64", threads: int | None = None, *, math: str = "portable", step_limit: int | None = None
+    device: str = "cpu",
+    precision: str = "f64",
+    threads: int | None = None,
+    *,
+    math: str = "portable",
+    step_limit: int | None = None,
 ) -> Acceleration:
     """Makes PsyNeuLink's compiled modes run on psyforge: from now on, or in a `with` block until its end.
 
@@ -62,10 +71,14 @@ def accelerate(
     alternate. What psyforge cannot do raises `Unsupported`; nothing falls back. The options are those of
     `Model.compile`.
     """
-    return Acceleration({"device": device, "precision": precision, "threads": threads, "math": math, "step_limit": step_limit})
+    return Acceleration(
+        {"device": device, "precision": precision, "threads": threads, "math": math, "step_limit": step_limit}
+    )
 
 
-def _when_compiled(original: Callable[..., Any], compiled: Callable[[Any, dict[str, Any]], Any]) -> Callable[..., Any]:
+def _when_compiled(
+    original: Callable[..., Any], compiled: Callable[[Any, dict[str, Any]], Any]
+) -> Callable[..., Any]:
     names = list(inspect.signature(original).parameters)[1:]
 
     @functools.wraps(original)
@@ -79,20 +92,28 @@ def _when_compiled(original: Callable[..., Any], compiled: Callable[[Any, dict[s
 
 
 def _replacements(session: Session) -> list[tuple[Any, str, Any]]:
-    def evaluate(search: Any, variable: Any = None, context: Any = None, params: Any = None, fit_evaluate: bool = False) -> Any:
+    def evaluate(
+        search: Any, variable: Any = None, context: Any = None, params: Any = None, fit_evaluate: bool = False
+    ) -> Any:
         if not _searches.is_compiled(search, context):
             return _ORIGINALS["evaluate"](search, variable, context, params, fit_evaluate)
-        samples, values = (_searches.estimates if fit_evaluate else _searches.grid_values)(session, search, context)
+        samples, values = (_searches.estimates if fit_evaluate else _searches.grid_values)(
+            session, search, context
+        )
         return None, None, samples, values
 
     # PsyNeuLink clears the cache of the function that this replaces.
     @functools.cache
     def refuse(component: Any, **_: Any) -> NoReturn:
-        raise Unsupported([(getattr(component, "name", str(component)), "this use of PsyNeuLink's own compiler")])
+        raise Unsupported(
+            [(getattr(component, "name", str(component)), "this use of PsyNeuLink's own compiler")]
+        )
 
     run = _when_compiled(_ORIGINALS["run"], functools.partial(_runs.run, session, _ORIGINALS["run"]))
     execute = _when_compiled(_ORIGINALS["execute"], functools.partial(_runs.execute, session, _ORIGINALS))
-    executions = [(module, name) for module in (llvm, llvm.execution) for name in ("FuncExecution", "MechExecution")]
+    executions = [
+        (module, name) for module in (llvm, llvm.execution) for name in ("FuncExecution", "MechExecution")
+    ]
     return [
         (pnl.Composition, "run", run),
         (pnl.Composition, "execute", execute),

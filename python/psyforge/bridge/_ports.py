@@ -32,7 +32,9 @@ def is_interface(port: Any) -> bool:
 
 def across(port: Any) -> Any:
     """The port on the other side of an interface."""
-    return next(pair[pair[0] is port] for pair in port.owner.port_map.values() if any(p is port for p in pair))
+    return next(
+        pair[pair[0] is port] for pair in port.owner.port_map.values() if any(p is port for p in pair)
+    )
 
 
 def input_port(reader: Reader, live: Any, path: Path) -> Table:
@@ -85,7 +87,10 @@ def output_port(reader: Reader, live: Any, path: Path) -> Table:
 
 
 def _is_standard(live: Any) -> bool:
-    if live.name not in _STANDARD or live.name not in live.owner.standard_output_port_names + ["DECISION_OUTCOME"]:
+    if live.name not in _STANDARD or live.name not in [
+        *live.owner.standard_output_port_names,
+        "DECISION_OUTCOME",
+    ]:
         return False
     custom = getattr(live.function, "custom_function", None)
     return live.name == "DECISION_STEPS" or getattr(custom, "__module__", "").startswith("psyneulink.")
@@ -141,5 +146,7 @@ class Interfaces:
 
     def _checked(self, projection: Any) -> Any:
         if not is_plain(self._reader, projection):
-            self._reader.refuse((projection.name,), "a matrix or a function at the interface of a composition")
+            self._reader.refuse(
+                (projection.name,), "a matrix or a function at the interface of a composition"
+            )
         return projection

@@ -27,12 +27,16 @@ _BOOKKEEPING = frozenset(
 
 def spell(path: Path) -> str:
     """A path as psyforge writes it."""
-    return ".".join('"' + name.replace('"', '""') + '"' if set(name) & set(".\"'[]") else name for name in path)
+    return ".".join(
+        '"' + name.replace('"', '""') + '"' if set(name) & set(".\"'[]") else name for name in path
+    )
 
 
 def flat(value: Any) -> Floats:
     """Any nest of arrays and lists, as one vector."""
-    if isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.dtype == object and value.ndim):
+    if isinstance(value, (list, tuple)) or (
+        isinstance(value, np.ndarray) and value.dtype == object and value.ndim
+    ):
         return np.concatenate([flat(item) for item in value] or [np.empty(0)])
     return np.array(value, dtype=float).ravel()
 
@@ -116,13 +120,17 @@ class Reader:
                 continue
             self.locate(component, (*path, name), name)
             unused = getattr(component.parameters, name).values.get(None)
-            if isinstance(unused, np.ndarray) and unused.dtype != object and not np.array_equal(unused, value):
+            if (
+                isinstance(unused, np.ndarray)
+                and unused.dtype != object
+                and not np.array_equal(unused, value)
+            ):
                 self.shadowed[spell((*path, name))] = flat(unused)
         return fields
 
     def audit(self, component: Any, path: Path, covered: Collection[str] = ()) -> None:
         """Refuses every parameter that is not covered and not at its default."""
-        for name, default in _settable(type(component)):
+        for name, default in _settable(component.__class__):
             if name not in covered and not _same(value := self.value(component, name), default):
                 self.refuse(path, f"`{name}` = {' '.join(repr(value).split())}")
 

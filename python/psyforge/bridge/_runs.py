@@ -22,9 +22,22 @@ _PREPARED = (
     "initialize_cycle_values", "reset_stateful_functions_to", "skip_initialization", "skip_analyze_graph",
     "context", "base_context",
 )  # fmt: skip
-_HONOURED = ("inputs", "num_trials", "termination_processing", "reset_stateful_functions_when", "execution_mode")
+_HONOURED = (
+    "inputs",
+    "num_trials",
+    "termination_processing",
+    "reset_stateful_functions_when",
+    "execution_mode",
+)
 # Asking for no report is no request.
-_SILENT = (None, False, pnl.ReportOutput.OFF, pnl.ReportParams.OFF, pnl.ReportProgress.OFF, pnl.ReportSimulations.OFF)
+_SILENT = (
+    None,
+    False,
+    pnl.ReportOutput.OFF,
+    pnl.ReportParams.OFF,
+    pnl.ReportProgress.OFF,
+    pnl.ReportSimulations.OFF,
+)
 
 
 def is_compiled(arguments: dict[str, Any]) -> bool:
@@ -50,7 +63,9 @@ def run(session: Session, original: Callable[..., Any], composition: Any, argume
     if joinable and isinstance(earlier, np.ndarray):
         kept = np.concatenate([earlier, results])
     else:
-        kept = pnl.convert_to_np_array([*earlier, *results]) if earlier is not None and len(earlier) else results
+        kept = (
+            pnl.convert_to_np_array([*earlier, *results]) if earlier is not None and len(earlier) else results
+        )
     conversion.reader.write(composition, "results", kept)
     return results[-1].copy()
 
@@ -60,7 +75,9 @@ def execute(session: Session, originals: dict[str, Any], composition: Any, argum
     _refuse_others(originals["execute"], composition, arguments)
     conversion, _ = _prepare(originals["run"], composition, arguments)
     given = arguments.get("inputs")
-    inputs = given and {node: [value] for node, value in composition._validate_execution_inputs(given).items()}
+    inputs = given and {
+        node: [value] for node, value in composition._validate_execution_inputs(given).items()
+    }
     rows = _inputs.rows(composition, conversion, inputs, 1)
     if "Trial'" in repr(conversion.document) or "Trials'" in repr(conversion.document):
         raise Unsupported([(composition.name, "a condition on the number of the trial, in `execute`,")])
@@ -86,7 +103,13 @@ def _refuse_others(original: Callable[..., Any], composition: Any, arguments: di
         for name, value in arguments.items()
         if name not in (*_PREPARED, *_HONOURED)
         and not any(value is quiet for quiet in _SILENT)
-        and not (name in declared and (value is declared[name].default or (isinstance(value, str) and value == declared[name].default)))
+        and not (
+            name in declared
+            and (
+                value is declared[name].default
+                or (isinstance(value, str) and value == declared[name].default)
+            )
+        )
         and not (name == "scheduler" and value is composition.scheduler)
         and not (name == "runtime_params" and not value)
     ]
@@ -98,13 +121,17 @@ def _refuse_others(original: Callable[..., Any], composition: Any, arguments: di
     context = arguments.get("context")
     if isinstance(context, pnl.Context) and pnl.ContextFlags.LEARNING_MODE in context.runmode:
         features.append("learning")
-    findings = [(composition.name, f"{feature}, in a compiled mode,") for feature in features] + _logged(composition)
+    findings = [(composition.name, f"{feature}, in a compiled mode,") for feature in features] + _logged(
+        composition
+    )
     if findings:
         raise Unsupported(findings)
 
 
 def _logged(composition: Any) -> list[tuple[str, str]]:
-    mechanisms = [node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism)]
+    mechanisms = [
+        node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism)
+    ]
     return [
         (mechanism.name, f"logging of `{name}`, in a compiled mode,")
         for mechanism in mechanisms
@@ -113,7 +140,9 @@ def _logged(composition: Any) -> list[tuple[str, str]]:
     ]
 
 
-def _prepare(run: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> tuple[Conversion, int | None]:
+def _prepare(
+    run: Callable[..., Any], composition: Any, arguments: dict[str, Any]
+) -> tuple[Conversion, int | None]:
     """The composition as this call sees it, and the most trials that the run's termination allows."""
     prepared = {name: arguments[name] for name in _PREPARED if name in arguments}
     given, resets = prepared.get("context"), arguments.get("reset_stateful_functions_when")
@@ -126,7 +155,11 @@ def _prepare(run: Callable[..., Any], composition: Any, arguments: dict[str, Any
     execution_id = getattr(given, "execution_id", given)
     reader = Reader(composition.default_execution_id if execution_id is None else execution_id)
     if resets is not None and not isinstance(resets, dict):
-        idle = (node for node in composition.nodes if isinstance(getattr(node, "reset_stateful_function_when", None), pnl.Never))
+        idle = (
+            node
+            for node in composition.nodes
+            if isinstance(getattr(node, "reset_stateful_function_when", None), pnl.Never)
+        )
         resets = dict.fromkeys(idle, resets)
     for node in arguments.get("reset_stateful_functions_to") or {}:
         if not isinstance((resets or {}).get(node, node.reset_stateful_function_when), pnl.Never):
@@ -147,7 +180,9 @@ def _publish(reader: Reader, composition: Any, run: RunResults) -> None:
     """Updates what PsyNeuLink derives from its ports and its searches."""
     for each in reversed(nested(composition)):
         interface = each.output_CIM
-        values = [flat(reader.value(port.path_afferents[0].sender, "value")) for port in interface.input_ports]
+        values = [
+            flat(reader.value(port.path_afferents[0].sender, "value")) for port in interface.input_ports
+        ]
         for port, value in zip(interface.output_ports, values, strict=True):
             reader.write(port, "value", value)
         reader.write(interface, "value", pnl.convert_all_elements_to_np_array(values))

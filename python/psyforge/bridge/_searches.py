@@ -39,7 +39,9 @@ def _rows(controller: Any, conversion: Conversion) -> dict[str, Floats]:
 def grid_values(session: Session, search: Any, context: Any) -> tuple[Floats, Floats]:
     """Every allocation, by signal and point, and the net outcome at each."""
     controller = search.owner
-    conversion = convert_composition(controller.agent_rep, Reader(context.execution_id), Overrides(controller="grid"))
+    conversion = convert_composition(
+        controller.agent_rep, Reader(context.execution_id), Overrides(controller="grid")
+    )
     simulator = session.simulator(controller, "grid", conversion)
     # The search comes first in this trial. What the trial then does is thrown away.
     values = simulator.run(_rows(controller, conversion), 1).controllers[-1].grid_values
@@ -74,7 +76,8 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
 
 def _seeder(converter: Converter, controller: Any) -> Table | None:
     """A node that runs first and overrides every seed, as the controller's own signal would."""
-    reader, signals = converter.reader, []
+    reader = converter.reader
+    signals: list[Table] = []
     randomizers = [port for port in controller.output_ports if port.name == pnl.RANDOMIZATION_CONTROL_SIGNAL]
     for projection in (projection for port in randomizers for projection in port.efferents):
         for port, offsets in _reached(projection):

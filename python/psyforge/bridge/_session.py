@@ -43,8 +43,10 @@ class Session:
     def compilations(self) -> int:
         return sum(each.simulator.compilations for kept in self._compiled.values() for each in kept.values())
 
-    def simulator(self, owner: Any, purpose: str, conversion: Conversion, *, for_sweeps: bool = False) -> Simulator:
-        """A simulator that stands where the objects do. It is compiled again only if their structure has changed.
+    def simulator(
+        self, owner: Any, purpose: str, conversion: Conversion, *, for_sweeps: bool = False
+    ) -> Simulator:
+        """A simulator that stands where the objects do. Only a new structure needs a new one.
 
         A sweep starts from its model's state and not its simulator's, so for one that is structure too.
         """
@@ -72,7 +74,7 @@ def _warn_of_unused(last: _Compiled, shadowed: dict[str, Floats]) -> None:
     for path, value in shadowed.items():
         before = last.shadowed.get(path, last.parameters.get(path, value))
         if not np.array_equal(np.ravel(before), value):
-            advice = "it was set without a context, after the model had run in one; set `.base`, or give the context"
+            advice = "it was set without a context, but the model has run in one; set `.base` instead"
             warnings.warn(f"the new value of `{path}` is not used: {advice}", SimulationWarning, stacklevel=5)
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+from collections.abc import Iterable
 from types import CodeType, FunctionType
+from typing import Any
 
 Definition = ast.FunctionDef | ast.Lambda
 
@@ -20,7 +22,9 @@ def definition(function: FunctionType) -> Definition | None:
     code = function.__code__
     try:
         lines, _ = inspect.findsource(code)
-        candidates = [node for node in _definitions("".join(lines)) if _first_line(node) == code.co_firstlineno]
+        candidates = [
+            node for node in _definitions("".join(lines)) if _first_line(node) == code.co_firstlineno
+        ]
     except (OSError, SyntaxError):
         return None
     candidates = [node for node in candidates if getattr(node, "name", "<lambda>") == code.co_name]
@@ -35,7 +39,7 @@ def _first_line(node: Definition) -> int:
 
 def _holds(body: ast.expr, code: CodeType) -> bool:
     """Whether compiled code comes from this stretch of its line. Python 3.10 does not say."""
-    positions = getattr(code, "co_positions", tuple)()
+    positions: Iterable[Any] = getattr(code, "co_positions", tuple)()
     starts = [(line, column) for line, _, column, end in positions if line and end]
     first, last = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
     return any(first <= start < last for start in starts)

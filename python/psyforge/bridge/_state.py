@@ -43,7 +43,9 @@ def bind_time(reader: Reader, function: Any, path: Path) -> None:
         elapsed = state.get(steps, 0.0) * flat(reader.value(function, "time_step_size"))
         reader.write(function, "previous_time", state[time] + elapsed)
 
-    reader.bindings.append(Binding(lambda: {time: flat(reader.value(function, "previous_time"))[:1], steps: [0]}, write))
+    reader.bindings.append(
+        Binding(lambda: {time: flat(reader.value(function, "previous_time"))[:1], steps: [0]}, write)
+    )
 
 
 def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) -> None:
@@ -52,7 +54,10 @@ def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) 
     previous, iterations, finished, executions = (spell((*path, name)) for name in names)
 
     def read() -> Table:
-        state = {iterations: flat(reader.value(mechanism, names[1])), finished: flat(reader.value(mechanism, names[2]))}
+        state = {
+            iterations: flat(reader.value(mechanism, names[1])),
+            finished: flat(reader.value(mechanism, names[2])),
+        }
         if history := mechanism.parameters.value.history.get(reader.context.execution_id):
             state[previous] = flat(history[-1])
         if counted_in is not None:
@@ -77,36 +82,44 @@ def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) 
 def bind_scheduler(reader: Reader, composition: Any, path: Path) -> None:
     """Ties the counters that outlast a trial."""
     scheduler, execution_id = composition.scheduler, reader.context.execution_id
-    if execution_id not in scheduler.counts_total:
-        return
-    clock, totals = scheduler.get_clock(execution_id), scheduler.counts_total[execution_id]
-    spans = {name: getattr(pnl.TimeScale, name.upper()) for name in ("trial", "run", "life")}
+    scales = {
+        name: getattr(pnl.TimeScale, name.upper()) for name in ("time_step", "pass", "trial", "run", "life")
+    }
+    spans = ("trial", "run", "life")
+
+    def field(name: str, span: str) -> str:
+        return spell((*path, f"{name} in {span}"))
+
     calls = {
-        spell((*path, f"calls of {node.name} in {name}")): (totals[span], node)
-        for name, span in spans.items()
+        field(f"calls of {node.name}", span): (scales[span], node)
+        for span in spans
         for node in composition.nodes
     }
-    units = [(name, getattr(pnl.TimeScale, name.upper())) for name in ("time_step", "pass", "trial")]
     clocks = {
-        spell((*path, f"{unit_name} in {name}")): (unit, spans[name])
-        for name in ("run", "life")
-        for unit_name, unit in units
+        field(unit, span): (scales[unit], scales[span]) for span in spans[1:] for unit in list(scales)[:3]
     }
 
     def read() -> Table:
-        state = {field: [counts[node]] for field, (counts, node) in calls.items()}
-        for name, span in spans.items():
-            state[spell((*path, f"nodes called in {name}"))] = [sum(count > 0 for count in totals[span].values())]
-        return state | {field: [clock.get_total_times_relative(*scales)] for field, scales in clocks.items()}
+        if execution_id not in scheduler.counts_total:
+            return {}
+        clock, totals = scheduler.get_clock(execution_id), scheduler.counts_total[execution_id]
+        state = {name: [totals[span][node]] for name, (span, node) in calls.items()}
+        state |= {
+            field("nodes called", span): [np.count_nonzero([*totals[scales[span]].values()])]
+            for span in spans
+        }
+        return state | {name: [clock.get_total_times_relative(*pair)] for name, pair in clocks.items()}
 
     def write(state: Mapping[str, Floats]) -> None:
-        for field in calls.keys() & state.keys():
-            counts, node = calls[field]
-            counts[node] = int(state[field][0])
+        scheduler._init_counts(execution_id)
+        clock, totals = scheduler.get_clock(execution_id), scheduler.counts_total[execution_id]
+        for name in calls.keys() & state.keys():
+            span, node = calls[name]
+            totals[span][node] = int(state[name][0])
         # The outermost run has ended, so its own clock starts again at the next.
-        for field, (unit, span) in clocks.items():
-            if field in state and (path or span is not spans["run"]):
-                for _ in range(int(state[field][0]) - clock.get_total_times_relative(unit, span)):
+        for name, (unit, span) in clocks.items():
+            if name in state and (path or span is not scales["run"]):
+                for _ in range(int(state[name][0]) - clock.get_total_times_relative(unit, span)):
                     clock._increment_time(unit)
 
     reader.bindings.append(Binding(read, write))
@@ -123,7 +136,9 @@ def generator(reader: Reader, component: Any, path: Path, *, with_position: bool
         export, restore = (_twister_fields, _set_twister) if is_twister else (_philox_fields, _set_philox)
 
         def read() -> Table:
-            return {prefix + name: value for name, value in export(stream).items()} | {last_seed: stream.used_seed}
+            return {prefix + name: value for name, value in export(stream).items()} | {
+                last_seed: stream.used_seed
+            }
 
         def write(state: Mapping[str, Floats]) -> None:
             copy = type(stream)([int(state[last_seed][0])] if last_seed in state else stream.used_seed)
@@ -146,7 +161,9 @@ def _live_stream(reader: Reader, component: Any, seed: int) -> Any:
     if stream is None:
         return SeededRandomState([seed])
     port = getattr(component.parameters.seed, "port", None)
-    restarts = getattr(stream, "used_seed", [seed]) != [seed] and not (port is not None and port.mod_afferents)
+    restarts = getattr(stream, "used_seed", [seed]) != [seed] and not (
+        port is not None and port.mod_afferents
+    )
     return type(stream)([seed]) if restarts else stream
 
 
@@ -169,7 +186,9 @@ def _twister_fields(stream: Any) -> Table:
 
 def _set_twister(stream: Any, fields: Mapping[str, Floats]) -> None:
     position, has_normal = int(fields["position"][0]), int(fields["has_normal"][0])
-    stream.set_state(("MT19937", fields["words"].astype(np.uint32), position, has_normal, fields["normal"][0]))
+    stream.set_state(
+        ("MT19937", fields["words"].astype(np.uint32), position, has_normal, fields["normal"][0])
+    )
 
 
 def _halves(words: Any) -> Any:

@@ -6,6 +6,7 @@ import ast
 import builtins
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +20,7 @@ _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
+_LOGIC: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "!="}
 _PREFIXES: dict[type, str] = {ast.USub: "(-{})", ast.UAdd: "{}", ast.Not: "(not {})"}
 _RESULT = "result_"
 
@@ -31,7 +33,9 @@ class Untranslatable(Exception):
         self.features = features
 
 
-def translate(function: Any, variable: Any, source: str, parameters: Mapping[str, Any]) -> tuple[str, list[str]]:
+def translate(
+    function: Any, variable: Any, source: str, parameters: Mapping[str, Any]
+) -> tuple[str, list[str]]:
     """The expression, and the parameters that it reads.
 
     `variable` is shaped like the function's argument, and `source` is the expression for that.
@@ -51,12 +55,16 @@ def translate(function: Any, variable: Any, source: str, parameters: Mapping[str
     lines = translator.opening + translator.block(body, last=True)
     if translator.faults:
         raise Untranslatable(translator.faults)
-    ending = [lines.pop().removeprefix(f"{_RESULT} = ")] if lines[-1].startswith(f"{_RESULT} = ") else [_RESULT]
+    ending = (
+        [lines.pop().removeprefix(f"{_RESULT} = ")] if lines[-1].startswith(f"{_RESULT} = ") else [_RESULT]
+    )
     return "\n".join(lines + ending), translator.used
 
 
 class _Translator:
-    def __init__(self, function: FunctionType, tree: ast.AST, argument: Term, parameters: Mapping[str, Any]) -> None:
+    def __init__(
+        self, function: FunctionType, tree: ast.AST, argument: Term, parameters: Mapping[str, Any]
+    ) -> None:
         closure = inspect.getclosurevars(function)
         self._outside = {**vars(builtins), **function.__globals__, **closure.nonlocals}
         self._parameters = parameters
@@ -87,7 +95,9 @@ class _Translator:
                 match statement:
                     case ast.Return(value=ast.expr() as value) if last:
                         return [*lines, f"{_RESULT} = {self.term(value).text}"]
-                    case ast.If() if last and any(isinstance(node, ast.Return) for node in ast.walk(statement)):
+                    case ast.If() if last and any(
+                        isinstance(node, ast.Return) for node in ast.walk(statement)
+                    ):
                         # There is no jump, so what follows goes into each arm that does not return.
                         arms = [*statement.body, *rest], [*statement.orelse, *rest]
                         return lines + self._branch(statement.test, *arms, last=True)
@@ -108,7 +118,10 @@ class _Translator:
         match statement:
             case ast.Pass() | ast.Expr(value=ast.Constant()):
                 return []
-            case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
+            case (
+                ast.Assign(targets=[target], value=value)
+                | ast.AnnAssign(target=target, value=ast.expr() as value)
+            ):
                 term = self.term(value)
                 if term.rank and isinstance(value, (ast.Name, ast.Subscript)):
                     self._shared |= {_root(value), *(_root(node) for node in ast.walk(target))}
@@ -126,7 +139,7 @@ class _Translator:
 
     def _assign(self, name: str, term: Term) -> str:
         local = f"{name}_" if name in ("variable", "print", "pi") or name in self._parameters else name
-        self._locals[name] = Term(local, term.example, term.is_list)
+        self._locals[name] = replace(term, text=local)
         return f"{local} = {term.text}"
 
     def _temporary(self, term: Term) -> tuple[str, Term]:
@@ -146,7 +159,9 @@ class _Translator:
                 return [line, *(line for part, value in parts for line in self._store(part, value))]
         raise NoTranslation
 
-    def _branch(self, test: ast.expr, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt], *, last: bool) -> list[str]:
+    def _branch(
+        self, test: ast.expr, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt], *, last: bool
+    ) -> list[str]:
         opening, before = f"if {self.term(test).text} {{", dict(self._locals)
         first, after_first = self.block(then, last=last), self._locals
         self._locals = before
@@ -158,7 +173,11 @@ class _Translator:
         if self._is_call_of(loop.iter, range) and isinstance(loop.target, ast.Name):
             bounds = ", ".join(self.term(bound).text for bound in loop.iter.args)  # type: ignore[attr-defined]
             counter = self._assign(loop.target.id, calls.literal(0)).partition(" ")[0]
-            return [f"for {counter} in range({bounds}) {{", *_indented(self.block(loop.body, last=False)), "}"]
+            return [
+                f"for {counter} in range({bounds}) {{",
+                *_indented(self.block(loop.body, last=False)),
+                "}",
+            ]
         # Rows may differ in length, so any other loop is written out.
         lines = []
         for value in self._sequence(loop.iter):
@@ -171,16 +190,23 @@ class _Translator:
             return self._store(target, value)
         if not isinstance(target, ast.Tuple) or len(target.elts) != len(value):
             raise NoTranslation
-        return [line for part, term in zip(target.elts, value, strict=True) for line in self._bind(part, term)]
+        return [
+            line for part, term in zip(target.elts, value, strict=True) for line in self._bind(part, term)
+        ]
 
     def _sequence(self, node: ast.expr) -> Sequence[Term | list[Term]]:
         arguments: list[ast.expr] = getattr(node, "args", [])
         if self._is_call_of(node, range):
             return [calls.literal(index) for index in range(*map(self._constant, arguments))]
         if self._is_call_of(node, enumerate) and len(arguments) == 1:
-            return [[calls.literal(index), term] for index, term in enumerate(calls.items(self.term(arguments[0])))]
+            return [
+                [calls.literal(index), term]
+                for index, term in enumerate(calls.items(self.term(arguments[0])))
+            ]
         if self._is_call_of(node, zip):
-            return [list(group) for group in zip(*(calls.items(self.term(a)) for a in arguments), strict=False)]
+            return [
+                list(group) for group in zip(*(calls.items(self.term(a)) for a in arguments), strict=False)
+            ]
         return calls.items(self.term(node))
 
     def _is_call_of(self, node: ast.expr, function: Any) -> bool:
@@ -229,9 +255,15 @@ class _Translator:
             case ast.Name():
                 return self._name(node.id)
             case ast.List(elts=parts) | ast.Tuple(elts=parts):
-                return calls.listed([self.term(part) for part in parts])
+                groups = (
+                    calls.items(self.term(p.value)) if isinstance(p, ast.Starred) else [self.term(p)]
+                    for p in parts
+                )
+                return calls.listed([term for group in groups for term in group])
             case ast.ListComp(generators=[ast.comprehension(target=ast.Name(id=name), ifs=[]) as clause]):
                 return self._comprehension(node.elt, name, clause.iter)
+            case ast.UnaryOp(op=ast.Invert()) if (operand := self.term(node.operand)).is_truth:
+                return calls.test("(not {})", operand)
             case ast.UnaryOp() if type(node.op) in _PREFIXES:
                 return calls.each(_PREFIXES[type(node.op)], self.term(node.operand))
             case ast.BinOp():
@@ -239,10 +271,16 @@ class _Translator:
             case ast.Compare():
                 terms = [self.term(operand) for operand in (node.left, *node.comparators)]
                 tests = [self._binary(*parts) for parts in zip(terms, node.ops, terms[1:], strict=False)]
-                return calls.each("(" + " and ".join(["{}"] * len(tests)) + ")", *tests) if tests[1:] else tests[0]
+                return (
+                    calls.each("(" + " and ".join(["{}"] * len(tests)) + ")", *tests)
+                    if tests[1:]
+                    else tests[0]
+                )
             case ast.BoolOp():
                 # Python gives one of the operands, not just its truth.
-                template = "({1} if {0} else {0})" if isinstance(node.op, ast.And) else "({0} if {0} else {1})"
+                template = (
+                    "({1} if {0} else {0})" if isinstance(node.op, ast.And) else "({0} if {0} else {1})"
+                )
                 result, *others = (self.term(value) for value in node.values)
                 for other in others:
                     result = calls.each(template, result, other)
@@ -272,10 +310,15 @@ class _Translator:
     def _binary(self, left: Term, operator: ast.AST, right: Term) -> Term:
         if isinstance(operator, ast.MatMult):
             return calls.dot(left, right)
+        if left.is_truth and right.is_truth and type(operator) in (*_LOGIC, ast.Add):
+            if isinstance(operator, ast.Add):
+                raise NoTranslation
+            return calls.test("({} " + _LOGIC[type(operator)] + " {})", left, right)
         as_lists = any(a.is_list and (b.is_list or b.rank == 0) for a, b in ((left, right), (right, left)))
         if as_lists or type(operator) not in _OPERATORS:
             raise NoTranslation
-        return calls.each("({} " + _OPERATORS[type(operator)] + " {})", left, right)
+        combine = calls.test if isinstance(operator, ast.cmpop) else calls.each
+        return combine("({} " + _OPERATORS[type(operator)] + " {})", left, right)
 
     def _indexed(self, whole: Term, index: ast.expr) -> Term:
         match index:
@@ -304,7 +347,9 @@ class _Translator:
         if translation is None:
             raise NoTranslation
         takes_shape = any(callee is function for function in calls.TAKE_SHAPES)
-        arguments = [self._constant(a) if takes_shape or self._outer(a) is float else self.term(a) for a in operands]
+        arguments = [
+            self._constant(a) if takes_shape or self._outer(a) is float else self.term(a) for a in operands
+        ]
         options = {keyword.arg or "": self._constant(keyword.value) for keyword in node.keywords}
         try:
             return translation(*arguments, **options)

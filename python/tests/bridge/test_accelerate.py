@@ -56,7 +56,11 @@ def test_a_changed_termination_is_used(as_argument):
         ending = {pnl.TimeScale.TRIAL: pnl.AfterNCalls(node, calls)}
         if not as_argument:
             composition.scheduler.termination_conds = ending
-        totals.append(composition.run({node: [[1]]}, termination_processing=ending if as_argument else None, **COMPILED).item())
+        totals.append(
+            composition.run(
+                {node: [[1]]}, termination_processing=ending if as_argument else None, **COMPILED
+            ).item()
+        )
     assert totals == [2, 7]
 
 
@@ -86,7 +90,10 @@ def test_resets_and_other_arguments_are_honoured():
     composition.reset()
     assert composition.run({node: [[1]]}, **COMPILED).item() == 1
     assert composition.run({node: [[1]]}, reset_stateful_functions_to={node: [10]}, **COMPILED).item() == 11
-    assert composition.run({node: [[1]]}, 4, reset_stateful_functions_when=pnl.AtTrial(2), **COMPILED).item() == 2
+    assert (
+        composition.run({node: [[1]]}, 4, reset_stateful_functions_when=pnl.AtTrial(2), **COMPILED).item()
+        == 2
+    )
     three = {pnl.TimeScale.RUN: pnl.AfterNTrials(3)}
     assert composition.run({node: [[1]]}, 100, termination_processing=three, **COMPILED).item() == 5
     assert composition.run({node: [[1]]}, context="elsewhere", **COMPILED).item() == 1
@@ -98,7 +105,9 @@ def test_other_arguments_are_refused_by_name():
     node, composition = relay()
     node.set_log_conditions("value")
     with pytest.raises(pf.Unsupported) as refusal:
-        composition.run(lambda trial: {node: [1]}, runtime_params={node: {"slope": 5}}, call_after_trial=print, **COMPILED)
+        composition.run(
+            lambda trial: {node: [1]}, runtime_params={node: {"slope": 5}}, call_after_trial=print, **COMPILED
+        )
     for part in ("`runtime_params`", "`call_after_trial`", "function as `inputs`", "logging of `value`"):
         assert part in str(refusal.value)
 
@@ -128,7 +137,9 @@ def test_bad_inputs_and_parameters_are_named():
 
 
 def test_an_endless_trial_is_flagged():
-    decision = pnl.DDM(name="decision", function=pnl.DriftDiffusionIntegrator(threshold=1, time_step_size=0.01))
+    decision = pnl.DDM(
+        name="decision", function=pnl.DriftDiffusionIntegrator(threshold=1, time_step_size=0.01)
+    )
     with pytest.raises(pf.Flagged, match=r"`decision` did not finish.*trial 1"):
         pnl.Composition(nodes=[decision]).run({decision: [[1], [0]]}, **COMPILED)
 
@@ -160,7 +171,9 @@ def test_single_mechanisms_with_their_tags():
 
 def estimation_problem():
     walk = pnl.DriftDiffusionIntegrator(rate=0.5, noise=1.0, threshold=0.6, time_step_size=0.01, seed=5)
-    decision = pnl.DDM(name="decision", function=walk, seed=6, output_ports=[pnl.DECISION_OUTCOME, pnl.RESPONSE_TIME])
+    decision = pnl.DDM(
+        name="decision", function=walk, seed=6, output_ports=[pnl.DECISION_OUTCOME, pnl.RESPONSE_TIME]
+    )
     model = pnl.Composition(pathways=[pnl.TransferMechanism(name="cue", noise=0.0), decision])
     data = pd.DataFrame({"choice": pd.Categorical([1.0, 0.0, 1.0, 1.0]), "rt": [0.3, 0.5, 0.2, 0.4]})
     estimator = pnl.ParameterEstimationComposition(
@@ -210,7 +223,8 @@ def test_a_script_runs_unedited(tmp_path):
     script.write_text(
         "import sys\nimport psyneulink as pnl\n"
         "node = pnl.TransferMechanism(noise=float(sys.argv[1]))\n"
-        "print(pnl.Composition(nodes=[node]).run({node: [[1]]}, execution_mode=pnl.ExecutionMode.LLVMRun).item())\n"
+        "comp = pnl.Composition(nodes=[node])\n"
+        "print(comp.run({node: [[1]]}, execution_mode=pnl.ExecutionMode.LLVMRun).item())\n"
     )
     command = [sys.executable, "-m", "psyforge.accelerate", "--device", "host", script, "0.5"]
     # PsyNeuLink's own compiler drops this noise.

@@ -11,7 +11,9 @@ import psyforge as pf
 
 
 def noisy_chain():
-    source = pnl.TransferMechanism(name="source", input_shapes=2, integrator_mode=True, noise=pnl.NormalDist(seed=3))
+    source = pnl.TransferMechanism(
+        name="source", input_shapes=2, integrator_mode=True, noise=pnl.NormalDist(seed=3)
+    )
     sink = pnl.TransferMechanism(name="sink.layer", input_shapes=2, function=pnl.Tanh(gain=0.5))
     return source, pnl.Composition(name="chain", pathways=[source, sink])
 

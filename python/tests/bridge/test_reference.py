@@ -1,6 +1,7 @@
 """The published models, converted from PsyNeuLink scripts.
 
-The scripts are not part of the project. PSYFORGE_REFERENCE names their folder, `../shared/reference` by default.
+The scripts are not part of the project. PSYFORGE_REFERENCE names their folder; by default it is
+`../shared/reference`.
 """
 
 import csv
@@ -58,7 +59,9 @@ def test_directly_from_a_file_through_the_command_and_accelerated(name, build, t
     rows = tmp_path / "inputs.json"
     rows.write_text(json.dumps({node.name: np.asarray(values).tolist() for node, values in inputs.items()}))
     command = [sys.executable, "-m", "psyforge", "run", file, "--inputs", rows]
-    table = list(csv.reader(io.StringIO(subprocess.run(command, capture_output=True, text=True, check=True).stdout)))
+    table = list(
+        csv.reader(io.StringIO(subprocess.run(command, capture_output=True, text=True, check=True).stdout))
+    )
     assert_matches(name, np.array(table[1:], dtype=float)[:, 1:])
 
     with pf.accelerate():
@@ -75,7 +78,9 @@ def test_python_mode_with_a_compiled_search(name, build, accelerated):
     assert accelerated.compilations == 1
 
 
-@pytest.mark.parametrize(("name", "feature"), [("lc_gilzenrat", "LCControlMechanism"), ("evc_stroop", "num_estimates")])
+@pytest.mark.parametrize(
+    ("name", "feature"), [("lc_gilzenrat", "LCControlMechanism"), ("evc_stroop", "num_estimates")]
+)
 def test_the_others_are_refused_by_name(name, feature, build):
     with pytest.raises(pf.Unsupported, match=feature):
         pf.from_psyneulink(build(name)[0])

@@ -49,7 +49,10 @@ def reassigns_its_argument(variable):
 def numpy_calls(x):
     v = np.array(x[0])
     return [
-        np.maximum(v, 0) + np.where(v > 0, exp(v), np.tanh(v)) + np.clip(v, -0.2, 0.2) + np.sign(v) * np.ceil(v),
+        np.maximum(v, 0)
+        + np.where(v > 0, exp(v), np.tanh(v))
+        + np.clip(v, -0.2, 0.2)
+        + np.sign(v) * np.ceil(v),
         v @ WEIGHTS + np.dot(WEIGHTS, x[1]) + np.sum(x, axis=0) + sum(x) + x.mean(),
         [np.linalg.norm(v) + v.std(), np.argmax(v) + x.max(axis=1)[1], np.prod(v) * np.pi],
     ]
@@ -57,7 +60,12 @@ def numpy_calls(x):
 
 def scalar_calls(x):
     a, b = float(x[0][0]), x[1][2]
-    return [math.sqrt(abs(a)) + math.cos(b) + math.log10(1 + a * a), int(5 * a) + min(a, b, 0.1), max(x[0]), (a and b) + math.e]
+    return [
+        math.sqrt(abs(a)) + math.cos(b) + math.log10(1 + a * a),
+        int(5 * a) + min(a, b, 0.1),
+        max(x[0]),
+        (a and b) + math.e,
+    ]
 
 
 def scaled_by(factor):
@@ -68,11 +76,24 @@ first, second = (lambda x: x[0] + 1), (lambda x: x[1] - 1)
 
 
 def translated(function):
-    return pf.from_psyneulink(pnl.ProcessingMechanism(name="f", default_variable=np.ones((2, 3)), function=function))
+    return pf.from_psyneulink(
+        pnl.ProcessingMechanism(name="f", default_variable=np.ones((2, 3)), function=function)
+    )
 
 
 @pytest.mark.parametrize(
-    "function", [arithmetic, early_returns, loops, reassigns_its_argument, numpy_calls, scalar_calls, scaled_by(3.5), first, second]
+    "function",
+    [
+        arithmetic,
+        early_returns,
+        loops,
+        reassigns_its_argument,
+        numpy_calls,
+        scalar_calls,
+        scaled_by(3.5),
+        first,
+        second,
+    ],
 )
 def test_a_translation_computes_what_python_does(function):
     rows = np.random.default_rng(1).uniform(-1.5, 1.5, (40, 2, 3))
