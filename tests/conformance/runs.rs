@@ -25,6 +25,7 @@ crate::checks! {
     an_overflowing_closed_form_gives_the_true_time,
     time_does_not_drift_over_a_long_trial,
     an_endless_run_can_be_interrupted,
+    a_fixed_schedule_of_heavy_passes_can_be_interrupted,
     derivatives_match_differences,
 }
 
@@ -191,6 +192,22 @@ fn an_endless_run_can_be_interrupted(target: Target) -> Outcome {
     assert!(matches!(simulator.run(&given("decision", [0.0])), Err(Error::Interrupted)));
     assert_eq!(calls.load(Relaxed), 3);
     target.assert_close(&simulator.run(&given("decision", [1.0]))?.values, &[1.0, 1.0]);
+    Ok(())
+}
+
+/// One trial would take minutes.
+fn a_fixed_schedule_of_heavy_passes_can_be_interrupted(target: Target) -> Outcome {
+    let heavy = UserDefinedFunction::new("x = variable; for i in range(200000) { x = 1 / (2 + x) }; x");
+    let passes = |node: Node| Composition::new("loop").node(node).termination(AfterNPasses::new(250));
+    let inner = passes(IntegratorMechanism::new("sum").into())
+        .node(ProcessingMechanism::new("heavy").function(heavy))
+        .connect("sum", "heavy");
+    let mut simulator = target.compile(&passes(inner.into()).build()?)?;
+    let calls = AtomicUsize::new(0);
+    simulator.watch(move |_| {
+        if calls.fetch_add(1, Relaxed) == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    assert!(matches!(simulator.run(&given("sum", [1.0])), Err(Error::Interrupted)));
     Ok(())
 }
 

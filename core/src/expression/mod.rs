@@ -27,6 +27,8 @@ pub struct Expression {
     pub body: Vec<Statement>,
     /// The result.
     pub result: Term,
+    /// Roughly how many operations on single numbers one evaluation takes.
+    pub work: u64,
 }
 
 /// The shape of a value, whose numbers lie row after row.

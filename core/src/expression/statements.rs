@@ -62,7 +62,7 @@ pub(crate) fn parse(
     let (body, result) = parser.whole().map_err(explain)?;
     match parameters.iter().find(|(name, _)| !parser.used_parameters.contains(name.as_str())) {
         Some((name, _)) => Err(format!("never reads its parameter `{name}`")),
-        None => Ok(Expression { locals: parser.locals, body, result }),
+        None => Ok(Expression { locals: parser.locals, body, result, work: parser.work }),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Resolves a schedule at compile time, by running the scheduler's code with no nodes behind it.
 
-use psyforge_core::graph::{Composition, Counter, Graph, MechanismId, Node};
+use psyforge_core::graph::{Composition, Counter, Graph, MechanismId};
 use psyforge_core::library::TimeScale;
 use psyforge_ir::{Access, Buffer, Builder, Interpreter, Storage, Type, Value, Var};
 
@@ -9,8 +9,6 @@ use super::dynamic::{self, Driver};
 
 /// A trial with more passes than this keeps its scheduler, whose cost is then small beside theirs.
 const MOST_PASSES: u32 = 256;
-/// So does one whose code would hold each mechanism, at any depth, more often than this on average.
-const MOST_COPIES: usize = 4;
 
 /// Consecutive passes that are alike.
 #[derive(Debug, PartialEq)]
@@ -27,68 +25,8 @@ impl Stretch {
     }
 }
 
-/// How a composition's trial is lowered.
-pub(crate) struct Plan {
-    /// Its passes, unless it keeps its scheduler.
-    pub(super) stretches: Option<Vec<Stretch>>,
-    size: Size,
-}
-
-/// What one call of a node comes to, with everything nested in it.
-#[derive(Clone, Copy)]
-struct Size {
-    mechanisms: usize,
-    /// Calls of mechanisms in its code.
-    copies: usize,
-    /// Its passes, or nothing if it may take so long that a kernel has to be able to pause in it.
-    passes: Option<u32>,
-}
-
-/// The plan of each composition.
-pub(crate) fn plans(graph: &Graph) -> Vec<Plan> {
-    let mut plans = Vec::new();
-    // A composition comes after those nested in it.
-    for composition in &graph.compositions {
-        let sizes: Vec<Size> = composition.nodes.iter().map(|&node| size(graph, &plans, node)).collect();
-        plans.push(plan(graph, composition, &sizes));
-    }
-    plans
-}
-
-/// Whether a loop around a node has to be one that a kernel can pause in, and that a flag ends.
-pub(super) fn may_take_long(graph: &Graph, plans: &[Plan], node: Node) -> bool {
-    size(graph, plans, node).passes.is_none()
-}
-
-fn size(graph: &Graph, plans: &[Plan], node: Node) -> Size {
-    match node {
-        Node::Mechanism(id) => Size { mechanisms: 1, copies: 1, passes: (!graph[id].loops()).then_some(0) },
-        Node::Composition(id) => plans[id.0].size,
-    }
-}
-
-fn plan(graph: &Graph, composition: &Composition, sizes: &[Size]) -> Plan {
-    let mechanisms = sizes.iter().map(|size| size.mechanisms).sum();
-    let copies = |stretches: &[Stretch]| -> usize {
-        stretches.iter().flat_map(Stretch::nodes).map(|node| sizes[node].copies).sum()
-    };
-    let Some(stretches) =
-        schedule(graph, composition).filter(|stretches| copies(stretches) <= MOST_COPIES * mechanisms)
-    else {
-        let copies = sizes.iter().map(|size| size.copies).sum();
-        return Plan { stretches: None, size: Size { mechanisms, copies, passes: None } };
-    };
-    let passes_of = |stretch: &Stretch| {
-        let each = stretch.nodes().try_fold(1u32, |total, node| total.checked_add(sizes[node].passes?))?;
-        each.checked_mul(stretch.passes)
-    };
-    let passes = stretches.iter().try_fold(0u32, |total, stretch| total.checked_add(passes_of(stretch)?));
-    let passes = passes.filter(|passes| *passes <= MOST_PASSES && composition.controller.is_none());
-    Plan { size: Size { mechanisms, copies: copies(&stretches), passes }, stretches: Some(stretches) }
-}
-
 /// What every trial of a composition does, if that is always the same.
-fn schedule(graph: &Graph, composition: &Composition) -> Option<Vec<Stretch>> {
+pub(super) fn schedule(graph: &Graph, composition: &Composition) -> Option<Vec<Stretch>> {
     let outlasts_trial = read_in_passes(composition).any(|counter| counter.span() > TimeScale::Trial);
     let counts_for_resets = read_by_resets(graph, composition).any(|counter| match counter {
         Counter::Clock(TimeScale::Trial, _) => false,

@@ -6,6 +6,7 @@
 mod counters;
 mod dynamic;
 mod fixed;
+mod plan;
 
 use std::collections::BTreeSet;
 
@@ -14,8 +15,8 @@ use psyforge_ir::Value;
 
 pub(crate) use counters::Counters;
 use dynamic::Driver;
-pub(crate) use fixed::{Plan, plans};
-use fixed::{Stretch, may_take_long};
+use fixed::Stretch;
+pub(crate) use plan::{Plan, plans};
 
 use crate::context::{Context, Tag};
 use crate::{CauseKind, composition, mechanism};
@@ -27,7 +28,7 @@ pub(crate) fn run_passes(cx: &Context, id: CompositionId) {
     composition.links_within_sets().for_each(|link| _ = read_within_set[link.from].insert(link.sender));
     let live = Live { cx, id, composition, read_within_set };
     match &cx.plans[id.0].stretches {
-        Some(stretches) => stretches.iter().for_each(|stretch| live.replay(stretch)),
+        Some(stretches) => stretches.iter().for_each(|(stretch, is_long)| live.replay(stretch, *is_long)),
         None => dynamic::passes(&cx.m, composition, &cx.counters[id.0], &live),
     }
 }
@@ -42,7 +43,7 @@ struct Live<'a> {
 }
 
 impl Live<'_> {
-    fn replay(&self, stretch: &Stretch) {
+    fn replay(&self, stretch: &Stretch, is_long: bool) {
         let m = self.cx.m;
         let pass = || {
             for (set, nodes) in &stretch.steps {
@@ -50,9 +51,7 @@ impl Live<'_> {
             }
         };
         self.count_passes(stretch.passes);
-        let is_long =
-            |node: usize| may_take_long(self.cx.graph, &self.cx.plans, self.composition.nodes[node]);
-        if stretch.passes > 1 && stretch.nodes().any(is_long) {
+        if is_long {
             let left = m.local("passes_left", stretch.passes);
             m.repeat_long(|| {
                 pass();
@@ -112,7 +111,7 @@ pub fn describe_schedule(graph: &Graph) -> String {
             composition.sets.iter().enumerate().map(|(index, set)| format!("  set {index}: {}", names(set))),
         );
         match plan.stretches {
-            Some(stretches) => lines.extend(stretches.iter().map(|Stretch { passes, steps }| {
+            Some(stretches) => lines.extend(stretches.iter().map(|(Stretch { passes, steps }, _)| {
                 let steps: Vec<String> = steps.iter().map(|(_, nodes)| names(nodes)).collect();
                 format!("  resolved at compile time, {passes} x: {}", steps.join(" "))
             })),
