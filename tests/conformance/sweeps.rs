@@ -1,5 +1,6 @@
 //! Sweeps and searches: their grids, their reductions, and that only the seed decides their bits.
 
+use psyforge::Inspection;
 use psyforge::ndarray::Axis;
 use psyforge::prelude::*;
 
@@ -10,6 +11,7 @@ use crate::target::{Target, assert_mentions, bits, refusal};
 crate::checks! {
     every_point_gets_its_own_values,
     a_point_equals_a_run_with_its_values_set,
+    a_stated_first_value_is_kept_but_not_compiled_in,
     one_weight_of_a_wide_matrix_can_be_swept,
     each_offset_has_its_own_path,
     bits_do_not_depend_on_threads_lanes_or_chunks,
@@ -51,6 +53,22 @@ fn a_point_equals_a_run_with_its_values_set(target: Target) -> Outcome {
         }
         assert_eq!(swept, bits(&target.compile(&model)?.run(&inputs)?.values), "point {point}");
     }
+    Ok(())
+}
+
+fn a_stated_first_value_is_kept_but_not_compiled_in(target: Target) -> Outcome {
+    let layer = |units: u32| {
+        let port = OutputPort::new("RESULT").initial_value((0..units).map(f64::from).collect::<Vec<_>>());
+        let layer = RecurrentTransferMechanism::new("layer").input_shapes(units as usize);
+        alone(layer.auto(1.0).hetero(0.0).output_ports([port]))
+    };
+    let sweep = Sweep::new(Inputs::new()).grid("slope", [2.0]);
+    let doubled: Vec<f64> = (0..20).map(|unit| f64::from(2 * unit)).collect();
+    target.assert_close(&target.compile(&layer(20))?.sweep(&sweep)?.values, &doubled);
+    let statements = |units| -> psyforge::Result<usize> {
+        Ok(Inspection::of_sweep(&layer(units), &target.options(), &sweep)?.statistics()?.statements)
+    };
+    assert!(statements(400)? < 2 * statements(20)?);
     Ok(())
 }
 

@@ -6,7 +6,7 @@ mod simulate;
 use std::time::Instant;
 
 use psyforge_builtins::Vector;
-use psyforge_core::graph::{ComponentId, CompositionId, Graph, MechanismId, ParameterTarget};
+use psyforge_core::graph::{ComponentId, CompositionId, Graph, MechanismId, ParameterTarget, PortId};
 use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
 
@@ -14,6 +14,7 @@ pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use simulate::{run, search_columns, sweep};
 
 use crate::context::{Context, StateField, StateImage, Tag};
+use crate::numeric::constants;
 use crate::{Cause, ComponentStructs, LowerError, Options, Statistics, composition, functions, mechanism};
 
 /// A program, with what a host needs to know to launch it.
@@ -72,6 +73,11 @@ fn mechanisms(graph: &Graph) -> impl Iterator<Item = MechanismId> + use<> {
     (0..graph.mechanisms.len()).map(MechanismId)
 }
 
+/// Only the initial state's kernel holds these numbers, since each takes code of its own.
+fn stated_starts(graph: &Graph) -> impl Iterator<Item = (PortId, &[f64])> {
+    (0..graph.ports.len()).map(PortId).filter_map(|port| Some((port, mechanism::stated_start(graph, port)?)))
+}
+
 /// Gives mechanisms their first values. Trouble with a default input is no trouble of the simulation's.
 fn initialize(cx: &Context, mechanisms: impl Iterator<Item = MechanismId>) {
     let status = cx.m.get(cx.flags.status);
@@ -99,6 +105,9 @@ pub fn initial_state(graph: &Graph, options: &Options) -> Result<Kernel, LowerEr
         cx.locate_streams(0u32.into(), 0u32.into());
         cx.seed_streams();
         initialize(cx, mechanisms(graph));
+        for (port, start) in stated_starts(graph) {
+            cx.state.port(port).write(&cx.m, &constants(cx.m, start));
+        }
         (0..graph.compositions.len())
             .for_each(|index| composition::start(cx, CompositionId(index), TimeScale::Life));
         image.store(cx);

@@ -1,17 +1,17 @@
 //! The kernels that run trials: a run, which carries state on, and a sweep, which starts afresh.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use psyforge_builtins::Vector;
 use psyforge_core::graph::{Controller, Entry, Graph, ParameterTarget, PortId};
 use psyforge_core::library::TimeScale;
 use psyforge_ir::{Expr, Stmt, Type, Value};
 
-use super::{Kernel, audit, build, initialize};
+use super::{Kernel, audit, build, initialize, stated_starts};
 use crate::abi::Word;
 use crate::context::{Context, Tag};
 use crate::controller::findings;
-use crate::mechanism::Lowering;
+use crate::mechanism::{Lowering, VALUE};
 use crate::numeric::all_finite;
 use crate::{CauseKind, LowerError, Options, Streams, composition};
 
@@ -67,7 +67,9 @@ pub fn sweep(
         let swept: BTreeSet<_> =
             axes.iter().filter_map(|axis| graph.mechanism_of(graph[axis.parameter].component)).collect();
         initialize(cx, swept.into_iter());
-        image.load(cx, |field| field.generator.is_none() && graph.state.contains_key(&field.path));
+        let starts = stated_starts(graph).map(|(port, _)| graph[port].path.join(VALUE).to_string());
+        let stated: HashSet<String> = starts.chain(graph.state.keys().cloned()).collect();
+        image.load(cx, |field| field.generator.is_none() && stated.contains(&field.path));
         if options.streams != Streams::Own {
             cx.seed_streams();
         }

@@ -40,6 +40,12 @@ pub(crate) fn port_is_value(graph: &Graph, id: PortId) -> bool {
     unchanged && whole && mechanism.output_ports[0] == id && !mechanism.kind.is_modulatory()
 }
 
+/// A port's first value, if no parameter has a say in it. A signal's function has, on its default allocation.
+pub(crate) fn stated_start(graph: &Graph, id: PortId) -> Option<&[f64]> {
+    let port = &graph[id];
+    port.initial.as_deref().filter(|_| port.function.is_none() || !graph[port.owner].kind.is_modulatory())
+}
+
 /// The function of a mechanism with a tag.
 pub(crate) fn function(cx: &Context, id: MechanismId, tag: Tag) -> Function {
     cx.define(cx.graph[id].component, tag, |site| {
@@ -95,13 +101,11 @@ impl<'a> Lowering<'a> {
         self.compute_first_value();
         self.forget_history();
         self.publish(&self.mechanism.output_ports);
-        for &port in &self.mechanism.output_ports {
-            if let Some(initial) = &cx.graph[port].initial {
-                let stated = constants(m, initial);
-                let function = cx.graph[port].function.filter(|_| self.mechanism.kind.is_modulatory());
-                let value = function
-                    .map(|function| functions::apply(self.site, function, Tag::Initialize, Some(&stated)));
-                cx.state.port(port).write(&m, &value.unwrap_or(stated));
+        for &id in self.mechanism.output_ports.iter().filter(|&&id| stated_start(cx.graph, id).is_none()) {
+            if let (Some(allocation), Some(function)) = (&cx.graph[id].initial, cx.graph[id].function) {
+                let value =
+                    functions::apply(self.site, function, Tag::Initialize, Some(&constants(m, allocation)));
+                cx.state.port(id).write(&m, &value);
             }
         }
     }
