@@ -2,7 +2,7 @@
 
 use psyforge_core::{Domain, Model};
 use psyforge_formats::read_inputs;
-use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Run, Simulator, Sweep};
+use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Rng, Run, Simulator, Sweep};
 
 use crate::arguments::{CompilerArguments, GridArguments, JobArguments, ModelArguments, Recording};
 use crate::failure::{Failure, Result};
@@ -29,8 +29,16 @@ impl ModelArguments {
     }
 
     /// A sweep of one estimate over these axes.
-    pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, axes: &[GridAxis]) -> Result<Sweep> {
-        self.refuse_seeds(model, "a sweep derives every component's seed from --seed")?;
+    pub(crate) fn sweep(
+        &self,
+        model: &Model,
+        inputs: Inputs,
+        axes: &[GridAxis],
+        rng: Option<Rng>,
+    ) -> Result<Sweep> {
+        if rng != Some(Rng::Own) {
+            self.refuse_seeds(model, "a sweep derives every component's seed from --seed")?;
+        }
         let mut sweep = Sweep::new(inputs);
         for axis in axes {
             let refused = |error| Failure::BadInput(format!("--grid {}: {error}", axis.path));
@@ -80,7 +88,7 @@ impl JobArguments {
     }
 
     pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, grid: &GridArguments) -> Result<Sweep> {
-        let sweep = self.model.sweep(model, inputs, &grid.grid)?;
+        let sweep = self.model.sweep(model, inputs, &grid.grid, self.compiler.rng)?;
         Ok(sweep.estimates(grid.estimates).noise(grid.noise).maybe(self.trials, Sweep::trials))
     }
 

@@ -39,7 +39,7 @@ fn inspection(model: &Model, arguments: &InspectArguments) -> Result<Inspection>
     if !arguments.sweep && arguments.grid.is_empty() && arguments.estimates.is_none() {
         return Ok(Inspection::of_run(model, &options));
     }
-    let sweep = arguments.model.sweep(model, Inputs::new(), &arguments.grid)?;
+    let sweep = arguments.model.sweep(model, Inputs::new(), &arguments.grid, arguments.compiler.rng)?;
     Ok(Inspection::of_sweep(model, &options, &sweep.maybe(arguments.estimates, Sweep::estimates))?)
 }
 

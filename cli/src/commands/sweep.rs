@@ -2,7 +2,7 @@
 
 use psyforge_core::Model;
 use psyforge_formats::Cell;
-use psyforge_runtime::{Error, Goal, Job, Sweep, SweepChunk, SweepReport};
+use psyforge_runtime::{Error, Goal, Job, Rng, Sweep, SweepChunk, SweepReport};
 
 use crate::arguments::{JobArguments, SearchArguments, SweepArguments};
 use crate::failure::{Failure, Result};
@@ -87,7 +87,7 @@ fn introduce(job: &Job, model: &Model, arguments: &JobArguments) {
         model,
         &[(job.points(), "point"), (estimates, "estimate"), (job.trials() as u64, "trial")],
     );
-    if arguments.seed.is_none() {
+    if arguments.seed.is_none() && arguments.compiler.rng != Some(Rng::Own) {
         messages::say(format_args!("picked a seed; repeat this with --seed {}", job.seed()));
     }
     job.warnings().iter().for_each(messages::warn);

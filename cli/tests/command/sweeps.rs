@@ -38,6 +38,16 @@ fn a_reduced_sweep_has_the_means_of_the_estimates() {
 }
 
 #[test]
+fn a_sweep_on_the_models_own_streams_picks_no_seed_and_takes_theirs() {
+    let folder = Folder::new();
+    let own = |seed| {
+        folder.run(&format!("sweep walk.toml --inputs walk.csv --set noise=1 --rng own --set seed={seed}"))
+    };
+    assert_eq!(own(1).stderr, "");
+    assert_ne!(own(1).stdout, own(2).stdout);
+}
+
+#[test]
 fn a_picked_seed_is_reported_and_repeats_the_sweep() {
     let folder = Folder::new();
     let first = folder.run(NOISY);
