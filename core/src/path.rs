@@ -1,5 +1,6 @@
 //! Dotted names, and finding things by them.
 
+use std::collections::HashMap;
 use std::fmt;
 
 /// The names that lead from the top composition to a component, port or parameter.
@@ -122,6 +123,39 @@ pub(crate) fn find<'a, T: Copy + PartialEq>(
     }
     let names = visible.iter().filter(|(full, _)| !full.is_empty()).map(|(full, _)| show(full));
     Err(format!("there is no {what} `{text}`{}", suggest(text, names)))
+}
+
+/// Things by path, for lookups so many that each must not go through them all.
+#[derive(Clone, Debug)]
+pub(crate) struct Names<T> {
+    listed: Vec<(Path, T)>,
+    /// Nothing where several things share a path.
+    by_path: HashMap<Path, Option<T>>,
+}
+
+impl<T> Default for Names<T> {
+    fn default() -> Self {
+        Names { listed: Vec::new(), by_path: HashMap::new() }
+    }
+}
+
+impl<T: Copy + PartialEq> Names<T> {
+    pub(crate) fn add(&mut self, path: Path, item: T) {
+        let only = self.by_path.entry(path.clone()).or_insert(Some(item));
+        *only = only.filter(|other| *other == item);
+        self.listed.push((path, item));
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Path, T)> {
+        self.listed.iter().map(|(path, item)| (path, *item))
+    }
+
+    /// As [`find`], but at once for a full path.
+    pub(crate) fn find(&self, what: &str, text: &str, scope: &Path) -> Result<T, String> {
+        let full = Path::parse(text).map(|wanted| Path([scope.0.clone(), wanted.0].concat()));
+        let known = full.and_then(|full| *self.by_path.get(&full)?);
+        known.map_or_else(|| find(what, text, scope, self.iter()), Ok)
+    }
 }
 
 /// `; did you mean ...?` with the nearest name, or else a list of the names if they are few.

@@ -35,7 +35,7 @@ pub struct Graph {
     /// Where the first trial starts from, by full path, if not from the components' own initial values.
     pub state: IndexMap<String, Numbers>,
     /// The names of output ports. A node's name stands for its first.
-    pub(crate) port_names: Vec<(Path, PortId)>,
+    pub(crate) port_names: path::Names<PortId>,
 }
 
 macro_rules! ids {
@@ -133,7 +133,7 @@ impl Graph {
     }
 
     pub(crate) fn port_within(&self, scope: &Path, text: &str) -> std::result::Result<PortId, String> {
-        path::find("node or output port", text, scope, self.port_names.iter().map(|(path, id)| (path, *id)))
+        self.port_names.find("node or output port", text, scope)
     }
 
     /// The function that `text` names, such as `layer.function`.

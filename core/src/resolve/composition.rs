@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::graph::{ComponentId, Composition, CompositionId, Link, MechanismId, Node};
 use crate::library::NodeKind;
 use crate::limits;
-use crate::path::{self, Path};
+use crate::path::{Names, Path};
 use crate::schema::{Reader, Stated};
 
 /// A composition whose nodes are resolved, and whose projections are being added.
@@ -22,13 +22,13 @@ pub(super) struct Scope {
     /// The node that is, or holds, each mechanism below the composition.
     pub holders: HashMap<MechanismId, usize>,
     pub links: Vec<Link>,
+    names: Names<usize>,
 }
 
 impl Scope {
     /// The composition's own node that `stated` names.
     pub(super) fn node(&self, stated: &Stated) -> Result<usize> {
-        let names = self.readers.iter().enumerate().map(|(index, reader)| (&reader.path, index));
-        path::find("node", stated.text()?, &self.path, names).map_err(|message| stated.error(message))
+        self.names.find("node", stated.text()?, &self.path).map_err(|message| stated.error(message))
     }
 
     /// Consideration sets as stated, which must hold every node once.
@@ -75,8 +75,12 @@ impl Resolver {
         let outputs = self.outputs(&scope, reader, &order, controller.as_ref())?;
 
         // In a projection, a nested composition stands for its first input or output port.
-        self.input_names.extend(inputs.first().map(|&first| (reader.path.clone(), (first, 0))));
-        self.graph.port_names.extend(outputs.first().map(|&first| (reader.path.clone(), first)));
+        if let Some(&first) = inputs.first() {
+            self.input_names.add(reader.path.clone(), (first, 0));
+        }
+        if let Some(&first) = outputs.first() {
+            self.graph.port_names.add(reader.path.clone(), first);
+        }
         let (Scope { nodes, links, .. }, sets) = (scope, order.sets);
         self.graph.compositions.push(Composition {
             name,
@@ -134,10 +138,9 @@ impl Resolver {
             waiting = blocked;
         }
         let nodes = nodes.into_iter().flatten().collect();
-        Ok((
-            Scope { path: composition.path.clone(), component, nodes, readers, holders, links: Vec::new() },
-            signals,
-        ))
+        let (path, mut names) = (composition.path.clone(), Names::default());
+        readers.iter().enumerate().for_each(|(index, reader)| names.add(reader.path.clone(), index));
+        Ok((Scope { path, component, nodes, readers, holders, links: Vec::new(), names }, signals))
     }
 }
 

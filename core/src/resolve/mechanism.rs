@@ -80,9 +80,10 @@ impl Resolver {
         self.fields(component, reader, &units, &skip)?;
 
         let id = MechanismId(self.graph.mechanisms.len());
-        self.input_names.push((reader.path.clone(), (id, 0)));
-        self.input_names
-            .extend(input_ports.iter().enumerate().map(|(index, port)| (port.path.clone(), (id, index))));
+        self.input_names.add(reader.path.clone(), (id, 0));
+        for (index, port) in input_ports.iter().enumerate() {
+            self.input_names.add(port.path.clone(), (id, index));
+        }
         self.graph.mechanisms.push(Mechanism {
             component,
             kind,

@@ -17,13 +17,14 @@ use crate::document::{Location, NAME, Setting};
 use crate::error::Result;
 use crate::graph::{Graph, MechanismId};
 use crate::library::NodeKind;
+use crate::path::Names;
 use crate::schema::Stated;
 
 #[derive(Default)]
 struct Resolver {
     graph: Graph,
     /// The names of input ports. A node's name stands for its first.
-    input_names: Vec<(Path, (MechanismId, usize))>,
+    input_names: Names<(MechanismId, usize)>,
 }
 
 pub(crate) fn model(document: &Setting) -> Result<Graph> {

@@ -203,9 +203,9 @@ impl Resolver {
         let (path, initial) = (reader.path.clone(), initial.map(fill).transpose()?);
         let id = PortId(self.graph.ports.len());
         if self.graph[owner].output_ports.is_empty() {
-            self.graph.port_names.push((self.graph.path_of(owner).clone(), id));
+            self.graph.port_names.add(self.graph.path_of(owner).clone(), id);
         }
-        self.graph.port_names.push((path.clone(), id));
+        self.graph.port_names.add(path.clone(), id);
         self.graph.ports.push(OutputPort {
             path,
             owner,

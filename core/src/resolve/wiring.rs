@@ -70,8 +70,7 @@ impl Resolver {
         let ends = stated.open(MappingProjection::DEFINITION)?;
         let sender = self.sender(&scope.path, &ends.part("sender"))?;
         let wanted = ends.part("receiver");
-        let inputs = self.input_names.iter().map(|(path, id)| (path, *id));
-        let receiver = path::find("node or input port", wanted.text()?, &scope.path, inputs)
+        let receiver = (self.input_names.find("node or input port", wanted.text()?, &scope.path))
             .map_err(|message| wanted.error(message))?;
 
         let (from, to) = (self.graph.path_of(self.graph[sender].owner), self.graph.path_of(receiver.0));
@@ -197,7 +196,7 @@ impl Resolver {
 
     /// What a gating signal acts on: a port's value, or a parameter of the port's own function.
     fn gated(&self, scope: &Path, text: &str, modulation: Modulation) -> std::result::Result<Target, String> {
-        let inputs = self.input_names.iter().map(|(path, id)| (path, Target::Input(*id)));
+        let inputs = self.input_names.iter().map(|(path, id)| (path, Target::Input(id)));
         let outputs =
             self.graph.ports.iter().enumerate().map(|(id, port)| (&port.path, Target::Output(PortId(id))));
         let target = path::find("port", text, scope, inputs.chain(outputs))?;

@@ -104,3 +104,18 @@ fn a_refused_value_changes_nothing() {
     assert_mentions(changed.set("node.gain", [1.0; 3]).unwrap_err(), &["node.function.gain", "a list of 3"]);
     assert!(changed == model());
 }
+
+#[test]
+fn nodes_of_one_name_need_their_full_paths() {
+    let twins = r#"
+format = 1
+name = "model"
+projections = [{ sender = "left.a", receiver = "a" }]
+nodes = [
+  { type = "Composition", name = "left", nodes = [{ type = "ProcessingMechanism", name = "a" }] },
+  { type = "Composition", name = "right", nodes = [{ type = "ProcessingMechanism", name = "a" }] },
+]
+"#;
+    assert_mentions(Model::parse(twins, Syntax::Toml).unwrap_err(), &["ambiguous", "left.a", "right.a"]);
+    Model::parse(&twins.replace(r#"receiver = "a""#, r#"receiver = "right.a""#), Syntax::Toml).unwrap();
+}
