@@ -1,8 +1,10 @@
 //! The machines that code is generated for.
 
+use std::ffi::CStr;
 use std::sync::Once;
 
 use inkwell::OptimizationLevel;
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::targets::{self, CodeModel, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
 use psyforge_ir::passes::size;
 use psyforge_ir::{Program, Stmt, Type};
@@ -132,7 +134,17 @@ pub(crate) fn initialise_llvm() {
         targets::Target::initialize_x86(&config);
         targets::Target::initialize_aarch64(&config);
         targets::Target::initialize_nvptx(&config);
+        bound_scheduling();
     });
+}
+
+/// LLVM's scheduler relates each memory access of a block to hundreds before it, which can be most of
+/// the time that a large model takes to compile. Only an option of the process narrows that window.
+#[allow(unsafe_code)]
+fn bound_scheduling() {
+    let arguments = [c"psyforge", c"-dag-maps-huge-region=64"].map(CStr::as_ptr);
+    // SAFETY: the strings are static and end in a zero, and no other thread is in LLVM's compiler yet.
+    unsafe { LLVMParseCommandLineOptions(arguments.len() as i32, arguments.as_ptr(), c"".as_ptr()) }
 }
 
 /// The width of the floats that a program mostly computes with.
