@@ -1,6 +1,6 @@
 //! Each component's random stream. `docs/randomness.md` defines what they draw.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use psyforge_builtins::random::{self, Coordinates, ExactStream, FastStream, Tables, mix_key};
 use psyforge_builtins::{Maths, Place, UNROLL_LIMIT};
@@ -16,6 +16,8 @@ pub(super) const GENERATOR_PREFIX: &str = "random_state.";
 
 pub(crate) struct Streams {
     by_component: BTreeMap<ComponentId, Stream>,
+    /// For each component, those that draw among itself and its parts.
+    within: HashMap<ComponentId, Vec<ComponentId>>,
     point: Var,
     estimate: Var,
     /// Trials since the model was compiled or reset, so that a second run does not repeat the first.
@@ -55,10 +57,16 @@ impl Streams {
             };
             by_component.insert(ComponentId(index), stream);
         }
+        let mut within = HashMap::<_, Vec<_>>::new();
+        for &id in by_component.keys() {
+            let wholes = std::iter::successors(Some(id), |&id| graph[id].parent);
+            wholes.for_each(|whole| within.entry(whole).or_default().push(id));
+        }
         let trial = Place::new(&m, "trials_done", Type::I32, 1);
         state.keep(graph.top().component, "trials_done", &trial);
         Streams {
             by_component,
+            within,
             point: m.var("point", Type::I32),
             estimate: m.var("estimate", Type::I32),
             trial,
@@ -74,12 +82,8 @@ impl Context<'_> {
 
     /// The streams of a component and its parts.
     fn generators_within(&self, whole: ComponentId) -> impl Iterator<Item = (&Generator, &Stream)> {
-        let within = move |id: ComponentId| {
-            std::iter::successors(Some(id), |&id| self.graph[id].parent).any(|id| id == whole)
-        };
-        self.generators()
-            .filter(move |(id, ..)| within(*id))
-            .map(|(_, generator, stream)| (generator, stream))
+        let ids = self.streams.within.get(&whole).into_iter().flatten();
+        ids.filter_map(|id| Some((self.graph[*id].generator.as_ref()?, &self.streams.by_component[id])))
     }
 
     fn key_at(&self, position: usize) -> [Value; 2] {

@@ -7,7 +7,7 @@ use psyforge_ir::Value;
 
 use super::{Lowering, port_is_value};
 use crate::context::Tag;
-use crate::numeric::{constants, max_vs_avg, max_vs_next, split};
+use crate::numeric::{constants, max_vs_avg, max_vs_next};
 use crate::{expression, functions};
 
 impl Lowering<'_> {
@@ -127,7 +127,10 @@ impl Lowering<'_> {
 
     fn read(self, source: Source) -> Vector {
         let (site, m) = (self.site, self.site.m);
-        let item = |index: usize| split(&m, &self.value(), &self.mechanism.value).swap_remove(index);
+        let item = |index: usize| {
+            let widths = &self.mechanism.value;
+            self.value().slice(&m, widths[..index].iter().sum(), widths[index])
+        };
         let steps = || -> Value { m.convert_signed(self.iterations().get(&m), m.real()) };
         Vector::scalar(match source {
             Source::Item(index) => return item(index),
