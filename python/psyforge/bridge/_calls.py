@@ -24,6 +24,8 @@ class Term:
     is_list: bool = False
     # NumPy gives `&`, `|`, `~` and even `+` other meanings on truth values.
     is_truth: bool = False
+    # An array of integers truncates what is stored in it.
+    is_whole: bool = False
 
     @property
     def rank(self) -> int:
@@ -42,6 +44,10 @@ def literal(value: Any) -> Term:
         array = np.empty(0)
     if array.ndim > 2 or array.size == 0 or isinstance(value, str) or value is None:
         raise NoTranslation
+    return replace(_spelled(array, value), is_whole=np.asarray(value).dtype.kind in "iub")
+
+
+def _spelled(array: Any, value: Any) -> Term:
     if array.ndim:
         items = ", ".join(literal(item).text for item in array)
         return Term(f"[{items}]", np.ones(array.shape), is_list=not isinstance(value, np.ndarray))
@@ -69,7 +75,9 @@ def test(template: str, *operands: Term) -> Term:
 def item(whole: Term, index: str, position: int = 0) -> Term:
     if whole.rank == 0:
         raise NoTranslation
-    return Term(f"{whole.text}[{index}]", whole.example[position], is_truth=whole.is_truth)
+    return Term(
+        f"{whole.text}[{index}]", whole.example[position], is_truth=whole.is_truth, is_whole=whole.is_whole
+    )
 
 
 def items(whole: Term) -> list[Term]:
@@ -83,10 +91,13 @@ def listed(terms: list[Term], *, is_list: bool = True) -> Term:
         raise NoTranslation
     examples = [term.example for term in terms]
     if len({np.shape(example) for example in examples}) > 1:
-        ragged = np.empty(len(terms), dtype=object)
-        ragged[:] = [np.atleast_1d(example) for example in examples]
-        return Term(f"[{', '.join(term.text for term in terms)}]", ragged, is_list)
-    return Term(f"[{', '.join(term.text for term in terms)}]", np.array(examples), is_list)
+        example = np.empty(len(terms), dtype=object)
+        for position, row in enumerate(examples):
+            example[position] = np.atleast_1d(row)
+    else:
+        example = np.array(examples)
+    is_truth, is_whole = all(term.is_truth for term in terms), all(term.is_whole for term in terms)
+    return Term(f"[{', '.join(term.text for term in terms)}]", example, is_list, is_truth, is_whole)
 
 
 def dot(left: Term, right: Term) -> Term:
@@ -154,10 +165,19 @@ def _number(template: str) -> Callable[..., Term]:
     return call
 
 
-def _array(value: Term, dtype: type = float) -> Term:
+def _array(value: Term, dtype: type | None = None) -> Term:
+    if dtype is None:
+        return replace(value, is_list=False)
     if dtype is not float:
         raise NoTranslation
     return Term(value.text, value.example)
+
+
+def _norm(whole: Term, ord: int | None = None, axis: int | None = None) -> Term:
+    # On a matrix, an order means another kind of norm.
+    if ord not in (None, 1, 2) or (ord is not None and whole.rank == 2 and axis is None):
+        raise NoTranslation
+    return _reduction("sum(abs({0}))" if ord == 1 else "sqrt(sum({0} ** 2))")(whole, axis)
 
 
 def _flattened(value: Term) -> Term:
@@ -178,7 +198,13 @@ def _filled(number: int) -> Callable[..., Term]:
 
 
 def _filled_like(number: int) -> Callable[..., Term]:
-    return lambda other: _filled(number)(np.shape(other.example))
+    def call(other: Term) -> Term:
+        if np.asarray(other.example).dtype.hasobject:
+            raise NoTranslation
+        filled = _filled(number)(np.shape(other.example))
+        return replace(filled, is_truth=other.is_truth, is_whole=other.is_whole)
+
+    return call
 
 
 _SPREAD = "mean(({0} - mean({0})) ** 2)"
@@ -192,6 +218,8 @@ _ELEMENTWISE = {
     "log2": "(log({0}) / log(2))",
     "log10": "(log({0}) / log(10))",
     "square": "({0} * {0})",
+    "exp2": "pow(2, {0})",
+    "heaviside": "where({0} == 0, {1}, {0} > 0)",
     "negative": "(-{0})",
     "sign": "(({0} > 0) - ({0} < 0))",
     "isnan": "({0} != {0})",
@@ -223,7 +251,9 @@ _REDUCTIONS = {
 METHODS: dict[str, Callable[..., Term]] = {
     **{name: _reduction(template) for name, template in _REDUCTIONS.items()},
     "dot": dot,
-    "copy": _array,
+    "copy": lambda value: value,
+    "tolist": lambda value: replace(value, is_list=value.rank > 0),
+    "clip": _elementwise(_ELEMENTWISE["clip"]),
     "astype": _array,
     "flatten": _flattened,
     "ravel": _flattened,
@@ -242,7 +272,8 @@ FUNCTIONS: dict[Any, Callable[..., Term]] = {
     np.amax: METHODS["max"],
     np.amin: METHODS["min"],
     np.isclose: _elementwise("is_close({0}, {1})"),
-    np.linalg.norm: _reduction("sqrt(sum({0} ** 2))"),
+    np.linalg.norm: _norm,
+    np.copy: _array,
     np.matmul: dot,
     np.array: _array,
     np.asarray: _array,
@@ -250,6 +281,7 @@ FUNCTIONS: dict[Any, Callable[..., Term]] = {
     np.ones: _filled(1),
     np.zeros_like: _filled_like(0),
     np.ones_like: _filled_like(1),
+    list: METHODS["tolist"],
     abs: _elementwise("abs({0})"),
     pow: _elementwise("pow({0}, {1})"),
     sum: lambda whole: METHODS["sum"](whole, axis=0),
@@ -261,5 +293,8 @@ FUNCTIONS: dict[Any, Callable[..., Term]] = {
     len: lambda whole: literal(len(items(whole))),
 }
 
-# Their arguments say how large a result is, so they have to be known in advance.
-TAKE_SHAPES = (np.zeros, np.ones)
+# The positions of the arguments that are values, where the others have to be known in advance.
+VALUES: dict[Callable[..., Term], tuple[int, ...]] = {
+    **dict.fromkeys((FUNCTIONS[np.zeros], FUNCTIONS[np.ones]), ()),
+    **dict.fromkeys((_array, _norm, *(METHODS[name] for name in _REDUCTIONS)), (0,)),
+}

@@ -1,4 +1,4 @@
-"""Finds the syntax tree of a Python function."""
+"""Finds the syntax tree of a Python function, and the variables that its expressions refer to."""
 
 from __future__ import annotations
 
@@ -10,6 +10,10 @@ from types import CodeType, FunctionType
 from typing import Any
 
 Definition = ast.FunctionDef | ast.Lambda
+
+# NumPy may give a view of their argument, and no copy.
+_VIEWS = ("T", "asarray", "atleast_1d", "atleast_2d", "expand_dims", "flip", "list", "ravel", "reshape",
+          "squeeze", "transpose")  # fmt: skip
 
 
 @functools.lru_cache(maxsize=8)
@@ -43,3 +47,31 @@ def _holds(body: ast.expr, code: CodeType) -> bool:
     starts = [(line, column) for line, _, column, end in positions if line and end]
     first, last = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
     return any(first <= start < last for start in starts)
+
+
+def root(node: ast.AST) -> str:
+    """The variable that a name or an indexed name belongs to."""
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def aliases(node: ast.expr) -> set[str]:
+    """The variables whose arrays an expression's value may share."""
+    parts: list[ast.expr] = []
+    match node:
+        case ast.Name():
+            return {node.id}
+        case ast.Subscript() | ast.Starred():
+            parts = [node.value]
+        case ast.Attribute() if node.attr in _VIEWS:
+            parts = [node.value]
+        case ast.Call() if getattr(node.func, "attr", root(node.func)) in _VIEWS:
+            parts = [node.func, *node.args[:1]]
+        case ast.List() | ast.Tuple():
+            parts = node.elts
+        case ast.ListComp():
+            parts = [node.elt, *(clause.iter for clause in node.generators)] if aliases(node.elt) else []
+        case ast.IfExp():
+            parts = [node.body, node.orelse]
+    return {name for part in parts for name in aliases(part)}

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from psyforge.bridge import _arrays as arrays
 from psyforge.bridge import _calls as calls
 from psyforge.bridge._calls import NoTranslation, Term
-from psyforge.bridge._source import definition
+from psyforge.bridge._source import aliases, definition, root
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
@@ -23,6 +24,9 @@ _OPERATORS: dict[type, str] = {
 _LOGIC: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "!="}
 _PREFIXES: dict[type, str] = {ast.USub: "(-{})", ast.UAdd: "{}", ast.Not: "(not {})"}
 _RESULT = "result_"
+_FUNCTIONS = calls.FUNCTIONS | arrays.FUNCTIONS
+_METHODS = calls.METHODS | arrays.METHODS
+_VALUES = calls.VALUES | arrays.VALUES
 
 
 class Untranslatable(Exception):
@@ -41,10 +45,10 @@ def translate(
     `variable` is shaped like the function's argument, and `source` is the expression for that.
     """
     argument = Term(source, variable * 0.0 + 1.0)
-    if not isinstance(function, FunctionType) or function in calls.FUNCTIONS:
+    if not isinstance(function, FunctionType) or function in _FUNCTIONS:
         try:
-            return calls.FUNCTIONS[function](argument).text, []
-        except (KeyError, TypeError, NoTranslation):
+            return _FUNCTIONS[function](argument).text, []
+        except (KeyError, TypeError, ValueError, NoTranslation):
             raise Untranslatable([f"the callable {getattr(function, '__name__', function)!r}"]) from None
     tree = definition(function)
     if tree is None or not tree.args.args:
@@ -79,8 +83,10 @@ class _Translator:
         first, *others = inspect.signature(function).parameters.values()
         self._outside |= {p.name: p.default if p.default is not p.empty else None for p in others}
         self._locals[first.name] = argument
+        # A change to one of these in place would last until the next call.
+        self._shared |= {p.name for p in others}
         stores = (node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", None), ast.Store))
-        for name in sorted({_root(node) for node in stores} & {first.name, *(p.name for p in others)}):
+        for name in sorted({root(node) for node in stores} & {first.name, *(p.name for p in others)}):
             try:
                 self.opening.append(self._assign(name, self._name(name)))
             except NoTranslation:
@@ -123,12 +129,12 @@ class _Translator:
                 | ast.AnnAssign(target=target, value=ast.expr() as value)
             ):
                 term = self.term(value)
-                if term.rank and isinstance(value, (ast.Name, ast.Subscript)):
-                    self._shared |= {_root(value), *(_root(node) for node in ast.walk(target))}
+                if term.rank > isinstance(value, (ast.List, ast.ListComp)) and (names := aliases(value)):
+                    self._shared |= {*names, *(root(node) for node in ast.walk(target))}
                 return self._store(target, term)
             case ast.AugAssign(target=target, op=op, value=value):
                 term = self.term(ast.copy_location(ast.BinOp(target, op, value), statement))
-                if self.term(target).rank and _root(target) in self._shared:
+                if self.term(target).rank and root(target) in self._shared:
                     raise NoTranslation
                 return self._store(target, term)
             case ast.If():
@@ -151,7 +157,13 @@ class _Translator:
         match target:
             case ast.Name():
                 return [self._assign(target.id, term)]
-            case ast.Subscript() if _root(target) not in self._shared:
+            case ast.Subscript() if root(target) in self._locals.keys() - self._shared:
+                whole = self._locals[root(target)]
+                truncates = (whole.is_whole and not term.is_whole) or (whole.is_truth and not term.is_truth)
+                if truncates and not whole.is_list:
+                    raise NoTranslation
+                if truncates:
+                    self._locals[root(target)] = replace(whole, is_whole=False, is_truth=False)
                 return [f"{self.term(target).text} = {term.text}"]
             case ast.Tuple(elts=targets) | ast.List(elts=targets) if len(targets) == len(calls.items(term)):
                 line, held = self._temporary(term)
@@ -186,7 +198,7 @@ class _Translator:
 
     def _bind(self, target: ast.expr, value: Term | list[Term]) -> list[str]:
         if isinstance(value, Term):
-            self._shared |= {_root(target)} if value.rank else set()
+            self._shared |= {root(target)} if value.rank else set()
             return self._store(target, value)
         if not isinstance(target, ast.Tuple) or len(target.elts) != len(value):
             raise NoTranslation
@@ -221,11 +233,15 @@ class _Translator:
         return None
 
     def _constant(self, node: ast.expr) -> Any:
-        """A whole number or a tuple of them, known before the model runs; or None, or a type."""
-        if isinstance(node, ast.Tuple):
-            return tuple(map(self._constant, node.elts))
-        if isinstance(node, ast.Constant) and node.value is None:
-            return None
+        """A number, a shape or an index that is known before the model runs; or None, or a type."""
+        if isinstance(node, (ast.Tuple, ast.List)):
+            return (tuple if isinstance(node, ast.Tuple) else list)(map(self._constant, node.elts))
+        if isinstance(node, ast.Slice):
+            return slice(*(part and self._constant(part) for part in (node.lower, node.upper, node.step)))
+        if isinstance(node, ast.Attribute) and node.attr == "shape":
+            return np.shape(self.term(node.value).example)
+        if isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, float)):
+            return node.value
         if self._outer(node) in (float, np.float64):
             return float
         return _whole_number(ast.parse(self.term(node).text, mode="eval").body, node)
@@ -247,6 +263,8 @@ class _Translator:
             return self._term(node)
         except NoTranslation as error:
             raise NoTranslation(*(error.args or [node])) from None
+        except (TypeError, ValueError, IndexError):
+            raise NoTranslation(node) from None
 
     def _term(self, node: ast.expr) -> Term:
         match node:
@@ -260,8 +278,8 @@ class _Translator:
                     for p in parts
                 )
                 return calls.listed([term for group in groups for term in group])
-            case ast.ListComp(generators=[ast.comprehension(target=ast.Name(id=name), ifs=[]) as clause]):
-                return self._comprehension(node.elt, name, clause.iter)
+            case ast.ListComp(generators=[clause]) | ast.GeneratorExp(generators=[clause]) if not clause.ifs:
+                return self._comprehension(node.elt, clause.target, clause.iter)
             case ast.UnaryOp(op=ast.Invert()) if (operand := self.term(node.operand)).is_truth:
                 return calls.test("(not {})", operand)
             case ast.UnaryOp() if type(node.op) in _PREFIXES:
@@ -293,16 +311,22 @@ class _Translator:
                 return self._indexed(self.term(node.value), node.slice)
             case ast.Attribute(attr="size") if self._outer(node.value) is None:
                 return calls.literal(self.term(node.value).size)
+            case ast.Attribute(attr="T"):
+                return _METHODS["transpose"](self.term(node.value))
             case ast.Attribute():
                 return calls.literal(self._outer(node))
             case ast.Call():
                 return self._call(node)
         raise NoTranslation
 
-    def _comprehension(self, element: ast.expr, name: str, over: ast.expr) -> Term:
+    def _comprehension(self, element: ast.expr, target: ast.expr, over: ast.expr) -> Term:
         before, terms = dict(self._locals), []
         for value in self._sequence(over):
-            self._locals[name] = value if isinstance(value, Term) else calls.listed(value)
+            if isinstance(target, ast.Tuple):
+                parts = calls.items(value) if isinstance(value, Term) else value
+                self._locals |= zip(map(_name_of, target.elts), parts, strict=True)
+            else:
+                self._locals[_name_of(target)] = value if isinstance(value, Term) else calls.listed(value)
             terms.append(self.term(element))
         self._locals = before
         return calls.listed(terms)
@@ -310,6 +334,8 @@ class _Translator:
     def _binary(self, left: Term, operator: ast.AST, right: Term) -> Term:
         if isinstance(operator, ast.MatMult):
             return calls.dot(left, right)
+        if left.is_list and right.is_list and isinstance(operator, ast.Add):
+            return calls.listed([*calls.items(left), *calls.items(right)])
         if left.is_truth and right.is_truth and type(operator) in (*_LOGIC, ast.Add):
             if isinstance(operator, ast.Add):
                 raise NoTranslation
@@ -317,17 +343,24 @@ class _Translator:
         as_lists = any(a.is_list and (b.is_list or b.rank == 0) for a, b in ((left, right), (right, left)))
         if as_lists or type(operator) not in _OPERATORS:
             raise NoTranslation
-        combine = calls.test if isinstance(operator, ast.cmpop) else calls.each
-        return combine("({} " + _OPERATORS[type(operator)] + " {})", left, right)
+        is_test = isinstance(operator, ast.cmpop) or (
+            isinstance(operator, ast.Mult) and left.is_truth and right.is_truth
+        )
+        result = calls.each("({} " + _OPERATORS[type(operator)] + " {})", left, right)
+        is_whole = left.is_whole and right.is_whole and not isinstance(operator, ast.Div)
+        return replace(result, is_truth=is_test, is_whole=is_whole)
 
     def _indexed(self, whole: Term, index: ast.expr) -> Term:
         match index:
-            case ast.Tuple(elts=[first, second]) if not isinstance(first, ast.Slice):
+            case ast.Tuple(elts=[first, second]) if not isinstance(first, (ast.Slice, ast.List)):
                 return self._indexed(self._indexed(whole, first), second)
             case ast.Slice(lower=lower, upper=upper, step=None) if whole.rank:
                 start, stop = (None if bound is None else self._constant(bound) for bound in (lower, upper))
                 text = ":".join("" if bound is None else str(bound) for bound in (start, stop))
-                return Term(f"{whole.text}[{text}]", whole.example[start:stop], whole.is_list)
+                return replace(whole, text=f"{whole.text}[{text}]", example=whole.example[start:stop])
+            case ast.Tuple() | ast.Slice() | ast.List() if not any(map(_is_boolean, ast.walk(index))):
+                picked = arrays.through(lambda units: units[self._constant(index)])(whole)
+                return replace(picked, is_list=whole.is_list)
         position = self.term(index)
         if position.size != 1 or position.rank:
             raise NoTranslation
@@ -341,14 +374,14 @@ class _Translator:
 
     def _call(self, node: ast.Call) -> Term:
         callee, operands = self._outer(node.func), list(node.args)
-        translation = next((known for function, known in calls.FUNCTIONS.items() if function is callee), None)
+        translation = next((known for function, known in _FUNCTIONS.items() if function is callee), None)
         if callee is None and isinstance(node.func, ast.Attribute) and self._outer(node.func.value) is None:
-            translation, operands = calls.METHODS.get(node.func.attr), [node.func.value, *operands]
+            translation, operands = _METHODS.get(node.func.attr), [node.func.value, *operands]
         if translation is None:
             raise NoTranslation
-        takes_shape = any(callee is function for function in calls.TAKE_SHAPES)
+        values = _VALUES.get(translation, range(len(operands)))
         arguments = [
-            self._constant(a) if takes_shape or self._outer(a) is float else self.term(a) for a in operands
+            self.term(a) if place in values else self._constant(a) for place, a in enumerate(operands)
         ]
         options = {keyword.arg or "": self._constant(keyword.value) for keyword in node.keywords}
         try:
@@ -370,11 +403,14 @@ def _whole_number(tree: ast.expr, origin: ast.expr) -> int:
     raise NoTranslation(origin)
 
 
-def _root(node: ast.AST) -> str:
-    """The variable that a name or an indexed name belongs to."""
-    while isinstance(node, ast.Subscript):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else ""
+def _name_of(target: ast.expr) -> str:
+    if not isinstance(target, ast.Name):
+        raise NoTranslation
+    return target.id
+
+
+def _is_boolean(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, bool)
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -68,6 +68,21 @@ def scalar_calls(x):
     ]
 
 
+def rearranges(x):
+    joined = np.concatenate([x[0], x[1][:1]])
+    return np.hstack(
+        [
+            np.cumsum(joined) + np.append(x[:, 0], x.T[2][::-1]) + np.roll(joined, 1) + np.full(4, x[0][0]),
+            np.outer(x[0], x[1])[1] + x.reshape(3, 2)[:, 1] + np.arange(3) + np.zeros(x.shape)[0],
+            np.diff(x[0]) + np.max(x, 1) + x[1][[2, 0]] + np.linspace(0, 0.5, 2),
+        ]
+    )
+
+
+def orders_and_lists(x):
+    return [np.linalg.norm(x[0], 1)] + [sum(a * b for a, b in zip(x[0], x[1]))]  # noqa: RUF005, B905
+
+
 def scaled_by(factor):
     return lambda x: factor * x[int(x[0][0] > 0)]
 
@@ -90,6 +105,8 @@ def translated(function):
         reassigns_its_argument,
         numpy_calls,
         scalar_calls,
+        rearranges,
+        orders_and_lists,
         scaled_by(3.5),
         first,
         second,
@@ -109,7 +126,7 @@ def test_keyword_arguments_are_parameters():
 def endless(x):
     while x[0][0] > 5:
         x = x / 2
-    return np.cumsum(x)
+    return np.sort(x)
 
 
 def shares_an_array(x):
@@ -118,8 +135,25 @@ def shares_an_array(x):
     return x[0]
 
 
-def joins_lists(x):
-    return [x[0][0]] + [x[0][1]]  # noqa: RUF005
+def shares_a_view(x):
+    y = np.ravel(x)
+    y[0] = 1
+    return x[0]
+
+
+def keeps_a_total(x, total=np.zeros(2)):  # noqa: B008
+    total[0] += x[0][0]
+    return total
+
+
+def truncates(x):
+    y = np.array([0, 0])
+    y[0] = x[0][0]
+    return y
+
+
+def repeats_a_list(x):
+    return [x[0][0]] * 2
 
 
 def changes_shape(x):
@@ -132,9 +166,12 @@ def changes_shape(x):
 @pytest.mark.parametrize(
     ("function", "parts"),
     [
-        (endless, [f"`while x[0][0] > 5:` on line {endless.__code__.co_firstlineno + 1}", "`np.cumsum(x)`"]),
+        (endless, [f"`while x[0][0] > 5:` on line {endless.__code__.co_firstlineno + 1}", "`np.sort(x)`"]),
         (shares_an_array, ["`y[0] = 1`"]),
-        (joins_lists, ["[x[0][0]] + [x[0][1]]"]),
+        (shares_a_view, ["`y[0] = 1`"]),
+        (keeps_a_total, ["`total[0] += x[0][0]`"]),
+        (truncates, ["`y[0] = x[0][0]`"]),
+        (repeats_a_list, ["[x[0][0]] * 2"]),
         (changes_shape, ["f.function", "`y`"]),
         (eval("lambda x: x"), ["source cannot be read"]),
     ],
