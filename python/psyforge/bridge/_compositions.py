@@ -27,6 +27,7 @@ _COVERED = """
 class Overrides:
     """What a call changes about the outermost composition."""
 
+    scheduler: Any = None
     termination: Any = None
     resets: Mapping[Any, Any] = field(default_factory=dict)
     # Whether psyforge runs the controller, only evaluates its grid, or does not see it.
@@ -45,19 +46,19 @@ class Converter:
     def __init__(self, reader: Reader, top: Any, overrides: Overrides) -> None:
         self.reader, self._top, self._overrides = reader, top, overrides
         self.interfaces = Interfaces(reader, nested(top))
-        # The port that each input of the outermost composition goes to, if any does.
-        self.fed: list[Any] = []
-        for port in top.input_CIM.input_ports:
-            sinks = self.interfaces.sinks(port)
-            if len(sinks) > 1:
-                reader.refuse((sinks[1].owner.name,), "shadowing an input of the model")
-            self.fed.append(sinks[0] if sinks else None)
+        # The ports that each input of the outermost composition goes to: several, if it is shadowed.
+        self.fed = [self.interfaces.sinks(port) for port in top.input_CIM.input_ports]
+        self._fed_ports = [port for ports in self.fed for port in ports]
 
     def document(self) -> Table:
         return self._composition(self._top, ())
 
+    def _scheduler(self, composition: Any) -> Any:
+        given = self._overrides.scheduler if composition is self._top else None
+        return composition.scheduler if given is None else given
+
     def _composition(self, live: Any, path: Path) -> Table:
-        reader, scheduler, nodes = self.reader, live.scheduler, list(live.nodes)
+        reader, scheduler, nodes = self.reader, self._scheduler(live), list(live.nodes)
         reader.locate(live, path)
         if own_type(live) not in ("Composition", "ParameterEstimationComposition"):
             reader.refuse(path, f"the composition {type(live).__name__}")
@@ -65,12 +66,14 @@ class Converter:
             reader.audit(live, path, _COVERED)
         if scheduler.mode is not pnl.SchedulingMode.STANDARD:
             reader.refuse(path, "scheduling in exact time")
-        _state.bind_scheduler(reader, live, path)
+        if path and own_type(scheduler.termination_conds[pnl.TimeScale.RUN]) != "Never":
+            reader.refuse(path, "a termination condition for the run of a nested composition")
+        _state.bind_scheduler(reader, live, scheduler, path)
 
         tables = [self._node(node, (*path, node.name), live) for node in nodes]
         given = self._overrides.termination if live is self._top else None
         termination = given if given is not None else scheduler.termination_conds[pnl.TimeScale.TRIAL]
-        sources = [self.interfaces.source(port) for port in live.output_CIM.output_ports]
+        sources = [self.interfaces.source(port) for port in self._outputs(live)]
         table: Table = {
             "name": live.name,
             "inputs": [spell((node.name,)) for node in nodes if self._takes_input(node)],
@@ -92,8 +95,15 @@ class Converter:
                 signal["modulates"] = self._targets(port, path)
         return table | {"nodes": tables, "projections": self._projections(live, path)}
 
+    def _outputs(self, live: Any) -> list[Any]:
+        """The ports of its interface that a composition reports. A run's results leave out probes."""
+        interface = live.output_CIM
+        is_run = live is self._top and self._overrides.controller != "none"
+        hides_probes = is_run and not live.include_probes_in_output
+        return [p for p in interface.output_ports if not (hides_probes and interface._sender_is_probe(p))]
+
     def _node(self, live: Any, path: Path, composition: Any) -> Table:
-        reader, scheduler, nodes = self.reader, composition.scheduler, list(composition.nodes)
+        reader, scheduler, nodes = self.reader, self._scheduler(composition), list(composition.nodes)
         if reader.path_of(live) is not None:
             reader.refuse(path, "a node that is in two compositions of one model")
         if isinstance(live, pnl.Composition):
@@ -101,10 +111,11 @@ class Converter:
         else:
             table = mechanism(reader, live, path)
             for port, own in zip(live.input_ports, table.get("input_ports", []), strict=False):
-                if self._takes_input(live) and not any(port is fed for fed in self.fed):
+                if self._takes_input(live) and not any(port is fed for fed in self._fed_ports):
                     own["internal_only"] = True
             if can_reset(table):
                 when = self._overrides.resets.get(live, live.reset_stateful_function_when)
+                when = when if reader.value(live, "has_initializers") else pnl.Never()
                 table["reset_stateful_function_when"] = condition(reader, when, nodes, path)
         stated = scheduler.conditions.conditions_basic.get(live)
         parents = list(scheduler.dependency_dict[live])
@@ -115,7 +126,7 @@ class Converter:
     def _takes_input(self, node: Any) -> bool:
         if isinstance(node, pnl.Composition):
             return any(self._takes_input(inner) for inner in node.nodes)
-        return any(port is not None and port.owner is node for port in self.fed)
+        return any(port.owner is node for port in self._fed_ports)
 
     def _within(self, component: Any, scope: Path) -> str:
         return spell((self.reader.path_of(component) or ())[len(scope) :])
@@ -176,8 +187,11 @@ class Converter:
             return reader.path_of(port)
         source = port.source.final_source
         key = (id(source._owner._owner), source.name)
-        if key not in reader.paths:
-            reader.refuse(reader.path_of(port.owner) or (port.owner.name,), f"modulation of `{port.name}`")
+        owner = reader.path_of(port.owner) or (port.owner.name,)
+        # A function that was refused has no parameters to find.
+        parts = ((*owner, name) for name in ("function", "integrator_function"))
+        if key not in reader.paths and not any(map(reader.has_refused, parts)):
+            reader.refuse(owner, f"modulation of `{port.name}`")
         path = reader.paths.get(key)
         if path is not None and source.name != "seed":
             _state.bind_parameter(reader, port, "value", (*path[:-1], f"modulated_{path[-1]}"))

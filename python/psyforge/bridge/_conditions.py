@@ -57,7 +57,7 @@ def condition(reader: Reader, live: Any, nodes: list[Any], owner: Path) -> Table
     table: Table = {"type": kind}
     for field in _FIELDS[kind]:
         if field == "time_scale":
-            table[field] = time_scale_name(_time_scale(live))
+            table[field] = time_scale_name(time_scale(live))
         elif field.startswith("*"):
             table[field[1:]] = [convert(argument) for argument in arguments]
         else:
@@ -65,7 +65,7 @@ def condition(reader: Reader, live: Any, nodes: list[Any], owner: Path) -> Table
     return table
 
 
-def _time_scale(live: Any) -> Any:
+def time_scale(live: Any) -> Any:
     # Each class keeps it somewhere else, and some only in the closure of their test.
     closure = [cell.cell_contents for cell in live.func.__closure__ or ()]
     places = [*live.args, *live.kwargs.values(), *closure, getattr(live, "time_scale", None)]

@@ -24,13 +24,16 @@ class Conversion:
 
     document: Table
     reader: Reader
-    # For a composition, the port that each of its inputs goes to.
-    fed: list[Any] = field(default_factory=list)
+    # For a composition, the ports that each of its inputs goes to.
+    fed: list[list[Any]] = field(default_factory=list)
 
-    def model(self, **more: Any) -> Model:
+    def require_support(self) -> None:
         """Raises Unsupported, with every finding, unless all could be converted."""
         if self.reader.findings:
             raise Unsupported(self.reader.findings)
+
+    def model(self, **more: Any) -> Model:
+        self.require_support()
         try:
             return Model.from_dict({"format": FORMAT} | self.document | more)
         except ModelError as error:
@@ -39,7 +42,11 @@ class Conversion:
                 raise Unsupported(
                     [(subject.removesuffix(".expression"), f"a function that {cause},")]
                 ) from None
-            raise
+            # A bad value is the modeller's to mend. Anything else is a model that psyforge cannot express.
+            values = {spell(path) for (_, name), path in self.reader.paths.items() if name and path}
+            if not cause or subject in values or subject.endswith((".matrix", ".default_variable")):
+                raise
+            raise Unsupported([(subject, f"this setting ({cause})")]) from None
 
     def live_state(self, fields: dict[str, Floats]) -> dict[str, Floats]:
         """What the objects hold for those of a simulator's fields that they have, in the fields' sizes."""
@@ -83,6 +90,7 @@ def convert_function(live: Any, reader: Reader) -> Conversion:
     if rank > 2:
         reader.refuse((live.name,), "an input of more than two dimensions")
     rows = [flat(row) for row in variable] if rank == 2 else [flat(variable)]
+    rows = [np.nan_to_num(row, posinf=0, neginf=0) for row in rows]
     source = ("variable[0][0]", "variable[0]", "variable")[min(rank, 2)]
     table = {
         "type": "ProcessingMechanism",
@@ -127,7 +135,11 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
         prepare(component)
         if own_type(component.scheduler.termination_conds[pnl.TimeScale.RUN]) != "Never":
             reader.refuse((), "a termination condition for the run")
-        return convert_composition(component, reader, Overrides()).model_with_state()
+        conversion = convert_composition(component, reader, Overrides())
+        # A run can give each shadow its own copy of the input, but a model has nowhere to say so.
+        for port in (port for ports in conversion.fed for port in ports[1:]):
+            reader.refuse(reader.path_of(port) or (port.owner.name,), "shadowing an input of a saved model")
+        return conversion.model_with_state()
     if isinstance(component, pnl.Mechanism):
         return convert_mechanism(component, reader, component.reset_stateful_function_when).model_with_state()
     if isinstance(component, pnl.Function):

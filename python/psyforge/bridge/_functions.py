@@ -37,7 +37,7 @@ _FIELDS = {
 _OPTIONS = {"operation": ("SUM", "PRODUCT"), "metric": ()}
 _METRICS = {"entropy": "CROSS_ENTROPY", "cross-entropy": "CROSS_ENTROPY", "cosine_similarity": "COSINE"}
 # State, and helpers that follow from the fields.
-_DERIVED = ("previous_value", "previous_time", "random_state", "metric_fct")
+_DERIVED = ("previous_value", "previous_time", "random_state", "metric_fct", "one_hot_function")
 
 
 def function(reader: Reader, live: Any, path: Path, variable: Any, source: str = "variable") -> Table:
@@ -66,6 +66,7 @@ def function(reader: Reader, live: Any, path: Path, variable: Any, source: str =
     if "seed" in names:
         table |= _state.generator(reader, live, path, with_position=reader.states_positions)
     if "initializer" in names:
+        _state.bind_use(reader, live)
         _state.bind_parameter(reader, live, "previous_value", (*path, "previous_value"), flat(variable).size)
     if kind == "DriftDiffusionIntegrator":
         _state.bind_time(reader, live, path)

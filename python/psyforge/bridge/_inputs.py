@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from psyneulink.core.components.component import ComponentError
 
 from psyforge.bridge._convert import Conversion
 from psyforge.bridge._reader import Floats, flat, spell
+from psyforge.errors import InputError
+
+
+class _Misfit(InputError, ComponentError):  # type: ignore[misc]
+    """Scripts that catch PsyNeuLink's error for a wrong input still do."""
 
 
 def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | None) -> dict[str, Floats]:
     """Each input node's rows, from any form that `Composition.run` takes but a function."""
+    conversion.require_support()
     direct = _direct(conversion, inputs) if isinstance(inputs, dict) else None
     if direct is not None:
         return direct
-    if not conversion.fed:
+    if not conversion.fed and not inputs:
         return {}
     context = conversion.reader.context
-    parsed, count = composition._parse_run_inputs(inputs, context)
+    try:
+        parsed, count = composition._parse_run_inputs(inputs, context)
+    except ComponentError as error:
+        raise _Misfit(_misfit(conversion, inputs) + str(error)) from None
     if inspect.isgenerator(parsed):
-        given = (trial[0] if isinstance(trial, tuple) else trial for trial in parsed)
-        per_trial = [
-            composition._validate_execution_inputs(trial) for trial in itertools.islice(given, trials)
-        ]
+        given = (
+            composition._parse_input_dict(trial, context)[0] for trial in itertools.islice(parsed, trials)
+        )
+        per_trial = [{node: values[0] for node, values in trial.items()} for trial in given]
     else:
         direct = _by_port(composition, conversion, parsed)
         if direct is not None:
@@ -39,22 +50,40 @@ def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | No
     )
 
 
+def _ports_of(conversion: Conversion, node: Any) -> list[Any]:
+    return [port for ports in conversion.fed for port in ports if port.owner is node]
+
+
+def _misfit(conversion: Conversion, inputs: Any) -> str:
+    """Names the first trial whose input is not the size of its node, which PsyNeuLink's message does not."""
+    for node, trials in inputs.items() if isinstance(inputs, dict) else ():
+        width = sum(flat(port.defaults.value).size for port in _ports_of(conversion, node))
+        for trial, value in enumerate(trials if width and np.iterable(trials) else ()):
+            with contextlib.suppress(TypeError, ValueError):
+                if np.iterable(value) and (size := flat(value).size) != width:
+                    return f"`{node.name}` takes {width} numbers, but has {size} in trial {trial}. "
+    return ""
+
+
 def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats] | None:
     """The usual case, arrays for mechanisms of one port, without PsyNeuLink's work on each trial."""
+    if any(len(ports) > 1 for ports in conversion.fed):
+        return None
     result = {}
     for node, values in inputs.items():
-        ports = [port for port in conversion.fed if port is not None and port.owner is node]
+        ports = _ports_of(conversion, node)
         try:
-            array = np.array(values, dtype=float)
+            array = np.array(values)
         except (TypeError, ValueError):
             return None
-        if len(ports) != 1:
+        # A label is no number, even if it reads as one.
+        if len(ports) != 1 or array.dtype.kind not in "fiub":
             return None
         width = flat(ports[0].defaults.value).size
         fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
         if array.size and not fits:
             return None
-        result[spell(conversion.reader.path_of(node) or ())] = array.reshape(-1, width)
+        result[spell(conversion.reader.path_of(node) or ())] = np.asarray(array, float).reshape(-1, width)
     return result
 
 
@@ -76,8 +105,10 @@ def _by_port(composition: Any, conversion: Conversion, parsed: dict[Any, Any]) -
 
 def _by_node(conversion: Conversion, columns: list[Floats]) -> dict[str, Floats]:
     """Joins the columns of the composition's inputs into the rows of the mechanisms that they feed."""
-    by_port = {id(port): column for port, column in zip(conversion.fed, columns, strict=True)}
-    nodes = {id(port.owner): port.owner for port in conversion.fed if port is not None}
+    by_port = {
+        id(port): column for ports, column in zip(conversion.fed, columns, strict=True) for port in ports
+    }
+    nodes = {id(port.owner): port.owner for ports in conversion.fed for port in ports}
     return {
         spell(conversion.reader.path_of(node) or ()): np.hstack(
             [by_port[id(p)] for p in node.input_ports if id(p) in by_port]

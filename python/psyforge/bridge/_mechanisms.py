@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import psyneulink as pnl
 from psyforge.bridge import _ports, _state
 from psyforge.bridge._conditions import time_scale_name
 from psyforge.bridge._functions import function, has_state, mark_inert, noise
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
+from psyforge.errors import SimulationWarning
 
 _TRANSFER = """
     clip integrator_function integrator_mode on_resume_integrator_mode termination_comparison_op
@@ -59,8 +61,12 @@ def mechanism(reader: Reader, live: Any, path: Path) -> Table:
         table |= _transfer(reader, live, path, variable)
     if isinstance(live, pnl.RecurrentTransferMechanism):
         table |= _recurrence(reader, live, path)
-    if kind == "IntegratorMechanism":
+    if kind == "IntegratorMechanism" and has_state(live.function):
         table |= reader.numbers(live, ["reset"], path)
+    elif kind == "IntegratorMechanism":
+        table["type"] = "ProcessingMechanism"
+        if np.any(reader.value(live, "reset")) and not reader.has_refused(path):
+            reader.refuse(path, "`reset` with a function that does not integrate")
     if kind == "DDM" and has_state(live.function):
         table |= _stepping(reader, live)
         reader.locate(live, None, "seed")
@@ -134,7 +140,17 @@ def _measure(reader: Reader, measure: Any, path: Path) -> str:
 
 def _recurrence(reader: Reader, live: Any, path: Path) -> Table:
     """The recurrent weights: as two numbers if they are that regular, so that each can be swept."""
-    matrix = np.array(reader.value(live.recurrent_projection, "matrix"), dtype=float, ndmin=2)
+    projection = live.recurrent_projection
+    # Python mode goes by the port's own copy, which later changes to the mechanism do not reach.
+    kept = reader.value(projection.parameter_ports["matrix"].function, "previous_value")
+    matrix = np.array(kept, dtype=float, ndmin=2)
+    if not np.array_equal(flat(reader.value(projection, "matrix")), matrix.ravel(), equal_nan=True):
+        message = (
+            f"the new recurrent weights of `{spell(path)}` are not used: PsyNeuLink keeps the first ones"
+        )
+        warnings.warn(message, SimulationWarning, stacklevel=2)
+    if any(port.mod_afferents for port in projection.parameter_ports):
+        reader.refuse(path, "learning or modulation of the recurrent matrix")
     diagonal, others = np.diag(matrix), matrix[~np.eye(len(matrix), dtype=bool)]
     if np.any(others != others[:1]):
         return {"matrix": matrix}

@@ -9,7 +9,7 @@ import psyneulink as pnl
 
 from psyforge.bridge import _state
 from psyforge.bridge._functions import function, is_identity
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+from psyforge.bridge._reader import Path, Reader, Table, brief, flat, own_type
 
 # The standard ports that psyforge has under the same names.
 _STANDARD = frozenset(
@@ -75,7 +75,7 @@ def output_port(reader: Reader, live: Any, path: Path) -> Table:
         return {"name": live.name}
     item = value_item(live)
     if item is None:
-        reader.refuse(path, f"an output port that reads {live._variable_spec!r}")
+        reader.refuse(path, f"an output port that reads {brief(live._variable_spec)}")
         return {"name": live.name, "item": 0}
     table: Table = {"name": live.name, "item": item}
     if not is_identity(reader, live.function):
@@ -91,6 +91,8 @@ def _is_standard(live: Any) -> bool:
         *live.owner.standard_output_port_names,
         "DECISION_OUTCOME",
     ]:
+        return False
+    if not live.name.startswith("DECISION_") and value_item(live) != 0:
         return False
     custom = getattr(live.function, "custom_function", None)
     return live.name == "DECISION_STEPS" or getattr(custom, "__module__", "").startswith("psyneulink.")

@@ -54,6 +54,12 @@ def shaped_like(template: Any, numbers: Floats) -> Any:
     return result
 
 
+def brief(value: Any) -> str:
+    """A value for a message: on one line, and short enough not to bury the findings around it."""
+    text = " ".join(repr(value).split())
+    return text if len(text) <= 80 else f"{text[:76]} ..."
+
+
 def own_type(component: Any) -> str | None:
     """The name of a component's class, unless that is the modeller's own and might do anything."""
     kind = type(component)
@@ -99,6 +105,10 @@ class Reader:
         if finding not in self.findings:
             self.findings.append(finding)
 
+    def has_refused(self, path: Path) -> bool:
+        """Whether there is a finding about the component at `path` or a part of it."""
+        return any(f"{subject}.".startswith(f"{spell(path)}.") for subject, _ in self.findings)
+
     def locate(self, component: Any, path: Path | None, name: str = "") -> None:
         """Notes where a port or a mechanism went, or with `name` a parameter."""
         self.paths[id(component), name] = path
@@ -116,7 +126,7 @@ class Reader:
             try:
                 fields[name] = _as_numbers(value)
             except (TypeError, ValueError):
-                self.refuse(path, f"the value {value!r} for `{name}`")
+                self.refuse(path, f"the value {brief(value)} for `{name}`")
                 continue
             self.locate(component, (*path, name), name)
             unused = getattr(component.parameters, name).values.get(None)
@@ -132,7 +142,7 @@ class Reader:
         """Refuses every parameter that is not covered and not at its default."""
         for name, default in _settable(component.__class__):
             if name not in covered and not _same(value := self.value(component, name), default):
-                self.refuse(path, f"`{name}` = {' '.join(repr(value).split())}")
+                self.refuse(path, f"`{name}` = {brief(value)}")
 
 
 def _as_numbers(value: Any) -> Any:

@@ -12,15 +12,18 @@ import psyneulink as pnl
 from psyforge._results import RunResults
 from psyforge.bridge import _inputs
 from psyforge.bridge._compositions import Overrides, nested
-from psyforge.bridge._convert import Conversion, convert_composition
+from psyforge.bridge._conditions import time_scale
+from psyforge.bridge._convert import Conversion, convert_composition, latest_execution_id, prepare
 from psyforge.bridge._reader import Reader, flat, own_type, spell
 from psyforge.bridge._session import Session, write_back
 from psyforge.errors import InputError, Unsupported
 
+Findings = list[tuple[str, str]]
+
 # PsyNeuLink acts on these before its first trial, so a run of no trials does all that they ask.
 _PREPARED = (
     "initialize_cycle_values", "reset_stateful_functions_to", "skip_initialization", "skip_analyze_graph",
-    "context", "base_context",
+    "context", "base_context", "scheduler",
 )  # fmt: skip
 _HONOURED = (
     "inputs",
@@ -46,14 +49,19 @@ def is_compiled(arguments: dict[str, Any]) -> bool:
 
 def run(session: Session, original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> Any:
     """Runs the trials on psyforge, and returns the last one's results."""
-    _refuse_others(original, composition, arguments)
     trials = arguments.get("num_trials")
     if trials is not None and trials < 0:
         raise InputError(f"`num_trials` must be at least 0, not {trials}")
-    conversion, limit = _prepare(original, composition, arguments)
-    rows = _inputs.rows(composition, conversion, arguments.get("inputs"), trials)
-    if limit is not None:
-        trials = min(limit, max(map(len, rows.values()), default=1) if trials is None else trials)
+    if not composition.nodes:
+        return None
+    conversion, limit = _prepare(original, composition, arguments, _others(original, composition, arguments))
+    inputs = arguments.get("inputs")
+    most = min((count for count in (trials, limit) if count is not None), default=None)
+    rows = _inputs.rows(composition, conversion, inputs, most)
+    given = max(map(len, rows.values()), default=1)
+    # Arrays of inputs wrap round, but a run ends with its generator.
+    wraps = trials is not None and not (inspect.isgenerator(inputs) or inspect.isgeneratorfunction(inputs))
+    trials = most if wraps or most is None else min(most, given)
 
     results = _trials(session, composition, conversion, rows, trials)
     if not len(results):
@@ -72,8 +80,8 @@ def run(session: Session, original: Callable[..., Any], composition: Any, argume
 
 def execute(session: Session, originals: dict[str, Any], composition: Any, arguments: dict[str, Any]) -> Any:
     """Runs one trial on psyforge, which adds nothing to `results`."""
-    _refuse_others(originals["execute"], composition, arguments)
-    conversion, _ = _prepare(originals["run"], composition, arguments)
+    findings = _others(originals["execute"], composition, arguments)
+    conversion, _ = _prepare(originals["run"], composition, arguments, findings)
     given = arguments.get("inputs")
     inputs = given and {
         node: [value] for node, value in composition._validate_execution_inputs(given).items()
@@ -95,7 +103,7 @@ def _trials(session: Session, composition: Any, conversion: Conversion, rows: An
     return results
 
 
-def _refuse_others(original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> None:
+def _others(original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> Findings:
     """Names every argument that would have no effect."""
     declared = inspect.signature(original).parameters
     features = [
@@ -110,7 +118,6 @@ def _refuse_others(original: Callable[..., Any], composition: Any, arguments: di
                 or (isinstance(value, str) and value == declared[name].default)
             )
         )
-        and not (name == "scheduler" and value is composition.scheduler)
         and not (name == "runtime_params" and not value)
     ]
     inputs = arguments.get("inputs")
@@ -121,29 +128,48 @@ def _refuse_others(original: Callable[..., Any], composition: Any, arguments: di
     context = arguments.get("context")
     if isinstance(context, pnl.Context) and pnl.ContextFlags.LEARNING_MODE in context.runmode:
         features.append("learning")
-    findings = [(composition.name, f"{feature}, in a compiled mode,") for feature in features] + _logged(
-        composition
-    )
-    if findings:
-        raise Unsupported(findings)
+    scheduler = arguments.get("scheduler")
+    if scheduler is not None and scheduler is not composition.scheduler:
+        if set(scheduler.nodes) != set(composition.nodes):
+            features.append("a `scheduler` that has other nodes than the composition")
+        if composition.controller is not None:
+            features.append("a `scheduler` that the controller's simulations do not share")
+    findings = [(composition.name, f"{feature}, in a compiled mode,") for feature in features]
+    return findings + _logged(composition)
 
 
-def _logged(composition: Any) -> list[tuple[str, str]]:
-    mechanisms = [
-        node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism)
+def _logged(composition: Any) -> Findings:
+    owners = [
+        owner
+        for each in nested(composition)
+        for owner in (*each.nodes, each.controller, *each.projections)
+        if isinstance(owner, (pnl.Mechanism, pnl.Projection))
     ]
     return [
-        (mechanism.name, f"logging of `{name}`, in a compiled mode,")
-        for mechanism in mechanisms
-        for name, part in [("value", mechanism), *((port.name, port) for port in mechanism.ports)]
-        if part.parameters.value.log_condition not in (None, pnl.LogCondition.OFF)
+        (owner.name, f"logging of `{name}`, in a compiled mode,")
+        for owner in owners
+        for name, parameter in _loggable(owner)
+        if parameter.log_condition not in (None, pnl.LogCondition.OFF)
     ]
+
+
+def _loggable(owner: Any) -> list[tuple[str, Any]]:
+    ports = owner.ports if isinstance(owner, pnl.Mechanism) else owner.parameter_ports or ()
+    own = [(each.name, each) for part in (owner, owner.function) for each in part.parameters]
+    return own + [(port.name, port.parameters.value) for port in ports]
 
 
 def _prepare(
-    run: Callable[..., Any], composition: Any, arguments: dict[str, Any]
+    run: Callable[..., Any], composition: Any, arguments: dict[str, Any], findings: Findings
 ) -> tuple[Conversion, int | None]:
     """The composition as this call sees it, and the most trials that the run's termination allows."""
+    if findings:
+        # The call changes nothing, but still reports what else stands in its way.
+        prepare(composition)
+        reader = Reader(latest_execution_id(composition))
+        convert_composition(composition, reader, Overrides())
+        raise Unsupported(findings + reader.findings)
+
     prepared = {name: arguments[name] for name in _PREPARED if name in arguments}
     given, resets = prepared.get("context"), arguments.get("reset_stateful_functions_when")
     if resets is not None:
@@ -165,14 +191,20 @@ def _prepare(
         if not isinstance((resets or {}).get(node, node.reset_stateful_function_when), pnl.Never):
             reader.refuse((node.name,), "`reset_stateful_functions_to` on a node that has a reset condition")
 
-    endings = dict(composition.scheduler.termination_conds)
+    scheduler = arguments.get("scheduler") or composition.scheduler
+    endings = dict(scheduler.termination_conds)
+    if scheduler is not composition.scheduler and own_type(endings[pnl.TimeScale.RUN]) != "Never":
+        reader.refuse((), "a termination condition for the run on a `scheduler` that is passed in")
+    endings[pnl.TimeScale.RUN] = composition.scheduler.termination_conds[pnl.TimeScale.RUN]
     endings |= pnl.Scheduler._parse_termination_conditions(arguments.get("termination_processing") or {})
     ending, limit = endings[pnl.TimeScale.RUN], None
     if own_type(ending) in ("AtTrial", "AfterNTrials", "AfterTrial"):
+        if time_scale(ending) is not pnl.TimeScale.RUN:
+            reader.refuse((), "a termination condition for the run that counts trials in another span")
         limit = int(ending.args[0]) + (own_type(ending) == "AfterTrial")
     elif own_type(ending) != "Never":
         reader.refuse((), f"{type(ending).__name__} as the termination condition of a run")
-    overrides = Overrides(termination=endings[pnl.TimeScale.TRIAL], resets=resets or {})
+    overrides = Overrides(scheduler, endings[pnl.TimeScale.TRIAL], resets or {})
     return convert_composition(composition, reader, overrides), limit
 
 

@@ -35,6 +35,16 @@ def bind_parameter(reader: Reader, component: Any, name: str, path: Path, size: 
     reader.bindings.append(Binding(read, write))
 
 
+def bind_use(reader: Reader, integrator: Any) -> None:
+    """Marks an integrator as used. Only then does a return to integrator mode restart it."""
+
+    def write(_: Mapping[str, Floats]) -> None:
+        if not integrator.execution_count:
+            integrator._increment_execution_count()
+
+    reader.bindings.append(Binding(dict, write))
+
+
 def bind_time(reader: Reader, function: Any, path: Path) -> None:
     """Ties a diffusion's time, part of which `f32` keeps as a count of steps."""
     time, steps = spell((*path, "previous_time")), spell((*path, "steps"))
@@ -79,9 +89,9 @@ def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) 
     bind_parameter(reader, mechanism, "value", (*path, "value"))
 
 
-def bind_scheduler(reader: Reader, composition: Any, path: Path) -> None:
+def bind_scheduler(reader: Reader, composition: Any, scheduler: Any, path: Path) -> None:
     """Ties the counters that outlast a trial."""
-    scheduler, execution_id = composition.scheduler, reader.context.execution_id
+    execution_id = reader.context.execution_id
     scales = {
         name: getattr(pnl.TimeScale, name.upper()) for name in ("time_step", "pass", "trial", "run", "life")
     }
