@@ -1,6 +1,6 @@
 //! Runs the passes that turn a program into lane programs.
 
-use psyforge_ir::passes::{LaneProgram, flatten, outline_maps, serialise_maps, simplify};
+use psyforge_ir::passes::{LaneProgram, flatten, outline_maps, serialise_maps, share_map_work, simplify};
 use psyforge_ir::{Program, Stmt, verify};
 
 use crate::DeviceError;
@@ -36,6 +36,7 @@ impl Plan {
         };
         let program = simplify(program);
         let has_maps = program.body.iter().any(holds_map);
+        let program = if has_maps { simplify(&share_map_work(program)) } else { program };
         let plan = match (parallelism, has_maps) {
             (Parallelism::Items, false) => Plan { main: widen(program), maps: Vec::new() },
             (Parallelism::Maps, false) => Plan { main: flatten(program, 1), maps: Vec::new() },

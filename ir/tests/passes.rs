@@ -1,7 +1,7 @@
 //! What the passes do to a program's shape. The device tests check that they keep its results.
 
 use psyforge_ir::passes::{
-    Control, Liveness, flatten, frame_bytes, outline_maps, serialise_maps, simplify, size,
+    Control, Liveness, flatten, frame_bytes, outline_maps, serialise_maps, share_map_work, simplify, size,
 };
 use psyforge_ir::{
     Access, BinaryOp, Buffer, Builder, Const, Expr, Interpreter, Memory, Program, Stmt, Storage, Type,
@@ -139,6 +139,18 @@ fn work_on_the_snapshot_alone_is_uniform() {
     assert!(
         matches!(divisions[..], [Stmt::Let(temp, _)] if Uniformity::of(&child).is_uniform((*temp).into()))
     );
+}
+
+#[test]
+fn a_map_keeps_only_the_work_that_its_index_reaches() {
+    let is_division = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Expr::Binary(BinaryOp::Div, ..)));
+    let is_product = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Expr::Binary(BinaryOp::Mul, ..)));
+    let shared = share_map_work(map_over_a_table());
+    verify(&shared).unwrap();
+    let child = simplify(&outline_maps(simplify(&shared)).children[0].0);
+    assert_eq!(find(&shared, is_division).len(), 1);
+    assert_eq!(find(&child, is_division).len(), 0);
+    assert!(!find(&child, is_product).is_empty());
 }
 
 #[test]

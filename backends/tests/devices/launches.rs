@@ -9,17 +9,18 @@ use psyforge_ir::{Access, Builder, Interpreter, Program, Stmt, Type, Value};
 use crate::harness::{carry_on, cpu, each_kind, words};
 use crate::programs::{search, uneven_items};
 
-/// Each evaluation of a map counts up to the number in a buffer. With 0 there, it never ends.
+/// Each evaluation of a map counts on from its index, by the number in a buffer. With 0 there, it never ends.
 fn counting() -> Program {
     let b = Builder::new("counting");
     let (goal, out) = (b.buffer("goal", Access::Shared, 8), b.buffer("out", Access::Write, 0));
-    let count_up = |_| {
-        let n = b.local("n", 0u64);
+    let count_up = |index| {
+        let n = b.local("n", index);
+        let counted = || b.sub(b.get(n), index);
         b.repeat_long(|| {
             b.update(n, |n| b.add(n, 1));
-            b.ne(b.get(n), b.load(goal, Type::I64, 0))
+            b.ne(counted(), b.load(goal, Type::I64, 0))
         });
-        vec![b.get(n)]
+        vec![counted()]
     };
     b.map(200, count_up, |_, seen| b.store(out, b.item(), seen[0]));
     b.finish()

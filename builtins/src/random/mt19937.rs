@@ -2,7 +2,7 @@
 
 use psyforge_ir::{Builder, Type, Value};
 
-use super::{draw_twice, retry};
+use super::retry;
 use crate::maths::power_of_two;
 use crate::vector::pick;
 use crate::{Maths, Place};
@@ -88,18 +88,37 @@ impl Mt19937 {
     }
 
     pub fn raw(&self, b: &Builder) -> Value {
+        temper(b, self.next_word(b))
+    }
+
+    fn next_word(&self, b: &Builder) -> Value {
         self.skip(b, 1);
-        let word = self.words.element(b, b.sub(self.position.get(b), 1));
-        let word = b.xor(word, b.shr(word, 11));
-        let word = b.xor(word, b.and(b.shl(word, 7), 0x9D2C_5680u32));
-        let word = b.xor(word, b.and(b.shl(word, 15), 0xEFC6_0000u32));
-        b.xor(word, b.shr(word, 18))
+        self.words.element(b, b.sub(self.position.get(b), 1))
+    }
+
+    /// The next raw words. Unless a twist falls among them, one test serves for all.
+    fn raws<const N: usize>(&self, b: &Builder) -> [Value; N] {
+        let (position, words) = (self.position.get(b), [(); N].map(|()| b.local("word", 0u32)));
+        let straight = || {
+            words
+                .iter()
+                .enumerate()
+                .for_each(|(ahead, &word)| b.set(word, self.words.element(b, b.add(position, ahead))));
+            self.position.set(b, b.add(position, N));
+        };
+        let one_by_one = || {
+            b.for_each(N as u32, |_| {
+                words.windows(2).for_each(|pair| b.set(pair[0], b.get(pair[1])));
+                b.set(words[N - 1], self.next_word(b));
+            });
+        };
+        b.branch(b.le(position, WORDS - N as u32), straight, one_by_one);
+        words.map(|word| temper(b, b.get(word)))
     }
 
     pub fn uniform(&self, b: &Builder) -> Value {
-        let (high, low) = draw_twice(b, Type::I32, || self.raw(b));
-        let top_bits = |word, count: u32| b.convert_signed(b.shr(word, 32 - count), Type::F64);
-        b.mul(b.fma(top_bits(high, 27), power_of_two(26), top_bits(low, 26)), power_of_two(-53))
+        let [high, low] = self.raws(b);
+        fraction(b, high, low)
     }
 
     /// Marsaglia's polar method.
@@ -109,7 +128,9 @@ impl Mt19937 {
         b.when(b.eq(has_normal, 0), || {
             let [x, y, square] = ["x", "y", "square"].map(|name| b.var(name, Type::F64));
             retry(b, || {
-                let (first, second) = draw_twice(b, Type::F64, || b.fma(self.uniform(b), 2.0, -1.0));
+                let words = self.raws::<4>(b);
+                let [first, second] =
+                    [0, 2].map(|at| b.fma(fraction(b, words[at], words[at + 1]), 2.0, -1.0));
                 let sum = b.add(b.mul(first, first), b.mul(second, second));
                 b.set(x, first);
                 b.set(y, second);
@@ -136,14 +157,32 @@ impl Mt19937 {
         b.get(result)
     }
 
+    /// In stretches within which no index wraps round, so that a single lane can use its vectors for them.
     fn twist(&self, b: &Builder) {
-        b.for_each(WORDS, |index| {
-            let ahead = |by: u32| self.words.element(b, wrap(b, b.add(index, by), WORDS));
-            let joined = b.or(b.and(self.words.element(b, index), TOP_BIT), b.and(ahead(1), !TOP_BIT));
+        let step = |index: Value, next: Value, middle: Value| {
+            let [own, next, middle] = [index, next, middle].map(|at| self.words.element(b, at));
+            let joined = b.or(b.and(own, TOP_BIT), b.and(next, !TOP_BIT));
             let feedback = b.and(b.sub(0, b.and(joined, 1)), 0x9908_B0DFu32);
-            self.words.set_element(b, index, b.xor(ahead(MIDDLE), b.xor(b.shr(joined, 1), feedback)));
-        });
+            self.words.set_element(b, index, b.xor(middle, b.xor(b.shr(joined, 1), feedback)));
+        };
+        const BEHIND: u32 = WORDS - MIDDLE;
+        b.for_each(BEHIND, |index| step(index, b.add(index, 1), b.add(index, MIDDLE)));
+        b.for_each(MIDDLE - 1, |middle| step(b.add(middle, BEHIND), b.add(middle, BEHIND + 1), middle));
+        step((WORDS - 1).into(), 0u32.into(), (MIDDLE - 1).into());
     }
+}
+
+fn temper(b: &Builder, word: Value) -> Value {
+    let word = b.xor(word, b.shr(word, 11));
+    let word = b.xor(word, b.and(b.shl(word, 7), 0x9D2C_5680u32));
+    let word = b.xor(word, b.and(b.shl(word, 15), 0xEFC6_0000u32));
+    b.xor(word, b.shr(word, 18))
+}
+
+/// 53 bits of two words, as a number from 0 up to 1.
+fn fraction(b: &Builder, high: Value, low: Value) -> Value {
+    let top_bits = |word, count: u32| b.convert_signed(b.shr(word, 32 - count), Type::F64);
+    b.mul(b.fma(top_bits(high, 27), power_of_two(26), top_bits(low, 26)), power_of_two(-53))
 }
 
 /// An index below twice `len`, modulo `len`. If the subtraction wraps round, it loses.

@@ -34,6 +34,9 @@ const MOST_VARS_IN_REGISTERS: usize = 128;
 const MOST_UNDIVIDED_STATEMENTS: usize = 8000;
 /// The cost of claiming items and of going round the outer loop.
 const ROUND_COST: u64 = 32;
+/// The rounds that waiting lanes are assumed to spend in each other loop. Were they let go one by one, each
+/// would run those loops nearly alone.
+const OTHER_LOOP_ROUNDS: u64 = 32;
 /// The cost of finding that no lane is at a segment.
 const GUARD_COST: u64 = 4;
 
@@ -185,6 +188,8 @@ impl Group<'_> {
         b.set(self.starved, false);
         let costs = segments.iter().map(|segment| cost(&segment.body).saturating_add(GUARD_COST));
         let round_cost = costs.fold(ROUND_COST, u64::saturating_add);
+        let loops = segments.iter().filter(|segment| segment.loop_exit.is_some());
+        let loops_cost = loops.map(|segment| cost(&segment.body)).fold(0, u64::saturating_add);
 
         self.claim(end);
         b.repeat(|| {
@@ -192,7 +197,12 @@ impl Group<'_> {
                 let here = b.eq(b.get(self.pc), label);
                 match loop_exit {
                     None => b.when(here, || emit_all(b, body)),
-                    Some(exit) => b.when(self.any(here), || self.write_loop(here, body, exit, round_cost)),
+                    Some(exit) => {
+                        let other_loops = loops_cost.saturating_sub(cost(&body));
+                        let service =
+                            round_cost.saturating_add(other_loops.saturating_mul(OTHER_LOOP_ROUNDS));
+                        b.when(self.any(here), || self.write_loop(here, body, exit, service));
+                    }
                 }
             }
             b.when(b.not(b.get(self.starved)), || self.claim(end));
@@ -216,11 +226,11 @@ impl Group<'_> {
     ///
     /// The group leaves it once other lanes have waited for as long as it takes to serve them, which
     /// is never more than twice as slow as leaving at the best moment.
-    fn write_loop(&self, here: Value, body: Block, exit: u32, round_cost: u64) {
+    fn write_loop(&self, here: Value, body: Block, exit: u32, service_cost: u64) {
         let b = self.b;
         let body = self.hoist_invariants(body);
         let body_cost = cost(&body).max(1);
-        let patience = self.lanes.saturating_mul(round_cost.saturating_sub(body_cost)) / body_cost;
+        let patience = self.lanes.saturating_mul(service_cost.saturating_sub(body_cost)) / body_cost;
         let busy = self.count(b.ne(b.get(self.pc), IDLE));
         let patience_left = b.uniform_var("patience", Type::I32);
         b.set(patience_left, patience.min(Control::MOST_BUDGET.into()));

@@ -1,7 +1,8 @@
 //! From the program of one work item to programs that a device can run.
 //!
 //! 1. [`simplify`] inlines calls and removes what is known or unused.
-//! 2. [`serialise_maps`] turns maps into loops, or [`outline_maps`] into programs of their own.
+//! 2. [`share_map_work`] does once what every evaluation of a map would do alike. Then
+//!    [`serialise_maps`] turns maps into loops, or [`outline_maps`] into programs of their own.
 //! 3. [`flatten`] makes a [`LaneProgram`], in which lanes take up new items as they finish, and which a
 //!    host runs in short slices through its [`Control`] words.
 //!
@@ -18,6 +19,7 @@ mod log;
 mod outline;
 mod segments;
 mod serial;
+mod share;
 mod simplify;
 mod sweep;
 
@@ -29,4 +31,5 @@ pub use liveness::Liveness;
 pub use log::Log;
 pub use outline::{Outlined, Request, outline_maps};
 pub use serial::serialise_maps;
+pub use share::share_map_work;
 pub use simplify::simplify;
