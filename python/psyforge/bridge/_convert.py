@@ -17,6 +17,8 @@ from psyforge.bridge._mechanisms import can_reset, mechanism
 from psyforge.bridge._reader import Floats, Reader, Table, flat, own_type, spell
 from psyforge.errors import InputError, ModelError, Unsupported
 
+_MISTAKES = (".matrix", ".default_variable", ".allocation_samples", ".condition", "termination")
+
 
 @dataclass
 class Conversion:
@@ -42,9 +44,9 @@ class Conversion:
                 raise Unsupported(
                     [(subject.removesuffix(".expression"), f"a function that {cause},")]
                 ) from None
-            # A bad value is the modeller's to mend. Anything else is a model that psyforge cannot express.
+            # A bad value or an endless trial is the modeller's to mend. Anything else is psyforge's limit.
             values = {spell(path) for (_, name), path in self.reader.paths.items() if name and path}
-            if not cause or subject in values or subject.endswith((".matrix", ".default_variable")):
+            if not cause or subject in values or subject.endswith(_MISTAKES):
                 raise
             raise Unsupported([(subject, f"this setting ({cause})")]) from None
 

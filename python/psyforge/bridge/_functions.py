@@ -43,6 +43,7 @@ _DERIVED = ("previous_value", "previous_time", "random_state", "metric_fct", "on
 def function(reader: Reader, live: Any, path: Path, variable: Any, source: str = "variable") -> Table:
     """A function's table. `variable` is shaped like its input, which the expression `source` gives."""
     kind = own_type(live)
+    kind = "Stability" if kind in ("Energy", "Entropy") else kind
     if kind == "UserDefinedFunction":
         return _user_defined(reader, live, path, variable, source)
     if kind not in _FIELDS:

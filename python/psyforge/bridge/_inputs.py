@@ -16,7 +16,7 @@ from psyforge.bridge._reader import Floats, flat, spell
 from psyforge.errors import InputError
 
 
-class _Misfit(InputError, ComponentError):  # type: ignore[misc]
+class InputMismatch(InputError, ComponentError):  # type: ignore[misc]
     """Scripts that catch PsyNeuLink's error for a wrong input still do."""
 
 
@@ -32,7 +32,7 @@ def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | No
     try:
         parsed, count = composition._parse_run_inputs(inputs, context)
     except ComponentError as error:
-        raise _Misfit(_misfit(conversion, inputs) + str(error)) from None
+        raise InputMismatch(_misfit(conversion, inputs) + str(error)) from None
     if inspect.isgenerator(parsed):
         given = (
             composition._parse_input_dict(trial, context)[0] for trial in itertools.islice(parsed, trials)
@@ -58,7 +58,10 @@ def _misfit(conversion: Conversion, inputs: Any) -> str:
     """Names the first trial whose input is not the size of its node, which PsyNeuLink's message does not."""
     for node, trials in inputs.items() if isinstance(inputs, dict) else ():
         width = sum(flat(port.defaults.value).size for port in _ports_of(conversion, node))
-        for trial, value in enumerate(trials if width and np.iterable(trials) else ()):
+        if not width or not np.iterable(trials):
+            continue
+        is_one_trial = width > 1 and all(map(np.isscalar, trials))
+        for trial, value in enumerate([trials] if is_one_trial else trials):
             with contextlib.suppress(TypeError, ValueError):
                 if np.iterable(value) and (size := flat(value).size) != width:
                     return f"`{node.name}` takes {width} numbers, but has {size} in trial {trial}. "

@@ -116,6 +116,7 @@ def _transfer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
         return table
 
     table["integrator_function"] = function(reader, integrator, (*path, "integrator_function"), variable)
+    _state.bind_integrated(reader, live, path)
     if threshold := reader.numbers(live, ["termination_threshold"], path):
         comparison = reader.value(live, "termination_comparison_op")
         names = {operator: name for name, operator in pnl.comparison_operators.items()}

@@ -45,6 +45,18 @@ def bind_use(reader: Reader, integrator: Any) -> None:
     reader.bindings.append(Binding(dict, write))
 
 
+def bind_integrated(reader: Reader, mechanism: Any, path: Path) -> None:
+    """Keeps a transfer mechanism's own copy of its integrator's value up to date."""
+    field = spell((*path, "integrator_function", "previous_value"))
+
+    def write(state: Mapping[str, Floats]) -> None:
+        if field in state and state[field].size == flat(mechanism.defaults.variable).size:
+            value = shaped_like(mechanism.defaults.variable, state[field])
+            reader.write(mechanism, "integrator_function_value", value)
+
+    reader.bindings.append(Binding(dict, write))
+
+
 def bind_time(reader: Reader, function: Any, path: Path) -> None:
     """Ties a diffusion's time, part of which `f32` keeps as a count of steps."""
     time, steps = spell((*path, "previous_time")), spell((*path, "steps"))

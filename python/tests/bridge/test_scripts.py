@@ -45,6 +45,14 @@ def the_standard_ports_of_an_lca(mode):
     return alone(node, [[1, 2, 4]], **mode)
 
 
+def the_energy_and_entropy_of_a_layer(mode):
+    ports = [pnl.RESULT, pnl.ENERGY, pnl.ENTROPY]
+    node = pnl.RecurrentTransferMechanism(
+        input_shapes=3, function=pnl.Logistic, auto=0.5, hetero=-2, output_ports=ports
+    )
+    return alone(node, [[1, 2, 4], [0, 1, 0]], **mode)
+
+
 def a_probe(mode):
     first, second, target = (pnl.TransferMechanism(function=pnl.Linear(slope=2)) for _ in range(3))
     control = pnl.ControlMechanism(
@@ -101,6 +109,7 @@ def a_scheduler_of_its_own(mode):
         a_node_that_says_it_has_no_initializers,
         a_standard_port_on_another_item,
         the_standard_ports_of_an_lca,
+        the_energy_and_entropy_of_a_layer,
         a_probe,
         generators_that_end_early_or_never,
         an_integrator_mechanism_that_does_not_integrate,
@@ -122,6 +131,12 @@ def test_recurrent_weights_that_python_mode_ignores_are_ignored_and_warned_of():
     node.auto.base = 3
     with pytest.warns(pf.SimulationWarning, match="recurrent weights of `a` are not used"):
         assert pf.check(composition, {node: [[1, 2]]})
+
+
+def test_what_a_mechanism_has_integrated_is_written_back():
+    node = pnl.TransferMechanism(integrator_mode=True, integration_rate=0.5, function=pnl.Linear(slope=3))
+    composition = alone(node, [4, 4], **COMPILED)
+    assert node.parameters.integrator_function_value.get(composition).tolist() == [[3]]
 
 
 def test_a_saved_model_cannot_shadow_an_input():
@@ -155,6 +170,14 @@ def test_an_input_of_the_wrong_size_is_named_with_its_trial():
     with pytest.raises(pf.InputError, match="`a` takes 2 numbers, but has 3 in trial 1") as error:
         alone(node, [[1, 2], [1, 2, 3]], **COMPILED)
     assert isinstance(error.value, ComponentError)
+
+
+def test_a_trial_that_cannot_end_is_a_mistake_and_not_a_missing_feature():
+    node = counter()
+    composition = pnl.Composition(nodes=[node])
+    composition.scheduler.add_condition(node, pnl.Never())
+    with pytest.raises(pf.ModelError, match="never holds"):
+        composition.run({node: [1]}, **COMPILED)
 
 
 def test_an_empty_composition_gives_nothing():
