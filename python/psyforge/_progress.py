@@ -1,7 +1,8 @@
-"""A progress bar that appears once a job turns out to be long."""
+"""A progress bar, or a line in a log, that appears once a job turns out to be long."""
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 import warnings
@@ -13,12 +14,16 @@ if TYPE_CHECKING:
     from psyforge._native import _OnProgress
 
 QUIET_SECONDS = 1.0
+UNWATCHED_QUIET_SECONDS = 10.0
 
 
 @contextmanager
 def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgress | None]:
     """What a job tells of its progress. Unless `wanted` says, there is a bar if someone is watching."""
-    if not (_is_watched() if wanted is None else wanted):
+    if wanted is None and not _is_watched():
+        yield _Notice(title, unit).update
+        return
+    if wanted is not None and not wanted:
         yield None
         return
     bar = _Bar(title, unit)
@@ -33,6 +38,23 @@ def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgres
 def _is_watched() -> bool:
     in_notebook = "ipykernel" in sys.modules
     return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
+
+
+class _Notice:
+    """Says once how large a long job is, so that in a log it does not pass for a hang."""
+
+    def __init__(self, title: str, unit: str) -> None:
+        self._title = title
+        self._unit = unit
+        self._due = time.monotonic() + UNWATCHED_QUIET_SECONDS
+
+    def update(self, done: int, total: int, search: tuple[int, int] | None) -> None:
+        if time.monotonic() >= self._due:
+            self._due = math.inf
+            searched = (
+                "" if search is None else f", and has searched {search[0]:,} of {search[1]:,} allocations"
+            )
+            print(f"{self._title} has done {done:,} of {total:,} {self._unit}{searched}", file=sys.stderr)
 
 
 class _Bar:

@@ -73,6 +73,15 @@ def test_a_long_job_shows_a_bar_if_it_is_wanted(simulator, monkeypatch, stream, 
     assert ("0/999" in sys.stderr.getvalue()) == shown
 
 
+@pytest.mark.parametrize(("progress", "lines"), [(None, 1), (False, 0)])
+def test_a_long_job_states_its_size_once_in_a_log(simulator, monkeypatch, capsys, progress, lines):
+    monkeypatch.setattr("psyforge._progress.UNWATCHED_QUIET_SECONDS", 0.05)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    with interrupted(after=1):
+        ENDLESS["sweep"](simulator, progress=progress)
+    assert capsys.readouterr().err.count("has done 0 of 999") == lines
+
+
 def test_a_short_job_is_silent_unless_a_bar_is_asked_for(simulator, monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr("psyforge._progress.QUIET_SECONDS", 60)
