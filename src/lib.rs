@@ -57,3 +57,7 @@ pub mod prelude {
         Run, Simulator, Sweep, Syntax, linspace,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
