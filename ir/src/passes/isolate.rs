@@ -1,12 +1,23 @@
-//! Keeps one evaluation of a map from changing the arrays that the next one starts from.
+//! Keeps one evaluation of a map from changing the variables and arrays that the next one starts from.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edit::{blocks_mut, define, walk, written_arrays};
+use super::edit::{blocks_mut, define, rename_vars, walk, written_arrays, written_vars};
+use super::liveness::exposed_vars;
 use crate::{Array, ArrayDecl, Block, Builder, Expr, Memory, Program, Stmt, Value, Var};
 
 /// A longer array is copied only when an evaluation first writes to it.
 const LONGEST_EAGER_COPY: u32 = 32;
+
+/// Makes `body` use a copy of each variable that it writes. Gives `(variable, copy)` for those that it may
+/// read first, whose copies need the variable's value.
+pub(super) fn copy_written_vars(b: &Builder, body: &mut Block) -> Vec<(Var, Var)> {
+    let exposed = exposed_vars(body);
+    let copies: BTreeMap<Var, Var> =
+        written_vars(body).into_iter().map(|var| (var, b.var("copy", b.type_of(var)))).collect();
+    rename_vars(body, |var| copies.get(&var).copied().unwrap_or(var));
+    copies.into_iter().filter(|&(var, _)| exposed.contains(var)).collect()
+}
 
 /// The arrays of a program, and how many statements store to each.
 pub(super) struct Arrays {
@@ -63,6 +74,11 @@ impl Arrays {
             isolation.views.insert(array, view);
         }
         isolation.block(body);
+    }
+
+    /// [`Arrays::isolate`], where the originals are the program's own arrays.
+    pub(super) fn isolate_in_place(&self, b: &Builder, body: Block, inherited: &BTreeSet<Array>) {
+        self.isolate(b, body, inherited, &|array, index| b.load(array, self.declaration(array).ty, index));
     }
 }
 

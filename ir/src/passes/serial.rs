@@ -1,11 +1,8 @@
 //! Turns maps into long loops.
 
-use std::collections::BTreeMap;
-
-use super::edit::{blocks_mut, define, emit_all, rename_vars, written_vars};
-use super::isolate::Arrays;
-use super::liveness::exposed_vars;
-use crate::{Block, Builder, Map, Program, Stmt, Var};
+use super::edit::{blocks_mut, define, emit_all};
+use super::isolate::{Arrays, copy_written_vars};
+use crate::{Block, Builder, Map, Program, Stmt};
 
 /// Replaces each map of a simplified program by a long loop whose body works on copies of what it writes.
 pub fn serialise_maps(mut program: Program) -> Program {
@@ -42,19 +39,13 @@ pub(super) fn replace_maps(b: &Builder, block: Block, write: &mut impl FnMut(Map
 fn write_loop(b: &Builder, arrays: &Arrays, map: Map) {
     let inherited = arrays.inherited_by(&map.body);
     let mut body = serialise(b, arrays, map.body);
-    let exposed = exposed_vars(&body);
-    let copies: BTreeMap<Var, Var> =
-        written_vars(&body).into_iter().map(|var| (var, b.var("copy", b.type_of(var)))).collect();
-    rename_vars(&mut body, |var| copies.get(&var).copied().unwrap_or(var));
+    let copies = copy_written_vars(b, &mut body);
 
     let counter = b.local("evaluation", 0u64);
     b.repeat_long(|| {
         define(b, map.index, b.get(counter));
-        for (&var, &copy) in copies.iter().filter(|&(&var, _)| exposed.contains(var)) {
-            b.set(copy, b.get(var));
-        }
-        let original = |array, index| b.load(array, arrays.declaration(array).ty, index);
-        arrays.isolate(b, body, &inherited, &original);
+        copies.iter().for_each(|&(var, copy)| b.set(copy, b.get(var)));
+        arrays.isolate_in_place(b, body, &inherited);
         map.yields.iter().for_each(|&(value, seen)| define(b, seen, value));
         emit_all(b, map.fold);
         b.update(counter, |index| b.add(index, 1));

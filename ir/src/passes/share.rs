@@ -4,9 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edit::{emit_all, for_each_use, rename_vars, walk, written_vars};
-use super::isolate::Arrays;
-use super::liveness::exposed_vars;
+use super::edit::{emit_all, for_each_use, walk};
+use super::isolate::{Arrays, copy_written_vars};
 use super::serial::replace_maps;
 use crate::{Array, Block, Builder, Expr, Map, Memory, Program, Stmt, Temp, Var};
 
@@ -101,16 +100,9 @@ fn take_common(map: &mut Map) -> Block {
 
 /// Writes a block so that it changes only copies, as a map's body does.
 fn emit_on_copies(b: &Builder, arrays: &Arrays, mut block: Block) {
-    let exposed = exposed_vars(&block);
-    let copy_var = |var: Var| match exposed.contains(var) {
-        true => (var, b.local("shared", b.get(var))),
-        false => (var, b.var("shared", b.type_of(var))),
-    };
-    let vars: BTreeMap<Var, Var> = written_vars(&block).into_iter().map(copy_var).collect();
-    rename_vars(&mut block, |var| *vars.get(&var).unwrap_or(&var));
+    copy_written_vars(b, &mut block).into_iter().for_each(|(var, copy)| b.set(copy, b.get(var)));
 
     // Arrays that the block only fills for itself stay as they are.
     let inherited = arrays.inherited_by(&block);
-    let original = |array: Array, index| b.load(array, arrays.declaration(array).ty, index);
-    arrays.isolate(b, block, &inherited, &original);
+    arrays.isolate_in_place(b, block, &inherited);
 }
