@@ -20,11 +20,8 @@ UNWATCHED_QUIET_SECONDS = 10.0
 @contextmanager
 def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgress | None]:
     """What a job tells of its progress. Unless `wanted` says, there is a bar if someone is watching."""
-    if wanted is None and not _is_watched():
-        yield _Notice(title, unit).update
-        return
-    if wanted is not None and not wanted:
-        yield None
+    if not (_is_watched() if wanted is None else wanted):
+        yield _Notice(title, unit).update if wanted is None else None
         return
     bar = _Bar(title, unit)
     if wanted:

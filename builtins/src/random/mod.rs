@@ -11,7 +11,7 @@ mod philox4x32;
 mod philox4x64;
 mod ziggurat;
 
-use psyforge_ir::{Builder, Type, Value};
+use psyforge_ir::{Builder, Value};
 
 pub use exact::{Algorithm, ExactStream};
 pub use fast::{Coordinates, FastStream};
@@ -30,14 +30,4 @@ fn retry(b: &Builder, attempt: impl FnOnce() -> Value) {
         b.update(attempts, |count| b.add(count, 1));
         b.and(rejected, b.lt(b.get(attempts), MOST_ATTEMPTS))
     });
-}
-
-/// Two draws in order, from one copy of the code that draws.
-fn draw_twice(b: &Builder, ty: Type, draw: impl FnOnce() -> Value) -> (Value, Value) {
-    let (first, second) = (b.var("first", ty), b.local("second", Value::number(ty, 0.0)));
-    b.for_each(2, |_| {
-        b.set(first, b.get(second));
-        b.set(second, draw());
-    });
-    (b.get(first), b.get(second))
 }

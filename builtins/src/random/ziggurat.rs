@@ -1,9 +1,9 @@
 //! Normal variates by Marsaglia and Tsang's ziggurat, with the 256 layers of NumPy's `Generator`.
 
-use psyforge_ir::{Buffer, Type, Value};
+use psyforge_ir::{Buffer, Builder, Type, Value};
 
 use super::philox4x64::Philox4x64;
-use super::{draw_twice, retry};
+use super::retry;
 use crate::Maths;
 
 const LAYERS: u32 = 256;
@@ -83,4 +83,14 @@ fn tail(m: Maths, source: &Philox4x64) -> Value {
         b.le(b.add(y, y), b.mul(x, x))
     });
     b.add(TAIL_START, b.get(excess))
+}
+
+/// Two draws in order, from one copy of the code that draws.
+fn draw_twice(b: &Builder, ty: Type, draw: impl FnOnce() -> Value) -> (Value, Value) {
+    let (first, second) = (b.var("first", ty), b.local("second", Value::number(ty, 0.0)));
+    b.for_each(2, |_| {
+        b.set(first, b.get(second));
+        b.set(second, draw());
+    });
+    (b.get(first), b.get(second))
 }
