@@ -5,6 +5,7 @@
 
 mod component;
 mod mechanism;
+mod rule;
 mod schedule;
 
 use std::ops::Index;
@@ -13,7 +14,8 @@ use indexmap::IndexMap;
 
 pub use component::{Component, Entry, Function, Generator, Modulator, Parameter, ParameterTarget};
 pub use mechanism::{Afferent, InputPort, Mechanism, OutputPort, Signal, Source, Stepping, Weights};
-pub use schedule::{Composition, Controller, Counter, Link, LinkKind, Node, Rule, Test};
+pub use rule::*;
+pub use schedule::{Composition, Controller, Link, LinkKind, Node};
 
 use crate::Numbers;
 use crate::error::{ModelError, Result};

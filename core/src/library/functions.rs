@@ -1,9 +1,9 @@
 //! Functions: what mechanisms, ports and costs compute. `x` is the input.
 
-use super::{Algorithm, Count, Direction, Metric, Noise, Operation, Parameters};
+use super::{Count, GridSearch, Noise, UserDefinedFunction};
 use crate::Numbers;
 use crate::schema::Domain::{Fraction, NonNegative, Positive};
-use crate::schema::macros::{component, family};
+use crate::schema::macros::{component, family, keywords};
 use crate::schema::{Extent, choice, flag, noise, optional_parameter, parameter};
 
 family! {
@@ -297,22 +297,46 @@ component! {
     }
 }
 
-random! {
-    /// A controller's search through every combination of its signals' samples, the last signal fastest.
-    GridSearch() {
-        /// Maximises by default.
-        direction: Direction = choice::<Direction>("MAXIMIZE"),
-        /// Makes a run report the net outcome at every point.
-        save_values: bool = flag(false),
-        /// Picks at random among points that tie. By default the first wins.
-        select_randomly_from_optimal_values: bool = flag(false),
+keywords! {
+    /// How several vectors become one.
+    Operation {
+        /// Adds them, unit by unit.
+        Sum = "SUM",
+        /// Multiplies them, unit by unit.
+        Product = "PRODUCT",
     }
 }
 
-component! {
-    /// A function of `variable` in the [expression language](crate::expression).
-    UserDefinedFunction(expression: String) {
-        /// Names that the expression can read. Each is a parameter like any other.
-        parameters: Parameters,
+keywords! {
+    /// A measure of two vectors `a` and `b`.
+    Metric {
+        /// `sum(abs(a - b))`
+        Difference = "DIFFERENCE",
+        /// `max(abs(a - b))`
+        MaxAbsDiff = "MAX_ABS_DIFF",
+        /// `1 - sum(abs(a - b)) / 4`
+        NormedL0Similarity = "NORMED_L0_SIMILARITY",
+        /// `dot(a, b)`
+        DotProduct = "DOT_PRODUCT",
+        /// The length of `a - b`.
+        Euclidean = "EUCLIDEAN",
+        /// 1 less the absolute cosine of their angle.
+        Cosine = "COSINE",
+        /// 1 less their absolute correlation.
+        Correlation = "CORRELATION",
+        /// `-dot(a, log(b))`, with the `f64` epsilon in place of each zero.
+        CrossEntropy = "CROSS_ENTROPY",
+        /// `-dot(a, b) / 2`
+        Energy = "ENERGY",
+    }
+}
+
+keywords! {
+    /// The generator behind a component's exact stream.
+    Algorithm {
+        /// NumPy's `RandomState([seed])`.
+        Mt19937 = "MT19937",
+        /// NumPy's `Generator(Philox([seed]))`.
+        Philox = "PHILOX",
     }
 }

@@ -33,40 +33,6 @@ keywords! {
 }
 
 keywords! {
-    /// How several vectors become one.
-    Operation {
-        /// Adds them, unit by unit.
-        Sum = "SUM",
-        /// Multiplies them, unit by unit.
-        Product = "PRODUCT",
-    }
-}
-
-keywords! {
-    /// A measure of two vectors `a` and `b`.
-    Metric {
-        /// `sum(abs(a - b))`
-        Difference = "DIFFERENCE",
-        /// `max(abs(a - b))`
-        MaxAbsDiff = "MAX_ABS_DIFF",
-        /// `1 - sum(abs(a - b)) / 4`
-        NormedL0Similarity = "NORMED_L0_SIMILARITY",
-        /// `dot(a, b)`
-        DotProduct = "DOT_PRODUCT",
-        /// The length of `a - b`.
-        Euclidean = "EUCLIDEAN",
-        /// 1 less the absolute cosine of their angle.
-        Cosine = "COSINE",
-        /// 1 less their absolute correlation.
-        Correlation = "CORRELATION",
-        /// `-dot(a, log(b))`, with the `f64` epsilon in place of each zero.
-        CrossEntropy = "CROSS_ENTROPY",
-        /// `-dot(a, b) / 2`
-        Energy = "ENERGY",
-    }
-}
-
-keywords! {
     /// What a mechanism compares with its termination threshold.
     TerminationMeasure {
         /// The largest change of any unit in the last iteration.
@@ -132,15 +98,5 @@ keywords! {
         Before = "BEFORE",
         /// Once the trial's results are taken, so that the first trial has the default allocation.
         After = "AFTER",
-    }
-}
-
-keywords! {
-    /// The generator behind a component's exact stream.
-    Algorithm {
-        /// NumPy's `RandomState([seed])`.
-        Mt19937 = "MT19937",
-        /// NumPy's `Generator(Philox([seed]))`.
-        Philox = "PHILOX",
     }
 }

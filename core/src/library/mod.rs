@@ -10,6 +10,8 @@ mod functions;
 mod keywords;
 mod mechanisms;
 mod ports;
+mod search;
+mod user_defined;
 
 pub use arguments::{Count, List, Noise, Parameters, Sizes};
 pub use composition::*;
@@ -18,3 +20,5 @@ pub use functions::*;
 pub use keywords::*;
 pub use mechanisms::*;
 pub use ports::*;
+pub use search::*;
+pub use user_defined::*;

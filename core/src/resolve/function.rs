@@ -2,10 +2,10 @@
 
 use super::Resolver;
 use crate::error::Result;
-use crate::expression::{self, Expression, Shape};
+use crate::expression::Shape;
 use crate::graph::{ComponentId, Function};
 use crate::library::FunctionKind as Kind;
-use crate::schema::{Extent, Reader, Stated, optional_parameter};
+use crate::schema::{Reader, Stated};
 
 /// A function whose fields are known, but not yet resolved.
 pub(super) struct Opened {
@@ -71,17 +71,6 @@ impl Resolver {
         self.generator(id, reader, function.output.iter().sum::<usize>() - time_items(function.kind))?;
         self.graph.components[id.0].function = Some(function);
         Ok(id)
-    }
-
-    fn expression(&mut self, id: ComponentId, reader: &Reader, variable: Shape) -> Result<Expression> {
-        let mut shapes = Vec::new();
-        for stated in reader.part("parameters").entries(&reader.path)? {
-            let field = optional_parameter().extent(Extent::Free);
-            let parameter = self.parameter(id, stated.path.name(), &field, &stated, &[])?;
-            shapes.push((stated.path.name().to_owned(), Shape::from(&self.graph[parameter].value)));
-        }
-        let source = reader.part("expression");
-        expression::parse(source.text()?, variable, &shapes).map_err(|message| source.error(message))
     }
 
     /// The items that a resolved function gives.

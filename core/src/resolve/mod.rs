@@ -10,6 +10,7 @@ mod mechanism;
 mod order;
 mod output_ports;
 mod roles;
+mod user_defined;
 mod wiring;
 
 use crate::Path;

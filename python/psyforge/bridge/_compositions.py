@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _state
+from psyforge.bridge import _counters, _state
 from psyforge.bridge._conditions import after_all, condition
 from psyforge.bridge._controllers import controller
 from psyforge.bridge._mechanisms import can_reset, mechanism
@@ -68,7 +68,7 @@ class Converter:
             reader.refuse(path, "scheduling in exact time")
         if path and own_type(scheduler.termination_conds[pnl.TimeScale.RUN]) != "Never":
             reader.refuse(path, "a termination condition for the run of a nested composition")
-        _state.bind_scheduler(reader, live, scheduler, path)
+        _counters.bind_scheduler(reader, live, scheduler, path)
 
         tables = [self._node(node, (*path, node.name), live) for node in nodes]
         given = self._overrides.termination if live is self._top else None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _state
+from psyforge.bridge import _state, _streams
 from psyforge.bridge._functions import function
 from psyforge.bridge._mechanisms import signals
 from psyforge.bridge._ports import Interfaces, is_plain
@@ -100,7 +100,7 @@ def _search(reader: Reader, live: Any, path: Path) -> Table:
         for name in ("save_values", "select_randomly_from_optimal_values")
     }
     if table["select_randomly_from_optimal_values"]:
-        table |= _state.generator(reader, live, path, with_position=reader.states_positions)
+        table |= _streams.generator(reader, live, path, with_position=reader.states_positions)
     return table
 
 

@@ -12,7 +12,7 @@ from psyforge._model import Model
 from psyforge._native import FORMAT
 from psyforge.bridge._compositions import Converter, Overrides
 from psyforge.bridge._conditions import condition
-from psyforge.bridge._functions import function
+from psyforge.bridge._lone_function import function_document
 from psyforge.bridge._mechanisms import can_reset, mechanism
 from psyforge.bridge._reader import Floats, Reader, Table, flat, own_type, spell
 from psyforge.errors import InputError, ModelError, Unsupported
@@ -85,24 +85,6 @@ def convert_mechanism(live: Any, reader: Reader, reset_when: Any) -> Conversion:
     return Conversion({"name": live.name, "outputs": [spell((live.name,))], "nodes": [table]}, reader)
 
 
-def convert_function(live: Any, reader: Reader) -> Conversion:
-    """A model of one node, which has the function's name and applies it."""
-    variable = pnl.convert_all_elements_to_np_array(live.defaults.variable)
-    rank = 2 if variable.dtype == object else variable.ndim
-    if rank > 2:
-        reader.refuse((live.name,), "an input of more than two dimensions")
-    rows = [flat(row) for row in variable] if rank == 2 else [flat(variable)]
-    rows = [np.nan_to_num(row, posinf=0, neginf=0) for row in rows]
-    source = ("variable[0][0]", "variable[0]", "variable")[min(rank, 2)]
-    table = {
-        "type": "ProcessingMechanism",
-        "name": live.name,
-        "default_variable": [tuple(row.tolist()) for row in rows],
-        "function": function(reader, live, (live.name, "function"), variable, source),
-    }
-    return Conversion({"name": live.name, "nodes": [table]}, reader)
-
-
 def latest_execution_id(component: Any) -> Any:
     """The context that the object last ran in, if it has run."""
     context = getattr(component, "most_recent_context", None)
@@ -145,7 +127,7 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
     if isinstance(component, pnl.Mechanism):
         return convert_mechanism(component, reader, component.reset_stateful_function_when).model_with_state()
     if isinstance(component, pnl.Function):
-        return convert_function(component, reader).model_with_state()
+        return Conversion(function_document(component, reader), reader).model_with_state()
     raise InputError(
         f"expected a PsyNeuLink Composition, Mechanism or Function, not {type(component).__name__}"
     )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _state
+from psyforge.bridge import _state, _streams
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
-from psyforge.bridge._translate import Untranslatable, translate
+from psyforge.bridge._user_defined import user_defined
 
 _INTEGRATOR = "rate noise offset initializer"
 
@@ -45,7 +45,7 @@ def function(reader: Reader, live: Any, path: Path, variable: Any, source: str =
     kind = own_type(live)
     kind = "Stability" if kind in ("Energy", "Entropy") else kind
     if kind == "UserDefinedFunction":
-        return _user_defined(reader, live, path, variable, source)
+        return user_defined(reader, live, path, variable, source)
     if kind not in _FIELDS:
         reader.refuse(path, f"the function {type(live).__name__}")
         return {"type": "Identity"}
@@ -65,7 +65,7 @@ def function(reader: Reader, live: Any, path: Path, variable: Any, source: str =
     if "noise" in names:
         table |= noise(reader, live, path)
     if "seed" in names:
-        table |= _state.generator(reader, live, path, with_position=reader.states_positions)
+        table |= _streams.generator(reader, live, path, with_position=reader.states_positions)
     if "initializer" in names:
         _state.bind_use(reader, live)
         _state.bind_parameter(reader, live, "previous_value", (*path, "previous_value"), flat(variable).size)
@@ -100,27 +100,3 @@ def is_identity(reader: Reader, live: Any) -> bool:
 
 def has_state(live: Any) -> bool:
     return "initializer" in _FIELDS.get(own_type(live) or "", "")
-
-
-def mark_inert(reader: Reader, live: Any) -> None:
-    """Notes that an object's parameters have no effect here, so that modulating them has none."""
-    for parameter in live.parameters:
-        reader.paths.setdefault((id(live), parameter.name), None)
-
-
-def _user_defined(reader: Reader, live: Any, path: Path, variable: Any, source: str) -> Table:
-    declared = [name for name in live.cust_fct_params if hasattr(live.parameters, name)]
-    values = {name: reader.value(live, name) for name in declared}
-    try:
-        expression, used = translate(live.custom_function, variable, source, values)
-    except Untranslatable as error:
-        for feature in error.features:
-            reader.refuse(path, feature)
-        return {"type": "Identity"}
-    if getattr(live, "stateful_parameter", None):
-        reader.refuse(path, "`stateful_parameter`")
-    parameters = reader.numbers(live, used, path)
-    # A list of one is still indexed as a list.
-    parameters |= {name: np.array(values[name], dtype=float) for name in parameters if np.ndim(values[name])}
-    mark_inert(reader, live)
-    return {"type": "UserDefinedFunction", "expression": expression, "parameters": parameters}

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _ports, _state
+from psyforge.bridge import _ports, _state, _streams
 from psyforge.bridge._conditions import time_scale_name
-from psyforge.bridge._functions import function, has_state, mark_inert, noise
+from psyforge.bridge._functions import function, has_state, noise
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
 from psyforge.errors import SimulationWarning
 
@@ -71,7 +71,7 @@ def mechanism(reader: Reader, live: Any, path: Path) -> Table:
         table |= _stepping(reader, live)
         reader.locate(live, None, "seed")
     elif kind == "DDM":
-        table |= _state.generator(reader, live, path, with_position=reader.states_positions)
+        table |= _streams.generator(reader, live, path, with_position=reader.states_positions)
 
     measure = getattr(live, "termination_measure", None)
     _state.bind_mechanism(reader, live, path, measure if isinstance(measure, pnl.TimeScale) else None)
@@ -111,7 +111,7 @@ def _transfer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
     table |= reader.numbers(live, ["clip"], path)
     if not table["integrator_mode"]:
         table |= noise(reader, integrator, path)
-        mark_inert(reader, integrator)
+        reader.mark_inert(integrator)
         reader.locate(live, None, "termination_threshold")
         return table
 

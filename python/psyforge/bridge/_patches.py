@@ -12,7 +12,8 @@ import psyneulink as pnl
 from psyneulink.core import llvm
 
 from psyforge.bridge import _runs, _searches
-from psyforge.bridge._executions import Execution
+from psyforge.bridge._function_execution import FunctionExecution
+from psyforge.bridge._mechanism_execution import MechanismExecution
 from psyforge.bridge._session import Session
 from psyforge.errors import Unsupported
 from psyforge.library import Composition, ProcessingMechanism
@@ -111,13 +112,15 @@ def _replacements(session: Session) -> list[tuple[Any, str, Any]]:
 
     run = _when_compiled(_ORIGINALS["run"], functools.partial(_runs.run, session, _ORIGINALS["run"]))
     execute = _when_compiled(_ORIGINALS["execute"], functools.partial(_runs.execute, session, _ORIGINALS))
-    executions = [
-        (module, name) for module in (llvm, llvm.execution) for name in ("FuncExecution", "MechExecution")
-    ]
+    executions = {"FuncExecution": FunctionExecution, "MechExecution": MechanismExecution}
     return [
         (pnl.Composition, "run", run),
         (pnl.Composition, "execute", execute),
         (pnl.OptimizationFunction, "_evaluate", evaluate),
         (llvm.LLVMBinaryFunction, "from_obj", staticmethod(refuse)),
-        *((module, name, functools.partial(Execution, session)) for module, name in executions),
+        *(
+            (module, name, functools.partial(kind, session))
+            for module in (llvm, llvm.execution)
+            for name, kind in executions.items()
+        ),
     ]

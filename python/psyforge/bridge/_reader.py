@@ -113,6 +113,11 @@ class Reader:
         """Notes where a port or a mechanism went, or with `name` a parameter."""
         self.paths[id(component), name] = path
 
+    def mark_inert(self, component: Any) -> None:
+        """Notes that an object's other parameters have no effect here, so that modulating them has none."""
+        for parameter in component.parameters:
+            self.paths.setdefault((id(component), parameter.name), None)
+
     def path_of(self, component: Any) -> Path | None:
         return self.paths.get((id(component), ""))
 

@@ -1,4 +1,4 @@
-"""Stand-ins for PsyNeuLink's compiled execution of one function or one mechanism."""
+"""The stand-in for PsyNeuLink's compiled execution of one mechanism."""
 
 from __future__ import annotations
 
@@ -7,45 +7,27 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge._convert import convert_function, convert_mechanism
-from psyforge.bridge._reader import Floats, Reader, flat, shaped_like, spell
+from psyforge.bridge._convert import convert_mechanism
+from psyforge.bridge._reader import Reader, flat, spell
 from psyforge.bridge._session import Session, write_back
 from psyforge.errors import Unsupported
 
 _PROBE = "psyforge probe"
 
 
-class Execution:
-    """Takes the arguments of `FuncExecution` and `MechExecution`, and has their methods."""
+class MechanismExecution:
+    """Takes the arguments of `MechExecution`, and has its methods."""
 
     def __init__(
         self, session: Session, component: Any, execution_id: Any = None, *, tags: Any = frozenset()
     ) -> None:
         self._session, self._component, self._execution_id = session, component, execution_id
-        is_mechanism = isinstance(component, pnl.Mechanism)
-        known = ("reset", "is_finished") if is_mechanism else ("reset", "derivative", "derivative_out")
-        if len(tags) > 1 or not set(tags) <= set(known):
+        if len(tags) > 1 or not set(tags) <= {"reset", "is_finished"}:
             raise Unsupported([(component.name, f"compiling with the tags {sorted(tags)}")])
         self._tag: Any = next(iter(tags), "")
 
     def execute(self, variable: Any) -> Any:
         reader = Reader(self._execution_id)
-        if isinstance(self._component, pnl.Mechanism):
-            return self._mechanism(reader, flat(variable))
-        conversion = convert_function(self._component, reader)
-        self._adapt(conversion.document)
-        simulator = self._session.simulator(self._component, self._tag, conversion)
-        if self._tag.startswith("derivative"):
-            values = simulator.apply(spell((self._component.name, "function")), [flat(variable)], self._tag)
-        else:
-            values = simulator.run({spell((self._component.name,)): [flat(variable)]}).values
-            write_back(conversion, simulator)
-        template = self._component.defaults.value
-        return shaped_like(template, values[0]) if flat(template).size == values.size else values[0]
-
-    cuda_execute = execute
-
-    def _mechanism(self, reader: Reader, variable: Floats) -> Any:
         conversion = convert_mechanism(self._component, reader, pnl.Never())
         node = conversion.document["nodes"][0]
         if isinstance(self._component, pnl.RecurrentTransferMechanism):
@@ -54,11 +36,13 @@ class Execution:
                 node[name] = node[name] * 0.0
         self._adapt(conversion.document)
         simulator = self._session.simulator(self._component, self._tag, conversion)
-        run = simulator.run({spell((self._component.name,)): [variable]})
+        run = simulator.run({spell((self._component.name,)): [flat(variable)]})
         if self._tag == "is_finished":
             return np.bool_(run.values[0, 0])
         write_back(conversion, simulator)
         return [port.copy() for port in run.results[0]]
+
+    cuda_execute = execute
 
     def _adapt(self, document: dict[str, Any]) -> None:
         """Makes a trial do what the tag says, in place of running the node."""

@@ -1,0 +1,29 @@
+"""A model of one function."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge._functions import function
+from psyforge.bridge._reader import Reader, Table, flat
+
+
+def function_document(live: Any, reader: Reader) -> Table:
+    """A model of one node, which has the function's name and applies it."""
+    variable = pnl.convert_all_elements_to_np_array(live.defaults.variable)
+    rank = 2 if variable.dtype == object else variable.ndim
+    if rank > 2:
+        reader.refuse((live.name,), "an input of more than two dimensions")
+    rows = [flat(row) for row in variable] if rank == 2 else [flat(variable)]
+    rows = [np.nan_to_num(row, posinf=0, neginf=0) for row in rows]
+    source = ("variable[0][0]", "variable[0]", "variable")[min(rank, 2)]
+    table = {
+        "type": "ProcessingMechanism",
+        "name": live.name,
+        "default_variable": [tuple(row.tolist()) for row in rows],
+        "function": function(reader, live, (live.name, "function"), variable, source),
+    }
+    return {"name": live.name, "nodes": [table]}
