@@ -11,6 +11,7 @@ use psyforge_ir::{Access, Builder, Const, Storage, Type, Value};
 /// A generator whose state lives in a buffer, so that each step also tests that `fields` is complete.
 struct Generator {
     algorithm: Algorithm,
+    looks_ahead: bool,
     state: Storage,
     tables: Storage,
 }
@@ -21,22 +22,26 @@ impl Generator {
         for (index, entry) in Tables::bytes().chunks(8).enumerate() {
             tables.set(index, Const::from_bits(Type::I64, u64::from_le_bytes(entry.try_into().unwrap())));
         }
-        Generator { algorithm, state: Storage::zeroed(8 * 1024), tables }
+        Generator { algorithm, looks_ahead: false, state: Storage::zeroed(8 * 1024), tables }
     }
 
     /// Runs `step` with each index below `rounds`, and gives all that it returns.
     fn draw(&self, rounds: usize, step: impl Fn(&Builder, &ExactStream, Value) -> Vec<Value>) -> Vec<Const> {
         let b = Builder::new("exact");
         let [state, output] = ["state", "output"].map(|name| b.buffer(name, Access::Write, 0));
-        let stream =
+        let mut stream =
             ExactStream::new(&b, "rng", self.algorithm, Tables::new(b.buffer("tables", Access::Read, 0)));
+        let fields = stream.fields();
         let each_field = |transfer: &dyn Fn(&Place, Value)| {
-            stream.fields().iter().fold(0, |byte, (_, place)| {
+            fields.iter().fold(0, |byte, (_, place)| {
                 transfer(place, Value::from((byte / place.ty().bytes()) as u32));
                 byte + 8 * place.len()
             })
         };
         each_field(&|place, offset| place.load_from(&b, state, offset));
+        if self.looks_ahead {
+            stream.look_ahead(&b);
+        }
         let mut types = Vec::new();
         b.for_each(rounds as u32, |round| {
             let values = step(&b, &stream, round);
@@ -123,10 +128,9 @@ fn perform(generator: &Generator, step: &[&str], count: usize) -> (Vec<Const>, f
     (exact, 0.0)
 }
 
-fn replay(algorithm: Algorithm, name: &str) {
+fn replay(generator: Generator, name: &str) {
     let (_, script) =
         include_str!("fixtures/numpy_streams.txt").split_once(&format!("algorithm {name} =\n")).unwrap();
-    let generator = Generator::new(algorithm);
     for line in script.lines().take_while(|line| !line.starts_with("algorithm")) {
         let [step, expected] =
             [0, 1].map(|side| Vec::from_iter(line.split('=').nth(side).unwrap().split_whitespace()));
@@ -145,12 +149,34 @@ fn replay(algorithm: Algorithm, name: &str) {
 
 #[test]
 fn mt19937_draws_what_random_state_draws() {
-    replay(Algorithm::Mt19937, "mt19937");
+    replay(Generator::new(Algorithm::Mt19937), "mt19937");
+}
+
+#[test]
+fn looking_ahead_draws_what_random_state_draws() {
+    replay(Generator { looks_ahead: true, ..Generator::new(Algorithm::Mt19937) }, "mt19937");
+}
+
+#[test]
+fn looking_ahead_changes_no_bit_of_a_draw_or_of_the_state() {
+    let [plain, ahead] = [false, true].map(|looks_ahead| {
+        let generator = Generator { looks_ahead, ..Generator::new(Algorithm::Mt19937) };
+        generator.act(|b, stream| stream.seed(b, &[5u32.into()]));
+        generator.draw(4000, |b, stream, round| {
+            let every = |period: u32| b.eq(b.div_rem(round, period).1, period - 1);
+            b.when(every(150), || _ = stream.uniform(b));
+            b.when(every(700), || _ = stream.raw(b));
+            b.when(every(3100), || stream.seed(b, &[round]));
+            let normal = stream.normal(b);
+            [normal].into_iter().chain(stream.fields().iter().map(|(_, place)| place.element(b, 0))).collect()
+        })
+    });
+    assert_eq!(plain, ahead);
 }
 
 #[test]
 fn philox_draws_what_generator_draws() {
-    replay(Algorithm::Philox4x64, "philox4x64");
+    replay(Generator::new(Algorithm::Philox4x64), "philox4x64");
 }
 
 #[test]

@@ -41,6 +41,17 @@ impl ExactStream {
         ExactStream { source }
     }
 
+    /// From here on, MT19937 works out its normals a block at a time. No draw and no field changes.
+    ///
+    /// That suits a lone simulation that draws many, whose vectors are free for loops. It takes 4 KB more
+    /// of each lane, and is wasted on a copy that draws a few and is thrown away. Call it after loading
+    /// the fields, and before making any clone that draws.
+    pub fn look_ahead(&mut self, b: &Builder) {
+        if let Source::Twister(twister) = &mut self.source {
+            twister.look_ahead(b);
+        }
+    }
+
     /// All of the state, by name. None of it is a bool, so it can be kept in a buffer.
     pub fn fields(&self) -> Vec<(&'static str, Place)> {
         match &self.source {

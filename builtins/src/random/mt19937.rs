@@ -1,7 +1,10 @@
 //! Matsumoto and Nishimura's Mersenne Twister, and the way that NumPy's `RandomState` draws from it.
 
+mod lookahead;
+
 use psyforge_ir::{Builder, Type, Value};
 
+use self::lookahead::Lookahead;
 use super::retry;
 use crate::maths::power_of_two;
 use crate::vector::pick;
@@ -21,6 +24,7 @@ pub(super) struct Mt19937 {
     /// The polar method's other variate, if `has_normal` is 1.
     normal: Place,
     has_normal: Place,
+    lookahead: Option<Lookahead>,
 }
 
 impl Mt19937 {
@@ -31,11 +35,20 @@ impl Mt19937 {
             position: place("position", Type::I32, 1),
             normal: place("normal", Type::F64, 1),
             has_normal: place("has_normal", Type::I32, 1),
+            lookahead: None,
         }
     }
 
+    pub fn look_ahead(&mut self, b: &Builder) {
+        self.lookahead = Some(Lookahead::new(b));
+    }
+
+    fn forget_lookahead(&self, b: &Builder) {
+        self.lookahead.iter().for_each(|lookahead| lookahead.forget(b));
+    }
+
     pub fn fields(&self) -> Vec<(&'static str, Place)> {
-        let Mt19937 { words, position, normal, has_normal } = self.clone();
+        let Mt19937 { words, position, normal, has_normal, .. } = self.clone();
         vec![("words", words), ("position", position), ("normal", normal), ("has_normal", has_normal)]
     }
 
@@ -69,6 +82,7 @@ impl Mt19937 {
         self.position.set(b, WORDS);
         self.normal.set(b, 0.0);
         self.has_normal.set(b, 0);
+        self.forget_lookahead(b);
     }
 
     pub fn skip(&self, b: &Builder, words: u64) {
@@ -125,25 +139,30 @@ impl Mt19937 {
     pub fn normal(&self, m: Maths) -> Value {
         let b = m.builder();
         let (result, has_normal) = (b.local("normal", self.normal.get(b)), self.has_normal.get(b));
-        b.when(b.eq(has_normal, 0), || {
-            let [x, y, square] = ["x", "y", "square"].map(|name| b.var(name, Type::F64));
-            retry(b, || {
-                let words = self.raws::<4>(b);
-                let [first, second] =
-                    [0, 2].map(|at| b.fma(fraction(b, words[at], words[at + 1]), 2.0, -1.0));
-                let sum = b.add(b.mul(first, first), b.mul(second, second));
-                b.set(x, first);
-                b.set(y, second);
-                b.set(square, sum);
-                b.or(b.ge(sum, 1.0), b.eq(sum, 0.0))
-            });
-            let square = b.get(square);
-            let stretch = b.sqrt(b.div(b.mul(-2.0, m.log(square)), square));
-            self.normal.set(b, b.mul(stretch, b.get(x)));
-            b.set(result, b.mul(stretch, b.get(y)));
+        let accept = |[kept, first]: [Value; 2]| {
+            self.normal.set(b, kept);
+            b.set(result, first);
+        };
+        b.when(b.eq(has_normal, 0), || match &self.lookahead {
+            Some(lookahead) => lookahead.draw_pair(m, self, &accept),
+            None => accept(self.draw_pair(m)),
         });
         self.has_normal.set(b, b.xor(has_normal, 1));
         b.get(result)
+    }
+
+    fn draw_pair(&self, m: Maths) -> [Value; 2] {
+        let b = m.builder();
+        let [x, y, square] = ["x", "y", "square"].map(|name| b.var(name, Type::F64));
+        retry(b, || {
+            let point = Point::from_raws(b, self.raws(b));
+            b.set(x, point.x);
+            b.set(y, point.y);
+            b.set(square, point.square);
+            is_rejected(b, point.square)
+        });
+        let stretch = stretch(m, b.get(square));
+        [x, y].map(|coordinate| b.mul(stretch, b.get(coordinate)))
     }
 
     /// Masks words to the bits that can matter, until one is in range. The bound is at least 2.
@@ -169,7 +188,32 @@ impl Mt19937 {
         b.for_each(BEHIND, |index| step(index, b.add(index, 1), b.add(index, MIDDLE)));
         b.for_each(MIDDLE - 1, |middle| step(b.add(middle, BEHIND), b.add(middle, BEHIND + 1), middle));
         step((WORDS - 1).into(), 0u32.into(), (MIDDLE - 1).into());
+        self.forget_lookahead(b);
     }
+}
+
+/// A candidate of the polar method.
+struct Point {
+    x: Value,
+    y: Value,
+    /// The square of its distance from the origin.
+    square: Value,
+}
+
+impl Point {
+    fn from_raws(b: &Builder, raws: [Value; 4]) -> Point {
+        let [x, y] = [0, 2].map(|at| b.fma(fraction(b, raws[at], raws[at + 1]), 2.0, -1.0));
+        Point { x, y, square: b.add(b.mul(x, x), b.mul(y, y)) }
+    }
+}
+
+fn is_rejected(b: &Builder, square: Value) -> Value {
+    b.or(b.ge(square, 1.0), b.eq(square, 0.0))
+}
+
+/// What turns the coordinates of an accepted point into normals.
+fn stretch(m: Maths, square: Value) -> Value {
+    m.sqrt(m.div(m.mul(-2.0, m.log(square)), square))
 }
 
 fn temper(b: &Builder, word: Value) -> Value {
