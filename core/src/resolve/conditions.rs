@@ -48,7 +48,7 @@ impl Resolver {
         Ok((rules, termination, name))
     }
 
-    fn reset_rule(&self, scope: &Scope, id: MechanismId, reader: &Reader) -> Result<Rule> {
+    fn reset_rule(&mut self, scope: &Scope, id: MechanismId, reader: &Reader) -> Result<Rule> {
         let integrates = |entry: &Entry| match *entry {
             Entry::Function(id) => {
                 self.graph[id].function.as_ref().is_some_and(|function| function.kind.is_integrator())
@@ -60,10 +60,15 @@ impl Resolver {
             Some(stated) if !stateful => {
                 Err(stated.error("has no effect on a mechanism without an integrator"))
             }
-            Some(stated) => self.rule(scope, stated, None, 0),
+            Some(stated) => self.outside_rule(scope, stated),
             None if stateful && self.graph[id].kind == NodeKind::DDM => Ok(AT_TRIAL_START),
             None => Ok(Rule::Fixed(false)),
         }
+    }
+
+    /// The rule of a condition that is tested outside the scheduler's own loop.
+    pub(super) fn outside_rule(&mut self, scope: &Scope, stated: &Stated) -> Result<Rule> {
+        self.rule(scope, stated, None, 0)
     }
 
     /// `owner` is the node that the condition lets run, if that is what it is for.
