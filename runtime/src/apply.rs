@@ -5,7 +5,6 @@ use psyforge_lower::Tag;
 use psyforge_lower::abi::{self, Buffers};
 
 use crate::kernels::{self, Purpose, download, download_words};
-use crate::trials::check_rows;
 use crate::{Error, Result, Rows, Simulator};
 
 /// What to compute of a function.
@@ -23,17 +22,27 @@ pub enum Apply {
 impl Simulator {
     /// Applies a function, such as `layer.function`, to each row.
     ///
-    /// Every row starts from the simulator's current state, which does not change.
+    /// Every row starts from the simulator's current state, which does not change. A row may hold NaN or an
+    /// infinity, and so may a result. Where each unit depends on the others, a derivative is a Jacobian for
+    /// each input port, row after row.
     pub fn apply(&self, function: &str, what: Apply, rows: impl Into<Rows>) -> Result<Array2<f64>> {
         let (graph, real, rows) = (self.model.graph(), self.options.real(), rows.into().0);
         let id = graph.find_function(function)?;
-        let [takes, gives]: [usize; 2] = graph[id]
-            .function
-            .as_ref()
-            .map_or([0, 0], |function| [&function.input, &function.output].map(|items| items.iter().sum()));
-        check_rows(&format!("the input to `{}`", graph[id].path), &rows, takes, real)?;
-        let count =
-            u32::try_from(rows.len()).map_err(|_| Error::Argument("there are too many rows".into()))?;
+        let [takes, gives] = graph[id].function.as_ref().map_or([0, 0], |function| {
+            let gives =
+                if what == Apply::Value { function.output.iter().sum() } else { function.derivative_len };
+            [function.input.iter().sum(), gives]
+        });
+        if let Some((index, row)) = rows.iter().enumerate().find(|(_, row)| row.len() != takes) {
+            let (path, len) = (&graph[id].path, row.len());
+            return Err(Error::Inputs(format!(
+                "the input to `{path}` in trial {index} has {len} numbers, but needs {takes}"
+            )));
+        }
+        if rows.len().max(1).saturating_mul(takes.max(gives)) > i32::MAX as usize {
+            return Err(Error::Argument("the rows or their results have too many numbers".into()));
+        }
+        let count = rows.len() as u32;
         let tag = match what {
             Apply::Value => Tag::Execute,
             Apply::Derivative => Tag::Derivative,

@@ -1,7 +1,7 @@
 //! Small pieces of arithmetic that many lowerings share.
 
 use psyforge_builtins::{Maths, Vector};
-use psyforge_ir::{Builder, Value};
+use psyforge_ir::{Builder, Type, Value};
 
 /// `x + offset`, written so that it folds away when the offset is 0.
 ///
@@ -28,6 +28,25 @@ pub(crate) fn maximum(m: Maths, a: Value, b: Value) -> Value {
 /// The lesser of two numbers, or NaN if either is.
 pub(crate) fn minimum(m: Maths, a: Value, b: Value) -> Value {
     m.select(m.is_nan(a), a, m.min(a, b))
+}
+
+pub(crate) fn sigmoid(m: Maths, x: Value) -> Value {
+    m.div(1.0, m.add(1.0, m.exp(m.neg(x))))
+}
+
+/// `x`, or `instead` where it is 0.
+pub(crate) fn nonzero(b: &Builder, x: Value, instead: f64) -> Value {
+    b.select(b.eq(x, 0.0), instead, x)
+}
+
+/// The Euclidean length.
+pub(crate) fn length(b: &Builder, vector: &Vector) -> Value {
+    b.sqrt(vector.dot(b, vector))
+}
+
+/// How many elements pass a test, as an `i32`.
+pub(crate) fn count(b: &Builder, vector: &Vector, mut test: impl FnMut(Value) -> Value) -> Value {
+    vector.fold(b, 0u32.into(), |count, x| b.add(count, b.convert(test(x), Type::I32)))
 }
 
 pub(crate) fn mean(b: &Builder, vector: &Vector) -> Value {

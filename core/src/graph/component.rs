@@ -32,6 +32,10 @@ pub enum Entry {
     Parameter(ParameterId),
     /// A function within the component.
     Function(ComponentId),
+    /// A list of parameters and functions, which are the fields of this part.
+    List(ComponentId),
+    /// A size.
+    Count(usize),
     /// True or false.
     Flag(bool),
     /// The keyword of a [`Choice`](crate::Choice).
@@ -47,6 +51,10 @@ pub struct Function {
     pub input: Vec<usize>,
     /// The items that it gives.
     pub output: Vec<usize>,
+    /// How many numbers its derivative has: one for each unit, or a Jacobian's.
+    pub derivative_len: usize,
+    /// The input items in the order that a rearrangement gives them.
+    pub arrangement: Vec<usize>,
     /// The body of a user-defined function.
     pub expression: Option<Expression>,
 }

@@ -51,9 +51,16 @@ impl<T, U: Into<T>, const N: usize> From<[U; N]> for List<T> {
     }
 }
 
-/// A constant offset, or a distribution that is sampled once for each unit.
+/// A constant offset, a distribution that is sampled once for each unit, or [`Noise::per_unit`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Noise(Setting);
+
+impl Noise {
+    /// A number or a distribution of its own for each unit.
+    pub fn per_unit(units: impl Into<List<Noise>>) -> Noise {
+        Noise(units.into().into())
+    }
+}
 
 impl<T: Into<Numbers>> From<T> for Noise {
     fn from(offset: T) -> Noise {
@@ -71,6 +78,23 @@ macro_rules! from_distributions {
     )*};
 }
 from_distributions!(NormalDist, UniformDist, Function);
+
+/// A softmax's gain: a number, or [`Gain::adaptive`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gain(Setting);
+
+impl Gain {
+    /// A gain that follows the entropy of the input.
+    pub fn adaptive() -> Gain {
+        Gain(Setting::Text("ADAPTIVE".into()))
+    }
+}
+
+impl<T: Into<Numbers>> From<T> for Gain {
+    fn from(gain: T) -> Gain {
+        Gain(gain.into().into())
+    }
+}
 
 /// An array of names with their values.
 #[derive(Clone, Debug, PartialEq)]
@@ -105,4 +129,4 @@ macro_rules! wrapped_settings {
         }
     )*};
 }
-wrapped_settings!(Sizes, Noise, Parameters);
+wrapped_settings!(Sizes, Noise, Gain, Parameters);

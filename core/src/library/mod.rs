@@ -13,7 +13,7 @@ mod ports;
 mod search;
 mod user_defined;
 
-pub use arguments::{Count, List, Noise, Parameters, Sizes};
+pub use arguments::{Count, Gain, List, Noise, Parameters, Sizes};
 pub use composition::*;
 pub use conditions::*;
 pub use functions::*;

@@ -13,9 +13,18 @@ use crate::{Numbers, Path, limits};
 impl Resolver {
     /// Adds a component with no fields yet.
     pub(super) fn declare(&mut self, reader: &Reader, parent: Option<ComponentId>) -> ComponentId {
+        self.declare_at(reader.path.clone(), reader.definition.name, parent)
+    }
+
+    fn declare_at(
+        &mut self,
+        path: Path,
+        type_name: &'static str,
+        parent: Option<ComponentId>,
+    ) -> ComponentId {
         self.graph.components.push(Component {
-            path: reader.path.clone(),
-            type_name: reader.definition.name,
+            path,
+            type_name,
             parent,
             fields: IndexMap::new(),
             function: None,
@@ -40,22 +49,25 @@ impl Resolver {
             reader.definition.fields.iter().filter(|(name, _)| !skip.contains(name) && *name != "seed")
         {
             let stated = reader.get(name);
-            let entry = match field.content {
-                Content::Structure => continue,
-                Content::Flag(default) => Entry::Flag(reader.flag_or(name, default)?),
-                Content::Choice(keywords, default) => {
+            let entry = match (field.content, stated.map(|stated| (stated, &stated.setting))) {
+                (Content::Structure, _) | (Content::Parameter(None) | Content::Count, None) => continue,
+                (Content::Flag(default), _) => Entry::Flag(reader.flag_or(name, default)?),
+                (Content::Count, Some((stated, _))) => Entry::Count(stated.size()?),
+                (Content::Choice(keywords, default), _) => {
                     Entry::Keyword(stated.map_or(Ok(default), |stated| stated.keyword(keywords))?)
                 }
-                Content::Parameter(None) if stated.is_none() => continue,
-                Content::Noise
-                    if stated.is_some_and(|stated| {
-                        matches!(stated.setting, Setting::Text(_) | Setting::Table(_))
-                    }) =>
-                {
+                (Content::Parameter(_), Some((stated, Setting::Text(_)))) if !field.keywords.is_empty() => {
+                    Entry::Keyword(stated.keyword(field.keywords)?)
+                }
+                (Content::Noise, Some((_, Setting::Text(_) | Setting::Table(_)))) => {
                     let stated = Stated { path: reader.path.join(name), ..reader.part(name) };
                     Entry::Function(self.distribution(&stated, id, units)?)
                 }
-                Content::Parameter(_) | Content::Noise => {
+                (Content::Noise, Some((_, Setting::List(items)))) if !items.is_empty() => {
+                    let stated = Stated { path: reader.path.join(name), ..reader.part(name) };
+                    Entry::List(self.noise_of_each(&stated, field, id, units)?)
+                }
+                (Content::Parameter(_) | Content::Noise, _) => {
                     let default =
                         if let Content::Parameter(Some(default)) = field.content { default } else { 0.0 };
                     self.parameter(id, name, field, &reader.get_or(name, Numbers::from(default)), units)?;
@@ -65,6 +77,34 @@ impl Resolver {
             self.enter(id, name, entry);
         }
         Ok(())
+    }
+
+    /// Resolves a list with a number or a distribution for each unit. Each is named by its index.
+    fn noise_of_each(
+        &mut self,
+        stated: &Stated,
+        field: &Field,
+        parent: ComponentId,
+        units: &[usize],
+    ) -> Result<ComponentId> {
+        let (items, total) = (stated.items(), units.iter().sum::<usize>());
+        if items.len() != total {
+            return Err(
+                stated.error(format!("must list one item for each of {total} units, not {}", items.len()))
+            );
+        }
+        let id = self.declare_at(stated.path.clone(), "Noise", Some(parent));
+        for (index, item) in items.into_iter().enumerate() {
+            let name = index.to_string();
+            let item = Stated { path: stated.path.join(&name), ..item };
+            if let Setting::Text(_) | Setting::Table(_) = item.setting {
+                let distribution = self.distribution(&item, id, &[1])?;
+                self.enter(id, &name, Entry::Function(distribution));
+            } else {
+                self.parameter(id, &name, field, &item, &[1])?;
+            }
+        }
+        Ok(id)
     }
 
     /// Adds a parameter as the field `name` of a component.
@@ -136,23 +176,24 @@ impl Resolver {
 /// What a parameter's shape should have been, if it does not fit.
 fn misfit(value: &Numbers, extent: Extent, units: &[usize]) -> Option<String> {
     let (len, widths) = (value.values().len(), value.widths());
+    let one_row = widths.len() == 1;
+    let every_port = one_row && units.iter().all(|width| *width == len);
+    let column = len == units.len() && widths.len() == len;
     let (fits, expected) = match extent {
         Extent::Free => (len > 0 && !widths.contains(&0), "at least one number".into()),
         Extent::One => (len == 1, "one number".into()),
-        Extent::PerUnit => {
-            let every_port = widths.len() == 1 && units.iter().all(|width| *width == len);
-            (
-                len == 1 || every_port || widths == units,
-                format!("one number, or one for each unit of {units:?}"),
-            )
-        }
-        Extent::PerPort => {
-            let one_each = len == units.len() && (widths.len() == 1 || widths.len() == len);
-            (
-                one_each || widths == units,
-                format!("one number or one row for each of {} input ports", units.len()),
-            )
-        }
+        Extent::PerUnit => (
+            len == 1 || every_port || widths == units,
+            format!("one number, or one for each unit of {units:?}"),
+        ),
+        Extent::PerPort => (
+            len == 1 || one_row && len == units.len() || column || widths == units,
+            format!("one number or one row for each of {} input ports", units.len()),
+        ),
+        Extent::Broadcast => (
+            len == 1 || every_port || column || widths == units,
+            format!("one number, one for each unit of {units:?}, or a row of one for each input port"),
+        ),
     };
     (!fits).then_some(expected)
 }

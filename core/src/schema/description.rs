@@ -4,7 +4,7 @@
 
 use super::Definition;
 use crate::Numbers;
-use crate::library::{Composition, Count, List, Noise, Parameters, Sizes};
+use crate::library::{Composition, Count, Gain, List, Noise, Parameters, Sizes};
 
 /// A composition, through whose fields every other component can be reached.
 pub fn library() -> Type {
@@ -77,4 +77,4 @@ macro_rules! plain_types {
         }
     )*};
 }
-plain_types!(bool, String, Count, Sizes, Numbers, Noise, Parameters);
+plain_types!(bool, String, Count, Sizes, Numbers, Noise, Gain, Parameters);

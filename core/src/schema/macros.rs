@@ -20,7 +20,7 @@ macro_rules! component {
                 name: stringify!($name),
                 fields: &[
                     $((stringify!($argument), $crate::schema::required()),)*
-                    $((stringify!($field), [$($schema,)? $crate::schema::structure()][0]),)*
+                    $(($crate::schema::unescaped(stringify!($field)), [$($schema,)? $crate::schema::structure()][0]),)*
                 ],
             };
 
@@ -34,7 +34,7 @@ macro_rules! component {
                 $(#[doc = $field_doc])*
                 #[must_use]
                 pub fn $field(mut self, value: impl Into<$field_type>) -> $name {
-                    self.0.insert(stringify!($field).into(), value.into().into());
+                    self.0.insert($crate::schema::unescaped(stringify!($field)).into(), value.into().into());
                     self
                 }
             )*

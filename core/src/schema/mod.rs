@@ -29,6 +29,8 @@ pub(crate) struct Field {
     pub gated_by: Option<Modulation>,
     /// Another name for the field.
     pub alias: Option<&'static str>,
+    /// What a parameter may say in place of numbers.
+    pub keywords: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +42,8 @@ pub(crate) enum Content {
     /// A parameter that is 0 by default, or a distribution to draw it from.
     Noise,
     Flag(bool),
+    /// A size, which is absent unless stated.
+    Count,
     /// One of some keywords, and the default.
     Choice(&'static [&'static str], &'static str),
 }
@@ -50,10 +54,17 @@ pub(crate) enum Extent {
     One,
     /// One, one for each unit, or one for each unit of each input port.
     PerUnit,
-    /// One for each input port, or one for each unit of each.
+    /// One, one for each input port, or one for each unit of each.
     PerPort,
+    /// As `PerUnit`, or a column with one for each input port.
+    Broadcast,
     /// The resolver of the component checks the shape.
     Free,
+}
+
+/// A field's name without the `r#` that Rust needs before a reserved word.
+pub(crate) const fn unescaped(name: &str) -> &str {
+    if let [b'r', b'#', ..] = name.as_bytes() { name.split_at(2).1 } else { name }
 }
 
 pub(crate) const fn structure() -> Field {
@@ -65,6 +76,7 @@ pub(crate) const fn structure() -> Field {
         modulable: false,
         gated_by: None,
         alias: None,
+        keywords: &[],
     }
 }
 
@@ -86,6 +98,10 @@ pub(crate) const fn noise() -> Field {
 
 pub(crate) const fn flag(default: bool) -> Field {
     Field { content: Content::Flag(default), ..structure() }
+}
+
+pub(crate) const fn count() -> Field {
+    Field { content: Content::Count, ..structure() }
 }
 
 pub(crate) const fn choice<C: Choice>(default: &'static str) -> Field {
@@ -115,6 +131,10 @@ impl Field {
 
     pub(crate) const fn additive(self) -> Field {
         Field { gated_by: Some(Modulation::Additive), ..self }
+    }
+
+    pub(crate) const fn or_keyword(self, keywords: &'static [&'static str]) -> Field {
+        Field { keywords, ..self }
     }
 
     pub(crate) const fn alias(self, alias: &'static str) -> Field {

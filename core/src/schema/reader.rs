@@ -6,7 +6,7 @@ use super::{Choice, Definition, Field};
 use crate::document::{Location, NAME, Setting, TYPE, Table};
 use crate::error::{ModelError, Result};
 use crate::path::suggest;
-use crate::{Numbers, Path};
+use crate::{Numbers, Path, limits};
 
 /// A setting, with the place where it stands and the name that errors call it by.
 #[derive(Clone, Debug)]
@@ -53,6 +53,11 @@ impl Stated {
         let allowed = |number: &f64| number.fract() == 0.0 && (least as f64..=most as f64).contains(number);
         let expected = || self.expected(&format!("a whole number from {least} to {most}"));
         number.filter(allowed).map(|number| number as u64).ok_or_else(expected)
+    }
+
+    /// A count of units or entries.
+    pub(crate) fn size(&self) -> Result<usize> {
+        Ok(self.count(1, limits::UNITS as u64)? as usize)
     }
 
     pub(crate) fn keyword(&self, keywords: &'static [&'static str]) -> Result<&'static str> {

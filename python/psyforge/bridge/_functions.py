@@ -1,93 +1,110 @@
-"""Converts functions."""
+"""Converts functions. Their fields have the same names on both sides, so the library's definitions drive it."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _state, _streams
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+from psyforge._native import describe_library
+from psyforge.bridge import _function_fields, _function_state, _streams
+from psyforge.bridge._reader import Path, Reader, Table, own_type
 from psyforge.bridge._user_defined import user_defined
 
-_INTEGRATOR = "rate noise offset initializer"
-
-# The fields of each function, which have the same names on both sides.
-_FIELDS = {
-    "Identity": "",
-    "Linear": "slope intercept scale offset",
-    "Exponential": "rate bias scale offset",
-    "Logistic": "gain bias x_0 scale offset",
-    "Tanh": "gain bias x_0 scale offset",
-    "ReLU": "gain bias leak scale offset",
-    "SoftMax": "gain",
-    "GaussianDistort": "variance bias scale offset seed",
-    "NormalDist": "mean standard_deviation seed",
-    "UniformDist": "low high seed",
-    "DriftDiffusionAnalytical": "drift_rate starting_value threshold noise non_decision_time",
-    "SimpleIntegrator": _INTEGRATOR,
-    "AdaptiveIntegrator": _INTEGRATOR,
-    "LeakyCompetingIntegrator": f"{_INTEGRATOR} time_step_size",
-    "DriftDiffusionIntegrator": f"{_INTEGRATOR} time_step_size threshold non_decision_time seed",
-    "LinearCombination": "operation weights exponents scale offset",
-    "Distance": "metric normalize",
-    "Stability": "metric normalize matrix",
+_RENAMED = {"Angle": "HypersphericalToCartesian"}
+# Keywords whose values in PsyNeuLink are not their names.
+_KEYWORDS = {
+    "cosine_similarity": "COSINE",
+    "cross-entropy": "CROSS_ENTROPY",
+    "difference": "L0",
+    "entropy": "CROSS_ENTROPY",
+    "l-s": "L_MINUS_S",
+    "s-l": "S_MINUS_L",
 }
-_OPTIONS = {"operation": ("SUM", "PRODUCT"), "metric": ()}
-_METRICS = {"entropy": "CROSS_ENTROPY", "cross-entropy": "CROSS_ENTROPY", "cosine_similarity": "COSINE"}
-# State, and helpers that follow from the fields.
-_DERIVED = ("previous_value", "previous_time", "random_state", "metric_fct", "one_hot_function")
+
+
+@functools.cache
+def _library() -> Table:
+    return dict(describe_library())
 
 
 def function(reader: Reader, live: Any, path: Path, variable: Any, source: str = "variable") -> Table:
     """A function's table. `variable` is shaped like its input, which the expression `source` gives."""
-    kind = own_type(live)
-    kind = "Stability" if kind in ("Energy", "Entropy") else kind
+    kind = _RENAMED.get(own_type(live) or "", own_type(live) or "")
     if kind == "UserDefinedFunction":
         return user_defined(reader, live, path, variable, source)
-    if kind not in _FIELDS:
+    if kind not in _library()["Function"]["members"] or kind == "GridSearch":
         reader.refuse(path, f"the function {type(live).__name__}")
         return {"type": "Identity"}
 
-    names = _FIELDS[kind].split()
-    table: Table = {"type": kind}
-    table |= reader.numbers(
-        live, [n for n in names if n not in (*_OPTIONS, "normalize", "noise", "seed")], path
-    )
-    for name in _OPTIONS.keys() & names:
-        keyword = str(reader.value(live, name))
-        table[name] = _METRICS.get(keyword, keyword.upper())
-        if _OPTIONS[name] and table[name] not in _OPTIONS[name]:
-            reader.refuse(path, f"`{name}` = {keyword!r}")
-    if "normalize" in names:
-        table["normalize"] = bool(reader.value(live, "normalize"))
-    if "noise" in names:
-        table |= noise(reader, live, path)
-    if "seed" in names:
-        table |= _streams.generator(reader, live, path, with_position=reader.states_positions)
-    if "initializer" in names:
-        _state.bind_use(reader, live)
-        _state.bind_parameter(reader, live, "previous_value", (*path, "previous_value"), flat(variable).size)
-    if kind == "DriftDiffusionIntegrator":
-        _state.bind_time(reader, live, path)
-    if getattr(live, "shenhav_et_al_compat_mode", False):
-        reader.refuse(path, "`shenhav_et_al_compat_mode`")
-    reader.audit(live, path, (*names, *_DERIVED))
+    holds = {field["name"]: field["holds"] for field in _library()[kind]["fields"]}
+    particular = _function_fields.particular(reader, live, path, kind, variable)
+    table: Table = {"type": kind} | particular.fields
+    for name in particular.idle:
+        reader.locate(live, None, name)
+    for name, held in holds.items():
+        if name not in table and name not in particular.idle and hasattr(live.parameters, name):
+            table |= _field(reader, live, path, name, held, variable)
+    _function_state.bind(reader, live, path, kind, variable)
+    reader.audit(live, path, (*holds, *particular.idle, *_function_state.FIELDS))
     return table
 
 
-def noise(reader: Reader, owner: Any, path: Path) -> Table:
-    """The field `noise`: numbers, or one distribution for all units."""
+def _field(reader: Reader, live: Any, path: Path, name: str, held: str, variable: Any) -> Table:
+    """The field `name`, which holds the type `held`."""
+    if name == "seed":
+        return _streams.generator(reader, live, path, with_position=reader.states_positions)
+    if name == "random_state" or (value := reader.value(live, name)) is None:
+        return {}
+    if held == "Noise":
+        return noise(reader, live, path, variable)
+    if held == "Function":
+        return {name: _part(reader, value, (*path, name), _function_fields.input_of(live, name, variable))}
+    if held in ("bool", "Count"):
+        return {name: bool(value) if held == "bool" else int(value)}
+    if keywords := _library().get(held, {}).get("keywords"):
+        text = str(getattr(value, "name", value))
+        keyword = text.upper() if text.upper() in keywords else _KEYWORDS.get(text)
+        if keyword not in keywords:
+            reader.refuse(path, f"`{name}` = {text!r}")
+        return {name: keyword}
+    return _function_fields.numbers(reader, live, path, name, variable)
+
+
+def _part(reader: Reader, part: Any, path: Path, variable: Any) -> Table:
+    """A function within a function, which PsyNeuLink lets a bound method or a plain callable stand for."""
+    part = getattr(part, "__self__", part)
+    if not isinstance(part, pnl.Function):
+        part = pnl.UserDefinedFunction(part, default_variable=variable)
+    return function(reader, part, path, variable)
+
+
+def noise(reader: Reader, owner: Any, path: Path, variable: Any = 0.0) -> Table:
+    """The field `noise`: numbers, one distribution for all units, or a number or a distribution for each."""
     value = reader.value(owner, "noise")
     items = list(np.ravel(value)) if isinstance(value, (np.ndarray, list)) else [value]
     if not any(callable(item) for item in items):
-        return reader.numbers(owner, ["noise"], path)
-    distribution = getattr(items[0], "__self__", items[0])
-    if len(items) > 1 or not isinstance(distribution, pnl.DistributionFunction):
-        reader.refuse(path, "noise that is not numbers or one distribution")
+        return _function_fields.numbers(reader, owner, path, "noise", variable)
+
+    items = [getattr(item, "__self__", item) for item in items]
+    sources = [item for item in items if callable(item)]
+    if not all(isinstance(source, pnl.DistributionFunction) for source in sources):
+        reader.refuse(path, "noise that is not numbers or distributions")
         return {}
-    return {"noise": function(reader, distribution, (*path, "noise"), np.zeros(1))}
+    if all(item is items[0] for item in items):
+        return {"noise": function(reader, items[0], (*path, "noise"), np.zeros(1))}
+    if len(set(map(id, sources))) < len(sources):
+        reader.refuse(path, "one distribution as the noise of only some units")
+    return {
+        "noise": [
+            function(reader, item, (*path, "noise", str(unit)), np.zeros(1))
+            if callable(item)
+            else float(item)
+            for unit, item in enumerate(items)
+        ]
+    }
 
 
 def is_identity(reader: Reader, live: Any) -> bool:
@@ -99,4 +116,5 @@ def is_identity(reader: Reader, live: Any) -> bool:
 
 
 def has_state(live: Any) -> bool:
-    return "initializer" in _FIELDS.get(own_type(live) or "", "")
+    """Whether a function is an integrator or a memory, which a reset restores."""
+    return isinstance(live, pnl.StatefulFunction) and own_type(live) in _library()

@@ -15,9 +15,9 @@ def function_document(live: Any, reader: Reader) -> Table:
     """A model of one node, which has the function's name and applies it."""
     variable = pnl.convert_all_elements_to_np_array(live.defaults.variable)
     rank = 2 if variable.dtype == object else variable.ndim
-    if rank > 2:
+    if rank > 2 and isinstance(live, pnl.UserDefinedFunction):
         reader.refuse((live.name,), "an input of more than two dimensions")
-    rows = [flat(row) for row in variable] if rank == 2 else [flat(variable)]
+    rows = [flat(row) for row in variable] if rank >= 2 else [flat(variable)]
     rows = [np.nan_to_num(row, posinf=0, neginf=0) for row in rows]
     source = ("variable[0][0]", "variable[0]", "variable")[min(rank, 2)]
     table = {

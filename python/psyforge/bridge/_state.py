@@ -51,19 +51,6 @@ def bind_integrated(reader: Reader, mechanism: Any, path: Path) -> None:
     reader.bindings.append(Binding(dict, write))
 
 
-def bind_time(reader: Reader, function: Any, path: Path) -> None:
-    """Ties a diffusion's time, part of which `f32` keeps as a count of steps."""
-    time, steps = spell((*path, "previous_time")), spell((*path, "steps"))
-
-    def write(state: Mapping[str, Floats]) -> None:
-        elapsed = state.get(steps, 0.0) * flat(reader.value(function, "time_step_size"))
-        reader.write(function, "previous_time", state[time] + elapsed)
-
-    reader.bindings.append(
-        Binding(lambda: {time: flat(reader.value(function, "previous_time"))[:1], steps: [0]}, write)
-    )
-
-
 def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) -> None:
     """Ties a mechanism's value and counts. `counted_in` is the time scale that its test counts in, if any."""
     names = ("value_history_1", "num_executions_before_finished", "is_finished_flag", "num_executions")

@@ -18,7 +18,7 @@ REFUSED = {"controller_after": "combine_costs_function", "expression_statements"
 
 
 def assert_matches(trials, expected, columns):
-    got = [np.concatenate([trial[column] for column in columns]) for trial in trials]
+    got = [np.concatenate([np.ravel(trial[column]) for column in columns]) for trial in trials]
     np.testing.assert_allclose(
         got, [np.concatenate(trial) for trial in expected["results"]], rtol=1e-7, atol=1e-9
     )

@@ -4,12 +4,18 @@ from typing import Any
 
 import numpy as np
 import psyneulink as pnl
+from psyneulink.core.components.functions.stateful import integratorfunctions
+from psyneulink.core.globals import keywords
 from psyneulink.core.globals.utilities import SeededRandomState, _SeededPhilox
 
 from . import expressions
 from .tables import Table, typed
 
-KEYWORD_FIELDS = ("operation", "metric", "direction")
+KEYWORD_FIELDS = ("operation", "metric", "direction", "mode", "tie", "output", "gain")
+KEYWORDS = vars(keywords) | vars(integratorfunctions)
+FUNCTION_FIELDS = ("transfer_fct",)
+# These check their arguments against their input, or cannot adapt to another.
+SIZED = ("Reduce", "CombineMeans", "Rearrange", "MatrixTransform", "OneHot", "LinearCombination")
 
 
 def build(setting: Table | str, node: str, variable: Any = (0.0,)) -> Any:
@@ -21,15 +27,34 @@ def build(setting: Table | str, node: str, variable: Any = (0.0,)) -> Any:
         twin = getattr(expressions, node)
         return pnl.UserDefinedFunction(twin, default_variable=variable, **fields.get("parameters", {}))
     width = np.shape(variable)[-1]
-    if kind == "Stability" or (kind.endswith("Integrator") and width > 1):
+    if kind in ("Stability", "Energy", "Entropy") or (kind.endswith("Integrator") and width > 1):
         fields["default_variable"] = np.zeros(width)
+    elif kind in SIZED and fields:
+        fields["default_variable"] = variable
     if "noise" in fields:
         fields["noise"] = noise(fields["noise"], node)
     if "matrix" in fields:
         fields["matrix"] = np.array(fields["matrix"], dtype=float)
     for key in fields.keys() & KEYWORD_FIELDS:
-        fields[key] = getattr(pnl, fields[key])
-    return getattr(pnl, kind)(**fields)
+        fields[key] = KEYWORDS[fields[key]] if isinstance(fields[key], str) else fields[key]
+    for key in fields.keys() & FUNCTION_FIELDS:
+        fields[key] = build(fields[key], node)
+    if "loss" in fields:
+        fields["loss"] = pnl.Loss[fields["loss"]]
+    if "arrangement" in fields:
+        fields["arrangement"] = [tuple(np.ravel(ports).tolist()) for ports in fields["arrangement"]]
+    # No constructor takes these.
+    later = {"SoftMax": "seed", "AcceleratingTimer": "rate"}.get(kind, "")
+    value = fields.pop(later, None)
+    function = getattr(pnl, kind)(**fields)
+    if value is not None:
+        getattr(drawer(function).parameters, later).set(value)
+    return function
+
+
+def drawer(component: Any) -> Any:
+    """The object that draws for a component."""
+    return getattr(component, "one_hot_function", None) or component
 
 
 def noise(setting: Any, node: str) -> Any:
@@ -42,7 +67,7 @@ def noise(setting: Any, node: str) -> Any:
 def place_streams(component: Any, fields: Table) -> None:
     """Puts every generator within a component where the file says, undoing construction's draws."""
     if "seed" in fields:
-        component.parameters.random_state.set(stream(fields["seed"], fields.get("random_state", {})))
+        drawer(component).parameters.random_state.set(stream(fields["seed"], fields.get("random_state", {})))
     for key in ("function", "integrator_function", "noise"):
         if isinstance(fields.get(key), dict):
             place_streams(getattr(component.parameters, key).get(), fields[key])

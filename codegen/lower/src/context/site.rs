@@ -5,7 +5,7 @@ use psyforge_core::Choice;
 use psyforge_core::graph::{ComponentId, Entry, ParameterId};
 use psyforge_ir::Value;
 
-use super::{Context, Slot, Tag};
+use super::{CauseKind, Context, Slot, Tag};
 use crate::LowerError;
 
 /// A component, while one of its functions is being generated.
@@ -37,6 +37,12 @@ impl<'a> Site<'a> {
     pub(crate) fn unsupported(self, feature: impl Into<String>) {
         self.cx
             .report(LowerError::Unsupported { component: self.cx.label(self.id), feature: feature.into() });
+    }
+
+    /// Reports a keyword that has no lowering, and gives a stand-in.
+    pub(crate) fn unknown<T>(self, choice: impl Choice, stand_in: T) -> T {
+        self.unsupported(format!("the option {}", choice.keyword()));
+        stand_in
     }
 
     pub(crate) fn parameter_id(self, name: &str) -> Option<ParameterId> {
@@ -77,6 +83,26 @@ impl<'a> Site<'a> {
         self.function("function").unwrap_or_else(|| self.lacks("field", "function", self.id))
     }
 
+    /// The part whose fields are the items of a list, if the field is one.
+    pub(crate) fn list(self, name: &str) -> Option<Site<'a>> {
+        match self.entry(name)? {
+            Entry::List(id) => Some(self.at(id)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn count(self, name: &str) -> Option<usize> {
+        match self.entry(name)? {
+            Entry::Count(count) => Some(count),
+            _ => None,
+        }
+    }
+
+    /// Flags the work item for trouble with this component.
+    pub(crate) fn flag_if(self, trouble: Value, kind: CauseKind, complaint: impl Into<String>) {
+        self.cx.flag_if(trouble, kind, self.cx.label(self.id), complaint);
+    }
+
     pub(crate) fn flag(self, name: &str) -> bool {
         match self.entry(name) {
             Some(Entry::Flag(flag)) => flag,
@@ -111,6 +137,16 @@ impl<'a> Site<'a> {
     /// A number from 0 to 1 from the component's stream; a half while initialising.
     pub(crate) fn uniform(self) -> Value {
         if self.tag == Tag::Initialize { self.m.number(0.5) } else { self.cx.draw_uniform(self.id) }
+    }
+
+    /// An `i32` below `bound` from the component's stream; 0 while initialising.
+    pub(crate) fn below(self, bound: Value) -> Value {
+        if self.tag == Tag::Initialize { 0u32.into() } else { self.cx.draw_below(self.id, bound) }
+    }
+
+    /// Whether a trial with this chance succeeds, as NumPy's `binomial` draws it; true while initialising.
+    pub(crate) fn succeeds(self, chance: Value) -> Value {
+        if self.tag == Tag::Initialize { true.into() } else { self.cx.draw_success(self.id, chance) }
     }
 
     /// The tag with which this function calls those of its parts.

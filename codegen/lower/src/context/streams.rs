@@ -126,6 +126,23 @@ impl Context<'_> {
         }
     }
 
+    /// Lets the exact streams of stepping mechanisms draw a block at a time, unless a search copies them.
+    pub(crate) fn look_ahead_in_streams(&mut self) {
+        let graph = self.graph;
+        let searching = graph.compositions.iter().filter(|composition| composition.controller.is_some());
+        let searched: Vec<ComponentId> = searching.map(|composition| composition.component).collect();
+        for (&id, stream) in &mut self.streams.by_component {
+            let steps = graph.mechanism_of(id).is_some_and(|mechanism| graph[mechanism].stepping.is_some());
+            let mut wholes = std::iter::successors(Some(id), |&id| graph[id].parent);
+            if let Stream::Exact(stream) = stream
+                && steps
+                && !wholes.any(|whole| searched.contains(&whole))
+            {
+                stream.look_ahead(&self.m);
+            }
+        }
+    }
+
     /// Follows a modulated seed. An exact stream restarts only if the seed has changed.
     pub(super) fn reseed(&self, component: ComponentId, old: Value, new: Value) {
         let m = self.m;
@@ -209,6 +226,22 @@ impl Context<'_> {
             Stream::Exact(stream) => self.m.convert(stream.uniform(&self.m), self.m.real()),
             Stream::Fast { stream, key, .. } => stream.uniform(self.m, &self.coordinates(*key)),
         }
+    }
+
+    pub(super) fn draw_below(&self, component: ComponentId, bound: Value) -> Value {
+        match &self.streams.by_component[&component] {
+            Stream::Exact(stream) => stream.below(&self.m, bound),
+            Stream::Fast { stream, key, .. } => stream.below(self.m, &self.coordinates(*key), bound),
+        }
+    }
+
+    pub(super) fn draw_success(&self, component: ComponentId, chance: Value) -> Value {
+        let (m, once) = (self.m, 1u32.into());
+        let successes = match &self.streams.by_component[&component] {
+            Stream::Exact(stream) => stream.binomial(&m, once, chance),
+            Stream::Fast { stream, key, .. } => stream.binomial(m, &self.coordinates(*key), once, chance),
+        };
+        m.ne(successes, 0)
     }
 
     fn coordinates(&self, key: [Var; 2]) -> Coordinates {

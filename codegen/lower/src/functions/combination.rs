@@ -1,101 +1,119 @@
-//! Functions that make one vector or one number of several.
+//! Functions that combine or join their input ports.
 
-use psyforge_builtins::{Matrix, Vector};
-use psyforge_core::Choice;
-use psyforge_core::library::{Metric, Operation};
+use psyforge_builtins::{Maths, Vector};
+use psyforge_core::library::{Combination, FunctionKind as Kind, Operation};
 use psyforge_ir::Value;
 
 use super::Body;
-use crate::context::Site;
-use crate::numeric::{affine, cycled, mean, split};
+use crate::context::Tag;
+use crate::numeric::{affine, mean, split};
 
 pub(super) fn linear_combination(f: &Body) -> Vector {
+    let (m, operation) = (f.site.m, f.site.choice("operation"));
+    let combine = |a, b| match operation {
+        Combination::Sum => m.add(a, b),
+        Combination::Product => m.mul(a, b),
+        Combination::CrossEntropy => times_log(m, a, b),
+        other => f.site.unknown(other, a),
+    };
+    let terms = weighted(f, f.items(), |name| share_out(f, name));
+    let total = terms.into_iter().reduce(|total, term| total.zip(&m, &term, combine));
+    scaled(f, &total.unwrap_or_else(|| f.input.clone()))
+}
+
+pub(super) fn reduce(f: &Body) -> Vector {
+    let terms = weighted(f, f.items(), |name| share_out(f, name));
+    scaled(f, &Vector::from_values(terms.iter().map(|term| total(f, term)).collect()))
+}
+
+pub(super) fn combine_means(f: &Body) -> Vector {
     let (site, m) = (f.site, f.site.m);
-    let items = split(&m, &f.input, &f.function.input);
-    let (count, width) = (items.len(), items[0].len());
-    let share = |numbers: &Vector, item: usize| {
-        numbers.slice(&m, item * (numbers.len() / count), numbers.len() / count)
-    };
-    let (weights, exponents) = (site.optional("weights"), site.optional("exponents"));
-    let terms = items.into_iter().enumerate().map(|(index, item)| {
-        let raised = exponents
-            .iter()
-            .fold(item, |item, all| item.zip(&m, &share(all, index), |x, power| m.pow(x, power)));
-        weights
-            .iter()
-            .fold(raised, |item, all| item.zip(&m, &share(all, index), |x, weight| m.mul(x, weight)))
+    let means = Vector::from_values(f.items().iter().map(|item| mean(&m, item)).collect());
+    // A column of weights or exponents meets each mean in turn, and a list meets them all at once.
+    let groups =
+        if f.function.output == [1] { vec![means] } else { split(&m, &means, &vec![1; means.len()]) };
+    let count = groups.len();
+    let terms = weighted(f, groups, |name| {
+        let (rows, all) =
+            (site.cx.graph[site.parameter_id(name)?].value.widths().len(), site.parameter(name));
+        Some(if rows == 1 && all.len() == count {
+            split(&m, &all, &vec![1; count])
+        } else {
+            vec![all; count]
+        })
     });
-    let product = site.choice::<Operation>("operation") == Operation::Product;
-    let combine = |total: Vector, term: Vector| {
-        total.zip(&m, &term, |a, b| if product { m.mul(a, b) } else { m.add(a, b) })
-    };
-    let total = terms.reduce(combine).unwrap_or_else(|| f.input.clone());
-    let (scale, offset) = (site.parameter("scale"), site.parameter("offset"));
-    Vector::generate(&m, width, |unit| {
-        affine(&m, total.element(&m, unit), cycled(&m, &scale, unit, width), cycled(&m, &offset, unit, width))
-    })
+    scaled(f, &Vector::from_values(terms.iter().map(|term| total(f, term)).collect()))
 }
 
-pub(super) fn distance(f: &Body) -> Vector {
-    let items = split(&f.site.m, &f.input, &f.function.input);
-    Vector::scalar(measure(f.site, &items[0], &items[1]))
+pub(super) fn concatenate(f: &Body) -> Vector {
+    scaled(f, &f.input)
 }
 
-pub(super) fn stability(f: &Body) -> Vector {
-    let (m, x, len) = (f.site.m, &f.input, f.input.len());
-    let from_others = match f.site.matrix(len) {
-        Some(matrix) => {
-            let off_diagonal = |index: Value| {
-                let on_diagonal = m.eq(m.div_rem(index, len + 1).1, 0);
-                m.select(on_diagonal, 0.0, matrix.elements.element(&m, index))
-            };
-            let elements = Vector::generate(&m, len * len, off_diagonal);
-            Matrix { elements, rows: len, columns: len }.vxm_transposed(&m, x)
-        }
-        None => {
-            let total = x.sum(&m);
-            x.map(&m, |own| m.sub(total, own))
-        }
-    };
-    Vector::scalar(measure(f.site, x, &from_others))
+pub(super) fn rearrange(f: &Body) -> Vector {
+    let items = f.items();
+    let ordered: Vec<Vector> = f.function.arrangement.iter().map(|&port| items[port].clone()).collect();
+    scaled(f, &Vector::concat(&f.site.m, &ordered))
 }
 
-/// The component's `metric` of two vectors, with its `normalize`.
-fn measure(site: Site, a: &Vector, b: &Vector) -> Value {
-    let m = site.m;
-    let (metric, normalize) = (site.choice::<Metric>("metric"), site.flag("normalize"));
-    let per = |total: Value, count: usize| if normalize { m.div(total, count) } else { total };
-    let len = a.len();
-    let gaps = || a.zip(&m, b, |x, y| m.abs(m.sub(x, y)));
-    let nonzero = |x: Value| m.select(m.eq(x, 0.0), f64::EPSILON, x);
-    let unlikeness = |a: &Vector, b: &Vector| {
-        let lengths = m.mul(m.sqrt(a.dot(&m, a)), m.sqrt(b.dot(&m, b)));
-        m.sub(1.0, m.abs(m.div(a.dot(&m, b), nonzero(lengths))))
+pub(super) fn prediction_error(f: &Body) -> Vector {
+    let (m, gamma, items) = (f.site.m, f.site.scalar("gamma"), f.items());
+    let (sample, reward) = (&items[0], &items[1]);
+    let errors = Vector::generate(&m, sample.len() - 1, |before| {
+        let now = m.add(before, 1);
+        m.sub(m.fma(gamma, sample.element(&m, now), reward.element(&m, now)), sample.element(&m, before))
+    });
+    Vector::concat(&m, &[Vector::scalar(m.number(0.0)), errors])
+}
+
+/// `a * log(b)`, and 0 if both are 0.
+pub(super) fn times_log(m: Maths, a: Value, b: Value) -> Value {
+    m.select(m.and(m.eq(a, 0.0), m.eq(b, 0.0)), 0.0, m.mul(a, m.log(b)))
+}
+
+/// `scale * x + offset`
+fn scaled(f: &Body, x: &Vector) -> Vector {
+    let result = Body { input: x.clone(), ..*f };
+    result.each(["scale", "offset"], |x, [scale, offset]| affine(&f.site.m, x, scale, offset))
+}
+
+/// The sum or the product of the units, as `operation` says.
+fn total(f: &Body, units: &Vector) -> Value {
+    let product = f.site.choice::<Operation>("operation") == Operation::Product;
+    if product { units.product(&f.site.m) } else { units.sum(&f.site.m) }
+}
+
+/// `weights * x ** exponents` for each item. `shares` gives each item's part of a parameter.
+fn weighted(f: &Body, mut items: Vec<Vector>, shares: impl Fn(&str) -> Option<Vec<Vector>>) -> Vec<Vector> {
+    let m = f.site.m;
+    let zip = |items: &[Vector], others: &[Vector], unit: &dyn Fn(Value, Value) -> Value| -> Vec<Vector> {
+        items.iter().zip(others).map(|(item, other)| item.zip(&m, other, unit)).collect()
     };
-    let centred = |vector: &Vector| {
-        let centre = mean(&m, vector);
-        vector.map(&m, |x| m.sub(x, centre))
-    };
-    match metric {
-        Metric::Difference => per(gaps().sum(&m), len),
-        Metric::MaxAbsDiff => {
-            gaps().fold(&m, m.number(0.0), |largest, gap| crate::numeric::maximum(m, largest, gap))
+    if let Some(exponents) = shares("exponents") {
+        // So that a default input of zeros gives finite first outputs, PsyNeuLink then takes it as all ones.
+        let mut divides_by_zero = false.into();
+        if f.site.tag == Tag::Initialize {
+            let poles = zip(&items, &exponents, &|x, power| m.and(m.eq(x, 0.0), m.lt(power, 0.0)));
+            divides_by_zero = poles.iter().fold(divides_by_zero, |found, poles| m.or(found, poles.any(&m)));
         }
-        Metric::NormedL0Similarity => per(m.sub(1.0, m.div(gaps().sum(&m), 4.0)), len),
-        Metric::DotProduct => per(a.dot(&m, b), len),
-        Metric::Euclidean => {
-            let gaps = gaps();
-            per(m.sqrt(gaps.dot(&m, &gaps)), len)
-        }
-        Metric::Cosine => unlikeness(a, b),
-        Metric::Correlation => unlikeness(&centred(a), &centred(b)),
-        Metric::CrossEntropy => {
-            per(m.neg(a.zip(&m, b, |x, y| m.mul(nonzero(x), m.log(nonzero(y)))).sum(&m)), len)
-        }
-        Metric::Energy => per(m.mul(a.dot(&m, b), -0.5), len * len),
-        other => {
-            site.unsupported(format!("the metric {}", other.keyword()));
-            m.number(0.0)
-        }
+        items = zip(&items, &exponents, &|x, power| m.select(divides_by_zero, 1.0, m.pow(x, power)));
     }
+    match shares("weights") {
+        Some(weights) => zip(&items, &weights, &|x, weight| m.mul(x, weight)),
+        None => items,
+    }
+}
+
+/// Each input port's part of a parameter.
+fn share_out(f: &Body, name: &str) -> Option<Vec<Vector>> {
+    let (site, m, ports) = (f.site, f.site.m, &f.function.input);
+    let (rows, all) = (site.cx.graph[site.parameter_id(name)?].value.widths(), site.parameter(name));
+    // A plain list goes along what the function combines: the ports, or for `Reduce` their units.
+    let one_each = all.len() == ports.len() && (rows.len() > 1 || f.function.kind != Kind::Reduce);
+    Some(if rows == *ports {
+        split(&m, &all, ports)
+    } else if one_each {
+        split(&m, &all, &vec![1; ports.len()])
+    } else {
+        vec![all; ports.len()]
+    })
 }

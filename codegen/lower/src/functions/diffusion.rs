@@ -17,6 +17,8 @@ struct Diffusion<'a> {
     variance: Value,
     /// The start, from 0 at the lower bound to 1 at the upper.
     bias: Value,
+    /// Whether to follow the code of Shenhav et al.
+    compatible: bool,
 }
 
 pub(super) fn closed_form(f: &Body) -> Vector {
@@ -27,7 +29,8 @@ pub(super) fn closed_form(f: &Body) -> Vector {
     let bias = m.div(m.add(start, threshold), m.mul(2.0, threshold));
     let bias = m.select(m.le(bias, 0.0), 1e-8, m.select(m.ge(bias, 1.0), 1.0 - 1e-8, bias));
     let drift = m.mul(rate, m.convert(f.input.element(&m, 0), Type::F64));
-    let diffusion = Diffusion { m, drift, threshold, variance: m.mul(noise, noise), bias };
+    let compatible = f.site.flag("shenhav_et_al_compat_mode");
+    let diffusion = Diffusion { m, drift, threshold, variance: m.mul(noise, noise), bias, compatible };
 
     let (time, lower) = diffusion.time_and_lower_probability();
     let moments = [1.0, -1.0].into_iter().flat_map(|side| {
@@ -44,23 +47,21 @@ impl Diffusion<'_> {
     }
 
     fn time_and_lower_probability(&self) -> (Value, Value) {
-        let Diffusion { m, drift, threshold, variance, bias } = *self;
+        let Diffusion { m, drift, threshold, variance, bias, compatible } = *self;
         let (speed, downward) = (m.abs(drift), m.lt(drift, 0.0));
 
         // The start as seen along the drift. PsyNeuLink takes it from the log odds of the bias.
         let along = m.select(downward, m.sub(1.0, bias), bias);
         let start = m.mul(m.mul(variance, 0.5), m.log(m.div(along, m.sub(1.0, along))));
-        let start =
-            m.select(m.gt(m.abs(start), threshold), m.select(downward, m.neg(threshold), threshold), start);
+        let bound =
+            m.select(if compatible { m.lt(start, 0.0) } else { downward }, m.neg(threshold), threshold);
+        let start = m.select(m.gt(m.abs(start), threshold), bound, start);
         let [z, x] = [threshold, start].map(|distance| m.div(m.mul(distance, speed), variance));
 
-        // (1 - exp(-2x)) / (exp(2z) - exp(-2z)), in one form for weak drifts and one that cannot overflow.
-        let decay = m.exp(m.mul(z, -2.0));
-        let weak = m.div(m.mul(m.exp(m.neg(x)), m.sinh(x)), m.sinh(m.mul(z, 2.0)));
-        let strong = m.sub(decay, m.exp(m.mul(m.add(x, z), -2.0)));
-        let head_start = m.select(m.lt(z, 20.0), weak, strong);
+        let (head_start, unbiased_error) = if compatible { clamped_terms(m, x, z) } else { terms(m, x, z) };
         let time = m.div(m.sub(m.mul(threshold, m.fma(head_start, 2.0, m.tanh(z))), start), speed);
-        let error = m.sub(m.div(decay, m.add(1.0, decay)), head_start);
+        let time = if compatible { m.max(0.0, time) } else { time };
+        let error = m.sub(unbiased_error, head_start);
 
         let driftless = m.lt(speed, 1e-8);
         let still_time =
@@ -90,4 +91,19 @@ impl Diffusion<'_> {
         let skew = m.div(m.fma(spread, 3.0, m.mul(third, 2.0)), m.mul(spread, m.sqrt(spread)));
         [m.mul(unit, first), m.mul(m.mul(unit, unit), spread), skew]
     }
+}
+
+/// `(1 - exp(-2x)) / (exp(2z) - exp(-2z))` and `1 / (1 + exp(2z))`, in forms that cannot overflow.
+fn terms(m: Maths, x: Value, z: Value) -> (Value, Value) {
+    let decay = m.exp(m.mul(z, -2.0));
+    let weak = m.div(m.mul(m.exp(m.neg(x)), m.sinh(x)), m.sinh(m.mul(z, 2.0)));
+    let strong = m.sub(decay, m.exp(m.mul(m.add(x, z), -2.0)));
+    (m.select(m.lt(z, 20.0), weak, strong), m.div(decay, m.add(1.0, decay)))
+}
+
+/// The same, with the limits that Shenhav et al. put on each exponential.
+fn clamped_terms(m: Maths, x: Value, z: Value) -> (Value, Value) {
+    let [start, decay] = [x, z].map(|u| m.max(m.exp(m.mul(u, -2.0)), 1e-12));
+    let growth = m.min(m.exp(m.mul(z, 2.0)), 1e12);
+    (m.div(m.sub(1.0, start), m.sub(growth, decay)), m.div(1.0, m.add(1.0, growth)))
 }

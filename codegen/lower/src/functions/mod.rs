@@ -2,28 +2,33 @@
 //!
 //! A function takes its items as one flat vector, and gives one.
 
+mod body;
 mod combination;
+mod derivatives;
 mod diffusion;
+mod distributions;
 mod integrators;
+mod matrix;
+mod objective;
+mod selection;
+mod timers;
 mod transfer;
 
-use psyforge_builtins::{Place, Vector};
-use psyforge_core::graph::{ComponentId, Function};
+use psyforge_builtins::Vector;
+use psyforge_core::graph::ComponentId;
 use psyforge_core::library::FunctionKind as Kind;
-use psyforge_ir::Value;
 
-pub(crate) use integrators::{declare_state, diffusion_state};
+use body::Body;
+pub(crate) use integrators::diffusion_state;
 
-use crate::context::{Site, Tag};
-use crate::numeric::cycled;
+use crate::context::{Declarations, Site, Tag};
 use crate::{LowerError, expression};
 
-/// A function whose body is being generated.
-#[derive(Clone)]
-struct Body<'a> {
-    site: Site<'a>,
-    function: &'a Function,
-    input: Vector,
+pub(crate) fn declare_state(mut state: Declarations) {
+    match &state.graph[state.id].function {
+        Some(function) if function.kind.is_integrator() => integrators::declare_state(function, &mut state),
+        _ => {}
+    }
 }
 
 /// Calls a function from `site`. The result is valid until the function's next call.
@@ -33,8 +38,13 @@ pub(crate) fn apply(site: Site, id: ComponentId, tag: Tag, input: Option<&Vector
         cx.report(LowerError::Internal(format!("{} is not a function", cx.label(id))));
         return Vector::scalar(m.number(0.0));
     };
-    let place = |name, widths: &[usize]| -> Place { cx.scratch(id, name, m.real(), widths.iter().sum()) };
-    let (variable, value) = (place("variable", &function.input), place("value", &function.output));
+    let variable = cx.scratch(id, "variable", m.real(), function.input.iter().sum());
+    let value = match tag {
+        Tag::Derivative | Tag::DerivativeOut => {
+            cx.scratch(id, "derivative", m.real(), function.derivative_len)
+        }
+        _ => cx.scratch(id, "value", m.real(), function.output.iter().sum()),
+    };
     input.into_iter().for_each(|input| variable.write(&m, input));
     cx.call(cx.define(id, tag, |site| {
         if let Some(result) = generate(&Body { site, function, input: variable.view(&m) }) {
@@ -46,65 +56,71 @@ pub(crate) fn apply(site: Site, id: ComponentId, tag: Tag, input: Option<&Vector
     value.view(&m)
 }
 
-/// A number for each of `len` units: a component's `noise`, or draws if that is a distribution.
+/// A component's `noise`, with fresh draws for its distributions: one number, or one for each unit.
 pub(crate) fn noise(site: Site) -> Vector {
-    match site.function("noise") {
+    let number_or_draw = |site: Site, name: &str| match site.function(name) {
         Some(distribution) => apply(site, distribution, site.inner_tag(), None),
-        None => site.parameter("noise"),
-    }
+        None => site.parameter(name),
+    };
+    let Some(list) = site.list("noise") else { return number_or_draw(site, "noise") };
+    let units: Vec<Vector> =
+        site.cx.graph[list.id].fields.keys().map(|name| number_or_draw(list, name)).collect();
+    Vector::concat(&site.m, &units)
 }
 
 fn generate(f: &Body) -> Option<Vector> {
-    let kind = f.function.kind;
     match f.site.tag {
-        Tag::Execute | Tag::Initialize => {}
-        Tag::Reset if kind.is_integrator() => return Some(integrators::reset(f)),
-        Tag::Derivative | Tag::DerivativeOut => return transfer::derivative(f),
-        Tag::Reset | Tag::IsFinished | Tag::Evaluate => return None,
+        Tag::Execute | Tag::Initialize => execute(f),
+        Tag::Reset if f.function.kind.is_integrator() => Some(integrators::reset(f)),
+        Tag::Derivative | Tag::DerivativeOut => derivatives::derivative(f),
+        _ => None,
     }
-    Some(match kind {
+}
+
+fn execute(f: &Body) -> Option<Vector> {
+    Some(match f.function.kind {
         Kind::Identity => f.input.clone(),
         Kind::Linear => transfer::linear(f),
         Kind::Exponential => transfer::exponential(f),
         Kind::Logistic => transfer::logistic(f),
         Kind::Tanh => transfer::tanh(f),
         Kind::ReLU => transfer::relu(f),
-        Kind::SoftMax => transfer::softmax(f),
+        Kind::Gaussian => transfer::gaussian(f),
+        Kind::Normalize => transfer::normalize(f),
+        Kind::HypersphericalToCartesian => transfer::hyperspherical_to_cartesian(f),
         Kind::GaussianDistort => transfer::gaussian_distort(f),
-        Kind::NormalDist => transfer::normal(f),
-        Kind::UniformDist => transfer::uniform(f),
+        Kind::BinomialDistort => transfer::binomial_distort(f),
+        Kind::Dropout => transfer::dropout(f),
+        Kind::LinearTimer => timers::linear(f),
+        Kind::AcceleratingTimer => timers::accelerating(f),
+        Kind::DeceleratingTimer => timers::decelerating(f),
+        Kind::AsymptoticTimer => timers::asymptotic(f),
+        Kind::SoftMax => selection::softmax(f),
+        Kind::OneHot => selection::one_hot(f),
+        Kind::LinearCombination => combination::linear_combination(f),
+        Kind::Reduce => combination::reduce(f),
+        Kind::CombineMeans => combination::combine_means(f),
+        Kind::Concatenate => combination::concatenate(f),
+        Kind::Rearrange => combination::rearrange(f),
+        Kind::PredictionErrorDeltaFunction => combination::prediction_error(f),
+        Kind::MatrixTransform => matrix::transform(f),
+        Kind::Distance => objective::distance(f),
+        Kind::Stability | Kind::Energy | Kind::Entropy => objective::stability(f),
+        Kind::LossFunction => objective::loss(f),
+        Kind::NormalDist => distributions::normal(f),
+        Kind::UniformDist => distributions::uniform(f),
         Kind::DriftDiffusionAnalytical => diffusion::closed_form(f),
         Kind::SimpleIntegrator => integrators::simple(f),
         Kind::AdaptiveIntegrator => integrators::adaptive(f),
+        Kind::AccumulatorIntegrator => integrators::accumulator(f),
         Kind::LeakyCompetingIntegrator => integrators::leaky_competing(f),
+        Kind::InteractiveActivationIntegrator => integrators::interactive_activation(f),
+        Kind::DualAdaptiveIntegrator => integrators::dual_adaptive::step(f),
         Kind::DriftDiffusionIntegrator => integrators::drift_diffusion(f),
-        Kind::LinearCombination => combination::linear_combination(f),
-        Kind::Distance => combination::distance(f),
-        Kind::Stability => combination::stability(f),
+        Kind::OrnsteinUhlenbeckIntegrator => integrators::ornstein_uhlenbeck(f),
+        Kind::FitzHughNagumoIntegrator => integrators::fitzhugh_nagumo::step(f),
         Kind::UserDefinedFunction => expression::evaluate(f.site, f.function.expression.as_ref()?, &f.input),
         // It runs whole trials, so the controller's lowering writes it.
         Kind::GridSearch => return None,
     })
-}
-
-impl Body<'_> {
-    /// Computes each unit from its input and its share of some parameters.
-    fn each<const N: usize>(&self, names: [&str; N], unit: impl Fn(Value, [Value; N]) -> Value) -> Vector {
-        self.each_with(names.map(|name| self.site.parameter(name)), unit)
-    }
-
-    /// The same for any vectors. One that is shorter than the input repeats.
-    fn each_with<const N: usize>(
-        &self,
-        vectors: [Vector; N],
-        unit: impl Fn(Value, [Value; N]) -> Value,
-    ) -> Vector {
-        let (m, len) = (self.site.m, self.input.len());
-        Vector::generate(&m, len, |index| {
-            unit(
-                self.input.element(&m, index),
-                vectors.each_ref().map(|vector| cycled(&m, vector, index, len)),
-            )
-        })
-    }
 }

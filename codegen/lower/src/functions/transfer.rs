@@ -1,12 +1,12 @@
-//! Functions of each unit, their derivatives, and distributions.
+//! Functions that transform each unit, or each input port.
+
+use std::f64::consts::TAU;
 
 use psyforge_builtins::{Maths, Vector};
-use psyforge_core::library::FunctionKind as Kind;
 use psyforge_ir::Value;
 
 use super::Body;
-use crate::context::Tag;
-use crate::numeric::{affine, plus, split};
+use crate::numeric::{affine, length, plus, sigmoid};
 
 pub(super) fn linear(f: &Body) -> Vector {
     let m = f.site.m;
@@ -23,12 +23,8 @@ pub(super) fn exponential(f: &Body) -> Vector {
 }
 
 /// `gain * (x + bias - x_0)`
-fn drive(m: Maths, x: Value, [gain, bias, x_0]: [Value; 3]) -> Value {
+pub(super) fn drive(m: Maths, x: Value, [gain, bias, x_0]: [Value; 3]) -> Value {
     m.mul(gain, m.sub(plus(&m, x, bias), x_0))
-}
-
-fn sigmoid(m: Maths, x: Value) -> Value {
-    m.div(1.0, m.add(1.0, m.exp(m.neg(x))))
 }
 
 pub(super) fn logistic(f: &Body) -> Vector {
@@ -53,18 +49,38 @@ pub(super) fn relu(f: &Body) -> Vector {
     })
 }
 
-pub(super) fn softmax(f: &Body) -> Vector {
+/// The bell curve at a distance from its centre. PsyNeuLink's divisor has the deviation, not its square.
+pub(super) fn bell(m: Maths, distance: Value, deviation: Value) -> Value {
+    let z = m.div(distance, deviation);
+    m.div(m.exp(m.mul(m.mul(z, z), -0.5)), m.sqrt(m.mul(TAU, deviation)))
+}
+
+pub(super) fn gaussian(f: &Body) -> Vector {
     let m = f.site.m;
-    let gain = f.site.scalar("gain");
-    let share = |item: &Vector| {
-        let scaled = item.map(&m, |x| m.mul(gain, x));
-        // Taking off the largest keeps `exp` from overflowing, and changes no share.
-        let largest = scaled.max(&m);
-        let weights = scaled.map(&m, |x| m.exp(m.sub(x, largest)));
-        let total = weights.sum(&m);
-        weights.map(&m, |weight| m.div(weight, total))
-    };
-    Vector::concat(&m, &split(&m, &f.input, &f.function.input).iter().map(share).collect::<Vec<_>>())
+    f.each(["standard_deviation", "bias", "scale", "offset"], |x, [deviation, bias, scale, offset]| {
+        affine(&m, bell(m, m.sub(x, bias), deviation), scale, offset)
+    })
+}
+
+pub(super) fn normalize(f: &Body) -> Vector {
+    let (m, eps) = (f.site.m, f.site.scalar("eps"));
+    f.per_item(|item| {
+        let divisor = m.max(eps, length(&m, item));
+        item.map(&m, |x| m.div(x, divisor))
+    })
+}
+
+pub(super) fn hyperspherical_to_cartesian(f: &Body) -> Vector {
+    let m = f.site.m;
+    f.each_item(|angles| {
+        let sines = m.local("sines", m.number(1.0));
+        let leading = angles.map(&m, |angle| {
+            let before = m.get(sines);
+            m.set(sines, m.mul(before, m.sin(angle)));
+            m.mul(before, m.cos(angle))
+        });
+        Vector::concat(&m, &[leading, Vector::scalar(m.get(sines))])
+    })
 }
 
 pub(super) fn gaussian_distort(f: &Body) -> Vector {
@@ -74,58 +90,22 @@ pub(super) fn gaussian_distort(f: &Body) -> Vector {
     })
 }
 
-pub(super) fn normal(f: &Body) -> Vector {
-    let (m, mean, deviation) = (f.site.m, f.site.scalar("mean"), f.site.scalar("standard_deviation"));
-    Vector::generate(&m, f.function.output.iter().sum(), |_| affine(&m, f.site.normal(), deviation, mean))
+pub(super) fn binomial_distort(f: &Body) -> Vector {
+    let (site, m) = (f.site, f.site.m);
+    let kept = |p: Value| m.convert(site.succeeds(m.sub(1.0, p)), m.real());
+    if site.flag("per_unit") {
+        return f.each(["p"], |x, [p]| m.mul(x, kept(p)));
+    }
+    let (ports, p) = (f.function.input.len(), site.scalar("p"));
+    let mask = Vector::generate(&m, ports, |_| kept(p));
+    // NumPy lays the draws along the units wherever they fit there.
+    if f.function.input.iter().all(|&width| width == ports) {
+        return f.each_with([mask], |x, [kept]| m.mul(x, kept));
+    }
+    let masked = |(port, item): (usize, &Vector)| item.map(&m, |x| m.mul(x, mask.element(&m, port)));
+    Vector::concat(&m, &f.items().iter().enumerate().map(masked).collect::<Vec<_>>())
 }
 
-pub(super) fn uniform(f: &Body) -> Vector {
-    let (m, low, high) = (f.site.m, f.site.scalar("low"), f.site.scalar("high"));
-    Vector::generate(&m, f.function.output.iter().sum(), |_| {
-        affine(&m, f.site.uniform(), m.sub(high, low), low)
-    })
-}
-
-/// The derivative at an input `v`, or with [`Tag::DerivativeOut`] at the input whose output is `v`.
-pub(super) fn derivative(f: &Body) -> Option<Vector> {
-    let m = f.site.m;
-    let from_output = f.site.tag == Tag::DerivativeOut;
-    let unscaled = |output: Value, scale: Value, offset: Value| m.div(m.sub(output, offset), scale);
-    Some(match f.function.kind {
-        Kind::Identity => Vector::splat(m.number(1.0), f.input.len()),
-        Kind::Linear => f.each(["slope", "scale"], |_, [slope, scale]| m.mul(slope, scale)),
-        Kind::Exponential => f.each(["rate", "bias", "scale", "offset"], |v, [rate, bias, scale, offset]| {
-            m.mul(
-                rate,
-                if from_output { m.sub(v, offset) } else { m.mul(scale, m.exp(affine(&m, v, rate, bias))) },
-            )
-        }),
-        Kind::Logistic => {
-            f.each(["gain", "bias", "x_0", "scale", "offset"], |v, [gain, bias, x_0, scale, offset]| {
-                let s = if from_output {
-                    unscaled(v, scale, offset)
-                } else {
-                    sigmoid(m, drive(m, v, [gain, bias, x_0]))
-                };
-                m.mul(m.mul(gain, scale), m.mul(s, m.sub(1.0, s)))
-            })
-        }
-        Kind::Tanh => {
-            f.each(["gain", "bias", "x_0", "scale", "offset"], |v, [gain, bias, x_0, scale, offset]| {
-                let t = if from_output {
-                    m.div(v, scale)
-                } else {
-                    m.tanh(plus(&m, drive(m, v, [gain, bias, x_0]), offset))
-                };
-                m.mul(m.mul(gain, scale), m.fma(m.neg(t), t, 1.0))
-            })
-        }
-        Kind::ReLU => {
-            f.each(["gain", "bias", "leak", "scale", "offset"], |v, [gain, bias, leak, scale, offset]| {
-                let y = if from_output { unscaled(v, scale, offset) } else { m.mul(gain, m.sub(v, bias)) };
-                m.mul(m.mul(gain, scale), m.select(m.gt(y, 0.0), 1.0, leak))
-            })
-        }
-        _ => return None,
-    })
+pub(super) fn dropout(f: &Body) -> Vector {
+    f.each(["p"], |x, _| x)
 }

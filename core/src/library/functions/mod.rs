@@ -1,0 +1,107 @@
+//! Functions: what mechanisms, ports and costs compute. `x` is the input.
+
+mod combination;
+mod distributions;
+mod integrators;
+mod objective;
+mod selection;
+mod timers;
+mod transfer;
+
+pub use combination::*;
+pub use distributions::*;
+pub use integrators::*;
+pub use objective::*;
+pub use selection::*;
+pub use timers::*;
+pub use transfer::*;
+
+use super::{Count, GridSearch, UserDefinedFunction};
+use crate::Numbers;
+use crate::schema::macros::{component, family, keywords};
+
+family! {
+    /// Any function.
+    Function, FunctionKind {
+        Identity, Linear, Exponential, Logistic, Tanh, ReLU, Gaussian, Normalize, HypersphericalToCartesian,
+        GaussianDistort, BinomialDistort, Dropout,
+        LinearTimer, AcceleratingTimer, DeceleratingTimer, AsymptoticTimer,
+        SoftMax, OneHot,
+        LinearCombination, Reduce, CombineMeans, Concatenate, Rearrange, MatrixTransform,
+        PredictionErrorDeltaFunction,
+        Distance, Stability, Energy, Entropy, LossFunction,
+        NormalDist, UniformDist, DriftDiffusionAnalytical,
+        SimpleIntegrator, AdaptiveIntegrator, AccumulatorIntegrator, LeakyCompetingIntegrator,
+        InteractiveActivationIntegrator, DualAdaptiveIntegrator, DriftDiffusionIntegrator,
+        OrnsteinUhlenbeckIntegrator, FitzHughNagumoIntegrator,
+        GridSearch, UserDefinedFunction,
+    }
+}
+
+impl FunctionKind {
+    /// Whether the function moves a value on by a step with each call.
+    pub fn is_integrator(self) -> bool {
+        use FunctionKind as Kind;
+        matches!(
+            self,
+            Kind::SimpleIntegrator
+                | Kind::AdaptiveIntegrator
+                | Kind::AccumulatorIntegrator
+                | Kind::LeakyCompetingIntegrator
+                | Kind::InteractiveActivationIntegrator
+                | Kind::DualAdaptiveIntegrator
+                | Kind::DriftDiffusionIntegrator
+                | Kind::OrnsteinUhlenbeckIntegrator
+                | Kind::FitzHughNagumoIntegrator
+        )
+    }
+
+    /// Whether the function keeps something from one call to the next, which a reset restores.
+    pub fn keeps_state(self) -> bool {
+        self.is_integrator()
+    }
+
+    /// Whether the function ignores its input and draws a number.
+    pub fn is_distribution(self) -> bool {
+        matches!(self, FunctionKind::NormalDist | FunctionKind::UniformDist)
+    }
+}
+
+component! {
+    /// Where a component's exact stream starts.
+    RandomState() {
+        /// The generator. MT19937 by default.
+        algorithm: Algorithm,
+        /// Raw words already drawn since seeding: 32 bits each for MT19937, 64 for Philox.
+        position: Count,
+        /// The second variate of MT19937's last pair of normals, if it is still unused.
+        kept_normal: Numbers,
+    }
+}
+
+keywords! {
+    /// The generator behind a component's exact stream.
+    Algorithm {
+        /// NumPy's `RandomState([seed])`.
+        Mt19937 = "MT19937",
+        /// NumPy's `Generator(Philox([seed]))`.
+        Philox = "PHILOX",
+    }
+}
+
+/// A component with a generator of its own.
+macro_rules! random {
+    ($(#[doc = $doc:literal])* $name:ident $arguments:tt { $($fields:tt)* }) => {
+        $crate::schema::macros::component! {
+            $(#[doc = $doc])*
+            $name $arguments {
+                $($fields)*
+                /// Seeds the exact stream. By default it is a hash of the component's path.
+                seed: $crate::library::Count = $crate::schema::optional_parameter().scalar().within($crate::Domain::Seed),
+                /// The generator and its position, to continue a stream that PsyNeuLink began.
+                random_state: $crate::library::RandomState,
+            }
+        }
+    };
+}
+pub(crate) use random;

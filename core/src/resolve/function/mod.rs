@@ -1,0 +1,100 @@
+//! Resolves functions.
+
+mod options;
+mod parts;
+mod shapes;
+
+use super::Resolver;
+use crate::error::Result;
+use crate::expression::Shape;
+use crate::graph::{ComponentId, Function};
+use crate::library::FunctionKind as Kind;
+use crate::schema::{Reader, Stated};
+
+/// A function whose fields are known, but not yet resolved.
+pub(super) struct Opened {
+    pub kind: Kind,
+    pub reader: Reader,
+}
+
+pub(super) fn open(stated: &Stated, default: Option<Kind>) -> Result<Opened> {
+    stated.open_member(Kind::MEMBERS, default).map(|(kind, reader)| Opened { kind, reader })
+}
+
+impl Opened {
+    /// Refuses a kind that is not `allowed`, which `wanted` describes.
+    pub(super) fn require(self, allowed: impl Fn(Kind) -> bool, wanted: &str) -> Result<Opened> {
+        match allowed(self.kind) {
+            true => Ok(self),
+            false => Err(self.reader.error(format!("must be {wanted}, not {}", self.kind.name()))),
+        }
+    }
+}
+
+impl Resolver {
+    /// Resolves a function of a mechanism's input ports, or of one vector.
+    pub(super) fn function(
+        &mut self,
+        opened: Opened,
+        parent: ComponentId,
+        variable: Shape,
+    ) -> Result<ComponentId> {
+        let Opened { kind, mut reader } =
+            opened.require(|kind| kind != Kind::GridSearch, "a function of its input")?;
+        let id = self.declare(&reader, Some(parent));
+        let idle = options::settle(kind, &mut reader, &variable)?;
+        let mut function = shapes::of(kind, &reader, variable.widths())?;
+        self.parts(id, &reader, &function, &variable)?;
+        if kind == Kind::UserDefinedFunction {
+            let expression = self.expression(id, &reader, variable)?;
+            function.output = expression.result.shape.widths();
+            function.expression = Some(expression);
+        }
+        self.complete(id, &reader, function, &idle)
+    }
+
+    /// Resolves a distribution that gives a draw for each unit.
+    pub(super) fn distribution(
+        &mut self,
+        stated: &Stated,
+        parent: ComponentId,
+        units: &[usize],
+    ) -> Result<ComponentId> {
+        let Opened { kind, reader } =
+            open(stated, None)?.require(Kind::is_distribution, "a number or a distribution")?;
+        let id = self.declare(&reader, Some(parent));
+        self.complete(id, &reader, shapes::plain(kind, Vec::new(), units.to_vec()), &[])
+    }
+
+    /// Resolves all fields but the `idle` ones.
+    fn complete(
+        &mut self,
+        id: ComponentId,
+        reader: &Reader,
+        function: Function,
+        idle: &[&str],
+    ) -> Result<ComponentId> {
+        let units = if function.kind.is_distribution() { &function.output } else { &function.input };
+        self.fields(id, reader, units, idle)?;
+        if !idle.contains(&"seed") {
+            self.generator(id, reader, draws(&function))?;
+        }
+        self.graph.components[id.0].function = Some(function);
+        Ok(id)
+    }
+
+    /// The items that a resolved function gives.
+    pub(super) fn output_of(&self, id: ComponentId) -> Vec<usize> {
+        self.graph[id].function.iter().flat_map(|function| function.output.iter().copied()).collect()
+    }
+}
+
+/// How many numbers one call takes from the function's own stream; at most, or about, where that varies.
+fn draws(function: &Function) -> usize {
+    match function.kind {
+        Kind::OneHot | Kind::OrnsteinUhlenbeckIntegrator => 1,
+        Kind::SoftMax => function.input.len(),
+        Kind::DriftDiffusionIntegrator => function.output[0],
+        _ => function.output.iter().sum(),
+    }
+}

@@ -1,0 +1,78 @@
+//! Settles the fields of a function that depend on its other fields.
+
+use crate::Choice;
+use crate::document::Setting;
+use crate::error::Result;
+use crate::expression::Shape;
+use crate::library::{Count, Extreme, FunctionKind as Kind, OneHotMode, SoftMaxOutput, Tie};
+use crate::schema::Reader;
+
+/// Fills in defaults, and gives the fields that have no effect. It refuses any of those that is stated.
+pub(super) fn settle(kind: Kind, reader: &mut Reader, variable: &Shape) -> Result<Vec<&'static str>> {
+    let mut options = Options { reader, idle: Vec::new() };
+    match kind {
+        Kind::BinomialDistort => options.binomial_distort(variable)?,
+        Kind::SoftMax => options.softmax(variable)?,
+        Kind::OneHot => options.one_hot()?,
+        _ => {}
+    }
+    Ok(options.idle)
+}
+
+struct Options<'a> {
+    reader: &'a mut Reader,
+    idle: Vec<&'static str>,
+}
+
+impl Options<'_> {
+    fn idle_unless(&mut self, used: bool, names: &[&'static str], condition: &str) -> Result<()> {
+        if !used {
+            self.reader.refuse(names, &format!("has no effect unless {condition}"))?;
+            self.idle.extend(names);
+        }
+        Ok(())
+    }
+
+    fn generator_if(&mut self, draws: bool) -> Result<()> {
+        self.idle_unless(draws, &["seed", "random_state"], "the function chooses at random")
+    }
+
+    fn binomial_distort(&mut self, variable: &Shape) -> Result<()> {
+        self.reader.preset("per_unit", !matches!(variable, Shape::Rows(_)));
+        match self.reader.get("p") {
+            Some(p) if p.numbers()?.as_scalar().is_none() && !self.reader.flag_or("per_unit", false)? => {
+                Err(p.error("must be one number unless `per_unit` is true"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn softmax(&mut self, variable: &Shape) -> Result<()> {
+        let adaptive = self.reader.get("gain").is_some_and(|gain| matches!(gain.setting, Setting::Text(_)));
+        let names = ["adapt_scale", "adapt_base", "adapt_entropy_weighting", "adapt_length"];
+        self.idle_unless(adaptive, &names, "`gain` is ADAPTIVE")?;
+        let length = if let Shape::Rows(ports) = variable { ports.len() } else { variable.size() };
+        self.reader.preset("adapt_length", Count::from(length));
+        let output = self.reader.choice_or("output", SoftMaxOutput::All)?;
+        self.generator_if(matches!(output, SoftMaxOutput::Prob | SoftMaxOutput::ProbIndicator))
+    }
+
+    fn one_hot(&mut self) -> Result<()> {
+        const RULE: [&str; 4] = ["direction", "abs_val", "indicator", "tie"];
+        const CONDITION: &str = "`mode` is DETERMINISTIC";
+        match self.reader.choice_or("mode", OneHotMode::Deterministic)? {
+            OneHotMode::Prob | OneHotMode::ProbIndicator => return self.idle_unless(false, &RULE, CONDITION),
+            OneHotMode::Deterministic => {}
+            // The name of each other mode spells out its rule.
+            mode => {
+                self.reader.refuse(&RULE, &format!("has no effect unless {CONDITION}"))?;
+                let says = |word| mode.keyword().contains(word);
+                self.reader.preset("direction", if says("MIN") { Extreme::Min } else { Extreme::Max });
+                self.reader.preset("abs_val", says("ABS"));
+                self.reader.preset("indicator", says("INDICATOR"));
+                self.reader.preset("tie", if says("ARG") { Tie::First } else { Tie::All });
+            }
+        }
+        self.generator_if(self.reader.choice_or("tie", Tie::All)? == Tie::Random)
+    }
+}

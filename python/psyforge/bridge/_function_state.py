@@ -1,0 +1,48 @@
+"""Ties the state of functions to the fields of a simulator's, in both directions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge import _state
+from psyforge.bridge._reader import Binding, Floats, Path, Reader, flat, spell
+
+# The arrays of each integrator that has others than `previous_value`.
+_VARIABLES = {
+    "DualAdaptiveIntegrator": ("previous_short_term_avg", "previous_long_term_avg"),
+    "FitzHughNagumoIntegrator": ("previous_v", "previous_w"),
+}
+# Parameters that are state, or that only record the last call.
+FIELDS = (
+    *(name for names in _VARIABLES.values() for name in names),
+    *("previous_value", "previous_time", "random_state", "short_term_logistic", "long_term_logistic"),
+)
+
+
+def bind(reader: Reader, live: Any, path: Path, kind: str, variable: Any) -> None:
+    if isinstance(live, pnl.IntegratorFunction):
+        _state.bind_use(reader, live)
+        for name in _VARIABLES.get(kind, ["previous_value"]):
+            _state.bind_parameter(reader, live, name, (*path, name), flat(variable).size)
+        if hasattr(live.parameters, "previous_time"):
+            _bind_time(reader, live, path)
+
+
+def _bind_time(reader: Reader, live: Any, path: Path) -> None:
+    """Ties an integrator's time, part of which `f32` keeps as a count of steps."""
+    time, steps = spell((*path, "previous_time")), spell((*path, "steps"))
+
+    def read() -> dict[str, Any]:
+        now = flat(reader.value(live, "previous_time"))
+        return {time: now[:1] if np.all(now == now[0]) else now, steps: [0]}
+
+    def write(state: Mapping[str, Floats]) -> None:
+        now = state[time] + state.get(steps, 0.0) * flat(reader.value(live, "time_step_size"))
+        before = np.asarray(reader.value(live, "previous_time"))
+        reader.write(live, "previous_time", np.resize(now, before.shape) if before.size >= now.size else now)
+
+    reader.bindings.append(Binding(read, write))
