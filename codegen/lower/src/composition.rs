@@ -43,12 +43,10 @@ fn renew_schedulers(cx: &Context, id: CompositionId) {
 }
 
 fn start_trial(cx: &Context, id: CompositionId) {
-    let counters = &cx.counters[id.0];
-    counters.restart_clocks(&cx.m, TimeScale::Trial);
+    cx.counters[id.0].restart_clocks(&cx.m, TimeScale::Trial);
     announce(cx, id, TimeScale::Trial);
     for mechanism in own_mechanisms(&cx.graph[id]) {
-        let due = counters
-            .holds(&cx.m, &cx.graph[mechanism].reset_when, &|_, other| mechanism::is_finished(cx, other));
+        let due = scheduler::holds(cx, id, &cx.graph[mechanism].reset_when);
         cx.m.when(due, || cx.call(mechanism::function(cx, mechanism, Tag::Reset)));
     }
 }
@@ -61,7 +59,7 @@ pub(crate) fn trial(cx: &Context, id: CompositionId, take_results: impl FnOnce()
     };
     start_trial(cx, id);
     search(ControllerMode::Before);
-    scheduler::run_passes(cx, id);
+    scheduler::run_passes(cx, id, &|_, _| ());
     take_results();
     search(ControllerMode::After);
     cx.counters[id.0].tick(&cx.m, TimeScale::Trial, true.into());
@@ -79,6 +77,6 @@ pub(crate) fn simulated_trial(cx: &Context, id: CompositionId) -> Function {
         renew_schedulers(cx, id);
         announce(cx, id, TimeScale::Run);
         start_trial(cx, id);
-        scheduler::run_passes(cx, id);
+        scheduler::run_passes(cx, id, &|_, _| ());
     })
 }

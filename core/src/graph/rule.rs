@@ -1,6 +1,6 @@
 //! What conditions come down to: rules over a scheduler's counters.
 
-use super::MechanismId;
+use super::{ComponentId, MechanismId, ParameterId, PortId};
 use crate::library::TimeScale;
 
 /// What every condition comes down to.
@@ -10,12 +10,18 @@ pub enum Rule {
     Fixed(bool),
     /// The rule does not hold.
     Not(Box<Rule>),
-    /// Every rule holds.
+    /// Every rule holds. None is tested after one that fails.
     All(Vec<Rule>),
-    /// Some rule holds.
+    /// Some rule holds. None is tested after it.
     Any(Vec<Rule>),
     /// A counter passes a test against a number.
     Count(Counter, Test, u32),
+    /// The counters add up to at least a number.
+    Total(Vec<Counter>, u32),
+    /// The rule holds, and the counter of the times that it was found to is below a number.
+    Limited(Box<Rule>, Counter, u32),
+    /// A number passes the test that the fields of this component describe.
+    Compare(Quantity, ComponentId),
     /// A node that has a test for being finished passes it.
     Finished(usize, MechanismId),
 }
@@ -35,19 +41,45 @@ impl Rule {
             Rule::Not(rule) => rule.fixed().map(|value| !value),
             Rule::All(rules) => decided(rules, false),
             Rule::Any(rules) => decided(rules, true),
-            Rule::Count(..) | Rule::Finished(..) => None,
+            Rule::Limited(rule, _, n) => (*n == 0 || rule.fixed() == Some(false)).then_some(false),
+            Rule::Count(..) | Rule::Total(..) | Rule::Compare(..) | Rule::Finished(..) => None,
         }
+    }
+
+    /// The rule and all those within it.
+    pub fn parts(&self) -> Vec<&Rule> {
+        let inner = match self {
+            Rule::Not(rule) | Rule::Limited(rule, ..) => std::slice::from_ref(&**rule),
+            Rule::All(rules) | Rule::Any(rules) => rules,
+            _ => &[],
+        };
+        [self].into_iter().chain(inner.iter().flat_map(Rule::parts)).collect()
     }
 
     /// The counters that the rule reads.
     pub fn counters(&self) -> Vec<Counter> {
-        match self {
-            Rule::Fixed(_) | Rule::Finished(..) => Vec::new(),
-            Rule::Not(rule) => rule.counters(),
-            Rule::All(rules) | Rule::Any(rules) => rules.iter().flat_map(Rule::counters).collect(),
-            Rule::Count(counter, ..) => vec![*counter],
-        }
+        let own = |rule: &Rule| match *rule {
+            Rule::Count(counter, ..)
+            | Rule::Limited(_, counter, _)
+            | Rule::Compare(Quantity::Count(counter), _) => vec![counter],
+            Rule::Total(ref counters, _) => counters.clone(),
+            _ => Vec::new(),
+        };
+        self.parts().into_iter().flat_map(own).collect()
     }
+}
+
+/// One number that a rule can watch. The last part of each is its position, row after row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Quantity {
+    /// In a component's state field of this name.
+    State(ComponentId, String, usize),
+    /// In an output port.
+    Port(PortId, usize),
+    /// In a parameter's base value.
+    Parameter(ParameterId, usize),
+    /// A counter.
+    Count(Counter),
 }
 
 /// Something that a scheduler counts.
@@ -61,13 +93,25 @@ pub enum Counter {
     NodesCalled(TimeScale),
     /// Complete spans of the first time scale within the current span of the second.
     Clock(TimeScale, TimeScale),
+    /// Iterations of a node within the current span of a time scale.
+    Executions(usize, TimeScale),
+    /// 1 if the node ran in the latest time step.
+    JustRan(usize),
+    /// Times that the condition which is this component has held.
+    Satisfactions(ComponentId),
+    /// Steps of absolute time. Where they are counted, every set takes one, even if nothing in it runs.
+    Ticks,
 }
 
 impl Counter {
     /// The time scale at whose start the counter returns to 0.
     pub fn span(self) -> TimeScale {
         match self {
-            Counter::Calls(_, span) | Counter::NodesCalled(span) | Counter::Clock(_, span) => span,
+            Counter::Calls(_, span)
+            | Counter::NodesCalled(span)
+            | Counter::Clock(_, span)
+            | Counter::Executions(_, span) => span,
+            Counter::JustRan(_) | Counter::Satisfactions(_) | Counter::Ticks => TimeScale::Life,
             Counter::CallsSince(..) => TimeScale::Trial,
         }
     }
@@ -84,6 +128,6 @@ pub enum Test {
     AtLeast,
     /// Above it.
     Above,
-    /// A multiple of it.
-    Multiple,
+    /// A multiple of it, plus this remainder.
+    Remainder(u32),
 }

@@ -1,16 +1,21 @@
 //! Conditions: when a node runs, when an integrator resets and when a trial ends.
 
-use super::{Count, List, TimeScale};
-use crate::schema::macros::{component, family};
+use super::{Comparison, Count, List, TimeScale};
+use crate::Domain::NonNegative;
+use crate::Numbers;
+use crate::schema::macros::{component, family, keywords};
+use crate::schema::parameter;
 
 family! {
     /// Any condition.
     Condition, ConditionKind {
         Always, Never, Not, All, Any, AllHaveRun, WhenFinished, WhenFinishedAny, WhenFinishedAll, EveryNCalls,
-        BeforeNCalls, AtNCalls, AfterNCalls, AfterCall,
+        BeforeNCalls, AtNCalls, AfterNCalls, AfterCall, AfterNCallsCombined, JustRan,
         BeforeTimeStep, AtTimeStep, AfterNTimeSteps, AfterTimeStep,
         AtTrialStart, BeforePass, AtPass, AfterNPasses, AfterPass, EveryNPasses,
-        BeforeTrial, AtTrial, AfterNTrials, AfterTrial,
+        BeforeTrial, AtTrial, AfterNTrials, AfterTrial, AtTrialNStart,
+        AtRunStart, AtRun, AfterNRuns, AfterRun, AtRunNStart,
+        NWhen, Threshold, TimeInterval, TimeTermination,
     }
 }
 
@@ -45,14 +50,26 @@ plain! {
     Any(conditions: List<Condition>),
     /// The node's own test says that it is finished. A node without a test always is.
     WhenFinished(node: String),
-    /// At least one of the nodes is finished.
+    /// At least one of the nodes is finished. An empty list means all of the composition's.
     WhenFinishedAny(nodes: List<String>),
-    /// All the nodes are finished.
+    /// All the nodes are finished. An empty list means all of the composition's.
     WhenFinishedAll(nodes: List<String>),
     /// The node has been called `n` times in this trial since the condition's owner last ran.
     EveryNCalls(node: String, n: Count),
     /// This is the first pass of a trial.
     AtTrialStart(),
+    /// The node ran in the latest time step, even if that was in an earlier trial.
+    JustRan(node: String),
+    /// This is the first trial of a run.
+    AtRunStart(),
+    /// Exactly `n` runs are complete.
+    AtRun(n: Count),
+    /// At least `n` runs are complete.
+    AfterNRuns(n: Count),
+    /// More than `n` runs are complete.
+    AfterRun(n: Count),
+    /// This is the first trial after exactly `n` runs.
+    AtRunNStart(n: Count),
 }
 
 component! {
@@ -74,6 +91,8 @@ counting! {
     AfterNCalls(node: String, n: Count),
     /// The node has been called more than `n` times.
     AfterCall(node: String, n: Count),
+    /// The nodes have been called at least `n` times between them.
+    AfterNCallsCombined(nodes: List<String>, n: Count),
     /// Fewer than `n` time steps have passed.
     BeforeTimeStep(n: Count),
     /// Exactly `n` time steps have passed.
@@ -100,4 +119,66 @@ counting! {
     AfterNTrials(n: Count),
     /// More than `n` trials are complete.
     AfterTrial(n: Count),
+    /// This is the first pass after exactly `n` trials.
+    AtTrialNStart(n: Count),
+}
+
+component! {
+    /// The condition holds, and has been found to hold fewer than `n` times in the model's life.
+    NWhen(condition: Condition) {
+        /// Default 1.
+        n: Count,
+    }
+}
+
+component! {
+    /// One number of a mechanism stands in some relation to a threshold, which is a parameter like any other.
+    ///
+    /// `parameter` is `value`, the name of an output port, a parameter's path within the mechanism, state such
+    /// as `function.previous_value`, or one of the counts of iterations `num_executions`, `execution_count` and
+    /// `num_executions_before_finished`.
+    Threshold(node: String, parameter: String, threshold: Numbers, comparator: Comparison) {
+        /// Which number, if there are several: an item and a unit of `value`, and one index for anything else.
+        indices: List<Count>,
+        /// The span within which `num_executions` counts. By default the trial.
+        time_scale: TimeScale,
+        /// The absolute tolerance of `==` and `!=`. Default 0.
+        atol: Numbers = parameter(0.0).scalar().within(NonNegative),
+        /// Their tolerance relative to the threshold. Default 0.
+        rtol: Numbers = parameter(0.0).scalar().within(NonNegative),
+    }
+}
+
+component! {
+    /// Absolute time is within some limits, and on a beat. All times are in milliseconds.
+    TimeInterval() {
+        /// The time from one beat to the next.
+        repeat: Numbers,
+        /// The earliest time.
+        start: Numbers,
+        /// The latest time.
+        end: Numbers,
+        /// Whether `start` itself counts, as by default.
+        start_inclusive: bool,
+        /// Whether `end` itself counts, as by default.
+        end_inclusive: bool,
+    }
+}
+
+component! {
+    /// Absolute time has reached `t` milliseconds.
+    TimeTermination(t: Numbers) {
+        /// Whether `t` itself counts, as by default.
+        inclusive: bool,
+    }
+}
+
+keywords! {
+    /// How a scheduler goes through the nodes.
+    SchedulingMode {
+        /// Set after set. In absolute time, a pass takes the greatest common divisor of the beats.
+        Standard = "STANDARD",
+        /// All nodes are in one set. A time step takes the greatest common divisor of all stated times.
+        ExactTime = "EXACT_TIME",
+    }
 }

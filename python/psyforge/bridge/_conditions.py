@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import psyneulink as pnl
 
+from psyforge.bridge import _counters
 from psyforge.bridge._reader import Path, Reader, Table, own_type, spell
 
 # The conditions that take each list of arguments.
 _ARGUMENTS = {
-    "": "Always Never AtTrialStart",
+    "": "Always Never AtTrialStart AtRunStart",
     "condition": "Not",
+    "condition n": "NWhen",
     "*conditions": "All Any",
     "*nodes": "WhenFinishedAny WhenFinishedAll",
     "*nodes time_scale": "AllHaveRun",
-    "node": "WhenFinished",
+    "*nodes n time_scale": "AfterNCallsCombined",
+    "node": "WhenFinished JustRan",
+    "n": "AtRun AfterNRuns AfterRun",
     "node n": "EveryNCalls",
     "node n time_scale": "BeforeNCalls AtNCalls AfterNCalls AfterCall",
     "n time_scale": """
@@ -24,7 +30,12 @@ _ARGUMENTS = {
     """,
 }
 _FIELDS = {kind: fields.split() for fields, kinds in _ARGUMENTS.items() for kind in kinds.split()}
-_SYNONYMS = {"And": "All", "Or": "Any"}
+_SYNONYMS = {"And": "All", "Or": "Any", "AtTrialNStart": "All", "AtRunNStart": "All"}
+# The times that each condition on absolute time can state, with the flag that says whether each itself counts.
+_TIMES = {
+    "TimeInterval": {"repeat": None, "start": "start_inclusive", "end": "end_inclusive"},
+    "TimeTermination": {"t": "inclusive"},
+}
 
 
 def time_scale_name(scale: Any) -> str:
@@ -36,33 +47,123 @@ def time_scale_name(scale: Any) -> str:
     )
 
 
-def condition(reader: Reader, live: Any, nodes: list[Any], owner: Path) -> Table:
-    """A condition over `nodes`, which belongs to the component at `owner`."""
-    kind = own_type(live) or ""
-    kind = _SYNONYMS.get(kind, kind)
-    if kind not in _FIELDS:
-        reader.refuse(owner, f"the condition {type(live).__name__}")
+def condition(reader: Reader, live: Any, nodes: list[Any], owner: Path, field: str = "condition") -> Table:
+    """A condition over `nodes`, which is a field of the component at `owner`."""
+    return _Place(reader, nodes, owner, (*owner, field)).convert(live)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a condition stands."""
+
+    reader: Reader
+    nodes: list[Any]
+    owner: Path
+    # What psyforge calls the condition, if it has state.
+    path: Path
+
+    def convert(self, live: Any) -> Table:
+        kind = own_type(live) or ""
+        kind = _SYNONYMS.get(kind, kind)
+        # These two ask about whichever node they were given to last.
+        if kind in ("EveryNCalls", "TimeInterval") and live.owner in self.nodes:
+            if (live.owner.name,) != self.owner[-1:]:
+                self._refuse(f"one {kind} object that is shared with `{live.owner.name}`")
+        if kind == "NWhen":
+            _counters.bind_satisfactions(self.reader, live, self.path)
+        if kind in _FIELDS:
+            return {"type": kind} | self._arguments(live, _FIELDS[kind])
+        if kind in _TIMES:
+            return {"type": kind} | _times(live, _TIMES[kind])
+        if kind == "Threshold":
+            return {"type": kind} | self._threshold(live)
+        self._refuse(f"the condition {type(live).__name__}")
         return {"type": "Always"}
 
-    def convert(argument: Any) -> Any:
-        if isinstance(argument, pnl.Condition) or hasattr(argument, "is_satisfied"):
-            return condition(reader, argument, nodes, owner)
-        if not isinstance(argument, pnl.Component):
-            return int(argument)
-        if not any(argument is node for node in nodes):
-            reader.refuse(owner, f"a condition on `{argument.name}`, which is in another composition,")
-        return spell((argument.name,))
+    def _refuse(self, feature: str) -> None:
+        self.reader.refuse(self.owner, feature)
 
-    arguments = [argument for argument in live.args if not isinstance(argument, pnl.TimeScale)]
-    table: Table = {"type": kind}
-    for field in _FIELDS[kind]:
-        if field == "time_scale":
-            table[field] = time_scale_name(time_scale(live))
-        elif field.startswith("*"):
-            table[field[1:]] = [convert(argument) for argument in arguments]
+    def _inner(self, live: Any, name: str) -> Table:
+        return replace(self, path=(*self.path, name)).convert(live)
+
+    def _node(self, live: Any) -> str:
+        if not any(live is node for node in self.nodes):
+            self._refuse(f"a condition on `{live.name}`, which is in another composition,")
+        return spell((live.name,))
+
+    def _arguments(self, live: Any, fields: list[str]) -> Table:
+        arguments = [argument for argument in live.args if not isinstance(argument, pnl.TimeScale)]
+        table: Table = {}
+        for field in fields:
+            match field:
+                case "time_scale":
+                    table[field] = time_scale_name(time_scale(live))
+                case "*conditions":
+                    table["conditions"] = [self._inner(each, str(at)) for at, each in enumerate(arguments)]
+                case "*nodes":
+                    table["nodes"] = [self._node(each) for each in arguments]
+                case "condition":
+                    table[field] = self._inner(arguments.pop(0), field)
+                case "node":
+                    table[field] = self._node(arguments.pop(0))
+                case _:
+                    table[field] = self._count(live.kwargs["n"] if "n" in live.kwargs else arguments.pop(0))
+        return table
+
+    def _count(self, n: Any) -> int:
+        if n is None or not float(n).is_integer():
+            self._refuse(f"a condition whose count is {n}")
+            return 1
+        return int(n)
+
+    def _threshold(self, live: Any) -> Table:
+        watched, name = live.dependency, live.parameter
+        node = watched
+        while not isinstance(node, (pnl.Mechanism, pnl.Composition)) and node.owner is not None:
+            node = node.owner
+        table: Table = {"node": self._node(node), "comparator": live.comparator}
+        table["threshold"] = np.array(live.threshold, dtype=float)
+        if live.comparator in ("==", "!="):
+            table |= {"atol": float(live.atol), "rtol": float(live.rtol)}
+
+        if watched is node and name in ("num_executions", "execution_count"):
+            return table | self._executions(node, name, live.indices)
+        if watched is node and name == "value":
+            return table | {"parameter": name, "indices": tuple(int(index) for index in live.indices or ())}
+        parts = [part for part in ("function", "integrator_function") if getattr(node, part, None) is watched]
+        if isinstance(watched, pnl.OutputPort) and name == "value":
+            table["parameter"] = watched.name
+        elif watched is node or parts:
+            table["parameter"] = spell((*parts, name))
         else:
-            table[field] = convert(arguments.pop(0))
-    return table
+            self._refuse(f"a threshold on `{name}` of `{watched.name}`")
+            return table
+        value = self.reader.value(watched, name)
+        positions = np.arange(np.size(value)).reshape(np.shape(value))[tuple(live.indices or ())]
+        return table | ({"indices": (positions.item(),)} if positions.size == 1 else {})
+
+    def _executions(self, node: Any, name: str, scale: Any) -> Table:
+        if name == "num_executions" and not isinstance(scale, pnl.TimeScale):
+            self._refuse("a threshold on `num_executions` without a time scale")
+            return {}
+        span = time_scale_name(scale) if name == "num_executions" else "LIFE"
+        if span == "LIFE" and any(each.controller is not None for each in node.compositions):
+            self._refuse(f"a threshold on a lifelong `{name}`, which a controller's simulations would add to,")
+        _counters.bind_executions(self.reader, node, name, span)
+        return {"parameter": name} | ({"time_scale": span} if name == "num_executions" else {})
+
+
+def _times(live: Any, flags: dict[str, str | None]) -> Table:
+    stated = [name for name in flags if getattr(live, name) is not None]
+    return {name: milliseconds(getattr(live, name)) for name in stated} | {
+        flag: bool(getattr(live, flag)) for name in stated if (flag := flags[name])
+    }
+
+
+def milliseconds(time: Any) -> int | tuple[float]:
+    """A time as structure. A bare float would pass for a parameter, whose change needs no new kernel."""
+    number = float(time.to("ms").magnitude)
+    return int(number) if number.is_integer() else (number,)
 
 
 def time_scale(live: Any) -> Any:

@@ -1,14 +1,17 @@
-//! What a scheduler counts, and the rules over it. Only what some rule reads is counted.
+//! What a scheduler counts. Only what some rule reads is counted.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use psyforge_builtins::Place;
 use psyforge_core::Choice;
-use psyforge_core::graph::{Composition, Counter, Graph, MechanismId, Node, Rule, Test};
+use psyforge_core::graph::{ComponentId, Composition, Counter, Graph, Node, Rule};
 use psyforge_core::library::TimeScale;
 use psyforge_ir::{Builder, Type, Value};
 
 use crate::context::State;
+
+const RUNS: Counter = Counter::Clock(TimeScale::Run, TimeScale::Life);
+const TRIALS_IN_RUN: Counter = Counter::Clock(TimeScale::Trial, TimeScale::Run);
 
 pub(crate) struct Counters {
     places: BTreeMap<Counter, Place>,
@@ -16,9 +19,13 @@ pub(crate) struct Counters {
     by_node: Vec<Vec<Counter>>,
 }
 
-/// The counters that decide when nodes run and when a trial ends.
+/// The rules that decide when nodes run and when a trial ends.
+pub(super) fn rules_of_passes(composition: &Composition) -> impl Iterator<Item = &Rule> {
+    composition.conditions.iter().chain([&composition.termination])
+}
+
 pub(super) fn read_in_passes(composition: &Composition) -> impl Iterator<Item = Counter> {
-    composition.conditions.iter().chain([&composition.termination]).flat_map(Rule::counters)
+    rules_of_passes(composition).flat_map(Rule::counters)
 }
 
 /// The counters that decide on resets, before a trial's passes begin.
@@ -51,43 +58,64 @@ impl Counters {
             }
         }
 
-        let node_name = |node: usize| graph.component_of(composition.nodes[node]).path.name();
+        if wanted.contains(&RUNS) {
+            wanted.insert(TRIALS_IN_RUN);
+        }
+
         let mut counters =
             Counters { places: BTreeMap::new(), by_node: vec![Vec::new(); composition.nodes.len()] };
         for counter in wanted {
-            let span = counter.span().keyword().to_lowercase();
-            let (name, nodes) = match counter {
-                Counter::Calls(node, _) => (format!("calls of {} in {span}", node_name(node)), vec![node]),
-                Counter::CallsSince(node, owner) => {
-                    (format!("calls of {} since {}", node_name(node), node_name(owner)), vec![node, owner])
-                }
-                Counter::NodesCalled(_) => (format!("nodes called in {span}"), Vec::new()),
-                Counter::Clock(unit, _) => {
-                    (format!("{} in {span}", unit.keyword().to_lowercase()), Vec::new())
-                }
-            };
+            let (owner, name) = state_field(graph, composition, counter);
             let place = Place::new(b, &name, Type::I32, 1);
             if counter.span() > TimeScale::Trial || lasting.contains(&counter) {
-                state.iter_mut().for_each(|state| state.keep(composition.component, &name, &place));
+                state.iter_mut().for_each(|state| state.keep(owner, &name, &place));
             }
-            BTreeSet::from_iter(nodes).into_iter().for_each(|node| counters.by_node[node].push(counter));
+            let nodes = match counter {
+                Counter::Calls(node, _) => BTreeSet::from([node]),
+                Counter::CallsSince(node, owner) => BTreeSet::from([node, owner]),
+                _ => BTreeSet::new(),
+            };
+            nodes.into_iter().for_each(|node| counters.by_node[node].push(counter));
             counters.places.insert(counter, place);
         }
         counters
+    }
+
+    pub(super) fn get(&self, b: &Builder, counter: Counter) -> Value {
+        self.places[&counter].get(b)
+    }
+
+    /// Counts one more, if `happened`.
+    pub(super) fn bump(&self, b: &Builder, counter: Counter, happened: Value) {
+        bump(b, &self.places[&counter], happened);
+    }
+
+    pub(super) fn keeps_absolute_time(&self) -> bool {
+        self.places.contains_key(&Counter::Ticks)
     }
 
     fn clear(&self, b: &Builder, which: impl Fn(Counter) -> bool) {
         self.places.iter().filter(|(counter, _)| which(**counter)).for_each(|(_, place)| place.set(b, 0));
     }
 
-    /// Clears the clocks that count within this time scale or a shorter one.
+    /// Begins a trial or a longer span, for the clocks and the counts of iterations.
     pub(crate) fn restart_clocks(&self, b: &Builder, scale: TimeScale) {
+        // No kernel knows that it is the last of its run, so a run is counted when the next begins.
+        if scale == TimeScale::Run && self.places.contains_key(&RUNS) {
+            self.bump(b, RUNS, b.ne(self.get(b, TRIALS_IN_RUN), 0));
+        }
+        self.rewind(b, scale);
+        self.clear(b, |counter| counts_iterations(counter) && counter.span() <= scale);
+    }
+
+    /// Clears the clocks that count within this time scale or a shorter one.
+    pub(super) fn rewind(&self, b: &Builder, scale: TimeScale) {
         self.clear(b, |counter| is_clock(counter) && counter.span() <= scale);
     }
 
-    /// Clears the counts of calls within this time scale or a shorter one.
+    /// Clears the scheduler's other counts within this time scale or a shorter one.
     pub(crate) fn restart_calls(&self, b: &Builder, scale: TimeScale) {
-        self.clear(b, |counter| !is_clock(counter) && counter.span() <= scale);
+        self.clear(b, |counter| !is_clock(counter) && !counts_iterations(counter) && counter.span() <= scale);
     }
 
     /// Counts the end of a time step, a pass or a trial, if `happened`.
@@ -96,6 +124,33 @@ impl Counters {
             .places
             .range(Counter::Clock(unit, TimeScale::TimeStep)..=Counter::Clock(unit, TimeScale::Life));
         clocks.for_each(|(_, place)| bump(b, place, happened));
+    }
+
+    /// Clears the counts of iterations within a pass, which PsyNeuLink does in the next pass's first time step.
+    pub(super) fn begin_time_step(&self, b: &Builder, is_first: Value) {
+        b.when(is_first, || {
+            self.clear(b, |counter| counts_iterations(counter) && counter.span() <= TimeScale::Pass)
+        });
+    }
+
+    /// Counts a time step in which these nodes may have run, if it `happened`.
+    pub(super) fn end_time_step(&self, b: &Builder, chosen: &[(usize, Value)], happened: Value) {
+        self.tick(b, TimeScale::TimeStep, happened);
+        self.places.get(&Counter::Ticks).into_iter().for_each(|ticks| bump(b, ticks, happened));
+        for (counter, place) in self.places.range(Counter::JustRan(0)..=Counter::JustRan(usize::MAX)) {
+            let own = chosen.iter().find(|&&(node, _)| Counter::JustRan(node) == *counter);
+            let ran = b.convert(own.map_or(false.into(), |&(_, chosen)| chosen), Type::I32);
+            place.set(b, b.select(happened, ran, place.get(b)));
+        }
+    }
+
+    /// Counts the iterations of a node's call.
+    pub(super) fn record_iterations(&self, b: &Builder, node: usize, iterations: impl Fn() -> Value) {
+        let [shortest, longest] =
+            [TimeScale::TimeStep, TimeScale::Life].map(|span| Counter::Executions(node, span));
+        for (&counter, place) in self.places.range(shortest..=longest) {
+            place.set(b, if counter == shortest { iterations() } else { b.add(place.get(b), iterations()) });
+        }
     }
 
     /// Counts a call of a node.
@@ -115,33 +170,27 @@ impl Counters {
             }
         }
     }
+}
 
-    /// Whether a rule holds now.
-    pub(crate) fn holds(
-        &self,
-        b: &Builder,
-        rule: &Rule,
-        is_finished: &dyn Fn(usize, MechanismId) -> Value,
-    ) -> Value {
-        let holds = |rule| self.holds(b, rule, is_finished);
-        match rule {
-            Rule::Fixed(value) => (*value).into(),
-            Rule::Not(rule) => b.not(holds(rule)),
-            Rule::All(rules) => rules.iter().fold(true.into(), |all, rule| b.and(all, holds(rule))),
-            Rule::Any(rules) => rules.iter().fold(false.into(), |any, rule| b.or(any, holds(rule))),
-            Rule::Finished(node, mechanism) => is_finished(*node, *mechanism),
-            Rule::Count(counter, test, n) => {
-                let count = self.places[counter].get(b);
-                match test {
-                    Test::Below => b.lt(count, *n),
-                    Test::Equal => b.eq(count, *n),
-                    Test::AtLeast => b.ge(count, *n),
-                    Test::Above => b.gt(count, *n),
-                    Test::Multiple => b.eq(b.div_rem(count, *n).1, 0),
-                }
-            }
-        }
-    }
+/// The component that has a counter in its state, and the counter's name there.
+fn state_field(graph: &Graph, composition: &Composition, counter: Counter) -> (ComponentId, String) {
+    let name = |node: usize| graph.component_of(composition.nodes[node]).path.name();
+    let span = counter.span().keyword().to_lowercase();
+    let field = match counter {
+        Counter::Calls(node, _) => format!("calls of {} in {span}", name(node)),
+        Counter::CallsSince(node, owner) => format!("calls of {} since {}", name(node), name(owner)),
+        Counter::NodesCalled(_) => format!("nodes called in {span}"),
+        Counter::Clock(unit, _) => format!("{} in {span}", unit.keyword().to_lowercase()),
+        Counter::Executions(node, _) => format!("executions of {} in {span}", name(node)),
+        Counter::JustRan(node) => format!("{} just ran", name(node)),
+        Counter::Ticks => "steps of absolute time".into(),
+        Counter::Satisfactions(condition) => return (condition, "satisfactions".into()),
+    };
+    (composition.component, field)
+}
+
+fn counts_iterations(counter: Counter) -> bool {
+    matches!(counter, Counter::Executions(..))
 }
 
 pub(super) fn is_clock(counter: Counter) -> bool {

@@ -1,60 +1,67 @@
 //! The scheduler's algorithm, which is that of PsyNeuLink's graph-scheduler.
 
-use psyforge_core::graph::{Composition, Counter, MechanismId, Rule};
-use psyforge_core::library::TimeScale;
-use psyforge_ir::{Builder, Value};
+use psyforge_core::graph::{Composition, Counter};
+use psyforge_core::library::{ControllerMode, TimeScale};
+use psyforge_ir::Value;
 
-use super::Counters;
+use super::rules::Tester;
 
-/// What a scheduler asks of the world.
+/// What a scheduler sets going.
 pub(super) trait Driver {
-    /// Whether a node, which is this mechanism, passes its test for being finished.
-    fn is_finished(&self, node: usize, mechanism: MechanismId) -> Value;
     /// Runs those members of a set that were chosen.
     fn time_step(&self, set: usize, nodes: &[(usize, Value)]);
     /// Whether another pass may be made.
     fn begin_pass(&self) -> Value;
+    /// Comes before and after each pass and each time step.
+    fn boundary(&self, _: TimeScale, _: ControllerMode) {}
 }
 
 /// Makes passes until the trial ends.
-pub(super) fn passes(b: &Builder, composition: &Composition, counters: &Counters, driver: &dyn Driver) {
-    let holds = |rule: &Rule| counters.holds(b, rule, &|node, mechanism| driver.is_finished(node, mechanism));
-    let goes_on = || b.not(holds(&composition.termination));
+pub(super) fn passes(composition: &Composition, tester: Tester, driver: &dyn Driver) {
+    let Tester { b, counters, .. } = tester;
+    let goes_on = |asked| b.and(asked, b.not(tester.holds(&composition.termination, asked)));
     counters.restart_calls(b, TimeScale::Trial);
-    b.when(goes_on(), || {
+    b.when(goes_on(true.into()), || {
         b.repeat_long(|| {
             let allowed = driver.begin_pass();
             counters.restart_calls(b, TimeScale::Pass);
+            driver.boundary(TimeScale::Pass, ControllerMode::Before);
             let (running, idle) = (b.local("pass_goes_on", allowed), b.local("pass_is_idle", true));
+            let time_step = |happens, chosen: &[(usize, Value)], run: &dyn Fn()| {
+                counters.begin_time_step(b, b.and(happens, b.get(idle)));
+                b.when(happens, || driver.boundary(TimeScale::TimeStep, ControllerMode::Before));
+                run();
+                b.when(happens, || driver.boundary(TimeScale::TimeStep, ControllerMode::After));
+                counters.end_time_step(b, chosen, happens);
+                b.update(idle, |idle| b.and(idle, b.not(happens)));
+            };
             for (index, set) in composition.sets.iter().enumerate() {
-                b.update(running, |running| b.and(running, goes_on()));
-                let chosen = choose(b, composition, counters, set, b.get(running), &holds);
-                driver.time_step(index, &chosen);
-                let any = chosen.iter().fold(false.into(), |any, &(_, chosen)| b.or(any, chosen));
-                counters.tick(b, TimeScale::TimeStep, any);
-                b.update(idle, |idle| b.and(idle, b.not(any)));
+                b.update(running, goes_on);
+                let chosen = choose(composition, tester, set, b.get(running));
+                let happens = match counters.keeps_absolute_time() {
+                    true => b.get(running),
+                    false => chosen.iter().fold(false.into(), |any, &(_, chosen)| b.or(any, chosen)),
+                };
+                time_step(happens, &chosen, &|| driver.time_step(index, &chosen));
             }
-            counters.tick(b, TimeScale::TimeStep, b.get(idle));
+            if !counters.keeps_absolute_time() {
+                time_step(b.get(idle), &[], &|| ());
+            }
+            driver.boundary(TimeScale::Pass, ControllerMode::After);
             counters.tick(b, TimeScale::Pass, true.into());
-            counters.restart_clocks(b, TimeScale::Pass);
-            b.and(allowed, goes_on())
+            counters.rewind(b, TimeScale::Pass);
+            goes_on(allowed)
         });
     });
 }
 
 /// Decides which members of a set run, and counts their calls.
-fn choose(
-    b: &Builder,
-    composition: &Composition,
-    counters: &Counters,
-    set: &[usize],
-    enabled: Value,
-    holds: &dyn Fn(&Rule) -> Value,
-) -> Vec<(usize, Value)> {
+fn choose(composition: &Composition, tester: Tester, set: &[usize], enabled: Value) -> Vec<(usize, Value)> {
+    let Tester { b, counters, .. } = tester;
     let chosen: Vec<_> = set.iter().map(|_| b.local("chosen", false)).collect();
     let scan = || {
         set.iter().zip(&chosen).fold(false.into(), |changed, (&node, &chosen)| {
-            let joins = b.and(b.and(enabled, b.not(b.get(chosen))), holds(&composition.conditions[node]));
+            let joins = tester.holds(&composition.conditions[node], b.and(enabled, b.not(b.get(chosen))));
             b.when(joins, || {
                 b.set(chosen, true);
                 counters.record_call(b, node);
@@ -63,14 +70,14 @@ fn choose(
         })
     };
     // A call counts as soon as it is chosen, so it can let another member of the set join.
-    let watches_a_peer = |&node: &usize| {
+    let needs_rescan = |&node: &usize| {
         composition.conditions[node].counters().into_iter().any(|counter| match counter {
             Counter::Calls(other, _) | Counter::CallsSince(other, _) => other != node && set.contains(&other),
-            Counter::NodesCalled(_) => set.len() > 1,
-            Counter::Clock(..) => false,
+            Counter::NodesCalled(_) | Counter::Satisfactions(_) => set.len() > 1,
+            Counter::Clock(..) | Counter::Executions(..) | Counter::JustRan(_) | Counter::Ticks => false,
         })
     };
-    if set.iter().any(watches_a_peer) {
+    if set.iter().any(needs_rescan) {
         b.repeat(scan);
     } else {
         scan();

@@ -1,11 +1,12 @@
 //! Resolves a schedule at compile time, by running the scheduler's code with no nodes behind it.
 
-use psyforge_core::graph::{Composition, Counter, Graph, MechanismId};
+use psyforge_core::graph::{ComponentId, Composition, Counter, Graph, MechanismId, Quantity};
 use psyforge_core::library::TimeScale;
 use psyforge_ir::{Access, Buffer, Builder, Interpreter, Storage, Type, Value, Var};
 
 use super::counters::{Counters, is_clock, read_by_resets, read_in_passes};
 use super::dynamic::{self, Driver};
+use super::rules::{Observer, Tester};
 
 /// A trial with more passes than this keeps its scheduler, whose cost is then small beside theirs.
 const MOST_PASSES: u32 = 256;
@@ -29,7 +30,7 @@ impl Stretch {
 pub(super) fn schedule(graph: &Graph, composition: &Composition) -> Option<Vec<Stretch>> {
     let outlasts_trial = read_in_passes(composition).any(|counter| counter.span() > TimeScale::Trial);
     let counts_for_resets = read_by_resets(graph, composition).any(|counter| match counter {
-        Counter::Clock(TimeScale::Trial, _) => false,
+        Counter::Clock(TimeScale::Trial | TimeScale::Run, _) => false,
         _ => !is_clock(counter) || counter.span() > TimeScale::Trial,
     });
     if outlasts_trial || counts_for_resets {
@@ -63,7 +64,7 @@ fn rehearse(graph: &Graph, composition: &Composition) -> Option<Vec<bool>> {
     };
     let counters = Counters::declare(&b, graph, composition, None);
     counters.restart_clocks(&b, TimeScale::Life);
-    dynamic::passes(&b, composition, &counters, &rehearsal);
+    dynamic::passes(composition, Tester { b: &b, counters: &counters, observer: &rehearsal }, &rehearsal);
     b.store(summary, 0, b.select(b.get(rehearsal.known), b.get(rehearsal.passes), u32::MAX));
 
     let (trace, summary) = (Storage::zeroed(4 * nodes * (MOST_PASSES as usize + 1)), Storage::zeroed(4));
@@ -83,7 +84,7 @@ struct Rehearsal<'a> {
     has_run: Vec<Var>,
 }
 
-impl Driver for Rehearsal<'_> {
+impl Observer for Rehearsal<'_> {
     /// A mechanism that iterates without limit is finished once it has run.
     fn is_finished(&self, node: usize, mechanism: MechanismId) -> Value {
         let b = self.b;
@@ -94,6 +95,13 @@ impl Driver for Rehearsal<'_> {
         true.into()
     }
 
+    fn compare(&self, _: &Quantity, _: ComponentId) -> Value {
+        self.b.set(self.known, false);
+        true.into()
+    }
+}
+
+impl Driver for Rehearsal<'_> {
     fn time_step(&self, _: usize, nodes: &[(usize, Value)]) {
         let b = self.b;
         let row = b.mul(b.sub(b.get(self.passes), 1), self.has_run.len());

@@ -7,29 +7,42 @@ mod counters;
 mod dynamic;
 mod fixed;
 mod plan;
+mod rules;
 
 use std::collections::BTreeSet;
 
-use psyforge_core::graph::{Composition, CompositionId, Graph, MechanismId, Node, PortId};
+use psyforge_core::graph::{Composition, CompositionId, Graph, Node, PortId, Rule};
+use psyforge_core::library::{ControllerMode, TimeScale};
 use psyforge_ir::Value;
 
 pub(crate) use counters::Counters;
 use dynamic::Driver;
 use fixed::Stretch;
 pub(crate) use plan::{Plan, plans};
+use rules::Running;
 
 use crate::context::{Context, Tag};
 use crate::{CauseKind, composition, mechanism};
 
-/// Runs the passes of one trial.
-pub(crate) fn run_passes(cx: &Context, id: CompositionId) {
+/// Whether a rule over a composition's counters holds now.
+pub(crate) fn holds(cx: &Context, id: CompositionId, rule: &Rule) -> Value {
+    Running { cx, id }.tester().holds(rule, true.into())
+}
+
+/// Runs the passes of one trial. Unless its schedule is fixed, `boundary` comes around each pass and time step.
+pub(crate) fn run_passes(cx: &Context, id: CompositionId, boundary: &dyn Fn(TimeScale, ControllerMode)) {
     let composition = &cx.graph[id];
     let mut read_within_set = vec![BTreeSet::new(); composition.nodes.len()];
     composition.links_within_sets().for_each(|link| _ = read_within_set[link.from].insert(link.sender));
-    let live = Live { cx, id, composition, read_within_set };
+    let live = Live { cx, id, composition, read_within_set, boundary };
     match &cx.plans[id.0].stretches {
         Some(stretches) => stretches.iter().for_each(|(stretch, is_long)| live.replay(stretch, *is_long)),
-        None => dynamic::passes(&cx.m, composition, &cx.counters[id.0], &live),
+        None => dynamic::passes(composition, Running { cx, id }.tester(), &live),
+    }
+    // A rule that no trial gets as far as testing has still been taken into account.
+    let comparisons = counters::rules_of_passes(composition).flat_map(Rule::parts);
+    for rule in comparisons.filter(|rule| matches!(rule, Rule::Compare(..))) {
+        cx.m.block(|| holds(cx, id, rule));
     }
 }
 
@@ -40,6 +53,7 @@ struct Live<'a> {
     composition: &'a Composition,
     /// For each node, those of its ports that another member of its set reads.
     read_within_set: Vec<BTreeSet<PortId>>,
+    boundary: &'a dyn Fn(TimeScale, ControllerMode),
 }
 
 impl Live<'_> {
@@ -63,6 +77,18 @@ impl Live<'_> {
         }
     }
 
+    /// How many iterations a node's latest call made.
+    fn iterations(&self, node: usize) -> Value {
+        let cx = self.cx;
+        match self.composition.nodes[node] {
+            Node::Mechanism(id) if cx.graph[id].loops() => cx
+                .site(cx.graph[id].component, Tag::Execute)
+                .state("num_executions_before_finished")
+                .get(&cx.m),
+            _ => 1u32.into(),
+        }
+    }
+
     fn count_passes(&self, passes: u32) {
         let (cx, m) = (self.cx, self.cx.m);
         m.update(cx.flags.passes, |so_far| m.add(so_far, passes));
@@ -74,10 +100,6 @@ impl Live<'_> {
 }
 
 impl Driver for Live<'_> {
-    fn is_finished(&self, _: usize, mechanism: MechanismId) -> Value {
-        mechanism::is_finished(self.cx, mechanism)
-    }
-
     fn time_step(&self, set: usize, nodes: &[(usize, Value)]) {
         let cx = self.cx;
         let read = self.composition.sets[set].iter().flat_map(|&node| &self.read_within_set[node]);
@@ -87,13 +109,20 @@ impl Driver for Live<'_> {
                 Node::Mechanism(id) => mechanism::function(cx, id, Tag::Execute),
                 Node::Composition(id) => composition::nested_trial(cx, id),
             };
-            cx.m.when(chosen, || cx.call(function));
+            cx.m.when(chosen, || {
+                cx.call(function);
+                cx.counters[self.id.0].record_iterations(&cx.m, node, || self.iterations(node));
+            });
         }
     }
 
     fn begin_pass(&self) -> Value {
         self.count_passes(1);
         self.cx.is_sound()
+    }
+
+    fn boundary(&self, scale: TimeScale, side: ControllerMode) {
+        (self.boundary)(scale, side);
     }
 }
 

@@ -1,0 +1,96 @@
+//! Finds the number that a `Threshold` watches.
+
+use crate::Choice;
+use crate::error::Result;
+use crate::expression::Shape;
+use crate::graph::{ComponentId, Counter, Entry, Mechanism, Node, Quantity, Rule};
+use crate::library::{Comparison, TimeScale};
+use crate::resolve::Resolver;
+use crate::resolve::composition::Scope;
+use crate::schema::{Reader, optional_parameter};
+
+impl Resolver {
+    pub(super) fn threshold(&mut self, scope: &Scope, id: ComponentId, reader: &Reader) -> Result<Rule> {
+        let node = scope.node(&reader.part("node"))?;
+        let Node::Mechanism(mechanism) = scope.nodes[node] else {
+            return Err(reader.part("node").error("must be a mechanism, not a composition"));
+        };
+        let quantity = self.quantity(node, &self.graph[mechanism], reader)?;
+
+        let comparator: Comparison = reader.part("comparator").choice()?;
+        self.enter(id, "comparator", Entry::Keyword(comparator.keyword()));
+        self.parameter(id, "threshold", &optional_parameter().scalar(), &reader.part("threshold"), &[])?;
+        if matches!(comparator, Comparison::Equal | Comparison::NotEqual) {
+            self.fields(id, reader, &[], &[])?;
+        } else {
+            reader.refuse(&["atol", "rtol"], "has an effect only on `==` and `!=`")?;
+        }
+        Ok(Rule::Compare(quantity, id))
+    }
+
+    fn quantity(&self, node: usize, mechanism: &Mechanism, reader: &Reader) -> Result<Quantity> {
+        let (graph, stated) = (&self.graph, reader.part("parameter"));
+        let name = stated.text()?;
+        if name != "num_executions" {
+            reader.refuse(&["time_scale"], "has an effect only on `num_executions`")?;
+        }
+        let among = |len| position(reader, Shape::Vector(len));
+        let executions = |span| among(1).map(|_| Quantity::Count(Counter::Executions(node, span)));
+        let own_state = |at| Quantity::State(mechanism.component, name.into(), at);
+        match name {
+            "value" => return position(reader, Shape::Rows(mechanism.value.clone())).map(own_state),
+            "num_executions" => return executions(reader.choice_or("time_scale", TimeScale::Trial)?),
+            "execution_count" => return executions(TimeScale::Life),
+            "num_executions_before_finished" if mechanism.stepping.is_some() => {
+                return among(1).map(own_state);
+            }
+            _ => {}
+        }
+        if let Some(&port) = mechanism.output_ports.iter().find(|&&port| graph[port].path.name() == name) {
+            return Ok(Quantity::Port(port, among(graph[port].width)?));
+        }
+        if let Some((function, field, len)) = self.function_state(mechanism, name) {
+            return Ok(Quantity::State(function, field.into(), among(len)?));
+        }
+        let found = graph.parameter_within(&graph[mechanism.component].path, name);
+        let id = found.map_err(|message| stated.error(message))?;
+        Ok(Quantity::Parameter(id, among(graph[id].value.values().len())?))
+    }
+
+    /// The function, the field and the length of state such as `function.previous_value`.
+    fn function_state<'a>(
+        &self,
+        mechanism: &Mechanism,
+        path: &'a str,
+    ) -> Option<(ComponentId, &'a str, usize)> {
+        let (part, field) = path.split_once('.')?;
+        let &Entry::Function(id) = self.graph[mechanism.component].fields.get(part)? else { return None };
+        let function = self.graph[id].function.as_ref()?;
+        let len =
+            (function.kind.is_integrator() && field == "previous_value").then(|| function.input.iter().sum());
+        Some((id, field, len?))
+    }
+}
+
+/// Where the field `indices` leads within a value. A negative index counts from the end.
+fn position(reader: &Reader, mut shape: Shape) -> Result<usize> {
+    let mut position = 0;
+    for stated in reader.items("indices") {
+        let sizes = match &shape {
+            Shape::Scalar => return Err(stated.error("has more indices than the value has dimensions")),
+            Shape::Vector(len) => vec![1; *len],
+            Shape::Rows(widths) => widths.clone(),
+        };
+        let len = sizes.len() as f64;
+        let written =
+            stated.numbers()?.as_scalar().filter(|at| at.fract() == 0.0 && (-len..len).contains(at));
+        let written = written.ok_or_else(|| stated.error(format!("must be an index into {shape}")))?;
+        let index = written.rem_euclid(len) as usize;
+        position += sizes[..index].iter().sum::<usize>();
+        shape = if matches!(shape, Shape::Rows(_)) { Shape::Vector(sizes[index]) } else { Shape::Scalar };
+    }
+    match shape.size() {
+        1 => Ok(position),
+        _ => Err(reader.part("indices").error(format!("must lead to one number, not to {shape}"))),
+    }
+}
