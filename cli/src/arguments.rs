@@ -109,6 +109,9 @@ pub(crate) struct JobArguments {
     /// Repeat or cut the inputs to this many trials
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub trials: Option<usize>,
+    /// Turn learning on
+    #[arg(long)]
+    pub learn: bool,
     /// Seed all noise. Without it a run uses the model's own seeds, and a sweep picks one and reports it
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub seed: Option<u64>,
@@ -147,6 +150,9 @@ pub(crate) struct Recording {
 
 #[derive(Debug, Args)]
 pub(crate) struct RunArguments {
+    /// Write the model, with the weights that it has learnt, to this .toml or .json file
+    #[arg(long, value_name = "FILE", requires = "learn")]
+    pub save_model: Option<PathBuf>,
     #[command(flatten)]
     pub recording: Recording,
     #[command(flatten)]

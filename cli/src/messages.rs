@@ -32,8 +32,7 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
 
 /// States the size of a job that is big: the product of some factors, and any searches within each trial.
 pub(crate) fn announce(model: &Model, factors: &[(u64, &str)]) {
-    let controllers = model.graph().compositions.iter().filter_map(|inner| inner.controller.as_ref());
-    let searched = controllers.map(|controller| controller.points).fold(0, u64::saturating_add);
+    let searched = model.graph().searches().map(|search| search.simulations()).fold(0, u64::saturating_add);
     if factors.iter().map(|(count, _)| *count).fold(searched.max(1), u64::saturating_mul) < BIG_JOB {
         return;
     }

@@ -89,7 +89,11 @@ impl JobArguments {
 
     pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, grid: &GridArguments) -> Result<Sweep> {
         let sweep = self.model.sweep(model, inputs, &grid.grid, self.compiler.rng)?;
-        Ok(sweep.estimates(grid.estimates).noise(grid.noise).maybe(self.trials, Sweep::trials))
+        Ok(sweep
+            .learn(self.learn)
+            .estimates(grid.estimates)
+            .noise(grid.noise)
+            .maybe(self.trials, Sweep::trials))
     }
 
     /// Adds the name of the inputs file to an error that is about its content.

@@ -72,11 +72,23 @@ fn edges(graph: &Graph, composition: &Composition, lines: &mut Vec<String>) {
             edge(graph[id].output_ports[0], id, LinkKind::Mapping, false);
         }
     }
+    for node in &composition.nodes {
+        if let Node::Mechanism(id) = *node
+            && let Some(learning) = &graph[id].learning
+            && let Some(receiver) = graph.mechanism_of(graph[learning.matrix].component)
+        {
+            edge(learning.signal, receiver, LinkKind::Modulation, true);
+        }
+    }
     for link in &composition.links {
         edge(link.sender, link.receiver, link.kind, link.feedback);
     }
     if let Some(controller) = &composition.controller {
-        edge(controller.objective, controller.mechanism, LinkKind::Mapping, false);
+        let afferents = graph[controller.mechanism].input_ports.iter().flat_map(|port| &port.afferents);
+        let objective = controller.search.iter().map(|search| search.objective);
+        for sender in objective.chain(afferents.map(|afferent| afferent.sender)) {
+            edge(sender, controller.mechanism, LinkKind::Mapping, false);
+        }
         for &(signal, target) in &controller.targets {
             edge(signal, target, LinkKind::Modulation, true);
         }

@@ -25,7 +25,8 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    pub(crate) fn of_extension(path: &Path) -> Option<Syntax> {
+    /// The syntax that the name of a file stands for, if it ends in `.toml` or `.json`.
+    pub fn of_extension(path: &Path) -> Option<Syntax> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "toml" => Some(Syntax::Toml),
             "json" => Some(Syntax::Json),

@@ -137,6 +137,7 @@ class Model:
         reduce: Literal["mean"] | None = None,
         trials: int | None = None,
         outputs: Outputs | None = None,
+        learn: bool = False,
         device: str = "cpu",
         precision: Precision = "f64",
         threads: int | None = None,
@@ -158,6 +159,7 @@ class Model:
             seed: Makes the sweep repeatable. Without one, a seed is picked and reported.
             noise: Whether an estimate draws the same numbers at every point, or `fresh` ones.
             reduce: `mean` averages the unflagged estimates on the device, in bounded memory.
+            learn: Whether learning is on. Each simulation learns for itself, from the model's own weights.
             device: As for `compile`, and so are the remaining options.
 
         Returns:
@@ -176,6 +178,7 @@ class Model:
             reduce=reduce,
             trials=trials,
             outputs=outputs,
+            learn=learn,
             progress=progress,
         )
 
@@ -192,6 +195,7 @@ class Model:
         rng: Rng = "fast",
         math: Math = "portable",
         trials: int | None = None,
+        learn: bool = False,
         device: str = "cpu",
         precision: Precision = "f64",
         threads: int | None = None,
@@ -219,6 +223,7 @@ class Model:
             noise=noise,
             rng=rng,
             trials=trials,
+            learn=learn,
             progress=progress,
         )
 

@@ -17,6 +17,8 @@ from psyforge.errors import Error, Flagged, InputError
 if TYPE_CHECKING:
     import xarray
 
+    from psyforge._model import Model
+
 Precision: TypeAlias = Literal["f64", "f32"]
 Math: TypeAlias = Literal["portable", "fast"]
 Rng: TypeAlias = Literal["exact", "fast", "own"]
@@ -113,7 +115,26 @@ class Simulator:
         Raises:
             Flagged: A trial gave no valid result. It holds the trials before that one.
         """
-        request = self._run_request(inputs, trials, outputs)
+        return self._run(self._run_request(inputs, trials, outputs, learn=False), progress)
+
+    def learn(
+        self,
+        inputs: Inputs,
+        trials: int | None = None,
+        *,
+        outputs: Outputs | None = None,
+        progress: bool | None = None,
+    ) -> RunResults:
+        """`run`, with learning on. The targets are among the inputs."""
+        return self._run(self._run_request(inputs, trials, outputs, learn=True), progress)
+
+    def learnt_model(self) -> Model:
+        """The model with each matrix as it stands now, to save or to sweep."""
+        from psyforge._model import Model
+
+        return Model(self._engine.learnt_model())
+
+    def _run(self, request: _native.RunRequest, progress: bool | None) -> RunResults:
         with reporting(progress, self._model.name(), "trials") as on_progress:
             answer = self._engine.run(request, on_progress)
         warn(answer["warnings"])
@@ -134,6 +155,7 @@ class Simulator:
         reduce: Literal["mean"] | None = None,
         trials: int | None = None,
         outputs: Outputs | None = None,
+        learn: bool = False,
         progress: bool | None = None,
     ) -> xarray.Dataset:
         """`Model.sweep` on this device. It neither reads nor changes the state.
@@ -142,7 +164,7 @@ class Simulator:
         """
         from psyforge._dataset import dataset
 
-        run = self._run_request(inputs, trials, outputs)
+        run = self._run_request(inputs, trials, outputs, learn=learn)
         request = _sweep_request(run, grid, estimates, seed, noise, rng, reduce)
         for path in request["grid"].keys() & _RESERVED_DIMENSIONS:
             raise InputError(f"the results already have a `{path}`; give the grid more of that path")
@@ -163,6 +185,7 @@ class Simulator:
         noise: Noise = "shared",
         rng: Rng | None = None,
         trials: int | None = None,
+        learn: bool = False,
         progress: bool | None = None,
     ) -> SearchResult:
         """`Model.search` on this device. It neither reads nor changes the state.
@@ -172,7 +195,9 @@ class Simulator:
         if (maximize is None) == (minimize is None):
             raise InputError("a search needs exactly one of `maximize` and `minimize`")
         goal = _arguments.name_of(minimize if maximize is None else maximize)
-        request = _sweep_request(self._run_request(inputs, trials, None), grid, estimates, seed, noise, rng)
+        request = _sweep_request(
+            self._run_request(inputs, trials, None, learn=learn), grid, estimates, seed, noise, rng
+        )
         with reporting(progress, self._model.name(), "simulations") as on_progress:
             answer = self._engine.search(request, goal, maximize is None, on_progress)
         report = answer["report"]
@@ -205,8 +230,13 @@ class Simulator:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a simulator cannot be pickled or copied, but its model and its `state` can")
 
-    def _run_request(self, inputs: Inputs, trials: int | None, outputs: Outputs | None) -> _native.RunRequest:
+    def _run_request(
+        self, inputs: Inputs, trials: int | None, outputs: Outputs | None, *, learn: bool
+    ) -> _native.RunRequest:
+        if learn not in (True, False):
+            raise InputError(f"`learn` must be True or False, not {learn!r}")
         return {
+            "learn": bool(learn),
             "inputs": _arguments.inputs(self._model, inputs),
             "trials": None if trials is None else whole("trials", trials),
             "outputs": _arguments.outputs(outputs),

@@ -44,11 +44,15 @@ pub(crate) struct RunRequest<'py> {
     inputs: IndexMap<String, PyReadonlyArray2<'py, f64>>,
     trials: Option<usize>,
     outputs: Option<Vec<String>>,
+    learn: bool,
 }
 
 impl RunRequest<'_> {
     pub(crate) fn into_run(self) -> Run {
-        Run::new(inputs(self.inputs)).with_any(self.trials, Run::trials).with_any(self.outputs, Run::outputs)
+        Run::new(inputs(self.inputs))
+            .learn(self.learn)
+            .with_any(self.trials, Run::trials)
+            .with_any(self.outputs, Run::outputs)
     }
 }
 
@@ -58,6 +62,7 @@ pub(crate) struct SweepRequest<'py> {
     inputs: IndexMap<String, PyReadonlyArray2<'py, f64>>,
     trials: Option<usize>,
     outputs: Option<Vec<String>>,
+    learn: bool,
     grid: IndexMap<String, PyReadonlyArray1<'py, f64>>,
     estimates: u64,
     seed: Option<u64>,
@@ -69,6 +74,7 @@ pub(crate) struct SweepRequest<'py> {
 impl SweepRequest<'_> {
     pub(crate) fn into_sweep(self) -> PyResult<Sweep> {
         let sweep = Sweep::new(inputs(self.inputs))
+            .learn(self.learn)
             .estimates(self.estimates)
             .noise(parse(self.noise)?)
             .with_any(self.trials, Sweep::trials)

@@ -78,7 +78,12 @@ impl Model {
     fn input_sizes(&self, node: &str) -> Option<Vec<usize>> {
         let graph = self.0.graph();
         let ports = graph[graph.find_input(node).ok()?].input_ports.iter();
-        Some(ports.filter(|port| port.external.is_some()).map(|port| port.default.len()).collect())
+        Some(
+            ports
+                .filter(|port| port.external.is_some() && port.has_own_input())
+                .map(|port| port.socket_width())
+                .collect(),
+        )
     }
 
     /// The full path of an output port.

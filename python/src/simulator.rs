@@ -57,6 +57,10 @@ impl Simulator {
         self.write(py, None, |simulator| simulator.set_state(fields))
     }
 
+    fn learnt_model(&self, py: Python<'_>) -> PyResult<Model> {
+        self.read(py, None, psyforge::Simulator::learnt_model).map(Model)
+    }
+
     fn run<'py>(
         &self,
         py: Python<'py>,

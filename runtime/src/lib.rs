@@ -16,6 +16,7 @@ mod simulator;
 mod state;
 mod sweep;
 mod trials;
+mod weights;
 
 pub use apply::Apply;
 pub use error::{Error, Result};

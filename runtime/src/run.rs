@@ -24,18 +24,25 @@ pub struct Run {
     inputs: Inputs,
     trials: Option<usize>,
     outputs: Option<Vec<String>>,
+    learn: bool,
 }
 
 impl Run {
     /// One trial for each row of the inputs, recording the model's results.
     pub fn new(inputs: Inputs) -> Run {
-        Run { inputs, trials: None, outputs: None }
+        Run { inputs, trials: None, outputs: None, learn: false }
     }
 
     /// The number of trials. The inputs repeat, or are cut, to fit.
     #[must_use]
     pub fn trials(self, trials: usize) -> Run {
         Run { trials: Some(trials), ..self }
+    }
+
+    /// Whether learning is on.
+    #[must_use]
+    pub fn learn(self, learn: bool) -> Run {
+        Run { learn, ..self }
     }
 
     /// Records these ports, of any nodes, in place of the model's results.
@@ -89,12 +96,17 @@ impl RunResults {
 impl Simulator {
     /// Runs one trial for each row of the inputs, from where the last run ended.
     pub fn run(&mut self, inputs: &Inputs) -> Result<RunResults> {
-        self.run_trials(inputs, None, None)
+        self.run_trials(inputs, None, None, false)
     }
 
-    /// The same, with a choice of trials and outputs.
+    /// The same, with learning on. [`learnt_model`](Self::learnt_model) then has the new weights.
+    pub fn learn(&mut self, inputs: &Inputs) -> Result<RunResults> {
+        self.run_trials(inputs, None, None, true)
+    }
+
+    /// A run with a choice of trials, outputs and learning.
     pub fn run_with(&mut self, run: &Run) -> Result<RunResults> {
-        self.run_trials(&run.inputs, run.trials, run.outputs.as_deref())
+        self.run_trials(&run.inputs, run.trials, run.outputs.as_deref(), run.learn)
     }
 
     fn run_trials(
@@ -102,9 +114,10 @@ impl Simulator {
         inputs: &Inputs,
         count: Option<usize>,
         names: Option<&[String]>,
+        learn: bool,
     ) -> Result<RunResults> {
         let graph = self.model.graph();
-        let trials = Trials::new(graph, inputs, count, self.options.real())?;
+        let trials = Trials::new(graph, inputs, count, learn, self.options.real())?;
         let outputs = Outputs::select(&self.model, names)?;
         let width = outputs.width()
             + search_columns(graph).iter().map(|(_, signals, values)| signals + values).sum::<usize>();
@@ -159,6 +172,8 @@ impl Simulator {
                 first_trial: done as u32,
                 rows: trials.rows,
                 step_limit,
+                learning: trials.learning,
+                ends_run: done + count == total,
                 ..Launch::default()
             };
             buffers.launch.write(0, &launch.to_bytes())?;

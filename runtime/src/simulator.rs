@@ -121,8 +121,8 @@ impl Simulator {
     ///
     /// The first change of a parameter costs one more compilation; later ones cost none.
     pub fn set(&mut self, path: &str, value: impl Into<Numbers>) -> Result<()> {
-        let id = self.model.graph().find_parameter(path)?.parameter;
-        let mut changed = self.model.clone();
+        let target = self.model.graph().find_parameter(path)?;
+        let (id, mut changed) = (target.parameter, self.model.clone());
         changed.set(path, value)?;
         let (old, new) = (&self.model.graph()[id], &changed.graph()[id]);
         if old.value.widths() != new.value.widths() {
@@ -143,11 +143,12 @@ impl Simulator {
             }
             let fresh = State::initial(changed.graph(), &self.run_lowering(), None)?;
             self.state.iter_mut().for_each(|state| state.copy_generator(old.component, &fresh));
-        } else if self.compilations() > 0 && old.value != new.value {
+        } else if self.compilations() > 0 && old.value != new.value && !changed.graph().plastic.contains(&id)
+        {
             self.arguments.insert(id);
         }
         self.model = changed;
-        Ok(())
+        self.overwrite_learnt(target)
     }
 
     pub(crate) fn lowering(&self, streams: Streams) -> psyforge_lower::Options {

@@ -1,6 +1,6 @@
 //! Checks inputs against a model, and lays them out for a kernel.
 
-use psyforge_core::graph::Graph;
+use psyforge_core::graph::{Graph, InputPort};
 use psyforge_ir::{Const, Type};
 use psyforge_lower::abi;
 
@@ -16,11 +16,23 @@ pub(crate) struct Trials {
     /// Rows of inputs, which repeat or are cut to fit `count`.
     pub rows: u32,
     pub bytes: Vec<u8>,
+    pub learning: bool,
     pub warnings: Vec<String>,
 }
 
 impl Trials {
-    pub(crate) fn new(graph: &Graph, inputs: &Inputs, count: Option<usize>, real: Type) -> Result<Trials> {
+    pub(crate) fn new(
+        graph: &Graph,
+        inputs: &Inputs,
+        count: Option<usize>,
+        learning: bool,
+        real: Type,
+    ) -> Result<Trials> {
+        if learning && !graph.learns() {
+            return Err(Error::Argument(
+                "nothing in the model learns: it has no learning mechanism and no optimizer".into(),
+            ));
+        }
         let nodes = &graph.top().inputs;
         let mut given: Vec<Option<&[Vec<f64>]>> = vec![None; nodes.len()];
         for (name, rows) in inputs.iter() {
@@ -65,7 +77,11 @@ impl Trials {
                 .flat_map(move |(given, default)| given.map_or(default, |rows| &rows[row % rows.len()]))
         };
         let table: Vec<f64> = (0..rows).flat_map(row).copied().collect();
-        let left_out = nodes.iter().zip(&given).filter(|(_, given)| given.is_none());
+        let left_out = nodes.iter().zip(&given).filter(|&(&node, given)| {
+            let is_used = graph[node].input_ports.iter().any(InputPort::has_own_input)
+                && (learning || !graph[node].serves_learning);
+            given.is_none() && is_used
+        });
         let warnings = left_out.map(|(&node, _)| {
             format!("`{}` was given no input, so it gets its default", graph.path_of(node))
         });
@@ -73,6 +89,7 @@ impl Trials {
             count: count as u32,
             rows: rows as u32,
             bytes: abi::encode(real, &table),
+            learning,
             warnings: warnings.collect(),
         })
     }

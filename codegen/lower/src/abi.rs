@@ -107,6 +107,10 @@ pub struct Launch {
     pub first_point: u32,
     /// 1 if each point has noise of its own, and 0 if all share it.
     pub fresh_noise: u32,
+    /// Whether learning is on.
+    pub learning: bool,
+    /// Whether a run ends with this launch.
+    pub ends_run: bool,
     /// For each axis of the grid, the first point's position on it, and its length.
     pub axes: Vec<(u32, u32)>,
 }
@@ -122,6 +126,8 @@ pub(crate) enum Word {
     FirstEstimate,
     FirstPoint,
     FreshNoise,
+    Learning,
+    EndsRun,
     Axes,
 }
 
@@ -141,13 +147,23 @@ impl Launch {
         } = *self;
         let fixed =
             [trials, first_trial, rows, step_limit, estimates, first_estimate, first_point, fresh_noise];
-        words(fixed.into_iter().chain(self.axes.iter().flat_map(|&(position, len)| [position, len])))
+        let flags = [self.learning, self.ends_run].map(u32::from);
+        words(
+            fixed
+                .into_iter()
+                .chain(flags)
+                .chain(self.axes.iter().flat_map(|&(position, len)| [position, len])),
+        )
     }
 }
 
 impl Word {
     pub(crate) fn load(self, b: &Builder, launch: Buffer) -> Value {
         b.load(launch, Type::I32, self as u32)
+    }
+
+    pub(crate) fn is_set(self, b: &Builder, launch: Buffer) -> Value {
+        b.ne(self.load(b, launch), 0)
     }
 
     /// The first point's position on an axis, and the axis's length.

@@ -6,7 +6,7 @@ use psyforge_ir::Function;
 
 use crate::context::{Context, Tag};
 use crate::mechanism::{self, Lowering};
-use crate::{controller, scheduler};
+use crate::{controller, learning, scheduler};
 
 fn own_mechanisms(composition: &Composition) -> impl Iterator<Item = MechanismId> {
     composition.nodes.iter().filter_map(|node| match *node {
@@ -53,15 +53,12 @@ fn start_trial(cx: &Context, id: CompositionId) {
 
 /// One trial. `take_results` comes when the nodes have run, before a controller that runs after them.
 pub(crate) fn trial(cx: &Context, id: CompositionId, take_results: impl FnOnce()) {
-    let search = |mode| {
-        let due = cx.graph[id].controller.iter().filter(|controller| controller.mode == mode);
-        due.for_each(|controller| cx.call(controller::search(cx, id, controller)));
-    };
     start_trial(cx, id);
-    search(ControllerMode::Before);
-    scheduler::run_passes(cx, id, &|_, _| ());
+    controller::take_turn(cx, id, TimeScale::Trial, ControllerMode::Before);
+    scheduler::run_passes(cx, id, &|scale, mode| controller::take_turn(cx, id, scale, mode));
+    learning::after_trial(cx, &cx.graph[id]);
     take_results();
-    search(ControllerMode::After);
+    controller::take_turn(cx, id, TimeScale::Trial, ControllerMode::After);
     cx.counters[id.0].tick(&cx.m, TimeScale::Trial, true.into());
 }
 
@@ -70,13 +67,24 @@ pub(crate) fn nested_trial(cx: &Context, id: CompositionId) -> Function {
     cx.define(cx.graph[id].component, Tag::Execute, |_| trial(cx, id, || ()))
 }
 
-/// A trial as the composition's controller simulates it: the first of a run, with the controller off.
-pub(crate) fn simulated_trial(cx: &Context, id: CompositionId) -> Function {
-    cx.define(cx.graph[id].component, Tag::Evaluate, |_| {
+/// Some trials as a controller simulates them: a run of their own, with the composition's controller off.
+pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: u32) {
+    let m = cx.m;
+    let trial = cx.define(cx.graph[id].component, Tag::Evaluate, |_| {
         cx.renew_limits();
-        renew_schedulers(cx, id);
-        announce(cx, id, TimeScale::Run);
         start_trial(cx, id);
         scheduler::run_passes(cx, id, &|_, _| ());
-    })
+        cx.counters[id.0].tick(&m, TimeScale::Trial, true.into());
+    });
+    renew_schedulers(cx, id);
+    announce(cx, id, TimeScale::Run);
+    if trials == 1 {
+        return cx.call(trial);
+    }
+    let left = m.local("trials_left", trials);
+    m.repeat_long(|| {
+        cx.call(trial);
+        m.update(left, |left| m.sub(left, 1));
+        m.and(m.ne(m.get(left), 0), cx.is_sound())
+    });
 }

@@ -13,12 +13,13 @@ mod expression;
 mod functions;
 pub mod kernels;
 mod layout;
+mod learning;
 mod mechanism;
 mod numeric;
 mod options;
 mod scheduler;
 
-pub use context::{Cause, CauseKind, StateField, Statistics, Tag};
+pub use context::{Cause, CauseKind, LEARNT_MATRIX, StateField, Statistics, Tag};
 pub use error::LowerError;
 pub use layout::{ComponentStructs, Field, FieldType, Layout};
 pub use options::{Options, Streams};

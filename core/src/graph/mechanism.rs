@@ -1,9 +1,11 @@
 //! Mechanisms and their ports.
 
-use super::{ComponentId, MechanismId, Modulator, PortId, Rule};
+use std::ops::Range;
+
+use super::{ComponentId, Learning, MechanismId, Modulator, ParameterId, PortId, Rule};
 use crate::Path;
 use crate::expression::Expression;
-use crate::library::{NodeKind, Operation};
+use crate::library::{NodeKind, Operation, TimeScale};
 
 /// A node that computes.
 #[derive(Clone, Debug)]
@@ -22,9 +24,44 @@ pub struct Mechanism {
     pub stepping: Option<Stepping>,
     /// Tested at the start of each trial.
     pub reset_when: Rule,
+    /// Present if it is a contrastive Hebbian mechanism.
+    pub regions: Option<Regions>,
+    /// Present if it is a learning mechanism.
+    pub learning: Option<Learning>,
+    /// Whether it runs only while learning is on.
+    pub serves_learning: bool,
+    /// Whether an optimiser's gradient passes through it.
+    pub is_trained: bool,
 }
 
 impl Mechanism {
+    /// A mechanism with no output ports yet, and nothing special about it.
+    pub(crate) fn new(
+        component: ComponentId,
+        kind: NodeKind,
+        input_ports: Vec<InputPort>,
+        value: Vec<usize>,
+    ) -> Mechanism {
+        Mechanism {
+            component,
+            kind,
+            input_ports,
+            value,
+            output_ports: Vec::new(),
+            stepping: None,
+            reset_when: Rule::Fixed(false),
+            regions: None,
+            learning: None,
+            serves_learning: false,
+            is_trained: false,
+        }
+    }
+
+    /// The length of each item of its input.
+    pub fn input_widths(&self) -> Vec<usize> {
+        self.input_ports.iter().map(|port| port.default.len()).collect()
+    }
+
     /// The default input of every port in turn.
     pub fn default_input(&self) -> Vec<f64> {
         self.input_ports.iter().flat_map(|port| port.default.iter().copied()).collect()
@@ -32,14 +69,23 @@ impl Mechanism {
 
     /// The default for its part of a trial's inputs.
     pub fn default_external_input(&self) -> Vec<f64> {
-        let external = self.input_ports.iter().filter(|port| !port.internal_only);
-        external.flat_map(|port| port.default.iter().copied()).collect()
+        let external = self.input_ports.iter().filter(|port| port.has_own_input());
+        external.flat_map(|port| port.arriving[0].iter().copied()).collect()
     }
 
     /// Whether one call can take any number of iterations.
     pub fn loops(&self) -> bool {
         self.stepping.is_some_and(|stepping| stepping.until_finished)
     }
+}
+
+/// The parts of a contrastive Hebbian layer, whose first units are those of its input.
+#[derive(Clone, Debug)]
+pub struct Regions {
+    /// The units that its target reaches.
+    pub target: Range<usize>,
+    /// The units that it reports.
+    pub output: Range<usize>,
 }
 
 /// How a mechanism gets to be finished.
@@ -58,6 +104,12 @@ pub struct InputPort {
     pub path: Path,
     /// Its value if nothing reaches it. It has the port's length.
     pub default: Vec<f64>,
+    /// What its function takes if nothing reaches it: one row, or one for each projection.
+    pub arriving: Vec<Vec<f64>>,
+    /// Makes its value of what arrives.
+    pub function: Option<ComponentId>,
+    /// The port whose part of a trial's inputs it shares.
+    pub shadows: Option<InputPortId>,
     /// How it combines its afferents.
     pub combine: Operation,
     /// The projections that reach it.
@@ -68,6 +120,26 @@ pub struct InputPort {
     pub external: Option<usize>,
     /// The signals that gate it.
     pub gates: Vec<Modulator>,
+}
+
+/// A mechanism, and the position of one of its input ports.
+pub type InputPortId = (MechanismId, usize);
+
+impl InputPort {
+    /// Whether it has a part of a trial's inputs to itself, should its mechanism be an input node.
+    pub fn has_own_input(&self) -> bool {
+        !self.internal_only && self.shadows.is_none()
+    }
+
+    /// The length of what its first projection, or its input from outside, brings.
+    pub fn socket_width(&self) -> usize {
+        self.arriving[0].len()
+    }
+
+    /// Whether its function takes each projection as a row of its own.
+    pub fn keeps_apart(&self) -> bool {
+        self.arriving.len() > 1
+    }
 }
 
 /// A projection, seen from its receiver.
@@ -87,8 +159,8 @@ pub struct Afferent {
 pub enum Weights {
     /// Each unit goes to its counterpart.
     Identity,
-    /// Each unit gets the sum of all.
-    Ones,
+    /// Each of so many units gets the sum of all.
+    Ones(usize),
     /// The field `matrix` of this component.
     Matrix(ComponentId),
 }
@@ -102,8 +174,8 @@ pub struct OutputPort {
     pub owner: MechanismId,
     /// The length of its value.
     pub width: usize,
-    /// What it reads.
-    pub source: Source,
+    /// What it reads, one thing after another.
+    pub readings: Vec<Reading>,
     /// What a standard port makes of that.
     pub summary: Option<Expression>,
     /// The modeller's own function, applied last.
@@ -116,15 +188,45 @@ pub struct OutputPort {
     pub signal: Option<Signal>,
 }
 
-/// What an output port reads.
+impl OutputPort {
+    /// The part of its mechanism's value that the port passes on unchanged, if that is all it does.
+    pub fn plain_part(&self) -> Option<Range<usize>> {
+        let unchanged = self.summary.is_none() && self.function.is_none() && self.gates.is_empty();
+        match &self.readings[..] {
+            [Reading { source: Source::Value, part }] if unchanged => Some(part.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// Some of the numbers of a source.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// Where they come from.
+    pub source: Source,
+    /// Which they are, counting row after row.
+    pub part: Range<usize>,
+}
+
+/// What an output port can read of its mechanism.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// One item of the mechanism's value.
-    Item(usize),
-    /// The iterations since the mechanism last finished.
+    /// Its value.
+    Value,
+    /// The values of its input ports.
+    Variable,
+    /// What arrived at those ports.
+    Arrived,
+    /// The base value of a parameter.
+    Parameter(ParameterId),
+    /// A state field of it, or of one of its functions.
+    State(ComponentId, &'static str),
+    /// The iterations since it last finished.
     Steps,
-    /// Those iterations times the integrator's time step.
-    Time,
+    /// Its iterations within the current span of a time scale.
+    Executions(TimeScale),
+    /// 1 if it was finished before this iteration.
+    Finished,
     /// The first item's largest unit less the next largest.
     MaxVsNext,
     /// The first item's largest unit less the mean of the others.

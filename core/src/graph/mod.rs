@@ -4,18 +4,26 @@
 //! other. Nothing here is part of the stable interface.
 
 mod component;
+mod control;
+mod learning;
 mod mechanism;
 mod rule;
 mod schedule;
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 
 use indexmap::IndexMap;
 
 pub use component::{Component, Entry, Function, Generator, Modulator, Parameter, ParameterTarget};
-pub use mechanism::{Afferent, InputPort, Mechanism, OutputPort, Signal, Source, Stepping, Weights};
+pub use control::{Controller, Estimates, Feature, FeatureSource, Search};
+pub use learning::{Learning, Optimizer};
+pub use mechanism::{
+    Afferent, InputPort, InputPortId, Mechanism, OutputPort, Reading, Regions, Signal, Source, Stepping,
+    Weights,
+};
 pub use rule::*;
-pub use schedule::{Composition, Controller, Link, LinkKind, Node};
+pub use schedule::{Composition, Link, LinkKind, Node};
 
 use crate::Numbers;
 use crate::error::{ModelError, Result};
@@ -36,6 +44,10 @@ pub struct Graph {
     pub compositions: Vec<Composition>,
     /// Where the first trial starts from, by full path, if not from the components' own initial values.
     pub state: IndexMap<String, Numbers>,
+    /// The matrices that change as the model runs. Such a parameter is only where a state field starts.
+    pub plastic: BTreeSet<ParameterId>,
+    /// The parameters of ports' functions that a gate takes the place of, as in PsyNeuLink.
+    pub gated: BTreeSet<ParameterId>,
     /// The names of output ports. A node's name stands for its first.
     pub(crate) port_names: path::Names<PortId>,
 }
@@ -73,6 +85,37 @@ impl Graph {
     /// The outermost composition.
     pub fn top(&self) -> &Composition {
         &self[self.top_id()]
+    }
+
+    /// Every controller's search, those of nested compositions first.
+    pub fn searches(&self) -> impl Iterator<Item = &Search> {
+        self.compositions.iter().filter_map(|composition| composition.controller.as_ref()?.search.as_ref())
+    }
+
+    /// Whether anything in the model learns.
+    pub fn learns(&self) -> bool {
+        self.mechanisms.iter().any(|mechanism| mechanism.learning.is_some() || mechanism.is_trained)
+    }
+
+    /// An input port.
+    pub fn input_port(&self, (mechanism, position): InputPortId) -> &InputPort {
+        &self[mechanism].input_ports[position]
+    }
+
+    /// The field `name` of a component, if that is a parameter.
+    pub fn parameter_of(&self, component: ComponentId, name: &str) -> Option<ParameterId> {
+        match self[component].fields.get(name)? {
+            Entry::Parameter(id) => Some(*id),
+            _ => None,
+        }
+    }
+
+    /// The field `name` of a component, if that is a function.
+    pub fn function_of(&self, component: ComponentId, name: &str) -> Option<ComponentId> {
+        match self[component].fields.get(name)? {
+            Entry::Function(id) => Some(*id),
+            _ => None,
+        }
     }
 
     /// The component of a node.

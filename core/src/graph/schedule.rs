@@ -1,7 +1,6 @@
 //! Compositions, and when their nodes run.
 
-use super::{ComponentId, CompositionId, MechanismId, PortId, Rule};
-use crate::library::ControllerMode;
+use super::{ComponentId, CompositionId, Controller, MechanismId, Optimizer, PortId, Rule};
 
 /// A member of a composition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +36,8 @@ pub struct Composition {
     pub outputs: Vec<PortId>,
     /// Its controller.
     pub controller: Option<Controller>,
+    /// What trains it.
+    pub optimizer: Option<Optimizer>,
 }
 
 impl Composition {
@@ -74,19 +75,4 @@ pub enum LinkKind {
     Mapping,
     /// A control or gating signal.
     Modulation,
-}
-
-/// A grid search that runs outside the scheduler.
-#[derive(Clone, Debug)]
-pub struct Controller {
-    /// Its value is the allocation, and its output ports are the signals.
-    pub mechanism: MechanismId,
-    /// When it searches.
-    pub mode: ControllerMode,
-    /// The outcome of a simulation.
-    pub objective: PortId,
-    /// The size of its grid.
-    pub points: u64,
-    /// The mechanisms that its signals act on.
-    pub targets: Vec<(PortId, MechanismId)>,
 }

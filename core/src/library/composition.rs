@@ -1,8 +1,6 @@
 //! Compositions: graphs of nodes with a scheduler.
 
-use super::{
-    Condition, ControllerMode, List, MappingProjection, Node, OptimizationControlMechanism, Parameters,
-};
+use super::{Condition, ControllerMode, List, MappingProjection, Node, Optimizer, Parameters, TimeScale};
 use crate::document::Setting;
 use crate::schema::macros::component;
 use crate::{Model, ModelError};
@@ -23,8 +21,17 @@ component! {
         condition: Condition,
         /// After each trial by default.
         controller_mode: ControllerMode,
-        /// Searches for the best allocation once a trial.
-        controller: OptimizationControlMechanism,
+        /// How often the controller has its turn: by default once a trial.
+        controller_time_scale: TimeScale,
+        /// Whether the controller runs when it has its turn. By default it always does.
+        controller_condition: Condition,
+        /// A control mechanism that runs outside the scheduler: by default, one that searches.
+        controller: Node,
+        /// Trains the composition's matrices while learning is on.
+        optimizer: Optimizer,
+        /// The nodes that run only while learning is on. By default the learning mechanisms, their comparators,
+        /// and the nodes that do nothing but give targets.
+        learning_nodes: List<String>,
         /// All the nodes at once.
         nodes: List<Node>,
         /// All the projections at once.

@@ -100,3 +100,87 @@ keywords! {
         After = "AFTER",
     }
 }
+
+keywords! {
+    /// How a controller's estimates seed the random components.
+    NoiseStreamPolicy {
+        /// Each component has seeds that no other has.
+        Independent = "INDEPENDENT",
+        /// All have the same seed.
+        SharedSeed = "SHARED_SEED",
+    }
+}
+
+keywords! {
+    /// How an input reaches the units of a recurrent layer.
+    Clamp {
+        /// It replaces their recurrent input.
+        Hard = "HARD_CLAMP",
+        /// It adds to that.
+        Soft = "SOFT_CLAMP",
+    }
+}
+
+keywords! {
+    /// What ends a phase of settling.
+    PhaseEnd {
+        /// No unit changes by more than the threshold.
+        Convergence = "CONVERGENCE",
+        /// The iterations reach the threshold.
+        Count = "COUNT",
+    }
+}
+
+keywords! {
+    /// What a projection's mask does to its matrix.
+    MaskOperation {
+        /// Adds to it.
+        Add = "ADD",
+        /// Multiplies it.
+        Multiply = "MULTIPLY",
+        /// Raises it to a power.
+        Exponentiate = "EXPONENTIATE",
+    }
+}
+
+keywords! {
+    /// When a learning signal is added to its matrix.
+    LearningTime {
+        /// When the trial's nodes have run.
+        After = "AFTER",
+        /// Each time the matrix is next used; for a recurrent matrix, at once.
+        Online = "ONLINE",
+        /// Never. The mechanism still passes its error on.
+        Never = "NEVER",
+    }
+}
+
+keywords! {
+    /// What training minimises, for a sample `y` and its target `t`.
+    TrainingLoss {
+        /// `mean((y - t) ** 2)`
+        MeanSquared = "MSE",
+        /// `sum((y - t) ** 2)`
+        SumSquared = "SSE",
+        /// `sum(abs(y - t))`
+        Absolute = "L1",
+        /// `-sum(t * log(softmax(y)))`
+        CrossEntropy = "CROSS_ENTROPY",
+        /// `-mean(t * log(y) + (1 - t) * log(1 - y))`
+        BinaryCrossEntropy = "BINARY_CROSS_ENTROPY",
+        /// `sum(exp(y) - t * y)`
+        PoissonNll = "POISSON_NLL",
+        /// `sum(t * (log(t) - y))`
+        KlDivergence = "KL_DIV",
+    }
+}
+
+keywords! {
+    /// What the two phases of a contrastive Hebbian mechanism get.
+    HebbianMode {
+        /// The input, and then the target too.
+        Contrastive = "CONTRASTIVE",
+        /// Nothing, and then the input.
+        Simple = "SIMPLE_HEBBIAN",
+    }
+}

@@ -2,18 +2,21 @@
 
 use super::functions::random;
 use super::{
-    Comparison, Composition, Condition, ControlSignal, Count, Function, GatingSignal, InputPort, List,
-    Modulation, Noise, OutputPort, Sizes, TerminationMeasure,
+    Composition, Condition, ContrastiveHebbianMechanism, ControlMechanism, Count, Function, GatingMechanism,
+    InputPort, KWTAMechanism, LCAMechanism, LCControlMechanism, LearningMechanism, List,
+    OptimizationControlMechanism, OutputPort, RecurrentTransferMechanism, Sizes, TransferMechanism,
 };
 use crate::Numbers;
 use crate::schema::macros::{component, family};
-use crate::schema::{Extent, noise, optional_parameter, parameter, structure};
+use crate::schema::parameter;
 
 family! {
     /// A mechanism or a nested composition.
     Node, NodeKind {
         ProcessingMechanism, TransferMechanism, RecurrentTransferMechanism, LCAMechanism, IntegratorMechanism,
         DDM, ObjectiveMechanism, ControlMechanism, GatingMechanism, OptimizationControlMechanism, Composition,
+        KWTAMechanism, ContrastiveHebbianMechanism, TimerMechanism, EpisodicMemoryMechanism, ComparatorMechanism,
+        LossMechanism, PredictionErrorMechanism, LCControlMechanism, LearningMechanism,
     }
 }
 
@@ -21,17 +24,41 @@ impl NodeKind {
     /// Whether the mechanism's output ports are signals.
     pub fn is_modulatory(self) -> bool {
         use NodeKind as Kind;
-        matches!(self, Kind::ControlMechanism | Kind::GatingMechanism | Kind::OptimizationControlMechanism)
+        matches!(
+            self,
+            Kind::ControlMechanism
+                | Kind::GatingMechanism
+                | Kind::LCControlMechanism
+                | Kind::OptimizationControlMechanism
+        )
     }
 
-    /// Whether the mechanism's first output port feeds its own input.
+    /// Whether the mechanism feeds its own input through a matrix.
     pub fn is_recurrent(self) -> bool {
-        matches!(self, NodeKind::RecurrentTransferMechanism | NodeKind::LCAMechanism)
+        use NodeKind as Kind;
+        matches!(
+            self,
+            Kind::RecurrentTransferMechanism
+                | Kind::LCAMechanism
+                | Kind::KWTAMechanism
+                | Kind::ContrastiveHebbianMechanism
+        )
     }
 
-    /// Whether the mechanism has noise, an integrator and a clip around its function.
+    /// Whether the mechanism's value is a layer of units, with a clip around its function.
     pub fn is_transfer(self) -> bool {
         self == NodeKind::TransferMechanism || self.is_recurrent()
+    }
+
+    /// Whether the mechanism compares a sample with a target.
+    pub fn is_comparator(self) -> bool {
+        use NodeKind as Kind;
+        matches!(self, Kind::ComparatorMechanism | Kind::LossMechanism | Kind::PredictionErrorMechanism)
+    }
+
+    /// Whether the mechanism scores other ports.
+    pub fn is_objective(self) -> bool {
+        self == NodeKind::ObjectiveMechanism || self.is_comparator()
     }
 }
 
@@ -86,85 +113,11 @@ macro_rules! finishing {
     };
 }
 
-macro_rules! transfer {
-    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
-        finishing! { component,
-            $(#[doc = $doc])*
-            $name {
-                /// Added to the input, or by the integrator if there is one.
-                noise: Noise = noise(),
-                /// The least and the greatest value. The integrator's state is never clipped.
-                clip: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
-                /// Whether the input passes through `integrator_function`. Off by default, but for an LCA.
-                integrator_mode: bool,
-                /// An [`AdaptiveIntegrator`](super::AdaptiveIntegrator) by default, but for an LCA.
-                integrator_function: Function,
-                /// The integrator's `initializer`.
-                initial_value: Numbers,
-                /// What is compared with the threshold. By default the largest change; for an LCA the largest unit.
-                termination_measure: TerminationMeasure,
-                /// `<=` by default; `>=` for an LCA, or if the measure counts iterations.
-                termination_comparison_op: Comparison,
-                $($fields)*
-            }
-        }
-    };
-}
-
-macro_rules! adaptive_transfer {
-    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
-        transfer! {
-            $(#[doc = $doc])*
-            $name {
-                /// The integrator's `rate`. Default 0.5.
-                integration_rate: Numbers,
-                /// Gives the mechanism a test for being finished. Needs `integrator_mode`.
-                termination_threshold: Numbers = optional_parameter().scalar(),
-                $($fields)*
-            }
-        }
-    };
-}
+pub(super) use {finishing, mechanism, processing};
 
 processing! { component,
     /// Applies a function, [`Linear`](super::Linear) by default.
     ProcessingMechanism {}
-}
-
-adaptive_transfer! {
-    /// `clip(function(x + noise))`, or in integrator mode `clip(function(integrator(x)))`
-    TransferMechanism {}
-}
-
-adaptive_transfer! {
-    /// A [`TransferMechanism`] whose first output port is added to its input through a matrix.
-    RecurrentTransferMechanism {
-        /// The matrix's diagonal. Default 0.
-        auto: Numbers = parameter(0.0),
-        /// The rest of the matrix. Default 1.
-        hetero: Numbers = parameter(1.0).scalar(),
-        /// The whole matrix, in place of `auto` and `hetero`.
-        matrix: Numbers = optional_parameter().extent(Extent::Free),
-    }
-}
-
-transfer! {
-    /// Leaky competing accumulators: a recurrent layer with a
-    /// [`LeakyCompetingIntegrator`](super::LeakyCompetingIntegrator), and [`Logistic`](super::Logistic) by default.
-    LCAMechanism {
-        /// The integrator's `rate`. Default 0.5.
-        leak: Numbers = structure().alias("integration_rate"),
-        /// The integrator's `time_step_size`. Default 0.1.
-        time_step_size: Numbers,
-        /// Each unit's weight on itself. Default 0.
-        self_excitation: Numbers = parameter(0.0).alias("auto"),
-        /// How strongly each unit inhibits the others. Default 1.
-        competition: Numbers = parameter(1.0).scalar(),
-        /// The whole recurrent matrix, in place of `self_excitation` and `competition`.
-        matrix: Numbers = optional_parameter().extent(Extent::Free),
-        /// Gives the mechanism a test for being finished. Also called `threshold`.
-        termination_threshold: Numbers = optional_parameter().scalar().alias("threshold"),
-    }
 }
 
 processing! { component,
@@ -191,43 +144,51 @@ processing! { component,
     }
 }
 
-mechanism! { component,
-    /// Sets parameters from its input.
+processing! { component,
+    /// Counts up with an integrator, and gives a trajectory of the count until that reaches the `duration`.
     ///
-    /// If its value has an item for each signal, each signal takes its own; otherwise all take the first.
-    ControlMechanism {
-        /// Output ports to read. Each gets an input port of its own size.
-        monitor_for_control: List<String>,
-        /// The output ports.
-        control_signals: List<ControlSignal>,
-        /// Multiplicative by default.
-        modulation: Modulation,
+    /// Its `function` is by default a [`SimpleIntegrator`](super::SimpleIntegrator) of rate 0.01, and its input is 1.
+    TimerMechanism {
+        /// A timer function, by default a [`LinearTimer`](super::LinearTimer).
+        trajectory: Function,
+        /// While this is not 0, each step is followed by a reset. Default 0.
+        reset: Numbers = parameter(0.0).scalar(),
     }
 }
 
-mechanism! { component,
-    /// A [`ControlMechanism`] for ports.
-    GatingMechanism {
-        /// Output ports to read. Each gets an input port of its own size.
-        monitor_for_gating: List<String>,
-        /// The output ports.
-        gating_signals: List<GatingSignal>,
-        /// Multiplicative by default.
-        modulation: Modulation,
-    }
+processing! { component,
+    /// Recalls, and then stores, an entry that has a field for each input port.
+    ///
+    /// Its `function` is a [`ContentAddressableMemory`](super::ContentAddressableMemory) by default.
+    EpisodicMemoryMechanism {}
 }
 
-component! {
-    /// A composition's controller. Once a trial, it simulates that trial for each allocation of its signals,
-    /// from a copy of the live state, and keeps the one with the best outcome less costs.
-    ///
-    /// `objective_mechanism` is the node, or the output port of one unit, that gives the outcome.
-    OptimizationControlMechanism(name: String, objective_mechanism: String) {
-        /// A [`GridSearch`](super::GridSearch).
-        function: Function,
-        /// The signals, each with its `allocation_samples`.
-        control_signals: List<ControlSignal>,
-        /// Multiplicative by default.
-        modulation: Modulation,
-    }
+macro_rules! comparator {
+    ($(#[doc = $doc:literal])* $name:ident) => {
+        processing! { component,
+            $(#[doc = $doc])*
+            $name {
+                /// The output port that the input port `SAMPLE` reads.
+                sample: String,
+                /// The output port that the input port `TARGET` reads.
+                target: String,
+            }
+        }
+    };
+}
+
+comparator! {
+    /// By default, the target less the sample.
+    ComparatorMechanism
+}
+
+comparator! {
+    /// A [`LossFunction`](super::LossFunction) of a sample and a target.
+    LossMechanism
+}
+
+comparator! {
+    /// The temporal-difference error of a sequence of predictions, given the rewards: its function's value
+    /// one step earlier, and 0 at the last step.
+    PredictionErrorMechanism
 }

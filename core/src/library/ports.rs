@@ -1,6 +1,6 @@
 //! Ports, modulatory signals and projections.
 
-use super::{Count, Function, List, Modulation, Operation};
+use super::{Count, Function, List, MaskOperation, Modulation, Operation};
 use crate::Numbers;
 use crate::schema::macros::component;
 use crate::schema::{Extent, optional_parameter};
@@ -12,6 +12,13 @@ component! {
         combine: Operation,
         /// Keeps the port from taking part of the inputs, should its mechanism be an input node.
         internal_only: bool,
+        /// Applied to what arrives.
+        function: Function,
+        /// The default of what arrives, if `function` changes its size. With a row for each projection in turn,
+        /// `function` takes them apart, and not combined.
+        variable: Numbers,
+        /// An input port of an input node, whose part of each trial's inputs this one gets too.
+        shadow_inputs: String,
     }
 }
 
@@ -23,7 +30,12 @@ component! {
         /// Which item of the mechanism's value the port reads. By default the port's own position, or the
         /// first item if there are not that many.
         item: Count,
-        /// Applied to that item.
+        /// What the port reads, in place of an `item`. Several things are the rows of its function's input.
+        ///
+        /// Each is `value`, `variable` or one of the mechanism's parameters or state fields, with any indices, as in
+        /// `value[0][2]`; or `is_finished_flag`, `num_executions_before_finished`, or `num_executions.TRIAL` and the like.
+        variable: List<String>,
+        /// Applied to what it reads.
         function: Function,
         /// What the port holds until its mechanism first runs. By default, what the mechanism computes
         /// from its default input without noise.
@@ -71,6 +83,8 @@ signal! {
         adjustment_cost_function: Function,
         /// An integrator that charges a controller for the signal's history.
         duration_cost_function: Function,
+        /// Makes one cost of those three, of which any that is absent counts as 0. By default they are added.
+        combine_costs_function: Function,
     }
 }
 
@@ -91,5 +105,13 @@ component! {
         matrix: Numbers = optional_parameter().extent(Extent::Free),
         /// Leaves the projection out when nodes are put in order, so it delivers its latest value.
         feedback: bool,
+        /// Whether an optimiser may train its `matrix`, as by default.
+        learnable: bool,
+        /// Replaces the optimiser's own.
+        learning_rate: Numbers = optional_parameter().scalar().unmodulable(),
+        /// Changes the `matrix`, for good, each time the projection is used: one number, or one for each weight.
+        mask: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
+        /// Multiplication by default.
+        mask_operation: MaskOperation,
     }
 }

@@ -64,6 +64,9 @@ impl Resolver {
         let (mut scope, signals) = self.nodes(reader, component)?;
         self.wire(&mut scope, reader, &signals)?;
         let controller = self.controller(&scope, reader)?;
+        self.attach_learning(&scope)?;
+        let optimizer = self.optimizer(&scope, reader)?;
+        self.mark_learning_nodes(&scope, reader, optimizer.as_ref())?;
 
         let names: Vec<&str> = scope.readers.iter().map(|node| node.path.name()).collect();
         let mut order = order::arrange(&names, &mut scope.links);
@@ -94,6 +97,7 @@ impl Resolver {
             inputs,
             outputs,
             controller,
+            optimizer,
         });
         Ok(self.graph.top_id())
     }

@@ -1,63 +1,40 @@
-//! Resolves a composition's grid-search controller.
+//! Resolves a composition's controller.
 
+use super::Resolver;
 use super::composition::Scope;
+use super::input_ports::monitored;
 use super::output_ports::OpenSignal;
-use super::{Resolver, function};
 use crate::error::Result;
-use crate::expression::Shape;
-use crate::graph::{ComponentId, Controller, Entry, Mechanism, MechanismId, Rule, Signal};
-use crate::library::{ControllerMode, FunctionKind, NodeKind};
-use crate::limits;
-use crate::schema::{Extent, Reader, optional_parameter};
+use crate::graph::{Controller, Counter, MechanismId, Rule, Test};
+use crate::library::{ControllerMode, NodeKind, TimeScale};
+use crate::schema::Reader;
 
 impl Resolver {
     pub(super) fn controller(&mut self, scope: &Scope, composition: &Reader) -> Result<Option<Controller>> {
-        const KIND: NodeKind = NodeKind::OptimizationControlMechanism;
+        const SEARCHING: NodeKind = NodeKind::OptimizationControlMechanism;
         let Some(stated) = composition.get("controller") else {
-            return composition
-                .refuse(&["controller_mode"], "has no effect without a `controller`")
-                .map(|()| None);
+            let unused = ["controller_mode", "controller_time_scale", "controller_condition"];
+            return composition.refuse(&unused, "has no effect without a `controller`").map(|()| None);
         };
-        let (kind, reader) =
-            stated.clone().named_within(&scope.path)?.open_member(NodeKind::MEMBERS, Some(KIND))?;
-        if kind != KIND {
-            return Err(reader.error(format!(
-                "a controller must be an {}, not {}",
-                KIND.name(),
-                kind.name()
-            )));
+        let (kind, mut reader) =
+            stated.clone().named_within(&scope.path)?.open_member(NodeKind::MEMBERS, Some(SEARCHING))?;
+        if !kind.is_modulatory() {
+            return Err(
+                reader.error(format!("a controller must be a control mechanism, not {}", kind.name()))
+            );
         }
         if scope.readers.iter().any(|node| node.path == reader.path) {
             return Err(reader.error("a node has this name too"));
         }
-        let outcome = reader.part("objective_mechanism");
-        let objective = self.sender(&scope.path, &outcome)?;
-        if self.graph[objective].width != 1 {
-            let port = &self.graph[objective];
-            return Err(
-                outcome.error(format!("must give one number, but `{}` has {}", port.path, port.width))
-            );
-        }
-
-        let component = self.declare(&reader, Some(scope.component));
-        let mechanism = MechanismId(self.graph.mechanisms.len());
-        self.graph.mechanisms.push(Mechanism {
-            component,
-            kind,
-            input_ports: Vec::new(),
-            value: vec![1; reader.items("control_signals").len()],
-            output_ports: Vec::new(),
-            stepping: None,
-            reset_when: Rule::Fixed(false),
-        });
-        let (mut points, mut targets) = (1u64, Vec::new());
-        for signal in self.signals(mechanism, &reader)? {
-            let samples = self.searched_signal(&signal, component)?;
-            let too_many = || reader.error("the grid has more than 2^63 points");
-            points = points
-                .checked_mul(samples as u64)
-                .filter(|points| *points <= 1 << 63)
-                .ok_or_else(too_many)?;
+        let (mechanism, signals, search) = if kind == SEARCHING {
+            let (search, signals) = self.search(scope, &reader)?;
+            (search.mechanism, signals, Some(search))
+        } else {
+            let (mechanism, signals) = self.plain_controller(scope, kind, &mut reader)?;
+            (mechanism, signals, None)
+        };
+        let mut targets = Vec::new();
+        for signal in signals {
             for target in self.modulate(&scope.path, &signal)? {
                 if target == mechanism {
                     return Err(signal.reader.part("modulates").error("a controller cannot modulate itself"));
@@ -65,56 +42,37 @@ impl Resolver {
                 targets.push((signal.port, target));
             }
         }
-        self.search(&reader, component, points)?;
+        let mut time_scale = composition.choice_or("controller_time_scale", TimeScale::Trial)?;
+        if time_scale == TimeScale::Life {
+            return Err(composition.part("controller_time_scale").error("cannot be longer than RUN"));
+        }
+        let condition =
+            composition.get("controller_condition").map(|stated| self.outside_rule(scope, stated));
+        let mut condition = condition.transpose()?.unwrap_or(Rule::Fixed(true));
         let mode = composition.choice_or("controller_mode", ControllerMode::After)?;
-        Ok(Some(Controller { mechanism, mode, objective, points, targets }))
+        // PsyNeuLink gives it this turn within the first trial, after the resets.
+        if (time_scale, mode) == (TimeScale::Run, ControllerMode::Before) {
+            let first_trial = Rule::Count(Counter::Clock(TimeScale::Trial, TimeScale::Run), Test::Equal, 0);
+            (time_scale, condition) = (TimeScale::Trial, Rule::All(vec![first_trial, condition]));
+        }
+        Ok(Some(Controller { mechanism, mode, time_scale, condition, search, targets }))
     }
 
-    /// Resolves a signal's samples and costs, and gives the number of samples.
-    fn searched_signal(&mut self, signal: &OpenSignal, controller: ComponentId) -> Result<usize> {
-        let reader = &signal.reader;
-        let stated = reader.get_or("allocation_samples", crate::Numbers::from(Vec::<f64>::new()));
-        let samples = stated.numbers()?;
-        if samples.values().is_empty() || samples.rank() > 1 {
-            return Err(stated.error("needs a list of at least one number to search over"));
+    fn plain_controller(
+        &mut self,
+        scope: &Scope,
+        kind: NodeKind,
+        reader: &mut Reader,
+    ) -> Result<(MechanismId, Vec<OpenSignal>)> {
+        reader.refuse(&["condition"], "has no effect on a controller; use `controller_condition`")?;
+        reader.refuse(&["reset_stateful_function_when"], "has no effect on a controller")?;
+        let monitors = monitored(reader);
+        let senders =
+            monitors.iter().map(|stated| self.sender(&scope.path, stated)).collect::<Result<Vec<_>>>()?;
+        let (id, signals) = self.mechanism(kind, reader, scope.component, &senders)?;
+        for (port, (stated, sender)) in monitors.iter().zip(senders).enumerate() {
+            self.add_afferent(stated, sender, (id, port), None, false)?;
         }
-        if self.graph[signal.port].width != 1 {
-            return Err(reader.part("function").error("must give one number in a controller"));
-        }
-        let component = self.declare(reader, Some(controller));
-        let field = optional_parameter().extent(Extent::Free).unmodulable();
-        self.parameter(component, "allocation_samples", &field, &stated, &[])?;
-
-        for name in ["intensity_cost_function", "adjustment_cost_function", "duration_cost_function"] {
-            let Some(stated) = reader.get(name) else { continue };
-            let cost = self.function(function::open(stated, None)?, component, Shape::Vector(1))?;
-            if self.output_of(cost) != [1] {
-                return Err(stated.error("must give one number"));
-            }
-            self.enter(component, name, Entry::Function(cost));
-        }
-        let samples = samples.values().len();
-        self.graph.ports[signal.port.0].signal = Some(Signal { component, samples });
-        Ok(samples)
-    }
-
-    fn search(&mut self, controller: &Reader, parent: ComponentId, points: u64) -> Result<()> {
-        let opened = function::open(&controller.part("function"), Some(FunctionKind::GridSearch))?;
-        let reader = opened.require(|kind| kind == FunctionKind::GridSearch, "a GridSearch")?.reader;
-        let id = self.declare(&reader, Some(parent));
-        self.fields(id, &reader, &[], &[])?;
-        if reader.flag_or("save_values", false)? && points > limits::SAVED_VALUES {
-            let message =
-                format!("cannot save the values of {points} points; the limit is {}", limits::SAVED_VALUES);
-            return Err(reader.part("save_values").error(message));
-        }
-        match reader.flag_or("select_randomly_from_optimal_values", false)? {
-            true => self.generator(id, &reader, 1)?,
-            false => {
-                reader.refuse(&["seed", "random_state"], "has no effect unless ties are broken at random")?
-            }
-        }
-        self.enter(parent, "function", Entry::Function(id));
-        Ok(())
+        signals.iter().try_for_each(OpenSignal::refuse_search_fields).map(|()| (id, signals))
     }
 }

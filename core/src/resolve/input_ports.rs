@@ -1,18 +1,29 @@
-//! Settles how many input ports a mechanism has, and their names and sizes.
+//! Settles a mechanism's input ports: their names, their sizes and their functions.
 
-use super::Resolver;
+use super::{Resolver, function};
+use crate::document::Setting;
 use crate::error::Result;
-use crate::graph::{InputPort, PortId};
-use crate::library::{self, Operation};
+use crate::expression::Shape;
+use crate::graph::{ComponentId, InputPort, InputPortId, MechanismId, PortId};
+use crate::library::{self, NodeKind, Operation};
 use crate::schema::{Reader, Stated};
 use crate::{Path, limits};
 
-/// The output ports that a mechanism asks to read, whichever field it does that with.
+/// The fields that name output ports to read, each of which gets an input port.
+const MONITORS: [&str; 8] = [
+    "monitor",
+    "monitor_for_control",
+    "monitor_for_gating",
+    "sample",
+    "target",
+    "activation_input",
+    "activation_output",
+    "error_sources",
+];
+
+/// The output ports that a mechanism asks to read, whichever fields it does that with.
 pub(super) fn monitored(reader: &Reader) -> Vec<Stated> {
-    ["monitor", "monitor_for_control", "monitor_for_gating"]
-        .iter()
-        .flat_map(|name| reader.items(name))
-        .collect()
+    MONITORS.iter().flat_map(|name| reader.items(name)).collect()
 }
 
 impl Resolver {
@@ -20,55 +31,164 @@ impl Resolver {
         self.graph.port_within(scope, stated.text()?).map_err(|message| stated.error(message))
     }
 
-    /// The input ports of a mechanism that monitors `senders`.
-    pub(super) fn input_ports(&self, reader: &Reader, senders: &[PortId]) -> Result<Vec<InputPort>> {
-        let named = reader.items("input_ports");
-        let defaults = match stated_defaults(reader)? {
+    pub(super) fn receiver(&self, scope: &Path, stated: &Stated) -> Result<InputPortId> {
+        self.input_names
+            .find("node or input port", stated.text()?, scope)
+            .map_err(|message| stated.error(message))
+    }
+
+    /// The default input of each port of a mechanism that monitors `senders`, if anything decides that.
+    pub(super) fn default_input(&self, reader: &Reader, senders: &[PortId]) -> Result<Option<Vec<Vec<f64>>>> {
+        match stated_defaults(reader)? {
             Some(defaults) if !senders.is_empty() && defaults.len() != senders.len() => {
-                let message = format!(
+                Err(reader.error(format!(
                     "monitors {} ports, so it needs as many input ports, not {}",
                     senders.len(),
                     defaults.len()
-                );
-                return Err(reader.error(message));
+                )))
             }
-            Some(defaults) => defaults,
-            None if senders.is_empty() => vec![vec![0.0]; named.len().max(1)],
-            None => senders.iter().map(|&sender| vec![0.0; self.graph[sender].width]).collect(),
-        };
-        if reader.get("input_ports").is_some() && named.len() != defaults.len() {
-            let message = format!("lists {} ports, but the input has {}", named.len(), defaults.len());
-            return Err(reader.part("input_ports").error(message));
+            None if !senders.is_empty() => {
+                Ok(Some(senders.iter().map(|&sender| vec![0.0; self.graph[sender].width]).collect()))
+            }
+            defaults => Ok(defaults),
         }
+    }
 
+    /// The input ports of the mechanism that is resolved next.
+    pub(super) fn input_ports(
+        &mut self,
+        kind: NodeKind,
+        reader: &Reader,
+        component: ComponentId,
+        defaults: Option<Vec<Vec<f64>>>,
+    ) -> Result<Vec<InputPort>> {
+        let usual = if kind.is_comparator() { 2 } else { 1 };
+        let count = defaults.as_ref().map_or(reader.items("input_ports").len().max(usual), Vec::len);
+        let names = (0..count).map(|position| Setting::Text(default_name(kind, position)));
+        let list = reader.get_or("input_ports", Setting::List(names.collect()));
+        if list.items().len() != count {
+            return Err(list.error(format!("lists {} ports, but the input has {count}", list.items().len())));
+        }
+        let id = MechanismId(self.graph.mechanisms.len());
+        self.input_names.add(reader.path.clone(), (id, 0));
         let mut ports: Vec<InputPort> = Vec::new();
-        for (index, default) in defaults.into_iter().enumerate() {
-            let (path, combine, internal_only) = match named.get(index) {
-                Some(stated) => {
-                    let port =
-                        stated.clone().named_within(&reader.path)?.open(library::InputPort::DEFINITION)?;
-                    if ports.iter().any(|other| other.path == port.path) {
-                        return Err(port.error("two input ports have this name"));
-                    }
-                    (
-                        port.path.clone(),
-                        port.choice_or("combine", Operation::Sum)?,
-                        port.flag_or("internal_only", false)?,
-                    )
-                }
-                None => (reader.path.join(&format!("InputPort-{index}")), Operation::Sum, false),
-            };
-            ports.push(InputPort {
-                path,
-                default,
-                combine,
-                internal_only,
-                afferents: Vec::new(),
-                external: None,
-                gates: Vec::new(),
-            });
+        for (position, stated) in list.items().into_iter().enumerate() {
+            let port = stated.named_within(&reader.path)?.open(library::InputPort::DEFINITION)?;
+            if ports.iter().any(|other| other.path == port.path) {
+                return Err(port.error("two input ports have this name"));
+            }
+            let default = defaults.as_ref().map(|defaults| defaults[position].clone());
+            ports.push(self.input_port(&port, component, default)?);
+            self.input_names.add(port.path.clone(), (id, position));
+            if port.get("variable").or(port.get("shadow_inputs")).is_some() {
+                self.open_inputs.push(((id, position), port));
+            }
         }
         Ok(ports)
+    }
+
+    fn input_port(
+        &mut self,
+        port: &Reader,
+        mechanism: ComponentId,
+        default: Option<Vec<f64>>,
+    ) -> Result<InputPort> {
+        let arriving: Vec<Vec<f64>> = match port.get("variable") {
+            Some(stated) => checked_rows(stated, stated.numbers()?.rows().map(<[f64]>::to_vec).collect())?,
+            None => vec![default.clone().unwrap_or(vec![0.0])],
+        };
+        let widths: Vec<usize> = arriving.iter().map(Vec::len).collect();
+        if widths.len() > 1 {
+            port.refuse(&["combine"], "has no effect when `variable` has a row for each projection")?;
+        }
+        let function = match port.get("function") {
+            Some(stated) => {
+                Some(self.function(function::open(stated, None)?, mechanism, Shape::Rows(widths.clone()))?)
+            }
+            None => port.refuse(&["variable"], "has no effect without a `function`").map(|()| None)?,
+        };
+        let width = function.map_or(widths[0], |function| self.output_of(function).iter().sum());
+        let default = default.unwrap_or(vec![0.0; width]);
+        if default.len() != width {
+            return Err(port
+                .part("function")
+                .error(format!("gives {width} numbers, but the port has {}", default.len())));
+        }
+        Ok(InputPort {
+            path: port.path.clone(),
+            default,
+            arriving,
+            function,
+            shadows: None,
+            combine: port.choice_or("combine", Operation::Sum)?,
+            internal_only: port.flag_or("internal_only", false)?,
+            afferents: Vec::new(),
+            external: None,
+            gates: Vec::new(),
+        })
+    }
+
+    /// Gives each port its part of a trial's inputs, and checks what depends on that.
+    pub(super) fn settle_inputs(&mut self) -> Result<()> {
+        let open = std::mem::take(&mut self.open_inputs);
+        let mut shadows = Vec::new();
+        for (id, stated) in open.iter().filter_map(|(id, port)| Some((*id, port.get("shadow_inputs")?))) {
+            let shadowed = self.receiver(&Path::default(), stated)?;
+            self.graph.mechanisms[id.0.0].input_ports[id.1].shadows = Some(shadowed);
+            shadows.push((id, shadowed, stated));
+        }
+        let mut offset = 0;
+        for mechanism in self.graph.top().inputs.clone() {
+            for port in
+                self.graph.mechanisms[mechanism.0].input_ports.iter_mut().filter(|port| port.has_own_input())
+            {
+                port.external = Some(offset);
+                offset += port.socket_width();
+            }
+        }
+        for (id, shadowed, stated) in shadows {
+            let (own, other) = (self.graph.input_port(id), self.graph.input_port(shadowed));
+            let external = other
+                .external
+                .filter(|_| other.has_own_input() && other.socket_width() == own.socket_width());
+            let message =
+                format!("`{}` must take {} numbers of the model's inputs", other.path, own.socket_width());
+            self.graph.mechanisms[id.0.0].input_ports[id.1].external =
+                Some(external.ok_or_else(|| stated.error(message))?);
+        }
+        for (id, reader) in &open {
+            let port = self.graph.input_port(*id);
+            let (rows, arrivals) = (port.arriving.len(), port.afferents.len());
+            if port.keeps_apart() && (arrivals != rows || port.external.is_some()) {
+                let message = format!(
+                    "has {rows} rows, so the port needs as many projections and no input from outside"
+                );
+                return Err(reader.part("variable").error(message));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn default_name(kind: NodeKind, position: usize) -> String {
+    match (kind, position) {
+        (_, 0) if kind.is_comparator() => "SAMPLE".into(),
+        (_, 1) if kind.is_comparator() => "TARGET".into(),
+        (NodeKind::ContrastiveHebbianMechanism, 0) => "INPUT".into(),
+        (NodeKind::ContrastiveHebbianMechanism, _) => "TARGET".into(),
+        (NodeKind::EpisodicMemoryMechanism, _) => format!("FIELD_{position}_INPUT"),
+        _ => format!("InputPort-{position}"),
+    }
+}
+
+fn checked_rows(stated: &Stated, rows: Vec<Vec<f64>>) -> Result<Vec<Vec<f64>>> {
+    check_widths(stated, &rows.iter().map(Vec::len).collect::<Vec<_>>()).map(|()| rows)
+}
+
+fn check_widths(stated: &Stated, widths: &[usize]) -> Result<()> {
+    match widths.is_empty() || widths.contains(&0) || widths.iter().sum::<usize>() > limits::UNITS {
+        true => Err(stated.error(format!("must give from 1 to {} units, and no empty port", limits::UNITS))),
+        false => Ok(()),
     }
 }
 
@@ -82,11 +202,7 @@ fn stated_defaults(reader: &Reader) -> Result<Option<Vec<Vec<f64>>>> {
         None if reader.get("input_shapes").is_some() => ("input_shapes", sizes.clone()),
         None => return Ok(None),
     };
-    if widths.is_empty() || widths.contains(&0) || widths.iter().sum::<usize>() > limits::UNITS {
-        return Err(reader
-            .part(field)
-            .error(format!("must give from 1 to {} units, and no empty port", limits::UNITS)));
-    }
+    check_widths(&reader.part(field), &widths)?;
     if !sizes.is_empty() && sizes != widths {
         return Err(reader
             .part(field)

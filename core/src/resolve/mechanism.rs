@@ -1,25 +1,15 @@
 //! Resolves a mechanism: its ports, its functions and how it gets to be finished.
 
+use super::function::{self, Opened};
 use super::output_ports::OpenSignal;
-use super::{Resolver, function};
+use super::{Resolver, layer};
+use crate::Numbers;
 use crate::document::{Setting, TYPE};
 use crate::error::Result;
 use crate::expression::Shape;
-use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, PortId, Rule, Source, Stepping};
-use crate::library::{Comparison, FunctionKind, NodeKind, TerminationMeasure};
+use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, PortId, Stepping};
+use crate::library::{FunctionKind, NodeKind};
 use crate::schema::Reader;
-use crate::{Choice, Numbers};
-
-/// A mechanism's fields that belong to its integrator, with their names there.
-const FORWARDED: [(&str, &str); 5] = [
-    ("integration_rate", "rate"),
-    ("leak", "rate"),
-    ("time_step_size", "time_step_size"),
-    ("initial_value", "initializer"),
-    ("noise", "noise"),
-];
-
-const RECURRENT_WEIGHTS: [&str; 4] = ["auto", "hetero", "self_excitation", "competition"];
 
 impl Resolver {
     /// Resolves a mechanism that monitors `senders`, and gives any signals that it has.
@@ -31,211 +21,145 @@ impl Resolver {
         senders: &[PortId],
     ) -> Result<(MechanismId, Vec<OpenSignal>)> {
         let component = self.declare(reader, Some(parent));
-        let input_ports = self.input_ports(reader, senders)?;
-        let units: Vec<usize> = input_ports.iter().map(|port| port.default.len()).collect();
-        let (function, function_kind) = self.own_function(kind, reader, component, &units)?;
-        let mut value = self.output_of(function);
-
-        let mut skip = Vec::new();
-        let mut can_finish = false;
-        if kind.is_transfer() {
-            if value != units {
-                return Err(reader
-                    .part("function")
-                    .error("must keep the shape of its input in this mechanism"));
-            }
-            if self.integrator(kind, reader, component, &units)? {
-                skip.push("noise");
-            }
-            can_finish = self.termination(kind, reader, component, &units)?;
-            check_clip(reader)?;
+        let contrastive =
+            (kind == NodeKind::ContrastiveHebbianMechanism).then(|| layer::regions(reader)).transpose()?;
+        let defaults = match &contrastive {
+            Some((sizes, ..)) => Some(sizes.iter().map(|&size| vec![0.0; size]).collect()),
+            None => self.default_input(reader, senders)?,
+        };
+        let input_ports = self.input_ports(kind, reader, component, defaults)?;
+        let mut mechanism = Mechanism::new(component, kind, input_ports, Vec::new());
+        let units = contrastive.as_ref().map_or(mechanism.input_widths(), |(_, units, _)| vec![*units]);
+        mechanism.regions = contrastive.map(|(.., regions)| regions);
+        match kind {
+            NodeKind::LearningMechanism => mechanism.value = self.learning_rule(reader, component, &units)?,
+            _ if kind.is_transfer() => self.transfer(&mut mechanism, reader, &units)?,
+            _ => self.processing(&mut mechanism, reader, &units)?,
         }
-        if kind.is_recurrent() {
-            let [width] = units[..] else {
-                return Err(reader.error("a recurrent mechanism has just one input port"));
-            };
-            if reader.get("matrix").is_some() {
-                reader.refuse(&RECURRENT_WEIGHTS, "has no effect when `matrix` is given")?;
-                Resolver::require_matrix(reader, width, width, "for the layer")?;
-                skip.extend(RECURRENT_WEIGHTS);
-            }
-        }
-        if kind == NodeKind::DDM {
-            if units != [1] {
-                return Err(
-                    reader.error(format!("a DDM takes one number, not input ports of sizes {units:?}"))
-                );
-            }
-            can_finish = function_kind.is_integrator();
-            if can_finish {
-                reader.refuse(
-                    &["seed", "random_state"],
-                    "has no effect on an integrating DDM; give it to the function",
-                )?;
-            } else {
-                self.generator(component, reader, 1)?;
-                value = vec![1; 10];
-            }
-        }
-        self.fields(component, reader, &units, &skip)?;
 
         let id = MechanismId(self.graph.mechanisms.len());
-        self.input_names.add(reader.path.clone(), (id, 0));
-        for (index, port) in input_ports.iter().enumerate() {
-            self.input_names.add(port.path.clone(), (id, index));
-        }
-        self.graph.mechanisms.push(Mechanism {
-            component,
-            kind,
-            input_ports,
-            value,
-            output_ports: Vec::new(),
-            stepping: stepping(kind, reader, can_finish)?,
-            reset_when: Rule::Fixed(false),
-        });
+        self.graph.mechanisms.push(mechanism);
         if kind.is_modulatory() {
             return Ok((id, self.signals(id, reader)?));
         }
         self.output_ports(id, reader)?;
-        self.check_ports(id, reader, units[0]).map(|()| (id, Vec::new()))
+        let feeds_back = kind.is_recurrent() && self.graph[id].regions.is_none();
+        if feeds_back && self.graph[self.graph[id].output_ports[0]].width != units[0] {
+            let message = "the first port feeds the layer's own input, so it must have the layer's size; put RESULT first";
+            return Err(reader.part("output_ports").error(message));
+        }
+        Ok((id, Vec::new()))
     }
 
-    fn own_function(
-        &mut self,
-        kind: NodeKind,
-        reader: &Reader,
-        component: ComponentId,
-        units: &[usize],
-    ) -> Result<(ComponentId, FunctionKind)> {
-        use FunctionKind as Kind;
-        let stated = reader.part("function");
-        let open = |default| function::open(&stated, Some(default));
-        let diffusion =
-            |kind| matches!(kind, Kind::DriftDiffusionAnalytical | Kind::DriftDiffusionIntegrator);
-        let stateless =
-            |default| open(default)?.require(|kind| !kind.is_integrator(), "a function without state");
-        let opened = match kind {
+    fn transfer(&mut self, mechanism: &mut Mechanism, reader: &mut Reader, units: &[usize]) -> Result<()> {
+        let (kind, component) = (mechanism.kind, mechanism.component);
+        let opened = own_function(kind, reader)?;
+        let layer = self.layer(kind, reader, component, units)?;
+        mechanism.value = self.add_function("function", opened, component, &layer.net_input)?;
+        if mechanism.value != layer.net_input || (kind.is_recurrent() && mechanism.value[0] != units[0]) {
+            return Err(reader.part("function").error("must keep the shape of its input in this mechanism"));
+        }
+        let can_finish =
+            self.termination(kind, reader, component, &mechanism.value)? || mechanism.regions.is_some();
+        mechanism.stepping = stepping(kind, reader, can_finish)?;
+        self.fields(component, reader, units, &layer.unused)
+    }
+
+    fn processing(&mut self, mechanism: &mut Mechanism, reader: &Reader, units: &[usize]) -> Result<()> {
+        let (kind, component) = (mechanism.kind, mechanism.component);
+        if kind == NodeKind::DDM && units != [1] {
+            return Err(reader.error(format!("a DDM takes one number, not input ports of sizes {units:?}")));
+        }
+        if kind.is_comparator()
+            && (units.len() != 2 || reader.get("sample").is_some() != reader.get("target").is_some())
+        {
+            return Err(reader.error("needs both a sample and a target"));
+        }
+        let opened = own_function(kind, reader)?;
+        let integrates = opened.kind.is_integrator();
+        mechanism.value = self.add_function("function", opened, component, units)?;
+        match kind {
+            NodeKind::DDM if integrates => reader.refuse(
+                &["seed", "random_state"],
+                "has no effect on an integrating DDM; give it to the function",
+            )?,
             NodeKind::DDM => {
-                open(Kind::DriftDiffusionAnalytical)?.require(diffusion, "a drift diffusion function")?
+                self.generator(component, reader, 1)?;
+                mechanism.value = vec![1; 10];
             }
-            NodeKind::IntegratorMechanism => {
-                let mut opened =
-                    open(Kind::AdaptiveIntegrator)?.require(Kind::is_integrator, "an integrator")?;
-                if matches!(&stated.setting, Setting::Table(table) if !table.contains_key(TYPE)) {
-                    opened.reader.preset("rate", Numbers::from(0.5));
+            NodeKind::LCControlMechanism => mechanism.value.insert(0, mechanism.value[1]),
+            NodeKind::TimerMechanism => {
+                let opened = function::open(&reader.part("trajectory"), Some(FunctionKind::LinearTimer))?;
+                let opened = opened.require(|kind| kind.name().ends_with("Timer"), "a timer function")?;
+                if self.add_function("trajectory", opened, component, &mechanism.value)? != units {
+                    return Err(reader
+                        .part("function")
+                        .error("must keep the shape of its input in this mechanism"));
                 }
-                opened
-            }
-            NodeKind::LCAMechanism => stateless(Kind::Logistic)?,
-            _ if kind.is_transfer() => stateless(Kind::Linear)?,
-            NodeKind::ObjectiveMechanism => open(Kind::LinearCombination)?,
-            _ if kind.is_modulatory() => open(Kind::Identity)?,
-            _ => open(Kind::Linear)?,
-        };
-        let function_kind = opened.kind;
-        let function = self.function(opened, component, Shape::Rows(units.to_vec()))?;
-        self.enter(component, "function", Entry::Function(function));
-        Ok((function, function_kind))
-    }
-
-    /// Resolves a transfer mechanism's integrator, and says whether it has one.
-    fn integrator(
-        &mut self,
-        kind: NodeKind,
-        reader: &mut Reader,
-        component: ComponentId,
-        units: &[usize],
-    ) -> Result<bool> {
-        let lca = kind == NodeKind::LCAMechanism;
-        if !reader.flag_or("integrator_mode", lca)? {
-            let unused = [
-                "integrator_function",
-                "integration_rate",
-                "leak",
-                "time_step_size",
-                "initial_value",
-                "termination_threshold",
-            ];
-            return reader.refuse(&unused, "has no effect unless `integrator_mode` is true").map(|()| false);
-        }
-        let default =
-            if lca { FunctionKind::LeakyCompetingIntegrator } else { FunctionKind::AdaptiveIntegrator };
-        let allowed =
-            |kind: FunctionKind| kind.is_integrator() && kind != FunctionKind::DriftDiffusionIntegrator;
-        let mut opened = function::open(&reader.part("integrator_function"), Some(default))?
-            .require(allowed, "a simple, adaptive or leaky competing integrator")?;
-        for (outer, inner) in FORWARDED {
-            match (reader.take(outer), opened.reader.field(inner)) {
-                (Some(stated), Some(_)) => opened.reader.state(inner, stated)?,
-                (Some(stated), None) => {
-                    return Err(stated.error(format!("has no effect on a {}", opened.kind.name())));
+                if reader.get("default_variable").is_none() {
+                    for port in &mut mechanism.input_ports {
+                        port.default.fill(1.0);
+                        port.arriving.iter_mut().for_each(|row| row.fill(1.0));
+                    }
                 }
-                (None, _) => {}
             }
+            _ => {}
         }
-        opened.reader.preset("rate", Numbers::from(0.5));
-        let integrator = self.function(opened, component, Shape::Rows(units.to_vec()))?;
-        self.enter(component, "integrator_function", Entry::Function(integrator));
-
-        for (outer, inner) in FORWARDED {
-            if let (Some(field), Some(&Entry::Parameter(id))) =
-                (reader.field(outer), self.graph[integrator].fields.get(inner))
-            {
-                let names = [outer].into_iter().chain(field.alias);
-                self.graph.parameters[id.0].aliases.extend(names.map(|name| reader.path.join(name)));
-            }
-        }
-        Ok(true)
+        mechanism.stepping = stepping(kind, reader, kind == NodeKind::DDM && integrates)?;
+        self.fields(component, reader, units, &[])
     }
 
-    /// Resolves a transfer mechanism's test for being finished, and says whether it has one.
-    fn termination(
+    /// Resolves a function of some items as the field `name` of a component, and gives the items that it makes.
+    pub(super) fn add_function(
         &mut self,
-        kind: NodeKind,
-        reader: &Reader,
-        component: ComponentId,
-        units: &[usize],
-    ) -> Result<bool> {
-        if reader.get("termination_threshold").is_none() {
-            let unused = ["termination_measure", "termination_comparison_op"];
-            return reader.refuse(&unused, "has no effect without a `termination_threshold`").map(|()| false);
-        }
-        let lca = kind == NodeKind::LCAMechanism;
-        let default = if lca { TerminationMeasure::Max } else { TerminationMeasure::MaxAbsDiff };
-        let measure = reader.choice_or("termination_measure", default)?;
-        if matches!(measure, TerminationMeasure::MaxVsNext | TerminationMeasure::MaxVsAvg)
-            && units.iter().sum::<usize>() < 2
-        {
-            return Err(reader.part("termination_measure").error("needs at least two units"));
-        }
-        let rising = measure.time_scale().is_some() || lca && measure != TerminationMeasure::MaxAbsDiff;
-        let default = if rising { Comparison::GreaterOrEqual } else { Comparison::LessOrEqual };
-        let comparison = reader.choice_or("termination_comparison_op", default)?;
-        self.enter(component, "termination_measure", Entry::Keyword(measure.keyword()));
-        self.enter(component, "termination_comparison_op", Entry::Keyword(comparison.keyword()));
-        Ok(true)
+        name: &str,
+        opened: Opened,
+        owner: ComponentId,
+        items: &[usize],
+    ) -> Result<Vec<usize>> {
+        let function = self.function(opened, owner, Shape::Rows(items.to_vec()))?;
+        self.enter(owner, name, Entry::Function(function));
+        Ok(self.output_of(function))
     }
+}
 
-    fn check_ports(&self, id: MechanismId, reader: &Reader, width: usize) -> Result<()> {
-        let mechanism = &self.graph[id];
-        let refuse = |message: &str| Err(reader.part("output_ports").error(message));
-        if mechanism.kind.is_recurrent() && self.graph[mechanism.output_ports[0]].width != width {
-            return refuse(
-                "the first port feeds the layer's own input, so it must have the layer's size; put RESULT first",
-            );
+/// A mechanism's `function`, with the defaults that this kind of mechanism gives it.
+fn own_function(kind: NodeKind, reader: &Reader) -> Result<Opened> {
+    use FunctionKind as Kind;
+    let stated = reader.part("function");
+    let open = |default| function::open(&stated, Some(default));
+    let preset = |mut opened: Opened, name, value: Numbers| {
+        if matches!(&stated.setting, Setting::Table(table) if !table.contains_key(TYPE)) {
+            opened.reader.preset(name, value);
         }
-        let has_time_step = match self.graph[mechanism.component].fields.get("integrator_function") {
-            Some(&Entry::Function(integrator)) => {
-                self.graph[integrator].fields.contains_key("time_step_size")
-            }
-            _ => false,
-        };
-        if !has_time_step
-            && mechanism.output_ports.iter().any(|&port| self.graph[port].source == Source::Time)
-        {
-            return refuse("DECISION_TIME needs an integrator with a `time_step_size`");
+        Ok(opened)
+    };
+    let integrator = |default| open(default)?.require(Kind::is_integrator, "an integrator");
+    let stateless = |default| open(default)?.require(|kind| !kind.keeps_state(), "a function without state");
+    let diffusion = |kind| matches!(kind, Kind::DriftDiffusionAnalytical | Kind::DriftDiffusionIntegrator);
+    match kind {
+        NodeKind::DDM => {
+            open(Kind::DriftDiffusionAnalytical)?.require(diffusion, "a drift diffusion function")
         }
-        Ok(())
+        NodeKind::IntegratorMechanism => preset(
+            open(Kind::AdaptiveIntegrator)?.require(Kind::keeps_state, "an integrator")?,
+            "rate",
+            0.5.into(),
+        ),
+        NodeKind::TimerMechanism => preset(integrator(Kind::SimpleIntegrator)?, "rate", 0.01.into()),
+        NodeKind::LCControlMechanism => open(Kind::FitzHughNagumoIntegrator)?
+            .require(|kind| kind == Kind::FitzHughNagumoIntegrator, "a FitzHughNagumoIntegrator"),
+        NodeKind::EpisodicMemoryMechanism => function::open(&stated, None),
+        NodeKind::ComparatorMechanism => {
+            preset(open(Kind::LinearCombination)?, "weights", [-1.0, 1.0].into())
+        }
+        NodeKind::LossMechanism => open(Kind::LossFunction),
+        NodeKind::PredictionErrorMechanism => open(Kind::PredictionErrorDeltaFunction),
+        NodeKind::ObjectiveMechanism => open(Kind::LinearCombination),
+        NodeKind::LCAMechanism | NodeKind::KWTAMechanism => stateless(Kind::Logistic),
+        _ if kind.is_transfer() => stateless(Kind::Linear),
+        _ if kind.is_modulatory() => open(Kind::Identity),
+        _ => open(Kind::Linear),
     }
 }
 
@@ -251,12 +175,4 @@ fn stepping(kind: NodeKind, reader: &Reader, can_finish: bool) -> Result<Option<
         None => (!matches!(kind, NodeKind::DDM | NodeKind::LCAMechanism)).then_some(1000),
     };
     Ok(Some(Stepping { until_finished: reader.flag_or("execute_until_finished", true)?, max_executions }))
-}
-
-fn check_clip(reader: &Reader) -> Result<()> {
-    let Some(stated) = reader.get("clip") else { return Ok(()) };
-    match stated.numbers()?.values() {
-        [low, high] if low < high => Ok(()),
-        _ => Err(stated.error("must be two numbers, the lower first")),
-    }
 }

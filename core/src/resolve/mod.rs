@@ -6,26 +6,39 @@ mod controller;
 mod fields;
 mod function;
 mod input_ports;
+mod layer;
+mod learning;
 mod mechanism;
+mod modulation;
+mod optimizer;
 mod order;
 mod output_ports;
+mod readings;
 mod roles;
+mod search;
+mod standard_ports;
 mod user_defined;
 mod wiring;
+
+use std::collections::HashSet;
 
 use crate::Path;
 use crate::document::{Location, NAME, Setting};
 use crate::error::Result;
-use crate::graph::{Graph, MechanismId};
+use crate::graph::{ComponentId, Graph, InputPortId};
 use crate::library::NodeKind;
 use crate::path::Names;
-use crate::schema::Stated;
+use crate::schema::{Reader, Stated};
 
 #[derive(Default)]
 struct Resolver {
     graph: Graph,
     /// The names of input ports. A node's name stands for its first.
-    input_names: Names<(MechanismId, usize)>,
+    input_names: Names<InputPortId>,
+    /// What each input port stated, where that can be settled only once the whole model is wired.
+    open_inputs: Vec<(InputPortId, Reader)>,
+    /// The projections that no optimiser may train.
+    unlearnable: HashSet<ComponentId>,
 }
 
 pub(crate) fn model(document: &Setting) -> Result<Graph> {
@@ -38,6 +51,8 @@ pub(crate) fn model(document: &Setting) -> Result<Graph> {
     let mut resolver = Resolver::default();
     let name = reader.part(NAME).text()?.to_owned();
     resolver.composition(name, &reader, None)?;
+    resolver.settle_inputs()?;
+    resolver.check_learning_rates()?;
 
     let mut graph = resolver.graph;
     if graph.top().outputs.is_empty() {
@@ -45,13 +60,6 @@ pub(crate) fn model(document: &Setting) -> Result<Graph> {
     }
     for stated in reader.part("state").entries(&Path::default().join("state"))? {
         graph.state.insert(stated.path.name().into(), stated.numbers()?);
-    }
-    let mut offset = 0;
-    for mechanism in graph.top().inputs.clone() {
-        for port in graph.mechanisms[mechanism.0].input_ports.iter_mut().filter(|port| !port.internal_only) {
-            port.external = Some(offset);
-            offset += port.default.len();
-        }
     }
     Ok(graph)
 }

@@ -1,76 +1,18 @@
 //! Resolves output ports, the standard ones and signals included.
 
+use super::standard_ports::{self, Treatment};
 use super::{Resolver, function};
 use crate::Numbers;
-use crate::document::Setting;
+use crate::document::{Setting, TYPE};
 use crate::error::Result;
 use crate::expression::{self, Shape};
-use crate::graph::{MechanismId, OutputPort, PortId, Source};
+use crate::graph::{InputPort, MechanismId, OutputPort, PortId, Reading, Source};
 use crate::library::{self, ControlSignal, GatingSignal, Modulation, NodeKind};
 use crate::path::suggest;
 use crate::schema::{Reader, Stated};
 
-/// A standard port's name, what it reads, and an expression of that.
-type Standard = (&'static str, Source, Option<&'static str>);
-
-const FIRST: Source = Source::Item(0);
-
-const PROCESSING: &[Standard] = &[
-    ("RESULT", FIRST, None),
-    ("OUTCOME", FIRST, None),
-    ("MEAN", FIRST, Some("mean(variable)")),
-    ("VARIANCE", FIRST, Some("mean((variable - mean(variable)) ** 2)")),
-    ("STANDARD_DEVIATION", FIRST, Some("sqrt(mean((variable - mean(variable)) ** 2))")),
-    ("MAX_VAL", FIRST, Some("max(variable)")),
-    ("MAX_ABS_VAL", FIRST, Some("max(abs(variable))")),
-];
-
-const LCA: &[Standard] = &[
-    ("MAX_VS_NEXT", Source::MaxVsNext, None),
-    ("MAX_VS_AVG", Source::MaxVsAvg, None),
-    ("DECISION_INDEX", FIRST, Some("argmax(variable)")),
-    ("DECISION_STEPS", Source::Steps, None),
-    ("DECISION_TIME", Source::Time, None),
-];
-
-const DDM: &[Standard] = &[
-    ("DECISION_VARIABLE", FIRST, None),
-    ("DECISION_OUTCOME", FIRST, Some("variable > 0")),
-    ("RESPONSE_TIME", Source::Item(1), None),
-    ("PROBABILITY_UPPER_THRESHOLD", Source::Item(2), None),
-    ("PROBABILITY_LOWER_THRESHOLD", Source::Item(3), None),
-    ("RT_CORRECT_MEAN", Source::Item(4), None),
-    ("RT_CORRECT_VARIANCE", Source::Item(5), None),
-    ("RT_CORRECT_SKEW", Source::Item(6), None),
-    ("RT_INCORRECT_MEAN", Source::Item(7), None),
-    ("RT_INCORRECT_VARIANCE", Source::Item(8), None),
-    ("RT_INCORRECT_SKEW", Source::Item(9), None),
-];
-
-/// PsyNeuLink writes these four in lower case, though its constants for them are in capitals.
-fn is_named(standard: &str, name: &str) -> bool {
-    let lower_case = ["variance", "standard_deviation", "max_vs_next", "max_vs_avg"];
-    standard == name || lower_case.contains(&name) && standard.eq_ignore_ascii_case(name)
-}
-
-fn standard_ports(kind: NodeKind) -> Vec<Standard> {
-    match kind {
-        NodeKind::DDM => DDM.to_vec(),
-        NodeKind::LCAMechanism => [PROCESSING, LCA].concat(),
-        _ => PROCESSING.to_vec(),
-    }
-}
-
-fn default_names(kind: NodeKind, items: usize) -> Vec<String> {
-    let numbered = |prefix: &str| (0..items).map(|index| format!("{prefix}-{index}")).collect();
-    match kind {
-        NodeKind::DDM => vec!["DECISION_VARIABLE".into(), "RESPONSE_TIME".into()],
-        NodeKind::ObjectiveMechanism => vec!["OUTCOME".into()],
-        _ if kind.is_transfer() && items == 1 => vec!["RESULT".into()],
-        _ if kind.is_transfer() => numbered("RESULT"),
-        _ => numbered("OutputPort"),
-    }
-}
+/// What a port reads, and the shape of it all.
+type Readings = (Vec<Reading>, Shape);
 
 /// A signal whose targets are still to be found.
 pub(super) struct OpenSignal {
@@ -80,15 +22,29 @@ pub(super) struct OpenSignal {
     pub reader: Reader,
 }
 
+impl OpenSignal {
+    /// Refuses what only a search would read.
+    pub(super) fn refuse_search_fields(&self) -> Result<()> {
+        let fields = [
+            "allocation_samples",
+            "intensity_cost_function",
+            "adjustment_cost_function",
+            "duration_cost_function",
+            "combine_costs_function",
+        ];
+        self.reader.refuse(&fields, "has an effect only in a composition's `controller`, if that searches")
+    }
+}
+
 impl Resolver {
     pub(super) fn output_ports(&mut self, id: MechanismId, mechanism: &Reader) -> Result<()> {
         let (kind, items) = (self.graph[id].kind, self.graph[id].value.len());
-        let defaults = Setting::List(default_names(kind, items).into_iter().map(Setting::Text).collect());
-        let list = mechanism.get_or("output_ports", defaults);
+        let defaults = standard_ports::default_names(kind, items).into_iter().map(Setting::Text);
+        let list = mechanism.get_or("output_ports", Setting::List(defaults.collect()));
         for (position, stated) in list.items().into_iter().enumerate() {
-            let reader = stated.named_within(&mechanism.path)?.open(library::OutputPort::DEFINITION)?;
-            let (source, summary) = self.source(id, &reader, position)?;
-            self.add_port(id, &reader, source, summary, reader.get("initial_value").cloned())?;
+            let mut reader = stated.named_within(&mechanism.path)?.open(library::OutputPort::DEFINITION)?;
+            let (readings, summary) = self.meaning(id, &mut reader, position)?;
+            self.add_port(id, &reader, readings, summary, reader.get("initial_value").cloned())?;
         }
         if self.graph[id].output_ports.is_empty() {
             Err(list.error("needs at least one port"))
@@ -97,40 +53,84 @@ impl Resolver {
         }
     }
 
-    fn source(
+    /// What a port reads, and any expression that its name brings.
+    fn meaning(
         &self,
         id: MechanismId,
-        port: &Reader,
+        port: &mut Reader,
         position: usize,
-    ) -> Result<(Source, Option<&'static str>)> {
-        let (mechanism, name) = (&self.graph[id], port.path.name());
+    ) -> Result<(Readings, Option<&'static str>)> {
+        let (mechanism, name) = (&self.graph[id], port.path.name().to_owned());
         let items = mechanism.value.len();
-        if let Some(item) = port.get("item") {
-            return Ok((Source::Item(item.count(0, items as u64 - 1)? as usize), None));
+        if let Some(list) = port.get("variable") {
+            port.refuse(&["item"], "has no effect when `variable` is given")?;
+            let texts = list.items();
+            let texts = texts.iter().map(Stated::text).collect::<Result<Vec<_>>>()?;
+            return Ok((self.readings(id, &texts).map_err(|message| list.error(message))?, None));
         }
-        let standards = standard_ports(mechanism.kind);
-        if let Some(&(_, source, summary)) = standards.iter().find(|(known, ..)| is_named(known, name)) {
-            return match source {
-                Source::Item(item) if item >= items => {
-                    Err(port.error("needs the function DriftDiffusionAnalytical"))
+        if let Some(item) = port.get("item") {
+            return Ok((self.item(id, item.count(0, items as u64 - 1)? as usize), None));
+        }
+        let (reserved, is_bare) = (standard_ports::reserved(mechanism.kind), port.get("function").is_none());
+        let known = [reserved.clone(), standard_ports::further(mechanism.kind)].concat();
+        let candidates = if is_bare { &known } else { &reserved };
+        if let Some(&(_, reads, treatment)) =
+            candidates.iter().find(|(known, ..)| standard_ports::is_named(known, &name))
+        {
+            let readings = self.readings(id, reads).map_err(|message| port.error(lacking(reads, message)))?;
+            return Ok(match treatment {
+                Treatment::Unchanged => (readings, None),
+                Treatment::Expression(text) => (readings, Some(text)),
+                Treatment::Function(kind, options) => {
+                    port.preset("function", self.standard_function(id, &name, kind, options));
+                    (readings, None)
                 }
-                Source::MaxVsNext | Source::MaxVsAvg if mechanism.value[0] < 2 => {
-                    Err(port.error("needs at least two units"))
-                }
-                _ => Ok((source, summary)),
-            };
+            });
         }
         // A misspelt standard name must not quietly become a copy of the value.
         let capitals = name.len() > 3 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-        let miscased = standards.iter().any(|(known, ..)| known.eq_ignore_ascii_case(name));
-        if (capitals || miscased) && port.get("function").is_none() {
-            let hint = suggest(name, standards.iter().map(|(name, ..)| name));
+        let miscased = reserved.iter().any(|(known, ..)| known.eq_ignore_ascii_case(&name));
+        if (capitals || miscased) && is_bare {
+            let hint = suggest(&name, known.iter().map(|(name, ..)| name));
             let advice = "a port of your own with such a name needs an `item` or a `function`";
             return Err(
                 port.error(format!("is not a standard port of {} ({advice}){hint}", mechanism.kind.name()))
             );
         }
-        Ok((Source::Item(if position < items { position } else { 0 }), None))
+        Ok((self.item(id, if position < items { position } else { 0 }), None))
+    }
+
+    fn standard_function(
+        &self,
+        id: MechanismId,
+        port: &str,
+        kind: &str,
+        options: &[(&str, &str)],
+    ) -> Setting {
+        let text = |&(key, value): &(&str, &str)| (key.to_owned(), Setting::Text(value.into()));
+        let weights = (port == "ENERGY").then(|| ("matrix".into(), self.recurrent_matrix(id).into()));
+        Setting::Table([(TYPE, kind)].iter().chain(options).map(text).chain(weights).collect())
+    }
+
+    fn readings(&self, id: MechanismId, texts: &[&str]) -> std::result::Result<Readings, String> {
+        let each = texts.iter().map(|text| self.reading(id, text));
+        let (readings, shapes): (Vec<_>, Vec<_>) = each.collect::<std::result::Result<_, _>>()?;
+        match &shapes[..] {
+            [] => Err("needs something to read".into()),
+            [Shape::Scalar] => Ok((readings, Shape::Vector(1))),
+            [only] => Ok((readings, only.clone())),
+            _ => Ok((readings, Shape::Rows(shapes.iter().map(Shape::size).collect()))),
+        }
+    }
+
+    /// One item of a mechanism's value.
+    pub(super) fn item(&self, id: MechanismId, item: usize) -> Readings {
+        let widths = &self.graph[id].value;
+        let start = widths[..item].iter().sum();
+        (
+            vec![Reading { source: Source::Value, part: start..start + widths[item] }],
+            Shape::Vector(widths[item]),
+        )
     }
 
     /// Adds the signals of a modulatory mechanism as its output ports.
@@ -144,19 +144,18 @@ impl Resolver {
         if list.is_empty() {
             return Err(mechanism.part(field).error("needs at least one signal"));
         }
-        let item_each = self.graph[id].value.len() == list.len();
+        let item_each = match self.graph[id].kind {
+            NodeKind::OptimizationControlMechanism => true,
+            NodeKind::LCControlMechanism => false,
+            _ => self.graph[id].value.len() == list.len(),
+        };
         let modulation = mechanism.choice_or("modulation", Modulation::Multiplicative)?;
         let mut signals = Vec::new();
         for (position, stated) in list.into_iter().enumerate() {
             let reader = stated.named_within(&mechanism.path)?.open(definition)?;
             let initial = reader.get_or("default_allocation", Numbers::from(resting));
-            let port = self.add_port(
-                id,
-                &reader,
-                Source::Item(if item_each { position } else { 0 }),
-                None,
-                Some(initial),
-            )?;
+            let item = self.item(id, if item_each { position } else { 0 });
+            let port = self.add_port(id, &reader, item, None, Some(initial))?;
             signals.push(OpenSignal {
                 port,
                 modulation: reader.choice_or("modulation", modulation)?,
@@ -167,11 +166,11 @@ impl Resolver {
         Ok(signals)
     }
 
-    fn add_port(
+    pub(super) fn add_port(
         &mut self,
         owner: MechanismId,
         reader: &Reader,
-        source: Source,
+        (readings, mut shape): Readings,
         summary: Option<&str>,
         initial: Option<Stated>,
     ) -> Result<PortId> {
@@ -179,19 +178,22 @@ impl Resolver {
         if siblings.iter().any(|&other| self.graph[other].path == reader.path) {
             return Err(reader.error("two output ports have this name"));
         }
-        let mut width = if let Source::Item(item) = source { self.graph[owner].value[item] } else { 1 };
-        let summary = summary.map(|text| expression::parse(text, Shape::Vector(width), &[]));
+        let summary = summary.map(|text| expression::parse(text, shape.clone(), &[]));
         let summary = summary.transpose().map_err(|message| reader.error(message))?;
-        width = summary.as_ref().map_or(width, |summary| summary.result.shape.size());
+        shape = summary.as_ref().map_or(shape, |summary| Shape::Vector(summary.result.shape.size()));
 
-        let width_read = width;
+        let width_read = shape.size();
         let function = reader.get("function").map(|stated| {
-            let opened = function::open(stated, None)?
-                .require(|kind| !kind.is_integrator(), "a function without state")?;
-            self.function(opened, self.graph[owner].component, Shape::Vector(width))
+            let namesake = |port: &InputPort| port.path == reader.path && port.function.is_some();
+            if self.graph[owner].input_ports.iter().any(namesake) {
+                return Err(
+                    stated.error("an input port with this name has a function too; rename one of them")
+                );
+            }
+            self.function(function::open(stated, None)?, self.graph[owner].component, shape)
         });
         let function = function.transpose()?;
-        width = function.map_or(width, |function| self.output_of(function).iter().sum());
+        let width = function.map_or(width_read, |function| self.output_of(function).iter().sum());
 
         // A signal's default allocation still has to pass through its function.
         let len = if self.graph[owner].kind.is_modulatory() { width_read } else { width };
@@ -210,7 +212,7 @@ impl Resolver {
             path,
             owner,
             width,
-            source,
+            readings,
             summary,
             function,
             gates: Vec::new(),
@@ -219,5 +221,15 @@ impl Resolver {
         });
         self.graph.mechanisms[owner.0].output_ports.push(id);
         Ok(id)
+    }
+}
+
+/// Why a mechanism cannot have a standard port that reads these things.
+fn lacking(reads: &[&str], cause: String) -> String {
+    match reads {
+        ["max_vs_next" | "max_vs_avg"] => "needs at least two units".into(),
+        [_, "time_step_size"] => "needs an integrator with a `time_step_size`".into(),
+        [item] if item.starts_with("value[") => "needs the function DriftDiffusionAnalytical".into(),
+        _ => cause,
     }
 }

@@ -57,20 +57,32 @@ impl Resolver {
             Node::Composition(_) => NodeKind::Composition,
         };
         let monitors = scope.links.iter().filter(|link| kind(link.to).is_modulatory()).map(|link| link.from);
-        let scorer = controller.map(|controller| scope.holders[&self.graph[controller.objective].owner]);
+        let scored = controller.into_iter().flat_map(|controller| {
+            let monitored =
+                self.graph[controller.mechanism].input_ports.iter().flat_map(|port| &port.afferents);
+            controller
+                .search
+                .iter()
+                .map(|search| search.objective)
+                .chain(monitored.map(|afferent| afferent.sender))
+        });
+        let scorer = scored.filter_map(|port| scope.holders.get(&self.graph[port].owner).copied());
         let objectives: HashSet<usize> =
-            monitors.chain(scorer).filter(|&node| kind(node) == NodeKind::ObjectiveMechanism).collect();
-        let serves_control = |node: usize| kind(node).is_modulatory() || objectives.contains(&node);
+            monitors.chain(scorer).filter(|&node| kind(node).is_objective()).collect();
+        let serves_learning =
+            |node: usize| matches!(scope.nodes[node], Node::Mechanism(id) if self.graph[id].serves_learning);
+        let is_auxiliary =
+            |node: usize| kind(node).is_modulatory() || objectives.contains(&node) || serves_learning(node);
 
         // A cycle gives results as a whole, unless one of its members is read outside it.
-        let read = scope.links.iter().filter(|link| !link.feedback && !serves_control(link.to));
+        let read = scope.links.iter().filter(|link| !link.feedback && !is_auxiliary(link.to));
         let passed_on: HashSet<usize> = read
             .map(|link| (order.cycle[link.from], order.cycle[link.to]))
             .filter(|(from, to)| from != to)
             .map(|(from, _)| from)
             .collect();
         let nodes = (0..scope.nodes.len())
-            .filter(|&node| !serves_control(node) && !passed_on.contains(&order.cycle[node]));
+            .filter(|&node| !is_auxiliary(node) && !passed_on.contains(&order.cycle[node]));
         Ok(nodes.flat_map(of_node).collect())
     }
 }

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _counters, _state
+from psyforge.bridge import _counters, _learning, _state
 from psyforge.bridge._conditions import after_all, condition
 from psyforge.bridge._controllers import controller
-from psyforge.bridge._mechanisms import can_reset, mechanism
-from psyforge.bridge._ports import Interfaces, is_interface, is_plain
+from psyforge.bridge._interfaces import Interfaces, is_interface, is_plain
+from psyforge.bridge._mechanisms import can_reset, input_ports, mechanism
+from psyforge.bridge._projections import Projections
 from psyforge.bridge._reader import Path, Reader, Table, own_type, spell
 
 # A composition's parameters that record what has happened, or that matter only when it learns.
@@ -46,12 +46,23 @@ class Converter:
     def __init__(self, reader: Reader, top: Any, overrides: Overrides) -> None:
         self.reader, self._top, self._overrides = reader, top, overrides
         self.interfaces = Interfaces(reader, nested(top))
-        # The ports that each input of the outermost composition goes to: several, if it is shadowed.
-        self.fed = [self.interfaces.sinks(port) for port in top.input_CIM.input_ports]
-        self._fed_ports = [port for ports in self.fed for port in ports]
+        # Of nested AutodiffCompositions, the one that `learn` is called on does the training.
+        self._trainers = [top] if _learning.is_autodiff(top) else []
+        self._projections = Projections(reader, self.interfaces, self._trainers)
+        # Each input of the outermost composition goes to one port, and to any that shadow that.
+        fans = [
+            sorted(self.interfaces.sinks(port), key=lambda sink: sink.shadow_inputs is not None)
+            for port in top.input_CIM.input_ports
+        ]
+        self.fed = [ports[0] if ports else None for ports in fans]
+        self._shadowed = {id(shadow): ports[0] for ports in fans for shadow in ports[1:]}
+        self._shadows: list[tuple[Table, Any]] = []
 
     def document(self) -> Table:
-        return self._composition(self._top, ())
+        document = self._composition(self._top, ())
+        for table, shadowed in self._shadows:
+            table["shadow_inputs"] = self.reader.within(shadowed, ())
+        return document
 
     def _scheduler(self, composition: Any) -> Any:
         given = self._overrides.scheduler if composition is self._top else None
@@ -60,7 +71,7 @@ class Converter:
     def _composition(self, live: Any, path: Path) -> Table:
         reader, scheduler, nodes = self.reader, self._scheduler(live), list(live.nodes)
         reader.locate(live, path)
-        if own_type(live) not in ("Composition", "ParameterEstimationComposition"):
+        if own_type(live) not in ("Composition", "ParameterEstimationComposition", "AutodiffComposition"):
             reader.refuse(path, f"the composition {type(live).__name__}")
         elif own_type(live) == "Composition":
             reader.audit(live, path, _COVERED)
@@ -77,7 +88,7 @@ class Converter:
         table: Table = {
             "name": live.name,
             "inputs": [spell((node.name,)) for node in nodes if self._takes_input(node)],
-            "outputs": [self._within(source, path) for source in sources],
+            "outputs": [reader.within(source, path) for source in sources],
             "consideration_queue": [
                 sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue
             ],
@@ -86,14 +97,24 @@ class Converter:
         owners = list(zip(nodes, tables, strict=True))
         role = self._overrides.controller if live is self._top else "whole"
         if live.controller is not None and role != "none":
-            table["controller_mode"] = str(live.controller_mode).upper() if role == "whole" else "BEFORE"
-            table["controller"] = controller(reader, self.interfaces, live, path, whole=role == "whole")
+            table |= controller(reader, self.interfaces, live, path, whole=role == "whole")
             owners.append((live.controller, table["controller"]))
         for node, own in owners:
             signals = own.get("control_signals") or own.get("gating_signals") or []
-            for port, signal in zip(node.output_ports if signals else [], signals, strict=True):
+            for port, signal in zip(node.output_ports if signals else [], signals, strict=False):
                 signal["modulates"] = self._targets(port, path)
-        return table | {"nodes": tables, "projections": self._projections(live, path)}
+        table |= {"nodes": tables, "projections": self._projections.within(live, path)}
+        return table | self._learning(live, owners, path)
+
+    def _learning(self, live: Any, nodes: list[tuple[Any, Table]], path: Path) -> Table:
+        for node, table in nodes:
+            if isinstance(node, pnl.LearningMechanism):
+                table |= _learning.connections(self.reader, self.interfaces, node, live, path)
+        idle = [spell((node.name,)) for node in live.get_nodes_by_role(pnl.NodeRole.LEARNING)]
+        fields = (
+            _learning.optimizer(self.reader, self.interfaces, live, path) if live in self._trainers else {}
+        )
+        return fields | {"learning_nodes": sorted(idle)} if idle or fields else {}
 
     def _outputs(self, live: Any) -> list[Any]:
         """The ports of its interface that a composition reports. A run's results leave out probes."""
@@ -108,12 +129,16 @@ class Converter:
             reader.refuse(path, "a node that is in two compositions of one model")
         if isinstance(live, pnl.Composition):
             table = {"type": "Composition"} | self._composition(live, path)
+        elif isinstance(live, pnl.LearningMechanism):
+            table = _learning.learning_mechanism(reader, live, path)
         else:
             table = mechanism(reader, live, path)
-            for port, own in zip(live.input_ports, table.get("input_ports", []), strict=False):
-                if self._takes_input(live) and not any(port is fed for fed in self._fed_ports):
+            for port, own in zip(input_ports(live), table.get("input_ports", []), strict=False):
+                if id(port) in self._shadowed:
+                    self._shadows.append((own, self._shadowed[id(port)]))
+                elif self._takes_input(live) and not any(port is fed for fed in self.fed):
                     own["internal_only"] = True
-            if can_reset(table):
+            if can_reset(live, table):
                 when = self._overrides.resets.get(live, live.reset_stateful_function_when)
                 when = when if reader.value(live, "has_initializers") else pnl.Never()
                 table["reset_stateful_function_when"] = condition(reader, when, nodes, path)
@@ -126,47 +151,7 @@ class Converter:
     def _takes_input(self, node: Any) -> bool:
         if isinstance(node, pnl.Composition):
             return any(self._takes_input(inner) for inner in node.nodes)
-        return any(port.owner is node for port in self._fed_ports)
-
-    def _within(self, component: Any, scope: Path) -> str:
-        return spell((self.reader.path_of(component) or ())[len(scope) :])
-
-    def _projections(self, live: Any, scope: Path) -> list[Table]:
-        """The mapping projections that have both their ends among a composition's nodes."""
-        tables = []
-        for projection in live.projections:
-            if isinstance(projection, (pnl.ControlProjection, pnl.GatingProjection, pnl.LearningProjection)):
-                continue
-            sender, receiver = projection.sender, projection.receiver
-            at_edge = any(port.owner is end for port in (sender, receiver) for end in _interfaces_of(live))
-            carries_signal = (
-                is_interface(receiver) and receiver.owner is receiver.owner.composition.parameter_CIM
-            )
-            if (
-                at_edge
-                or carries_signal
-                or projection is getattr(receiver.owner, "recurrent_projection", None)
-            ):
-                continue
-            source = self.interfaces.source(sender)
-            for sink in self.interfaces.sinks(receiver):
-                ends = {"sender": self._within(source, scope), "receiver": self._within(sink, scope)}
-                tables.append(ends | self._weights(projection, scope))
-        return tables
-
-    def _weights(self, live: Any, scope: Path) -> Table:
-        reader, path = self.reader, (*scope, live.name)
-        if own_type(live) != "MappingProjection":
-            reader.refuse(path, f"the projection {type(live).__name__}")
-            return {}
-        reader.audit(live, path, ["learnable", "learning_rate"])
-        reader.audit(live.function, path, ["matrix"])
-        if any(port.mod_afferents for port in live.parameter_ports):
-            reader.refuse(path, "learning or modulation of a matrix")
-        table: Table = {} if live.name.startswith("MappingProjection from") else {"name": live.name}
-        if table or not is_plain(reader, live):
-            table["matrix"] = np.array(reader.value(live, "matrix"), dtype=float, ndmin=2)
-        return table
+        return any(port is not None and port.owner is node for port in self.fed)
 
     def _targets(self, signal: Any, scope: Path) -> list[str]:
         """What a signal modulates."""
@@ -184,7 +169,16 @@ class Converter:
         """The path of what a modulated port stands for, or None if that has no effect."""
         reader = self.reader
         if not isinstance(port, pnl.ParameterPort):
-            return reader.path_of(port)
+            path = reader.path_of(port)
+            if path is None or port.name not in set(port.owner.input_ports.names) & set(
+                port.owner.output_ports.names
+            ):
+                return path
+            return (
+                *path[:-1],
+                "input_ports" if isinstance(port, pnl.InputPort) else "output_ports",
+                path[-1],
+            )
         source = port.source.final_source
         key = (id(source._owner._owner), source.name)
         owner = reader.path_of(port.owner) or (port.owner.name,)
@@ -196,7 +190,3 @@ class Converter:
         if path is not None and source.name != "seed":
             _state.bind_parameter(reader, port, "value", (*path[:-1], f"modulated_{path[-1]}"))
         return path
-
-
-def _interfaces_of(composition: Any) -> list[Any]:
-    return [composition.input_CIM, composition.output_CIM, composition.parameter_CIM]

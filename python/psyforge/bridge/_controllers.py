@@ -1,4 +1,4 @@
-"""Converts a composition's grid-search controller."""
+"""Converts a composition's controller."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _state, _streams
-from psyforge.bridge._functions import function
-from psyforge.bridge._mechanisms import signals
-from psyforge.bridge._ports import Interfaces, is_plain
+from psyforge.bridge import _estimates, _features, _state, _streams
+from psyforge.bridge._conditions import condition, time_scale_name
+from psyforge.bridge._estimates import samples
+from psyforge.bridge._functions import _part as part
+from psyforge.bridge._interfaces import Interfaces, is_plain
+from psyforge.bridge._mechanisms import mechanism, signals
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
 
-# With one estimate, none of what concerns seeds has an effect.
 _COVERED = """
     agent_rep comp_execution_mode initial_seed modulation objective_mechanism outcome_input_ports_option
     random_variables same_seed_for_all_allocations saved_samples saved_values simulation_ids num_estimates
@@ -29,56 +30,80 @@ _COSTS = {
 def controller(
     reader: Reader, interfaces: Interfaces, composition: Any, scope: Path, *, whole: bool
 ) -> Table:
-    """The controller's table.
+    """The composition's field `controller`, and those that say when that runs.
 
     If `whole` is false, PsyNeuLink still decides when it runs, what it is fed and which point wins.
     """
     live = composition.controller
-    path = (*scope, live.name)
-    if own_type(live) != "OptimizationControlMechanism" or own_type(live.function) != "GridSearch":
+    if not isinstance(live, pnl.OptimizationControlMechanism):
+        table = _plain(reader, interfaces, live, scope)
+    elif own_type(live) == "OptimizationControlMechanism" and own_type(live.function) == "GridSearch":
+        table = _searching(reader, interfaces, composition, scope, whole=whole)
+    else:
         reader.refuse(
-            path, f"a controller that is a {type(live).__name__} with {type(live.function).__name__}"
+            (*scope, live.name),
+            f"a controller that is a {type(live).__name__} with {type(live.function).__name__}",
         )
-        return {}
+        table = {}
+    if not whole:
+        return {"controller": table, "controller_mode": "BEFORE"}
+    fields = {"controller": table, "controller_mode": str(composition.controller_mode).upper()}
+    if composition.controller_time_scale is not pnl.TimeScale.TRIAL:
+        fields["controller_time_scale"] = time_scale_name(composition.controller_time_scale)
+    when = composition.controller_condition if composition.enable_controller else pnl.Never()
+    if own_type(when) != "Always":
+        fields["controller_condition"] = condition(reader, when, list(composition.nodes), (*scope, live.name))
+    return fields
+
+
+def _plain(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> Table:
+    table = mechanism(reader, live, (*scope, live.name))
+    if any(interfaces.afferents(port) for port in live.input_ports):
+        senders = [interfaces.plain_sender(port) for port in live.input_ports]
+        if any(sender is None or reader.path_of(sender) is None for sender in senders):
+            reader.refuse(
+                (*scope, live.name), "a controller's input port that does not simply read one output port"
+            )
+        field = "monitor_for_gating" if isinstance(live, pnl.GatingMechanism) else "monitor_for_control"
+        table[field] = [reader.within(sender, scope) for sender in senders]
+    return table
+
+
+def _searching(
+    reader: Reader, interfaces: Interfaces, composition: Any, scope: Path, *, whole: bool
+) -> Table:
+    live = composition.controller
+    path = (*scope, live.name)
     reader.locate(live, path)
     reader.audit(live, path, _COVERED)
-    limits = {
-        "an `agent_rep` other than its own composition": live.agent_rep is not composition,
-        "`num_estimates`": reader.value(live, "num_estimates") is not None,
-        "`num_trials_per_estimate`": reader.value(live, "num_trials_per_estimate") not in (None, 1),
-        "`max_iterations`": reader.value(live.function, "max_iterations") is not None,
-    }
-    if whole:
-        limits |= _scheduling_limits(reader, composition)
-    for feature in (feature for feature, found in limits.items() if found):
-        reader.refuse(path, feature)
+    if reader.value(live.function, "max_iterations") is not None:
+        reader.refuse(path, "`max_iterations`")
+    table: Table = {"name": live.name, "objective_mechanism": _objective(reader, interfaces, live, scope)}
+    if whole and any(live.agent_rep is node for node in composition.nodes):
+        table["agent_rep"] = spell((live.agent_rep.name,))
+    elif live.agent_rep is not composition:
+        reader.refuse(path, "this `agent_rep`")
+    if (trials := reader.value(live, "num_trials_per_estimate")) not in (None, 1):
+        table["num_trials_per_estimate"] = int(trials)
 
-    tables = signals(reader, live, path, len(live.output_ports))
-    for table, port, samples in zip(
-        tables, live.output_ports, reader.value(live.function, "search_space"), strict=False
+    tables, space = (
+        signals(reader, live, path, len(live.output_ports)),
+        reader.value(live.function, "search_space"),
+    )
+    for own, port, iterator in zip(tables, live.output_ports, space, strict=False):
+        own |= {"allocation_samples": samples(iterator)} | _costs(reader, port, (*path, port.name))
+    if live.output_ports[-1].name == pnl.RANDOMIZATION_CONTROL_SIGNAL:
+        tables.pop()
+        table |= _estimates.estimates(reader, live, scope)
+    if (
+        whole
+        and not reader.has_refused(path)
+        and (features := _features.state_features(reader, interfaces, live, scope))
     ):
-        table |= {"allocation_samples": flat(list(samples))} | _costs(reader, port, (*path, port.name))
-        samples.reset()
+        table["state_features"] = features
     _state.bind_parameter(reader, live, "value", (*path, "value"))
-    return {
-        "name": live.name,
-        "objective_mechanism": _objective(reader, interfaces, live, scope),
-        "function": _search(reader, live.function, (*path, "function")) if whole else {"save_values": True},
-        "control_signals": tables,
-    }
-
-
-def _scheduling_limits(reader: Reader, composition: Any) -> dict[str, bool]:
-    live = composition.controller
-    features = live.state_features
-    shadowed = all(isinstance(source, str) and source == port for port, source in features.items())
-    return {
-        "a disabled controller": not composition.enable_controller,
-        "`controller_time_scale`": composition.controller_time_scale is not pnl.TimeScale.TRIAL,
-        "`controller_condition`": own_type(composition.controller_condition) != "Always",
-        "`state_feature_function`": reader.value(live, "state_feature_function") is not None,
-        "`state_features` other than the trial's own inputs": not shadowed,
-    }
+    search = _search(reader, live.function, (*path, "function")) if whole else {"save_values": True}
+    return table | {"function": search, "control_signals": tables}
 
 
 def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> str:
@@ -90,7 +115,7 @@ def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -
     ):
         reader.refuse((*scope, live.name), "an outcome that is not one port's one number")
         return ""
-    return spell((reader.path_of(interfaces.source(projections[0].sender)) or ())[len(scope) :])
+    return reader.within(interfaces.source(projections[0].sender), scope)
 
 
 def _search(reader: Reader, live: Any, path: Path) -> Table:
@@ -108,11 +133,10 @@ def _costs(reader: Reader, signal: Any, path: Path) -> Table:
     enabled, table = reader.value(signal, "cost_options"), {}
     for kind in (kind for kind, flag in _COSTS.items() if enabled & flag):
         name = f"{kind}_cost_function"
-        cost = reader.value(signal, name)
-        table[name] = function(reader, getattr(cost, "__self__", cost), (*path, name), np.zeros(1))
+        table[name] = part(reader, reader.value(signal, name), (*path, name), np.zeros(1))
     combination = reader.value(signal, "combine_costs_function")
     if table and own_type(combination) != "Reduce":
-        reader.refuse(path, "`combine_costs_function`")
+        reader.refuse(path, "a `combine_costs_function` other than Reduce")
     elif table:
         reader.audit(combination, (*path, "combine_costs_function"))
     return table

@@ -10,6 +10,7 @@ import psyneulink as pnl
 
 from psyforge._model import Model
 from psyforge._native import FORMAT
+from psyforge.bridge import _learning
 from psyforge.bridge._compositions import Converter, Overrides
 from psyforge.bridge._conditions import condition
 from psyforge.bridge._lone_function import function_document
@@ -26,8 +27,8 @@ class Conversion:
 
     document: Table
     reader: Reader
-    # For a composition, the ports that each of its inputs goes to.
-    fed: list[list[Any]] = field(default_factory=list)
+    # For a composition, the port that each of its inputs goes to, if any does.
+    fed: list[Any] = field(default_factory=list)
 
     def require_support(self) -> None:
         """Raises Unsupported, with every finding, unless all could be converted."""
@@ -80,7 +81,7 @@ def convert_composition(composition: Any, reader: Reader, overrides: Overrides) 
 def convert_mechanism(live: Any, reader: Reader, reset_when: Any) -> Conversion:
     """A model of one mechanism, which has its name."""
     table = mechanism(reader, live, (live.name,))
-    if can_reset(table):
+    if can_reset(live, table):
         table["reset_stateful_function_when"] = condition(reader, reset_when, [live], (live.name,))
     return Conversion({"name": live.name, "outputs": [spell((live.name,))], "nodes": [table]}, reader)
 
@@ -105,7 +106,7 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
     schedule, inputs and outputs. A mechanism or a function becomes a model of one node with its name.
 
     Args:
-        component: The object. It is not changed.
+        component: The object. It is not changed, but for the nodes that `learn` adds to an autodiff one.
         context: The execution context to read. By default, the one that it last ran in.
 
     Raises:
@@ -116,13 +117,11 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
     )
     reader = Reader(execution_id, states_positions=True)
     if isinstance(component, pnl.Composition):
+        _learning.add_losses(component, reader.context)
         prepare(component)
         if own_type(component.scheduler.termination_conds[pnl.TimeScale.RUN]) != "Never":
             reader.refuse((), "a termination condition for the run")
         conversion = convert_composition(component, reader, Overrides())
-        # A run can give each shadow its own copy of the input, but a model has nowhere to say so.
-        for port in (port for ports in conversion.fed for port in ports[1:]):
-            reader.refuse(reader.path_of(port) or (port.owner.name,), "shadowing an input of a saved model")
         return conversion.model_with_state()
     if isinstance(component, pnl.Mechanism):
         return convert_mechanism(component, reader, component.reset_stateful_function_when).model_with_state()

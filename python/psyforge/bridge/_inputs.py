@@ -51,13 +51,13 @@ def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | No
 
 
 def _ports_of(conversion: Conversion, node: Any) -> list[Any]:
-    return [port for ports in conversion.fed for port in ports if port.owner is node]
+    return [port for port in conversion.fed if port is not None and port.owner is node]
 
 
 def _misfit(conversion: Conversion, inputs: Any) -> str:
     """Names the first trial whose input is not the size of its node, which PsyNeuLink's message does not."""
     for node, trials in inputs.items() if isinstance(inputs, dict) else ():
-        width = sum(flat(port.defaults.value).size for port in _ports_of(conversion, node))
+        width = sum(port.socket_width for port in _ports_of(conversion, node))
         if not width or not np.iterable(trials):
             continue
         is_one_trial = width > 1 and all(map(np.isscalar, trials))
@@ -70,8 +70,6 @@ def _misfit(conversion: Conversion, inputs: Any) -> str:
 
 def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats] | None:
     """The usual case, arrays for mechanisms of one port, without PsyNeuLink's work on each trial."""
-    if any(len(ports) > 1 for ports in conversion.fed):
-        return None
     result = {}
     for node, values in inputs.items():
         ports = _ports_of(conversion, node)
@@ -82,7 +80,7 @@ def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats]
         # A label is no number, even if it reads as one.
         if len(ports) != 1 or array.dtype.kind not in "fiub":
             return None
-        width = flat(ports[0].defaults.value).size
+        width = ports[0].socket_width
         fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
         if array.size and not fits:
             return None
@@ -108,10 +106,8 @@ def _by_port(composition: Any, conversion: Conversion, parsed: dict[Any, Any]) -
 
 def _by_node(conversion: Conversion, columns: list[Floats]) -> dict[str, Floats]:
     """Joins the columns of the composition's inputs into the rows of the mechanisms that they feed."""
-    by_port = {
-        id(port): column for ports, column in zip(conversion.fed, columns, strict=True) for port in ports
-    }
-    nodes = {id(port.owner): port.owner for ports in conversion.fed for port in ports}
+    by_port = {id(port): column for port, column in zip(conversion.fed, columns, strict=True)}
+    nodes = {id(port.owner): port.owner for port in conversion.fed if port is not None}
     return {
         spell(conversion.reader.path_of(node) or ()): np.hstack(
             [by_port[id(p)] for p in node.input_ports if id(p) in by_port]

@@ -8,7 +8,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge._convert import convert_mechanism
-from psyforge.bridge._reader import Reader, flat, spell
+from psyforge.bridge._reader import Reader, flat, shaped_like, spell
 from psyforge.bridge._session import Session, write_back
 from psyforge.errors import Unsupported
 
@@ -40,7 +40,8 @@ class MechanismExecution:
         if self._tag == "is_finished":
             return np.bool_(run.values[0, 0])
         write_back(conversion, simulator)
-        return [port.copy() for port in run.results[0]]
+        ports = zip(self._component.output_ports, run.results[0], strict=True)
+        return [shaped_like(port.defaults.value, value) for port, value in ports]
 
     cuda_execute = execute
 

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _ports, _state, _streams
-from psyforge.bridge._conditions import time_scale_name
-from psyforge.bridge._functions import function, has_state, noise
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
-from psyforge.errors import SimulationWarning
+from psyforge.bridge import _layers, _ports, _state, _streams
+from psyforge.bridge._functions import function, has_state
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
 
 _TRANSFER = """
     clip integrator_function integrator_mode on_resume_integrator_mode termination_comparison_op
     termination_measure termination_threshold
 """
-_RECURRENT = f"{_TRANSFER} auto combination_function hetero matrix recurrent_projection smoothing_factor"
+_RECURRENT = f"""
+    {_TRANSFER} auto combination_function enable_learning has_recurrent_input_port hetero learning_condition
+    learning_mechanism matrix recurrent_projection smoothing_factor
+"""
+_CONTRASTIVE = f"""
+    {_RECURRENT} clamp continuous current_activity current_termination_condition current_termination_threshold
+    hidden_size input_size max_passes minus_phase_activity minus_phase_termination_condition
+    minus_phase_termination_threshold mode phase_convergence_function phase_convergence_threshold
+    phase_execution_count phase_terminated plus_phase_activity plus_phase_termination_condition
+    plus_phase_termination_threshold separated target_size
+"""
 # Nothing is searched in these, so what would score an allocation has no effect.
 _CONTROL = """
     combine_costs compute_net_outcome compute_reconfiguration_cost modulation objective_mechanism
@@ -27,63 +34,101 @@ _CONTROL = """
 # The parameters of each mechanism that its conversion takes into account.
 _COVERED = {
     "ProcessingMechanism": "",
+    "EpisodicMemoryMechanism": "",
     "ObjectiveMechanism": "",
+    "ComparatorMechanism": "sample target",
+    "LossMechanism": "loss sample target",
+    "PredictionErrorMechanism": "learning_rate sample target",
     "IntegratorMechanism": "reset",
-    "DDM": "random_state seed",
+    "TimerMechanism": "finished reset trajectory",
+    "DDM": "input_format random_state seed",
     "TransferMechanism": _TRANSFER,
     "RecurrentTransferMechanism": _RECURRENT,
     "LCAMechanism": f"{_RECURRENT} competition",
+    "KWTAMechanism": f"{_RECURRENT} average_based inhibition_only k_value ratio threshold",
+    "ContrastiveHebbianMechanism": _CONTRASTIVE,
     "ControlMechanism": _CONTROL,
     "GatingMechanism": f"{_CONTROL} gating_allocation",
+    "LCControlMechanism": f"{_CONTROL} base_level_gain modulated_mechanisms scaling_factor_gain",
 }
-_MOST_EXECUTIONS = 2**31 - 1
+# All that sets this one apart is the objective mechanism that it brings, which is a node of its own.
+_RENAMED = {"AGTControlMechanism": "ControlMechanism"}
 
 
 def mechanism(reader: Reader, live: Any, path: Path) -> Table:
     """A mechanism's table, but for what its composition decides: conditions, inputs and targets."""
-    kind = own_type(live)
+    kind = _RENAMED.get(own_type(live) or "", own_type(live) or "")
     reader.locate(live, path)
     if kind not in _COVERED:
         reader.refuse(path, f"the mechanism {type(live).__name__}")
         return {"type": "ProcessingMechanism", "name": live.name}
 
-    rows = [flat(port.defaults.value) for port in live.input_ports]
-    variable = pnl.convert_all_elements_to_np_array(rows)
+    ports = input_ports(live)
+    rows = [flat(port.defaults.value) for port in ports]
     table: Table = {"type": kind, "name": live.name}
-    if any(row.any() for row in rows):
+    if kind == "ContrastiveHebbianMechanism":
+        rows = [np.zeros(live.recurrent_size)]
+    elif any(row.any() for row in rows):
         table["default_variable"] = [tuple(row.tolist()) for row in rows]
     else:
         table["input_shapes"] = [row.size for row in rows]
-    table["input_ports"] = [_ports.input_port(reader, port, (*path, port.name)) for port in live.input_ports]
-    table["function"] = function(reader, live.function, (*path, "function"), variable)
-
+    table["input_ports"] = [_ports.input_port(reader, port, (*path, port.name)) for port in ports]
+    variable = net_input = pnl.convert_all_elements_to_np_array(rows)
     if isinstance(live, pnl.TransferMechanism):
-        table |= _transfer(reader, live, path, variable)
-    if isinstance(live, pnl.RecurrentTransferMechanism):
-        table |= _recurrence(reader, live, path)
-    if kind == "IntegratorMechanism" and has_state(live.function):
-        table |= reader.numbers(live, ["reset"], path)
-    elif kind == "IntegratorMechanism":
-        table["type"] = "ProcessingMechanism"
-        if np.any(reader.value(live, "reset")) and not reader.has_refused(path):
-            reader.refuse(path, "`reset` with a function that does not integrate")
-    if kind == "DDM" and has_state(live.function):
-        table |= _stepping(reader, live)
-        reader.locate(live, None, "seed")
-    elif kind == "DDM":
-        table |= _streams.generator(reader, live, path, with_position=reader.states_positions)
+        table |= _layers.layer(reader, live, path, variable)
+        net_input = live.defaults.value if flat(live.defaults.value).size != flat(variable).size else variable
+    table["function"] = function(reader, live.function, (*path, "function"), net_input)
+    table |= _particular(reader, live, path, kind)
 
     measure = getattr(live, "termination_measure", None)
     _state.bind_mechanism(reader, live, path, measure if isinstance(measure, pnl.TimeScale) else None)
     if isinstance(live, pnl.ControlMechanism):
         field = "gating_signals" if kind == "GatingMechanism" else "control_signals"
-        table[field] = signals(reader, live, path, len(live.defaults.value))
+        table[field] = signals(
+            reader, live, path, 1 if kind == "LCControlMechanism" else len(live.defaults.value)
+        )
     else:
         table["output_ports"] = [
             _ports.output_port(reader, port, (*path, port.name)) for port in live.output_ports
         ]
     reader.audit(live, path, _COVERED[kind].split())
     return table
+
+
+def input_ports(live: Any) -> list[Any]:
+    """A mechanism's input ports, but for one that only its own recurrent projection reaches."""
+    own = (
+        [getattr(live, "recurrent_projection", None)]
+        if getattr(live, "has_recurrent_input_port", False)
+        else None
+    )
+    return [port for port in live.input_ports if list(port.all_afferents) != own]
+
+
+def _particular(reader: Reader, live: Any, path: Path, kind: str) -> Table:
+    """The fields that only this kind of mechanism has."""
+    if kind == "IntegratorMechanism" and not has_state(live.function):
+        if np.any(reader.value(live, "reset")) and not reader.has_refused(path):
+            reader.refuse(path, "`reset` with a function that does not integrate")
+        return {"type": "ProcessingMechanism"}
+    if kind == "IntegratorMechanism":
+        return reader.numbers(live, ["reset"], path)
+    if kind == "TimerMechanism":
+        _state.bind_count(reader, live, "finished", path, bool)
+        trajectory = function(reader, live.trajectory, (*path, "trajectory"), live.defaults.variable)
+        return {"trajectory": trajectory} | reader.numbers(live, ["reset"], path)
+    if kind == "DDM" and has_state(live.function):
+        reader.locate(live, None, "seed")
+        return _layers.stepping(reader, live)
+    if kind == "DDM":
+        return _streams.generator(reader, live, path, with_position=reader.states_positions)
+    if kind == "LCControlMechanism":
+        gains = reader.numbers(live, ["base_level_gain", "scaling_factor_gain"], path)
+        # Python mode reads their base values.
+        for name in gains:
+            reader.locate(live, None, name)
+        return gains
+    return {}
 
 
 def signals(reader: Reader, live: Any, path: Path, items: int) -> list[Table]:
@@ -94,69 +139,5 @@ def signals(reader: Reader, live: Any, path: Path, items: int) -> list[Table]:
     return [_ports.signal(reader, port, (*path, port.name)) for port in ports]
 
 
-def can_reset(table: Table) -> bool:
-    return "integrator_function" in table or "initializer" in table.get("function", ())
-
-
-def _stepping(reader: Reader, live: Any) -> Table:
-    table: Table = {"execute_until_finished": bool(reader.value(live, "execute_until_finished"))}
-    most = int(min(reader.value(live, "max_executions_before_finished"), _MOST_EXECUTIONS))
-    unlimited = most == _MOST_EXECUTIONS and isinstance(live, (pnl.DDM, pnl.LCAMechanism))
-    return table if unlimited else table | {"max_executions_before_finished": most}
-
-
-def _transfer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
-    integrator = live.integrator_function
-    table: Table = {"integrator_mode": bool(reader.value(live, "integrator_mode"))}
-    table |= reader.numbers(live, ["clip"], path)
-    if not table["integrator_mode"]:
-        table |= noise(reader, integrator, path)
-        reader.mark_inert(integrator)
-        reader.locate(live, None, "termination_threshold")
-        return table
-
-    table["integrator_function"] = function(reader, integrator, (*path, "integrator_function"), variable)
-    _state.bind_integrated(reader, live, path)
-    if threshold := reader.numbers(live, ["termination_threshold"], path):
-        comparison = reader.value(live, "termination_comparison_op")
-        names = {operator: name for name, operator in pnl.comparison_operators.items()}
-        table |= threshold | _stepping(reader, live)
-        table["termination_measure"] = _measure(reader, live.termination_measure, path)
-        table["termination_comparison_op"] = names.get(comparison, comparison)
-    return table
-
-
-def _measure(reader: Reader, measure: Any, path: Path) -> str:
-    measure = getattr(measure, "custom_function", measure)
-    if isinstance(measure, pnl.TimeScale):
-        return time_scale_name(measure)
-    if own_type(measure) == "Distance" and measure.metric == pnl.MAX_ABS_DIFF:
-        return "MAX_ABS_DIFF"
-    known = [(max, "MAX"), (np.max, "MAX"), (pnl.max_vs_next, "MAX_VS_NEXT"), (pnl.max_vs_avg, "MAX_VS_AVG")]
-    name = next((name for function, name in known if measure is function), None)
-    if name is None:
-        reader.refuse(path, f"the termination measure {getattr(measure, '__name__', measure)}")
-    return name or "MAX"
-
-
-def _recurrence(reader: Reader, live: Any, path: Path) -> Table:
-    """The recurrent weights: as two numbers if they are that regular, so that each can be swept."""
-    projection = live.recurrent_projection
-    # Python mode goes by the port's own copy, which later changes to the mechanism do not reach.
-    kept = reader.value(projection.parameter_ports["matrix"].function, "previous_value")
-    matrix = np.array(kept, dtype=float, ndmin=2)
-    if not np.array_equal(flat(reader.value(projection, "matrix")), matrix.ravel(), equal_nan=True):
-        message = (
-            f"the new recurrent weights of `{spell(path)}` are not used: PsyNeuLink keeps the first ones"
-        )
-        warnings.warn(message, SimulationWarning, stacklevel=2)
-    if any(port.mod_afferents for port in projection.parameter_ports):
-        reader.refuse(path, "learning or modulation of the recurrent matrix")
-    diagonal, others = np.diag(matrix), matrix[~np.eye(len(matrix), dtype=bool)]
-    if np.any(others != others[:1]):
-        return {"matrix": matrix}
-    auto = float(diagonal[0]) if np.all(diagonal == diagonal[0]) else diagonal.copy()
-    hetero = float(others[0]) if others.size else 0.0
-    if isinstance(live, pnl.LCAMechanism):
-        return {"self_excitation": auto, "competition": -hetero}
-    return {"auto": auto, "hetero": hetero}
+def can_reset(live: Any, table: Table) -> bool:
+    return "integrator_function" in table or ("function" in table and has_state(live.function))

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import psyneulink as pnl
 from psyneulink.core import llvm
 
-from psyforge.bridge import _runs, _searches
+from psyforge.bridge import _runs, _searches, _training
 from psyforge.bridge._function_execution import FunctionExecution
 from psyforge.bridge._mechanism_execution import MechanismExecution
 from psyforge.bridge._session import Session
@@ -21,7 +21,13 @@ from psyforge.library import Composition, ProcessingMechanism
 _ORIGINALS = {
     "run": pnl.Composition.run,
     "execute": pnl.Composition.execute,
+    "learn": pnl.Composition.learn,
     "evaluate": pnl.OptimizationFunction._evaluate,
+}
+_METHODS = {
+    (owner, name): getattr(owner, name)
+    for owner in (pnl.Composition, pnl.AutodiffComposition)
+    for name in ("run", "execute", "learn")
 }
 
 
@@ -78,9 +84,9 @@ def accelerate(
 
 
 def _when_compiled(
-    original: Callable[..., Any], compiled: Callable[[Any, dict[str, Any]], Any]
+    original: Callable[..., Any], name: str, compiled: Callable[[Any, dict[str, Any]], Any]
 ) -> Callable[..., Any]:
-    names = list(inspect.signature(original).parameters)[1:]
+    names = list(inspect.signature(_ORIGINALS[name]).parameters)[1:]
 
     @functools.wraps(original)
     def method(composition: Any, *positional: Any, **named: Any) -> Any:
@@ -110,12 +116,17 @@ def _replacements(session: Session) -> list[tuple[Any, str, Any]]:
             [(getattr(component, "name", str(component)), "this use of PsyNeuLink's own compiler")]
         )
 
-    run = _when_compiled(_ORIGINALS["run"], functools.partial(_runs.run, session, _ORIGINALS["run"]))
-    execute = _when_compiled(_ORIGINALS["execute"], functools.partial(_runs.execute, session, _ORIGINALS))
+    compiled = {
+        "run": functools.partial(_runs.run, session, _ORIGINALS["run"]),
+        "execute": functools.partial(_runs.execute, session, _ORIGINALS),
+        "learn": functools.partial(_training.learn, session, _ORIGINALS),
+    }
     executions = {"FuncExecution": FunctionExecution, "MechExecution": MechanismExecution}
     return [
-        (pnl.Composition, "run", run),
-        (pnl.Composition, "execute", execute),
+        *(
+            (owner, name, _when_compiled(original, name, compiled[name]))
+            for (owner, name), original in _METHODS.items()
+        ),
         (pnl.OptimizationFunction, "_evaluate", evaluate),
         (llvm.LLVMBinaryFunction, "from_obj", staticmethod(refuse)),
         *(

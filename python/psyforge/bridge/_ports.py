@@ -1,4 +1,4 @@
-"""Converts ports, and finds what lies behind the interfaces of nested compositions."""
+"""Converts ports."""
 
 from __future__ import annotations
 
@@ -9,13 +9,16 @@ import psyneulink as pnl
 
 from psyforge.bridge import _state
 from psyforge.bridge._functions import function, is_identity
-from psyforge.bridge._reader import Path, Reader, Table, brief, flat, own_type
+from psyforge.bridge._interfaces import is_interface
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+from psyforge.bridge._readings import readings
 
 # The standard ports that psyforge has under the same names.
 _STANDARD = frozenset(
     """
     MEAN variance standard_deviation MAX_VAL MAX_ABS_VAL max_vs_next max_vs_avg DECISION_INDEX
-    DECISION_STEPS DECISION_TIME DECISION_OUTCOME
+    DECISION_STEPS DECISION_TIME DECISION_OUTCOME MEDIAN SUM SSE MSE DECISION_VARIABLE_ARRAY
+    SELECTED_INPUT_ARRAY ACTIVITY_DIFFERENCE
     """.split()  # noqa: SIM905
 )
 _MODULATIONS = {
@@ -26,35 +29,44 @@ _MODULATIONS = {
 }
 
 
-def is_interface(port: Any) -> bool:
-    return isinstance(port.owner, pnl.CompositionInterfaceMechanism)
-
-
-def across(port: Any) -> Any:
-    """The port on the other side of an interface."""
-    return next(
-        pair[pair[0] is port] for pair in port.owner.port_map.values() if any(p is port for p in pair)
-    )
-
-
 def input_port(reader: Reader, live: Any, path: Path) -> Table:
     reader.locate(live, path)
-    table: Table = {"name": live.name}
-    combination = live.function
-    if own_type(combination) == "LinearCombination":
-        operation = str(reader.value(combination, "operation")).upper()
-        table |= {"combine": operation} if operation != "SUM" else {}
-        reader.audit(combination, path, ["operation"])
-    elif not is_identity(reader, combination) or len(live.path_afferents) > 1:
-        reader.refuse(path, f"the input port function {type(combination).__name__}")
+    table: Table = {"name": live.name} | _arrivals(reader, live, path)
     if live.default_input is not None and any(not is_interface(p.sender) for p in live.path_afferents):
         reader.refuse(path, "`default_input` on a port that has projections")
-    if np.ndim(live.defaults.value) > 1:
+    if np.ndim(live.defaults.value) > 1 and "function" not in table:
         reader.refuse(path, "a port of more than one dimension")
     # An objective mechanism copies the weights and exponents of its ports into its function.
     weighted = ["weight", "exponent"] if isinstance(live.owner, pnl.ObjectiveMechanism) else []
     reader.audit(live, path, ["combine", "internal_only", *weighted])
     return table
+
+
+def _arrivals(reader: Reader, live: Any, path: Path) -> Table:
+    """How an input port makes its value of what its projections bring."""
+    own, projections = live.function, len(live.path_afferents)
+    rows = np.atleast_2d(np.array(live.defaults.variable, dtype=float))
+    if own_type(own) == "LinearCombination":
+        operation = str(reader.value(own, "operation")).upper()
+        if operation in ("SUM", "PRODUCT") and all(
+            reader.value(own, name) is None for name in ("weights", "exponents")
+        ):
+            table: Table = {"combine": operation} if operation != "SUM" else {}
+            if np.all(reader.value(own, "scale") == 1) and np.all(reader.value(own, "offset") == 0):
+                return table
+            return table | {"function": function(reader, own, (*path, "function"), rows[:1])}
+    if not isinstance(own, pnl.TransformFunction):
+        if projections > 1:
+            reader.refuse(path, f"{type(own).__name__}, which ignores all but one of the port's projections,")
+        if is_identity(reader, own):
+            return {}
+        converted = function(reader, own, (*path, "function"), rows[0], "variable[0]")
+        return {"variable": tuple(rows[0].tolist()), "function": converted}
+    rows = np.resize(rows, (max(projections, 1), rows.shape[1]))
+    return {
+        "variable": [tuple(row) for row in rows.tolist()],
+        "function": function(reader, own, (*path, "function"), rows),
+    }
 
 
 def value_item(live: Any) -> int | None:
@@ -73,26 +85,17 @@ def output_port(reader: Reader, live: Any, path: Path) -> Table:
     reader.audit(live, path)
     if _is_standard(live):
         return {"name": live.name}
-    item = value_item(live)
-    if item is None:
-        reader.refuse(path, f"an output port that reads {brief(live._variable_spec)}")
-        return {"name": live.name, "item": 0}
-    table: Table = {"name": live.name, "item": item}
+    fields, variable, source = readings(reader, live, path)
+    table: Table = {"name": live.name} | fields
     if not is_identity(reader, live.function):
-        variable = flat(live.owner.defaults.value[item])
-        whole = isinstance(live._variable_spec, str)
-        shaped, source = (variable[None], "[variable]") if whole else (variable, "variable")
-        table["function"] = function(reader, live.function, (*path, "function"), shaped, source)
+        table["function"] = function(reader, live.function, (*path, "function"), variable, source)
     return table
 
 
 def _is_standard(live: Any) -> bool:
-    if live.name not in _STANDARD or live.name not in [
-        *live.owner.standard_output_port_names,
-        "DECISION_OUTCOME",
-    ]:
+    if live.name not in _STANDARD or live.name not in live.owner.standard_output_ports.names:
         return False
-    if not live.name.startswith("DECISION_") and value_item(live) != 0:
+    if not live.name.startswith(("DECISION_", "SELECTED_", "ACTIVITY_")) and value_item(live) != 0:
         return False
     custom = getattr(live.function, "custom_function", None)
     return live.name == "DECISION_STEPS" or getattr(custom, "__module__", "").startswith("psyneulink.")
@@ -112,43 +115,3 @@ def signal(reader: Reader, live: Any, path: Path) -> Table:
     if not is_identity(reader, transfer):
         table["function"] = function(reader, transfer, (*path, "function"), flat(live.defaults.variable))
     return table
-
-
-def is_plain(reader: Reader, projection: Any) -> bool:
-    """Whether a projection passes its sender's value on unchanged."""
-    if not isinstance(projection, pnl.MappingProjection):
-        return is_identity(reader, projection.function)
-    matrix = np.asarray(reader.value(projection, "matrix"))
-    return matrix.ndim == 2 and np.array_equal(matrix, np.eye(len(matrix)))
-
-
-class Interfaces:
-    """Follows the projections of a model through the interfaces of its nested compositions."""
-
-    def __init__(self, reader: Reader, compositions: list[Any]) -> None:
-        self._reader = reader
-        self._active = {id(projection) for each in compositions for projection in each.projections}
-        self._controllers = [each.controller for each in compositions if each.controller is not None]
-
-    def efferents(self, port: Any) -> list[Any]:
-        return [projection for projection in port.efferents if id(projection) in self._active]
-
-    def source(self, port: Any) -> Any:
-        """The mechanism's port behind an output of a nested composition."""
-        while is_interface(port):
-            projection = next(p for p in across(port).path_afferents if id(p) in self._active)
-            port = self._checked(projection).sender
-        return port
-
-    def sinks(self, port: Any) -> list[Any]:
-        """The ports that an input of a nested composition leads to. A controller's own are left out."""
-        if not is_interface(port):
-            return [] if any(port.owner is controller for controller in self._controllers) else [port]
-        return [sink for p in self.efferents(across(port)) for sink in self.sinks(self._checked(p).receiver)]
-
-    def _checked(self, projection: Any) -> Any:
-        if not is_plain(self._reader, projection):
-            self._reader.refuse(
-                (projection.name,), "a matrix or a function at the interface of a composition"
-            )
-        return projection

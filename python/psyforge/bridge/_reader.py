@@ -121,6 +121,10 @@ class Reader:
     def path_of(self, component: Any) -> Path | None:
         return self.paths.get((id(component), ""))
 
+    def within(self, component: Any, scope: Path) -> str:
+        """The path of a converted object, as the composition at `scope` names it."""
+        return spell((self.path_of(component) or ())[len(scope) :])
+
     def numbers(self, component: Any, names: Collection[str], path: Path) -> Table:
         """Numeric parameters as fields of the component at `path`. Those that are None are left out."""
         fields: Table = {}

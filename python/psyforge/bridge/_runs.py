@@ -54,7 +54,9 @@ def run(session: Session, original: Callable[..., Any], composition: Any, argume
         raise InputError(f"`num_trials` must be at least 0, not {trials}")
     if not composition.nodes:
         return None
-    conversion, limit = _prepare(original, composition, arguments, _others(original, composition, arguments))
+    conversion, limit = prepare_run(
+        original, composition, arguments, idle_arguments(original, composition, arguments)
+    )
     inputs = arguments.get("inputs")
     most = min((count for count in (trials, limit) if count is not None), default=None)
     rows = _inputs.rows(composition, conversion, inputs, most)
@@ -63,7 +65,11 @@ def run(session: Session, original: Callable[..., Any], composition: Any, argume
     wraps = trials is not None and not (inspect.isgenerator(inputs) or inspect.isgeneratorfunction(inputs))
     trials = most if wraps or most is None else min(most, given)
 
-    results = _trials(session, composition, conversion, rows, trials)
+    return record(composition, conversion, run_trials(session, composition, conversion, rows, trials))
+
+
+def record(composition: Any, conversion: Conversion, results: Any) -> Any:
+    """Adds some trials to a composition's `results`, and returns the last."""
     if not len(results):
         return None
     earlier = conversion.reader.value(composition, "results")
@@ -80,8 +86,8 @@ def run(session: Session, original: Callable[..., Any], composition: Any, argume
 
 def execute(session: Session, originals: dict[str, Any], composition: Any, arguments: dict[str, Any]) -> Any:
     """Runs one trial on psyforge, which adds nothing to `results`."""
-    findings = _others(originals["execute"], composition, arguments)
-    conversion, _ = _prepare(originals["run"], composition, arguments, findings)
+    findings = idle_arguments(originals["execute"], composition, arguments)
+    conversion, _ = prepare_run(originals["run"], composition, arguments, findings)
     given = arguments.get("inputs")
     inputs = given and {
         node: [value] for node, value in composition._validate_execution_inputs(given).items()
@@ -89,12 +95,20 @@ def execute(session: Session, originals: dict[str, Any], composition: Any, argum
     rows = _inputs.rows(composition, conversion, inputs, 1)
     if "Trial'" in repr(conversion.document) or "Trials'" in repr(conversion.document):
         raise Unsupported([(composition.name, "a condition on the number of the trial, in `execute`,")])
-    return _trials(session, composition, conversion, rows, 1)[0]
+    return run_trials(session, composition, conversion, rows, 1)[0]
 
 
-def _trials(session: Session, composition: Any, conversion: Conversion, rows: Any, trials: int | None) -> Any:
+def run_trials(
+    session: Session,
+    composition: Any,
+    conversion: Conversion,
+    rows: Any,
+    trials: int | None,
+    *,
+    learn: bool = False,
+) -> Any:
     simulator = session.simulator(composition, "run", conversion)
-    run = simulator.run(rows, trials)
+    run = (simulator.learn if learn else simulator.run)(rows, trials)
     results = _inputs.by_trial_and_port(run.values, [run[port].shape[1] for port in run.outputs])
     if len(results):
         write_back(conversion, simulator)
@@ -103,7 +117,7 @@ def _trials(session: Session, composition: Any, conversion: Conversion, rows: An
     return results
 
 
-def _others(original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> Findings:
+def idle_arguments(original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> Findings:
     """Names every argument that would have no effect."""
     declared = inspect.signature(original).parameters
     features = [
@@ -127,7 +141,7 @@ def _others(original: Callable[..., Any], composition: Any, arguments: dict[str,
         features.append("`env`")
     context = arguments.get("context")
     if isinstance(context, pnl.Context) and pnl.ContextFlags.LEARNING_MODE in context.runmode:
-        features.append("learning")
+        features.append("learning, other than through `learn`")
     scheduler = arguments.get("scheduler")
     if scheduler is not None and scheduler is not composition.scheduler:
         if set(scheduler.nodes) != set(composition.nodes):
@@ -159,7 +173,13 @@ def _loggable(owner: Any) -> list[tuple[str, Any]]:
     return own + [(port.name, port.parameters.value) for port in ports]
 
 
-def _prepare(
+def execution_id(composition: Any, arguments: dict[str, Any]) -> Any:
+    """The context that a call runs in."""
+    given = getattr(arguments.get("context"), "execution_id", arguments.get("context"))
+    return composition.default_execution_id if given is None else given
+
+
+def prepare_run(
     run: Callable[..., Any], composition: Any, arguments: dict[str, Any], findings: Findings
 ) -> tuple[Conversion, int | None]:
     """The composition as this call sees it, and the most trials that the run's termination allows."""
@@ -171,15 +191,14 @@ def _prepare(
         raise Unsupported(findings + reader.findings)
 
     prepared = {name: arguments[name] for name in _PREPARED if name in arguments}
-    given, resets = prepared.get("context"), arguments.get("reset_stateful_functions_when")
+    resets = arguments.get("reset_stateful_functions_when")
     if resets is not None:
         prepared["reset_stateful_functions_when"] = resets
     warned, composition.warned_about_run_with_no_inputs = composition.warned_about_run_with_no_inputs, True
     run(composition, num_trials=0, **prepared)
     composition.warned_about_run_with_no_inputs = warned
 
-    execution_id = getattr(given, "execution_id", given)
-    reader = Reader(composition.default_execution_id if execution_id is None else execution_id)
+    reader = Reader(execution_id(composition, arguments))
     if resets is not None and not isinstance(resets, dict):
         idle = (
             node

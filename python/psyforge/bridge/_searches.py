@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _inputs
+from psyforge.bridge import _estimates, _inputs
 from psyforge.bridge._compositions import Converter, Overrides
 from psyforge.bridge._convert import Conversion, convert_composition
+from psyforge.bridge._estimates import samples
 from psyforge.bridge._functions import function, is_identity
-from psyforge.bridge._ports import across, is_interface
-from psyforge.bridge._reader import Floats, Reader, Table, flat, spell
+from psyforge.bridge._interfaces import across, is_interface
+from psyforge.bridge._reader import Floats, Reader, Table, spell
 from psyforge.bridge._session import Session
 
 _SEEDER = "psyforge seeds"
@@ -24,13 +25,6 @@ def is_compiled(search: Any, context: Any) -> bool:
     return compiled and pnl.ContextFlags.PROCESSING in context.flags
 
 
-def _samples(search: Any) -> list[Floats]:
-    axes = [flat(list(samples)) for samples in search.search_space]
-    for samples in search.search_space:
-        samples.reset()
-    return axes
-
-
 def _rows(controller: Any, conversion: Conversion) -> dict[str, Floats]:
     features = controller.parameters.state_feature_values._get(conversion.reader.context)
     return _inputs.rows(controller.agent_rep, conversion, features, None)
@@ -40,14 +34,18 @@ def grid_values(session: Session, search: Any, context: Any) -> tuple[Floats, Fl
     """Every allocation, by signal and point, and the net outcome at each."""
     controller = search.owner
     conversion = convert_composition(
-        controller.agent_rep, Reader(context.execution_id), Overrides(controller="grid")
+        controller.composition, Reader(context.execution_id), Overrides(controller="grid")
     )
     simulator = session.simulator(controller, "grid", conversion)
     # The search comes first in this trial. What the trial then does is thrown away.
     values = simulator.run(_rows(controller, conversion), 1).controllers[-1].grid_values
     assert values is not None
     maximize = conversion.reader.value(search, "direction") == pnl.MAXIMIZE
-    points = np.array([axis.ravel() for axis in np.meshgrid(*_samples(search), indexing="ij")])
+    axes = [samples(iterator) for iterator in search.search_space]
+    if "num_estimates" in conversion.document["controller"]:
+        axes[-1] = axes[-1][:1]
+        _estimates.write_seeds(conversion.reader, controller, simulator.state)
+    points = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
     return points, np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
 
 
@@ -62,7 +60,7 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
         document["consideration_queue"].insert(0, [_SEEDER])
     conversion = Conversion(document, reader, converter.fed)
 
-    seeds = _samples(search)[-1]
+    seeds = samples(search.search_space[-1])
     results = session.simulator(controller, "estimates", conversion, for_sweeps=True).sweep(
         _rows(controller, conversion),
         grid={} if seeder is None else {spell((_SEEDER, "function", "intercept")): seeds},

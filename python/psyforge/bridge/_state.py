@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from psyforge.bridge._conditions import time_scale_name
 from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, shaped_like, spell
 
 
@@ -49,6 +50,53 @@ def bind_integrated(reader: Reader, mechanism: Any, path: Path) -> None:
             reader.write(mechanism, "integrator_function_value", value)
 
     reader.bindings.append(Binding(dict, write))
+
+
+def bind_count(reader: Reader, component: Any, name: str, path: Path, kind: type = int) -> None:
+    """Ties a whole number or a truth value to the field of that name at `path`."""
+    field = spell((*path, name))
+
+    def write(state: Mapping[str, Floats]) -> None:
+        if field in state:
+            reader.write(component, name, kind(state[field][0]))
+
+    reader.bindings.append(Binding(lambda: {field: [int(reader.value(component, name) or 0)]}, write))
+
+
+def bind_executions(reader: Reader, mechanism: Any, path: Path, name: str, scale: Any) -> None:
+    """Ties `execution_count`, or `num_executions` in a time scale, where an output port reads it."""
+    field = spell((*path, f"num_executions_in_{time_scale_name(scale).lower()}"))
+
+    def read() -> Table:
+        counts = reader.value(mechanism, name)
+        return {field: flat(counts if name == "execution_count" else counts._get_by_time_scale(scale))}
+
+    def write(state: Mapping[str, Floats]) -> None:
+        if name == "execution_count":
+            reader.write(mechanism, name, np.array(int(state[field][0])))
+        else:
+            reader.value(mechanism, name)._set_by_time_scale(scale, int(state[field][0]))
+
+    reader.bindings.append(Binding(read, write))
+
+
+def bind_matrix(reader: Reader, projection: Any, path: Path) -> None:
+    """Ties the weights of a projection, where they change as the model runs."""
+    field, port = spell((*path, "learnt_matrix")), projection.parameter_ports["matrix"]
+
+    def write(state: Mapping[str, Floats]) -> None:
+        if field in state:
+            matrix = state[field].reshape(current_matrix(reader, projection).shape)
+            for holder, name in ((projection, "matrix"), (port, "value"), (port.function, "previous_value")):
+                reader.write(holder, name, matrix.copy())
+
+    reader.bindings.append(Binding(lambda: {field: current_matrix(reader, projection)}, write))
+
+
+def current_matrix(reader: Reader, projection: Any) -> Floats:
+    """Python mode goes by the copy that the matrix's port keeps, which is where learning accumulates."""
+    kept = reader.value(projection.parameter_ports["matrix"].function, "previous_value")
+    return np.array(kept, dtype=float, ndmin=2)
 
 
 def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) -> None:

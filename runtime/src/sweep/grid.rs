@@ -101,9 +101,8 @@ impl Grid {
 
     /// The outermost map with enough work takes the lanes.
     pub(crate) fn purpose(&self, graph: &Graph, outputs: &Outputs) -> Purpose {
-        let mut searches =
-            graph.compositions.iter().filter_map(|composition| composition.controller.as_ref());
-        let inner = searches.any(|controller| controller.points / SEARCH_ADVANTAGE >= self.simulations());
+        let inner =
+            graph.searches().any(|search| search.simulations() / SEARCH_ADVANTAGE >= self.simulations());
         let parallelism = if inner { Parallelism::Maps } else { Parallelism::Items };
         Purpose::Sweep { axes: self.targets.clone(), outputs: outputs.ports.clone(), parallelism }
     }

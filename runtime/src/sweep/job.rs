@@ -47,7 +47,7 @@ impl<'a> Job<'a> {
         Ok(Job {
             simulator,
             grid: Grid::new(model.graph(), sweep)?,
-            trials: Trials::new(model.graph(), &sweep.inputs, sweep.trials, options.real())?,
+            trials: Trials::new(model.graph(), &sweep.inputs, sweep.trials, sweep.learn, options.real())?,
             seed: sweep.seed.or(options.seed).unwrap_or_else(pick_seed),
             noise: sweep.noise,
             streams: sweep.streams(options),

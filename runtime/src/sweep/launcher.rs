@@ -101,6 +101,8 @@ impl<'a> Launcher<'a> {
             first_estimate: chunk.first_estimate,
             first_point: chunk.first_point as u32,
             fresh_noise: (self.job.noise == NoiseMode::Fresh).into(),
+            learning: trials.learning,
+            ends_run: true,
             axes: axes.map(|(position, axis)| (position as u32, axis.values.len() as u32)).collect(),
         };
         self.buffers.launch.write(0, &launch.to_bytes())?;

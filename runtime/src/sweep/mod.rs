@@ -29,6 +29,7 @@ pub struct Sweep {
     noise: NoiseMode,
     rng: Option<Rng>,
     reduce: Option<Reduce>,
+    learn: bool,
     pub(crate) outputs: Option<Vec<String>>,
 }
 
@@ -44,6 +45,7 @@ impl Sweep {
             noise: NoiseMode::Shared,
             rng: None,
             reduce: None,
+            learn: false,
             outputs: None,
         }
     }
@@ -91,6 +93,12 @@ impl Sweep {
     #[must_use]
     pub fn reduce(self, reduce: Reduce) -> Sweep {
         Sweep { reduce: Some(reduce), ..self }
+    }
+
+    /// Whether learning is on. Each simulation then learns for itself, from the model's own weights.
+    #[must_use]
+    pub fn learn(self, learn: bool) -> Sweep {
+        Sweep { learn, ..self }
     }
 
     /// Records these ports, of any nodes, in place of the model's results.

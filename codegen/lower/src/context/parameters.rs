@@ -19,6 +19,8 @@ pub(super) struct Parameters {
     swept: HashMap<ParameterId, Place>,
     /// The modulated parameters of each mechanism and its parts.
     modulated: HashMap<MechanismId, Vec<ParameterId>>,
+    /// What is added to each seed that a controller's estimates keep apart from the others.
+    seed_offsets: HashMap<ParameterId, usize>,
 }
 
 impl Parameters {
@@ -37,7 +39,11 @@ impl Parameters {
                 modulated.entry(mechanism).or_default().push(ParameterId(index));
             }
         }
-        Parameters { nest, offsets, swept, modulated }
+        let estimates = graph.searches().filter_map(|search| search.estimates.as_ref());
+        let independent = estimates.filter(|estimates| estimates.independent);
+        let seed_offsets =
+            independent.flat_map(|estimates| estimates.seeds.iter().copied().zip(0..)).collect();
+        Parameters { nest, offsets, swept, modulated, seed_offsets }
     }
 }
 
@@ -60,8 +66,11 @@ impl Context<'_> {
     }
 
     /// The value as of its mechanism's latest call.
-    pub(super) fn current_value(&self, id: ParameterId) -> Vector {
-        self.state.modulated(id).map_or_else(|| self.base_value(id), |value| value.view(&self.m))
+    pub(crate) fn current_value(&self, id: ParameterId) -> Vector {
+        self.state
+            .modulated(id)
+            .or(self.state.plastic(id))
+            .map_or_else(|| self.base_value(id), |value| value.view(&self.m))
     }
 
     /// Gives the swept parameters their values at this point, and flags any that is not allowed.
@@ -98,8 +107,16 @@ impl Context<'_> {
             let parameter = &self.graph[id];
             let is_seed = parameter.domain == Domain::Seed;
             let base = self.base_value(id);
-            let base = if is_seed { base.map(&m, |seed| m.convert(seed, Type::F64)) } else { base };
-            let value = self.modulate(base, &parameter.modulators, mechanism);
+            let mut base = if is_seed { base.map(&m, |seed| m.convert(seed, Type::F64)) } else { base };
+            if self.graph.gated.contains(&id) {
+                let scales =
+                    parameter.modulators.iter().any(|gate| gate.modulation == Modulation::Multiplicative);
+                base = Vector::splat(m.number(f64::from(scales)), base.len());
+            }
+            let mut value = self.modulate(base, &parameter.modulators, mechanism);
+            if let Some(&offset) = self.parameters.seed_offsets.get(&id) {
+                value = value.map(&m, |seed| m.add(seed, offset));
+            }
             self.check_domain(id, &value, "must stay, when modulated,");
             if is_seed {
                 let seed = m.convert(m.to_signed(value.element(&m, 0), Type::I64), Type::I32);

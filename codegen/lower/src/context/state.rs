@@ -8,7 +8,10 @@ use psyforge_core::graph::{ComponentId, Graph, ParameterId, PortId};
 use psyforge_ir::{Builder, Type};
 
 use super::structs;
-use crate::{functions, mechanism};
+use crate::{controller, functions, learning, mechanism};
+
+/// The state field that holds a matrix which changes as the model runs.
+pub const LEARNT_MATRIX: &str = "learnt_matrix";
 
 /// A state field.
 #[derive(Clone)]
@@ -40,6 +43,7 @@ pub(crate) struct State {
     fields: Vec<IndexMap<String, Slot>>,
     ports: Vec<Place>,
     modulated: HashMap<ParameterId, Place>,
+    plastic: HashMap<ParameterId, Place>,
 }
 
 /// Declares the state fields of one component.
@@ -77,6 +81,16 @@ impl State {
             mechanism::declare_state(mechanism, Declarations { m, graph, id, fields: &mut fields[id.0] });
         }
 
+        for search in graph.searches() {
+            let id = graph[search.mechanism].component;
+            controller::declare_state(search, Declarations { m, graph, id, fields: &mut fields[id.0] });
+        }
+        for optimizer in graph.compositions.iter().filter_map(|composition| composition.optimizer.as_ref()) {
+            for &id in optimizer.projections.iter().chain([&optimizer.component]) {
+                learning::declare_state(optimizer, Declarations { m, graph, id, fields: &mut fields[id.0] });
+            }
+        }
+
         let ports = graph.ports.iter().enumerate().map(|(index, port)| {
             let value = fields[graph[port.owner].component.0].get(mechanism::VALUE);
             match value.filter(|_| mechanism::port_is_value(graph, PortId(index))) {
@@ -84,7 +98,8 @@ impl State {
                 None => Place::new(&m, &port.path.to_string(), m.real(), port.width),
             }
         });
-        let mut state = State { ports: ports.collect(), fields, modulated: HashMap::new() };
+        let mut state =
+            State { ports: ports.collect(), fields, modulated: HashMap::new(), plastic: HashMap::new() };
 
         for (index, parameter) in
             graph.parameters.iter().enumerate().filter(|(_, parameter)| !parameter.modulators.is_empty())
@@ -98,6 +113,16 @@ impl State {
             );
             state.keep(parameter.component, &format!("modulated_{}", parameter.path.name()), &place);
             state.modulated.insert(ParameterId(index), place);
+        }
+        for &id in &graph.plastic {
+            let place = Place::new(
+                &m,
+                &format!("{} (learnt)", graph[id].path),
+                m.real(),
+                graph[id].value.values().len(),
+            );
+            state.keep(graph[id].component, LEARNT_MATRIX, &place);
+            state.plastic.insert(id, place);
         }
         state
     }
@@ -122,6 +147,11 @@ impl State {
 
     pub(crate) fn port(&self, port: PortId) -> &Place {
         &self.ports[port.0]
+    }
+
+    /// Where a matrix stands now, if it changes as the model runs.
+    pub(crate) fn plastic(&self, matrix: ParameterId) -> Option<&Place> {
+        self.plastic.get(&matrix)
     }
 
     pub(super) fn modulated(&self, parameter: ParameterId) -> Option<&Place> {

@@ -112,7 +112,7 @@ impl Context<'_> {
             let inputs = takers
                 .iter()
                 .flat_map(|&taker| &graph[taker].input_ports)
-                .map(|port| (&port.path, port.default.len()));
+                .map(|port| (&port.path, port.socket_width()));
             let outputs = givers.iter().map(|&port| (&graph[port].path, graph[port].width));
             let name = |(path, len): (&psyforge_core::Path, usize)| {
                 (path.within(&graph[id].path).unwrap_or_default().to_string(), len)

@@ -15,7 +15,10 @@ pub use simulate::{run, search_columns, sweep};
 
 use crate::context::{Context, StateField, StateImage, Tag};
 use crate::numeric::constants;
-use crate::{Cause, ComponentStructs, LowerError, Options, Statistics, composition, functions, mechanism};
+use crate::{
+    Cause, ComponentStructs, LowerError, Options, Statistics, composition, controller, functions, learning,
+    mechanism,
+};
 
 /// A program, with what a host needs to know to launch it.
 #[derive(Clone, Debug)]
@@ -96,6 +99,8 @@ fn audit(cx: &Context) {
     for index in 0..cx.graph.compositions.len() - 1 {
         composition::nested_trial(cx, CompositionId(index));
     }
+    // Only a run has an end, and so a turn for a controller there.
+    cx.graph.searches().for_each(|search| _ = controller::search(cx, search));
     cx.require_all_consumed();
 }
 
@@ -105,6 +110,12 @@ pub fn initial_state(graph: &Graph, options: &Options) -> Result<Kernel, LowerEr
         cx.locate_streams(0u32.into(), 0u32.into());
         cx.seed_streams();
         initialize(cx, mechanisms(graph));
+        graph.searches().for_each(|search| controller::initialize(cx, search));
+        graph
+            .compositions
+            .iter()
+            .flat_map(|composition| &composition.optimizer)
+            .for_each(|optimizer| learning::initialize(cx, optimizer));
         for (port, start) in stated_starts(graph) {
             cx.state.port(port).write(&cx.m, &constants(cx.m, start));
         }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use psyforge_builtins::Vector;
-use psyforge_core::graph::{Controller, Entry, Graph, ParameterTarget, PortId};
-use psyforge_core::library::TimeScale;
+use psyforge_core::graph::{Entry, Graph, ParameterTarget, PortId, Search};
+use psyforge_core::library::{ControllerMode, TimeScale};
 use psyforge_ir::{Expr, Stmt, Type, Value};
 
 use super::{Kernel, audit, build, initialize, stated_starts};
@@ -13,16 +13,12 @@ use crate::context::{Context, Tag};
 use crate::controller::findings;
 use crate::mechanism::{Lowering, VALUE};
 use crate::numeric::all_finite;
-use crate::{CauseKind, LowerError, Options, Streams, composition};
-
-fn controllers(graph: &Graph) -> impl Iterator<Item = &Controller> {
-    graph.compositions.iter().filter_map(|composition| composition.controller.as_ref())
-}
+use crate::{CauseKind, LowerError, Options, Streams, composition, controller};
 
 /// For each controller, the columns that a run adds after the outputs: its allocation, then saved values.
-pub fn search_columns(graph: &Graph) -> Vec<(&Controller, usize, usize)> {
-    let columns = controllers(graph).map(|controller| {
-        let Controller { mechanism, points, .. } = *controller;
+pub fn search_columns(graph: &Graph) -> Vec<(&Search, usize, usize)> {
+    let columns = graph.searches().map(|controller| {
+        let Search { mechanism, points, .. } = *controller;
         let saves = match graph[graph[mechanism].component].fields.get("function") {
             Some(&Entry::Function(grid)) => graph[grid].fields.get("save_values") == Some(&Entry::Flag(true)),
             _ => false,
@@ -38,10 +34,14 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kerne
         cx.records_searches = true;
         let m = cx.m;
         image.load(cx, |_| true);
+        cx.look_ahead_in_streams();
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
         m.when(m.eq(first_trial, 0), || composition::start(cx, graph.top_id(), TimeScale::Run));
         trials(cx, outputs, first_trial);
+        m.when(m.and(Word::EndsRun.is_set(&m, cx.buffers.launch), cx.is_sound()), || {
+            controller::take_turn(cx, graph.top_id(), TimeScale::Run, ControllerMode::After)
+        });
         image.store(cx);
         audit(cx);
     })
@@ -101,13 +101,14 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
     let output_width: usize = outputs.iter().map(|&port| graph[port].width).sum();
     let width = output_width + searches.iter().map(|(_, signals, values)| signals + values).sum::<usize>();
 
-    controllers(graph).for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
+    graph.searches().for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
     let (trial, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
     let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(trial)), width);
     m.repeat_long(|| {
         m.set(cx.input_offset, m.mul(m.get(row), graph.input_width()));
         cx.renew_limits();
         cx.start_streams_trial();
+        graph.searches().for_each(|search| controller::set_simulating(cx, search, false));
         let saved = searches.iter().filter_map(|(controller, ..)| findings(cx, controller).values);
         saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
 
@@ -130,7 +131,8 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
     m.when(m.not(cx.is_sound()), || {
         m.store(cx.buffers.status, m.add(record, 1), m.sub(m.add(first_trial, m.get(trial)), 1))
     });
-    let passed_over = controllers(graph)
+    let passed_over = graph
+        .searches()
         .fold(false.into(), |any, controller| m.or(any, findings(cx, controller).passed_over.get(&m)));
     m.when(passed_over, || m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(cx.buffers.passed_over, 0))));
 }

@@ -3,17 +3,23 @@
 //! One iteration is: input ports, function, output ports, test. Whatever cannot change between the
 //! iterations of one call is done before them, and whatever they do not read is done after them.
 
-mod ports;
+mod contrastive;
+mod inputs;
+mod outputs;
 mod stepping;
+mod timer;
 mod value;
+mod winners;
 
 use psyforge_builtins::Vector;
 use psyforge_core::graph::{Graph, Mechanism, MechanismId, PortId, Source};
 use psyforge_ir::{Function, Type, Value};
 
 use crate::context::{Context, Declarations, Site, Tag};
-use crate::functions;
 use crate::numeric::constants;
+use crate::{functions, learning};
+
+pub(crate) use inputs::NET_INPUT;
 
 /// What the mechanism last computed, with its items one after another.
 pub(crate) const VALUE: &str = "value";
@@ -30,14 +36,21 @@ pub(crate) fn declare_state(mechanism: &Mechanism, mut state: Declarations) {
     let history = usize::from(stepping::compares_with_previous(state.graph, mechanism));
     state.with_history(VALUE, state.m.real(), mechanism.value.iter().sum(), history);
     stepping::declare_state(mechanism, &mut state);
+    inputs::declare_state(mechanism, &mut state);
+    contrastive::declare_state(mechanism, &mut state);
+    timer::declare_state(mechanism, &mut state);
+}
+
+/// What a mechanism's output ports read.
+fn sources<'a>(graph: &'a Graph, mechanism: &'a Mechanism) -> impl Iterator<Item = Source> + 'a {
+    mechanism.output_ports.iter().flat_map(|&port| &graph[port].readings).map(|reading| reading.source)
 }
 
 /// Whether a port is always its mechanism's whole value, so that the two can share their storage.
 pub(crate) fn port_is_value(graph: &Graph, id: PortId) -> bool {
     let (port, mechanism) = (&graph[id], &graph[graph[id].owner]);
-    let unchanged = port.summary.is_none() && port.function.is_none() && port.gates.is_empty();
-    let whole = port.source == Source::Item(0) && mechanism.value.len() == 1;
-    unchanged && whole && mechanism.output_ports[0] == id && !mechanism.kind.is_modulatory()
+    let whole = mechanism.value.len() == 1 && port.plain_part() == Some(0..mechanism.value[0]);
+    whole && mechanism.output_ports[0] == id && !mechanism.kind.is_modulatory()
 }
 
 /// A port's first value, if no parameter has a say in it. A signal's function has, on its default allocation.
@@ -51,6 +64,9 @@ pub(crate) fn function(cx: &Context, id: MechanismId, tag: Tag) -> Function {
     cx.define(cx.graph[id].component, tag, |site| {
         let lowering = Lowering::new(site, id);
         match tag {
+            Tag::Execute if cx.graph[id].serves_learning => {
+                site.m.when(learning::is_on(cx), || lowering.execute())
+            }
             Tag::Execute => lowering.execute(),
             Tag::Initialize => lowering.initialize(),
             Tag::Reset => lowering.reset(),
@@ -78,11 +94,11 @@ impl<'a> Lowering<'a> {
 
     fn execute(self) {
         self.site.cx.update_parameters(self.id);
-        let arrivals = self.arrivals();
+        let steady = (!self.has_restless_matrix()).then(|| self.arrivals());
         let (each_time, at_end): (Vec<PortId>, _) =
             self.mechanism.output_ports.iter().partition(|&&port| self.iteration_needs(port));
         self.iterate_until_done(&|| {
-            self.advance(&self.variable(&arrivals));
+            self.advance(&self.variable(&steady.clone().unwrap_or_else(|| self.arrivals())));
             self.count_iteration();
             if !each_time.is_empty() {
                 self.settle();
@@ -91,13 +107,16 @@ impl<'a> Lowering<'a> {
         });
         self.settle();
         self.publish(&at_end);
+        learning::after_signal(self.site.cx, self.mechanism);
     }
 
     fn initialize(self) {
         let (cx, m) = (self.site.cx, self.site.m);
         cx.clear_modulation(self.id);
         self.clear_counts();
-        self.reset_integrators();
+        learning::restart_matrices(cx, self.id);
+        self.reset_every_function();
+        self.clear_inputs();
         self.compute_first_value();
         self.forget_history();
         self.publish(&self.mechanism.output_ports);
@@ -111,6 +130,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn reset(self) {
+        self.rewind_timer();
         self.restart_value();
         self.forget_history();
         self.publish(&self.mechanism.output_ports);

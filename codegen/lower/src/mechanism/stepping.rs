@@ -1,13 +1,13 @@
 //! Iterating a mechanism until it is finished.
 
-use psyforge_builtins::Place;
+use psyforge_builtins::{Place, Vector};
 use psyforge_core::Choice;
-use psyforge_core::graph::{Entry, Graph, Mechanism, PortId, Source};
+use psyforge_core::graph::{Entry, Graph, Mechanism, Source};
 use psyforge_core::library::{Comparison, NodeKind, TerminationMeasure as Measure, TimeScale};
 use psyforge_ir::{Value, Var};
 
-use super::{Lowering, VALUE, is_finished};
-use crate::context::Declarations;
+use super::{Lowering, VALUE, is_finished, sources};
+use crate::context::{Declarations, Tag};
 use crate::numeric::{max_vs_avg, max_vs_next};
 use crate::{CauseKind, functions};
 
@@ -18,6 +18,11 @@ const EXECUTIONS: &str = "num_executions";
 /// 1 if its last call left it finished.
 const FINISHED: &str = "is_finished_flag";
 
+/// Iterations within a time scale, where an output port reads those.
+fn executions_in(scale: TimeScale) -> String {
+    format!("num_executions_in_{}", scale.keyword().to_lowercase())
+}
+
 fn measure(graph: &Graph, mechanism: &Mechanism) -> Option<Measure> {
     match graph[mechanism.component].fields.get("termination_measure")? {
         Entry::Keyword(keyword) => Measure::from_keyword(keyword),
@@ -26,12 +31,19 @@ fn measure(graph: &Graph, mechanism: &Mechanism) -> Option<Measure> {
 }
 
 pub(super) fn compares_with_previous(graph: &Graph, mechanism: &Mechanism) -> bool {
+    let own = graph
+        .function_of(mechanism.component, "termination_function")
+        .and_then(|id| graph[id].function.as_ref());
     measure(graph, mechanism) == Some(Measure::MaxAbsDiff)
+        || own.is_some_and(|function| function.input.len() == 2)
 }
 
 pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
-    let reports_steps = |&port: &PortId| matches!(state.graph[port].source, Source::Steps | Source::Time);
-    if mechanism.stepping.is_some() || mechanism.output_ports.iter().any(reports_steps) {
+    let read: Vec<Source> = sources(state.graph, mechanism).collect();
+    for scale in TimeScale::ALL.iter().filter(|&&scale| read.contains(&Source::Executions(scale))) {
+        state.count(&executions_in(*scale));
+    }
+    if mechanism.stepping.is_some() || read.contains(&Source::Steps) {
         state.count(ITERATIONS);
     }
     if mechanism.stepping.is_some() && !mechanism.loops() {
@@ -47,6 +59,22 @@ impl Lowering<'_> {
         self.site.state(ITERATIONS)
     }
 
+    pub(super) fn executions(self, scale: TimeScale) -> Value {
+        self.site.state(&executions_in(scale)).get(&self.site.m)
+    }
+
+    /// Whether the test before the latest iteration passed. One that loops ends every call finished.
+    pub(super) fn was_finished(self) -> Value {
+        let m = self.site.m;
+        match self.site.slot(FINISHED) {
+            Some(flag) => m.ne(flag.now.get(&m), 0),
+            None if self.mechanism.loops() && self.site.tag == Tag::Execute => {
+                m.le(self.iterations().get(&m), 1)
+            }
+            None => true.into(),
+        }
+    }
+
     fn change_count(self, name: &str, change: impl Fn(Value) -> Value) {
         let m = self.site.m;
         self.site.slot(name).into_iter().for_each(|slot| slot.now.set(&m, change(slot.now.get(&m))));
@@ -56,11 +84,13 @@ impl Lowering<'_> {
         for (name, start) in [(ITERATIONS, 0u32), (EXECUTIONS, 0), (FINISHED, 1)] {
             self.change_count(name, |_| start.into());
         }
+        self.start(TimeScale::Life);
     }
 
     pub(super) fn count_iteration(self) {
-        for name in [ITERATIONS, EXECUTIONS] {
-            self.change_count(name, |count| self.site.m.add(count, 1));
+        let spans = TimeScale::ALL.iter().map(|&scale| executions_in(scale));
+        for name in spans.chain([ITERATIONS, EXECUTIONS].map(String::from)) {
+            self.change_count(&name, |count| self.site.m.add(count, 1));
         }
     }
 
@@ -69,6 +99,9 @@ impl Lowering<'_> {
         let counted = measure(self.site.cx.graph, self.mechanism).and_then(Measure::time_scale);
         if counted.is_some_and(|counted| counted <= scale) {
             self.change_count(EXECUTIONS, |_| 0u32.into());
+        }
+        for &shorter in TimeScale::ALL.iter().filter(|&&shorter| shorter <= scale) {
+            self.change_count(&executions_in(shorter), |_| 0u32.into());
         }
     }
 
@@ -139,19 +172,37 @@ impl Lowering<'_> {
             // Put this way round, a NaN ends the loop too, and is then flagged.
             return m.not(m.lt(m.abs(position), integrator.scalar("threshold")));
         }
+        if self.mechanism.regions.is_some() {
+            return self.has_settled();
+        }
         let value = self.value();
-        let measured = match site.choice("termination_measure") {
+        let previous = || site.slot(VALUE).map_or(value.clone(), |slot| slot.history[0].view(&m));
+        if let Some(function) = site.function("termination_function") {
+            let rows = [value.clone()]
+                .into_iter()
+                .chain(compares_with_previous(site.cx.graph, self.mechanism).then(previous));
+            let measured = functions::apply(
+                site,
+                function,
+                Tag::Execute,
+                Some(&Vector::concat(&m, &rows.collect::<Vec<_>>())),
+            );
+            return measured.fold(&m, false.into(), |any, x| m.or(any, self.meets_threshold(x)));
+        }
+        self.meets_threshold(match site.choice("termination_measure") {
             Measure::Max => value.max(&m),
             Measure::MaxVsNext => max_vs_next(m, &value),
             Measure::MaxVsAvg => max_vs_avg(&m, &value),
             Measure::MaxAbsDiff => {
-                let previous = site.slot(VALUE).map_or(value.clone(), |slot| slot.history[0].view(&m));
-                value.zip(&m, &previous, |now, before| m.abs(m.sub(now, before))).max(&m)
+                value.zip(&m, &previous(), |now, before| m.abs(m.sub(now, before))).max(&m)
             }
             _ => m.convert_signed(site.state(EXECUTIONS).get(&m), m.real()),
-        };
-        let threshold = site.scalar("termination_threshold");
-        match site.choice("termination_comparison_op") {
+        })
+    }
+
+    fn meets_threshold(self, measured: Value) -> Value {
+        let (m, threshold) = (self.site.m, self.site.scalar("termination_threshold"));
+        match self.site.choice("termination_comparison_op") {
             Comparison::Less => m.lt(measured, threshold),
             Comparison::LessOrEqual => m.le(measured, threshold),
             Comparison::Greater => m.gt(measured, threshold),

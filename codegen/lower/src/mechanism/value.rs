@@ -4,35 +4,34 @@ use psyforge_builtins::Vector;
 use psyforge_core::graph::ComponentId;
 use psyforge_core::library::NodeKind;
 
-use super::{Lowering, VALUE};
-use crate::CauseKind;
+use super::{Lowering, NET_INPUT, VALUE};
 use crate::context::Tag;
 use crate::functions::{self, apply};
-use crate::numeric::{all_finite, clip, constants, cycled, plus};
+use crate::numeric::{affine, all_finite, clip, constants, cycled, plus};
+use crate::{CauseKind, controller, learning};
 
 impl Lowering<'_> {
     fn is_integrating_ddm(self) -> bool {
         self.mechanism.kind == NodeKind::DDM && self.mechanism.stepping.is_some()
     }
 
-    /// The functions among the mechanism's parts that keep state.
-    fn integrators(self) -> Vec<ComponentId> {
-        let (site, graph) = (self.site, self.site.cx.graph);
-        let signals = self.mechanism.output_ports.iter().filter_map(|&port| graph[port].signal.as_ref());
-        let costs = signals.flat_map(|signal| crate::controller::cost_functions(site.at(signal.component)));
-        let functions =
-            [site.function("integrator_function"), site.function("function")].into_iter().chain(costs);
-        let integrates = |&id: &ComponentId| {
-            graph[id].function.as_ref().is_some_and(|function| function.kind.is_integrator())
-        };
-        functions.flatten().filter(integrates).collect()
+    fn keeps_state(self, id: ComponentId) -> bool {
+        self.site.cx.graph[id].function.as_ref().is_some_and(|function| function.kind.keeps_state())
     }
 
-    /// Resets them all, and gives the value of the first.
-    pub(super) fn reset_integrators(self) -> Option<Vector> {
-        let starts: Vec<Vector> =
-            self.integrators().into_iter().map(|id| apply(self.site, id, Tag::Reset, None)).collect();
-        starts.into_iter().next()
+    /// Gives every part that keeps state its first one. A reset reaches only the mechanism's own function.
+    pub(super) fn reset_every_function(self) {
+        let (site, graph) = (self.site, self.site.cx.graph);
+        let own = ["integrator_function", "function", "combination_function"].map(|name| site.function(name));
+        let inputs = self.mechanism.input_ports.iter().map(|port| port.function);
+        let outputs = self.mechanism.output_ports.iter().map(|&port| graph[port].function);
+        let parts = own
+            .into_iter()
+            .chain(inputs)
+            .chain(outputs)
+            .flatten()
+            .chain(controller::functions(site, self.id));
+        parts.filter(|&id| self.keeps_state(id)).for_each(|id| _ = apply(site, id, Tag::Reset, None));
     }
 
     /// One iteration's computation.
@@ -42,8 +41,10 @@ impl Lowering<'_> {
         if !self.is_integrating_ddm() {
             site.slot(VALUE).into_iter().for_each(|slot| slot.advance(&m, &value));
         }
-        if self.mechanism.kind == NodeKind::IntegratorMechanism {
-            m.when(m.ne(site.scalar("reset"), 0.0), || self.restart_value());
+        match self.mechanism.kind {
+            NodeKind::IntegratorMechanism => m.when(m.ne(site.scalar("reset"), 0.0), || self.restart_value()),
+            NodeKind::TimerMechanism => m.when(m.ne(site.scalar("reset"), 0.0), || self.restart_timer()),
+            _ => {}
         }
     }
 
@@ -68,21 +69,53 @@ impl Lowering<'_> {
     /// Resets the integrator, and makes the value follow. A clip does not apply.
     pub(super) fn restart_value(self) {
         let site = self.site;
-        let Some(mut value) = self.reset_integrators() else { return };
-        if self.mechanism.kind.is_transfer() {
-            value = apply(site, site.own_function(), Tag::Execute, Some(&value));
+        let integrator = site.function("integrator_function").unwrap_or_else(|| site.own_function());
+        if !self.keeps_state(integrator) {
+            return;
         }
+        let start = apply(site, integrator, Tag::Reset, None);
+        let value = match self.mechanism.kind {
+            kind if kind.is_transfer() => apply(site, site.own_function(), Tag::Execute, Some(&start)),
+            NodeKind::LCControlMechanism => self.with_gain(&start),
+            _ => start,
+        };
         site.state(VALUE).write(&site.m, &value);
     }
 
     fn compute(self, variable: &Vector) -> Vector {
-        let site = self.site;
-        let function = |input: &Vector| apply(site, site.own_function(), site.inner_tag(), Some(input));
+        let m = self.site.m;
         match self.mechanism.kind {
-            kind if kind.is_transfer() => self.clipped(function(&self.transfer_input(variable))),
-            NodeKind::DDM if !self.is_integrating_ddm() => self.draw_decision(&function(variable)),
-            _ => function(variable),
+            NodeKind::KWTAMechanism => self.clipped(self.own_function(&self.favour_winners(variable))),
+            NodeKind::ContrastiveHebbianMechanism => self.settle_once(variable),
+            kind if kind.is_transfer() => self.transfer(variable),
+            NodeKind::DDM if !self.is_integrating_ddm() => self.draw_decision(&self.own_function(variable)),
+            NodeKind::TimerMechanism => self.tick(variable),
+            NodeKind::LCControlMechanism => self.with_gain(&self.own_function(variable)),
+            NodeKind::LearningMechanism => learning::signals(self.site, self.mechanism, variable),
+            NodeKind::PredictionErrorMechanism => {
+                let errors = self.own_function(variable);
+                Vector::concat(&m, &[errors.slice(&m, 1, errors.len() - 1), Vector::scalar(m.number(0.0))])
+            }
+            _ => self.own_function(variable),
         }
+    }
+
+    pub(super) fn own_function(self, input: &Vector) -> Vector {
+        self.remember(NET_INPUT, || input.clone());
+        apply(self.site, self.site.own_function(), self.site.inner_tag(), Some(input))
+    }
+
+    pub(super) fn transfer(self, variable: &Vector) -> Vector {
+        self.clipped(self.own_function(&self.transfer_input(variable)))
+    }
+
+    /// A locus coeruleus's value, from its oscillator's.
+    fn with_gain(self, oscillator: &Vector) -> Vector {
+        let (site, m, width) = (self.site, self.site.m, self.mechanism.value[0]);
+        let (scale, base) = (site.scalar("scaling_factor_gain"), site.scalar("base_level_gain"));
+        let gain =
+            oscillator.slice(&m, self.mechanism.value[1], width).map(&m, |w| affine(&m, w, scale, base));
+        Vector::concat(&m, &[gain, oscillator.clone()])
     }
 
     fn transfer_input(self, variable: &Vector) -> Vector {

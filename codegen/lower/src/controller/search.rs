@@ -1,20 +1,15 @@
-//! The lowering of a grid-search controller, as a map over its grid.
+//! A controller's search, as a map over its grid and its estimates.
 
 use psyforge_builtins::{Place, Vector};
-use psyforge_core::graph::{ComponentId, CompositionId, Controller, PortId, Signal};
+use psyforge_core::graph::{self, PortId, Signal};
 use psyforge_core::library::Direction;
 use psyforge_ir::{Function, Type, Value, Var};
 
+use super::costs::{self, Charge};
+use super::{features, seeds};
 use crate::context::{Context, Site, Tag};
 use crate::mechanism::Lowering;
-use crate::numeric::maximum;
-use crate::{CauseKind, composition, functions};
-
-/// A signal's intensity, adjustment and duration costs.
-pub(crate) fn cost_functions(signal: Site) -> [Option<ComponentId>; 3] {
-    ["intensity_cost_function", "adjustment_cost_function", "duration_cost_function"]
-        .map(|name| signal.function(name))
-}
+use crate::{CauseKind, composition};
 
 /// What a controller leaves for a kernel to report.
 pub(crate) struct Findings {
@@ -24,7 +19,7 @@ pub(crate) struct Findings {
     pub passed_over: Place,
 }
 
-pub(crate) fn findings(cx: &Context, controller: &Controller) -> Findings {
+pub(crate) fn findings(cx: &Context, controller: &graph::Search) -> Findings {
     let site = cx.site(cx.graph[controller.mechanism].component, Tag::Execute);
     let saves = site.at(site.own_function()).flag("save_values") && cx.records_searches;
     Findings {
@@ -34,43 +29,44 @@ pub(crate) fn findings(cx: &Context, controller: &Controller) -> Findings {
 }
 
 /// Simulates every allocation, and applies the best.
-pub(crate) fn search(cx: &Context, composition: CompositionId, controller: &Controller) -> Function {
+pub(crate) fn search(cx: &Context, controller: &graph::Search) -> Function {
     cx.define(cx.graph[controller.mechanism].component, Tag::Execute, |site| {
         let m = site.m;
         cx.update_parameters(controller.mechanism);
-        let search = Search { site, composition, controller, findings: findings(cx, controller) };
+        features::observe(site, controller);
+        let search = Search { site, controller, findings: findings(cx, controller) };
         let best = Best {
             point: m.local("best_point", 0u64),
             value: m.local("best_value", m.number(0.0)),
             ties: m.local("ties", 0u32),
             first_status: m.local("first_status", 0u32),
         };
+        let mean =
+            Mean { sum: m.local("sum_of_estimates", m.number(0.0)), status: m.local("point_status", 0u32) };
         m.when(cx.is_sound(), || {
             m.map(
-                controller.points,
-                |point| search.evaluate(point),
-                |point, outcome| search.consider(&best, point, outcome),
+                controller.simulations(),
+                |simulation| search.evaluate(simulation),
+                |simulation, outcome| search.gather(&best, &mean, simulation, outcome),
             );
             // With no sound candidate there is nothing to choose, and the first one's trouble is the item's.
             m.set(cx.flags.status, m.select(m.eq(m.get(best.ties), 0), m.get(best.first_status), 0));
         });
-        search.apply(m.get(best.point));
+        search.apply(m.get(best.point), 0u64.into());
+        seeds::move_on(site, controller);
     })
 }
 
 struct Search<'a> {
     site: Site<'a>,
-    composition: CompositionId,
-    controller: &'a Controller,
+    controller: &'a graph::Search,
     findings: Findings,
 }
 
-/// What it cost to set a signal.
-struct Charge {
-    signal: ComponentId,
-    intensity: Value,
-    change: Value,
-    total: Value,
+/// The estimates of one point so far.
+struct Mean {
+    sum: Var,
+    status: Var,
 }
 
 struct Best {
@@ -81,7 +77,7 @@ struct Best {
     first_status: Var,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     fn signals(&self) -> impl DoubleEndedIterator<Item = (PortId, &Signal)> {
         let graph = self.site.cx.graph;
         graph[self.controller.mechanism]
@@ -90,8 +86,8 @@ impl Search<'_> {
             .filter_map(|&port| Some((port, graph[port].signal.as_ref()?)))
     }
 
-    /// Sets the signals to a point of the grid. PsyNeuLink charges each once as it does so.
-    fn apply(&self, point: Value) -> Vec<Charge> {
+    /// Sets the signals to a point of the grid, and to an estimate's seed.
+    fn apply(&self, point: Value, estimate: Value) -> Vec<Charge<'a>> {
         let (site, m) = (self.site, self.site.m);
         // Narrow division is much cheaper on vectors.
         let mut rest =
@@ -103,53 +99,33 @@ impl Search<'_> {
             let samples = site.at(signal.component).parameter("allocation_samples");
             allocation.insert(0, samples.element(&m, m.convert(position, Type::I32)));
         }
+        allocation.extend(
+            self.controller.estimates.iter().map(|estimates| seeds::signal(site, estimates, estimate)),
+        );
         let intensity = |port| site.cx.state.port(port).get(&m);
         let before: Vec<Value> = self.signals().map(|(port, _)| intensity(port)).collect();
         Lowering::new(site, self.controller.mechanism).allocate(&Vector::from_values(allocation));
         let charge = |((port, signal), before): ((PortId, &Signal), Value)| {
-            let (signal, intensity) = (signal.component, intensity(port));
-            let change = m.sub(intensity, before);
-            Some(Charge {
-                signal,
-                intensity,
-                change,
-                total: self.cost(signal, [intensity, m.abs(change), intensity])?,
-            })
+            Charge::new(site.at(signal.component), before, intensity(port))
         };
         self.signals().zip(before).filter_map(charge).collect()
     }
 
-    /// The sum of a signal's cost functions, each at its own argument, if it has any.
-    fn cost(&self, signal: ComponentId, arguments: [Value; 3]) -> Option<Value> {
-        let (site, m) = (self.site, self.site.m);
-        let term = |(function, x): (Option<_>, _)| {
-            Some(functions::apply(site, function?, Tag::Execute, Some(&Vector::scalar(x))).element(&m, 0))
-        };
-        cost_functions(site.at(signal))
-            .into_iter()
-            .zip(arguments)
-            .filter_map(term)
-            .reduce(|total, term| m.add(total, term))
+    /// The point and the estimate of a simulation.
+    fn place_of(&self, simulation: Value) -> (Value, Value) {
+        match self.controller.repeats() {
+            1 => (simulation, 0u64.into()),
+            repeats => self.site.m.div_rem(simulation, u64::from(repeats)),
+        }
     }
 
-    /// What a candidate pays is a second charge, on the signed change and on the first charge's total.
-    fn total_cost(&self, charges: &[Charge]) -> Value {
-        let m = self.site.m;
-        let costs = charges
-            .iter()
-            .filter_map(|first| self.cost(first.signal, [first.intensity, first.change, first.total]));
-        costs
-            .map(|cost| maximum(m, cost, m.number(0.0)))
-            .reduce(|total, cost| m.add(total, cost))
-            .unwrap_or(m.number(0.0))
-    }
-
-    /// The net outcome of one candidate, and its status.
-    fn evaluate(&self, point: Value) -> Vec<Value> {
-        let (cx, m) = (self.site.cx, self.site.m);
-        cx.branch_streams(cx.graph[self.composition].component, self.site.own_function());
-        let cost = self.total_cost(&self.apply(point));
-        cx.call(composition::simulated_trial(cx, self.composition));
+    /// The net outcome of one simulation, and its status.
+    fn evaluate(&self, simulation: Value) -> Vec<Value> {
+        let (cx, m, (point, estimate)) = (self.site.cx, self.site.m, self.place_of(simulation));
+        cx.branch_streams(cx.graph[self.controller.simulated].component, self.site.own_function());
+        features::set_simulating(cx, self.controller, true);
+        let cost = costs::total(self.site, &self.apply(point, estimate));
+        composition::simulate(cx, self.controller.simulated, self.controller.trials);
         let objective = self.controller.objective;
         let net = m.sub(cx.state.port(objective).get(&m), cost);
         let complaint = "less the costs was NaN or infinite for every allocation";
@@ -157,9 +133,24 @@ impl Search<'_> {
         vec![net, m.get(cx.flags.status)]
     }
 
-    fn consider(&self, best: &Best, point: Value, outcome: &[Value]) {
+    /// Takes the outcomes in order, and considers each point after its last estimate.
+    fn gather(&self, best: &Best, mean: &Mean, simulation: Value, outcome: &[Value]) {
+        let (m, repeats, (point, estimate)) =
+            (self.site.m, self.controller.repeats(), self.place_of(simulation));
+        if repeats == 1 {
+            return self.consider(best, point, outcome[0], outcome[1]);
+        }
+        m.update(mean.sum, |sum| m.add(sum, outcome[0]));
+        m.update(mean.status, |first| m.select(m.eq(first, 0), outcome[1], first));
+        m.when(m.eq(estimate, u64::from(repeats - 1)), || {
+            self.consider(best, point, m.div(m.get(mean.sum), f64::from(repeats)), m.get(mean.status));
+            m.set(mean.sum, 0.0);
+            m.set(mean.status, 0);
+        });
+    }
+
+    fn consider(&self, best: &Best, point: Value, net: Value, status: Value) {
         let (grid, m) = (self.site.at(self.site.own_function()), self.site.m);
-        let (net, status) = (outcome[0], outcome[1]);
         let sound = m.eq(status, 0);
         if let Some(values) = &self.findings.values {
             values.set_element(&m, m.convert(point, Type::I32), m.select(sound, net, f64::NAN));

@@ -1,0 +1,65 @@
+//! State features: what a controller's simulations get in place of the trial's inputs.
+
+use psyforge_builtins::{Place, Vector};
+use psyforge_core::graph::{Feature, FeatureSource, InputPortId, Search};
+use psyforge_ir::Type;
+
+use crate::context::{Context, Site, Tag};
+use crate::functions::apply;
+use crate::mechanism::Lowering;
+use crate::numeric::constants;
+
+fn value(cx: &Context, feature: &Feature) -> Place {
+    cx.scratch(feature.component, "observed", cx.m.real(), cx.graph.input_port(feature.input).socket_width())
+}
+
+fn is_simulating(cx: &Context, search: &Search) -> Place {
+    cx.scratch(cx.graph[search.mechanism].component, "is_simulating", Type::Bool, 1)
+}
+
+/// Says whether what follows is one of a search's simulations.
+pub(crate) fn set_simulating(cx: &Context, search: &Search, simulating: bool) {
+    if !search.features.is_empty() {
+        is_simulating(cx, search).set(&cx.m, simulating);
+    }
+}
+
+/// Reads each feature from its source, as a search begins.
+pub(super) fn observe(site: Site, search: &Search) {
+    let (cx, m) = (site.cx, site.m);
+    for feature in &search.features {
+        let own = site.at(feature.component);
+        let seen = match feature.source {
+            FeatureSource::Constant => own.parameter("value"),
+            FeatureSource::Port(port) => cx.state.port(port).view(&m),
+            FeatureSource::Shadow(port) => Lowering::new(site, port.0)
+                .arrival(port.1)
+                .unwrap_or_else(|| constants(m, &cx.graph.input_port(port).arriving[0])),
+        };
+        let seen = own
+            .function("function")
+            .map_or(seen.clone(), |function| apply(own, function, Tag::Execute, Some(&seen)));
+        value(cx, feature).write(&m, &seen);
+    }
+}
+
+/// What reaches an input port from outside its composition: `live`, but for simulations that have a feature for it.
+pub(crate) fn simulated_input(cx: &Context, port: InputPortId, mut live: Option<Vector>) -> Option<Vector> {
+    let (m, shadowed) = (cx.m, cx.graph.input_port(port).shadows);
+    // The innermost search has the last word.
+    for search in cx.graph.searches().collect::<Vec<_>>().into_iter().rev() {
+        let Some(feature) =
+            search.features.iter().find(|feature| [Some(port), shadowed].contains(&Some(feature.input)))
+        else {
+            continue;
+        };
+        let otherwise = live.unwrap_or_else(|| constants(m, &cx.graph.input_port(port).arriving[0]));
+        let simulating = is_simulating(cx, search).get(&m);
+        live = Some(
+            value(cx, feature)
+                .view(&m)
+                .zip(&m, &otherwise, |feature, live| m.select(simulating, feature, live)),
+        );
+    }
+    live
+}

@@ -1,0 +1,73 @@
+//! Gradients: of a loss, and back through a mechanism's function.
+
+use psyforge_builtins::{Maths, Vector};
+use psyforge_core::library::{FunctionKind, TrainingLoss};
+
+use crate::context::{Site, Tag};
+use crate::functions::apply;
+use crate::numeric::split;
+
+/// Where a derivative is taken.
+pub(super) enum At<'a> {
+    Input(&'a Vector),
+    /// As PsyNeuLink's learning mechanisms take it.
+    Output(&'a Vector),
+}
+
+/// The gradient at the input of a mechanism's function, from that at its output.
+pub(super) fn through_function(mechanism: Site, at: At, gradient: &Vector) -> Vector {
+    let (m, id) = (mechanism.m, mechanism.own_function());
+    let function = mechanism.cx.graph[id].function.iter().find(|function| function.input == function.output);
+    let Some(function) = function.filter(|function| function.input.iter().sum::<usize>() == gradient.len())
+    else {
+        mechanism.unsupported("backpropagation through a function that changes the shape of its input");
+        return gradient.clone();
+    };
+    if function.kind != FunctionKind::SoftMax {
+        let slopes = match at {
+            At::Input(input) => apply(mechanism, id, Tag::Derivative, Some(input)),
+            At::Output(output) => apply(mechanism, id, Tag::DerivativeOut, Some(output)),
+        };
+        return gradient.zip(&m, &slopes, |gradient, slope| m.mul(gradient, slope));
+    }
+    // PsyNeuLink's own derivative leaves out the gain, which only scales the learning rate.
+    let (shares, gain) = match at {
+        At::Input(input) => {
+            (apply(mechanism, id, Tag::Execute, Some(input)), mechanism.at(id).scalar("gain"))
+        }
+        At::Output(output) => (output.clone(), m.number(1.0)),
+    };
+    let item = |(shares, gradient): (Vector, Vector)| {
+        let mean = gradient.dot(&m, &shares);
+        shares.zip(&m, &gradient, |share, gradient| m.mul(m.mul(gain, share), m.sub(gradient, mean)))
+    };
+    let items = split(&m, &shares, &function.output).into_iter().zip(split(&m, gradient, &function.output));
+    Vector::concat(&m, &items.map(item).collect::<Vec<_>>())
+}
+
+/// Whether a loss is a mean over a minibatch, as in PyTorch, and not a sum.
+pub(super) fn is_averaged(loss: TrainingLoss) -> bool {
+    matches!(loss, TrainingLoss::MeanSquared | TrainingLoss::CrossEntropy | TrainingLoss::BinaryCrossEntropy)
+}
+
+/// The gradient of one trial's loss at its sample.
+pub(super) fn of_loss(m: Maths, loss: TrainingLoss, sample: &Vector, target: &Vector) -> Vector {
+    let units = sample.len() as f64;
+    if loss == TrainingLoss::CrossEntropy {
+        let largest = sample.max(&m);
+        let weights = sample.map(&m, |y| m.exp(m.sub(y, largest)));
+        let scale = m.div(target.sum(&m), weights.sum(&m));
+        return weights.zip(&m, target, |weight, t| m.sub(m.mul(weight, scale), t));
+    }
+    sample.zip(&m, target, |y, t| match loss {
+        TrainingLoss::MeanSquared => m.mul(m.sub(y, t), 2.0 / units),
+        TrainingLoss::SumSquared => m.mul(m.sub(y, t), 2.0),
+        TrainingLoss::Absolute => m.select(m.gt(y, t), 1.0, m.select(m.lt(y, t), -1.0, m.number(0.0))),
+        // PyTorch's floor on the divisor.
+        TrainingLoss::BinaryCrossEntropy => {
+            m.div(m.div(m.sub(y, t), m.max(m.mul(y, m.sub(1.0, y)), 1e-12)), units)
+        }
+        TrainingLoss::PoissonNll => m.sub(m.exp(y), t),
+        _ => m.neg(t),
+    })
+}

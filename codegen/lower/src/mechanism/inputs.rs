@@ -1,0 +1,173 @@
+//! Input ports, and the projections that reach them.
+
+use psyforge_builtins::Vector;
+use psyforge_core::graph::{Afferent, InputPort, Mechanism, Source, Weights};
+use psyforge_core::library::{NodeKind, Operation};
+
+use super::{Lowering, sources};
+use crate::context::Declarations;
+use crate::numeric::constants;
+use crate::{controller, functions, learning};
+
+/// The values of the input ports, and what arrived at them, where an output port reads those.
+pub(super) const VARIABLE: &str = "variable";
+pub(super) const ARRIVED: &str = "input_port_variables";
+/// What the function last took, where an optimiser needs its derivative there.
+pub(crate) const NET_INPUT: &str = "net_input";
+
+fn default_arrivals(mechanism: &Mechanism) -> Vec<f64> {
+    mechanism.input_ports.iter().flat_map(|port| port.arriving.concat()).collect()
+}
+
+pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
+    let is_read = |wanted| sources(state.graph, mechanism).any(|source| source == wanted);
+    let width = mechanism.default_input().len();
+    let fields = [
+        (is_read(Source::Variable), VARIABLE, width),
+        (is_read(Source::Arrived), ARRIVED, default_arrivals(mechanism).len()),
+        (mechanism.is_trained, NET_INPUT, width),
+    ];
+    fields.into_iter().filter(|(needed, ..)| *needed).for_each(|(_, name, len)| state.reals(name, len));
+}
+
+impl Lowering<'_> {
+    /// Keeps a vector in a state field, if the mechanism has that.
+    pub(super) fn remember(self, name: &str, vector: impl FnOnce() -> Vector) {
+        if let Some(slot) = self.site.slot(name) {
+            slot.now.write(&self.site.m, &vector());
+        }
+    }
+
+    pub(super) fn clear_inputs(self) {
+        self.remember(VARIABLE, || constants(self.site.m, &self.mechanism.default_input()));
+        self.remember(ARRIVED, || constants(self.site.m, &default_arrivals(self.mechanism)));
+    }
+
+    /// Whether a port reads this afferent anew in each iteration.
+    fn loops_back(self, port: &InputPort, afferent: &Afferent) -> bool {
+        self.site.cx.graph[afferent.sender].owner == self.id && !port.keeps_apart()
+    }
+
+    /// Whether what reaches the mechanism from other nodes can change between its iterations.
+    pub(super) fn has_restless_matrix(self) -> bool {
+        let mut afferents = self.mechanism.input_ports.iter().flat_map(|port| &port.afferents);
+        afferents.any(|afferent| matches!(afferent.weights, Weights::Matrix(id) if learning::changes_with_use(self.site.cx, id)))
+    }
+
+    pub(super) fn arrivals(self) -> Vec<Option<Vector>> {
+        (0..self.mechanism.input_ports.len()).map(|position| self.arrival(position)).collect()
+    }
+
+    /// What reaches an input port from other nodes and from outside.
+    pub(crate) fn arrival(self, position: usize) -> Option<Vector> {
+        let (cx, m, port) = (self.site.cx, self.site.m, &self.mechanism.input_ports[position]);
+        if port.keeps_apart() {
+            return Some(Vector::concat(
+                &m,
+                &port.afferents.iter().map(|afferent| self.carry(afferent)).collect::<Vec<_>>(),
+            ));
+        }
+        let external = port.external.map(|offset| {
+            // A copy, so that a step loop does not load it again and again.
+            let start = m.add(m.get(cx.input_offset), offset);
+            Vector::view(cx.buffers.inputs, m.real(), start, port.socket_width()).map(&m, |x| x)
+        });
+        let carried = |from_outside: bool| {
+            let chosen = port.afferents.iter().filter(move |afferent| {
+                afferent.from_outside == from_outside && !self.loops_back(port, afferent)
+            });
+            chosen.map(|afferent| self.carry(afferent))
+        };
+        let boundary = self.combine(Operation::Sum, external.into_iter().chain(carried(true)));
+        let boundary = controller::simulated_input(cx, (self.id, position), boundary);
+        self.combine(port.combine, boundary.into_iter().chain(carried(false)))
+    }
+
+    /// The mechanism's input in this iteration: the arrivals, with what it sends to itself.
+    pub(super) fn variable(self, arrivals: &[Option<Vector>]) -> Vector {
+        let (site, m, ports) = (self.site, self.site.m, &self.mechanism.input_ports);
+        // Otherwise the mechanism joins its recurrent input to the port's value.
+        let adds_recurrence = self.mechanism.kind.is_recurrent()
+            && self.mechanism.regions.is_none()
+            && site.function("combination_function").is_none();
+        let total = |(position, (port, arrival)): (usize, (&InputPort, &Option<Vector>))| {
+            let own = port
+                .afferents
+                .iter()
+                .filter(|afferent| self.loops_back(port, afferent))
+                .map(|afferent| self.carry(afferent));
+            let recurrent =
+                (adds_recurrence && position == 0).then(|| self.recurrent_input(&self.primary_output()));
+            self.combine(port.combine, arrival.clone().into_iter().chain(recurrent).chain(own))
+        };
+        let totals: Vec<_> = ports.iter().zip(arrivals).enumerate().map(total).collect();
+        self.remember(ARRIVED, || {
+            let or_default = |(port, total): (&InputPort, &Option<Vector>)| {
+                total.clone().unwrap_or_else(|| constants(m, &port.arriving[0]))
+            };
+            Vector::concat(&m, &ports.iter().zip(&totals).map(or_default).collect::<Vec<_>>())
+        });
+        let item = |(port, total): (&InputPort, Option<Vector>)| {
+            let value = match (total, port.function) {
+                (Some(total), Some(function)) => {
+                    functions::apply(site, function, site.inner_tag(), Some(&total))
+                }
+                (total, _) => total.unwrap_or_else(|| constants(m, &port.default)),
+            };
+            site.cx.modulate(value, &port.gates, self.id)
+        };
+        let mut items: Vec<_> = ports.iter().zip(totals).map(item).collect();
+        self.remember(VARIABLE, || Vector::concat(&m, &items));
+        if let Some(function) = site.function("combination_function") {
+            let both = Vector::concat(&m, &[items[0].clone(), self.recurrent_input(&self.primary_output())]);
+            items[0] = functions::apply(site, function, site.inner_tag(), Some(&both));
+        }
+        Vector::concat(&m, &items)
+    }
+
+    fn combine(self, operation: Operation, terms: impl Iterator<Item = Vector>) -> Option<Vector> {
+        let m = self.site.m;
+        terms.reduce(|total, term| {
+            total.zip(
+                &m,
+                &term,
+                |a, b| if operation == Operation::Product { m.mul(a, b) } else { m.add(a, b) },
+            )
+        })
+    }
+
+    fn carry(self, afferent: &Afferent) -> Vector {
+        let m = self.site.m;
+        let sent = self.site.cx.read_port(afferent.sender, self.id);
+        match afferent.weights {
+            Weights::Identity => sent,
+            Weights::Ones(width) => Vector::splat(sent.sum(&m), width),
+            Weights::Matrix(projection) => {
+                learning::before_use(self.site.at(projection));
+                self.site
+                    .at(projection)
+                    .matrix(sent.len())
+                    .map_or(sent.clone(), |matrix| matrix.vxm(&m, &sent))
+            }
+        }
+    }
+
+    fn primary_output(self) -> Vector {
+        self.site.cx.state.port(self.mechanism.output_ports[0]).view(&self.site.m)
+    }
+
+    /// What the recurrent matrix makes of the layer's own activity.
+    pub(super) fn recurrent_input(self, own: &Vector) -> Vector {
+        let (site, m) = (self.site, self.site.m);
+        if let Some(matrix) = site.matrix(own.len()) {
+            return matrix.vxm(&m, own);
+        }
+        let (auto, hetero) = match self.mechanism.kind {
+            NodeKind::LCAMechanism => (site.parameter("self_excitation"), m.neg(site.scalar("competition"))),
+            _ => (site.parameter("auto"), site.scalar("hetero")),
+        };
+        // With one weight between all units, the product takes time in proportion to their number.
+        let from_all = m.mul(hetero, own.sum(&m));
+        own.zip(&m, &auto, |x, auto| m.fma(m.sub(auto, hetero), x, from_all))
+    }
+}

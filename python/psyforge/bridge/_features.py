@@ -1,0 +1,52 @@
+"""Converts the state features of a controller."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge._functions import function, is_identity
+from psyforge.bridge._interfaces import Interfaces
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+
+
+def state_features(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> list[Table]:
+    """What the simulations give to each input port, where that is not the trial's own input."""
+    specs = zip(live._specified_INPUT_Node_InputPorts_in_order, live.state_feature_specs, strict=False)
+    stated = [(port, spec) for port, spec in specs if spec is not None]
+    own_ports = {
+        id(port): (spec, own) for (port, spec), own in zip(stated, live.state_input_ports, strict=False)
+    }
+    tables: list[Table] = []
+    for port in live.agent_rep.external_input_ports_of_all_input_nodes:
+        path = (*scope, live.name, f"state_feature_{len(tables)}")
+        if id(port) in own_ports:
+            table = _feature(reader, interfaces, port, *own_ports[id(port)], path)
+        else:
+            table = {"value": flat(port.default_input_shape)}
+        if table:
+            tables.append({"input": reader.within(port, scope)} | table)
+    return tables
+
+
+def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: Any, path: Path) -> Table:
+    """A feature for `port`, which the controller reads with its input port `own`."""
+    scope = path[:-2]
+    table: Table = {}
+    if pnl.is_numeric(spec):
+        table["value"] = flat(spec)
+    elif own.shadow_inputs is not None:
+        table |= {} if own.shadow_inputs is port else {"shadow": reader.within(own.shadow_inputs, scope)}
+    elif (sender := interfaces.plain_sender(own)) is not None and reader.path_of(sender) is not None:
+        table["source"] = reader.within(sender, scope)
+    else:
+        reader.refuse(path[:-1], f"the state feature `{own.name}`")
+    if own_type(own.function) == "LinearCombination":
+        reader.audit(own.function, path)
+    elif not is_identity(reader, own.function):
+        table["function"] = function(
+            reader, own.function, (*path, "function"), np.zeros(own.socket_width), "variable[0]"
+        )
+    return table

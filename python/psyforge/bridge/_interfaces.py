@@ -1,0 +1,71 @@
+"""Finds what lies behind the interfaces of nested compositions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge._functions import is_identity
+from psyforge.bridge._reader import Reader
+
+
+def is_interface(port: Any) -> bool:
+    return isinstance(port.owner, pnl.CompositionInterfaceMechanism)
+
+
+def across(port: Any) -> Any:
+    """The port on the other side of an interface."""
+    return next(
+        pair[pair[0] is port] for pair in port.owner.port_map.values() if any(p is port for p in pair)
+    )
+
+
+def is_plain(reader: Reader, projection: Any) -> bool:
+    """Whether a projection passes its sender's value on unchanged."""
+    if not isinstance(projection, pnl.MappingProjection):
+        return is_identity(reader, projection.function)
+    matrix = np.asarray(reader.value(projection, "matrix"))
+    return matrix.ndim == 2 and np.array_equal(matrix, np.eye(len(matrix)))
+
+
+class Interfaces:
+    """Follows the projections of a model through the interfaces of its nested compositions."""
+
+    def __init__(self, reader: Reader, compositions: list[Any]) -> None:
+        self._reader = reader
+        self._active = {id(projection) for each in compositions for projection in each.projections}
+        self._controllers = [each.controller for each in compositions if each.controller is not None]
+
+    def efferents(self, port: Any) -> list[Any]:
+        return [projection for projection in port.efferents if id(projection) in self._active]
+
+    def afferents(self, port: Any) -> list[Any]:
+        return [projection for projection in port.path_afferents if id(projection) in self._active]
+
+    def plain_sender(self, port: Any) -> Any:
+        """The output port that an input port reads, if it does no more than that."""
+        projections = self.afferents(port)
+        if len(projections) == 1 and is_plain(self._reader, projections[0]):
+            return self.source(projections[0].sender)
+        return None
+
+    def source(self, port: Any) -> Any:
+        """The mechanism's port behind an output of a nested composition."""
+        while is_interface(port) and (projections := self.afferents(across(port))):
+            port = self._checked(projections[0]).sender
+        return port
+
+    def sinks(self, port: Any) -> list[Any]:
+        """The ports that an input of a nested composition leads to. A controller's own are left out."""
+        if not is_interface(port):
+            return [] if any(port.owner is controller for controller in self._controllers) else [port]
+        return [sink for p in self.efferents(across(port)) for sink in self.sinks(self._checked(p).receiver)]
+
+    def _checked(self, projection: Any) -> Any:
+        if not is_plain(self._reader, projection):
+            self._reader.refuse(
+                (projection.name,), "a matrix or a function at the interface of a composition"
+            )
+        return projection
