@@ -43,7 +43,7 @@ ANNOTATIONS = {
     "OutputPort": "OutputPort | str",
 }
 # Every other string in the library names a node, a port or a parameter.
-PLAIN_TEXT = {"name", "expression"}
+PLAIN_TEXT = {"name", "expression", "setup", "update", "finished_when", "bound", "parameter"}
 
 Entry = dict[str, Any]
 

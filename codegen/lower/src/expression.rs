@@ -1,8 +1,14 @@
 //! The lowering of the expression language. Every value is a flat vector.
 
+mod stateful;
+
 use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
-use psyforge_core::expression::{Expression, Form, Operator, Part, Reduction, Statement, Term};
+use psyforge_core::expression::{
+    Expression, Form, Operator, Part, Reduction, Script, Shape, Statement, Term,
+};
 use psyforge_ir::{Type, Value};
+
+pub(crate) use stateful::{Stateful, declare_state};
 
 use crate::CauseKind;
 use crate::context::{Site, Tag};
@@ -14,16 +20,39 @@ struct Evaluator<'a> {
     locals: Vec<Place>,
 }
 
-/// The value of an expression, whose parameters are those of `site`.
+/// The value of an expression without state, whose parameters are those of `site`.
 pub(crate) fn evaluate(site: Site, expression: &Expression, variable: &Vector) -> Vector {
-    let locals =
-        expression.locals.iter().map(|shape| Place::new(&site.m, "local", site.m.real(), shape.size()));
-    let evaluator = Evaluator { site, variable, locals: locals.collect() };
-    evaluator.block(&expression.body);
-    evaluator.term(&expression.result, true.into())
+    Evaluator::run(site, &expression.script, &[], variable).term(&expression.result, true.into())
 }
 
-impl Evaluator<'_> {
+/// The body of a function that is written as an expression, if it has one with the tag of `site`.
+pub(crate) fn function(site: Site, expression: &Expression, variable: &Vector) -> Option<Vector> {
+    match (Stateful::at(site), site.tag) {
+        (None, Tag::Execute | Tag::Initialize) => Some(evaluate(site, expression, variable)),
+        (Some(stateful), Tag::Execute) => {
+            stateful.set_up(variable);
+            stateful.update(variable);
+            Some(stateful.value(variable))
+        }
+        (Some(stateful), Tag::Initialize) => Some(stateful.value(variable)),
+        (Some(stateful), Tag::Reset) => {
+            stateful.reset();
+            Some(stateful.value(&Vector::splat(site.m.number(0.0), variable.len())))
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// Runs a script, whose first locals are `state`.
+    fn run(site: Site<'a>, script: &Script, state: &[Place], variable: &'a Vector) -> Evaluator<'a> {
+        let declare = |shape: &Shape| Place::new(&site.m, "local", site.m.real(), shape.size());
+        let locals = state.iter().cloned().chain(script.locals[state.len()..].iter().map(declare));
+        let evaluator = Evaluator { site, variable, locals: locals.collect() };
+        evaluator.block(&script.body);
+        evaluator
+    }
+
     fn block(&self, statements: &[Statement]) {
         let m = self.site.m;
         let value = |term| self.term(term, true.into());
@@ -76,6 +105,8 @@ impl Evaluator<'_> {
             Form::Variable => self.variable.clone(),
             Form::Parameter(name) => self.site.parameter(name),
             Form::Local(local) => self.locals[*local].view(&m),
+            Form::Normal => Vector::generate(&m, len, |_| self.site.normal()),
+            Form::Uniform => Vector::generate(&m, len, |_| self.site.uniform()),
             Form::List(items) => Vector::concat(&m, &all(items)),
             Form::Part(whole, part) if part.indices.is_empty() => {
                 self.term(whole, wanted).slice(&m, part.start, len)

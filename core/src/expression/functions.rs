@@ -1,6 +1,6 @@
 //! The functions that an expression can call.
 
-use super::statements::{Parsed, Parser};
+use super::parser::{Parsed, Parser};
 use super::{Form, Operator, Reduction, Shape, Term};
 use crate::path::suggest;
 
@@ -11,6 +11,8 @@ enum Meaning {
     Dot,
     Len,
     Zeros,
+    Normal,
+    Uniform,
 }
 
 /// Each function's name, its number of arguments and its meaning.
@@ -42,6 +44,10 @@ const FUNCTIONS: &[(&str, usize, Meaning)] = &[
     ("dot", 2, Meaning::Dot),
     ("len", 1, Meaning::Len),
     ("zeros", 1, Meaning::Zeros),
+    ("normal", 0, Meaning::Normal),
+    ("normal", 1, Meaning::Normal),
+    ("uniform", 0, Meaning::Uniform),
+    ("uniform", 1, Meaning::Uniform),
 ];
 
 impl Parser<'_> {
@@ -66,11 +72,25 @@ impl Parser<'_> {
                 Shape::Vector(len) => self.number(*len as f64),
                 Shape::Rows(widths) => self.number(widths.len() as f64),
             },
-            Meaning::Zeros => match self.whole_number(&arguments[0])? as usize {
-                0 => Err(self.fault("a list cannot be empty")),
-                len => self.make(Shape::Vector(len), Form::Number(0.0)),
-            },
+            Meaning::Zeros => self.make(self.list_of(&arguments[0])?, Form::Number(0.0)),
+            Meaning::Normal => self.draw(name, arguments.first(), Form::Normal),
+            Meaning::Uniform => self.draw(name, arguments.first(), Form::Uniform),
         }
+    }
+
+    fn list_of(&self, len: &Term) -> Parsed<Shape> {
+        match self.whole_number(len)? as usize {
+            0 => Err(self.fault("a list cannot be empty")),
+            len => Ok(Shape::Vector(len)),
+        }
+    }
+
+    fn draw(&mut self, name: &str, len: Option<&Term>, form: Form) -> Parsed<Term> {
+        self.allow_effect(name)?;
+        let term = self.make(len.map_or(Ok(Shape::Scalar), |len| self.list_of(len))?, form)?;
+        // The limit on work has just bounded this product.
+        self.draws += self.rounds as usize * term.shape.size();
+        Ok(term)
     }
 
     fn dot(&mut self, left: Term, right: Term) -> Parsed<Term> {

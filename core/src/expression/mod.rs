@@ -9,26 +9,74 @@
 //! Its operators are Python's and it broadcasts as NumPy does, but every value is made of real
 //! numbers and has a shape that is known before it runs. `docs/expressions.md` is the reference.
 
+mod checker;
 mod functions;
 mod lexer;
+mod parser;
 mod statements;
 mod terms;
 
 use std::fmt;
 
-pub(crate) use statements::parse;
+pub(crate) use checker::{Checker, Given, Role, parse};
 
 /// A checked expression.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
-    /// The shape of each local variable.
-    pub locals: Vec<Shape>,
     /// What runs before the result is taken.
-    pub body: Vec<Statement>,
+    pub script: Script,
     /// The result.
     pub result: Term,
-    /// Roughly how many operations on single numbers one evaluation takes.
+    /// The name of each of the result's items, if they have names.
+    pub item_names: Vec<String>,
+    /// Present if it is the value of a function with state.
+    pub process: Option<Box<Process>>,
+}
+
+impl Expression {
+    /// The length of each of the result's items. A list of named numbers has an item for each.
+    pub fn items(&self) -> Vec<usize> {
+        match self.result.shape {
+            Shape::Vector(len) if len == self.item_names.len() => vec![1; len],
+            ref shape => shape.widths(),
+        }
+    }
+
+    /// Whether the function has a test for being finished.
+    pub fn can_finish(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.finished_when.is_some())
+    }
+
+    /// Roughly how many operations on single numbers one call takes.
+    pub fn work(&self) -> u64 {
+        self.script.work + self.process.as_ref().map_or(0, |process| process.setup.work + process.update.work)
+    }
+}
+
+/// State that lasts from one call of a function to the next, and what changes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process {
+    /// Each variable with its initial value. They are the first locals of each of the function's scripts.
+    pub state: Vec<(String, crate::Numbers)>,
+    /// Runs at the start of the first call, and of the first after each reset.
+    pub setup: Script,
+    /// Runs in each iteration.
+    pub update: Script,
+    /// Gives a number that is not 0 once the function is finished.
+    pub finished_when: Option<Expression>,
+}
+
+/// Checked statements.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Script {
+    /// The shape of each local variable.
+    pub locals: Vec<Shape>,
+    /// The statements.
+    pub body: Vec<Statement>,
+    /// Roughly how many operations on single numbers they take, with any result.
     pub work: u64,
+    /// The most random numbers that they draw, with any result.
+    pub draws: usize,
 }
 
 /// The shape of a value, whose numbers lie row after row.
@@ -157,6 +205,10 @@ pub enum Form {
     Parameter(String),
     /// The local with this index.
     Local(usize),
+    /// A standard normal draw for each number.
+    Normal,
+    /// A draw from 0 up to 1 for each number.
+    Uniform,
     /// Values one after another.
     List(Vec<Term>),
     /// Part of a value.

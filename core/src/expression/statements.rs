@@ -1,144 +1,14 @@
 //! Parses and checks statements, in one pass.
 
-use std::collections::{HashMap, HashSet};
-
-use super::lexer::{self, Fault, Token};
-use super::{Expression, Form, Operator, Shape, Statement, Term};
+use super::checker::Role;
+use super::lexer::Token;
+use super::parser::{Parsed, Parser};
+use super::{Form, Operator, Shape, Statement, Term};
 use crate::limits;
 
-pub(super) type Parsed<T> = Result<T, Fault>;
-
-pub(super) struct Parser<'s> {
-    source: &'s str,
-    tokens: Vec<(usize, Token<'s>)>,
-    next: usize,
-    pub variable: Shape,
-    pub parameters: &'s [(String, Shape)],
-    pub used_parameters: HashSet<&'s str>,
-    pub locals: Vec<Shape>,
-    pub names: HashMap<&'s str, usize>,
-    /// The locals that have a value whichever branches were taken.
-    pub assigned: HashSet<usize>,
-    nesting: usize,
-    open_blocks: usize,
-    /// How often the code being read runs, and the operations so far.
-    rounds: u64,
-    work: u64,
-}
-
-/// Checks `source` as a function of a variable and parameters of the given shapes.
-pub(crate) fn parse(
-    source: &str,
-    variable: Shape,
-    parameters: &[(String, Shape)],
-) -> Result<Expression, String> {
-    let explain = |Fault { at, message }| {
-        let line = source[..at].matches('\n').count();
-        let text = source.lines().nth(line).unwrap_or_default().trim();
-        format!(
-            "{message}, on line {} of the expression: `{}`",
-            line + 1,
-            text.chars().take(80).collect::<String>()
-        )
-    };
-    if let Some((name, _)) = parameters.iter().find(|(name, _)| !lexer::is_name(name) || name == "variable") {
-        return Err(format!("`{name}` cannot be the name of a parameter"));
-    }
-    let mut parser = Parser {
-        source,
-        tokens: lexer::tokens(source).map_err(explain)?,
-        next: 0,
-        variable,
-        parameters,
-        used_parameters: HashSet::new(),
-        locals: Vec::new(),
-        names: HashMap::new(),
-        assigned: HashSet::new(),
-        nesting: 0,
-        open_blocks: 0,
-        rounds: 1,
-        work: 0,
-    };
-    let (body, result) = parser.whole().map_err(explain)?;
-    match parameters.iter().find(|(name, _)| !parser.used_parameters.contains(name.as_str())) {
-        Some((name, _)) => Err(format!("never reads its parameter `{name}`")),
-        None => Ok(Expression { locals: parser.locals, body, result, work: parser.work }),
-    }
-}
-
 impl<'s> Parser<'s> {
-    pub(super) fn peek(&self) -> Token<'s> {
-        self.tokens[self.next].1
-    }
-
-    pub(super) fn advance(&mut self) {
-        self.next = (self.next + 1).min(self.tokens.len() - 1);
-    }
-
-    pub(super) fn eat(&mut self, word: &str) -> bool {
-        let found = self.peek() == Token::Word(word);
-        self.next += usize::from(found);
-        found
-    }
-
-    pub(super) fn expect(&mut self, word: &str) -> Parsed<()> {
-        if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
-    }
-
-    pub(super) fn expected(&self, what: &str) -> Fault {
-        let found = match self.peek() {
-            Token::Number(number) => format!("`{number}`"),
-            Token::Word(word) => format!("`{word}`"),
-            Token::Break | Token::End => "the end of the line".into(),
-        };
-        Fault { at: self.tokens[self.next].0, message: format!("expected {what} but found {found}") }
-    }
-
-    /// A fault in what was just read.
-    pub(super) fn fault(&self, message: impl Into<String>) -> Fault {
-        Fault { at: self.tokens[self.next.saturating_sub(1)].0, message: message.into() }
-    }
-
-    pub(super) fn name(&mut self) -> Parsed<&'s str> {
-        match self.peek() {
-            Token::Word(word) if lexer::is_name(word) => {
-                self.advance();
-                Ok(word)
-            }
-            _ => Err(self.expected("a name or a number")),
-        }
-    }
-
-    pub(super) fn too_deep(&self) -> Fault {
-        self.fault(format!("nested more than {} deep", limits::EXPRESSION_DEPTH))
-    }
-
-    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.nesting == limits::EXPRESSION_DEPTH {
-            return Err(self.too_deep());
-        }
-        self.nesting += 1;
-        let result = read(self);
-        self.nesting -= 1;
-        result
-    }
-
-    /// Counts operations towards the limit.
-    pub(super) fn spend(&mut self, operations: usize) -> Parsed<()> {
-        self.work = self.work.saturating_add(self.rounds.saturating_mul(operations as u64));
-        match self.work > limits::EXPRESSION_WORK {
-            true => Err(self.fault(format!("needs more than {} operations", limits::EXPRESSION_WORK))),
-            false => Ok(()),
-        }
-    }
-
-    fn skip_breaks(&mut self) {
-        while self.peek() == Token::Break {
-            self.advance();
-        }
-    }
-
-    fn whole(&mut self) -> Parsed<(Vec<Statement>, Term)> {
+    /// All of a text that ends with a result.
+    pub(super) fn with_result(&mut self) -> Parsed<(Vec<Statement>, Term)> {
         let body = self.statements()?;
         if self.peek() == Token::End {
             return Err(self.fault("the last line must be the result"));
@@ -150,6 +20,12 @@ impl<'s> Parser<'s> {
         } else {
             Err(self.expected("nothing after the result"))
         }
+    }
+
+    /// All of a text that has no result.
+    pub(super) fn without_result(&mut self) -> Parsed<Vec<Statement>> {
+        let body = self.statements()?;
+        if self.peek() == Token::End { Ok(body) } else { Err(self.expected("a statement")) }
     }
 
     fn statements(&mut self) -> Parsed<Vec<Statement>> {
@@ -236,6 +112,7 @@ impl<'s> Parser<'s> {
 
     fn print(&mut self) -> Parsed<Statement> {
         self.expect("print")?;
+        self.allow_effect("print")?;
         self.expect("(")?;
         let start = self.tokens[self.next].0;
         let terms = self.terms_until(")")?;
@@ -257,7 +134,11 @@ impl<'s> Parser<'s> {
             return Ok(Statement::Assign(self.bind(name, &value.shape)?, value));
         }
         self.next = start;
+        let draws = self.draws;
         let target = self.indexed()?;
+        if self.draws != draws {
+            return Err(self.fault("an index that is assigned to cannot draw; put it in a local first"));
+        }
         let updates = [
             ("+=", Operator::Add),
             ("-=", Operator::Subtract),
@@ -275,6 +156,7 @@ impl<'s> Parser<'s> {
             Form::Part(whole, part) => {
                 match whole.form {
                     Form::Local(local) if [1, part.shape.size()].contains(&value.shape.size()) => {
+                        self.allow_change(name, local)?;
                         Ok(Statement::AssignPart(local, *part, value))
                     }
                     Form::Local(_) => {
@@ -291,6 +173,16 @@ impl<'s> Parser<'s> {
     /// The local that an assignment to `name` writes.
     fn bind(&mut self, name: &'s str, shape: &Shape) -> Parsed<usize> {
         let local = match self.names.get(name) {
+            Some(&local) if local < self.given.state.len() => {
+                self.allow_change(name, local)?;
+                let held = &self.locals[local];
+                if ![1, held.size()].contains(&shape.size()) {
+                    return Err(
+                        self.fault(format!("the state `{name}` is {held}, so it cannot take {shape}"))
+                    );
+                }
+                local
+            }
             Some(&local) if self.locals[local] == *shape => local,
             // Code before or after the block may read it, so it cannot become a new variable.
             Some(&local) if self.open_blocks > 0 => match self.locals[local].size() == shape.size() {
@@ -315,7 +207,14 @@ impl<'s> Parser<'s> {
         Ok(local)
     }
 
+    fn allow_change(&self, name: &str, local: usize) -> Parsed<()> {
+        match local < self.given.state.len() && self.role != Role::Change {
+            true => Err(self.fault(format!("only `setup` and `update` can change the state `{name}`"))),
+            false => Ok(()),
+        }
+    }
+
     fn is_given(&self, name: &str) -> bool {
-        name == "variable" || self.parameters.iter().any(|(parameter, _)| parameter == name)
+        name == "variable" || self.given.parameters.iter().any(|(parameter, _)| parameter == name)
     }
 }

@@ -1,7 +1,8 @@
 //! Parses terms, and gives each its shape.
 
+use super::checker::Role;
 use super::lexer::Token;
-use super::statements::{Parsed, Parser};
+use super::parser::{Parsed, Parser};
 use super::{Form, Index, Operator, Part, Shape, Term};
 use crate::limits;
 use crate::path::suggest;
@@ -173,15 +174,16 @@ impl Parser<'_> {
                 }
             };
         }
-        if let Some((_, shape)) = self.parameters.iter().find(|(parameter, _)| parameter == name) {
+        if let Some((_, shape)) = self.given.parameters.iter().find(|(parameter, _)| parameter == name) {
             self.used_parameters.insert(name);
             return self.make(shape.clone(), Form::Parameter(name.into()));
         }
         match name {
-            "variable" => self.make(self.variable.clone(), Form::Variable),
+            "variable" if self.role == Role::Test => Err(self.fault("`variable` cannot be read here")),
+            "variable" => self.make(self.given.variable.clone(), Form::Variable),
             "pi" => self.number(std::f64::consts::PI),
             _ => {
-                let parameters = self.parameters.iter().map(|(name, _)| name.as_str());
+                let parameters = self.given.parameters.iter().map(|(name, _)| name.as_str());
                 let mut known: Vec<&str> =
                     self.names.keys().copied().chain(parameters).chain(["variable"]).collect();
                 known.sort_unstable();
@@ -238,7 +240,12 @@ impl Parser<'_> {
             }
             Form::Reduce(_, term) => vec![term],
             Form::Dot(left, right) => vec![left, right],
-            Form::Number(_) | Form::Variable | Form::Parameter(_) | Form::Local(_) => Vec::new(),
+            Form::Number(_)
+            | Form::Variable
+            | Form::Parameter(_)
+            | Form::Local(_)
+            | Form::Normal
+            | Form::Uniform => Vec::new(),
         };
         let depth = 1 + operands.iter().map(|term| term.depth).max().unwrap_or(0);
         if depth > limits::EXPRESSION_DEPTH {

@@ -59,6 +59,14 @@ pub struct Function {
     pub expression: Option<Expression>,
 }
 
+impl Function {
+    /// Whether it keeps something from one call to the next, which a reset restores.
+    pub fn keeps_state(&self) -> bool {
+        self.kind.keeps_state()
+            || self.expression.as_ref().is_some_and(|expression| expression.process.is_some())
+    }
+}
+
 /// A component's own random stream.
 #[derive(Clone, Debug)]
 pub struct Generator {

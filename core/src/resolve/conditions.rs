@@ -10,7 +10,8 @@ use super::Resolver;
 use super::composition::Scope;
 use super::order::Order;
 use crate::error::Result;
-use crate::graph::{Counter, Entry, MechanismId, Node, Rule, Test};
+use crate::expression::Expression;
+use crate::graph::{Counter, Entry, Function, MechanismId, Node, Rule, Test};
 use crate::library::{ConditionKind as Kind, NodeKind};
 use crate::schema::{Reader, Stated};
 
@@ -56,19 +57,20 @@ impl Resolver {
     }
 
     fn reset_rule(&mut self, scope: &Scope, id: MechanismId, reader: &Reader) -> Result<Rule> {
-        let integrates = |entry: &Entry| match *entry {
-            Entry::Function(id) => {
-                self.graph[id].function.as_ref().is_some_and(|function| function.kind.is_integrator())
-            }
-            _ => false,
+        let function = |entry: &Entry| match *entry {
+            Entry::Function(id) => self.graph[id].function.as_ref(),
+            _ => None,
         };
-        let stateful = self.graph[self.graph[id].component].fields.values().any(integrates);
+        let functions = || self.graph[self.graph[id].component].fields.values().filter_map(function);
+        let stateful = functions().any(Function::keeps_state);
+        let decides = self.graph[id].kind == NodeKind::DDM
+            || functions().flat_map(|function| &function.expression).any(Expression::can_finish);
         match reader.get("reset_stateful_function_when") {
             Some(stated) if !stateful => {
                 Err(stated.error("has no effect on a mechanism without an integrator"))
             }
             Some(stated) => self.outside_rule(scope, stated),
-            None if stateful && self.graph[id].kind == NodeKind::DDM => Ok(AT_TRIAL_START),
+            None if stateful && decides => Ok(AT_TRIAL_START),
             None => Ok(Rule::Fixed(false)),
         }
     }

@@ -1,25 +1,131 @@
-//! Resolves a modeller's own function.
+//! Resolves functions that are written in the expression language.
+
+mod decisions;
+
+use std::collections::HashSet;
 
 use super::Resolver;
+use crate::Numbers;
 use crate::error::Result;
-use crate::expression::{self, Expression, Shape};
-use crate::graph::ComponentId;
-use crate::schema::{Extent, Reader, optional_parameter};
+use crate::expression::{Checker, Expression, Given, Process, Role, Shape};
+use crate::graph::{ComponentId, Entry};
+use crate::library::{FunctionKind, NodeKind};
+use crate::schema::{Extent, Reader, Stated, optional_parameter};
 
 impl Resolver {
-    pub(super) fn expression(
+    /// Resolves the fields of a modeller's own function or a decision model, and checks its text.
+    pub(super) fn written_function(
         &mut self,
+        kind: FunctionKind,
         id: ComponentId,
         reader: &Reader,
         variable: Shape,
     ) -> Result<Expression> {
-        let mut shapes = Vec::new();
         for stated in reader.part("parameters").entries(&reader.path)? {
             let field = optional_parameter().extent(Extent::Free);
-            let parameter = self.parameter(id, stated.path.name(), &field, &stated, &[])?;
-            shapes.push((stated.path.name().to_owned(), Shape::from(&self.graph[parameter].value)));
+            self.parameter(id, stated.path.name(), &field, &stated, &[])?;
         }
+        let expression = match kind {
+            FunctionKind::UserDefinedFunction => self.expression(id, reader, variable)?,
+            _ => {
+                let written = self.write_decision(kind, id, reader, &variable)?;
+                self.expression(id, &written, variable)?
+            }
+        };
+        self.stream(id, reader, &expression).map(|()| expression)
+    }
+
+    /// The parameters that a component has so far.
+    fn parameter_shapes(&self, id: ComponentId) -> Vec<(String, Shape)> {
+        let shape = |(name, entry): (&String, &Entry)| match *entry {
+            Entry::Parameter(parameter) => Some((name.clone(), Shape::from(&self.graph[parameter].value))),
+            _ => None,
+        };
+        self.graph[id].fields.iter().filter_map(shape).collect()
+    }
+
+    fn expression(&self, id: ComponentId, reader: &Reader, variable: Shape) -> Result<Expression> {
+        let state = reader.part("state").entries(&reader.path)?;
+        let state = state.iter().map(state_variable).collect::<Result<Vec<_>>>()?;
+        let shapes = state.iter().map(|(name, initial)| (name.clone(), Shape::from(initial))).collect();
         let source = reader.part("expression");
-        expression::parse(source.text()?, variable, &shapes).map_err(|message| source.error(message))
+        let given = Given { variable, parameters: self.parameter_shapes(id), state: shapes };
+        let mut checker = Checker::new(given).map_err(|message| source.error(message))?;
+
+        let process = if state.is_empty() {
+            reader.refuse(&["setup", "update", "finished_when"], "needs some `state`")?;
+            None
+        } else if self.is_processing_function(id) {
+            Some(Box::new(process(&mut checker, reader, state)?))
+        } else {
+            return Err(reader.error("keeps state, so it must be the `function` of a ProcessingMechanism"));
+        };
+        let role = if process.is_some() { Role::Value } else { Role::Function };
+        let value = checked(&source, |text| checker.expression(text, role))?;
+        checker.require_all_read().map_err(|message| source.error(message))?;
+        with_item_names(Expression { process, ..value }, reader)
+    }
+
+    fn is_processing_function(&self, id: ComponentId) -> bool {
+        self.graph[id].parent.map(|parent| &self.graph[parent]).is_some_and(|owner| {
+            owner.type_name == NodeKind::ProcessingMechanism.name()
+                && owner.path.join("function") == self.graph[id].path
+        })
+    }
+
+    /// Gives the function a generator, if it draws.
+    fn stream(&mut self, id: ComponentId, reader: &Reader, expression: &Expression) -> Result<()> {
+        let (at_first, each_time) = match &expression.process {
+            Some(process) => (process.setup.draws, process.update.draws),
+            None => (0, expression.script.draws),
+        };
+        if at_first + each_time == 0 {
+            return reader.refuse(&["seed", "random_state"], "has no effect: the function draws nothing");
+        }
+        if self.graph[id].fields.contains_key("seed") {
+            return Err(reader.part("parameters").error("cannot hold `seed` in a function that draws"));
+        }
+        self.generator(id, reader, each_time)
+    }
+}
+
+fn checked<T>(source: &Stated, check: impl FnOnce(&str) -> std::result::Result<T, String>) -> Result<T> {
+    check(source.text()?).map_err(|message| source.error(message))
+}
+
+fn state_variable(stated: &Stated) -> Result<(String, Numbers)> {
+    let initial = stated.numbers()?;
+    match initial.values().is_empty() || initial.widths().contains(&0) {
+        true => Err(stated.error("must be at least one number")),
+        false => Ok((stated.path.name().into(), initial)),
+    }
+}
+
+fn process(checker: &mut Checker, reader: &Reader, state: Vec<(String, Numbers)>) -> Result<Process> {
+    let mut script = |name| checked(&reader.get_or(name, String::new()), |text| checker.script(text));
+    let (setup, update) = (script("setup")?, script("update")?);
+    let test = |source: &Stated| match checked(source, |text| checker.expression(text, Role::Test))? {
+        test if test.result.shape.size() == 1 => Ok(test),
+        test => Err(source.error(format!("must give one number, not {}", test.result.shape))),
+    };
+    Ok(Process { state, setup, update, finished_when: reader.get("finished_when").map(test).transpose()? })
+}
+
+fn with_item_names(mut expression: Expression, reader: &Reader) -> Result<Expression> {
+    let Some(outputs) = reader.get("outputs") else { return Ok(expression) };
+    let mut taken = HashSet::new();
+    for stated in outputs.items() {
+        if !taken.insert(stated.text()?.to_owned()) {
+            return Err(stated.error(format!("lists `{}` twice", stated.text()?)));
+        }
+        expression.item_names.push(stated.text()?.into());
+    }
+    match expression.items().len() == taken.len() {
+        true => Ok(expression),
+        false => Err(outputs.error(format!(
+            "has {} names, but the result is {}",
+            taken.len(),
+            expression.result.shape
+        ))),
     }
 }

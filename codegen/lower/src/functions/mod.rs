@@ -27,7 +27,7 @@ use crate::{LowerError, expression};
 pub(crate) fn declare_state(mut state: Declarations) {
     match &state.graph[state.id].function {
         Some(function) if function.kind.is_integrator() => integrators::declare_state(function, &mut state),
-        _ => {}
+        _ => expression::declare_state(&mut state),
     }
 }
 
@@ -69,6 +69,9 @@ pub(crate) fn noise(site: Site) -> Vector {
 }
 
 fn generate(f: &Body) -> Option<Vector> {
+    if let Some(expression) = &f.function.expression {
+        return expression::function(f.site, expression, &f.input);
+    }
     match f.site.tag {
         Tag::Execute | Tag::Initialize => execute(f),
         Tag::Reset if f.function.kind.is_integrator() => Some(integrators::reset(f)),
@@ -119,7 +122,11 @@ fn execute(f: &Body) -> Option<Vector> {
         Kind::DriftDiffusionIntegrator => integrators::drift_diffusion(f),
         Kind::OrnsteinUhlenbeckIntegrator => integrators::ornstein_uhlenbeck(f),
         Kind::FitzHughNagumoIntegrator => integrators::fitzhugh_nagumo::step(f),
-        Kind::UserDefinedFunction => expression::evaluate(f.site, f.function.expression.as_ref()?, &f.input),
+        // Each of these is its expression.
+        Kind::UserDefinedFunction
+        | Kind::GeneralizedDiffusion
+        | Kind::RacingDiffusion
+        | Kind::LinearBallisticAccumulator => return None,
         // It runs whole trials, so the controller's lowering writes it.
         Kind::GridSearch => return None,
     })

@@ -78,7 +78,7 @@ fn work_of_components(graph: &Graph) -> Vec<u64> {
         if let Some(function) = &component.function {
             let numbers: usize = function.input.iter().chain(&function.output).sum();
             work[index] +=
-                numbers as u64 + function.expression.as_ref().map_or(0, |expression| expression.work);
+                numbers as u64 + function.expression.as_ref().map_or(0, |expression| expression.work());
         }
         if let Some(parent) = component.parent {
             work[parent.0] += work[index];

@@ -16,7 +16,9 @@ pub use selection::*;
 pub use timers::*;
 pub use transfer::*;
 
-use super::{Count, GridSearch, UserDefinedFunction};
+use super::{
+    Count, GeneralizedDiffusion, GridSearch, LinearBallisticAccumulator, RacingDiffusion, UserDefinedFunction,
+};
 use crate::Numbers;
 use crate::schema::macros::{component, family, keywords};
 
@@ -34,7 +36,7 @@ family! {
         SimpleIntegrator, AdaptiveIntegrator, AccumulatorIntegrator, LeakyCompetingIntegrator,
         InteractiveActivationIntegrator, DualAdaptiveIntegrator, DriftDiffusionIntegrator,
         OrnsteinUhlenbeckIntegrator, FitzHughNagumoIntegrator,
-        GridSearch, UserDefinedFunction,
+        GridSearch, UserDefinedFunction, GeneralizedDiffusion, RacingDiffusion, LinearBallisticAccumulator,
     }
 }
 
@@ -59,6 +61,18 @@ impl FunctionKind {
     /// Whether the function keeps something from one call to the next, which a reset restores.
     pub fn keeps_state(self) -> bool {
         self.is_integrator()
+    }
+
+    /// Whether the function is written in the expression language, by the modeller or for them.
+    pub fn is_written(self) -> bool {
+        use FunctionKind as Kind;
+        matches!(
+            self,
+            Kind::UserDefinedFunction
+                | Kind::GeneralizedDiffusion
+                | Kind::RacingDiffusion
+                | Kind::LinearBallisticAccumulator
+        )
     }
 
     /// Whether the function ignores its input and draws a number.

@@ -4,7 +4,7 @@ use crate::Choice;
 use crate::error::Result;
 use crate::expression::Shape;
 use crate::graph::{ComponentId, Counter, Entry, Mechanism, Node, Quantity, Rule};
-use crate::library::{Comparison, TimeScale};
+use crate::library::{Comparison, FunctionKind, TimeScale};
 use crate::resolve::Resolver;
 use crate::resolve::composition::Scope;
 use crate::schema::{Reader, optional_parameter};
@@ -66,9 +66,22 @@ impl Resolver {
         let (part, field) = path.split_once('.')?;
         let &Entry::Function(id) = self.graph[mechanism.component].fields.get(part)? else { return None };
         let function = self.graph[id].function.as_ref()?;
-        let len =
-            (function.kind.is_integrator() && field == "previous_value").then(|| function.input.iter().sum());
-        Some((id, field, len?))
+        let len = match function.expression.as_ref().and_then(|expression| expression.process.as_ref()) {
+            Some(process) => process.state.iter().find(|(name, _)| name == field)?.1.values().len(),
+            None if integrated(function.kind).contains(&field) => function.input.iter().sum(),
+            None => return None,
+        };
+        Some((id, field, len))
+    }
+}
+
+/// The state that a function keeps for each unit of its input.
+fn integrated(kind: FunctionKind) -> &'static [&'static str] {
+    match kind {
+        FunctionKind::DualAdaptiveIntegrator => &["previous_short_term_avg", "previous_long_term_avg"],
+        FunctionKind::FitzHughNagumoIntegrator => &["previous_v", "previous_w"],
+        _ if kind.is_integrator() => &["previous_value"],
+        _ => &[],
     }
 }
 

@@ -42,14 +42,16 @@ impl Resolver {
         let Opened { kind, mut reader } =
             opened.require(|kind| kind != Kind::GridSearch, "a function of its input")?;
         let id = self.declare(&reader, Some(parent));
-        let idle = options::settle(kind, &mut reader, &variable)?;
-        let mut function = shapes::of(kind, &reader, variable.widths())?;
-        self.parts(id, &reader, &function, &variable)?;
-        if kind == Kind::UserDefinedFunction {
-            let expression = self.expression(id, &reader, variable)?;
-            function.output = expression.result.shape.widths();
-            function.expression = Some(expression);
+        if kind.is_written() {
+            let input = variable.widths();
+            let expression = self.written_function(kind, id, &reader, variable)?;
+            let plain = shapes::plain(kind, input, expression.items());
+            self.graph.components[id.0].function = Some(Function { expression: Some(expression), ..plain });
+            return Ok(id);
         }
+        let idle = options::settle(kind, &mut reader, &variable)?;
+        let function = shapes::of(kind, &reader, variable.widths())?;
+        self.parts(id, &reader, &function, &variable)?;
         self.complete(id, &reader, function, &idle)
     }
 
