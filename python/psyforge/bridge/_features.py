@@ -8,7 +8,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge._functions import function, is_identity
-from psyforge.bridge._interfaces import Interfaces
+from psyforge.bridge._interfaces import Interfaces, socket_width
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
 
 
@@ -47,6 +47,6 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
         reader.audit(own.function, path)
     elif not is_identity(reader, own.function):
         table["function"] = function(
-            reader, own.function, (*path, "function"), np.zeros(own.socket_width), "variable[0]"
+            reader, own.function, (*path, "function"), np.zeros(socket_width(own)), "variable[0]"
         )
     return table

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from psyneulink.core.components.component import ComponentError
 
 from psyforge.bridge._convert import Conversion
+from psyforge.bridge._interfaces import socket_width
 from psyforge.bridge._reader import Floats, flat, spell
 from psyforge.errors import InputError
 
@@ -57,7 +58,7 @@ def _ports_of(conversion: Conversion, node: Any) -> list[Any]:
 def _misfit(conversion: Conversion, inputs: Any) -> str:
     """Names the first trial whose input is not the size of its node, which PsyNeuLink's message does not."""
     for node, trials in inputs.items() if isinstance(inputs, dict) else ():
-        width = sum(port.socket_width for port in _ports_of(conversion, node))
+        width = sum(socket_width(port) for port in _ports_of(conversion, node))
         if not width or not np.iterable(trials):
             continue
         is_one_trial = width > 1 and all(map(np.isscalar, trials))
@@ -80,7 +81,7 @@ def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats]
         # A label is no number, even if it reads as one.
         if len(ports) != 1 or array.dtype.kind not in "fiub":
             return None
-        width = ports[0].socket_width
+        width = socket_width(ports[0])
         fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
         if array.size and not fits:
             return None

@@ -69,3 +69,8 @@ class Interfaces:
                 (projection.name,), "a matrix or a function at the interface of a composition"
             )
         return projection
+
+
+def socket_width(port: Any) -> int:
+    """How many numbers a projection brings to an input port."""
+    return int(np.atleast_1d(port.defaults.variable).shape[-1])
