@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ndarray::{Array2, ArrayView2, s};
 use psyforge_core::graph::Graph;
 use psyforge_lower::abi::{Buffers, Launch};
-use psyforge_lower::kernels::search_columns;
+use psyforge_lower::kernels::{GOES_ON, search_columns};
 
 use crate::error::reserve;
 use crate::kernels::{self, Purpose, download, download_words};
@@ -183,13 +183,17 @@ impl Simulator {
                 &mut self.reporter(total as u64, |_| done as u64),
             )?);
 
-            let flag = kernel.flag(&download_words(&buffers.status, 0, 2)?, step_limit);
-            let sound = flag.as_ref().map_or(count, |flag| flag.trial as usize - done);
+            let status = download_words(&buffers.status, 0, 2)?;
+            let (flag, ending) = (kernel.flag(&status, step_limit), status[1]);
+            let sound = flag.as_ref().map_or(count.min(ending as usize), |flag| flag.trial as usize - done);
             record.rows.extend(download(&buffers.results, real, 0, sound * record.width)?);
             if let Some(flag) = flag {
                 return Ok(Err(flag));
             }
             std::mem::swap(&mut buffers.state, &mut buffers.next_state);
+            if ending != GOES_ON {
+                break;
+            }
             done += count;
             size = if began.elapsed() < LAUNCH_TIME { count * 4 } else { count };
         }

@@ -16,7 +16,7 @@ fn own_mechanisms(composition: &Composition) -> impl Iterator<Item = MechanismId
 }
 
 /// Tells a composition's mechanisms that a new span of time has begun.
-fn announce(cx: &Context, id: CompositionId, scale: TimeScale) {
+pub(crate) fn announce(cx: &Context, id: CompositionId, scale: TimeScale) {
     let site = cx.site(cx.graph[id].component, Tag::Execute);
     own_mechanisms(&cx.graph[id]).for_each(|mechanism| Lowering::new(site, mechanism).start(scale));
 }
@@ -85,6 +85,7 @@ pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: u32) {
     m.repeat_long(|| {
         cx.call(trial);
         m.update(left, |left| m.sub(left, 1));
-        m.and(m.ne(m.get(left), 0), cx.is_sound())
+        let has_more = m.and(m.ne(m.get(left), 0), cx.is_sound());
+        m.and(has_more, m.not(scheduler::run_is_over(cx, id, has_more)))
     });
 }

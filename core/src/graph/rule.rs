@@ -59,9 +59,7 @@ impl Rule {
     /// The counters that the rule reads.
     pub fn counters(&self) -> Vec<Counter> {
         let own = |rule: &Rule| match *rule {
-            Rule::Count(counter, ..)
-            | Rule::Limited(_, counter, _)
-            | Rule::Compare(Quantity::Count(counter), _) => vec![counter],
+            Rule::Count(counter, ..) | Rule::Limited(_, counter, _) => vec![counter],
             Rule::Total(ref counters, _) => counters.clone(),
             _ => Vec::new(),
         };
@@ -69,7 +67,7 @@ impl Rule {
     }
 }
 
-/// One number that a rule can watch. The last part of each is its position, row after row.
+/// One number that a rule can watch. A position counts row after row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Quantity {
     /// In a component's state field of this name.
@@ -78,8 +76,8 @@ pub enum Quantity {
     Port(PortId, usize),
     /// In a parameter's base value.
     Parameter(ParameterId, usize),
-    /// A counter.
-    Count(Counter),
+    /// A mechanism's iterations within the current span of a time scale.
+    Executions(MechanismId, TimeScale),
 }
 
 /// Something that a scheduler counts.
@@ -93,8 +91,6 @@ pub enum Counter {
     NodesCalled(TimeScale),
     /// Complete spans of the first time scale within the current span of the second.
     Clock(TimeScale, TimeScale),
-    /// Iterations of a node within the current span of a time scale.
-    Executions(usize, TimeScale),
     /// 1 if the node ran in the latest time step.
     JustRan(usize),
     /// Times that the condition which is this component has held.
@@ -107,10 +103,7 @@ impl Counter {
     /// The time scale at whose start the counter returns to 0.
     pub fn span(self) -> TimeScale {
         match self {
-            Counter::Calls(_, span)
-            | Counter::NodesCalled(span)
-            | Counter::Clock(_, span)
-            | Counter::Executions(_, span) => span,
+            Counter::Calls(_, span) | Counter::NodesCalled(span) | Counter::Clock(_, span) => span,
             Counter::JustRan(_) | Counter::Satisfactions(_) | Counter::Ticks => TimeScale::Life,
             Counter::CallsSince(..) => TimeScale::Trial,
         }

@@ -30,6 +30,8 @@ pub struct Composition {
     pub termination: Rule,
     /// The name of that condition, for messages.
     pub termination_name: &'static str,
+    /// When a run ends, and with it any trial.
+    pub run_termination: Rule,
     /// The mechanisms that take its inputs, those within nested compositions included.
     pub inputs: Vec<MechanismId>,
     /// The ports that give its results.

@@ -1,9 +1,12 @@
 //! Compositions: graphs of nodes with a scheduler.
 
-use super::{Condition, ControllerMode, List, MappingProjection, Node, Optimizer, Parameters, TimeScale};
+use super::{
+    Condition, ControllerMode, List, MappingProjection, Node, Optimizer, Parameters, SchedulingMode,
+    TimeScale,
+};
 use crate::document::Setting;
 use crate::schema::macros::component;
-use crate::{Model, ModelError};
+use crate::{Model, ModelError, Numbers};
 
 component! {
     /// A graph of nodes. As a node of another composition, each call of it is a whole trial of its own.
@@ -17,6 +20,12 @@ component! {
         consideration_queue: List<List<String>>,
         /// Ends a trial. Tested before each time step. By default [`AllHaveRun`](super::AllHaveRun).
         termination: Condition,
+        /// Ends a run. Tested before each trial and each time step. By default a run ends with its inputs.
+        run_termination: Condition,
+        /// `STANDARD` by default.
+        scheduling_mode: SchedulingMode,
+        /// The milliseconds in a time step, where conditions on absolute time imply no other length. Default 1.
+        default_absolute_time_unit: Numbers,
         /// When a nested composition runs.
         condition: Condition,
         /// After each trial by default.

@@ -105,7 +105,7 @@ macro_rules! finishing {
             $name {
                 /// Whether each call iterates until the mechanism is finished, as by default, or just once.
                 execute_until_finished: bool,
-                /// So many iterations count as finished. Default 1000; none for a DDM or an LCA.
+                /// So many iterations count as finished. Default 1000; none for a DDM, an LCA or a function's own test.
                 max_executions_before_finished: Count,
                 $($fields)*
             }
@@ -115,8 +115,8 @@ macro_rules! finishing {
 
 pub(super) use {finishing, mechanism, processing};
 
-processing! { component,
-    /// Applies a function, [`Linear`](super::Linear) by default.
+finishing! { component,
+    /// Applies a function, [`Linear`](super::Linear) by default. If that can finish, it iterates until then.
     ProcessingMechanism {}
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::conditions::Rules;
 use super::input_ports::monitored;
 use super::output_ports::OpenSignal;
 use super::{Resolver, order};
 use crate::error::Result;
 use crate::graph::{ComponentId, Composition, CompositionId, Link, MechanismId, Node};
-use crate::library::NodeKind;
+use crate::library::{NodeKind, SchedulingMode};
 use crate::limits;
 use crate::path::{Names, Path};
 use crate::schema::{Reader, Stated};
@@ -70,10 +71,18 @@ impl Resolver {
 
         let names: Vec<&str> = scope.readers.iter().map(|node| node.path.name()).collect();
         let mut order = order::arrange(&names, &mut scope.links);
-        if let Some(queue) = reader.get("consideration_queue") {
+        if reader.choice_or("scheduling_mode", SchedulingMode::Standard)? == SchedulingMode::ExactTime {
+            reader.refuse(
+                &["consideration_queue"],
+                "has no effect in exact time, where all nodes are in one set",
+            )?;
+            order.sets = vec![order.sets.concat()];
+            order.sets[0].sort_by_key(|&node| names[node]);
+        } else if let Some(queue) = reader.get("consideration_queue") {
             order.sets = scope.stated_sets(queue)?;
         }
-        let (conditions, termination, termination_name) = self.conditions(&scope, reader, &order)?;
+        let Rules { conditions, termination, termination_name, run_termination } =
+            self.conditions(&scope, reader, &order)?;
         let inputs = self.inputs(&scope, reader, &order)?;
         let outputs = self.outputs(&scope, reader, &order, controller.as_ref())?;
 
@@ -94,6 +103,7 @@ impl Resolver {
             conditions,
             termination,
             termination_name,
+            run_termination,
             inputs,
             outputs,
             controller,

@@ -15,14 +15,17 @@ use crate::graph::{Counter, Entry, Function, MechanismId, Node, Rule, Test};
 use crate::library::{ConditionKind as Kind, NodeKind};
 use crate::schema::{Reader, Stated};
 
+/// What a composition's scheduler tests.
+pub(super) struct Rules {
+    pub conditions: Vec<Rule>,
+    pub termination: Rule,
+    pub termination_name: &'static str,
+    pub run_termination: Rule,
+}
+
 impl Resolver {
-    /// The rule of each node, and the rule that ends a trial with its name. Also settles resets.
-    pub(super) fn conditions(
-        &mut self,
-        scope: &Scope,
-        composition: &Reader,
-        order: &Order,
-    ) -> Result<(Vec<Rule>, Rule, &'static str)> {
+    /// Also settles resets.
+    pub(super) fn conditions(&mut self, scope: &Scope, composition: &Reader, order: &Order) -> Result<Rules> {
         let time = AbsoluteTime::of(scope, composition, order.sets.len())?;
         let mut rules = Vec::new();
         for (node, reader) in scope.readers.iter().enumerate() {
@@ -41,19 +44,26 @@ impl Resolver {
 
         let stated = composition.get_or("termination", String::from(Kind::AllHaveRun.name()));
         let name = stated.open_member(Kind::MEMBERS, None)?.0.name();
-        let termination = self.rule(scope, &stated, Purpose::TrialEnd, time)?;
-        if termination.fixed() == Some(false) {
+        let termination = self.rule(scope, &stated, Purpose::Ending, time)?;
+        let of_run = composition.get_or("run_termination", String::from(Kind::Never.name()));
+        let run_termination = self.rule(scope, &of_run, Purpose::Ending, time)?;
+        if run_termination.parts().contains(&&Rule::Count(Counter::Ticks, Test::AtLeast, 0)) {
+            return Err(
+                of_run.error("holds from the moment at which absolute time starts, so no node would run")
+            );
+        }
+
+        let ending = Rule::Any(vec![termination.clone(), run_termination.clone()]);
+        if ending.fixed() == Some(false) {
             return Err(stated.error(format!("{name} can never hold, so no trial would end")));
         }
-        let idle = (0..rules.len()).filter(|&node| rules[node].fixed() == Some(false));
-        if let Some(node) =
-            idle.into_iter().find(|&node| assume_idle(&termination, node).fixed() == Some(false))
-        {
+        let mut idle = (0..rules.len()).filter(|&node| rules[node].fixed() == Some(false));
+        if let Some(node) = idle.find(|&node| assume_idle(&ending, node).fixed() == Some(false)) {
             let message =
                 format!("never holds, so no trial would end: the termination {name} waits for this node");
             return Err(scope.readers[node].part("condition").error(message));
         }
-        Ok((rules, termination, name))
+        Ok(Rules { conditions: rules, termination, termination_name: name, run_termination })
     }
 
     fn reset_rule(&mut self, scope: &Scope, id: MechanismId, reader: &Reader) -> Result<Rule> {

@@ -11,7 +11,7 @@ use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
 
 pub use reduce::{BLOCK, Best, Sums, best, sums};
-pub use simulate::{run, search_columns, sweep};
+pub use simulate::{GOES_ON, run, search_columns, sweep};
 
 use crate::context::{Context, StateField, StateImage, Tag};
 use crate::numeric::constants;

@@ -13,7 +13,7 @@ use crate::context::{Context, Tag};
 use crate::controller::findings;
 use crate::mechanism::{Lowering, VALUE};
 use crate::numeric::all_finite;
-use crate::{CauseKind, LowerError, Options, Streams, composition, controller};
+use crate::{CauseKind, LowerError, Options, Streams, composition, controller, scheduler};
 
 /// For each controller, the columns that a run adds after the outputs: its allocation, then saved values.
 pub fn search_columns(graph: &Graph) -> Vec<(&Search, usize, usize)> {
@@ -28,7 +28,12 @@ pub fn search_columns(graph: &Graph) -> Vec<(&Search, usize, usize)> {
     columns.collect()
 }
 
+/// The second word of a run's status, if it is not flagged and has not met its termination condition.
+pub const GOES_ON: u32 = u32::MAX;
+
 /// Runs some trials from `state`, and leaves the state after them in `next_state`. It has one item.
+///
+/// If the run's termination condition ends it, the second word of its status is the trials of this launch.
 pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kernel, LowerError> {
     build("run", graph, options, &[], |cx, image| {
         cx.records_searches = true;
@@ -38,9 +43,12 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kerne
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
         m.when(m.eq(first_trial, 0), || composition::start(cx, graph.top_id(), TimeScale::Run));
-        trials(cx, outputs, first_trial);
-        m.when(m.and(Word::EndsRun.is_set(&m, cx.buffers.launch), cx.is_sound()), || {
-            controller::take_turn(cx, graph.top_id(), TimeScale::Run, ControllerMode::After)
+        let ending = trials(cx, outputs, first_trial);
+        m.when(cx.is_sound(), || {
+            m.store(cx.buffers.status, 1, ending);
+            m.when(m.or(Word::EndsRun.is_set(&m, cx.buffers.launch), m.ne(ending, GOES_ON)), || {
+                controller::take_turn(cx, graph.top_id(), TimeScale::Run, ControllerMode::After)
+            });
         });
         image.store(cx);
         audit(cx);
@@ -54,6 +62,10 @@ pub fn sweep(
     axes: &[ParameterTarget],
     outputs: &[PortId],
 ) -> Result<Kernel, LowerError> {
+    if graph.top().run_termination.fixed() != Some(false) {
+        let feature = "a sweep of a model with a `run_termination`".into();
+        return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
+    }
     build("sweep", graph, options, axes, |cx, image| {
         let m = cx.m;
         let word = |word: Word| word.load(&m, cx.buffers.launch);
@@ -94,7 +106,9 @@ fn grid_values(cx: &Context, axes: usize, ahead: Value) -> Vec<Value> {
 }
 
 /// The loop over trials, which ends early if the item is flagged, and then the item's status.
-fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
+///
+/// It gives the number of trials after which the run's termination condition held, or [`GOES_ON`].
+fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
     let (graph, m) = (cx.graph, cx.m);
     let [count, rows] = [Word::Trials, Word::Rows].map(|word| word.load(&m, cx.buffers.launch));
     let searches = if cx.records_searches { search_columns(graph) } else { Vec::new() };
@@ -104,7 +118,13 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
     graph.searches().for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
     let (trial, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
     let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(trial)), width);
-    m.repeat_long(|| {
+    let ending = m.local("ending", GOES_ON);
+    let goes_on = |asked| {
+        let is_over = scheduler::run_is_over(cx, graph.top_id(), asked);
+        m.when(is_over, || m.set(ending, m.get(trial)));
+        m.not(is_over)
+    };
+    let one_trial = || {
         m.set(cx.input_offset, m.mul(m.get(row), graph.input_width()));
         cx.renew_limits();
         cx.start_streams_trial();
@@ -123,8 +143,13 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
         cx.end_streams_trial();
         m.update(row, |row| m.select(m.eq(m.add(row, 1), rows), 0, m.add(row, 1)));
         m.update(trial, |trial| m.add(trial, 1));
-        m.and(cx.is_sound(), m.lt_signed(m.get(trial), count))
-    });
+        // The test before a trial is made after the one before it, even if that is in another launch.
+        let has_more = m.lt_signed(m.get(trial), count);
+        let is_due = m.or(has_more, m.not(Word::EndsRun.is_set(&m, cx.buffers.launch)));
+        m.and(m.and(cx.is_sound(), has_more), goes_on(is_due))
+    };
+    m.set(cx.input_offset, 0);
+    m.when(goes_on(m.eq(first_trial, 0)), || m.repeat_long(one_trial));
 
     let record = m.mul(m.item(), 2);
     m.store(cx.buffers.status, record, m.get(cx.flags.status));
@@ -135,6 +160,7 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) {
         .searches()
         .fold(false.into(), |any, controller| m.or(any, findings(cx, controller).passed_over.get(&m)));
     m.when(passed_over, || m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(cx.buffers.passed_over, 0))));
+    m.get(ending)
 }
 
 fn store_outputs(cx: &Context, outputs: &[PortId], start: Value) {

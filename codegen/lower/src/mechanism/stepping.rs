@@ -18,7 +18,7 @@ const EXECUTIONS: &str = "num_executions";
 /// 1 if its last call left it finished.
 const FINISHED: &str = "is_finished_flag";
 
-/// Iterations within a time scale, where an output port reads those.
+/// Iterations within a time scale, where an output port or a condition reads those.
 fn executions_in(scale: TimeScale) -> String {
     format!("num_executions_in_{}", scale.keyword().to_lowercase())
 }
@@ -40,7 +40,10 @@ pub(super) fn compares_with_previous(graph: &Graph, mechanism: &Mechanism) -> bo
 
 pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
     let read: Vec<Source> = sources(state.graph, mechanism).collect();
-    for scale in TimeScale::ALL.iter().filter(|&&scale| read.contains(&Source::Executions(scale))) {
+    let is_read = |scale: &&TimeScale| {
+        read.contains(&Source::Executions(**scale)) || mechanism.watched_spans.contains(scale)
+    };
+    for scale in TimeScale::ALL.iter().filter(is_read) {
         state.count(&executions_in(*scale));
     }
     if mechanism.stepping.is_some() || read.contains(&Source::Steps) {
@@ -59,7 +62,7 @@ impl Lowering<'_> {
         self.site.state(ITERATIONS)
     }
 
-    pub(super) fn executions(self, scale: TimeScale) -> Value {
+    pub(crate) fn executions(self, scale: TimeScale) -> Value {
         self.site.state(&executions_in(scale)).get(&self.site.m)
     }
 

@@ -21,22 +21,30 @@ pub(crate) struct Counters {
 
 /// The rules that decide when nodes run and when a trial ends.
 pub(super) fn rules_of_passes(composition: &Composition) -> impl Iterator<Item = &Rule> {
-    composition.conditions.iter().chain([&composition.termination])
+    composition.conditions.iter().chain([&composition.termination, &composition.run_termination])
 }
 
 pub(super) fn read_in_passes(composition: &Composition) -> impl Iterator<Item = Counter> {
     rules_of_passes(composition).flat_map(Rule::counters)
 }
 
-/// The counters that decide on resets, before a trial's passes begin.
-pub(super) fn read_by_resets<'a>(
+/// The counters that are read after one trial and before the passes of the next.
+pub(super) fn read_between_trials<'a>(
     graph: &'a Graph,
     composition: &'a Composition,
 ) -> impl Iterator<Item = Counter> {
-    composition.nodes.iter().flat_map(|node| match *node {
-        Node::Mechanism(id) => graph[id].reset_when.counters(),
-        Node::Composition(_) => Vec::new(),
-    })
+    let resets = composition.nodes.iter().filter_map(|node| match *node {
+        Node::Mechanism(id) => Some(&graph[id].reset_when),
+        Node::Composition(_) => None,
+    });
+    resets
+        .chain([&composition.run_termination])
+        .flat_map(Rule::counters)
+        .chain(read_by_controller(composition))
+}
+
+pub(super) fn read_by_controller(composition: &Composition) -> impl Iterator<Item = Counter> {
+    composition.controller.iter().flat_map(|controller| controller.condition.counters())
 }
 
 impl Counters {
@@ -47,11 +55,11 @@ impl Counters {
         composition: &Composition,
         mut state: Option<&mut State>,
     ) -> Counters {
-        // Resets come before the call counts are cleared, so they see those of the last trial.
+        // Only a trial's passes clear the counts of calls, so until then those of the last trial are seen.
         let lasting: BTreeSet<Counter> =
-            read_by_resets(graph, composition).filter(|counter| !is_clock(*counter)).collect();
+            read_between_trials(graph, composition).filter(|counter| !is_clock(*counter)).collect();
         let mut wanted: BTreeSet<Counter> =
-            read_in_passes(composition).chain(read_by_resets(graph, composition)).collect();
+            read_in_passes(composition).chain(read_between_trials(graph, composition)).collect();
         for counter in wanted.clone() {
             if let Counter::NodesCalled(span) = counter {
                 wanted.extend((0..composition.nodes.len()).map(|node| Counter::Calls(node, span)));
@@ -98,24 +106,18 @@ impl Counters {
         self.places.iter().filter(|(counter, _)| which(**counter)).for_each(|(_, place)| place.set(b, 0));
     }
 
-    /// Begins a trial or a longer span, for the clocks and the counts of iterations.
+    /// Clears the clocks that count within this time scale or a shorter one.
     pub(crate) fn restart_clocks(&self, b: &Builder, scale: TimeScale) {
-        // No kernel knows that it is the last of its run, so a run is counted when the next begins.
+        // A run is counted when the next begins, so that a state says the same whichever launch left it.
         if scale == TimeScale::Run && self.places.contains_key(&RUNS) {
             self.bump(b, RUNS, b.ne(self.get(b, TRIALS_IN_RUN), 0));
         }
-        self.rewind(b, scale);
-        self.clear(b, |counter| counts_iterations(counter) && counter.span() <= scale);
-    }
-
-    /// Clears the clocks that count within this time scale or a shorter one.
-    pub(super) fn rewind(&self, b: &Builder, scale: TimeScale) {
         self.clear(b, |counter| is_clock(counter) && counter.span() <= scale);
     }
 
     /// Clears the scheduler's other counts within this time scale or a shorter one.
     pub(crate) fn restart_calls(&self, b: &Builder, scale: TimeScale) {
-        self.clear(b, |counter| !is_clock(counter) && !counts_iterations(counter) && counter.span() <= scale);
+        self.clear(b, |counter| !is_clock(counter) && counter.span() <= scale);
     }
 
     /// Counts the end of a time step, a pass or a trial, if `happened`.
@@ -126,13 +128,6 @@ impl Counters {
         clocks.for_each(|(_, place)| bump(b, place, happened));
     }
 
-    /// Clears the counts of iterations within a pass, which PsyNeuLink does in the next pass's first time step.
-    pub(super) fn begin_time_step(&self, b: &Builder, is_first: Value) {
-        b.when(is_first, || {
-            self.clear(b, |counter| counts_iterations(counter) && counter.span() <= TimeScale::Pass)
-        });
-    }
-
     /// Counts a time step in which these nodes may have run, if it `happened`.
     pub(super) fn end_time_step(&self, b: &Builder, chosen: &[(usize, Value)], happened: Value) {
         self.tick(b, TimeScale::TimeStep, happened);
@@ -141,15 +136,6 @@ impl Counters {
             let own = chosen.iter().find(|&&(node, _)| Counter::JustRan(node) == *counter);
             let ran = b.convert(own.map_or(false.into(), |&(_, chosen)| chosen), Type::I32);
             place.set(b, b.select(happened, ran, place.get(b)));
-        }
-    }
-
-    /// Counts the iterations of a node's call.
-    pub(super) fn record_iterations(&self, b: &Builder, node: usize, iterations: impl Fn() -> Value) {
-        let [shortest, longest] =
-            [TimeScale::TimeStep, TimeScale::Life].map(|span| Counter::Executions(node, span));
-        for (&counter, place) in self.places.range(shortest..=longest) {
-            place.set(b, if counter == shortest { iterations() } else { b.add(place.get(b), iterations()) });
         }
     }
 
@@ -181,16 +167,11 @@ fn state_field(graph: &Graph, composition: &Composition, counter: Counter) -> (C
         Counter::CallsSince(node, owner) => format!("calls of {} since {}", name(node), name(owner)),
         Counter::NodesCalled(_) => format!("nodes called in {span}"),
         Counter::Clock(unit, _) => format!("{} in {span}", unit.keyword().to_lowercase()),
-        Counter::Executions(node, _) => format!("executions of {} in {span}", name(node)),
         Counter::JustRan(node) => format!("{} just ran", name(node)),
         Counter::Ticks => "steps of absolute time".into(),
         Counter::Satisfactions(condition) => return (condition, "satisfactions".into()),
     };
     (composition.component, field)
-}
-
-fn counts_iterations(counter: Counter) -> bool {
-    matches!(counter, Counter::Executions(..))
 }
 
 pub(super) fn is_clock(counter: Counter) -> bool {

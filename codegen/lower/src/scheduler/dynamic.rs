@@ -12,6 +12,8 @@ pub(super) trait Driver {
     fn time_step(&self, set: usize, nodes: &[(usize, Value)]);
     /// Whether another pass may be made.
     fn begin_pass(&self) -> Value;
+    /// Comes once a pass has chosen its first time step, which is when PsyNeuLink's mechanisms hear of it.
+    fn announce_pass(&self) {}
     /// Comes before and after each pass and each time step.
     fn boundary(&self, _: TimeScale, _: ControllerMode) {}
 }
@@ -19,7 +21,8 @@ pub(super) trait Driver {
 /// Makes passes until the trial ends.
 pub(super) fn passes(composition: &Composition, tester: Tester, driver: &dyn Driver) {
     let Tester { b, counters, .. } = tester;
-    let goes_on = |asked| b.and(asked, b.not(tester.holds(&composition.termination, asked)));
+    let unless = |asked, ending| b.and(asked, b.not(tester.holds(ending, asked)));
+    let goes_on = |asked| unless(unless(asked, &composition.termination), &composition.run_termination);
     counters.restart_calls(b, TimeScale::Trial);
     b.when(goes_on(true.into()), || {
         b.repeat_long(|| {
@@ -28,7 +31,7 @@ pub(super) fn passes(composition: &Composition, tester: Tester, driver: &dyn Dri
             driver.boundary(TimeScale::Pass, ControllerMode::Before);
             let (running, idle) = (b.local("pass_goes_on", allowed), b.local("pass_is_idle", true));
             let time_step = |happens, chosen: &[(usize, Value)], run: &dyn Fn()| {
-                counters.begin_time_step(b, b.and(happens, b.get(idle)));
+                b.when(b.and(happens, b.get(idle)), || driver.announce_pass());
                 b.when(happens, || driver.boundary(TimeScale::TimeStep, ControllerMode::Before));
                 run();
                 b.when(happens, || driver.boundary(TimeScale::TimeStep, ControllerMode::After));
@@ -49,7 +52,7 @@ pub(super) fn passes(composition: &Composition, tester: Tester, driver: &dyn Dri
             }
             driver.boundary(TimeScale::Pass, ControllerMode::After);
             counters.tick(b, TimeScale::Pass, true.into());
-            counters.rewind(b, TimeScale::Pass);
+            counters.restart_clocks(b, TimeScale::Pass);
             goes_on(allowed)
         });
     });
@@ -74,7 +77,7 @@ fn choose(composition: &Composition, tester: Tester, set: &[usize], enabled: Val
         composition.conditions[node].counters().into_iter().any(|counter| match counter {
             Counter::Calls(other, _) | Counter::CallsSince(other, _) => other != node && set.contains(&other),
             Counter::NodesCalled(_) | Counter::Satisfactions(_) => set.len() > 1,
-            Counter::Clock(..) | Counter::Executions(..) | Counter::JustRan(_) | Counter::Ticks => false,
+            Counter::Clock(..) | Counter::JustRan(_) | Counter::Ticks => false,
         })
     };
     if set.iter().any(needs_rescan) {

@@ -4,7 +4,7 @@ use psyforge_core::graph::{ComponentId, Composition, Counter, Graph, MechanismId
 use psyforge_core::library::TimeScale;
 use psyforge_ir::{Access, Buffer, Builder, Interpreter, Storage, Type, Value, Var};
 
-use super::counters::{Counters, is_clock, read_by_resets, read_in_passes};
+use super::counters::{Counters, is_clock, read_between_trials, read_by_controller, read_in_passes};
 use super::dynamic::{self, Driver};
 use super::rules::{Observer, Tester};
 
@@ -28,12 +28,15 @@ impl Stretch {
 
 /// What every trial of a composition does, if that is always the same.
 pub(super) fn schedule(graph: &Graph, composition: &Composition) -> Option<Vec<Stretch>> {
-    let outlasts_trial = read_in_passes(composition).any(|counter| counter.span() > TimeScale::Trial);
-    let counts_for_resets = read_by_resets(graph, composition).any(|counter| match counter {
-        Counter::Clock(TimeScale::Trial | TimeScale::Run, _) => false,
-        _ => !is_clock(counter) || counter.span() > TimeScale::Trial,
-    });
-    if outlasts_trial || counts_for_resets {
+    // A fixed schedule counts nothing but trials and runs. Between trials, a clock within one stands at 0.
+    let is_counted = |counter| matches!(counter, Counter::Clock(TimeScale::Trial | TimeScale::Run, _));
+    let is_known =
+        |counter: Counter| is_counted(counter) || is_clock(counter) && counter.span() <= TimeScale::Trial;
+    if read_in_passes(composition).any(|counter| counter.span() > TimeScale::Trial)
+        || !read_between_trials(graph, composition).all(is_known)
+        || !read_by_controller(composition).all(is_counted)
+        || composition.controller.as_ref().is_some_and(|controller| controller.time_scale < TimeScale::Trial)
+    {
         return None;
     }
 

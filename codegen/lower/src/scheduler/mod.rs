@@ -29,6 +29,12 @@ pub(crate) fn holds(cx: &Context, id: CompositionId, rule: &Rule) -> Value {
     Running { cx, id }.tester().holds(rule, true.into())
 }
 
+/// Whether a run ends before its next trial, if that is `asked`.
+pub(crate) fn run_is_over(cx: &Context, id: CompositionId, asked: Value) -> Value {
+    cx.counters[id.0].restart_clocks(&cx.m, TimeScale::Trial);
+    Running { cx, id }.tester().holds(&cx.graph[id].run_termination, asked)
+}
+
 /// Runs the passes of one trial. Unless its schedule is fixed, `boundary` comes around each pass and time step.
 pub(crate) fn run_passes(cx: &Context, id: CompositionId, boundary: &dyn Fn(TimeScale, ControllerMode)) {
     let composition = &cx.graph[id];
@@ -77,18 +83,6 @@ impl Live<'_> {
         }
     }
 
-    /// How many iterations a node's latest call made.
-    fn iterations(&self, node: usize) -> Value {
-        let cx = self.cx;
-        match self.composition.nodes[node] {
-            Node::Mechanism(id) if cx.graph[id].loops() => cx
-                .site(cx.graph[id].component, Tag::Execute)
-                .state("num_executions_before_finished")
-                .get(&cx.m),
-            _ => 1u32.into(),
-        }
-    }
-
     fn count_passes(&self, passes: u32) {
         let (cx, m) = (self.cx, self.cx.m);
         m.update(cx.flags.passes, |so_far| m.add(so_far, passes));
@@ -109,16 +103,17 @@ impl Driver for Live<'_> {
                 Node::Mechanism(id) => mechanism::function(cx, id, Tag::Execute),
                 Node::Composition(id) => composition::nested_trial(cx, id),
             };
-            cx.m.when(chosen, || {
-                cx.call(function);
-                cx.counters[self.id.0].record_iterations(&cx.m, node, || self.iterations(node));
-            });
+            cx.m.when(chosen, || cx.call(function));
         }
     }
 
     fn begin_pass(&self) -> Value {
         self.count_passes(1);
         self.cx.is_sound()
+    }
+
+    fn announce_pass(&self) {
+        composition::announce(self.cx, self.id, TimeScale::Pass);
     }
 
     fn boundary(&self, scale: TimeScale, side: ControllerMode) {

@@ -7,7 +7,7 @@ use psyforge_ir::{Builder, Value};
 
 use super::Counters;
 use crate::context::{Context, Site, Tag};
-use crate::mechanism;
+use crate::mechanism::{self, Lowering};
 
 /// Answers what a scheduler's counters cannot.
 pub(super) trait Observer {
@@ -83,7 +83,9 @@ impl Running<'_> {
             Quantity::State(id, ref field, at) => cx.site(id, Tag::Execute).state(field).element(&m, at),
             Quantity::Port(port, at) => cx.state.port(port).element(&m, at),
             Quantity::Parameter(id, at) => cx.base_value(id).element(&m, at),
-            Quantity::Count(counter) => cx.counters[self.id.0].get(&m, counter),
+            Quantity::Executions(id, span) => {
+                Lowering::new(cx.site(cx.graph[id].component, Tag::Execute), id).executions(span)
+            }
         };
         m.convert(number, m.real())
     }

@@ -17,11 +17,9 @@ const AT_RUN_START: Rule = Rule::Count(Counter::Clock(Trial, Run), Test::Equal, 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     /// Whether a node runs, which is in the consideration set with this index.
-    Node {
-        node: usize,
-        set: usize,
-    },
-    TrialEnd,
+    Node { node: usize, set: usize },
+    /// Whether a trial or a run ends.
+    Ending,
     /// Something that the scheduler does not do itself, such as a reset.
     Outside,
 }

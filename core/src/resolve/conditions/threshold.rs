@@ -3,7 +3,7 @@
 use crate::Choice;
 use crate::error::Result;
 use crate::expression::Shape;
-use crate::graph::{ComponentId, Counter, Entry, Mechanism, Node, Quantity, Rule};
+use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, Node, Quantity, Rule};
 use crate::library::{Comparison, FunctionKind, TimeScale};
 use crate::resolve::Resolver;
 use crate::resolve::composition::Scope;
@@ -11,11 +11,13 @@ use crate::schema::{Reader, optional_parameter};
 
 impl Resolver {
     pub(super) fn threshold(&mut self, scope: &Scope, id: ComponentId, reader: &Reader) -> Result<Rule> {
-        let node = scope.node(&reader.part("node"))?;
-        let Node::Mechanism(mechanism) = scope.nodes[node] else {
+        let Node::Mechanism(mechanism) = scope.nodes[scope.node(&reader.part("node"))?] else {
             return Err(reader.part("node").error("must be a mechanism, not a composition"));
         };
-        let quantity = self.quantity(node, &self.graph[mechanism], reader)?;
+        let quantity = self.quantity(mechanism, reader)?;
+        if let Quantity::Executions(_, span) = quantity {
+            self.graph.mechanisms[mechanism.0].watched_spans.push(span);
+        }
 
         let comparator: Comparison = reader.part("comparator").choice()?;
         self.enter(id, "comparator", Entry::Keyword(comparator.keyword()));
@@ -28,14 +30,14 @@ impl Resolver {
         Ok(Rule::Compare(quantity, id))
     }
 
-    fn quantity(&self, node: usize, mechanism: &Mechanism, reader: &Reader) -> Result<Quantity> {
-        let (graph, stated) = (&self.graph, reader.part("parameter"));
+    fn quantity(&self, node: MechanismId, reader: &Reader) -> Result<Quantity> {
+        let (graph, mechanism, stated) = (&self.graph, &self.graph[node], reader.part("parameter"));
         let name = stated.text()?;
         if name != "num_executions" {
             reader.refuse(&["time_scale"], "has an effect only on `num_executions`")?;
         }
         let among = |len| position(reader, Shape::Vector(len));
-        let executions = |span| among(1).map(|_| Quantity::Count(Counter::Executions(node, span)));
+        let executions = |span| among(1).map(|_| Quantity::Executions(node, span));
         let own_state = |at| Quantity::State(mechanism.component, name.into(), at);
         match name {
             "value" => return position(reader, Shape::Rows(mechanism.value.clone())).map(own_state),
