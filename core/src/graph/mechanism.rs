@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ComponentId, Learning, MechanismId, Modulator, ParameterId, PortId, Rule};
+use super::{ComponentId, Graph, Learning, MechanismId, Modulator, ParameterId, PortId, Rule};
 use crate::Path;
 use crate::expression::Expression;
 use crate::library::{NodeKind, Operation, TimeScale};
@@ -89,6 +89,13 @@ pub struct Regions {
     pub target: Range<usize>,
     /// The units that it reports.
     pub output: Range<usize>,
+}
+
+impl Graph {
+    /// The expression of a component's `function`, if that is written as one.
+    pub fn expression_of(&self, component: ComponentId) -> Option<&Expression> {
+        self[self.function_of(component, "function")?].function.as_ref()?.expression.as_ref()
+    }
 }
 
 /// How a mechanism gets to be finished.

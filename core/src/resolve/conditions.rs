@@ -71,10 +71,13 @@ impl Resolver {
             Entry::Function(id) => self.graph[id].function.as_ref(),
             _ => None,
         };
-        let functions = || self.graph[self.graph[id].component].fields.values().filter_map(function);
-        let stateful = functions().any(Function::keeps_state);
+        let stateful = self.graph[self.graph[id].component]
+            .fields
+            .values()
+            .filter_map(function)
+            .any(Function::keeps_state);
         let decides = self.graph[id].kind == NodeKind::DDM
-            || functions().flat_map(|function| &function.expression).any(Expression::can_finish);
+            || self.graph.expression_of(self.graph[id].component).is_some_and(Expression::can_finish);
         match reader.get("reset_stateful_function_when") {
             Some(stated) if !stateful => {
                 Err(stated.error("has no effect on a mechanism without an integrator"))

@@ -6,7 +6,7 @@ use super::{Resolver, layer};
 use crate::Numbers;
 use crate::document::{Setting, TYPE};
 use crate::error::Result;
-use crate::expression::Shape;
+use crate::expression::{Expression, Shape};
 use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, PortId, Stepping};
 use crate::library::{FunctionKind, NodeKind};
 use crate::schema::Reader;
@@ -105,7 +105,8 @@ impl Resolver {
             }
             _ => {}
         }
-        mechanism.stepping = stepping(kind, reader, kind == NodeKind::DDM && integrates)?;
+        let has_own_test = self.graph.expression_of(component).is_some_and(Expression::can_finish);
+        mechanism.stepping = stepping(kind, reader, has_own_test || kind == NodeKind::DDM && integrates)?;
         self.fields(component, reader, units, &[])
     }
 
@@ -172,7 +173,8 @@ fn stepping(kind: NodeKind, reader: &Reader, can_finish: bool) -> Result<Option<
     }
     let max_executions = match reader.get("max_executions_before_finished") {
         Some(stated) => Some(stated.count(1, i32::MAX as u64)? as u32),
-        None => (!matches!(kind, NodeKind::DDM | NodeKind::LCAMechanism)).then_some(1000),
+        None => (!matches!(kind, NodeKind::DDM | NodeKind::LCAMechanism | NodeKind::ProcessingMechanism))
+            .then_some(1000),
     };
     Ok(Some(Stepping { until_finished: reader.flag_or("execute_until_finished", true)?, max_executions }))
 }

@@ -45,7 +45,10 @@ impl<'a> Stateful<'a> {
         self.process.state.iter().map(|(name, _)| self.site.state(name)).collect()
     }
 
-    fn run(self, script: &Script, variable: &'a Vector) -> Evaluator<'a> {
+    fn run<'v>(self, script: &Script, variable: &'v Vector) -> Evaluator<'v>
+    where
+        'a: 'v,
+    {
         Evaluator::run(self.site, script, &self.state(), variable)
     }
 
@@ -58,18 +61,34 @@ impl<'a> Stateful<'a> {
     }
 
     /// It waits for a call, and does not follow the reset at once, so that it sees the input and the modulation.
-    pub(crate) fn set_up(self, variable: &'a Vector) {
+    pub(crate) fn set_up(self, variable: &Vector) {
         let m = self.site.m;
         let Some(flag) = self.site.slot(IS_SET_UP) else { return };
         m.when(m.eq(flag.now.get(&m), 0), || _ = self.run(&self.process.setup, variable));
         flag.now.set(&m, 1);
     }
 
-    pub(crate) fn update(self, variable: &'a Vector) {
+    pub(super) fn update(self, variable: &Vector) {
         self.run(&self.process.update, variable);
     }
 
-    pub(crate) fn value(self, variable: &'a Vector) -> Vector {
+    fn latest_input(self) -> Place {
+        let Site { cx, m, id, .. } = self.site;
+        let len = cx.graph[id].function.iter().flat_map(|function| &function.input).sum();
+        cx.scratch(id, "latest_input", m.real(), len)
+    }
+
+    /// An update whose value is left to [`latest_value`](Self::latest_value).
+    pub(crate) fn step(self, variable: &Vector) {
+        self.latest_input().write(&self.site.m, variable);
+        self.update(variable);
+    }
+
+    pub(crate) fn latest_value(self) -> Vector {
+        self.value(&self.latest_input().view(&self.site.m))
+    }
+
+    pub(super) fn value(self, variable: &Vector) -> Vector {
         self.run(&self.value.script, variable).term(&self.value.result, true.into())
     }
 

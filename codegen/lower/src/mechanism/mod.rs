@@ -95,10 +95,14 @@ impl<'a> Lowering<'a> {
     fn execute(self) {
         self.site.cx.update_parameters(self.id);
         let steady = (!self.has_restless_matrix()).then(|| self.arrivals());
+        let arrivals = || steady.clone().unwrap_or_else(|| self.arrivals());
         let (each_time, at_end): (Vec<PortId>, _) =
             self.mechanism.output_ports.iter().partition(|&&port| self.iteration_needs(port));
+        if let Some(function) = self.stepping_function().filter(|_| self.sets_up_ahead()) {
+            function.set_up(&self.variable(&arrivals()));
+        }
         self.iterate_until_done(&|| {
-            self.advance(&self.variable(&steady.clone().unwrap_or_else(|| self.arrivals())));
+            self.advance(&self.variable(&arrivals()));
             self.count_iteration();
             if !each_time.is_empty() {
                 self.settle();

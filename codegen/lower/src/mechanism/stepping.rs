@@ -175,6 +175,9 @@ impl Lowering<'_> {
             // Put this way round, a NaN ends the loop too, and is then flagged.
             return m.not(m.lt(m.abs(position), integrator.scalar("threshold")));
         }
+        if let Some(function) = self.stepping_function() {
+            return function.is_finished();
+        }
         if self.mechanism.regions.is_some() {
             return self.has_settled();
         }

@@ -1,22 +1,33 @@
 //! How each kind of mechanism gets from its input to its value.
 
 use psyforge_builtins::Vector;
-use psyforge_core::graph::ComponentId;
+use psyforge_core::graph::{ComponentId, Function};
 use psyforge_core::library::NodeKind;
 
 use super::{Lowering, NET_INPUT, VALUE};
 use crate::context::Tag;
+use crate::expression::Stateful;
 use crate::functions::{self, apply};
 use crate::numeric::{affine, all_finite, clip, constants, cycled, plus};
 use crate::{CauseKind, controller, learning};
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    /// The mechanism's function, if that has its own test for being finished.
+    pub(super) fn stepping_function(self) -> Option<Stateful<'a>> {
+        self.mechanism.stepping.and_then(|_| Stateful::at(self.site.at(self.site.own_function())))
+    }
+
+    /// Whether that function's setup can stay out of the step loop: working out the input twice has no effect.
+    pub(super) fn sets_up_ahead(self) -> bool {
+        self.mechanism.input_ports.iter().all(|port| port.function.is_none())
+    }
+
     fn is_integrating_ddm(self) -> bool {
         self.mechanism.kind == NodeKind::DDM && self.mechanism.stepping.is_some()
     }
 
     fn keeps_state(self, id: ComponentId) -> bool {
-        self.site.cx.graph[id].function.as_ref().is_some_and(|function| function.kind.keeps_state())
+        self.site.cx.graph[id].function.as_ref().is_some_and(Function::keeps_state)
     }
 
     /// Gives every part that keeps state its first one. A reset reaches only the mechanism's own function.
@@ -37,6 +48,13 @@ impl Lowering<'_> {
     /// One iteration's computation.
     pub(super) fn advance(self, variable: &Vector) {
         let (site, m) = (self.site, self.site.m);
+        if let Some(function) = self.stepping_function() {
+            self.remember(NET_INPUT, || variable.clone());
+            if !self.sets_up_ahead() {
+                function.set_up(variable);
+            }
+            return function.step(variable);
+        }
         let value = self.compute(variable);
         if !self.is_integrating_ddm() {
             site.slot(VALUE).into_iter().for_each(|slot| slot.advance(&m, &value));
@@ -48,9 +66,11 @@ impl Lowering<'_> {
         }
     }
 
-    /// Brings the value up to date. A diffusion's is its integrator's state, so its steps need not copy it.
+    /// Brings the value up to date. Where it follows from a function's state, the steps need not work it out.
     pub(super) fn settle(self) {
-        if self.is_integrating_ddm() {
+        if let Some(function) = self.stepping_function() {
+            self.site.state(VALUE).write(&self.site.m, &function.latest_value());
+        } else if self.is_integrating_ddm() {
             let state = functions::diffusion_state(self.site.at(self.site.own_function()));
             self.site.state(VALUE).write(&self.site.m, &state);
         }
