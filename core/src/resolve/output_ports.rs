@@ -39,7 +39,11 @@ impl OpenSignal {
 impl Resolver {
     pub(super) fn output_ports(&mut self, id: MechanismId, mechanism: &Reader) -> Result<()> {
         let (kind, items) = (self.graph[id].kind, self.graph[id].value.len());
-        let defaults = standard_ports::default_names(kind, items).into_iter().map(Setting::Text);
+        let defaults = match self.item_names(id) {
+            [] => standard_ports::default_names(kind, items),
+            names => names.to_vec(),
+        };
+        let defaults = defaults.into_iter().map(Setting::Text);
         let list = mechanism.get_or("output_ports", Setting::List(defaults.collect()));
         for (position, stated) in list.items().into_iter().enumerate() {
             let mut reader = stated.named_within(&mechanism.path)?.open(library::OutputPort::DEFINITION)?;
@@ -51,6 +55,13 @@ impl Resolver {
         } else {
             Ok(())
         }
+    }
+
+    /// The names that a mechanism's function gives to the items of its value, if any.
+    fn item_names(&self, id: MechanismId) -> &[String] {
+        let names =
+            self.graph.expression_of(self.graph[id].component).map(|expression| &expression.item_names);
+        names.filter(|names| names.len() == self.graph[id].value.len()).map_or(&[], Vec::as_slice)
     }
 
     /// What a port reads, and any expression that its name brings.
@@ -70,6 +81,9 @@ impl Resolver {
         }
         if let Some(item) = port.get("item") {
             return Ok((self.item(id, item.count(0, items as u64 - 1)? as usize), None));
+        }
+        if let Some(item) = self.item_names(id).iter().position(|known| *known == name) {
+            return Ok((self.item(id, item), None));
         }
         let (reserved, is_bare) = (standard_ports::reserved(mechanism.kind), port.get("function").is_none());
         let known = [reserved.clone(), standard_ports::further(mechanism.kind)].concat();
@@ -91,7 +105,8 @@ impl Resolver {
         let capitals = name.len() > 3 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
         let miscased = reserved.iter().any(|(known, ..)| known.eq_ignore_ascii_case(&name));
         if (capitals || miscased) && is_bare {
-            let hint = suggest(&name, known.iter().map(|(name, ..)| name));
+            let named = self.item_names(id).iter().map(String::as_str);
+            let hint = suggest(&name, named.chain(known.iter().map(|&(name, ..)| name)));
             let advice = "a port of your own with such a name needs an `item` or a `function`";
             return Err(
                 port.error(format!("is not a standard port of {} ({advice}){hint}", mechanism.kind.name()))

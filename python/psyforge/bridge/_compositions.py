@@ -9,7 +9,7 @@ from typing import Any, Literal
 import psyneulink as pnl
 
 from psyforge.bridge import _counters, _learning, _state
-from psyforge.bridge._conditions import after_all, condition
+from psyforge.bridge._conditions import RESET, after_all, condition, schedule
 from psyforge.bridge._controllers import controller
 from psyforge.bridge._interfaces import Interfaces, is_interface, is_plain
 from psyforge.bridge._mechanisms import can_reset, input_ports, mechanism
@@ -28,7 +28,8 @@ class Overrides:
     """What a call changes about the outermost composition."""
 
     scheduler: Any = None
-    termination: Any = None
+    # The termination conditions, by time scale.
+    endings: Mapping[Any, Any] | None = None
     resets: Mapping[Any, Any] = field(default_factory=dict)
     # Whether psyforge runs the controller, only evaluates its grid, or does not see it.
     controller: Literal["whole", "grid", "none"] = "whole"
@@ -75,24 +76,16 @@ class Converter:
             reader.refuse(path, f"the composition {type(live).__name__}")
         elif own_type(live) == "Composition":
             reader.audit(live, path, _COVERED)
-        if scheduler.mode is not pnl.SchedulingMode.STANDARD:
-            reader.refuse(path, "scheduling in exact time")
-        if path and own_type(scheduler.termination_conds[pnl.TimeScale.RUN]) != "Never":
-            reader.refuse(path, "a termination condition for the run of a nested composition")
-        _counters.bind_scheduler(reader, live, scheduler, path)
+        endings = self._overrides.endings if live is self._top else None
+        _counters.bind_scheduler(reader, live, scheduler, path, endings)
 
         tables = [self._node(node, (*path, node.name), live) for node in nodes]
-        given = self._overrides.termination if live is self._top else None
-        termination = given if given is not None else scheduler.termination_conds[pnl.TimeScale.TRIAL]
         sources = [self.interfaces.source(port) for port in self._outputs(live)]
         table: Table = {
             "name": live.name,
             "inputs": [spell((node.name,)) for node in nodes if self._takes_input(node)],
             "outputs": [reader.within(source, path) for source in sources],
-            "consideration_queue": [
-                sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue
-            ],
-            "termination": condition(reader, termination, nodes, path),
+            **schedule(reader, scheduler, endings or scheduler.termination_conds, nodes, path),
         }
         owners = list(zip(nodes, tables, strict=True))
         role = self._overrides.controller if live is self._top else "whole"
@@ -141,7 +134,7 @@ class Converter:
             if can_reset(live, table):
                 when = self._overrides.resets.get(live, live.reset_stateful_function_when)
                 when = when if reader.value(live, "has_initializers") else pnl.Never()
-                table["reset_stateful_function_when"] = condition(reader, when, nodes, path)
+                table[RESET] = condition(reader, when, nodes, path, RESET)
         stated = scheduler.conditions.conditions_basic.get(live)
         parents = list(scheduler.dependency_dict[live])
         return table | {

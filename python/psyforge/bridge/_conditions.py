@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _counters
-from psyforge.bridge._reader import Path, Reader, Table, own_type, spell
+from psyforge.bridge import _counters, _state
+from psyforge.bridge._reader import Path, Reader, Table, own_type, spell, time_scale_name
 
 # The conditions that take each list of arguments.
 _ARGUMENTS = {
@@ -30,26 +30,45 @@ _ARGUMENTS = {
     """,
 }
 _FIELDS = {kind: fields.split() for fields, kinds in _ARGUMENTS.items() for kind in kinds.split()}
+RESET = "reset_stateful_function_when"
+_OF_COMPOSITION = ("termination", "run_termination", "controller_condition")
+# Some conditions are built from graph-scheduler's own, which have its names for the time scales.
+_SPANS = {
+    "ConsiderationSetExecution": "TimeStep",
+    "EnvironmentStateUpdate": "Trial",
+    "EnvironmentSequence": "Run",
+}
 _SYNONYMS = {"And": "All", "Or": "Any", "AtTrialNStart": "All", "AtRunNStart": "All"}
-# The times that each condition on absolute time can state, with the flag that says whether each itself counts.
+# The times that each condition on absolute time can state, with the flag that makes each inclusive.
 _TIMES = {
     "TimeInterval": {"repeat": None, "start": "start_inclusive", "end": "end_inclusive"},
     "TimeTermination": {"t": "inclusive"},
 }
 
 
-def time_scale_name(scale: Any) -> str:
-    """Its name in PsyNeuLink; the member itself has graph-scheduler's."""
-    return next(
-        name
-        for name in ("TIME_STEP", "PASS", "TRIAL", "RUN", "LIFE")
-        if getattr(pnl.TimeScale, name) is scale
-    )
-
-
 def condition(reader: Reader, live: Any, nodes: list[Any], owner: Path, field: str = "condition") -> Table:
     """A condition over `nodes`, which is a field of the component at `owner`."""
-    return _Place(reader, nodes, owner, (*owner, field)).convert(live)
+    scope = owner if field in _OF_COMPOSITION else owner[:-1]
+    return _Place(reader, nodes, scope, owner, (*owner, field)).convert(live)
+
+
+def schedule(reader: Reader, scheduler: Any, endings: Any, nodes: list[Any], path: Path) -> Table:
+    """The fields of the composition at `path` that order its nodes, and end its trials and its runs."""
+    table: Table = {
+        "termination": condition(reader, endings[pnl.TimeScale.TRIAL], nodes, path, "termination")
+    }
+    if own_type(ending := endings[pnl.TimeScale.RUN]) != "Never":
+        table["run_termination"] = condition(reader, ending, nodes, path, "run_termination")
+    is_exact = scheduler.mode is pnl.SchedulingMode.EXACT_TIME
+    timed = scheduler.get_absolute_conditions(endings).values()
+    if timed and not any(
+        each.absolute_intervals or (is_exact and each.absolute_fixed_points) for each in timed
+    ):
+        table["default_absolute_time_unit"] = _milliseconds(scheduler.default_absolute_time_unit)
+    if is_exact:
+        return {"scheduling_mode": "EXACT_TIME"} | table
+    sets = [sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue]
+    return {"consideration_queue": sets} | table
 
 
 @dataclass(frozen=True)
@@ -58,17 +77,20 @@ class _Place:
 
     reader: Reader
     nodes: list[Any]
+    scope: Path
     owner: Path
     # What psyforge calls the condition, if it has state.
     path: Path
 
     def convert(self, live: Any) -> Table:
         kind = own_type(live) or ""
+        for theirs, ours in _SPANS.items():
+            kind = kind.replace(theirs, ours)
         kind = _SYNONYMS.get(kind, kind)
         # These two ask about whichever node they were given to last.
-        if kind in ("EveryNCalls", "TimeInterval") and live.owner in self.nodes:
-            if (live.owner.name,) != self.owner[-1:]:
-                self._refuse(f"one {kind} object that is shared with `{live.owner.name}`")
+        has_owner = kind in ("EveryNCalls", "TimeInterval") and live.owner in self.nodes
+        if has_owner and (live.owner.name,) != self.owner[-1:]:
+            self._refuse(f"one {kind} object that is shared with `{live.owner.name}`")
         if kind == "NWhen":
             _counters.bind_satisfactions(self.reader, live, self.path)
         if kind in _FIELDS:
@@ -146,21 +168,23 @@ class _Place:
         if name == "num_executions" and not isinstance(scale, pnl.TimeScale):
             self._refuse("a threshold on `num_executions` without a time scale")
             return {}
-        span = time_scale_name(scale) if name == "num_executions" else "LIFE"
-        if span == "LIFE" and any(each.controller is not None for each in node.compositions):
-            self._refuse(f"a threshold on a lifelong `{name}`, which a controller's simulations would add to,")
-        _counters.bind_executions(self.reader, node, name, span)
-        return {"parameter": name} | ({"time_scale": span} if name == "num_executions" else {})
+        if name == "execution_count" and any(each.controller is not None for each in node.compositions):
+            self._refuse("a threshold on `execution_count`, which a controller's simulations would add to,")
+        scale = scale if name == "num_executions" else pnl.TimeScale.LIFE
+        _state.bind_executions(self.reader, node, (*self.scope, node.name), name, scale)
+        return {"parameter": name} | (
+            {"time_scale": time_scale_name(scale)} if name == "num_executions" else {}
+        )
 
 
 def _times(live: Any, flags: dict[str, str | None]) -> Table:
     stated = [name for name in flags if getattr(live, name) is not None]
-    return {name: milliseconds(getattr(live, name)) for name in stated} | {
+    return {name: _milliseconds(getattr(live, name)) for name in stated} | {
         flag: bool(getattr(live, flag)) for name in stated if (flag := flags[name])
     }
 
 
-def milliseconds(time: Any) -> int | tuple[float]:
+def _milliseconds(time: Any) -> int | tuple[float]:
     """A time as structure. A bare float would pass for a parameter, whose change needs no new kernel."""
     number = float(time.to("ms").magnitude)
     return int(number) if number.is_integer() else (number,)

@@ -8,12 +8,12 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import _estimates, _features, _state, _streams
-from psyforge.bridge._conditions import condition, time_scale_name
+from psyforge.bridge._conditions import condition
 from psyforge.bridge._estimates import samples
 from psyforge.bridge._functions import _part as part
 from psyforge.bridge._interfaces import Interfaces, is_plain
 from psyforge.bridge._mechanisms import mechanism, signals
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell, time_scale_name
 
 _COVERED = """
     agent_rep comp_execution_mode initial_seed modulation objective_mechanism outcome_input_ports_option
@@ -52,7 +52,9 @@ def controller(
         fields["controller_time_scale"] = time_scale_name(composition.controller_time_scale)
     when = composition.controller_condition if composition.enable_controller else pnl.Never()
     if own_type(when) != "Always":
-        fields["controller_condition"] = condition(reader, when, list(composition.nodes), (*scope, live.name))
+        fields["controller_condition"] = condition(
+            reader, when, list(composition.nodes), scope, "controller_condition"
+        )
     return fields
 
 

@@ -12,10 +12,10 @@ from psyforge._model import Model
 from psyforge._native import FORMAT
 from psyforge.bridge import _learning
 from psyforge.bridge._compositions import Converter, Overrides
-from psyforge.bridge._conditions import condition
+from psyforge.bridge._conditions import RESET, condition
 from psyforge.bridge._lone_function import function_document
 from psyforge.bridge._mechanisms import can_reset, mechanism
-from psyforge.bridge._reader import Floats, Reader, Table, flat, own_type, spell
+from psyforge.bridge._reader import Floats, Reader, Table, flat, spell
 from psyforge.errors import InputError, ModelError, Unsupported
 
 _MISTAKES = (".matrix", ".default_variable", ".allocation_samples", ".condition", "termination")
@@ -82,7 +82,7 @@ def convert_mechanism(live: Any, reader: Reader, reset_when: Any) -> Conversion:
     """A model of one mechanism, which has its name."""
     table = mechanism(reader, live, (live.name,))
     if can_reset(live, table):
-        table["reset_stateful_function_when"] = condition(reader, reset_when, [live], (live.name,))
+        table[RESET] = condition(reader, reset_when, [live], (live.name,), RESET)
     return Conversion({"name": live.name, "outputs": [spell((live.name,))], "nodes": [table]}, reader)
 
 
@@ -119,8 +119,6 @@ def from_psyneulink(component: Any, *, context: Any = None) -> Model:
     if isinstance(component, pnl.Composition):
         _learning.add_losses(component, reader.context)
         prepare(component)
-        if own_type(component.scheduler.termination_conds[pnl.TimeScale.RUN]) != "Never":
-            reader.refuse((), "a termination condition for the run")
         conversion = convert_composition(component, reader, Overrides())
         return conversion.model_with_state()
     if isinstance(component, pnl.Mechanism):

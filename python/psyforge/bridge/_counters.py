@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,31 +12,17 @@ from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, spell
 
 
 def bind_scheduler(reader: Reader, composition: Any, scheduler: Any, path: Path, endings: Any = None) -> None:
-    """Ties the counters that outlast a trial. `endings` are the termination conditions in force."""
-    _bind_counts(reader, composition, scheduler, path)
+    """Ties the counters that outlast a trial.
+
+    `endings` are the termination conditions of a call that is under way. A run of no trials has prepared
+    that call, so the clock has counted its run already.
+    """
+    _bind_counts(reader, composition, scheduler, path, runs_ahead=int(endings is not None))
     _bind_latest_step(reader, composition, scheduler, path)
     _bind_absolute_time(reader, scheduler, path, endings)
 
 
-@contextmanager
-def within_run(scheduler: Any) -> Iterator[None]:
-    """Keeps a run of no trials, which only prepares the real one, from counting as a run."""
-
-    def spare_clock(context: Any) -> Any:
-        return type(real_clock(context))()
-
-    real_clock, scheduler.get_clock = scheduler.get_clock, spare_clock
-    try:
-        yield
-    finally:
-        del scheduler.get_clock
-
-
-def end_run(reader: Reader, scheduler: Any) -> None:
-    scheduler.get_clock(reader.context)._increment_time(pnl.TimeScale.RUN)
-
-
-def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path) -> None:
+def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, runs_ahead: int) -> None:
     execution_id = reader.context.execution_id
     scales = {
         name: getattr(pnl.TimeScale, name.upper()) for name in ("time_step", "pass", "trial", "run", "life")
@@ -65,7 +50,7 @@ def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path) -
             field("nodes called", span): [np.count_nonzero([*totals[scales[span]].values()])]
             for span in spans
         }
-        state[field("run", "life")] = [clock.time.run]
+        state[field("run", "life")] = [clock.time.run - runs_ahead]
         return state | {name: [clock.get_total_times_relative(*pair)] for name, pair in clocks.items()}
 
     def write(state: Mapping[str, Floats]) -> None:
@@ -74,11 +59,13 @@ def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path) -
         for name in calls.keys() & state.keys():
             span, node = calls[name]
             totals[span][node] = int(state[name][0])
-        # The outermost run is ending, so its own clock starts again at the next.
         for name, (unit, span) in clocks.items():
-            if name in state and (path or span is not scales["run"]):
+            if name in state and path:
                 for _ in range(int(state[name][0]) - clock.get_total_times_relative(unit, span)):
                     clock._increment_time(unit)
+            elif name in state and span is scales["life"]:
+                # The outermost clock stands at the start of the next run, which must stay empty.
+                clock.history.total_times[unit] = int(state[name][0])
 
     reader.bindings.append(Binding(read, write))
 
@@ -107,7 +94,9 @@ def _bind_absolute_time(reader: Reader, scheduler: Any, path: Path, endings: Any
     origin = min(min(condition.absolute_fixed_points, default=0 * step) for condition in conditions)
     steps = float((max(time.absolute, origin) - origin) / step) if step.magnitude else 0.0
     if not np.isclose(steps, round(steps), rtol=1e-12, atol=1e-6):
-        reader.refuse(path, "a change of the conditions on absolute time that leaves the clock between two steps")
+        reader.refuse(
+            path, "a change of the conditions on absolute time that leaves the clock between two steps"
+        )
 
     def write(state: Mapping[str, Floats]) -> None:
         time.absolute = int(state[field][0]) * step + origin
@@ -127,26 +116,3 @@ def bind_satisfactions(reader: Reader, condition: Any, path: Path) -> None:
             condition.satisfactions[execution_id] = int(state[field][0])
 
     reader.bindings.append(Binding(lambda: {field: [condition.satisfactions.get(execution_id, 0)]}, write))
-
-
-def bind_executions(reader: Reader, node: Any, name: str, span: str) -> None:
-    """Ties a mechanism's `execution_count`, or its `num_executions` within a time scale."""
-    scale = getattr(pnl.TimeScale, span)
-
-    def field() -> str:
-        # The node may be converted after the condition that watches it.
-        scope = (reader.path_of(node) or ())[:-1]
-        return spell((*scope, f"executions of {node.name} in {span.lower()}"))
-
-    def read() -> Table:
-        count = reader.value(node, name)
-        return {field(): [count if name == "execution_count" else count._get_by_time_scale(scale)]}
-
-    def write(state: Mapping[str, Floats]) -> None:
-        for count in map(int, state.get(field(), ())):
-            if name == "execution_count":
-                node._increment_execution_count(count - node.execution_count)
-            else:
-                reader.value(node, name)._set_by_time_scale(scale, count)
-
-    reader.bindings.append(Binding(read, write))

@@ -32,6 +32,15 @@ def spell(path: Path) -> str:
     )
 
 
+def time_scale_name(scale: Any) -> str:
+    """Its name in PsyNeuLink; the member itself has graph-scheduler's."""
+    return next(
+        name
+        for name in ("TIME_STEP", "PASS", "TRIAL", "RUN", "LIFE")
+        if getattr(pnl.TimeScale, name) is scale
+    )
+
+
 def flat(value: Any) -> Floats:
     """Any nest of arrays and lists, as one vector."""
     if isinstance(value, (list, tuple)) or (

@@ -10,8 +10,7 @@ import psyneulink as pnl
 from psyneulink.core.components.ports import outputport
 
 from psyforge.bridge import _state
-from psyforge.bridge._conditions import time_scale_name
-from psyforge.bridge._reader import Path, Reader, Table, brief, flat
+from psyforge.bridge._reader import Path, Reader, Table, brief, flat, time_scale_name
 
 
 def readings(reader: Reader, port: Any, path: Path) -> tuple[Table, Any, Any]:

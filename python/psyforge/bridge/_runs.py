@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -93,8 +94,10 @@ def execute(session: Session, originals: dict[str, Any], composition: Any, argum
         node: [value] for node, value in composition._validate_execution_inputs(given).items()
     }
     rows = _inputs.rows(composition, conversion, inputs, 1)
-    if "Trial'" in repr(conversion.document) or "Trials'" in repr(conversion.document):
-        raise Unsupported([(composition.name, "a condition on the number of the trial, in `execute`,")])
+    if re.search(r"(Trials?|Runs?|RunStart|run_termination)'", repr(conversion.document)):
+        raise Unsupported(
+            [(composition.name, "a condition on the number of the trial or the run, in `execute`,")]
+        )
     return run_trials(session, composition, conversion, rows, 1)[0]
 
 
@@ -217,13 +220,16 @@ def prepare_run(
     endings[pnl.TimeScale.RUN] = composition.scheduler.termination_conds[pnl.TimeScale.RUN]
     endings |= pnl.Scheduler._parse_termination_conditions(arguments.get("termination_processing") or {})
     ending, limit = endings[pnl.TimeScale.RUN], None
-    if own_type(ending) in ("AtTrial", "AfterNTrials", "AfterTrial"):
-        if time_scale(ending) is not pnl.TimeScale.RUN:
-            reader.refuse((), "a termination condition for the run that counts trials in another span")
+    inputs = arguments.get("inputs")
+    if (
+        own_type(ending) in ("AtTrial", "AfterNTrials", "AfterTrial")
+        and time_scale(ending) is pnl.TimeScale.RUN
+    ):
         limit = int(ending.args[0]) + (own_type(ending) == "AfterTrial")
-    elif own_type(ending) != "Never":
-        reader.refuse((), f"{type(ending).__name__} as the termination condition of a run")
-    overrides = Overrides(scheduler, endings[pnl.TimeScale.TRIAL], resets or {})
+    elif own_type(ending) != "Never" and (inspect.isgenerator(inputs) or inspect.isgeneratorfunction(inputs)):
+        # All inputs are drawn before the first trial, and this generator may have no end.
+        reader.refuse((), f"a generator as `inputs` of a run that ends on {type(ending).__name__}")
+    overrides = Overrides(scheduler, endings, resets or {})
     return convert_composition(composition, reader, overrides), limit
 
 

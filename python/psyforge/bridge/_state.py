@@ -7,8 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from psyforge.bridge._conditions import time_scale_name
-from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, shaped_like, spell
+from psyforge.bridge._reader import (
+    Binding,
+    Floats,
+    Path,
+    Reader,
+    Table,
+    flat,
+    shaped_like,
+    spell,
+    time_scale_name,
+)
 
 
 def bind_parameter(reader: Reader, component: Any, name: str, path: Path, size: int | None = None) -> None:

@@ -60,8 +60,6 @@ def prepare(composition: Any, table: Table, names: Names) -> None:
             composition.scheduler.add_condition(built, conditions.build(node["condition"], names))
         if "reset_stateful_function_when" in node:
             built.reset_stateful_function_when = conditions.build(node["reset_stateful_function_when"], names)
-    if "termination" in table:
-        ending = conditions.build(table["termination"], names)
-        composition.scheduler.termination_conds = {pnl.TimeScale.TRIAL: ending}
+    conditions.set_endings(composition, table, names)
     if "controller" in table:
         mechanisms.place_state(composition.controller, table["controller"])
