@@ -26,6 +26,8 @@ class Term:
     is_truth: bool = False
     # An array of integers truncates what is stored in it.
     is_whole: bool = False
+    # The items of a list whose ranks may differ. Its text is empty if the language has no such value.
+    parts: tuple[Term, ...] = ()
 
     @property
     def rank(self) -> int:
@@ -45,6 +47,14 @@ def literal(value: Any) -> Term:
     if array.ndim > 2 or array.size == 0 or isinstance(value, str) or value is None:
         raise NoTranslation
     return replace(_spelled(array, value), is_whole=np.asarray(value).dtype.kind in "iub")
+
+
+def is_numeric(value: Any) -> bool:
+    try:
+        literal(value)
+    except NoTranslation:
+        return False
+    return True
 
 
 def _spelled(array: Any, value: Any) -> Term:
@@ -100,6 +110,19 @@ def listed(terms: list[Term], *, is_list: bool = True) -> Term:
     return Term(f"[{', '.join(term.text for term in terms)}]", example, is_list, is_truth, is_whole)
 
 
+def bundle(parts: list[Term]) -> Term:
+    """A list of things of any ranks, which may only be of use item by item."""
+    is_regular = all(part.rank < 2 for part in parts)
+    return replace(listed(parts) if is_regular else Term("", 1.0), parts=tuple(parts))
+
+
+def whole(term: Term) -> Term:
+    """A term that is used as one value."""
+    if not term.text:
+        raise NoTranslation
+    return replace(term, parts=())
+
+
 def dot(left: Term, right: Term) -> Term:
     if 0 in (left.rank, right.rank):
         return each("({} * {})", left, right)
@@ -140,18 +163,20 @@ def _reduction(template: str) -> Callable[..., Term]:
 
 
 def _extreme(name: str) -> Callable[..., Term]:
-    """Python's own `max` or `min`, which compares whole rows."""
+    """Python's own `max` or `min`, which compares whole rows, and passes over a NaN unless that is first."""
 
     def call(*operands: Term) -> Term:
         if len(operands) == 1 and operands[0].rank == 1:
-            return Term(f"{name}({operands[0].text})", 1.0)
+            return Term("{0}(where({1} == {1}, {1}, {1}[0]))".format(name, operands[0].text), 1.0)
         choices = items(operands[0]) if len(operands) == 1 else list(operands)
         if len(choices) > 1 and any(choice.size > 1 for choice in choices):
             raise NoTranslation
-        result = choices[0]
-        for choice in choices[1:]:
-            result = each(name + "({}, {})", result, choice)
-        return result
+        if len(choices) == 1:
+            return choices[0]
+        extreme = call(listed([_number("{}")(choice) for choice in choices]))
+        for _ in range(max(choice.rank for choice in choices)):
+            extreme = listed([extreme], is_list=False)
+        return extreme
 
     return call
 
@@ -165,9 +190,16 @@ def _number(template: str) -> Callable[..., Term]:
     return call
 
 
+_TRUNCATED = "where({0} >= 0, floor({0}), -floor(-{0}))"
+
+
 def _array(value: Term, dtype: type | None = None) -> Term:
     if dtype is None:
         return replace(value, is_list=False)
+    if dtype is int:
+        return Term(_TRUNCATED.format(value.text), value.example, is_whole=True)
+    if dtype is bool:
+        return test("({} != 0)", value)
     if dtype is not float:
         raise NoTranslation
     return Term(value.text, value.example)
@@ -241,7 +273,12 @@ _ELEMENTWISE = {
     },
 }
 _REDUCTIONS = {
-    **{name: name + "({0})" for name in ("sum", "prod", "mean", "max", "min", "argmax", "argmin")},
+    **{name: name + "({0})" for name in ("sum", "prod", "mean", "max", "min")},
+    # NumPy gives the position of the first NaN, where the language gives NaN.
+    **{
+        name: "(argmax({0} != {0}) if max({0} != {0}) else " + name + "({0}))"
+        for name in ("argmax", "argmin")
+    },
     "var": _SPREAD,
     "std": f"sqrt({_SPREAD})",
     "any": "max({0} != 0)",
@@ -289,7 +326,7 @@ FUNCTIONS: dict[Any, Callable[..., Term]] = {
     min: _extreme("min"),
     float: _number("{}"),
     bool: _number("({} != 0)"),
-    int: _number("(floor({0}) if {0} >= 0 else -floor(-{0}))"),
+    int: _number(_TRUNCATED),
     len: lambda whole: literal(len(items(whole))),
 }
 

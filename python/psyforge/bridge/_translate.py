@@ -7,26 +7,15 @@ import builtins
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
-import numpy as np
-
-from psyforge.bridge import _arrays as arrays
 from psyforge.bridge import _calls as calls
 from psyforge.bridge._calls import NoTranslation, Term
 from psyforge.bridge._source import aliases, definition, root
+from psyforge.bridge._terms import FUNCTIONS, Terms
 
-_OPERATORS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
-    ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
-}  # fmt: skip
-_LOGIC: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "!="}
-_PREFIXES: dict[type, str] = {ast.USub: "(-{})", ast.UAdd: "{}", ast.Not: "(not {})"}
 _RESULT = "result_"
-_FUNCTIONS = calls.FUNCTIONS | arrays.FUNCTIONS
-_METHODS = calls.METHODS | arrays.METHODS
-_VALUES = calls.VALUES | arrays.VALUES
 
 
 class Untranslatable(Exception):
@@ -38,59 +27,79 @@ class Untranslatable(Exception):
 
 
 def translate(
-    function: Any, variable: Any, source: str, parameters: Mapping[str, Any]
+    function: Any, variable: Any, source: str | Sequence[str], parameters: Mapping[str, Any]
 ) -> tuple[str, list[str]]:
-    """The expression, and the parameters that it reads.
+    """The expression, whose last line is its result, and the parameters that it reads.
 
-    `variable` is shaped like the function's argument, and `source` is the expression for that.
+    `variable` is shaped like the function's argument, and `source` is the expression for that. If the
+    argument is a list of things of any ranks, both are lists.
     """
-    argument = Term(source, variable * 0.0 + 1.0)
-    if not isinstance(function, FunctionType) or function in _FUNCTIONS:
+    if isinstance(function, str):
+        return _from_text(function, parameters)
+    argument = _argument(variable, source)
+    if not isinstance(function, FunctionType) or function in FUNCTIONS:
         try:
-            return _FUNCTIONS[function](argument).text, []
+            return FUNCTIONS[function](calls.whole(argument)).text, []
         except (KeyError, TypeError, ValueError, NoTranslation):
             raise Untranslatable([f"the callable {getattr(function, '__name__', function)!r}"]) from None
     tree = definition(function)
     if tree is None or not tree.args.args:
         raise Untranslatable([f"the function `{function.__name__}`, whose source cannot be read,"])
 
-    translator = _Translator(function, tree, argument, parameters)
+    first, *others = inspect.signature(function).parameters.values()
+    outside = {**vars(builtins), **function.__globals__, **inspect.getclosurevars(function).nonlocals}
+    outside |= {p.name: p.default if p.default is not p.empty else None for p in others}
+    translator = _Translator(outside, parameters)
+    opening = translator.receive(tree, first.name, argument, [p.name for p in others])
     body = [ast.copy_location(ast.Return(tree.body), tree)] if isinstance(tree, ast.Lambda) else tree.body
-    lines = translator.opening + translator.block(body, last=True)
-    if translator.faults:
-        raise Untranslatable(translator.faults)
-    ending = (
-        [lines.pop().removeprefix(f"{_RESULT} = ")] if lines[-1].startswith(f"{_RESULT} = ") else [_RESULT]
-    )
-    return "\n".join(lines + ending), translator.used
+    return translator.finish(opening, body)
 
 
-class _Translator:
-    def __init__(
-        self, function: FunctionType, tree: ast.AST, argument: Term, parameters: Mapping[str, Any]
-    ) -> None:
-        closure = inspect.getclosurevars(function)
-        self._outside = {**vars(builtins), **function.__globals__, **closure.nonlocals}
-        self._parameters = parameters
-        self._locals: dict[str, Term] = {}
+def _argument(variable: Any, source: str | Sequence[str]) -> Term:
+    if isinstance(source, str):
+        return Term(source, variable * 0.0 + 1.0)
+    return calls.bundle([_argument(*pair) for pair in zip(variable, source, strict=True)])
+
+
+def _from_text(text: str, parameters: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """PsyNeuLink evaluates a string with nothing but its parameters, among which may be modules."""
+    try:
+        value = ast.parse(text.strip(), mode="eval").body
+    except SyntaxError:
+        raise Untranslatable([f"the text {text!r} as a function"]) from None
+    numbers = {name: given for name, given in parameters.items() if calls.is_numeric(given)}
+    translator = _Translator({**vars(builtins), **parameters}, numbers)
+    return translator.finish([], [ast.copy_location(ast.Return(value), value)])
+
+
+class _Translator(Terms):
+    def __init__(self, outside: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
+        super().__init__(outside, parameters)
         # Names that may share an array, so that changing one in place would change another.
         self._shared: set[str] = set()
         self._temporaries = 0
-        self.faults: list[str] = []
-        self.used: list[str] = []
-        self.opening: list[str] = []
 
-        first, *others = inspect.signature(function).parameters.values()
-        self._outside |= {p.name: p.default if p.default is not p.empty else None for p in others}
-        self._locals[first.name] = argument
+    def receive(self, tree: ast.AST, first: str, argument: Term, others: list[str]) -> list[str]:
+        """Names a function's arguments, and gives the lines that copy those which it changes."""
+        self._locals[first] = argument
         # A change to one of these in place would last until the next call.
-        self._shared |= {p.name for p in others}
+        self._shared |= set(others)
         stores = (node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", None), ast.Store))
-        for name in sorted({root(node) for node in stores} & {first.name, *(p.name for p in others)}):
+        lines = []
+        for name in sorted({root(node) for node in stores} & {first, *others}):
             try:
-                self.opening.append(self._assign(name, self._name(name)))
+                lines.append(self._assign(name, self._name(name)))
             except NoTranslation:
                 continue
+        return lines
+
+    def finish(self, opening: list[str], body: Sequence[ast.stmt]) -> tuple[str, list[str]]:
+        lines = opening + self.block(body, last=True)
+        if self.faults:
+            raise Untranslatable(self.faults)
+        assigns_result = lines[-1].startswith(f"{_RESULT} = ")
+        result = lines.pop().removeprefix(f"{_RESULT} = ") if assigns_result else _RESULT
+        return "\n".join([*lines, result]), self.used
 
     def block(self, statements: Sequence[ast.stmt], *, last: bool) -> list[str]:
         """`last` says that the function ends with this block, so that it has to return."""
@@ -145,7 +154,7 @@ class _Translator:
 
     def _assign(self, name: str, term: Term) -> str:
         local = f"{name}_" if name in ("variable", "print", "pi") or name in self._parameters else name
-        self._locals[name] = replace(term, text=local)
+        self._locals[name] = replace(term, text=local, parts=())
         return f"{local} = {term.text}"
 
     def _temporary(self, term: Term) -> tuple[str, Term]:
@@ -205,212 +214,6 @@ class _Translator:
         return [
             line for part, term in zip(target.elts, value, strict=True) for line in self._bind(part, term)
         ]
-
-    def _sequence(self, node: ast.expr) -> Sequence[Term | list[Term]]:
-        arguments: list[ast.expr] = getattr(node, "args", [])
-        if self._is_call_of(node, range):
-            return [calls.literal(index) for index in range(*map(self._constant, arguments))]
-        if self._is_call_of(node, enumerate) and len(arguments) == 1:
-            return [
-                [calls.literal(index), term]
-                for index, term in enumerate(calls.items(self.term(arguments[0])))
-            ]
-        if self._is_call_of(node, zip):
-            return [
-                list(group) for group in zip(*(calls.items(self.term(a)) for a in arguments), strict=False)
-            ]
-        return calls.items(self.term(node))
-
-    def _is_call_of(self, node: ast.expr, function: Any) -> bool:
-        return isinstance(node, ast.Call) and not node.keywords and self._outer(node.func) is function
-
-    def _outer(self, node: ast.expr) -> Any:
-        """What a name or a module's attribute from outside the function stands for."""
-        if isinstance(node, ast.Name) and node.id not in self._locals and node.id not in self._parameters:
-            return self._outside.get(node.id)
-        if isinstance(node, ast.Attribute) and isinstance(module := self._outer(node.value), ModuleType):
-            return getattr(module, node.attr, None)
-        return None
-
-    def _constant(self, node: ast.expr) -> Any:
-        """A number, a shape or an index that is known before the model runs; or None, or a type."""
-        if isinstance(node, (ast.Tuple, ast.List)):
-            return (tuple if isinstance(node, ast.Tuple) else list)(map(self._constant, node.elts))
-        if isinstance(node, ast.Slice):
-            return slice(*(part and self._constant(part) for part in (node.lower, node.upper, node.step)))
-        if isinstance(node, ast.Attribute) and node.attr == "shape":
-            return np.shape(self.term(node.value).example)
-        if isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, float)):
-            return node.value
-        if self._outer(node) in (float, np.float64):
-            return float
-        return _whole_number(ast.parse(self.term(node).text, mode="eval").body, node)
-
-    def _name(self, name: str) -> Term:
-        if name in self._locals:
-            return self._locals[name]
-        if name in self._parameters:
-            example = calls.literal(self._parameters[name]).example
-            self.used += [name] * (name not in self.used)
-            return Term(name, example)
-        if name not in self._outside and self.faults:
-            # Its assignment has been reported already.
-            raise NoTranslation(None)
-        return calls.literal(self._outside.get(name))
-
-    def term(self, node: ast.expr) -> Term:
-        try:
-            return self._term(node)
-        except NoTranslation as error:
-            raise NoTranslation(*(error.args or [node])) from None
-        except (TypeError, ValueError, IndexError):
-            raise NoTranslation(node) from None
-
-    def _term(self, node: ast.expr) -> Term:
-        match node:
-            case ast.Constant():
-                return calls.literal(node.value)
-            case ast.Name():
-                return self._name(node.id)
-            case ast.List(elts=parts) | ast.Tuple(elts=parts):
-                groups = (
-                    calls.items(self.term(p.value)) if isinstance(p, ast.Starred) else [self.term(p)]
-                    for p in parts
-                )
-                return calls.listed([term for group in groups for term in group])
-            case ast.ListComp(generators=[clause]) | ast.GeneratorExp(generators=[clause]) if not clause.ifs:
-                return self._comprehension(node.elt, clause.target, clause.iter)
-            case ast.UnaryOp(op=ast.Invert()) if (operand := self.term(node.operand)).is_truth:
-                return calls.test("(not {})", operand)
-            case ast.UnaryOp() if type(node.op) in _PREFIXES:
-                return calls.each(_PREFIXES[type(node.op)], self.term(node.operand))
-            case ast.BinOp():
-                return self._binary(self.term(node.left), node.op, self.term(node.right))
-            case ast.Compare():
-                terms = [self.term(operand) for operand in (node.left, *node.comparators)]
-                tests = [self._binary(*parts) for parts in zip(terms, node.ops, terms[1:], strict=False)]
-                return (
-                    calls.each("(" + " and ".join(["{}"] * len(tests)) + ")", *tests)
-                    if tests[1:]
-                    else tests[0]
-                )
-            case ast.BoolOp():
-                # Python gives one of the operands, not just its truth.
-                template = (
-                    "({1} if {0} else {0})" if isinstance(node.op, ast.And) else "({0} if {0} else {1})"
-                )
-                result, *others = (self.term(value) for value in node.values)
-                for other in others:
-                    result = calls.each(template, result, other)
-                return result
-            case ast.IfExp():
-                return calls.each("({} if {} else {})", *map(self.term, (node.body, node.test, node.orelse)))
-            case ast.Subscript(value=ast.Attribute(attr="shape") as shape):
-                return calls.literal(np.shape(self.term(shape.value).example)[self._constant(node.slice)])
-            case ast.Subscript():
-                return self._indexed(self.term(node.value), node.slice)
-            case ast.Attribute(attr="size") if self._outer(node.value) is None:
-                return calls.literal(self.term(node.value).size)
-            case ast.Attribute(attr="T"):
-                return _METHODS["transpose"](self.term(node.value))
-            case ast.Attribute():
-                return calls.literal(self._outer(node))
-            case ast.Call():
-                return self._call(node)
-        raise NoTranslation
-
-    def _comprehension(self, element: ast.expr, target: ast.expr, over: ast.expr) -> Term:
-        before, terms = dict(self._locals), []
-        for value in self._sequence(over):
-            if isinstance(target, ast.Tuple):
-                parts = calls.items(value) if isinstance(value, Term) else value
-                self._locals |= zip(map(_name_of, target.elts), parts, strict=True)
-            else:
-                self._locals[_name_of(target)] = value if isinstance(value, Term) else calls.listed(value)
-            terms.append(self.term(element))
-        self._locals = before
-        return calls.listed(terms)
-
-    def _binary(self, left: Term, operator: ast.AST, right: Term) -> Term:
-        if isinstance(operator, ast.MatMult):
-            return calls.dot(left, right)
-        if left.is_list and right.is_list and isinstance(operator, ast.Add):
-            return calls.listed([*calls.items(left), *calls.items(right)])
-        if left.is_truth and right.is_truth and type(operator) in (*_LOGIC, ast.Add):
-            if isinstance(operator, ast.Add):
-                raise NoTranslation
-            return calls.test("({} " + _LOGIC[type(operator)] + " {})", left, right)
-        as_lists = any(a.is_list and (b.is_list or b.rank == 0) for a, b in ((left, right), (right, left)))
-        if as_lists or type(operator) not in _OPERATORS:
-            raise NoTranslation
-        is_test = isinstance(operator, ast.cmpop) or (
-            isinstance(operator, ast.Mult) and left.is_truth and right.is_truth
-        )
-        result = calls.each("({} " + _OPERATORS[type(operator)] + " {})", left, right)
-        is_whole = left.is_whole and right.is_whole and not isinstance(operator, ast.Div)
-        return replace(result, is_truth=is_test, is_whole=is_whole)
-
-    def _indexed(self, whole: Term, index: ast.expr) -> Term:
-        match index:
-            case ast.Tuple(elts=[first, second]) if not isinstance(first, (ast.Slice, ast.List)):
-                return self._indexed(self._indexed(whole, first), second)
-            case ast.Slice(lower=lower, upper=upper, step=None) if whole.rank:
-                start, stop = (None if bound is None else self._constant(bound) for bound in (lower, upper))
-                text = ":".join("" if bound is None else str(bound) for bound in (start, stop))
-                return replace(whole, text=f"{whole.text}[{text}]", example=whole.example[start:stop])
-            case ast.Tuple() | ast.Slice() | ast.List() if not any(map(_is_boolean, ast.walk(index))):
-                picked = arrays.through(lambda units: units[self._constant(index)])(whole)
-                return replace(picked, is_list=whole.is_list)
-        position = self.term(index)
-        if position.size != 1 or position.rank:
-            raise NoTranslation
-        try:
-            known = self._constant(index)
-        except NoTranslation:
-            return calls.item(whole, position.text)
-        if not -len(calls.items(whole)) <= known < len(whole.example):
-            raise NoTranslation
-        return calls.item(whole, str(known), known)
-
-    def _call(self, node: ast.Call) -> Term:
-        callee, operands = self._outer(node.func), list(node.args)
-        translation = next((known for function, known in _FUNCTIONS.items() if function is callee), None)
-        if callee is None and isinstance(node.func, ast.Attribute) and self._outer(node.func.value) is None:
-            translation, operands = _METHODS.get(node.func.attr), [node.func.value, *operands]
-        if translation is None:
-            raise NoTranslation
-        values = _VALUES.get(translation, range(len(operands)))
-        arguments = [
-            self.term(a) if place in values else self._constant(a) for place, a in enumerate(operands)
-        ]
-        options = {keyword.arg or "": self._constant(keyword.value) for keyword in node.keywords}
-        try:
-            return translation(*arguments, **options)
-        except (TypeError, ValueError, AttributeError):
-            raise NoTranslation from None
-
-
-def _whole_number(tree: ast.expr, origin: ast.expr) -> int:
-    """The value of translated text that is nothing but whole numbers and signs."""
-    match tree:
-        case ast.Constant(value=int() as number):
-            return number
-        case ast.UnaryOp(op=ast.USub()):
-            return -_whole_number(tree.operand, origin)
-        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()):
-            left, right = _whole_number(tree.left, origin), _whole_number(tree.right, origin)
-            return {ast.Add: left + right, ast.Sub: left - right, ast.Mult: left * right}[type(tree.op)]
-    raise NoTranslation(origin)
-
-
-def _name_of(target: ast.expr) -> str:
-    if not isinstance(target, ast.Name):
-        raise NoTranslation
-    return target.id
-
-
-def _is_boolean(node: ast.AST) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, bool)
 
 
 def _indented(lines: list[str]) -> list[str]:

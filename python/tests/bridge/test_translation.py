@@ -83,6 +83,10 @@ def orders_and_lists(x):
     return [np.linalg.norm(x[0], 1)] + [sum(a * b for a, b in zip(x[0], x[1]))]  # noqa: RUF005, B905
 
 
+def casts(x):
+    return (x[0] * 3).astype(int) + np.floor(x[1]).astype(bool) + np.sum(x.shape) * x.ndim + max(x[0][0], 0.2)
+
+
 def scaled_by(factor):
     return lambda x: factor * x[int(x[0][0] > 0)]
 
@@ -107,6 +111,7 @@ def translated(function):
         scalar_calls,
         rearranges,
         orders_and_lists,
+        casts,
         scaled_by(3.5),
         first,
         second,
@@ -121,6 +126,48 @@ def test_a_translation_computes_what_python_does(function):
 def test_keyword_arguments_are_parameters():
     model = translated(pnl.UserDefinedFunction(early_returns, default_variable=np.ones((2, 3)), gain=3.0))
     assert model.parameters == {"f.function.gain": 3.0}
+
+
+def extremes(x):
+    return [np.argmax(x[0]), np.argmin(x), max(x[0]), min(x[1]), max(x[0][1], x[0][0]), np.max(x[0])]
+
+
+def test_a_nan_among_the_candidates_has_the_effect_that_it_has_in_python():
+    rows = np.array([[[1, np.nan, 2], [np.nan, 1, 0]], [[np.inf, 1, np.nan], [3, np.nan, 2]]])
+    got = translated(extremes).compile(device="host").apply("f.function", rows)
+    np.testing.assert_array_equal(got, [extremes(row) for row in rows])
+
+
+def test_a_string_is_a_function_of_its_parameters():
+    function = pnl.UserDefinedFunction("np.sum([x, 2]) * y ** 2", x=3, y=0.5, np=np)
+    model = pf.from_psyneulink(function)
+    assert (model.get("x"), model.get("y")) == (3, 0.5)
+    assert model.compile(device="host").run({function.name: [0]}).values.tolist() == [[1.25]]
+
+
+def traces(x, trace=1.0, decay=0.5):
+    if x[0][0] < 0:
+        return trace + 0 * x
+    return decay * trace + x
+
+
+def tracing(function):
+    function = pnl.UserDefinedFunction(function, default_variable=[[0, 0]], stateful_parameter="trace")
+    node = pnl.ProcessingMechanism(name="f", input_shapes=2, function=function)
+    return node, pnl.Composition(nodes=[node])
+
+
+def test_a_stateful_parameter_takes_each_result_in_either_mode(accelerated):
+    node, composition = tracing(traces)
+    for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python, pnl.ExecutionMode.LLVMRun):
+        composition.run({node: [[1, 2], [-1, 9]]}, execution_mode=mode)
+    expected = np.repeat([[1.5, 2.5], [1.75, 3.25], [1.875, 3.625]], 2, axis=0)
+    np.testing.assert_allclose(np.reshape(composition.results, (6, 2)), expected)
+
+
+def test_a_stateful_parameter_whose_first_shape_matters_is_refused():
+    with pytest.raises(pf.Unsupported, match="`trace` whose shape matters"):
+        pf.from_psyneulink(tracing(lambda x, trace=1.0: np.sum(trace) + x)[1])
 
 
 def endless(x):
