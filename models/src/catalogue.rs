@@ -45,6 +45,11 @@ pub fn all() -> &'static [Entry] {
     &[
         crate::ddm::ENTRY,
         crate::ddm_philox::ENTRY,
+        crate::full_diffusion::ENTRY,
+        crate::collapsing_bounds::ENTRY,
+        crate::leaky_diffusion::ENTRY,
+        crate::racing_diffusion::ENTRY,
+        crate::ballistic_accumulators::ENTRY,
         crate::lca::ENTRY,
         crate::stroop_botvinick::ENTRY,
         crate::necker::ENTRY,

@@ -1,7 +1,7 @@
 //! Published models, written with the Rust API.
 //!
-//! Each module has a `model` and example `inputs`. Their generators start where PsyNeuLink 0.21 leaves
-//! them after building the same model, so a run draws the same noise as it does there.
+//! Each module has a `model` and example `inputs`. Where PsyNeuLink 0.21 has the same model, the
+//! generators start where it leaves them after building that, so a run draws the same noise as it does there.
 //!
 //! The crate's folder holds each model as files too: `<name>/model.toml` and `<name>/inputs.csv`.
 //! `cargo run -p psyforge-models --example write_files` rewrites them.
@@ -12,13 +12,18 @@
 //! # Ok::<(), psyforge_core::ModelError>(())
 //! ```
 
+pub mod ballistic_accumulators;
+pub mod collapsing_bounds;
 pub mod ddm;
 pub mod ddm_philox;
 pub mod evc_stroop_single;
+pub mod full_diffusion;
 pub mod lca;
+pub mod leaky_diffusion;
 pub mod necker;
 pub mod nested_gating;
 pub mod predator_prey;
+pub mod racing_diffusion;
 pub mod stability_flexibility;
 pub mod stroop_botvinick;
 

@@ -4,9 +4,12 @@
 
 mod answers;
 mod compiler;
+mod conditions;
 mod controllers;
+mod decisions;
 mod flags;
 mod noise;
+mod own_components;
 mod runs;
 mod subjects;
 mod sweeps;
@@ -41,6 +44,9 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("noise", noise::CHECKS),
         ("flags", flags::CHECKS),
         ("controllers", controllers::CHECKS),
+        ("conditions", conditions::CHECKS),
+        ("own_components", own_components::CHECKS),
+        ("decisions", decisions::CHECKS),
         ("compiler", compiler::CHECKS),
     ];
     let checks = topics.into_iter().flat_map(|(topic, checks)| {

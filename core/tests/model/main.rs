@@ -1,8 +1,10 @@
 //! Writing, reading and checking models.
 
+mod conditions;
 mod expressions;
 mod files;
 mod graph;
+mod own_components;
 mod paths;
 mod validation;
 

@@ -1,0 +1,61 @@
+//! What the cases cannot show of conditions: launches, sweeps and saved state.
+
+use psyforge::prelude::*;
+
+use crate::Outcome;
+use crate::subjects::given;
+use crate::target::{Target, assert_mentions, refusal};
+
+crate::checks! {
+    a_run_ends_on_its_condition_wherever_a_launch_ends,
+    a_sweep_refuses_a_condition_that_would_end_it_early,
+    a_threshold_can_be_swept,
+    an_exhausted_nwhen_is_part_of_the_state,
+}
+
+fn sum() -> IntegratorMechanism {
+    IntegratorMechanism::new("sum").function(SimpleIntegrator::new())
+}
+
+fn reaches(threshold: f64) -> Threshold {
+    Threshold::new("sum", "value", threshold, Comparison::GreaterOrEqual)
+}
+
+fn a_run_ends_on_its_condition_wherever_a_launch_ends(target: Target) -> Outcome {
+    let two_passes = Composition::new("model").node(sum()).termination(AfterNPasses::new(2));
+    let model = two_passes.run_termination(reaches(7.0)).build()?;
+    let run = Run::new(given("sum", [1.0])).trials(50);
+    for chunk in [1, 3, 4, 100] {
+        let mut simulator = model.compile(target.options().chunk(chunk))?;
+        // The first value is 0, and the fourth trial is cut short.
+        target.assert_close(&simulator.run_with(&run)?.values, &[2.0, 4.0, 6.0, 7.0]);
+        assert_eq!(simulator.run_with(&run)?.values.nrows(), 0);
+    }
+    Ok(())
+}
+
+fn a_sweep_refuses_a_condition_that_would_end_it_early(target: Target) -> Outcome {
+    let model = Composition::new("model").node(sum()).run_termination(AtTrial::new(2)).build()?;
+    let message = refusal(target.compile(&model)?.sweep(&Sweep::new(given("sum", [1.0; 3]))));
+    assert_mentions(&message, &["run_termination"]);
+    Ok(())
+}
+
+fn a_threshold_can_be_swept(target: Target) -> Outcome {
+    let ending = Any::new([Condition::from(AfterNPasses::new(4)), reaches(1.0).into()]);
+    let simulator = target.compile(&Composition::new("model").node(sum()).termination(ending).build()?)?;
+    let sweep = Sweep::new(given("sum", [0.5])).grid("termination.threshold", [0.25, 1.25, 9.0]);
+    target.assert_close(&simulator.sweep(&sweep)?.values, &[0.5, 1.5, 2.0]);
+    Ok(())
+}
+
+fn an_exhausted_nwhen_is_part_of_the_state(target: Target) -> Outcome {
+    let twice = sum().condition(NWhen::new(Always::new()).n(2));
+    let mut simulator =
+        target.compile(&Composition::new("model").node(twice).termination(AtPass::new(1)).build()?)?;
+    target.assert_close(&simulator.run(&given("sum", [1.0; 3]))?.values, &[1.0, 2.0, 2.0]);
+    assert_eq!(simulator.state()?["sum.condition.satisfactions"], [2.0]);
+    simulator.set_state([("sum.condition.satisfactions", [1.0])])?;
+    target.assert_close(&simulator.run(&given("sum", [1.0; 2]))?.values, &[3.0, 3.0]);
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! Decision models, against arithmetic and closed forms.
+
+use std::f64::consts::PI;
+
+use psyforge::ndarray::Axis;
+use psyforge::prelude::*;
+
+use crate::Outcome;
+use crate::subjects::{alone, given};
+use crate::target::{Target, assert_mentions};
+
+crate::checks! {
+    a_collapsing_bound_meets_the_evidence,
+    a_leak_slows_the_approach,
+    a_response_at_the_deadline_counts_and_a_later_one_is_omitted,
+    omissions_are_as_likely_as_the_series_says,
+    a_varying_drift_and_start_mix_the_closed_form,
+    the_first_accumulator_to_its_own_bound_wins,
+    a_race_of_one_has_the_mean_of_walds_distribution,
+    ballistic_choices_follow_the_normal_distribution,
+    impossible_values_never_become_data,
+}
+
+/// A statistic may be this many standard errors off. By chance, that happens once in a million tests.
+const SIGMAS: f64 = 4.9;
+/// Looking only at whole steps is like moving a bound out by this times the noise of a step (Siegmund, 1979).
+const OVERSHOOT: f64 = 0.5826;
+
+fn decision(function: impl Into<Function>, units: usize) -> Model {
+    alone(ProcessingMechanism::new("decision").input_shapes(units).function(function))
+}
+
+fn noiseless() -> GeneralizedDiffusion {
+    GeneralizedDiffusion::new().noise(0.0).time_step_size(0.125)
+}
+
+fn run(target: Target, function: GeneralizedDiffusion, drifts: &[f64]) -> psyforge::Result<Vec<f64>> {
+    let run =
+        target.compile(&decision(function, 1))?.run(&Inputs::new().with("decision", drifts.to_vec()))?;
+    Ok(run.values.into_iter().collect())
+}
+
+/// Checks the mean of each port over many estimates of one trial.
+fn assert_means(target: Target, model: &Model, row: &[f64], expected: &[(&str, f64)]) -> Outcome {
+    let (inputs, estimates) = (Inputs::new().with("decision", vec![row.to_vec()]), target.estimates());
+    let sweep =
+        Sweep::new(inputs).estimates(estimates).seed(3).outputs(expected.iter().map(|(port, _)| *port));
+    let values = target.compile(model)?.sweep(&sweep)?.values;
+    let (means, deviations) =
+        (values.mean_axis(Axis(0)).ok_or("no estimates")?, values.std_axis(Axis(0), 1.0));
+    for ((mean, deviation), (port, expected)) in means.iter().zip(&deviations).zip(expected) {
+        let error = deviation / (estimates as f64).sqrt();
+        assert!((mean - expected).abs() < SIGMAS * error, "{port}: {mean} ± {error}, not {expected}");
+    }
+    Ok(())
+}
+
+/// The mean of a function over an interval, by the midpoint rule.
+fn mean_over(low: f64, high: f64, function: impl Fn(f64) -> f64) -> f64 {
+    (0..1000).map(|slice| function(low + (high - low) * (f64::from(slice) + 0.5) / 1000.0)).sum::<f64>()
+        / 1000.0
+}
+
+/// The mean of a function of a standard normal, counting only those from `low` up.
+fn mean_above(low: f64, function: impl Fn(f64) -> f64) -> f64 {
+    (8.0 - low) * mean_over(low, 8.0, |z| function(z) * (-z * z / 2.0).exp() / (2.0 * PI).sqrt())
+}
+
+fn a_collapsing_bound_meets_the_evidence(target: Target) -> Outcome {
+    let trials = run(target, noiseless().bound("1 - t"), &[1.0, -3.0])?;
+    target.assert_close(&trials, &[1.0, 0.5, 0.0, 0.5, 0.0, 0.25, 0.0, -0.75]);
+
+    let model = decision(noiseless().bound("threshold - speed * t").parameters([("speed", 0.0)]), 1);
+    let sweep = Sweep::new(given("decision", [1.0])).grid("threshold", [1.0, 2.0]).grid("speed", [0.0, 3.0]);
+    let times = target.compile(&model)?.sweep(&sweep.outputs(["RESPONSE_TIME"]))?.values;
+    target.assert_close(&times, &[1.0, 0.25, 2.0, 0.5]);
+    Ok(())
+}
+
+fn a_leak_slows_the_approach(target: Target) -> Outcome {
+    // After n steps the evidence is 2 (1 - (7/8)^n), which first passes 1 at n = 6.
+    let trials = run(target, noiseless().leak(1.0).non_decision_time(0.25), &[2.0])?;
+    target.assert_close(&trials, &[1.0, 1.0, 0.0, 1.0]);
+    Ok(())
+}
+
+fn a_response_at_the_deadline_counts_and_a_later_one_is_omitted(target: Target) -> Outcome {
+    let walk = noiseless().non_decision_time(0.25);
+    let trials = run(target, walk.clone().deadline(1.25), &[-1.0, 0.875, 2.0])?;
+    target.assert_close(&trials, &[0.0, 1.25, 0.0, -1.0, -1.0, 1.25, 1.0, 0.875, 1.0, 0.75, 0.0, 1.0]);
+    target.assert_close(&run(target, walk.deadline(0.3), &[99.0])?[..3], &[-1.0, 0.3, 1.0]);
+    Ok(())
+}
+
+fn omissions_are_as_likely_as_the_series_says(target: Target) -> Outcome {
+    // The chance that a Wiener process stays within ±bound for one second.
+    let survival = |bound: f64| -> f64 {
+        let term = |k: i32| {
+            let odd = f64::from(2 * k + 1);
+            (-1.0_f64).powi(k) / odd * (-(odd * PI / bound).powi(2) / 8.0).exp()
+        };
+        4.0 / PI * (0..20).map(term).sum::<f64>()
+    };
+    assert!((survival(1.0) - 0.3708).abs() < 5e-5);
+    for step in [0.01_f64, 0.002] {
+        let model = decision(GeneralizedDiffusion::new().deadline(1.0).time_step_size(step), 1);
+        let omitted = survival(1.0 + OVERSHOOT * step.sqrt());
+        let expected = [("OMISSION", omitted), ("DECISION_OUTCOME", (1.0 - omitted) / 2.0 - omitted)];
+        assert_means(target, &model, &[0.0], &expected)?;
+    }
+    Ok(())
+}
+
+fn a_varying_drift_and_start_mix_the_closed_form(target: Target) -> Outcome {
+    const STEP: f64 = 0.004;
+    let walk =
+        GeneralizedDiffusion::new().drift_sd(1.2).starting_value(-0.2).start_range(1.0).time_step_size(STEP);
+    let model = decision(walk.non_decision_time(0.3).non_decision_range(0.4), 1);
+    let bound = 1.0 + OVERSHOOT * STEP.sqrt();
+    let upper =
+        |drift: f64, start: f64| (-2.0 * drift * (start + bound)).exp_m1() / (-4.0 * drift * bound).exp_m1();
+    let time = |drift: f64, start: f64| (2.0 * bound * upper(drift, start) - bound - start) / drift;
+    let mixed = |of: &dyn Fn(f64, f64) -> f64| {
+        mean_above(-8.0, |z| mean_over(-0.7, 0.3, |start| of(0.7 + 1.2 * z, start)))
+    };
+    assert_means(
+        target,
+        &model,
+        &[0.7],
+        &[("DECISION_OUTCOME", mixed(&upper)), ("RESPONSE_TIME", 0.3 + mixed(&time))],
+    )
+}
+
+fn the_first_accumulator_to_its_own_bound_wins(target: Target) -> Outcome {
+    let thresholds = [1.0, 3.0, 1.5];
+    let race = RacingDiffusion::new().noise(0.0).time_step_size(0.125).threshold(thresholds).deadline(2.0);
+    let ballistic = LinearBallisticAccumulator::new().drift_sd(0.0).threshold(thresholds).deadline(2.0);
+    let inputs = Inputs::new().with("decision", [[2.0, 4.0, 1.0], [-9.0, 4.0, 6.0], [0.25, 1.0, -1.0]]);
+    for function in [Function::from(race), ballistic.into()] {
+        let run = Run::new(inputs.clone()).outputs(["DECISION_OUTCOME", "RESPONSE_TIME", "OMISSION"]);
+        let values = target.compile(&decision(function, 3))?.run_with(&run)?.values;
+        target.assert_close(&values, &[0.0, 0.5, 0.0, 2.0, 0.25, 0.0, -1.0, 2.0, 1.0]);
+    }
+    Ok(())
+}
+
+fn a_race_of_one_has_the_mean_of_walds_distribution(target: Target) -> Outcome {
+    let race = RacingDiffusion::new().rate(2.0).starting_value(0.1).start_range(0.4).time_step_size(0.002);
+    let distance = 1.0 + OVERSHOOT * 0.002_f64.sqrt() - 0.3;
+    assert_means(target, &decision(race, 1), &[1.0], &[("RESPONSE_TIME", distance / 2.0)])
+}
+
+fn ballistic_choices_follow_the_normal_distribution(target: Target) -> Outcome {
+    // From equal starts, the higher drift wins if it is positive. If neither is, nothing arrives.
+    let below = |z: f64| 1.0 - mean_above(z, |_| 1.0);
+    let (second, omitted) = (mean_above(-0.4, |z| below(0.4 + z - 1.0)), below(-1.0) * below(-0.4));
+    let model = decision(LinearBallisticAccumulator::new(), 2);
+    assert_means(
+        target,
+        &model,
+        &[1.0, 0.4],
+        &[("DECISION_OUTCOME", second - omitted), ("OMISSION", omitted)],
+    )?;
+
+    // From a start k, it arrives by the deadline if its drift is at least (1 - k) / 0.5.
+    let model =
+        decision(LinearBallisticAccumulator::new().start_range(0.6).non_decision_time(0.2).deadline(0.7), 1);
+    assert_means(
+        target,
+        &model,
+        &[1.0],
+        &[("OMISSION", mean_over(0.0, 0.6, |start| below((1.0 - start) / 0.5 - 1.0)))],
+    )
+}
+
+fn impossible_values_never_become_data(target: Target) -> Outcome {
+    let simulator = target.compile(&decision(GeneralizedDiffusion::new().time_step_size(0.05), 1))?;
+    let sweep = Sweep::new(given("decision", [0.0])).grid("threshold", [-1.0, 1.0]).estimates(50).seed(1);
+    let results = simulator.sweep(&sweep.outputs(["DECISION_OUTCOME"]))?;
+    let outcomes: Vec<f64> = results.values.iter().copied().collect();
+    assert!(outcomes[..50].iter().all(|outcome| outcome.is_nan()));
+    assert!(outcomes[50..].iter().all(|outcome| [0.0, 1.0].contains(outcome)));
+    assert_mentions(&results.report.flags[0].to_string(), &["decision.function.threshold", "above 0"]);
+
+    let error = run(target, noiseless().bound("sqrt(0.3 - t) + 1"), &[1.0]).err().ok_or("a NaN decided")?;
+    assert_mentions(&error.to_string(), &["`decision`", "NaN"]);
+    Ok(())
+}

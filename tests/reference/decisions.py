@@ -1,0 +1,87 @@
+"""Writes the answers of the decision models, by following `docs/decision-models.md` with NumPy alone."""
+
+import csv
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+HERE = Path(__file__).parent
+STEP = 0.001
+PORTS = ("DECISION_OUTCOME", "RESPONSE_TIME", "OMISSION", "DECISION_VARIABLE")
+
+
+def diffuse(
+    noise: np.random.RandomState,
+    drift: Any,
+    bound: Callable[[float], float],
+    delay: float,
+    *,
+    drift_sd: float = 0,
+    start_range: float = 0,
+    delay_range: float = 0,
+    leak: float = 0,
+    deadline: float = np.inf,
+) -> list[Any]:
+    """One trial: between two bounds for one drift, and a race for several."""
+    units = len(drift)
+    drift = drift + drift_sd * noise.standard_normal(units)
+    x = start_range * (noise.random_sample(units) - (0.5 if units == 1 else 0))
+    delay += delay_range * (noise.random_sample() - 0.5)
+    steps = 0
+    while round((steps + 1) * STEP + delay, 9) <= deadline:
+        x = x + (drift - leak * x) * STEP + np.sqrt(STEP) * noise.standard_normal(units)
+        steps += 1
+        limit, time = bound(steps * STEP), steps * STEP + delay
+        if units == 1 and abs(x[0]) >= limit:
+            return [x[0] > 0, time, 0, np.sign(x) * limit]
+        if units > 1 and x.max() >= limit:
+            return [x.argmax(), time, 0, np.minimum(x, limit)]
+    return [-1, deadline, 1, x]
+
+
+def weibull(t: float) -> float:
+    return float(1.2 * (0.2 + 0.8 * np.exp(-((t / 0.8) ** 3))))
+
+
+def ballistic(noise: np.random.RandomState, evidence: Any) -> list[Any]:
+    drift, start = 3 * evidence + noise.standard_normal(3), 0.8 * noise.random_sample(3)
+    noise.random_sample()
+    times = [(1.5 - k) / v if v > 0 else np.inf for k, v in zip(start, drift, strict=True)]
+    return [np.argmin(times), min(times) + 0.2, 0] if min(times) < np.inf else [-1, 0, 1]
+
+
+# In the order of their seeds, from 1.
+TRIALS: dict[str, Callable[[np.random.RandomState, Any], list[Any]]] = {
+    "full_diffusion": lambda noise, row: diffuse(
+        noise, 2 * row, lambda _: 0.7, 0.3, drift_sd=0.8, start_range=0.4, delay_range=0.1
+    ),
+    "collapsing_bounds": lambda noise, row: diffuse(noise, 1.5 * row, weibull, 0.25),
+    "leaky_diffusion": lambda noise, row: diffuse(noise, 2 * row, lambda _: 1, 0.2, leak=1.5, deadline=1.2),
+    "racing_diffusion": lambda noise, row: diffuse(noise, 2.5 * row, lambda _: 1.4, 0.2, start_range=0.3),
+    "ballistic_accumulators": ballistic,
+}
+
+
+def main() -> None:
+    for seed, (name, trial) in enumerate(TRIALS.items(), start=1):
+        _, *rows = csv.reader((HERE.parents[1] / "models" / name / "inputs.csv").read_text().splitlines())
+        noise = np.random.RandomState([seed])
+        trials = [trial(noise, np.array(row, dtype=float)) for row in rows]
+        results = [[np.ravel(port).astype(float).round(12).tolist() for port in ports] for ports in trials]
+        answers = {
+            "model": name,
+            "tolerance": {"rtol": 1e-7, "atol": 1e-9},
+            "outputs": [{"node": "decision", "port": port} for port in PORTS[: len(results[0])]],
+            "schedule": {name: [["decision"]]},
+            "facts": {},
+            "results": results,
+        }
+        lines = [f' "{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in answers.items()]
+        (HERE / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()
