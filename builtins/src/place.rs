@@ -115,6 +115,23 @@ impl Place {
         }
     }
 
+    /// The `len` elements from a run-time index on, valid until the next write.
+    pub fn view_at(&self, b: &Builder, start: Value, len: usize) -> Vector {
+        match &self.slots {
+            Slots::Vars(_) => Vector::generate(b, len, |index| self.element(b, b.add(start, index))),
+            Slots::Array(array) => Vector::view(*array, self.ty, start, len),
+        }
+    }
+
+    /// Replaces the elements from a run-time index on.
+    pub fn write_at(&self, b: &Builder, start: Value, vector: &Vector) {
+        match &self.slots {
+            Slots::Vars(_) => (vector.values(b).into_iter().enumerate())
+                .for_each(|(index, value)| self.set_element(b, b.add(start, index), value)),
+            Slots::Array(array) => vector.store_to(b, *array, start),
+        }
+    }
+
     /// Fills the place from a buffer. The offset counts elements of the place's type.
     pub fn load_from(&self, b: &Builder, buffer: Buffer, offset: Value) {
         self.write(b, &Vector::view(buffer, self.ty, offset, self.len));

@@ -4,7 +4,7 @@ mod common;
 
 use std::str::FromStr;
 
-use psyforge_builtins::random::{Algorithm, ExactStream, Tables};
+use psyforge_builtins::random::{Algorithm, Distribution, ExactStream, Tables};
 use psyforge_builtins::{Place, Vector};
 use psyforge_ir::{Access, Builder, Const, Storage, Type, Value};
 
@@ -92,6 +92,18 @@ fn digest(integers: Vec<Const>) -> Const {
     Const::from_bits(Type::I64, total)
 }
 
+fn distribution(name: &[&str]) -> Distribution {
+    match *name {
+        ["exponential"] => Distribution::Exponential,
+        ["inversion"] => Distribution::NormalByInversion,
+        ["gamma", shape] => Distribution::Gamma { shape: double(number(shape)) },
+        ["wald", mean, scale] => {
+            Distribution::Wald { mean: double(number(mean)), scale: double(number(scale)) }
+        }
+        _ => panic!("unknown distribution {name:?}"),
+    }
+}
+
 /// Carries out a step of the fixture. Gives its results, and the relative error allowed in floats.
 fn perform(generator: &Generator, step: &[&str], count: usize) -> (Vec<Const>, f64) {
     // A normal may pass through a logarithm, whose last bit is the C library's in NumPy.
@@ -113,6 +125,10 @@ fn perform(generator: &Generator, step: &[&str], count: usize) -> (Vec<Const>, f
             let mut normals = generator.each(number(rounds), |b, stream| stream.normal(b));
             normals.retain(|x| x.to_f64().abs() > number(limit));
             return (normals, normal_tolerance);
+        }
+        ["magnitudes", rounds, ref name @ ..] => {
+            let draws = generator.each(number(rounds), |b, stream| stream.draw(b, distribution(name)));
+            return (vec![Const::from_f64(Type::F64, draws.iter().map(|x| x.to_f64().abs()).sum())], 1e-13);
         }
         ["mixed", rounds] => {
             let draws = generator.draw(number(rounds), |b, stream, round| {

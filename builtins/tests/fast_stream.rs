@@ -4,7 +4,7 @@ mod common;
 
 use std::f64::consts::PI;
 
-use psyforge_builtins::random::{Coordinates, FastStream, mix_key, philox4x32};
+use psyforge_builtins::random::{Coordinates, Distribution, FastStream, mix_key, philox4x32};
 use psyforge_builtins::{Maths, Vector};
 use psyforge_ir::{Access, Builder, Storage, Type, Value};
 
@@ -160,5 +160,24 @@ fn binomials_have_the_right_mean_and_variance() {
         let mean = f64::from(n) * p;
         assert_mean(rows.iter().map(|row| row[0]), mean);
         assert_mean(rows.iter().map(|row| (row[0] - mean).powi(2)), mean * (1.0 - p));
+    }
+}
+
+#[test]
+fn continuous_distributions_have_the_right_mean_and_variance() {
+    for real in [Type::F32, Type::F64] {
+        let number = |x| Value::number(real, x);
+        let gammas =
+            [0.3, 1.0, 6.0].map(|shape| (Distribution::Gamma { shape: number(shape) }, shape, shape));
+        let others = [
+            (Distribution::Exponential, 1.0, 1.0),
+            (Distribution::NormalByInversion, 0.0, 1.0),
+            (Distribution::Wald { mean: number(2.0), scale: number(5.0) }, 2.0, 1.6),
+        ];
+        for (distribution, mean, variance) in gammas.into_iter().chain(others) {
+            let rows = sample((real, false), 10_000, |m, stream, at| vec![stream.draw(m, at, distribution)]);
+            assert_mean(rows.iter().map(|row| row[0]), mean);
+            assert_mean(rows.iter().map(|row| (row[0] - mean).powi(2)), variance);
+        }
     }
 }

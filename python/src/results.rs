@@ -104,6 +104,7 @@ pub(crate) fn flag_kind(kind: FlagKind) -> &'static str {
         FlagKind::InvalidParameter => "invalid_parameter",
         FlagKind::NotFinite => "not_finite",
         FlagKind::IndexOutOfRange => "index_out_of_range",
+        FlagKind::Memory => "memory",
         _ => "other",
     }
 }

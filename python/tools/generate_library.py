@@ -36,6 +36,7 @@ ANNOTATIONS = {
     "Sizes": "int | Sequence[int]",
     "Numbers": "Numbers",
     "Noise": "Numbers | Function | Sequence[float | Function]",
+    "Duplicates": "bool | Duplicates",
     "Gain": 'Numbers | Literal["ADAPTIVE"]',
     "Parameters": "Mapping[str, Numbers]",
     "Function": "Function | type[Function]",

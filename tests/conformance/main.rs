@@ -8,6 +8,7 @@ mod conditions;
 mod controllers;
 mod decisions;
 mod flags;
+mod functions;
 mod noise;
 mod own_components;
 mod runs;
@@ -43,6 +44,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("sweeps", sweeps::CHECKS),
         ("noise", noise::CHECKS),
         ("flags", flags::CHECKS),
+        ("functions", functions::CHECKS),
         ("controllers", controllers::CHECKS),
         ("conditions", conditions::CHECKS),
         ("own_components", own_components::CHECKS),

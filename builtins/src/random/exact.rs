@@ -3,8 +3,10 @@
 use psyforge_ir::{Builder, Type, Value};
 
 use super::binomial::{self, Variant};
+use super::distribution::{Derived, Distribution};
 use super::mt19937::Mt19937;
 use super::philox4x64::Philox4x64;
+use super::quantile::normal_quantile;
 use super::{Tables, ziggurat};
 use crate::{Maths, Place};
 
@@ -110,6 +112,26 @@ impl ExactStream {
         match &self.source {
             Source::Twister(twister) => twister.normal(m),
             Source::Philox(philox, tables) => ziggurat::normal(m, philox, *tables),
+        }
+    }
+
+    /// An `f64` from any distribution.
+    pub fn draw(&self, b: &Builder, distribution: Distribution) -> Value {
+        let m = Maths::new(b, Type::F64, false);
+        let derived = Derived { m, draw: &|simpler| self.draw(b, simpler) };
+        match (distribution, &self.source) {
+            (Distribution::Uniform, _) => self.uniform(b),
+            (Distribution::Normal, _) => self.normal(b),
+            // Half of a uniform's last bit stands in for 0, whose quantile is infinite.
+            (Distribution::NormalByInversion, _) => {
+                normal_quantile(m, b.max(self.uniform(b), f64::EPSILON / 4.0))
+            }
+            (Distribution::Exponential, Source::Twister(_)) => derived.exponential(),
+            (Distribution::Exponential, Source::Philox(philox, tables)) => {
+                ziggurat::exponential(m, philox, *tables)
+            }
+            (Distribution::Gamma { shape }, _) => derived.gamma(shape),
+            (Distribution::Wald { mean, scale }, _) => derived.wald(mean, scale),
         }
     }
 

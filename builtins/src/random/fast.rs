@@ -4,6 +4,7 @@ use psyforge_ir::{Builder, Type, Value, Var};
 
 use super::binomial::{self, Variant};
 use super::box_muller::normal_pair;
+use super::distribution::{Derived, Distribution};
 use super::philox4x32;
 use crate::maths::power_of_two;
 use crate::{Maths, Place, Vector};
@@ -100,6 +101,18 @@ impl FastStream {
     /// A number from 0 up to but not including 1.
     pub fn uniform(&self, m: Maths, at: &Coordinates) -> Value {
         unit_interval(&m, self.word(&m, at), m.real())
+    }
+
+    /// A number from any distribution.
+    pub fn draw(&self, m: Maths, at: &Coordinates, distribution: Distribution) -> Value {
+        let derived = Derived { m, draw: &|simpler| self.draw(m, at, simpler) };
+        match distribution {
+            Distribution::Uniform => self.uniform(m, at),
+            Distribution::Normal | Distribution::NormalByInversion => self.normal(m, at),
+            Distribution::Exponential => derived.exponential(),
+            Distribution::Gamma { shape } => derived.gamma(shape),
+            Distribution::Wald { mean, scale } => derived.wald(mean, scale),
+        }
     }
 
     /// An `i32` below `bound`, or 0 if that is 0. Each has its fair chance to within 2^-32.

@@ -4,15 +4,18 @@
 
 mod binomial;
 mod box_muller;
+mod distribution;
 mod exact;
 mod fast;
 mod mt19937;
 mod philox4x32;
 mod philox4x64;
+mod quantile;
 mod ziggurat;
 
 use psyforge_ir::{Builder, Value};
 
+pub use distribution::Distribution;
 pub use exact::{Algorithm, ExactStream};
 pub use fast::{Coordinates, FastStream};
 pub use philox4x32::{mix_key, philox4x32};

@@ -44,6 +44,19 @@ pub(crate) fn length(b: &Builder, vector: &Vector) -> Value {
     b.sqrt(vector.dot(b, vector))
 }
 
+/// Runs `body` with each `i32` index below `end`, which is small but known only at run time.
+pub(crate) fn for_below(b: &Builder, end: Value, body: impl FnOnce(Value)) {
+    b.when(b.gt(end, 0), || {
+        let next = b.local("index", 0u32);
+        b.repeat(|| {
+            let index = b.get(next);
+            body(index);
+            b.set(next, b.add(index, 1));
+            b.lt(b.get(next), end)
+        });
+    });
+}
+
 /// How many elements pass a test, as an `i32`.
 pub(crate) fn count(b: &Builder, vector: &Vector, mut test: impl FnMut(Value) -> Value) -> Value {
     vector.fold(b, 0u32.into(), |count, x| b.add(count, b.convert(test(x), Type::I32)))

@@ -1,6 +1,6 @@
 //! What the builders' methods accept. These types are made by conversion, and seldom named.
 
-use super::{Function, NormalDist, UniformDist};
+use super::{ExponentialDist, Function, GammaDist, NormalDist, UniformDist, UniformToNormalDist, WaldDist};
 use crate::Numbers;
 use crate::document::Setting;
 
@@ -77,7 +77,15 @@ macro_rules! from_distributions {
         }
     )*};
 }
-from_distributions!(NormalDist, UniformDist, Function);
+from_distributions!(
+    NormalDist,
+    UniformDist,
+    UniformToNormalDist,
+    ExponentialDist,
+    GammaDist,
+    WaldDist,
+    Function
+);
 
 /// A softmax's gain: a number, or [`Gain::adaptive`].
 #[derive(Clone, Debug, PartialEq)]

@@ -150,7 +150,7 @@ fn own_function(kind: NodeKind, reader: &Reader) -> Result<Opened> {
         NodeKind::TimerMechanism => preset(integrator(Kind::SimpleIntegrator)?, "rate", 0.01.into()),
         NodeKind::LCControlMechanism => open(Kind::FitzHughNagumoIntegrator)?
             .require(|kind| kind == Kind::FitzHughNagumoIntegrator, "a FitzHughNagumoIntegrator"),
-        NodeKind::EpisodicMemoryMechanism => function::open(&stated, None),
+        NodeKind::EpisodicMemoryMechanism => open(Kind::ContentAddressableMemory),
         NodeKind::ComparatorMechanism => {
             preset(open(Kind::LinearCombination)?, "weights", [-1.0, 1.0].into())
         }

@@ -61,7 +61,10 @@ impl Stated {
     }
 
     pub(crate) fn keyword(&self, keywords: &'static [&'static str]) -> Result<&'static str> {
-        let text = self.text()?;
+        let text = match self.setting {
+            Setting::Flag(flag) if keywords.contains(&"TRUE") => &flag.to_string(),
+            _ => self.text()?,
+        };
         let found = keywords.iter().copied().find(|keyword| keyword.eq_ignore_ascii_case(text));
         found.ok_or_else(|| self.error(format!("cannot be `{text}`{}", suggest(text, keywords))))
     }

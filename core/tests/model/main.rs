@@ -3,6 +3,7 @@
 mod conditions;
 mod expressions;
 mod files;
+mod functions;
 mod graph;
 mod own_components;
 mod paths;

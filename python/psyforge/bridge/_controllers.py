@@ -10,7 +10,7 @@ import psyneulink as pnl
 from psyforge.bridge import _estimates, _features, _state, _streams
 from psyforge.bridge._conditions import condition
 from psyforge.bridge._estimates import samples
-from psyforge.bridge._functions import _part as part
+from psyforge.bridge._functions import part
 from psyforge.bridge._interfaces import Interfaces, is_plain
 from psyforge.bridge._mechanisms import mechanism, signals
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell, time_scale_name

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import psyneulink as pnl
 
+from psyforge.bridge import _lone_search
 from psyforge.bridge._convert import Conversion
 from psyforge.bridge._lone_function import function_document
 from psyforge.bridge._reader import Floats, Reader, flat, shaped_like, spell
@@ -25,24 +29,35 @@ class FunctionExecution:
         self._tag: Any = next(iter(tags), "")
 
     def execute(self, variable: Any) -> Any:
-        reader = Reader(self._execution_id)
-        conversion = Conversion(function_document(self._component, reader), reader)
+        live = self._component
+        if isinstance(live, pnl.GridSearch):
+            objective = _lone_search.objective(live)
+            return _lone_search.grid_search(live, Reader(self._execution_id), partial(self._apply, objective))
+        values = self._apply(live, [variable])[0]
+        if self._tag.startswith("derivative"):
+            return self._as_derivative(values)
+        if isinstance(live, pnl.Buffer):
+            return np.array(Reader(self._execution_id).value(live, "previous_value"))
+        template = live.defaults.value
+        return shaped_like(template, values) if flat(template).size == values.size else values
+
+    def _apply(self, live: Any, inputs: Sequence[Any] | Floats) -> Floats:
+        """What a function gives for each input in turn."""
+        reader, rows = Reader(self._execution_id), np.array([flat(each) for each in inputs])
+        conversion = Conversion(function_document(live, reader, inputs[0]), reader)
         if self._tag == "reset":
             conversion.document["nodes"][0]["reset_stateful_function_when"] = "Always"
             conversion.document["termination"] = "Always"
-        simulator = self._session.simulator(self._component, self._tag, conversion)
-        name, row = self._component.name, flat(variable)
-        if self._tag.startswith("derivative"):
-            return self._as_derivative(simulator.apply(spell((name, "function")), [row], self._tag)[0])
-        if self._tag or reader.bindings:
-            simulator.run({spell((name,)): [row]})
-            write_back(conversion, simulator)
-            values = simulator.state[spell((name, "value"))]
-        else:
+        simulator = self._session.simulator(live, self._tag, conversion)
+        if self._tag.startswith("derivative") or not (self._tag or reader.bindings):
             # Unlike a run, this lets NaN and infinities in and out.
-            values = simulator.apply(spell((name, "function")), [row])[0]
-        template = self._component.defaults.value
-        return shaped_like(template, values) if flat(template).size == values.size else values
+            return simulator.apply(spell((live.name, "function")), rows, self._tag or "value")
+        values = []
+        for row in rows:
+            simulator.run({spell((live.name,)): [row]})
+            values.append(simulator.state[spell((live.name, "value"))])
+        write_back(conversion, simulator)
+        return np.array(values)
 
     def _as_derivative(self, values: Floats) -> Any:
         """An array like the input, or a Jacobian, or one of those for each item."""

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _streams
+from psyforge.bridge import _memories, _streams
 from psyforge.bridge._reader import Path, Reader, Table, brief, flat, own_type
 
 # Parameters that a class has but never reads, or that only follow from its others.
 _UNREAD = {
-    "Dropout": "seed",
+    "ContentAddressableMemory": "rate",
+    "DictionaryMemory": "key_size val_size",
+    "DriftOnASphereIntegrator": "offset",
     "DualAdaptiveIntegrator": "initializer noise rate",
     "Energy": "metric metric_fct",
     "Entropy": "metric metric_fct",
@@ -23,6 +25,8 @@ _UNREAD = {
     "SoftMax": "one_hot_function",
     "Stability": "metric_fct",
 }
+_COSTS = ("INTENSITY", "ADJUSTMENT", "DURATION")
+_WEIGHTS = "distance_field_weights"
 # These work along an axis that flattening the input's items would lose.
 _TWO_DIMENSIONAL = ("Concatenate", "HypersphericalToCartesian", "MatrixTransform", "Rearrange", "Reduce")
 
@@ -44,9 +48,14 @@ def particular(reader: Reader, live: Any, path: Path, kind: str, variable: Any) 
     return found
 
 
-def input_of(live: Any, part: str, variable: Any) -> Any:
+def input_of(reader: Reader, live: Any, part: str, variable: Any) -> Any:
     """An array shaped like the input of the function that is the field `part`."""
-    return flat(variable)
+    if part == "distance_function":
+        compared = variable[0] if isinstance(live, pnl.DictionaryMemory) else variable
+        return np.zeros((2, flat(compared).size))
+    if part == "combine_costs_fct":
+        return np.zeros((len(_enabled_costs(reader, live)), flat(variable).size))
+    return variable if isinstance(live, pnl.TransferWithCosts) else flat(variable)
 
 
 def numbers(reader: Reader, live: Any, path: Path, name: str, variable: Any) -> Table:
@@ -86,17 +95,22 @@ def _input_shape(live: Any, variable: Any) -> tuple[int, ...]:
     return tuple(own.shape if own.ndim > 2 and own.size == given.size else given.shape)
 
 
-def without_context(reader: Reader) -> Reader:
-    """A reader for an object that PsyNeuLink calls without a context. It shares what `reader` collects."""
+def _stream_of(reader: Reader, helper: Any, path: Path) -> Table:
+    """The generator of a helper that draws for a function, which calls it without a context."""
     plain = copy.copy(reader)
     plain.context = pnl.Context(execution_id=None)
-    return plain
+    return _streams.generator(plain, helper, path, with_position=reader.states_positions)
 
 
 def _binomial_distort(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
     if len(shape) > 2 or (len(shape) == 2 and shape[0] > 1 and shape[1] not in (shape[0], -1)):
         reader.refuse(path, f"draws for an input of shape {shape}")
     return Particular({"per_unit": len(shape) < 2})
+
+
+def _dropout(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    fields = {"per_unit": len(shape) < 2} | _stream_of(reader, live.binomial_distort, path)
+    return Particular(fields, ["seed"])
 
 
 def _softmax(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
@@ -106,8 +120,7 @@ def _softmax(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> P
     else:
         found.idle += ["adapt_scale", "adapt_base", "adapt_entropy_weighting"]
     if reader.value(live, "output") in (pnl.PROB, pnl.PROB_INDICATOR):
-        chooser, placed = live.one_hot_function, reader.states_positions
-        found.fields |= _streams.generator(without_context(reader), chooser, path, with_position=placed)
+        found.fields |= _stream_of(reader, live.one_hot_function, path)
     return found
 
 
@@ -134,11 +147,53 @@ def _closed_form(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) 
     return Particular({"shenhav_et_al_compat_mode": True} if live.shenhav_et_al_compat_mode else {})
 
 
+def _enabled_costs(reader: Reader, live: Any) -> list[str]:
+    enabled = reader.value(live, "enabled_cost_functions")
+    return [cost for cost in _COSTS if enabled & pnl.CostFunctions[cost]]
+
+
+def _costs(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    enabled = _enabled_costs(reader, live)
+    idle = [f"{cost.lower()}_cost_fct" for cost in _COSTS if cost not in enabled]
+    return Particular({"enabled_cost_functions": enabled}, idle if enabled else [*idle, "combine_costs_fct"])
+
+
+def _sphere(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    # The live heading is state, which its binding carries.
+    return Particular(idle=["drift_dir"])
+
+
+def _memory(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    entries = reader.value(live, "initializer")
+    found = Particular(idle=["initializer"])
+    if entries is not None and len(entries):
+        found.fields["initializer"] = [flat(entry) for entry in entries]
+    if isinstance(live, pnl.Buffer) and reader.value(live, "history") is None:
+        found.fields["capacity"] = _memories.capacity(reader, live)
+    if isinstance(live, pnl.ContentAddressableMemory):
+        weights = [flat(0 if weight is None else weight).sum() for weight in reader.value(live, _WEIGHTS)]
+        found.fields |= {_WEIGHTS: np.array(weights), "selection_type": live.selection_type.upper()}
+        reader.locate(live, (*path, _WEIGHTS), _WEIGHTS)
+    return found
+
+
+def _matrix_memory(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    reader.refuse(path, "a MatrixMemory, whose operation is given only at run time,")
+    return Particular(idle=[parameter.name for parameter in live.parameters])
+
+
 _RULES: dict[str, Callable[[Reader, Any, Path, tuple[int, ...]], Particular]] = {
     "BinomialDistort": _binomial_distort,
+    "Buffer": _memory,
+    "ContentAddressableMemory": _memory,
+    "DictionaryMemory": _memory,
     "DriftDiffusionAnalytical": _closed_form,
+    "DriftOnASphereIntegrator": _sphere,
+    "Dropout": _dropout,
     "LinearCombination": _linear_combination,
+    "MatrixMemory": _matrix_memory,
     "OneHot": _one_hot,
     "Rearrange": _rearrange,
     "SoftMax": _softmax,
+    "TransferWithCosts": _costs,
 }

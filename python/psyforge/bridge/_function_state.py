@@ -8,17 +8,20 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _state
+from psyforge.bridge import _memories, _state
 from psyforge.bridge._reader import Binding, Floats, Path, Reader, flat, spell
 
 # The arrays of each integrator that has others than `previous_value`.
 _VARIABLES = {
     "DualAdaptiveIntegrator": ("previous_short_term_avg", "previous_long_term_avg"),
+    "DriftOnASphereIntegrator": ("previous_value", "drift_dir"),
     "FitzHughNagumoIntegrator": ("previous_v", "previous_w"),
 }
+_COSTS = ("intensity", "intensity_cost", "adjustment_cost", "duration_cost", "combined_costs")
 # Parameters that are state, or that only record the last call.
 FIELDS = (
     *(name for names in _VARIABLES.values() for name in names),
+    *_COSTS,
     *("previous_value", "previous_time", "random_state", "short_term_logistic", "long_term_logistic"),
 )
 
@@ -26,10 +29,16 @@ FIELDS = (
 def bind(reader: Reader, live: Any, path: Path, kind: str, variable: Any) -> None:
     if isinstance(live, pnl.IntegratorFunction):
         _state.bind_use(reader, live)
+        size = None if kind == "DriftOnASphereIntegrator" else flat(variable).size
         for name in _VARIABLES.get(kind, ["previous_value"]):
-            _state.bind_parameter(reader, live, name, (*path, name), flat(variable).size)
+            _state.bind_parameter(reader, live, name, (*path, name), size)
         if hasattr(live.parameters, "previous_time"):
             _bind_time(reader, live, path)
+    elif isinstance(live, pnl.MemoryFunction):
+        _memories.bind(reader, live, path, variable)
+    elif kind == "TransferWithCosts":
+        for name in _COSTS:
+            _state.bind_parameter(reader, live, name, (*path, name))
 
 
 def _bind_time(reader: Reader, live: Any, path: Path) -> None:

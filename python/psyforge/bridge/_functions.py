@@ -61,7 +61,9 @@ def _field(reader: Reader, live: Any, path: Path, name: str, held: str, variable
     if held == "Noise":
         return noise(reader, live, path, variable)
     if held == "Function":
-        return {name: _part(reader, value, (*path, name), _function_fields.input_of(live, name, variable))}
+        return {
+            name: part(reader, value, (*path, name), _function_fields.input_of(reader, live, name, variable))
+        }
     if held in ("bool", "Count"):
         return {name: bool(value) if held == "bool" else int(value)}
     if keywords := _library().get(held, {}).get("keywords"):
@@ -73,12 +75,12 @@ def _field(reader: Reader, live: Any, path: Path, name: str, held: str, variable
     return _function_fields.numbers(reader, live, path, name, variable)
 
 
-def _part(reader: Reader, part: Any, path: Path, variable: Any) -> Table:
+def part(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
     """A function within a function, which PsyNeuLink lets a bound method or a plain callable stand for."""
-    part = getattr(part, "__self__", part)
-    if not isinstance(part, pnl.Function):
-        part = pnl.UserDefinedFunction(part, default_variable=variable)
-    return function(reader, part, path, variable)
+    live = getattr(live, "__self__", live)
+    if not isinstance(live, pnl.Function):
+        live = pnl.UserDefinedFunction(live, default_variable=variable)
+    return function(reader, live, path, variable)
 
 
 def noise(reader: Reader, owner: Any, path: Path, variable: Any = 0.0) -> Table:

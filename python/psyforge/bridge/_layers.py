@@ -9,7 +9,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import _state
-from psyforge.bridge._functions import _part as part
+from psyforge.bridge._functions import part
 from psyforge.bridge._functions import function, noise
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell, time_scale_name
 from psyforge.errors import SimulationWarning

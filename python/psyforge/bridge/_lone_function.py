@@ -11,9 +11,14 @@ from psyforge.bridge._functions import function
 from psyforge.bridge._reader import Reader, Table, flat
 
 
-def function_document(live: Any, reader: Reader) -> Table:
-    """A model of one node, which has the function's name and applies it."""
+def function_document(live: Any, reader: Reader, given: Any = None) -> Table:
+    """A model of one node, which has the function's name and applies it.
+
+    Its input is shaped like the function's default, unless an input is `given` that has another size.
+    """
     variable = pnl.convert_all_elements_to_np_array(live.defaults.variable)
+    if given is not None and flat(given).size != flat(variable).size:
+        variable = pnl.convert_all_elements_to_np_array(given)
     rank = 2 if variable.dtype == object else variable.ndim
     if rank > 2 and isinstance(live, pnl.UserDefinedFunction):
         reader.refuse((live.name,), "an input of more than two dimensions")

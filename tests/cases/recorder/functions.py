@@ -1,5 +1,7 @@
 """Functions, and where their generators start."""
 
+import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,11 @@ from psyneulink.core.globals.utilities import SeededRandomState, _SeededPhilox
 from . import expressions
 from .tables import Table, typed
 
-KEYWORD_FIELDS = ("operation", "metric", "direction", "mode", "tie", "output", "gain")
 KEYWORDS = vars(keywords) | vars(integratorfunctions)
-FUNCTION_FIELDS = ("transfer_fct",)
 # These check their arguments against their input, or cannot adapt to another.
-SIZED = ("Reduce", "CombineMeans", "Rearrange", "MatrixTransform", "OneHot", "LinearCombination")
+SIZED = ("Reduce", "CombineMeans", "Rearrange", "MatrixTransform", "OneHot", "LinearCombination", "Buffer")
+# No constructor takes these.
+SET_LATER = {"SoftMax": "seed", "AcceleratingTimer": "rate"}
 
 
 def build(setting: Table | str, node: str, variable: Any = (0.0,)) -> Any:
@@ -26,30 +28,34 @@ def build(setting: Table | str, node: str, variable: Any = (0.0,)) -> Any:
     if kind == "UserDefinedFunction":
         twin = getattr(expressions, node)
         return pnl.UserDefinedFunction(twin, default_variable=variable, **fields.get("parameters", {}))
+    fields = {name: argument(name, value, node) for name, value in fields.items()}
     width = np.shape(variable)[-1]
     if kind in ("Stability", "Energy", "Entropy") or (kind.endswith("Integrator") and width > 1):
         fields["default_variable"] = np.zeros(width)
-    elif kind in SIZED and fields:
+    elif kind.endswith("Memory") or (kind in SIZED and fields and width):
         fields["default_variable"] = variable
-    if "noise" in fields:
-        fields["noise"] = noise(fields["noise"], node)
-    if "matrix" in fields:
-        fields["matrix"] = np.array(fields["matrix"], dtype=float)
-    for key in fields.keys() & KEYWORD_FIELDS:
-        fields[key] = KEYWORDS[fields[key]] if isinstance(fields[key], str) else fields[key]
-    for key in fields.keys() & FUNCTION_FIELDS:
-        fields[key] = build(fields[key], node)
-    if "loss" in fields:
-        fields["loss"] = pnl.Loss[fields["loss"]]
-    if "arrangement" in fields:
-        fields["arrangement"] = [tuple(np.ravel(ports).tolist()) for ports in fields["arrangement"]]
-    # No constructor takes these.
-    later = {"SoftMax": "seed", "AcceleratingTimer": "rate"}.get(kind, "")
-    value = fields.pop(later, None)
+    value = fields.pop(SET_LATER.get(kind, ""), None)
     function = getattr(pnl, kind)(**fields)
     if value is not None:
-        getattr(drawer(function).parameters, later).set(value)
+        getattr(drawer(function).parameters, SET_LATER[kind]).set(value)
     return function
+
+
+def argument(name: str, value: Any, node: str) -> Any:
+    """A field's value as PsyNeuLink takes it."""
+    if name == "noise":
+        return noise(value, node)
+    if name.endswith(("_fct", "_function")):
+        return build(value, node, variable=())
+    if name in ("matrix", "drift_dir"):
+        return np.array(value, dtype=float)
+    if name == "arrangement":
+        return [tuple(np.ravel(ports).tolist()) for ports in value]
+    if name == "enabled_cost_functions":
+        return functools.reduce(operator.or_, (pnl.CostFunctions[cost] for cost in value))
+    if name == "loss":
+        return pnl.Loss[value]
+    return KEYWORDS.get(value, value) if isinstance(value, str) else value
 
 
 def drawer(component: Any) -> Any:
@@ -68,6 +74,11 @@ def place_streams(component: Any, fields: Table) -> None:
     """Puts every generator within a component where the file says, undoing construction's draws."""
     if "seed" in fields:
         drawer(component).parameters.random_state.set(stream(fields["seed"], fields.get("random_state", {})))
+    # Construction also moves a point on a sphere, and can leave an entry of zeros in a dictionary.
+    if fields.get("type") in ("DriftOnASphereIntegrator", "DictionaryMemory"):
+        component.reset()
+    if "drift_dir" in fields:
+        component.parameters.drift_dir.set(np.array(fields["drift_dir"], dtype=float))
     for key in ("function", "integrator_function", "noise"):
         if isinstance(fields.get(key), dict):
             place_streams(getattr(component.parameters, key).get(), fields[key])

@@ -31,8 +31,10 @@ pub enum CauseKind {
     InvalidParameter,
     /// A result was NaN or infinite.
     NotFinite,
-    /// An expression used an index that is out of range.
+    /// An expression or a matrix memory used an index that is out of range.
     IndexOutOfRange,
+    /// A memory ran out of room, or could not tell which entry was meant.
+    Memory,
 }
 
 pub(crate) struct Flags {

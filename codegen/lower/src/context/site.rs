@@ -1,5 +1,6 @@
 //! What the lowering of one component can reach. Every access counts as consuming the field.
 
+use psyforge_builtins::random::Distribution;
 use psyforge_builtins::{Maths, Matrix, Place, Vector};
 use psyforge_core::Choice;
 use psyforge_core::graph::{ComponentId, Entry, ParameterId};
@@ -129,14 +130,23 @@ impl<'a> Site<'a> {
         self.slot(name).map_or_else(stand_in, |slot| slot.now.clone())
     }
 
-    /// A standard normal from the component's stream; 0 while initialising.
-    pub(crate) fn normal(self) -> Value {
-        if self.tag == Tag::Initialize { self.m.number(0.0) } else { self.cx.draw_normal(self.id) }
+    /// A draw from the component's stream; the distribution's mean while initialising.
+    pub(crate) fn draw(self, distribution: Distribution) -> Value {
+        match distribution {
+            _ if self.tag != Tag::Initialize => self.cx.draw(self.id, distribution),
+            Distribution::Uniform => self.m.number(0.5),
+            Distribution::Normal | Distribution::NormalByInversion => self.m.number(0.0),
+            Distribution::Exponential => self.m.number(1.0),
+            Distribution::Gamma { shape: mean } | Distribution::Wald { mean, .. } => mean,
+        }
     }
 
-    /// A number from 0 to 1 from the component's stream; a half while initialising.
+    pub(crate) fn normal(self) -> Value {
+        self.draw(Distribution::Normal)
+    }
+
     pub(crate) fn uniform(self) -> Value {
-        if self.tag == Tag::Initialize { self.m.number(0.5) } else { self.cx.draw_uniform(self.id) }
+        self.draw(Distribution::Uniform)
     }
 
     /// An `i32` below `bound` from the component's stream; 0 while initialising.

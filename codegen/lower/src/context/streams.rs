@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use psyforge_builtins::random::{self, Coordinates, ExactStream, FastStream, Tables, mix_key};
+use psyforge_builtins::random::{self, Coordinates, Distribution, ExactStream, FastStream, Tables, mix_key};
 use psyforge_builtins::{Maths, Place, UNROLL_LIMIT};
 use psyforge_core::graph::{ComponentId, Generator, Graph};
 use psyforge_core::library::Algorithm;
@@ -214,17 +214,10 @@ impl Context<'_> {
         u32::MAX / blocks.unwrap_or(4)
     }
 
-    pub(super) fn draw_normal(&self, component: ComponentId) -> Value {
+    pub(super) fn draw(&self, component: ComponentId, distribution: Distribution) -> Value {
         match &self.streams.by_component[&component] {
-            Stream::Exact(stream) => self.m.convert(stream.normal(&self.m), self.m.real()),
-            Stream::Fast { stream, key, .. } => stream.normal(self.m, &self.coordinates(*key)),
-        }
-    }
-
-    pub(super) fn draw_uniform(&self, component: ComponentId) -> Value {
-        match &self.streams.by_component[&component] {
-            Stream::Exact(stream) => self.m.convert(stream.uniform(&self.m), self.m.real()),
-            Stream::Fast { stream, key, .. } => stream.uniform(self.m, &self.coordinates(*key)),
+            Stream::Exact(stream) => self.m.convert(stream.draw(&self.m, distribution), self.m.real()),
+            Stream::Fast { stream, key, .. } => stream.draw(self.m, &self.coordinates(*key), distribution),
         }
     }
 

@@ -13,7 +13,13 @@ pub(super) fn transform(f: &Body) -> Vector {
 }
 
 /// How `x` meets each column. For a dot product, `x` may be several vectors, one after another.
-fn compare(m: Maths, x: &Vector, matrix: &Matrix, operation: MatrixOperation, normalize: bool) -> Vector {
+pub(super) fn compare(
+    m: Maths,
+    x: &Vector,
+    matrix: &Matrix,
+    operation: MatrixOperation,
+    normalize: bool,
+) -> Vector {
     if operation == MatrixOperation::L0 {
         return gaps(m, x, matrix, normalize);
     }

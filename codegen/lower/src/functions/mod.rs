@@ -4,17 +4,20 @@
 
 mod body;
 mod combination;
+mod costs;
 mod derivatives;
 mod diffusion;
 mod distributions;
 mod integrators;
 mod matrix;
+mod memories;
 mod objective;
 mod selection;
 mod timers;
 mod transfer;
 
 use psyforge_builtins::Vector;
+use psyforge_builtins::random::Distribution;
 use psyforge_core::graph::ComponentId;
 use psyforge_core::library::FunctionKind as Kind;
 
@@ -27,6 +30,10 @@ use crate::{LowerError, expression};
 pub(crate) fn declare_state(mut state: Declarations) {
     match &state.graph[state.id].function {
         Some(function) if function.kind.is_integrator() => integrators::declare_state(function, &mut state),
+        Some(function) if function.kind.keeps_state() => memories::declare_state(function, &mut state),
+        Some(function) if function.kind == Kind::TransferWithCosts => {
+            costs::declare_state(function, &mut state)
+        }
         _ => expression::declare_state(&mut state),
     }
 }
@@ -75,6 +82,7 @@ fn generate(f: &Body) -> Option<Vector> {
     match f.site.tag {
         Tag::Execute | Tag::Initialize => execute(f),
         Tag::Reset if f.function.kind.is_integrator() => Some(integrators::reset(f)),
+        Tag::Reset if f.function.kind.keeps_state() => Some(memories::reset(f)),
         Tag::Derivative | Tag::DerivativeOut => derivatives::derivative(f),
         _ => None,
     }
@@ -94,6 +102,7 @@ fn execute(f: &Body) -> Option<Vector> {
         Kind::GaussianDistort => transfer::gaussian_distort(f),
         Kind::BinomialDistort => transfer::binomial_distort(f),
         Kind::Dropout => transfer::dropout(f),
+        Kind::TransferWithCosts => costs::transfer_with_costs(f)?,
         Kind::LinearTimer => timers::linear(f),
         Kind::AcceleratingTimer => timers::accelerating(f),
         Kind::DeceleratingTimer => timers::decelerating(f),
@@ -110,8 +119,12 @@ fn execute(f: &Body) -> Option<Vector> {
         Kind::Distance => objective::distance(f),
         Kind::Stability | Kind::Energy | Kind::Entropy => objective::stability(f),
         Kind::LossFunction => objective::loss(f),
-        Kind::NormalDist => distributions::normal(f),
+        Kind::NormalDist => distributions::normal(f, Distribution::Normal),
+        Kind::UniformToNormalDist => distributions::normal(f, Distribution::NormalByInversion),
         Kind::UniformDist => distributions::uniform(f),
+        Kind::ExponentialDist => distributions::exponential(f),
+        Kind::GammaDist => distributions::gamma(f),
+        Kind::WaldDist => distributions::wald(f),
         Kind::DriftDiffusionAnalytical => diffusion::closed_form(f),
         Kind::SimpleIntegrator => integrators::simple(f),
         Kind::AdaptiveIntegrator => integrators::adaptive(f),
@@ -122,6 +135,10 @@ fn execute(f: &Body) -> Option<Vector> {
         Kind::DriftDiffusionIntegrator => integrators::drift_diffusion(f),
         Kind::OrnsteinUhlenbeckIntegrator => integrators::ornstein_uhlenbeck(f),
         Kind::FitzHughNagumoIntegrator => integrators::fitzhugh_nagumo::step(f),
+        Kind::DriftOnASphereIntegrator => integrators::sphere::step(f),
+        Kind::Buffer => memories::buffer::step(f),
+        Kind::DictionaryMemory | Kind::ContentAddressableMemory => memories::episodic::step(f),
+        Kind::MatrixMemory => memories::matrix::step(f),
         // Each of these is its expression.
         Kind::UserDefinedFunction
         | Kind::GeneralizedDiffusion

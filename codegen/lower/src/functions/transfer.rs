@@ -2,10 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use psyforge_builtins::{Maths, Vector};
+use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_ir::Value;
 
 use super::Body;
+use crate::learning;
 use crate::numeric::{affine, length, plus, sigmoid};
 
 pub(super) fn linear(f: &Body) -> Vector {
@@ -45,7 +46,7 @@ pub(super) fn relu(f: &Body) -> Vector {
     let m = f.site.m;
     f.each(["gain", "bias", "leak", "scale", "offset"], |x, [gain, bias, leak, scale, offset]| {
         let y = m.mul(gain, m.sub(x, bias));
-        affine(&m, m.max(m.mul(leak, y), y), scale, offset)
+        affine(&m, m.max(y, m.mul(leak, y)), scale, offset)
     })
 }
 
@@ -107,5 +108,12 @@ pub(super) fn binomial_distort(f: &Body) -> Vector {
 }
 
 pub(super) fn dropout(f: &Body) -> Vector {
-    f.each(["p"], |x, _| x)
+    let (site, m) = (f.site, f.site.m);
+    let result = Place::new(&m, "dropped", m.real(), f.input.len());
+    result.write(&m, &f.input);
+    m.when(learning::is_on(site.cx), || {
+        let operands = [binomial_distort(f), site.parameter("p")];
+        result.write(&m, &f.each_with(operands, |_, [kept, p]| m.div(kept, m.sub(1.0, p))));
+    });
+    result.view(&m)
 }

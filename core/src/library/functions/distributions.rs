@@ -27,6 +27,44 @@ random! {
     }
 }
 
+random! {
+    /// A draw from a normal distribution, made from one uniform draw.
+    UniformToNormalDist() {
+        /// Default 0.
+        mean: Numbers = parameter(0.0).additive(),
+        /// Default 1.
+        standard_deviation: Numbers = parameter(1.0).within(NonNegative).multiplicative(),
+    }
+}
+
+random! {
+    /// A draw from an exponential distribution.
+    ExponentialDist() {
+        /// The mean. Default 1.
+        beta: Numbers = parameter(1.0).within(NonNegative).multiplicative(),
+    }
+}
+
+random! {
+    /// A draw from a gamma distribution, whose mean is `scale * dist_shape`.
+    GammaDist() {
+        /// Default 1.
+        scale: Numbers = parameter(1.0).within(NonNegative).multiplicative(),
+        /// Default 1.
+        dist_shape: Numbers = parameter(1.0).within(NonNegative).additive(),
+    }
+}
+
+random! {
+    /// A draw from an inverse Gaussian distribution, whose variance is `mean**3 / scale`.
+    WaldDist() {
+        /// Default 1.
+        scale: Numbers = parameter(1.0).within(Positive).multiplicative(),
+        /// Default 1.
+        mean: Numbers = parameter(1.0).within(Positive).additive(),
+    }
+}
+
 component! {
     /// A diffusion in closed form: the mean response time, the probability of the lower bound, and the
     /// mean, variance and skew of the times to the upper and to the lower bound.

@@ -2,10 +2,10 @@
 
 use super::random;
 use crate::Numbers;
-use crate::library::Noise;
+use crate::library::{Count, Noise};
 use crate::schema::Domain::{Fraction, NonNegative, Positive};
 use crate::schema::macros::{component, keywords};
-use crate::schema::{choice, noise, optional_parameter, parameter};
+use crate::schema::{Extent, choice, count, noise, optional_parameter, parameter};
 
 macro_rules! integrator {
     ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
@@ -200,6 +200,42 @@ component! {
         t_0: Numbers = parameter(0.0).unmodulable(),
         /// Runge-Kutta by default.
         integration_method: IntegrationMethod = choice::<IntegrationMethod>("RK4"),
+    }
+}
+
+random! {
+    /// A point that drifts on the unit sphere. Each step goes along a great circle by the tangent vector
+    /// `time_step_size * (rate * drift + sqrt(time_step_size) * noise * normal)`.
+    ///
+    /// An input of one number drifts along `drift_dir`, one of `dimension - 1` is a drift in the tangent
+    /// space, and one of `dimension` is a target to drift to.
+    DriftOnASphereIntegrator() {
+        /// The coordinates of a point. By default what `initializer`, `noise` or the input implies, or 3.
+        dimension: Count = count(),
+        /// What an input of several numbers must be. Either by default.
+        input_space: InputSpace = choice::<InputSpace>("AUTO"),
+        /// Default 1.
+        rate: Numbers = parameter(1.0).scalar().multiplicative(),
+        /// One standard deviation, or one for each of `dimension - 1` tangents. Default 0.
+        noise: Numbers = parameter(0.0).extent(Extent::Free),
+        /// Default 1.
+        time_step_size: Numbers = parameter(1.0).scalar().within(Positive),
+        /// Points to the start, which a reset restores. The first axis by default.
+        initializer: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
+        /// A unit tangent at the start, which is carried along and never reset. The first one by default.
+        drift_dir: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
+    }
+}
+
+keywords! {
+    /// What the input of a drift on a sphere is.
+    InputSpace {
+        /// Whatever its size says.
+        Auto = "AUTO",
+        /// A drift in the tangent space.
+        Tangent = "TANGENT",
+        /// A point to drift to.
+        Target = "TARGET",
     }
 }
 

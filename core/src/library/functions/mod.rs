@@ -3,6 +3,7 @@
 mod combination;
 mod distributions;
 mod integrators;
+mod memories;
 mod objective;
 mod selection;
 mod timers;
@@ -11,6 +12,7 @@ mod transfer;
 pub use combination::*;
 pub use distributions::*;
 pub use integrators::*;
+pub use memories::*;
 pub use objective::*;
 pub use selection::*;
 pub use timers::*;
@@ -26,16 +28,18 @@ family! {
     /// Any function.
     Function, FunctionKind {
         Identity, Linear, Exponential, Logistic, Tanh, ReLU, Gaussian, Normalize, HypersphericalToCartesian,
-        GaussianDistort, BinomialDistort, Dropout,
+        GaussianDistort, BinomialDistort, Dropout, TransferWithCosts,
         LinearTimer, AcceleratingTimer, DeceleratingTimer, AsymptoticTimer,
         SoftMax, OneHot,
         LinearCombination, Reduce, CombineMeans, Concatenate, Rearrange, MatrixTransform,
         PredictionErrorDeltaFunction,
         Distance, Stability, Energy, Entropy, LossFunction,
-        NormalDist, UniformDist, DriftDiffusionAnalytical,
+        NormalDist, UniformDist, UniformToNormalDist, ExponentialDist, GammaDist, WaldDist,
+        DriftDiffusionAnalytical,
         SimpleIntegrator, AdaptiveIntegrator, AccumulatorIntegrator, LeakyCompetingIntegrator,
         InteractiveActivationIntegrator, DualAdaptiveIntegrator, DriftDiffusionIntegrator,
-        OrnsteinUhlenbeckIntegrator, FitzHughNagumoIntegrator,
+        OrnsteinUhlenbeckIntegrator, FitzHughNagumoIntegrator, DriftOnASphereIntegrator,
+        Buffer, DictionaryMemory, ContentAddressableMemory, MatrixMemory,
         GridSearch, UserDefinedFunction, GeneralizedDiffusion, RacingDiffusion, LinearBallisticAccumulator,
     }
 }
@@ -55,12 +59,18 @@ impl FunctionKind {
                 | Kind::DriftDiffusionIntegrator
                 | Kind::OrnsteinUhlenbeckIntegrator
                 | Kind::FitzHughNagumoIntegrator
+                | Kind::DriftOnASphereIntegrator
         )
     }
 
     /// Whether the function keeps something from one call to the next, which a reset restores.
     pub fn keeps_state(self) -> bool {
+        use FunctionKind as Kind;
         self.is_integrator()
+            || matches!(
+                self,
+                Kind::Buffer | Kind::DictionaryMemory | Kind::ContentAddressableMemory | Kind::MatrixMemory
+            )
     }
 
     /// Whether the function is written in the expression language, by the modeller or for them.
@@ -77,7 +87,16 @@ impl FunctionKind {
 
     /// Whether the function ignores its input and draws a number.
     pub fn is_distribution(self) -> bool {
-        matches!(self, FunctionKind::NormalDist | FunctionKind::UniformDist)
+        use FunctionKind as Kind;
+        matches!(
+            self,
+            Kind::NormalDist
+                | Kind::UniformDist
+                | Kind::UniformToNormalDist
+                | Kind::ExponentialDist
+                | Kind::GammaDist
+                | Kind::WaldDist
+        )
     }
 }
 

@@ -1,9 +1,10 @@
 //! Functions that transform each unit, or each input port.
 
-use super::random;
+use super::{Function, random};
 use crate::Numbers;
+use crate::library::List;
 use crate::schema::Domain::{Fraction, NonNegative, Positive};
-use crate::schema::macros::component;
+use crate::schema::macros::{component, keywords};
 use crate::schema::{flag, parameter};
 
 macro_rules! scaled {
@@ -130,10 +131,43 @@ random! {
     }
 }
 
-component! {
-    /// `x`. Units are dropped only in learning.
+random! {
+    /// `x`. While the model learns, it is instead 0 with probability `p`, and otherwise `x / (1 - p)`.
     Dropout() {
-        /// The chance that a unit is dropped. Default 0.5.
-        p: Numbers = parameter(0.5).scalar().within(Fraction).multiplicative(),
+        /// From 0 to 1. Default 0.5.
+        p: Numbers = parameter(0.5).within(Fraction).multiplicative(),
+        /// As in [`BinomialDistort`].
+        per_unit: bool = flag(false),
+    }
+}
+
+component! {
+    /// The intensity `transfer_fct(x)`. Its costs are kept in the state, as `intensity_cost`,
+    /// `adjustment_cost`, `duration_cost` and `combined_costs`.
+    TransferWithCosts() {
+        /// Linear by default.
+        transfer_fct: Function,
+        /// None by default.
+        enabled_cost_functions: List<CostFunctions>,
+        /// Of the intensity. Exponential by default.
+        intensity_cost_fct: Function,
+        /// Of the size of the intensity's change. Linear by default.
+        adjustment_cost_fct: Function,
+        /// Of the intensity. A simple integrator by default.
+        duration_cost_fct: Function,
+        /// Of the enabled costs. Their sum by default.
+        combine_costs_fct: Function,
+    }
+}
+
+keywords! {
+    /// A cost of an intensity.
+    CostFunctions {
+        /// Of having it.
+        Intensity = "INTENSITY",
+        /// Of changing it.
+        Adjustment = "ADJUSTMENT",
+        /// Of keeping it up.
+        Duration = "DURATION",
     }
 }

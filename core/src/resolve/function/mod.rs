@@ -1,5 +1,6 @@
 //! Resolves functions.
 
+mod memories;
 mod options;
 mod parts;
 mod shapes;
@@ -51,7 +52,7 @@ impl Resolver {
         }
         let idle = options::settle(kind, &mut reader, &variable)?;
         let function = shapes::of(kind, &reader, variable.widths())?;
-        self.parts(id, &reader, &function, &variable)?;
+        self.parts(id, &mut reader, &function, &variable)?;
         self.complete(id, &reader, function, &idle)
     }
 
@@ -94,9 +95,14 @@ impl Resolver {
 /// How many numbers one call takes from the function's own stream; at most, or about, where that varies.
 fn draws(function: &Function) -> usize {
     match function.kind {
-        Kind::OneHot | Kind::OrnsteinUhlenbeckIntegrator => 1,
+        Kind::OneHot | Kind::MatrixMemory | Kind::OrnsteinUhlenbeckIntegrator => 1,
         Kind::SoftMax => function.input.len(),
         Kind::DriftDiffusionIntegrator => function.output[0],
+        Kind::DriftOnASphereIntegrator => function.output[0] - 1,
+        Kind::DictionaryMemory | Kind::ContentAddressableMemory => 3,
+        // Most attempts succeed, and each takes two draws.
+        Kind::GammaDist => 4 * function.output.iter().sum::<usize>(),
+        Kind::WaldDist => 2 * function.output.iter().sum::<usize>(),
         _ => function.output.iter().sum(),
     }
 }

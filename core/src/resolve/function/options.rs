@@ -4,28 +4,32 @@ use crate::Choice;
 use crate::document::Setting;
 use crate::error::Result;
 use crate::expression::Shape;
-use crate::library::{Count, Extreme, FunctionKind as Kind, OneHotMode, SoftMaxOutput, Tie};
-use crate::schema::Reader;
+use crate::library::{Count, Extreme, FunctionKind as Kind, InputSpace, OneHotMode, SoftMaxOutput, Tie};
+use crate::schema::{Reader, Stated};
 
 /// Fills in defaults, and gives the fields that have no effect. It refuses any of those that is stated.
 pub(super) fn settle(kind: Kind, reader: &mut Reader, variable: &Shape) -> Result<Vec<&'static str>> {
     let mut options = Options { reader, idle: Vec::new() };
     match kind {
-        Kind::BinomialDistort => options.binomial_distort(variable)?,
+        Kind::BinomialDistort | Kind::Dropout => options.binomial_distort(variable)?,
         Kind::SoftMax => options.softmax(variable)?,
         Kind::OneHot => options.one_hot()?,
+        Kind::DriftOnASphereIntegrator => options.sphere(variable)?,
+        Kind::Buffer => options.buffer(variable)?,
+        Kind::DictionaryMemory | Kind::ContentAddressableMemory => options.episodic_memory(variable)?,
+        Kind::MatrixMemory => options.matrix_memory()?,
         _ => {}
     }
     Ok(options.idle)
 }
 
-struct Options<'a> {
-    reader: &'a mut Reader,
+pub(super) struct Options<'a> {
+    pub reader: &'a mut Reader,
     idle: Vec<&'static str>,
 }
 
 impl Options<'_> {
-    fn idle_unless(&mut self, used: bool, names: &[&'static str], condition: &str) -> Result<()> {
+    pub(super) fn idle_unless(&mut self, used: bool, names: &[&'static str], condition: &str) -> Result<()> {
         if !used {
             self.reader.refuse(names, &format!("has no effect unless {condition}"))?;
             self.idle.extend(names);
@@ -34,7 +38,7 @@ impl Options<'_> {
     }
 
     fn generator_if(&mut self, draws: bool) -> Result<()> {
-        self.idle_unless(draws, &["seed", "random_state"], "the function chooses at random")
+        self.idle_unless(draws, &["seed", "random_state"], "the function draws")
     }
 
     fn binomial_distort(&mut self, variable: &Shape) -> Result<()> {
@@ -55,6 +59,17 @@ impl Options<'_> {
         self.reader.preset("adapt_length", Count::from(length));
         let output = self.reader.choice_or("output", SoftMaxOutput::All)?;
         self.generator_if(matches!(output, SoftMaxOutput::Prob | SoftMaxOutput::ProbIndicator))
+    }
+
+    fn sphere(&mut self, variable: &Shape) -> Result<()> {
+        let len =
+            |name| Ok(self.reader.get(name).map(Stated::numbers).transpose()?.map(|all| all.values().len()));
+        let is_target = self.reader.choice_or("input_space", InputSpace::Auto)? == InputSpace::Target;
+        let by_input = (variable.size() > 1).then(|| variable.size() + usize::from(!is_target));
+        let by_noise = len("noise")?.filter(|&tangents| tangents > 1).map(|tangents| tangents + 1);
+        let dimension = len("initializer")?.or(by_noise).or(by_input).unwrap_or(3);
+        self.reader.preset("dimension", Count::from(dimension));
+        Ok(())
     }
 
     fn one_hot(&mut self) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Checks what each function takes, and settles the shape of what it gives.
 
+use super::memories;
 use crate::document::Setting;
 use crate::error::Result;
 use crate::graph::Function;
-use crate::library::{Combination, FunctionKind as Kind, MatrixOperation, OneHotMode, SoftMaxOutput};
+use crate::library::{
+    Combination, FunctionKind as Kind, InputSpace, MatrixOperation, OneHotMode, SoftMaxOutput,
+};
 use crate::resolve::Resolver;
 use crate::schema::{Content, Reader, Stated};
 use crate::{Numbers, limits};
@@ -35,10 +38,10 @@ pub(super) fn of(kind: Kind, reader: &Reader, input: Vec<usize>) -> Result<Funct
 }
 
 #[derive(Clone, Copy)]
-struct Shapes<'a> {
+pub(super) struct Shapes<'a> {
     kind: Kind,
-    reader: &'a Reader,
-    input: &'a [usize],
+    pub reader: &'a Reader,
+    pub input: &'a [usize],
 }
 
 impl Shapes<'_> {
@@ -68,6 +71,11 @@ impl Shapes<'_> {
             Kind::DriftDiffusionIntegrator => vec![self.single()?, self.len_of("non_decision_time")?],
             Kind::OrnsteinUhlenbeckIntegrator => vec![total; 2],
             Kind::FitzHughNagumoIntegrator => vec![total; 3],
+            Kind::DriftOnASphereIntegrator => vec![self.sphere()?],
+            Kind::Buffer => vec![total; memories::capacity(reader, total)?],
+            Kind::DictionaryMemory => self.dictionary()?,
+            Kind::ContentAddressableMemory => self.content_addressable()?,
+            Kind::MatrixMemory => self.matrix_memory()?,
             _ => input.to_vec(),
         })
     }
@@ -82,7 +90,7 @@ impl Shapes<'_> {
         Ok(is_matrix.then(|| items.iter().map(|width| width * width).sum()))
     }
 
-    fn needs<T>(self, what: &str) -> Result<T> {
+    pub(super) fn needs<T>(self, what: &str) -> Result<T> {
         let Shapes { kind, reader, input } = self;
         Err(reader.error(format!("{} needs {what}, not input ports of sizes {input:?}", kind.name())))
     }
@@ -100,7 +108,7 @@ impl Shapes<'_> {
         }
     }
 
-    fn stated(self, name: &str) -> Result<Option<Numbers>> {
+    pub(super) fn stated(self, name: &str) -> Result<Option<Numbers>> {
         self.reader.get(name).map(Stated::numbers).transpose()
     }
 
@@ -110,7 +118,7 @@ impl Shapes<'_> {
     }
 
     /// Refuses a parameter that has neither one number nor `len`.
-    fn require_one_or(self, name: &str, len: usize, each: &str) -> Result<()> {
+    pub(super) fn require_one_or(self, name: &str, len: usize, each: &str) -> Result<()> {
         match self.len_of(name)? {
             found if found == 1 || found == len => Ok(()),
             found => Err(self
@@ -171,6 +179,27 @@ impl Shapes<'_> {
             MatrixOperation::L0 => {
                 Err(self.reader.part("matrix").error("must be one row, one column or square for L0"))
             }
+        }
+    }
+
+    /// The dimension.
+    fn sphere(self) -> Result<usize> {
+        let dimension = self.reader.part("dimension").count(2, limits::UNITS as u64)? as usize;
+        self.require_one_or("noise", dimension - 1, "tangents")?;
+        for name in ["initializer", "drift_dir"] {
+            let is_direction = |all: &[f64]| all.len() == dimension && all.iter().any(|&x| x != 0.0);
+            if self.stated(name)?.is_some_and(|vector| !is_direction(vector.values())) {
+                return Err(self.reader.part(name).error(format!("must be {dimension} numbers, not all 0")));
+            }
+        }
+        let sizes = match self.reader.choice_or("input_space", InputSpace::Auto)? {
+            InputSpace::Auto => vec![1, dimension - 1, dimension],
+            InputSpace::Tangent => vec![1, dimension - 1],
+            InputSpace::Target => vec![1, dimension],
+        };
+        match sizes.contains(&self.input.iter().sum()) {
+            true => Ok(dimension),
+            false => self.needs(&format!("an input with one of the sizes {sizes:?}")),
         }
     }
 

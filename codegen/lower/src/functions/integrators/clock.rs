@@ -10,22 +10,22 @@ const TIME: &str = "previous_time";
 /// Steps that are not yet in `previous_time`.
 const STEPS: &str = "steps";
 
-/// Declares a time with as many numbers as the parameter `start`.
-pub(super) fn declare(state: &mut Declarations, start: &str) {
+/// Declares a time with as many numbers as the parameter `start`, or one.
+pub(super) fn declare(state: &mut Declarations, start: Option<&str>) {
     let (graph, id) = (state.graph, state.id);
     let parameter = |name: &str| match graph[id].fields.get(name) {
         Some(&Entry::Parameter(parameter)) => Some(&graph[parameter]),
         _ => None,
     };
-    state.reals(TIME, parameter(start).map_or(1, |start| start.value.values().len()));
+    state.reals(TIME, start.and_then(parameter).map_or(1, |start| start.value.values().len()));
     // A running sum of thousands of steps drifts in f32, so they are counted, if all are alike.
     if state.m.real() == Type::F32 && parameter("time_step_size").is_some_and(|dt| dt.modulators.is_empty()) {
         state.count(STEPS);
     }
 }
 
-pub(super) fn reset(site: Site, start: &str) {
-    site.state(TIME).write(&site.m, &site.parameter(start));
+pub(super) fn reset(site: Site, start: &Vector) {
+    site.state(TIME).write(&site.m, start);
     site.slot(STEPS).into_iter().for_each(|steps| steps.now.set(&site.m, 0));
 }
 

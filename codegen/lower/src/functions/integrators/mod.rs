@@ -3,6 +3,7 @@
 mod clock;
 pub(super) mod dual_adaptive;
 pub(super) mod fitzhugh_nagumo;
+pub(super) mod sphere;
 
 use psyforge_builtins::Vector;
 use psyforge_core::graph::Function;
@@ -34,20 +35,26 @@ fn start_time(kind: Kind) -> Option<&'static str> {
 }
 
 pub(super) fn declare_state(function: &Function, state: &mut Declarations) {
+    if function.kind == Kind::DriftOnASphereIntegrator {
+        return sphere::declare_state(function, state);
+    }
     for (name, _) in variables(function.kind) {
         state.reals(name, function.input.iter().sum());
     }
-    start_time(function.kind).into_iter().for_each(|start| clock::declare(state, start));
+    start_time(function.kind).into_iter().for_each(|start| clock::declare(state, Some(start)));
 }
 
 pub(super) fn reset(f: &Body) -> Vector {
     let (site, m, kind) = (f.site, f.site.m, f.function.kind);
+    if kind == Kind::DriftOnASphereIntegrator {
+        return sphere::reset(site);
+    }
     for (name, start) in variables(kind) {
         // Only interactive activation may lack its initialiser.
         let start = site.optional(start).unwrap_or_else(|| site.parameter("rest"));
         site.state(name).write(&m, &f.each_with([start], |_, [start]| start));
     }
-    start_time(kind).into_iter().for_each(|start| clock::reset(site, start));
+    start_time(kind).into_iter().for_each(|start| clock::reset(site, &site.parameter(start)));
     match kind {
         Kind::DualAdaptiveIntegrator => dual_adaptive::value(f),
         Kind::DriftDiffusionIntegrator => diffusion_state(site),

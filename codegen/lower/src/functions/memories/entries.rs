@@ -1,0 +1,99 @@
+//! A list of entries in storage of a fixed size, the oldest first. The unused room holds zeros.
+
+use psyforge_builtins::{Place, Vector};
+use psyforge_core::graph::{Entry, Function};
+use psyforge_ir::Value;
+
+use crate::context::{Declarations, Site};
+use crate::functions::Body;
+use crate::numeric::for_below;
+
+const ENTRIES: &str = "entries";
+const COUNT: &str = "entry_count";
+/// A memory has one of these fields, which says how many entries it has room for.
+const CAPACITIES: [&str; 3] = ["max_entries", "history", "capacity"];
+
+pub(super) fn declare_state(function: &Function, state: &mut Declarations) {
+    let fields = &state.graph[state.id].fields;
+    let capacity = CAPACITIES.iter().find_map(|&name| match fields.get(name) {
+        Some(&Entry::Count(capacity)) => Some(capacity),
+        _ => None,
+    });
+    state.reals(ENTRIES, capacity.unwrap_or(1) * function.input.iter().sum::<usize>());
+    state.count(COUNT);
+}
+
+pub(super) struct Entries<'a> {
+    site: Site<'a>,
+    numbers: Place,
+    count: Place,
+    pub width: usize,
+    pub capacity: usize,
+}
+
+impl<'a> Entries<'a> {
+    pub(super) fn of(f: &Body<'a>) -> Entries<'a> {
+        let site = f.site;
+        let capacity = CAPACITIES.iter().find_map(|name| site.count(name)).unwrap_or(1);
+        Entries {
+            site,
+            numbers: site.state(ENTRIES),
+            count: site.state(COUNT),
+            width: f.input.len(),
+            capacity,
+        }
+    }
+
+    /// How many there are, as an `i32`. A count that was set from outside cannot exceed the room.
+    pub(super) fn len(&self) -> Value {
+        self.site.m.min(self.count.get(&self.site.m), self.capacity)
+    }
+
+    pub(super) fn is_full(&self) -> Value {
+        self.site.m.eq(self.len(), self.capacity)
+    }
+
+    /// All the room, valid until the next change.
+    pub(super) fn all(&self) -> Vector {
+        self.numbers.view(&self.site.m)
+    }
+
+    /// One entry, valid until it changes.
+    pub(super) fn get(&self, index: Value) -> Vector {
+        let m = self.site.m;
+        self.numbers.view_at(&m, m.mul(index, self.width), self.width)
+    }
+
+    pub(super) fn set(&self, index: Value, entry: &Vector) {
+        let m = self.site.m;
+        self.numbers.write_at(&m, m.mul(index, self.width), entry);
+    }
+
+    /// Runs `body` with the index of each entry.
+    pub(super) fn for_each(&self, body: impl FnOnce(Value)) {
+        for_below(&self.site.m, self.len(), body);
+    }
+
+    /// Adds an entry, and forgets the oldest if there is no room.
+    pub(super) fn push(&self, entry: &Vector) {
+        let (m, last) = (self.site.m, self.capacity - 1);
+        m.when(self.is_full(), || {
+            m.for_each(last as u32, |index| self.set(index, &self.get(m.add(index, 1))))
+        });
+        let index = m.min(self.len(), last);
+        self.set(index, entry);
+        self.count.set(&m, m.add(index, 1));
+    }
+
+    /// Forgets everything, and then lets `store` have each row of the `initializer`.
+    pub(super) fn refill(&self, store: impl FnOnce(&Vector)) {
+        let m = self.site.m;
+        self.numbers.write(&m, &Vector::scalar(m.number(0.0)));
+        self.count.set(&m, 0);
+        let Some(rows) = self.site.optional("initializer") else { return };
+        m.for_each((rows.len() / self.width) as u32, |row| {
+            let start = m.mul(row, self.width);
+            store(&Vector::generate(&m, self.width, |unit| rows.element(&m, m.add(start, unit))));
+        });
+    }
+}
