@@ -29,6 +29,18 @@ fn find(program: &Program, test: impl Fn(&Stmt) -> bool) -> Vec<&Stmt> {
 }
 
 #[test]
+fn a_bool_that_became_a_number_is_tested_as_it_was() {
+    let casts_left = |compared_with: f64| {
+        let simple = simplified(|b, _, out| {
+            let number = b.convert(b.lt(b.item(), 3), Type::F64);
+            b.when(b.ne(number, compared_with), || b.store(out, b.item(), 1u32));
+        });
+        find(&simple, |stmt| matches!(stmt, Stmt::Let(_, Expr::Cast(..)))).len()
+    };
+    assert_eq!([0.0, 1.0].map(casts_left), [0, 1]);
+}
+
+#[test]
 fn a_known_phase_folds_through_calls_and_nested_branches() {
     let simple = simplified(|b, input, out| {
         let (phase, x) = (b.var("phase", Type::I32), b.local("x", b.item()));

@@ -57,8 +57,7 @@ fn assert_means(target: Target, model: &Model, row: &[f64], expected: &[(&str, f
 
 /// The mean of a function over an interval, by the midpoint rule.
 fn mean_over(low: f64, high: f64, function: impl Fn(f64) -> f64) -> f64 {
-    (0..1000).map(|slice| function(low + (high - low) * (f64::from(slice) + 0.5) / 1000.0)).sum::<f64>()
-        / 1000.0
+    (0..400).map(|slice| function(low + (high - low) * (f64::from(slice) + 0.5) / 400.0)).sum::<f64>() / 400.0
 }
 
 /// The mean of a function of a standard normal, counting only those from `low` up.

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::edit::{emit_all, walk};
-use crate::{Access, Block, Builder, Expr, Map, Memory, Program, Stmt, Temp, Type, Value, Var};
+use crate::{
+    Access, BinaryOp, Block, Builder, CastOp, Expr, Map, Memory, Program, Stmt, Temp, Type, Value, Var,
+};
 
 /// Copies a program through a [`Builder`], using what is known at each statement.
 pub(super) fn forward(program: &Program) -> Program {
@@ -24,6 +26,7 @@ pub(super) fn forward(program: &Program) -> Program {
         available: HashMap::new(),
         available_order: Vec::new(),
         assumed: HashMap::new(),
+        truths: HashMap::new(),
     };
     forward.block(&program.body);
     b.finish()
@@ -45,6 +48,8 @@ struct Forward<'a> {
     available_order: Vec<(Type, Expr)>,
     /// The conditions of the enclosing branches.
     assumed: HashMap<Value, bool>,
+    /// The bool behind each number that was converted from one.
+    truths: HashMap<Value, Value>,
 }
 
 impl Forward<'_> {
@@ -96,6 +101,11 @@ impl Forward<'_> {
         let expr = expr.map_operands(|value| self.value(value));
         let is_pure = match expr {
             Expr::Get(var) => return self.get(var),
+            Expr::Binary(BinaryOp::Ne, number, zero)
+                if zero == Value::number(zero.ty(), 0.0) && self.truths.contains_key(&number) =>
+            {
+                return self.truths[&number];
+            }
             Expr::Load(Memory::Buffer(buffer), _) => self.program.buffer(buffer).access != Access::Write,
             Expr::Load(Memory::Array(_), _) | Expr::Increment(..) | Expr::Count(_) => false,
             _ => true,
@@ -104,6 +114,11 @@ impl Forward<'_> {
             return value;
         }
         let value = self.b.compute(ty, expr);
+        if let Expr::Cast(CastOp::Convert, truth) = expr
+            && truth.ty() == Type::Bool
+        {
+            self.truths.insert(value, truth);
+        }
         if is_pure {
             self.available.insert((ty, expr), value);
             self.available_order.push((ty, expr));

@@ -97,7 +97,8 @@ impl Resolver {
     }
 }
 
-/// Time is a count of steps, since a running sum of thousands drifts in `f32`.
+/// Time is a count of steps, since a running sum of thousands drifts in `f32`. A step is arranged so that little
+/// of it waits for the last, and so that a leak of 0 folds away.
 fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool) -> UserDefinedFunction {
     let Boundary { offset, undecided, choice, evidence } = boundary;
     let now = format!("t = steps * time_step_size; bound = {bound}");
@@ -130,8 +131,8 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
             {last}"
         ))
         .update(
-            "x += (rate * variable[0] + drift_shift - leak * x) * time_step_size
-            x += noise * sqrt(time_step_size) * normal(len(x))
+            "push = (rate * variable[0] + drift_shift) * time_step_size
+            x = x * (1 - leak * time_step_size) + (push + noise * sqrt(time_step_size) * normal(len(x)))
             steps += 1",
         )
         .finished_when(format!("{now}; not ({undecided}) {out_of_time}"))
