@@ -14,6 +14,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Brown and Heathcote (2008), Cognitive Psychology 57, 153-178",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model, with times in seconds. Its numbers are typical ones, and no fit from the paper.

@@ -11,6 +11,7 @@ pub struct Entry {
     pub(crate) citation: &'static str,
     pub(crate) model: fn() -> Result<Model, ModelError>,
     pub(crate) inputs: fn() -> Inputs,
+    pub(crate) learns: bool,
 }
 
 impl Entry {
@@ -38,6 +39,11 @@ impl Entry {
     pub fn inputs(&self) -> Inputs {
         (self.inputs)()
     }
+
+    /// Whether it is meant to run with learning on.
+    pub fn learns(&self) -> bool {
+        self.learns
+    }
 }
 
 /// Every model, the simplest first.
@@ -45,6 +51,7 @@ pub fn all() -> &'static [Entry] {
     &[
         crate::ddm::ENTRY,
         crate::ddm_philox::ENTRY,
+        crate::ddm_analytic::ENTRY,
         crate::full_diffusion::ENTRY,
         crate::collapsing_bounds::ENTRY,
         crate::leaky_diffusion::ENTRY,
@@ -53,10 +60,15 @@ pub fn all() -> &'static [Entry] {
         crate::lca::ENTRY,
         crate::stroop_botvinick::ENTRY,
         crate::necker::ENTRY,
+        crate::multirate::ENTRY,
         crate::nested_gating::ENTRY,
+        crate::episodic_memory::ENTRY,
+        crate::xor_backprop::ENTRY,
+        crate::lc_gilzenrat::ENTRY,
         crate::stability_flexibility::ENTRY,
         crate::predator_prey::ENTRY,
         crate::evc_stroop_single::ENTRY,
+        crate::evc_stroop::ENTRY,
     ]
 }
 

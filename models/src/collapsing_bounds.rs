@@ -16,6 +16,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Hawkins, Forstmann, Wagenmakers, Ratcliff and Brown (2015), Journal of Neuroscience 35, 2476-2484",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model, with times in seconds. Its numbers are typical ones, and no fit from the paper.

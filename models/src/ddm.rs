@@ -17,6 +17,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Ratcliff (1978), Psychological Review 85, 59-108",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model, with steps of a millisecond.

@@ -15,6 +15,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Ratcliff (1978), Psychological Review 85, 59-108; Salmon, Moraes, Dror & Shaw (2011)",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model.

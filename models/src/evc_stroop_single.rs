@@ -22,12 +22,17 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Shenhav, Botvinick & Cohen (2013), Neuron 79, 217-240",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model.
 pub fn model() -> Result<Model, ModelError> {
+    controlled(0.0, controller())
+}
+
+pub(crate) fn controlled(noise: f64, controller: OptimizationControlMechanism) -> Result<Model, ModelError> {
     let perception =
-        GaussianDistort::new().variance(0.0).seed(71).random_state(RandomState::new().position(16));
+        GaussianDistort::new().variance(noise).seed(71).random_state(RandomState::new().position(16));
     let decision = DDM::new("decision")
         .function(DriftDiffusionAnalytical::new().threshold(1.0).noise(0.5).non_decision_time(0.45))
         .output_ports(["DECISION_VARIABLE", "RESPONSE_TIME", "PROBABILITY_UPPER_THRESHOLD"])
@@ -43,12 +48,12 @@ pub fn model() -> Result<Model, ModelError> {
         .node(reward_rate)
         .pathway(["colour", "percept", "decision"])
         .projection(MappingProjection::new("word", "percept").name("word_leak").matrix([[0.4]]))
-        .controller(controller())
+        .controller(controller)
         .controller_mode(ControllerMode::Before)
         .build()
 }
 
-fn controller() -> OptimizationControlMechanism {
+pub(crate) fn controller() -> OptimizationControlMechanism {
     let effort = ControlSignal::new("colour_gain", ["colour.slope"])
         .allocation_samples([0.6, 1.0, 1.4, 1.8, 2.2])
         .intensity_cost_function(Exponential::new().scale(0.25));

@@ -16,6 +16,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Ratcliff and Tuerlinckx (2002), Psychonomic Bulletin & Review 9, 438-481",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model, with times in seconds. Its numbers are typical ones, and no fit from the paper.

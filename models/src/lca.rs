@@ -20,6 +20,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Usher & McClelland (2001), Psychological Review 108, 550-592",
     model,
     inputs,
+    learns: false,
 };
 
 const OPTIONS: usize = 4;

@@ -16,6 +16,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Busemeyer and Townsend (1993), Psychological Review 100, 432-459",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model, with times in seconds. Its numbers are typical ones, and no fit from the paper.

@@ -15,17 +15,23 @@
 pub mod ballistic_accumulators;
 pub mod collapsing_bounds;
 pub mod ddm;
+pub mod ddm_analytic;
 pub mod ddm_philox;
+pub mod episodic_memory;
+pub mod evc_stroop;
 pub mod evc_stroop_single;
 pub mod full_diffusion;
+pub mod lc_gilzenrat;
 pub mod lca;
 pub mod leaky_diffusion;
+pub mod multirate;
 pub mod necker;
 pub mod nested_gating;
 pub mod predator_prey;
 pub mod racing_diffusion;
 pub mod stability_flexibility;
 pub mod stroop_botvinick;
+pub mod xor_backprop;
 
 mod catalogue;
 mod stimuli;

@@ -21,6 +21,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Rumelhart, Smolensky, McClelland & Hinton (1986), Parallel Distributed Processing 2, ch. 14",
     model,
     inputs,
+    learns: false,
 };
 
 /// A unit's number has a bit for each axis of the cube, and one for the view.

@@ -22,6 +22,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Braver & Cohen (2000), Attention and Performance XVIII",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model.

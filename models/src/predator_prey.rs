@@ -22,6 +22,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Vesely et al. (2022), Distill: domain-specific compilation for cognitive models, CGO",
     model,
     inputs,
+    learns: false,
 };
 
 const ACTORS: [&str; 3] = ["player", "predator", "prey"];

@@ -14,6 +14,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Tillman, Van Zandt and Logan (2020), Psychonomic Bulletin & Review 27, 911-936",
     model,
     inputs,
+    learns: false,
 };
 
 /// The model, with times in seconds. Its numbers are typical ones, and no fit from the paper.

@@ -23,6 +23,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Musslick, Bizyaeva, Agaron, Leonard & Cohen (2019), Proc. Cognitive Science Society",
     model,
     inputs,
+    learns: false,
 };
 
 const SECONDS_PER_STEP: f64 = 0.01;

@@ -24,7 +24,16 @@ impl Sampler {
         reach: f64,
         trials: usize,
     ) -> Vec<[f64; UNITS]> {
-        (0..trials).map(|_| std::array::from_fn(|_| self.uniform(reach))).collect()
+        self.rows_between(-reach, reach, trials)
+    }
+
+    pub(crate) fn rows_between<const UNITS: usize>(
+        &mut self,
+        low: f64,
+        high: f64,
+        rows: usize,
+    ) -> Vec<[f64; UNITS]> {
+        (0..rows).map(|_| std::array::from_fn(|_| self.uniform(low, high))).collect()
     }
 
     /// Marsaglia's polar method.
@@ -33,7 +42,7 @@ impl Sampler {
             return kept;
         }
         loop {
-            let (x, y) = (self.uniform(1.0), self.uniform(1.0));
+            let (x, y) = (self.uniform(-1.0, 1.0), self.uniform(-1.0, 1.0));
             let square = x * x + y * y;
             if square > 0.0 && square < 1.0 {
                 // The platform's own logarithm could change the last digit from one machine to the next.
@@ -53,13 +62,13 @@ impl Sampler {
         order
     }
 
-    fn uniform(&mut self, reach: f64) -> f64 {
+    pub(crate) fn uniform(&mut self, least: f64, most: f64) -> f64 {
         let (high, low) = (self.words.next_u32() >> 5, self.words.next_u32() >> 6);
         let fraction = (u64::from(high) << 26 | u64::from(low)) as f64 / (1u64 << 53) as f64;
-        2.0 * reach * fraction - reach
+        least + (most - least) * fraction
     }
 
-    fn at_most(&mut self, most: u32) -> u32 {
+    pub(crate) fn at_most(&mut self, most: u32) -> u32 {
         loop {
             let candidate = self.words.next_u32() & u32::MAX >> most.leading_zeros();
             if candidate <= most {

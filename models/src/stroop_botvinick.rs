@@ -22,6 +22,7 @@ pub(crate) const ENTRY: Entry = Entry {
     citation: "Botvinick, Braver, Barch, Carter & Cohen (2001), Psychological Review 108, 624-652",
     model,
     inputs,
+    learns: false,
 };
 
 /// Two colours, and a neutral stimulus that has no response.

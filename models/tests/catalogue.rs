@@ -53,7 +53,7 @@ fn every_model_folder_is_in_the_catalogue() {
 fn the_predator_prey_grid_takes_any_size() {
     let points = |levels| {
         let model = predator_prey::with_levels(levels)?;
-        Ok::<_, psyforge_core::ModelError>(model.graph().top().controller.as_ref().unwrap().points)
+        Ok::<_, psyforge_core::ModelError>(model.graph().searches().next().unwrap().points)
     };
     assert_eq!([1, 100, 300].map(points), [Ok(1), Ok(1_000_000), Ok(27_000_000)]);
     assert_eq!(points(0).unwrap_err().subject(), "attention.player_variance.allocation_samples");

@@ -33,7 +33,41 @@ struct Port {
 struct Published {
     tolerance: Tolerance,
     results: Vec<Vec<Vec<f64>>>,
-    facts: Searches,
+    facts: Facts,
+    ill_conditioned: Option<IllConditioned>,
+}
+
+#[derive(Deserialize)]
+struct Facts {
+    #[serde(flatten)]
+    searches: Searches,
+    #[serde(default)]
+    final_matrices: BTreeMap<String, Vec<Vec<f64>>>,
+}
+
+/// Results of one unit whose later digits are rounding error, in PsyNeuLink too.
+#[derive(Deserialize)]
+struct IllConditioned {
+    trials: Vec<usize>,
+    outputs: Vec<usize>,
+    atol: f64,
+}
+
+impl IllConditioned {
+    /// Checks them, and takes them out of any further comparison.
+    fn settle(&self, run: &RunResults, expected: &mut [Vec<Vec<f64>>]) {
+        for (&trial, &output) in
+            self.trials.iter().flat_map(|trial| self.outputs.iter().map(move |output| (trial, output)))
+        {
+            let (got, expected) =
+                (run.values[[trial, run.outputs()[output].columns.start]], &mut expected[trial][output][0]);
+            assert!(
+                (got - *expected).abs() <= self.atol,
+                "trial {trial}, output {output}: {got}, not {expected}"
+            );
+            *expected = got;
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -77,11 +111,21 @@ impl Case {
         match self {
             Case::Published(entry) => {
                 let text = fs::read_to_string(format!("tests/reference/{}.json", entry.name()))?;
-                let Published { tolerance, results, facts } = serde_json::from_str(&text)?;
-                let model = entry.model()?;
-                let run = target.compile(&model)?.run(&entry.inputs())?;
+                let Published { tolerance, mut results, facts, ill_conditioned } =
+                    serde_json::from_str(&text)?;
+                let (model, job) = (entry.model()?, Run::new(entry.inputs()).learn(entry.learns()));
+                let run = target.compile(&model)?.run_with(&job)?;
                 compare_structure(&model, &run, &serde_json::from_str(&text)?);
-                compare(target, tolerance, "", &run, &results, &facts);
+                ill_conditioned.iter().for_each(|numbers| numbers.settle(&run, &mut results));
+                compare(target, tolerance, "", &run, &results, &facts.searches);
+                for (projection, expected) in &facts.final_matrices {
+                    // PsyNeuLink's `matrix` lacks the last trial's change until the projection next runs.
+                    let mut simulator = target.compile(&model)?;
+                    simulator.run_with(&job.clone().trials(results.len() - 1))?;
+                    let learnt = simulator.learnt_model()?;
+                    let matrix = learnt.get(&format!("{projection}.matrix"))?;
+                    target.assert_within(tolerance, projection, matrix.values(), &expected.concat());
+                }
             }
             Case::Small(name) => {
                 let text = fs::read_to_string(format!("tests/cases/{name}.json"))?;

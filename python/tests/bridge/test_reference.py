@@ -22,7 +22,7 @@ import psyforge as pf
 FOLDER = Path(os.environ.get("PSYFORGE_REFERENCE", Path(__file__).parents[4] / "shared" / "reference"))
 MODELS = """
     ddm ddm_philox ddm_analytic lca stroop_botvinick necker nested_gating multirate stability_flexibility
-    predator_prey evc_stroop_single
+    predator_prey evc_stroop_single evc_stroop lc_gilzenrat episodic_memory xor_backprop
 """.split()  # noqa: SIM905
 
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"there are no reference scripts in {FOLDER}")
@@ -49,38 +49,32 @@ def assert_matches(name, got):
 @pytest.mark.parametrize("name", MODELS)
 def test_directly_from_a_file_through_the_command_and_accelerated(name, build, tmp_path):
     composition, inputs = build(name)
+    method = "learn" if getattr(sys.modules[name], "LEARN", False) else "run"
     model = pf.from_psyneulink(composition)
-    assert_matches(name, model.compile().run(inputs).values)
+    assert_matches(name, getattr(model.compile(), method)(inputs).values)
 
     for file in (tmp_path / "model.json", tmp_path / "model.toml"):
         model.save(file)
-        assert_matches(name, pf.load(file).compile().run(inputs).values)
+        assert_matches(name, getattr(pf.load(file).compile(), method)(inputs).values)
 
     rows = tmp_path / "inputs.json"
     rows.write_text(json.dumps({node.name: np.asarray(values).tolist() for node, values in inputs.items()}))
     command = [sys.executable, "-m", "psyforge", "run", file, "--inputs", rows]
+    command += ["--learn"] if method == "learn" else []
     table = list(
         csv.reader(io.StringIO(subprocess.run(command, capture_output=True, text=True, check=True).stdout))
     )
     assert_matches(name, np.array(table[1:], dtype=float)[:, 1:])
 
     with pf.accelerate():
-        composition.run(inputs, execution_mode=pnl.ExecutionMode.LLVMRun)
+        getattr(composition, method)(inputs, execution_mode=pnl.ExecutionMode.LLVMRun)
     assert_matches(name, np.array([np.concatenate(trial) for trial in composition.results]))
 
 
-@pytest.mark.parametrize("name", ["predator_prey", "evc_stroop_single"])
+@pytest.mark.parametrize("name", ["predator_prey", "evc_stroop_single", "evc_stroop"])
 def test_python_mode_with_a_compiled_search(name, build, accelerated):
     composition, inputs = build(name)
     composition.controller.comp_execution_mode = "LLVM"
     composition.run(inputs)
     assert_matches(name, np.array([np.concatenate(trial) for trial in composition.results]))
     assert accelerated.compilations == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "feature"), [("lc_gilzenrat", "LCControlMechanism"), ("evc_stroop", "num_estimates")]
-)
-def test_the_others_are_refused_by_name(name, feature, build):
-    with pytest.raises(pf.Unsupported, match=feature):
-        pf.from_psyneulink(build(name)[0])
