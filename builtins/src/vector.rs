@@ -10,7 +10,7 @@ pub const UNROLL_LIMIT: usize = 16;
 /// An immutable sequence of values of one type.
 ///
 /// Like a [`Value`], it may be used only within the block that made it. Reductions take the elements
-/// in index order, so unrolled and looped code give the same bits. Mismatched lengths, and reductions
+/// in a fixed order, so unrolled and looped code give the same bits. Mismatched lengths, and reductions
 /// of an empty vector, are bugs in the caller, and panic.
 #[derive(Clone, Debug)]
 pub struct Vector {
@@ -188,6 +188,22 @@ impl Vector {
     /// The sum of the elements.
     pub fn sum(&self, b: &Builder) -> Value {
         self.reduce(b, |total, x| b.add(total, x))
+    }
+
+    /// The sum in eight interleaved parts, which up to 128 elements has the very bits of NumPy's.
+    pub fn interleaved_sum(&self, b: &Builder) -> Value {
+        const PARTS: usize = 8;
+        if self.len < PARTS {
+            return self.sum(b);
+        }
+        let (source, rounds) = (self.indexable(b), self.len / PARTS);
+        let [p0, p1, p2, p3, p4, p5, p6, p7] = std::array::from_fn(|part| {
+            let add =
+                |total, round| b.add(total, source.element(b, b.add(b.mul(round, PARTS), PARTS + part)));
+            fold_indices(b, rounds - 1, source.element(b, part), add)
+        });
+        let whole = b.add(b.add(b.add(p0, p1), b.add(p2, p3)), b.add(b.add(p4, p5), b.add(p6, p7)));
+        source.slice(b, rounds * PARTS, self.len % PARTS).fold(b, whole, |total, x| b.add(total, x))
     }
 
     /// The product of the elements.

@@ -7,6 +7,9 @@ use psyforge_lower::abi::{self, Buffers};
 use crate::kernels::{self, Purpose, download, download_words};
 use crate::{Error, Result, Rows, Simulator};
 
+/// All rows are on the device at once, and a Jacobian grows with the square of a layer.
+const MOST_NUMBERS: usize = 1 << 28;
+
 /// What to compute of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -39,8 +42,10 @@ impl Simulator {
                 "the input to `{path}` in trial {index} has {len} numbers, but needs {takes}"
             )));
         }
-        if rows.len().max(1).saturating_mul(takes.max(gives)) > i32::MAX as usize {
-            return Err(Error::Argument("the rows or their results have too many numbers".into()));
+        if rows.len().max(1).saturating_mul(takes.max(gives)) > MOST_NUMBERS {
+            return Err(Error::Argument(format!(
+                "the rows, and their results, can have at most {MOST_NUMBERS} numbers"
+            )));
         }
         let count = rows.len() as u32;
         let tag = match what {

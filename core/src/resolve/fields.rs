@@ -97,7 +97,7 @@ impl Resolver {
         for (index, item) in items.into_iter().enumerate() {
             let name = index.to_string();
             let item = Stated { path: stated.path.join(&name), ..item };
-            if let Setting::Text(_) | Setting::Table(_) = item.setting {
+            if let Setting::Table(_) = item.setting {
                 let distribution = self.distribution(&item, id, &[1])?;
                 self.enter(id, &name, Entry::Function(distribution));
             } else {

@@ -1,4 +1,4 @@
-"""Converts functions. Their fields have the same names on both sides, so the library's definitions drive it."""
+"""Converts functions, by the library's definitions: fields have the same names on both sides."""
 
 from __future__ import annotations
 

@@ -120,6 +120,15 @@ def test_numbers_that_are_not_finite_pass_as_in_numpy(kind, odd):
         np.testing.assert_allclose(compiled(function)(row), function(row))
 
 
+@pytest.mark.parametrize("metric", [pnl.COSINE, pnl.CORRELATION, pnl.DIFFERENCE])
+@pytest.mark.parametrize("size", [3, 9, 16, 101])
+def test_distances_that_decide_ties_have_the_bits_of_numpy(metric, size):
+    distance = pnl.Distance(np.zeros((2, size)), metric=metric)
+    for key, other in inputs_like(np.zeros((2, size)), 5):
+        for pair in ([key, other], [key, 5 * key]):
+            assert compiled(distance)(pair) == distance(pair)
+
+
 def test_costs_are_written_back():
     def make():
         duration = pnl.AdaptiveIntegrator(rate=0.3)
@@ -168,7 +177,9 @@ def test_a_matrix_memory(operation):
     for trial in trials:
         simulator.run({"store": [flat(trial)]})
         parameters = {pnl.OPERATION: getattr(transformfunctions, operation)}
-        expected = reference._function(pnl.convert_all_elements_to_np_array(trial), pnl.Context(), parameters)
+        expected = reference._function(
+            pnl.convert_all_elements_to_np_array(trial), pnl.Context(execution_id=None), parameters
+        )
         np.testing.assert_allclose(simulator.state["store.value"], flat(expected))
     with pytest.raises(pf.Unsupported, match="MatrixMemory"):
         pf.from_psyneulink(reference)

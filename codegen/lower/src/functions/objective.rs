@@ -47,22 +47,26 @@ pub(super) fn measure(site: Site, metric: Metric, a: &Vector, b: &Vector) -> Val
     let len = a.len();
     let gaps = || a.zip(&m, b, |x, y| m.abs(m.sub(x, y)));
     let nonzero = |x: Value| nonzero(&m, x, f64::EPSILON);
-    let unlikeness = |a: &Vector, b: &Vector| {
-        let lengths = m.mul(length(&m, a), length(&m, b));
-        m.sub(1.0, m.abs(m.div(a.dot(&m, b), nonzero(lengths))))
-    };
+    // These add as NumPy does, since the last bit decides which of two equally near entries a memory gives.
+    let total_gap = || gaps().interleaved_sum(&m);
+    let inner = |a: &Vector, b: &Vector| a.zip(&m, b, |x, y| m.mul(x, y)).interleaved_sum(&m);
+    let unlikeness =
+        |a: &Vector, b: &Vector, lengths| m.sub(1.0, m.abs(m.div(inner(a, b), nonzero(lengths))));
     let centred = |vector: &Vector| {
-        let centre = mean(&m, vector);
+        let centre = m.div(vector.interleaved_sum(&m), len);
         vector.map(&m, |x| m.sub(x, centre))
     };
     match metric {
-        Metric::Difference => per(gaps().sum(&m), len),
+        Metric::Difference => per(total_gap(), len),
         Metric::MaxAbsDiff => gaps().fold(&m, m.number(0.0), |largest, gap| maximum(m, largest, gap)),
-        Metric::NormedL0Similarity => per(m.sub(1.0, m.div(gaps().sum(&m), 4.0)), len),
+        Metric::NormedL0Similarity => per(m.sub(1.0, m.div(total_gap(), 4.0)), len),
         Metric::DotProduct => per(a.dot(&m, b), len),
         Metric::Euclidean => per(length(&m, &gaps()), len),
-        Metric::Cosine => unlikeness(a, b),
-        Metric::Correlation => unlikeness(&centred(a), &centred(b)),
+        Metric::Cosine => unlikeness(a, b, m.mul(m.sqrt(inner(a, a)), m.sqrt(inner(b, b)))),
+        Metric::Correlation => {
+            let (a, b) = (centred(a), centred(b));
+            unlikeness(&a, &b, m.sqrt(m.mul(inner(&a, &a), inner(&b, &b))))
+        }
         Metric::CrossEntropy => {
             per(m.neg(a.zip(&m, b, |x, y| m.mul(nonzero(x), m.log(nonzero(y)))).sum(&m)), len)
         }

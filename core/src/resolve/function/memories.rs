@@ -1,7 +1,9 @@
 //! The defaults and the shapes of memories.
 
+use super::MOST_NUMBERS;
 use super::options::Options;
 use super::shapes::Shapes;
+use crate::Numbers;
 use crate::document::Setting;
 use crate::error::Result;
 use crate::expression::Shape;
@@ -9,7 +11,6 @@ use crate::library::{
     Count, Distance, Function, MatrixOperation, MemoryOperation, Metric, OneHot, OneHotMode,
 };
 use crate::schema::{Reader, Stated};
-use crate::{Numbers, limits};
 
 const DEFAULT_CAPACITY: usize = 1000;
 
@@ -18,11 +19,8 @@ pub(super) fn capacity(reader: &Reader, width: usize) -> Result<usize> {
     let stated = ["max_entries", "history"].iter().find_map(|name| reader.get(name));
     let stated = stated.cloned().unwrap_or_else(|| reader.part("capacity"));
     match stated.size()? {
-        entries if entries * width <= 4 * limits::UNITS => Ok(entries),
-        _ => {
-            Err(stated
-                .error(format!("can be at most {} for entries of this size", 4 * limits::UNITS / width)))
-        }
+        entries if entries * width <= MOST_NUMBERS => Ok(entries),
+        _ => Err(stated.error(format!("can be at most {} for entries of this size", MOST_NUMBERS / width))),
     }
 }
 
@@ -88,8 +86,8 @@ impl Shapes<'_> {
 
     pub(super) fn matrix_memory(self) -> Result<Vec<usize>> {
         let [width, rows, 1] = *self.input else { return self.needs("a query, scores and one index") };
-        if width * rows > 4 * limits::UNITS {
-            return self.needs(&format!("a memory of at most {} numbers", 4 * limits::UNITS));
+        if width * rows > MOST_NUMBERS {
+            return self.needs(&format!("a memory of at most {MOST_NUMBERS} numbers"));
         }
         if self.stated("memory")?.is_some_and(|memory| memory.widths() != vec![width; rows]) {
             return Err(self

@@ -10,7 +10,11 @@ use crate::error::Result;
 use crate::expression::Shape;
 use crate::graph::{ComponentId, Function};
 use crate::library::FunctionKind as Kind;
+use crate::limits;
 use crate::schema::{Reader, Stated};
+
+/// The most numbers that a function may give or store.
+const MOST_NUMBERS: usize = 4 * limits::UNITS;
 
 /// A function whose fields are known, but not yet resolved.
 pub(super) struct Opened {

@@ -1,6 +1,6 @@
 //! Checks what each function takes, and settles the shape of what it gives.
 
-use super::memories;
+use super::{MOST_NUMBERS, memories};
 use crate::document::Setting;
 use crate::error::Result;
 use crate::graph::Function;
@@ -25,8 +25,8 @@ pub(super) fn of(kind: Kind, reader: &Reader, input: Vec<usize>) -> Result<Funct
         Kind::Rearrange => groups.iter().map(|group| group.iter().map(|&port| input[port]).sum()).collect(),
         _ => shapes.output()?,
     };
-    if output.iter().sum::<usize>() > 4 * limits::UNITS {
-        return Err(reader.error(format!("would give more than {} numbers", 4 * limits::UNITS)));
+    if output.iter().sum::<usize>() > MOST_NUMBERS {
+        return Err(reader.error(format!("would give more than {MOST_NUMBERS} numbers")));
     }
     let jacobian = shapes.jacobian_len()?;
     let function = plain(kind, input, output);
@@ -100,6 +100,14 @@ impl Shapes<'_> {
         if let [width] = *self.input { Ok(width) } else { self.needs("one vector") }
     }
 
+    /// The size of every input port.
+    fn common_width(self) -> Result<usize> {
+        match self.input {
+            [first, rest @ ..] if rest.iter().all(|width| width == first) => Ok(*first),
+            _ => self.needs("vectors of one size"),
+        }
+    }
+
     /// The size of both input ports.
     fn pair(self) -> Result<usize> {
         match *self.input {
@@ -137,10 +145,7 @@ impl Shapes<'_> {
     }
 
     fn linear_combination(self) -> Result<usize> {
-        let width = self.input.iter().copied().max().unwrap_or(1);
-        if self.input.iter().any(|&other| other != width && other != 1) {
-            return self.needs("vectors of one size");
-        }
+        let width = self.common_width()?;
         if self.reader.choice_or("operation", Combination::Sum)? == Combination::CrossEntropy {
             self.pair()?;
         }
@@ -165,13 +170,17 @@ impl Shapes<'_> {
     }
 
     fn matrix_transform(self) -> Result<Vec<usize>> {
-        let rows = self.input.first().copied().unwrap_or(1);
-        if self.input.iter().any(|&width| width != rows) {
-            return self.needs("vectors of one size");
-        }
+        let rows = self.common_width()?;
         let columns = self.stated("matrix")?.map_or(rows, |matrix| matrix.widths()[0]);
         Resolver::require_matrix(self.reader, rows, columns, "for its input")?;
-        match self.reader.choice_or("operation", MatrixOperation::DotProduct)? {
+        let operation = self.reader.choice_or("operation", MatrixOperation::DotProduct)?;
+        // The kernel makes a square matrix of its own for the identity, and for the gaps.
+        if rows * rows > MOST_NUMBERS
+            && (operation == MatrixOperation::L0 || self.reader.get("matrix").is_none())
+        {
+            return self.needs(&format!("at most {} units here", MOST_NUMBERS.isqrt()));
+        }
+        match operation {
             MatrixOperation::DotProduct => Ok(vec![columns; self.input.len()]),
             MatrixOperation::L0 if rows == columns || rows.min(columns) == 1 => {
                 self.single().map(|_| vec![rows.max(columns)])
