@@ -78,6 +78,8 @@ struct Small {
 #[derive(Deserialize)]
 struct SmallRun {
     inputs: serde_json::Value,
+    #[serde(default)]
+    learn: bool,
     results: Vec<Vec<Vec<f64>>>,
     #[serde(flatten)]
     searches: Searches,
@@ -134,8 +136,8 @@ impl Case {
                 assert!(!runs.is_empty());
                 let mut simulator = target.compile(&model)?;
                 for (number, expected) in runs.iter().enumerate() {
-                    let run =
-                        simulator.run(&psyforge_formats::inputs_from_json(&expected.inputs.to_string())?)?;
+                    let inputs = psyforge_formats::inputs_from_json(&expected.inputs.to_string())?;
+                    let run = simulator.run_with(&Run::new(inputs).learn(expected.learn))?;
                     compare_structure(&model, &run, &serde_json::from_str(&text)?);
                     compare(
                         target,

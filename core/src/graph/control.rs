@@ -29,7 +29,7 @@ pub struct Search {
     pub objective: PortId,
     /// The size of its grid.
     pub points: u64,
-    /// The composition that it simulates.
+    /// The controller's composition, which it simulates.
     pub simulated: CompositionId,
     /// The trials in each simulation.
     pub trials: u32,

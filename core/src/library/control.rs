@@ -82,8 +82,6 @@ component! {
         control_signals: List<ControlSignal>,
         /// Multiplicative by default.
         modulation: Modulation,
-        /// A nested composition to simulate, in place of the controller's own.
-        agent_rep: String,
         /// The inputs of the simulations that are not the trial's own.
         state_features: List<StateFeature>,
         /// The trials in each simulation, of which the last gives the outcome. Default 1.

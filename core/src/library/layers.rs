@@ -123,8 +123,8 @@ processing! { component,
 component! {
     /// A recurrent layer that settles twice in each call: with its input, and then with its target too.
     ///
-    /// Its input ports are `INPUT` and, with a `target_size`, `TARGET`. Its output ports are by default
-    /// `OUTPUT_ACTIVITY`, `CURRENT_ACTIVITY` and `ACTIVITY_DIFFERENCE`, which is the plus phase less the minus phase.
+    /// Its input ports are `INPUT` and, with a `target_size`, `TARGET`, which by default is `internal_only`.
+    /// Its output ports are by default `OUTPUT_ACTIVITY`, `CURRENT_ACTIVITY` and `ACTIVITY_DIFFERENCE`, which is the plus phase less the minus phase.
     ContrastiveHebbianMechanism(name: String, input_size: Count) {
         /// Units between those of the input and those of the target. Default 0.
         hidden_size: Count,

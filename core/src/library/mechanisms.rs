@@ -149,7 +149,7 @@ processing! { component,
     ///
     /// Its `function` is by default a [`SimpleIntegrator`](super::SimpleIntegrator) of rate 0.01, and its input is 1.
     TimerMechanism {
-        /// A timer function, by default a [`LinearTimer`](super::LinearTimer).
+        /// A timer function, by default a [`LinearTimer`](super::LinearTimer). Here it goes from 0 to 1 by default.
         trajectory: Function,
         /// While this is not 0, each step is followed by a reset. Default 0.
         reset: Numbers = parameter(0.0).scalar(),

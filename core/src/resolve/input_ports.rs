@@ -73,7 +73,10 @@ impl Resolver {
         self.input_names.add(reader.path.clone(), (id, 0));
         let mut ports: Vec<InputPort> = Vec::new();
         for (position, stated) in list.items().into_iter().enumerate() {
-            let port = stated.named_within(&reader.path)?.open(library::InputPort::DEFINITION)?;
+            let mut port = stated.named_within(&reader.path)?.open(library::InputPort::DEFINITION)?;
+            if kind == NodeKind::ContrastiveHebbianMechanism && position > 0 {
+                port.preset("internal_only", true);
+            }
             if ports.iter().any(|other| other.path == port.path) {
                 return Err(port.error("two input ports have this name"));
             }

@@ -90,7 +90,9 @@ impl Resolver {
             NodeKind::LCControlMechanism => mechanism.value.insert(0, mechanism.value[1]),
             NodeKind::TimerMechanism => {
                 let opened = function::open(&reader.part("trajectory"), Some(FunctionKind::LinearTimer))?;
-                let opened = opened.require(|kind| kind.name().ends_with("Timer"), "a timer function")?;
+                let mut opened = opened.require(|kind| kind.name().ends_with("Timer"), "a timer function")?;
+                opened.reader.preset("initial", Numbers::from(0.0));
+                opened.reader.preset("final", Numbers::from(1.0));
                 if self.add_function("trajectory", opened, component, &mechanism.value)? != units {
                     return Err(reader
                         .part("function")

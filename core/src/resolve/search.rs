@@ -7,7 +7,7 @@ use crate::document::Setting;
 use crate::error::Result;
 use crate::expression::Shape;
 use crate::graph::{
-    ComponentId, CompositionId, Entry, Estimates, Feature, FeatureSource, Mechanism, MechanismId, Node,
+    ComponentId, CompositionId, Entry, Estimates, Feature, FeatureSource, Mechanism, MechanismId,
     ParameterId, PortId, Search, Signal,
 };
 use crate::library::{ControlSignal, FunctionKind, NodeKind, NoiseStreamPolicy, StateFeature};
@@ -28,14 +28,8 @@ impl Resolver {
                 outcome.error(format!("must give one number, but `{}` has {}", port.path, port.width))
             );
         }
-        let (simulated, whole) = match reader.get("agent_rep") {
-            None => (CompositionId(self.graph.compositions.len()), scope.component),
-            Some(stated) => match scope.nodes[scope.node(stated)?] {
-                Node::Composition(id) => (id, self.graph[id].component),
-                Node::Mechanism(_) => return Err(stated.error("must be a nested composition")),
-            },
-        };
-        let seeds = self.seeds_within(whole);
+        let (simulated, seeds) =
+            (CompositionId(self.graph.compositions.len()), self.seeds_within(scope.component));
 
         let component = self.declare(reader, Some(scope.component));
         let mechanism = MechanismId(self.graph.mechanisms.len());

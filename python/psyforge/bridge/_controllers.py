@@ -13,7 +13,7 @@ from psyforge.bridge._estimates import samples
 from psyforge.bridge._functions import part
 from psyforge.bridge._interfaces import Interfaces, is_plain
 from psyforge.bridge._mechanisms import mechanism, signals
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell, time_scale_name
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, time_scale_name
 
 _COVERED = """
     agent_rep comp_execution_mode initial_seed modulation objective_mechanism outcome_input_ports_option
@@ -81,10 +81,8 @@ def _searching(
     if reader.value(live.function, "max_iterations") is not None:
         reader.refuse(path, "`max_iterations`")
     table: Table = {"name": live.name, "objective_mechanism": _objective(reader, interfaces, live, scope)}
-    if whole and any(live.agent_rep is node for node in composition.nodes):
-        table["agent_rep"] = spell((live.agent_rep.name,))
-    elif live.agent_rep is not composition:
-        reader.refuse(path, "this `agent_rep`")
+    if live.agent_rep is not composition:
+        reader.refuse(path, "an `agent_rep` other than its own composition")
     if (trials := reader.value(live, "num_trials_per_estimate")) not in (None, 1):
         table["num_trials_per_estimate"] = int(trials)
 

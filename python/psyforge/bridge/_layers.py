@@ -9,8 +9,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import _state
-from psyforge.bridge._functions import part
-from psyforge.bridge._functions import function, noise
+from psyforge.bridge._functions import function, noise, part
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell, time_scale_name
 from psyforge.errors import SimulationWarning
 
@@ -121,7 +120,7 @@ def _phases(reader: Reader, live: Any, path: Path) -> Table:
     table: Table = {
         name: int(getattr(live, name) or 0) for name in ("input_size", "hidden_size", "target_size")
     }
-    table |= {name: bool(getattr(live, name)) for name in ("separated", "continuous")} | stepping(
+    table |= {"separated": live._target_included, "continuous": bool(live.continuous)} | stepping(
         reader, live
     )
     table["clamp"] = "HARD_CLAMP" if live.clamp == pnl.HARD_CLAMP else "SOFT_CLAMP"

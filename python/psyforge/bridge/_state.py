@@ -91,15 +91,22 @@ def bind_executions(reader: Reader, mechanism: Any, path: Path, name: str, scale
 
 def bind_matrix(reader: Reader, projection: Any, path: Path) -> None:
     """Ties the weights of a projection, where they change as the model runs."""
-    field, port = spell((*path, "learnt_matrix")), projection.parameter_ports["matrix"]
+    field = spell((*path, "learnt_matrix"))
 
     def write(state: Mapping[str, Floats]) -> None:
         if field in state:
             matrix = state[field].reshape(current_matrix(reader, projection).shape)
-            for holder, name in ((projection, "matrix"), (port, "value"), (port.function, "previous_value")):
-                reader.write(holder, name, matrix.copy())
+            write_matrix(reader, projection, matrix, shown=matrix)
 
     reader.bindings.append(Binding(lambda: {field: current_matrix(reader, projection)}, write))
+
+
+def write_matrix(reader: Reader, projection: Any, matrix: Floats, *, shown: Floats) -> None:
+    """Sets the weights that a projection will use, and those that its `matrix` shows until then."""
+    port = projection.parameter_ports["matrix"]
+    reader.write(projection, "matrix", shown.copy())
+    reader.write(port, "value", shown.copy())
+    reader.write(port.function, "previous_value", matrix.copy())
 
 
 def current_matrix(reader: Reader, projection: Any) -> Floats:

@@ -9,8 +9,8 @@ import numpy as np
 import psyneulink as pnl
 from psyneulink.core.compositions.composition import OptimizerParams
 
-from psyforge.bridge import _inputs, _learning, _runs
-from psyforge.bridge._reader import Table, flat
+from psyforge.bridge import _inputs, _learning, _runs, _state
+from psyforge.bridge._reader import Reader, Table, flat
 from psyforge.bridge._session import Session
 from psyforge.errors import InputError
 
@@ -62,9 +62,25 @@ def learn(
     order = _order(epoch, trials) if arguments.get("randomize_minibatches") else np.arange(epoch)
     rows = {node: values[order % len(values)] for node, values in rows.items()}
     results = _runs.run_trials(session, composition, conversion, rows, trials, learn=True)
+    _lag_matrices(conversion.reader, composition)
     last = _runs.record(composition, conversion, results)
     conversion.reader.write(composition, "learning_results", results[len(results) - epoch // minibatch :])
     return last
+
+
+def _lag_matrices(reader: Reader, composition: Any) -> None:
+    """Python mode shows a change that came after a trial only once the projection is next used."""
+    for node in composition.learning_components:
+        if isinstance(node, pnl.LearningMechanism) and reader.value(node, "learning_enabled") == pnl.AFTER:
+            for projection in (each for each in node.learned_projections if each.learnable):
+                current, signal = (
+                    _state.current_matrix(reader, projection),
+                    reader.value(node.learning_signals[0], "value"),
+                )
+                change = (
+                    signal.reshape(current.shape) if signal.size == current.size else np.diag(signal.ravel())
+                )
+                _state.write_matrix(reader, projection, current, shown=current - change)
 
 
 def _replace_default_rates(composition: Any, document: Table, rate: Any) -> None:

@@ -9,7 +9,6 @@ import pytest
 
 import psyforge as pf
 from recorder import answers, compositions
-from recorder.names import Names
 
 tomllib = pytest.importorskip("tomllib")
 CASES = sorted((Path(__file__).parents[3] / "tests" / "cases").glob("*.toml"))
@@ -30,9 +29,7 @@ def test_conversion_and_alternating_runs(case, accelerated):
         tomllib.loads(case.read_text()),
         json.loads(case.with_suffix(".json").read_text())["runs"],
     )
-    names = Names()
-    composition = compositions.build(document, names)
-    compositions.prepare(composition, document, names)
+    composition, names = compositions.load(document)
     if case.stem in REFUSED:
         with pytest.raises(pf.Unsupported, match=REFUSED[case.stem]):
             pf.from_psyneulink(composition)
@@ -47,7 +44,7 @@ def test_conversion_and_alternating_runs(case, accelerated):
             return np.split(np.array(row, dtype=float), np.cumsum(answers.port_widths(node))[:-1])
 
         inputs = {names.nodes[name]: rows for name, rows in run["inputs"].items()}
-        composition.run(
+        (composition.learn if run.get("learn") else composition.run)(
             {node: [by_port(node, row) for row in rows] for node, rows in inputs.items()}, execution_mode=mode
         )
         assert_matches(composition.results[-len(run["results"]) :], run, columns)
@@ -55,5 +52,8 @@ def test_conversion_and_alternating_runs(case, accelerated):
     # Whatever has run so far, in either mode, a model made now goes on from there.
     modes = [pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python]
     for number, run in enumerate(runs):
-        assert_matches(pf.from_psyneulink(composition).compile().run(run["inputs"]).results, run, columns)
+        simulator = pf.from_psyneulink(composition).compile()
+        assert_matches(
+            (simulator.learn if run.get("learn") else simulator.run)(run["inputs"]).results, run, columns
+        )
         run_live(run, modes[number % 2])

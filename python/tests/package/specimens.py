@@ -52,5 +52,9 @@ def assert_matches(run: pf.RunResults, answer: dict) -> None:
     """The run gave PsyNeuLink's results, port for port."""
     for ours, theirs in zip(run.results, answer["results"], strict=True):
         assert [len(port) for port in ours] == [len(port) for port in theirs]
-    expected = [np.concatenate(trial) for trial in answer["results"]]
+    expected = np.array([np.concatenate(trial) for trial in answer["results"]])
+    if loose := answer.get("ill_conditioned"):
+        places = np.ix_(loose["trials"], loose["outputs"])
+        np.testing.assert_allclose(run.values[places], expected[places], rtol=0, atol=loose["atol"])
+        expected[places] = run.values[places]
     np.testing.assert_allclose(run.values, expected, **answer["tolerance"])

@@ -28,7 +28,10 @@ def layers(matrix: object) -> dict:
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_published_model_gives_psyneulinks_answer(name):
     model, inputs, answer = published(name)
-    assert_matches(model.compile().run(inputs), answer)
+    simulator = model.compile()
+    assert_matches(
+        (simulator.learn if "final_matrices" in answer["facts"] else simulator.run)(inputs), answer
+    )
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

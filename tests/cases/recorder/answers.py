@@ -15,12 +15,15 @@ SIGNIFICANT_DIGITS = 12
 
 def record(model: Table) -> Table:
     """The content of a case's JSON file."""
-    names = Names()
-    composition = compositions.build(model, names)
-    compositions.prepare(composition, model, names)
+    composition, names = compositions.load(model)
     nodes = input_mechanisms(composition)
     widths = {node.name: sum(port_widths(node)) for node in nodes}
-    runs = [run(composition, given, names) for given in inputs.runs(model["name"], widths)]
+    # A model that can learn does so in every other run.
+    learns = any(node["type"] == "LearningMechanism" for node in model["nodes"])
+    runs = [
+        run(composition, given, names, learn=learns and number % 2 == 0)
+        for number, given in enumerate(inputs.runs(model["name"], widths))
+    ]
 
     ports = result_ports(composition)
     chosen = (
@@ -35,11 +38,11 @@ def record(model: Table) -> Table:
     }
 
 
-def run(composition: Any, given: dict[str, inputs.Rows], names: Names) -> Table:
-    entry: Table = {"inputs": given}
+def run(composition: Any, given: dict[str, inputs.Rows], names: Names, *, learn: bool) -> Table:
+    entry: Table = {"inputs": given} | ({"learn": True} if learn else {})
 
     def note_search() -> None:
-        if controller := composition.controller:
+        if isinstance(controller := composition.controller, pnl.OptimizationControlMechanism):
             values = controller.function.parameters.saved_values.get(composition)
             entry.setdefault("grid_values", []).append(numbers(values))
             entry.setdefault("chosen_allocation", []).append(
@@ -51,7 +54,7 @@ def run(composition: Any, given: dict[str, inputs.Rows], names: Names) -> Table:
 
     earlier = len(composition.results)
     rows = {names.nodes[node]: [by_port(node, row) for row in given[node]] for node in given}
-    composition.run(inputs=rows, call_after_trial=note_search)
+    (composition.learn if learn else composition.run)(inputs=rows, call_after_trial=note_search)
     entry["results"] = [[numbers(port) for port in trial] for trial in composition.results[earlier:]]
     return entry
 
@@ -61,7 +64,7 @@ def numbers(value: Any) -> list[float]:
 
 
 def port_widths(mechanism: Any) -> list[int]:
-    return [np.size(port.defaults.value) for port in mechanism.input_ports]
+    return [np.shape(port.defaults.variable)[-1] for port in mechanism.input_ports if not port.internal_only]
 
 
 def input_mechanisms(composition: Any) -> list[Any]:

@@ -5,9 +5,25 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from . import conditions, mechanisms
+from . import conditions, mechanisms, twins
 from .names import Names
 from .tables import Table
+
+
+def load(table: Table) -> tuple[Any, Names]:
+    """A case's composition, ready to run, and its nodes by name."""
+    names = Names()
+    if twin := twins.find(table["name"]):
+        composition = twin()
+        composition._analyze_graph()
+        names.nodes = {
+            node.name: node
+            for node in (*composition.nodes, *(node for node, _ in composition._get_nested_nodes()))
+        }
+    else:
+        composition = build(table, names)
+    prepare(composition, table, names)
+    return composition, names
 
 
 def build(table: Table, names: Names) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 Rows = list[list[float]]
 
 TRIALS_BY_RUN = (3, 2)
+TRIALS_BY_RUN_OF_LEARNING = (5, 2, 3)
 
 # Cases whose mechanisms finish only on positive input.
 POSITIVE = {"lca_options", "termination_values", "stepping", "stepping_to_a_limit", "wide_dynamics"}
@@ -22,6 +23,7 @@ PARTICULAR: dict[str, dict[str, list[list[float]] | None]] = {
     "default_variable": {"left_out": None},
     "lca_across_trials": {"unit": [[1, 1]]},
     "modulated_seeds": {"seeds": [[7, 5, 5.5], [5, 7]]},
+    "timers": dict.fromkeys(("default", "short", "again")),
     "resets": {"signal": [[0, 0, 1], [0, 0]]},
 }
 
@@ -30,7 +32,8 @@ def runs(case: str, widths: dict[str, int]) -> list[dict[str, Rows]]:
     """The inputs of each run, for input nodes of these widths."""
     particular = PARTICULAR.get(case, {})
     stated = next(filter(None, particular.values()), None)
-    trials_by_run = tuple(map(len, stated)) if stated else TRIALS_BY_RUN
+    usual = TRIALS_BY_RUN_OF_LEARNING if case.startswith("learning_") else TRIALS_BY_RUN
+    trials_by_run = tuple(map(len, stated)) if stated else usual
 
     def rows(node: str, run: int) -> Rows:
         if numbers := particular.get(node):

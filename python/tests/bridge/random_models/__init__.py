@@ -1,0 +1,1 @@
+"""Seeded random compositions, compared with PsyNeuLink's Python mode."""

@@ -1,0 +1,41 @@
+"""Compares many models. Run `python -m random_models COUNT` in `python/tests/bridge`."""
+
+import argparse
+import collections
+import gc
+import itertools
+import multiprocessing
+import sys
+import warnings
+
+import psyneulink as pnl
+
+from .compare import AGREES, INVALID, compare
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "count", type=int, help="how many models to compare, of those that PsyNeuLink can run"
+    )
+    parser.add_argument("--first", type=int, default=0, help="the seed to start from")
+    parser.add_argument("--jobs", type=int, default=None, help="one for each core by default")
+    options = parser.parse_args()
+    tally, seeds = collections.Counter(), itertools.count(options.first)
+    # Each model gets a process of its own, which inherits PsyNeuLink's caches and collects no garbage.
+    warnings.simplefilter("ignore")
+    pnl.Composition([pnl.TransferMechanism(), pnl.ProcessingMechanism()]).run()
+    pnl.clear_registry()
+    gc.disable()
+    with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=1) as pool:
+        while missing := options.count - (tally.total() - tally[INVALID]):
+            batch = list(itertools.islice(seeds, missing))
+            for seed, (verdict, detail) in zip(batch, pool.imap(compare, batch), strict=True):
+                tally[verdict] += 1
+                print(f"{seed}: {verdict}" + ("" if verdict == AGREES else f": {detail}"), flush=True)
+    print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
+    return int(bool(tally.keys() - {AGREES, INVALID}))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

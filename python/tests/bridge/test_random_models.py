@@ -1,0 +1,10 @@
+"""A sample of the random models. `python -m random_models 1000`, in this folder, compares many more."""
+
+import pytest
+from random_models.compare import AGREES, compare
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_model_agrees_with_python_mode(seed):
+    verdict, detail = compare(seed)
+    assert verdict == AGREES, detail
