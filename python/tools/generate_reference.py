@@ -98,7 +98,8 @@ def component(name: str, library: Library, usual: dict[str, str]) -> list[str]:
         for label, names in (("Required", required), ("Common", common))
         if names
     ]
-    return [*filter(None, [f"### {name}", prose(library[name]["docs"]), " ".join(lists), own and table(own)])]
+    blocks = [f"### {name}", prose(library[name]["docs"]), " ".join(lists), table(own) if own else ""]
+    return [block for block in blocks if block]
 
 
 def row(field: Entry, library: Library) -> str:

@@ -40,11 +40,11 @@ fn state_lasts_until_the_mechanism_is_reset(target: Target) -> Outcome {
     let node = ProcessingMechanism::new("f").function(trace()).reset_stateful_function_when(AtTrial::new(2));
     let mut simulator = target.compile(&alone(node))?;
     let run = simulator.run(&given("f", [2.0, 1.0, 0.0]))?;
-    target.assert_close(&run.get("f.level")?, &[6.0, 4.0, 4.0]);
-    target.assert_close(&run.get("f.SURPRISE")?, &[-4.0, -3.0, -4.0]);
+    target.assert_close(run.get("f.level")?, &[6.0, 4.0, 4.0]);
+    target.assert_close(run.get("f.SURPRISE")?, &[-4.0, -3.0, -4.0]);
     assert_eq!(simulator.state()?["f.function.level"], [4.0]);
     simulator.set_state([("f.function.level", [20.0])])?;
-    target.assert_close(&simulator.run(&given("f", [1.0]))?.get("f.level")?, &[11.0]);
+    target.assert_close(simulator.run(&given("f", [1.0]))?.get("f.level")?, &[11.0]);
 
     let sweep = Sweep::new(given("f", [2.0, 1.0])).grid("f.decay", [0.0, 1.0]).outputs(["f.level"]);
     target.assert_close(&simulator.sweep(&sweep)?.values, &[2.0, 1.0, 10.0, 11.0]);
@@ -61,7 +61,7 @@ fn setup_sees_the_input_and_the_modulation_of_its_call(target: Target) -> Outcom
     let inputs = given("f", [1.0, 2.0, 3.0, 4.0]).with("control", [5.0, 6.0, 7.0, 8.0]);
     // Each trial in a launch of its own, so that the state has to say that it is set up.
     let run = model.compile(target.options().chunk(1))?.run(&inputs)?;
-    target.assert_close(&run.get("f")?, &[10.0, 10.0, 42.0, 42.0]);
+    target.assert_close(run.get("f")?, &[10.0, 10.0, 42.0, 42.0]);
     Ok(())
 }
 
@@ -70,7 +70,7 @@ fn a_mechanism_iterates_until_its_function_is_finished(target: Target) -> Outcom
         (ProcessingMechanism::new("f").function(climb()), given("f", [0.375, 2.0, 1.0 / 2048.0]));
     let run = |node: ProcessingMechanism| target.compile(&alone(node))?.run(&inputs);
     target.assert_close(&run(node.clone())?.values, &[1.125, 3.0, 2.0, 1.0, 1.0, 2048.0]);
-    target.assert_close(&run(node.max_executions_before_finished(2))?.get("f.steps")?, &[2.0, 1.0, 2.0]);
+    target.assert_close(run(node.max_executions_before_finished(2))?.get("f.steps")?, &[2.0, 1.0, 2.0]);
     Ok(())
 }
 
@@ -147,6 +147,6 @@ fn a_controller_simulates_from_a_copy_of_the_state(target: Target) -> Outcome {
         .build()?;
     let run = target.compile(&model)?.run(&given("f", [1.0; 3]))?;
     target.assert_close(&run.controllers[0].allocations, &[3.0, 2.0, 1.0]);
-    target.assert_close(&run.get("f")?, &[3.0, 5.0, 6.0]);
+    target.assert_close(run.get("f")?, &[3.0, 5.0, 6.0]);
     Ok(())
 }

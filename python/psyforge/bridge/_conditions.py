@@ -40,7 +40,7 @@ _SPANS = {
 }
 _SYNONYMS = {"And": "All", "Or": "Any", "AtTrialNStart": "All", "AtRunNStart": "All"}
 # The times that each condition on absolute time can state, with the flag that makes each inclusive.
-_TIMES = {
+_TIMES: dict[str, dict[str, str | None]] = {
     "TimeInterval": {"repeat": None, "start": "start_inclusive", "end": "end_inclusive"},
     "TimeTermination": {"t": "inclusive"},
 }
