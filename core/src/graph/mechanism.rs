@@ -24,8 +24,8 @@ pub struct Mechanism {
     pub stepping: Option<Stepping>,
     /// Tested at the start of each trial.
     pub reset_when: Rule,
-    /// The time scales within which some condition counts its iterations.
-    pub watched_spans: Vec<TimeScale>,
+    /// What conditions read of it.
+    pub watched: Vec<Source>,
     /// Present if it is a contrastive Hebbian mechanism.
     pub regions: Option<Regions>,
     /// Present if it is a learning mechanism.
@@ -52,7 +52,7 @@ impl Mechanism {
             output_ports: Vec::new(),
             stepping: None,
             reset_when: Rule::Fixed(false),
-            watched_spans: Vec::new(),
+            watched: Vec::new(),
             regions: None,
             learning: None,
             serves_learning: false,
@@ -210,7 +210,7 @@ impl OutputPort {
 }
 
 /// Some of the numbers of a source.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     /// Where they come from.
     pub source: Source,

@@ -1,6 +1,6 @@
 //! What conditions come down to: rules over a scheduler's counters.
 
-use super::{ComponentId, MechanismId, ParameterId, PortId};
+use super::{ComponentId, MechanismId, ParameterId, PortId, Reading};
 use crate::library::TimeScale;
 
 /// What every condition comes down to.
@@ -70,14 +70,14 @@ impl Rule {
 /// One number that a rule can watch. A position counts row after row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Quantity {
-    /// In a component's state field of this name.
+    /// In a function's state field of this name.
     State(ComponentId, String, usize),
     /// In an output port.
     Port(PortId, usize),
     /// In a parameter's base value.
     Parameter(ParameterId, usize),
-    /// A mechanism's iterations within the current span of a time scale.
-    Executions(MechanismId, TimeScale),
+    /// What an output port of this mechanism could read.
+    Reading(MechanismId, Reading),
 }
 
 /// Something that a scheduler counts.

@@ -134,11 +134,11 @@ component! {
 component! {
     /// One number of a mechanism stands in some relation to a threshold, which is a parameter like any other.
     ///
-    /// `parameter` is `value`, the name of an output port, a parameter's path within the mechanism, state such
-    /// as `function.previous_value`, or one of the counts of iterations `num_executions`, `execution_count` and
-    /// `num_executions_before_finished`.
+    /// `parameter` is `value`, `variable`, `is_finished_flag`, the name of an output port, a parameter's path
+    /// within the mechanism, state such as `function.previous_value`, or one of the counts of iterations
+    /// `num_executions`, `execution_count` and `num_executions_before_finished`.
     Threshold(node: String, parameter: String, threshold: Numbers, comparator: Comparison) {
-        /// Which number, if there are several: an item and a unit of `value`, and one index for anything else.
+        /// Which number, if there are several: an item and a unit of `value` or `variable`, and otherwise one index.
         indices: List<Count>,
         /// The span within which `num_executions` counts. By default the trial.
         time_scale: TimeScale,

@@ -7,7 +7,7 @@ use crate::document::{Setting, TYPE};
 use crate::error::Result;
 use crate::expression::{self, Shape};
 use crate::graph::{InputPort, MechanismId, OutputPort, PortId, Reading, Source};
-use crate::library::{self, ControlSignal, GatingSignal, Modulation, NodeKind};
+use crate::library::{self, ControlSignal, FunctionKind, GatingSignal, Modulation, NodeKind};
 use crate::path::suggest;
 use crate::schema::{Reader, Stated};
 
@@ -38,7 +38,12 @@ impl OpenSignal {
 
 impl Resolver {
     pub(super) fn output_ports(&mut self, id: MechanismId, mechanism: &Reader) -> Result<()> {
-        let (kind, items) = (self.graph[id].kind, self.graph[id].value.len());
+        let (graph, kind) = (&self.graph, self.graph[id].kind);
+        // A buffer's items are its room, and only the first has a port by default.
+        let own =
+            graph.function_of(graph[id].component, "function").and_then(|id| graph[id].function.as_ref());
+        let items =
+            if own.is_some_and(|own| own.kind == FunctionKind::Buffer) { 1 } else { graph[id].value.len() };
         let defaults = match self.item_names(id) {
             [] => standard_ports::default_names(kind, items),
             names => names.to_vec(),

@@ -150,8 +150,11 @@ class _Place:
 
         if watched is node and name in ("num_executions", "execution_count"):
             return table | self._executions(node, name, live.indices)
-        if watched is node and name == "value":
-            return table | {"parameter": name, "indices": tuple(int(index) for index in live.indices or ())}
+        indices = () if live.indices is None else tuple(map(int, live.indices))
+        if watched is node and name == "variable":
+            _state.bind_parameter(self.reader, node, name, (*self.scope, node.name, name))
+        if watched is node and name in ("value", "variable"):
+            return table | {"parameter": name, "indices": indices}
         parts = [part for part in ("function", "integrator_function") if getattr(node, part, None) is watched]
         if isinstance(watched, pnl.OutputPort) and name == "value":
             table["parameter"] = watched.name
@@ -161,7 +164,7 @@ class _Place:
             self._refuse(f"a threshold on `{name}` of `{watched.name}`")
             return table
         value = self.reader.value(watched, name)
-        positions = np.arange(np.size(value)).reshape(np.shape(value))[tuple(live.indices or ())]
+        positions = np.arange(np.size(value)).reshape(np.shape(value))[indices]
         return table | ({"indices": (positions.item(),)} if positions.size == 1 else {})
 
     def _executions(self, node: Any, name: str, scale: Any) -> Table:

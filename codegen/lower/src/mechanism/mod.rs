@@ -41,9 +41,10 @@ pub(crate) fn declare_state(mechanism: &Mechanism, mut state: Declarations) {
     timer::declare_state(mechanism, &mut state);
 }
 
-/// What a mechanism's output ports read.
+/// What output ports and conditions read of a mechanism.
 fn sources<'a>(graph: &'a Graph, mechanism: &'a Mechanism) -> impl Iterator<Item = Source> + 'a {
-    mechanism.output_ports.iter().flat_map(|&port| &graph[port].readings).map(|reading| reading.source)
+    let readings = mechanism.output_ports.iter().flat_map(|&port| &graph[port].readings);
+    readings.map(|reading| reading.source).chain(mechanism.watched.iter().copied())
 }
 
 /// Whether a port is always its mechanism's whole value, so that the two can share their storage.

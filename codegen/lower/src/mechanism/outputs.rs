@@ -50,7 +50,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn read(self, Reading { source, part }: &Reading) -> Vector {
+    pub(crate) fn read(self, Reading { source, part }: &Reading) -> Vector {
         let (site, m) = (self.site, self.site.m);
         let first_item = || self.value().slice(&m, 0, self.mechanism.value[0]);
         let count = |count| Vector::scalar(m.convert_signed(count, m.real()));

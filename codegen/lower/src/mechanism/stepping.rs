@@ -40,10 +40,7 @@ pub(super) fn compares_with_previous(graph: &Graph, mechanism: &Mechanism) -> bo
 
 pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
     let read: Vec<Source> = sources(state.graph, mechanism).collect();
-    let is_read = |scale: &&TimeScale| {
-        read.contains(&Source::Executions(**scale)) || mechanism.watched_spans.contains(scale)
-    };
-    for scale in TimeScale::ALL.iter().filter(is_read) {
+    for scale in TimeScale::ALL.iter().filter(|&&scale| read.contains(&Source::Executions(scale))) {
         state.count(&executions_in(*scale));
     }
     if mechanism.stepping.is_some() || read.contains(&Source::Steps) {
@@ -62,7 +59,7 @@ impl Lowering<'_> {
         self.site.state(ITERATIONS)
     }
 
-    pub(crate) fn executions(self, scale: TimeScale) -> Value {
+    pub(super) fn executions(self, scale: TimeScale) -> Value {
         self.site.state(&executions_in(scale)).get(&self.site.m)
     }
 

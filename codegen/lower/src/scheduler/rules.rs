@@ -79,15 +79,16 @@ impl Running<'_> {
 
     fn read(&self, quantity: &Quantity) -> Value {
         let (cx, m) = (self.cx, self.cx.m);
-        let number = match *quantity {
-            Quantity::State(id, ref field, at) => cx.site(id, Tag::Execute).state(field).element(&m, at),
+        // No call of the component is under way.
+        let site = |id| cx.site(id, Tag::IsFinished);
+        match *quantity {
+            Quantity::State(id, ref field, at) => site(id).state(field).element(&m, at),
             Quantity::Port(port, at) => cx.state.port(port).element(&m, at),
-            Quantity::Parameter(id, at) => cx.base_value(id).element(&m, at),
-            Quantity::Executions(id, span) => {
-                Lowering::new(cx.site(cx.graph[id].component, Tag::Execute), id).executions(span)
+            Quantity::Parameter(id, at) => m.convert(cx.base_value(id).element(&m, at), m.real()),
+            Quantity::Reading(id, ref reading) => {
+                Lowering::new(site(cx.graph[id].component), id).read(reading).element(&m, 0)
             }
-        };
-        m.convert(number, m.real())
+        }
     }
 }
 

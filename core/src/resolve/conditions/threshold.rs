@@ -3,7 +3,7 @@
 use crate::Choice;
 use crate::error::Result;
 use crate::expression::Shape;
-use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, Node, Quantity, Rule};
+use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, Node, Quantity, Reading, Rule};
 use crate::library::{Comparison, FunctionKind, TimeScale};
 use crate::resolve::Resolver;
 use crate::resolve::composition::Scope;
@@ -15,8 +15,8 @@ impl Resolver {
             return Err(reader.part("node").error("must be a mechanism, not a composition"));
         };
         let quantity = self.quantity(mechanism, reader)?;
-        if let Quantity::Executions(_, span) = quantity {
-            self.graph.mechanisms[mechanism.0].watched_spans.push(span);
+        if let Quantity::Reading(_, reading) = &quantity {
+            self.graph.mechanisms[mechanism.0].watched.push(reading.source);
         }
 
         let comparator: Comparison = reader.part("comparator").choice()?;
@@ -37,16 +37,18 @@ impl Resolver {
             reader.refuse(&["time_scale"], "has an effect only on `num_executions`")?;
         }
         let among = |len| position(reader, Shape::Vector(len));
-        let executions = |span| among(1).map(|_| Quantity::Executions(node, span));
-        let own_state = |at| Quantity::State(mechanism.component, name.into(), at);
-        match name {
-            "value" => return position(reader, Shape::Rows(mechanism.value.clone())).map(own_state),
-            "num_executions" => return executions(reader.choice_or("time_scale", TimeScale::Trial)?),
-            "execution_count" => return executions(TimeScale::Life),
-            "num_executions_before_finished" if mechanism.stepping.is_some() => {
-                return among(1).map(own_state);
+        let of_mechanism = match name {
+            "num_executions" => {
+                Some(format!("{name}.{}", reader.choice_or("time_scale", TimeScale::Trial)?.keyword()))
             }
-            _ => {}
+            "execution_count" => Some(format!("num_executions.{}", TimeScale::Life.keyword())),
+            "value" | "variable" | "is_finished_flag" | "num_executions_before_finished" => Some(name.into()),
+            _ => None,
+        };
+        if let Some(text) = of_mechanism {
+            let (whole, shape) = self.reading(node, &text).map_err(|message| stated.error(message))?;
+            let at = position(reader, shape)?;
+            return Ok(Quantity::Reading(node, Reading { part: at..at + 1, ..whole }));
         }
         if let Some(&port) = mechanism.output_ports.iter().find(|&&port| graph[port].path.name() == name) {
             return Ok(Quantity::Port(port, among(graph[port].width)?));
