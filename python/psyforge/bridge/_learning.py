@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Mapping
 from typing import Any
 
 import psyneulink as pnl
@@ -9,10 +11,11 @@ import psyneulink as pnl
 from psyforge.bridge import _state
 from psyforge.bridge._functions import is_identity
 from psyforge.bridge._interfaces import Interfaces, across, is_interface
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, own_type
 
 _MECHANISMS = ("LearningMechanism", "AutoAssociativeLearningMechanism")
 _RULES = ("BackPropagation", "Hebbian", "ContrastiveHebbian", "Reinforcement", "TDLearning")
+_MOMENTS: weakref.WeakKeyDictionary[Any, dict[Any, dict[str, Floats]]] = weakref.WeakKeyDictionary()
 
 
 def learning_mechanism(reader: Reader, live: Any, path: Path) -> Table:
@@ -104,7 +107,18 @@ def optimizer(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) ->
         "weight_decay": float(live.weight_decay),
         "minibatch_size": int(flat(reader.value(live, "minibatch_size"))[0]),
     }
+    _bind_moments(reader, live)
     return {"optimizer": table}
+
+
+def _bind_moments(reader: Reader, composition: Any) -> None:
+    """PsyNeuLink has no place for Adam's running means, so they are kept beside the composition."""
+    kept = _MOMENTS.setdefault(composition, {}).setdefault(reader.context.execution_id, {})
+
+    def write(state: Mapping[str, Floats]) -> None:
+        kept.update({path: state[path] for path in state if path.endswith(("_moment", ".decayed"))})
+
+    reader.bindings.append(Binding(lambda: kept, write))
 
 
 def trained_projections(interfaces: Interfaces, composition: Any) -> set[int]:

@@ -94,11 +94,20 @@ def execute(session: Session, originals: dict[str, Any], composition: Any, argum
         node: [value] for node, value in composition._validate_execution_inputs(given).items()
     }
     rows = _inputs.rows(composition, conversion, inputs, 1)
-    if re.search(r"(Trials?|Runs?|RunStart|run_termination)'", repr(conversion.document)):
+    if "run_termination" in conversion.document or _counts_trials_or_runs(conversion.document):
         raise Unsupported(
             [(composition.name, "a condition on the number of the trial or the run, in `execute`,")]
         )
     return run_trials(session, composition, conversion, rows, 1)[0]
+
+
+def _counts_trials_or_runs(setting: Any) -> bool:
+    if isinstance(setting, list):
+        return any(map(_counts_trials_or_runs, setting))
+    if not isinstance(setting, dict):
+        return False
+    counts = re.fullmatch(r"(Before|At|AfterN?)(Trials?|Runs?|RunStart)", str(setting.get("type")))
+    return bool(counts) or any(map(_counts_trials_or_runs, setting.values()))
 
 
 def run_trials(

@@ -55,7 +55,9 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
     converter = Converter(reader, controller.agent_rep, Overrides(controller="none"))
     document = converter.document()
     seeder = _seeder(converter, controller)
-    if seeder is not None:
+    if seeder is not None and "consideration_queue" not in document:
+        reader.refuse((controller.name,), "estimates of a composition that is scheduled in exact time")
+    elif seeder is not None:
         document["nodes"].append(seeder)
         document["consideration_queue"].insert(0, [_SEEDER])
     conversion = Conversion(document, reader, converter.fed)

@@ -97,7 +97,7 @@ def _minibatch_size(document: Table, given: Any, epoch: int) -> int:
     size = int(epoch if given == pnl.TRAINING_SET else given or optimizer.get("minibatch_size", 1))
     if not 1 <= size <= epoch:
         raise InputError(f"`minibatch_size` must be from 1 to the {epoch} trials of an epoch, not {size}")
-    optimizer |= {"minibatch_size": size, "epoch_size": epoch}
+    optimizer |= {"minibatch_size": size} | ({"epoch_size": epoch} if size > 1 else {})
     return size
 
 
