@@ -9,6 +9,7 @@ use crate::target::{Target, assert_mentions, bits};
 crate::checks! {
     a_search_in_a_single_run_takes_the_lanes_and_the_cores,
     a_sweep_gives_the_same_bits_whichever_map_has_the_lanes,
+    the_best_sample_wins_and_an_empty_grid_is_refused,
     a_flagged_candidate_cannot_win,
     candidates_share_noise_that_is_not_the_trials_own,
 }
@@ -55,6 +56,16 @@ fn a_sweep_gives_the_same_bits_whichever_map_has_the_lanes(target: Target) -> Ou
         assert_eq!(few, many[..few.len()]);
     }
     assert_eq!(simulator.compilations(), 4);
+    Ok(())
+}
+
+fn the_best_sample_wins_and_an_empty_grid_is_refused(target: Target) -> Outcome {
+    let model = |samples| tuner(ProcessingMechanism::new("node"), "variable", samples);
+    assert_mentions(&model(Vec::new()).unwrap_err().to_string(), &["tuner.slope", "at least one number"]);
+    target.assert_close(
+        &target.compile(&model(vec![1.0, 2.0, 3.0])?)?.run(&given("node", [1.0]))?.values,
+        &[3.0],
+    );
     Ok(())
 }
 

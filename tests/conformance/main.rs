@@ -9,6 +9,7 @@ mod controllers;
 mod decisions;
 mod flags;
 mod functions;
+mod learning;
 mod noise;
 mod own_components;
 mod runs;
@@ -49,6 +50,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("conditions", conditions::CHECKS),
         ("own_components", own_components::CHECKS),
         ("decisions", decisions::CHECKS),
+        ("learning", learning::CHECKS),
         ("compiler", compiler::CHECKS),
     ];
     let checks = topics.into_iter().flat_map(|(topic, checks)| {

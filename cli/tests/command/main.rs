@@ -2,6 +2,7 @@
 
 mod endings;
 mod inspecting;
+mod learning;
 mod runs;
 mod sweeps;
 

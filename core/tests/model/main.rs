@@ -7,6 +7,7 @@ mod functions;
 mod graph;
 mod own_components;
 mod paths;
+mod refusals;
 mod validation;
 
 use std::fmt::Display;

@@ -50,6 +50,7 @@ def test_conversion_and_alternating_runs(case, accelerated):
         assert_matches(composition.results[-len(run["results"]) :], run, columns)
 
     # Whatever has run so far, in either mode, a model made now goes on from there.
+    # A case with an optimiser learns in every other run, so it never needs PyTorch here.
     modes = [pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python]
     for number, run in enumerate(runs):
         simulator = pf.from_psyneulink(composition).compile()

@@ -19,7 +19,7 @@ def record(model: Table) -> Table:
     nodes = input_mechanisms(composition)
     widths = {node.name: sum(port_widths(node)) for node in nodes}
     # A model that can learn does so in every other run.
-    learns = any(node["type"] == "LearningMechanism" for node in model["nodes"])
+    learns = "optimizer" in model or any(node["type"] == "LearningMechanism" for node in model["nodes"])
     runs = [
         run(composition, given, names, learn=learns and number % 2 == 0)
         for number, given in enumerate(inputs.runs(model["name"], widths))

@@ -79,3 +79,56 @@ def learning_temporal_difference() -> Any:
     composition = pnl.Composition(name="learning_temporal_difference")
     composition.add_td_learning_pathway(_actions(pnl.Linear(intercept=0.01)), learning_rate=0.3)
     return composition
+
+
+def _training(name: str, hidden: Any, output: Any, learnable: bool = True, **options: Any) -> Any:
+    """Its answers are those of PyTorch mode, so recording them takes PyTorch."""
+    first = pnl.TransferMechanism(name="input", input_shapes=2)
+    last = pnl.TransferMechanism(name="output", input_shapes=2, function=output)
+    pathway = [
+        first,
+        pnl.MappingProjection(name="lower", matrix=np.array(_LOWER), learning_rate=0.15),
+        pnl.TransferMechanism(name="hidden", input_shapes=3, function=hidden),
+        pnl.MappingProjection(name="upper", matrix=np.array(_UPPER), learnable=learnable),
+        last,
+    ]
+    composition = pnl.AutodiffComposition(pathway, name=name, learning_rate=0.3, **options)
+    composition.add_projection(
+        pnl.MappingProjection(name="direct", matrix=[[0.3, 0], [0.1, -0.2]]), first, last
+    )
+    composition.infer_backpropagation_learning_pathways(pnl.ExecutionMode.PyTorch)
+    return composition
+
+
+def learning_by_sgd() -> Any:
+    return _training("learning_by_sgd", pnl.Logistic(gain=1.5), pnl.Linear, weight_decay=0.1)
+
+
+def learning_by_adam() -> Any:
+    return _training(
+        "learning_by_adam",
+        pnl.Tanh,
+        pnl.Logistic,
+        optimizer_type="adam",
+        loss_spec=pnl.Loss.SSE,
+        learnable=False,
+    )
+
+
+def learning_by_minibatches() -> Any:
+    return _training(
+        "learning_by_minibatches",
+        pnl.ReLU(leak=0.1),
+        pnl.Linear,
+        minibatch_size=2,
+    )
+
+
+def learning_by_absolute() -> Any:
+    return _training(
+        "learning_by_absolute", pnl.SoftMax(gain=2), pnl.Linear, loss_spec=pnl.Loss.L1, minibatch_size=2
+    )
+
+
+def learning_by_poisson() -> Any:
+    return _training("learning_by_poisson", pnl.Logistic, pnl.Logistic, loss_spec=pnl.Loss.POISSON_NLL)
