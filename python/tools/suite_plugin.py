@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Generator
 from pathlib import Path
@@ -19,6 +20,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(psyforge.accelerate(device=config.option.device).stop)
+
+
+@pytest.fixture
+def set_threads_to_one() -> None:
+    """The missing conftest has this too. It is about PsyNeuLink's own threads, of which none start here."""
+
+
+def pytest_collection_finish() -> None:
+    # Scanning all that the test modules have built would slow down every later collection of garbage.
+    gc.freeze()
 
 
 @pytest.hookimpl(trylast=True)

@@ -1,0 +1,93 @@
+"""Runs PsyNeuLink's own compiled tests under `accelerate`, and reports those that fail.
+
+The tests come from its source distribution, which is unpacked into `--work`. They need the pytest plugins
+`pytest-benchmark` and `pytest-helpers-namespace`, and `suite_support.py` in place of their missing conftest.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+RELEASE = "0.21.0.0"
+TOOLS = Path(__file__).resolve().parent
+
+Outcome = dict[str, str]
+
+
+def unpack(work: Path) -> Path:
+    """The folder of PsyNeuLink's source, which is downloaded if it is not there."""
+    source = work / f"psyneulink-{RELEASE}"
+    if not source.is_dir():
+        download = ["download", "--quiet", "--no-deps", "--no-binary", "psyneulink", "--dest", str(work)]
+        subprocess.run([sys.executable, "-m", "pip", *download, f"psyneulink=={RELEASE}"], check=True)
+        with tarfile.open(work / f"{source.name}.tar.gz") as archive:
+            archive.extractall(work, filter="data")
+    return source
+
+
+def run(source: Path, options: argparse.Namespace) -> list[Outcome]:
+    """Shares the tests among some processes, and gives how each ended."""
+    files = [source.parent / f"outcomes-{share}.jsonl" for share in range(options.jobs)]
+    paths = [TOOLS, options.support.resolve(), *filter(None, [os.environ.get("PYTHONPATH")])]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "OPENBLAS_NUM_THREADS": "1"}
+    pytest = [sys.executable, "-m", "pytest", "-c", os.devnull, "--rootdir", ".", "-q", "--tb=no", "-rN"]
+    pytest += ["-p", "suite_support", "-p", "suite_plugin", "-p", "no:cacheprovider", "--disable-warnings"]
+    pytest += [
+        "-m",
+        "llvm and not cuda",
+        "--ignore",
+        "tests/llvm",
+        "--device",
+        options.device,
+        *options.tests,
+    ]
+    workers = []
+    for share, file in enumerate(files):
+        file.write_text("")
+        own = [f"--share={share}/{options.jobs}", f"--outcomes={file}"]
+        workers.append(subprocess.Popen([*pytest, *own], cwd=source, env=environment, stdout=sys.stderr))
+    # pytest ends with 1 if tests failed. Anything more means that some did not run.
+    if max(abs(worker.wait()) for worker in workers) > 1:
+        raise SystemExit("pytest did not run all the tests")
+    return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+
+def report(outcomes: list[Outcome]) -> str:
+    """A table by folder, and then each failure. Skips and expected failures count for neither side."""
+    counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for outcome in outcomes:
+        for folder in (outcome["test"].split("/")[1], "all"):
+            counts[folder][outcome["outcome"]] += 1
+    lines = ["| Folder | Pass | Fail | Skipped | Share |", "| --- | --- | --- | --- | --- |"]
+    for folder in sorted(counts, key=lambda name: (name == "all", name)):
+        passed, failed, skipped = (counts[folder][name] for name in ("passed", "failed", "skipped"))
+        share = f"{passed / (passed + failed):.1%}" if passed + failed else ""
+        lines.append(f"| {folder} | {passed} | {failed} | {skipped} | {share} |")
+    failures = sorted(
+        f"{each['test']}\n    {each['reason'][:300]}" for each in outcomes if each["outcome"] == "failed"
+    )
+    return "\n".join([*lines, "", *failures])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "tests", nargs="*", default=["tests"], help="folders or files of the suite; all by default"
+    )
+    parser.add_argument("--support", type=Path, required=True, help="the folder that has suite_support.py")
+    parser.add_argument("--work", type=Path, default=Path("target/suite"), help="target/suite by default")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="one for each core by default")
+    options = parser.parse_args()
+    print(report(run(unpack(options.work.resolve()), options)))
+
+
+if __name__ == "__main__":
+    main()
