@@ -5,12 +5,27 @@ import collections
 import gc
 import itertools
 import multiprocessing
+import signal
 import sys
 import warnings
 
 import psyneulink as pnl
 
+import psyforge as pf
+
 from .compare import AGREES, INVALID, compare
+
+
+def compare_or_give_up(seed):
+    def give_up(*_):
+        raise TimeoutError("it does not end")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, 30, 10)
+    try:
+        return compare(seed)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def main():
@@ -22,15 +37,17 @@ def main():
     parser.add_argument("--jobs", type=int, default=None, help="one for each core by default")
     options = parser.parse_args()
     tally, seeds = collections.Counter(), itertools.count(options.first)
-    # Each model gets a process of its own, which inherits PsyNeuLink's caches and collects no garbage.
+    # A worker takes only a few models, since PsyNeuLink slows down with each. It inherits
+    # PsyNeuLink's caches, and collects no garbage.
     warnings.simplefilter("ignore")
-    pnl.Composition([pnl.TransferMechanism(), pnl.ProcessingMechanism()]).run()
+    first = pnl.TransferMechanism()
+    pf.check(pnl.Composition([first, pnl.ProcessingMechanism()]), {first: [0]}, device="host")
     pnl.clear_registry()
     gc.disable()
-    with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=1) as pool:
+    with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=8) as pool:
         while missing := options.count - (tally.total() - tally[INVALID]):
             batch = list(itertools.islice(seeds, missing))
-            for seed, (verdict, detail) in zip(batch, pool.imap(compare, batch), strict=True):
+            for seed, (verdict, detail) in zip(batch, pool.imap(compare_or_give_up, batch), strict=True):
                 tally[verdict] += 1
                 print(f"{seed}: {verdict}" + ("" if verdict == AGREES else f": {detail}"), flush=True)
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))

@@ -5,7 +5,7 @@ import psyneulink as pnl
 from psyneulink.core.globals.utilities import set_global_seed
 
 from .dice import Dice
-from .mechanisms import mechanism
+from .mechanisms import layer, mechanism
 
 TRIALS = 4
 # Any signal from 0 to 1 leaves these valid, however it acts. Those of the second kind must not be added to.
@@ -28,7 +28,7 @@ def build(seed):
     """A composition, and inputs for it."""
     dice = Dice(seed)
     set_global_seed(seed)
-    composition = _graph(dice, "model", dice.choice([2, 2, 3, 3, 4]), may_nest=True)
+    composition = _graph(dice, dice.choice([2, 2, 2, 3, 3, 4]))
     mechanisms = _mechanisms(composition)
     for number in range(dice.choice([0, 0, 0, 0, 1, 1, 1, 2])):
         composition.add_node(_modulator(dice, f"modulator {number}", mechanisms))
@@ -36,10 +36,16 @@ def build(seed):
         _add_controller(dice, composition, mechanisms)
     _schedule(dice, composition)
     composition._analyze_graph()
-    ports = composition.external_input_ports_of_all_input_nodes
-    return composition, {
-        port: dice.numbers(TRIALS, 1, np.shape(port.defaults.variable)[-1]) for port in ports
-    }
+    nodes = [node for node in composition.get_nodes_by_role(pnl.NodeRole.INPUT) if node in composition.nodes and _row(dice, node)]
+    return composition, {node: [_row(dice, node) for _ in range(TRIALS)] for node in nodes}
+
+
+def _row(dice, node):
+    return [
+        dice.numbers(np.shape(port.defaults.variable)[-1])
+        for port in node.input_ports
+        if not port.internal_only
+    ]
 
 
 def _mechanisms(composition):
@@ -50,13 +56,11 @@ def _mechanisms(composition):
     ]
 
 
-def _graph(dice, name, size, may_nest):
-    nodes = [mechanism(dice, f"{name} {index}") for index in range(size)]
-    if may_nest and dice.chance(0.15):
-        inner = _graph(dice, "part", 2, may_nest=False)
-        _schedule(dice, inner)
-        nodes[dice.randrange(size)] = inner
-    composition = pnl.Composition(name=name, nodes=nodes)
+def _graph(dice, size):
+    nodes = [mechanism(dice, f"node {index}") for index in range(size)]
+    if dice.chance(0.12):
+        nodes[dice.randrange(size)] = _part(dice)
+    composition = pnl.Composition(name="model", nodes=nodes)
     for position, node in enumerate(nodes[1:], 1):
         if dice.chance(0.85):
             for port in _entrances(node):
@@ -64,32 +68,32 @@ def _graph(dice, name, size, may_nest):
                     _connect(dice, composition, sender, port)
     if dice.chance(0.35):
         early, late = sorted(dice.sample(range(size), 2))
-        if all(port.path_afferents for port in _entrances(nodes[early])) or early == 0:
+        if not isinstance(nodes[early], pnl.Composition):
             _connect(
-                dice,
-                composition,
-                nodes[late],
-                _entrances(nodes[early])[0],
-                feedback=dice.choice([None, True]),
+                dice, composition, nodes[late], nodes[early].input_port, feedback=dice.choice([None, True])
             )
     return composition
 
 
+def _part(dice):
+    """A nested composition, which has one way in and one way out."""
+    part = pnl.Composition([layer(dice, "first"), layer(dice, "second")], name="part")
+    _schedule(dice, part)
+    return part
+
+
 def _entrances(node):
-    return list(
-        node.external_input_ports_of_all_input_nodes
-        if isinstance(node, pnl.Composition)
-        else node.input_ports
-    )
+    return [node] if isinstance(node, pnl.Composition) else list(node.input_ports)
 
 
 def _connect(dice, composition, sender, receiver, feedback=None):
-    if isinstance(sender, pnl.Composition):
-        sender = sender.get_nodes_by_role(pnl.NodeRole.OUTPUT)[0]
-    port = dice.choice(list(sender.output_ports))
-    shape = np.size(port.defaults.value), np.shape(receiver.defaults.variable)[-1]
-    projection = pnl.MappingProjection(matrix=dice.numbers(*shape)) if dice.chance(0.8) else None
-    composition.add_projection(projection, sender=port, receiver=receiver, feedback=feedback)
+    projection = None
+    if not isinstance(sender, pnl.Composition):
+        sender = dice.choice(list(sender.output_ports))
+        if not isinstance(receiver, pnl.Composition) and dice.chance(0.8):
+            shape = np.size(sender.defaults.value), np.shape(receiver.defaults.variable)[-1]
+            projection = pnl.MappingProjection(matrix=dice.numbers(*shape))
+    composition.add_projection(projection, sender=sender, receiver=receiver, feedback=feedback)
 
 
 def _parameter(dice, mechanisms, names):

@@ -27,8 +27,18 @@ def mechanism(dice, name):
     return dice.choice(makers)(dice, name, dice.choice([1, 1, 2, 3, 4]))
 
 
+def layer(dice, name):
+    return dice.choice([transfer, recurrent])(dice, name, dice.randint(1, 3))
+
+
 def _ports(dice):
     return {"output_ports": [pnl.RESULT, *dice.sample(SUMMARIES, 2)]} if dice.chance(0.25) else {}
+
+
+def _limited(mechanism, iterations):
+    """Some constructors override this limit, without which Python mode might never end a trial."""
+    mechanism.max_executions_before_finished = iterations
+    return mechanism
 
 
 def _stepping(dice):
@@ -77,9 +87,12 @@ def recurrent(dice, name, width):
 def lca(dice, name, width):
     fields = dice.some(leak=FRACTION, competition=POSITIVE, self_excitation=FRACTION, time_step_size=FRACTION)
     if dice.chance(0.5):
-        fields |= {"threshold": dice.number(0.5, 0.7), "max_executions_before_finished": dice.randint(3, 10)}
+        fields |= {"threshold": dice.number(0.5, 0.7)}
         fields["output_ports"] = [pnl.RESULT, pnl.DECISION_STEPS, pnl.DECISION_TIME]
-    return pnl.LCAMechanism(name=name, input_shapes=width + 1, noise=functions.noise(dice), **fields)
+    return _limited(
+        pnl.LCAMechanism(name=name, input_shapes=width + 1, noise=functions.noise(dice), **fields),
+        dice.randint(3, 10),
+    )
 
 
 def winners(dice, name, width):
@@ -109,10 +122,7 @@ def ddm(dice, name, _):
     function = pnl.DriftDiffusionIntegrator(
         time_step_size=dice.number(0.1, 0.3), seed=dice.seed_value(), **shared, **dice.some(rate=POSITIVE)
     )
-    decision = pnl.DDM(name=name, function=function, execute_until_finished=dice.chance(0.7))
-    # Its constructor overrides this, and Python mode would never get out of a NaN.
-    decision.max_executions_before_finished = 40
-    return decision
+    return _limited(pnl.DDM(name=name, function=function, execute_until_finished=dice.chance(0.7)), 40)
 
 
 def combining(dice, name, width):
