@@ -51,23 +51,21 @@ def test_every_finding_is_in_one_message():
         pass
 
     nodes = [
-        pnl.TransferMechanism(name="noisy", integrator_mode=True, noise=pnl.ExponentialDist()),
-        pnl.ProcessingMechanism(name="masked", input_shapes=2, function=pnl.SoftMax(mask_threshold=0.1)),
+        pnl.TransferMechanism(name="noisy", integrator_mode=True, noise=lambda: 0.1),
         pnl.ProcessingMechanism(name="sorted", input_shapes=2, function=lambda x: np.sort(x)),
         pnl.ProcessingMechanism(name="mine", function=Mine()),
-        pnl.KWTAMechanism(name="winners", input_shapes=2),
+        pnl.KWTAMechanism(name="winners", input_shapes=2, integrator_mode=True),
     ]
     composition = pnl.Composition(nodes=nodes)
     composition.scheduler.add_condition(nodes[0], pnl.Condition(lambda: True))
     with pytest.raises(pf.Unsupported) as refusal:
         pf.from_psyneulink(composition)
     expected = [
-        r"noisy\.integrator_function\.noise: the function ExponentialDist",
+        r"noisy\.integrator_function: noise that is not numbers or distributions",
         r"noisy: the condition Condition",
-        r"masked\.function: `mask_threshold` = ",
         r"sorted\.function: `np\.sort\(x\)` on line \d+",
         r"mine\.function: the function Mine",
-        r"winners: the mechanism KWTAMechanism",
+        r"winners: `integrator_mode`",
     ]
     for pattern in expected:
         assert re.search(pattern, str(refusal.value)), pattern

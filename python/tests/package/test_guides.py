@@ -1,4 +1,4 @@
-"""The examples of the guides to own components and to decision models."""
+"""The examples of the manual."""
 
 import doctest
 import re
@@ -7,7 +7,7 @@ import pytest
 from specimens import ROOT
 
 
-@pytest.mark.parametrize("guide", ["own-components.md", "decision-models.md"])
+@pytest.mark.parametrize("guide", ["own-components.md", "decision-models.md", "learning.md", "python.md"])
 def test_the_examples_hold(guide, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / guide).read_text(encoding="utf-8")

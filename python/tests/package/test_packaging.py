@@ -1,6 +1,5 @@
 """The package as a whole: its command, its imports, its stubs and its manual."""
 
-import doctest
 import importlib.metadata
 import io
 import subprocess
@@ -47,13 +46,3 @@ def test_the_version_is_the_distributions():
 def test_the_stubs_agree_with_the_native_module():
     done = execute(sys.executable, "-m", "mypy.stubtest", "psyforge._native")
     assert done.returncode == 0, done.stdout
-
-
-def test_the_manuals_examples_hold(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    # To doctest, a closing fence would be one more line of output.
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-    assert attempted > 0
-    assert failed == 0
