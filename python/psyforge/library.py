@@ -2603,8 +2603,8 @@ class OptimizationControlMechanism(Node):
         initial_seed: Where the estimates' seeds start. Default 0.
         same_seed_for_all_allocations: Uses the same seeds in every search.
         noise_stream_policy: Independent by default.
-        random_variables: The seeds that the estimates set. By default all of the simulated composition's, in
-            order.
+        random_variables: The seeds that the estimates set. By default all of the composition's, in order. An
+            empty name only takes up a place.
     """
 
     name: str

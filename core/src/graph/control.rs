@@ -60,8 +60,8 @@ pub struct Estimates {
     pub initial_seed: u32,
     /// Whether the counter moves on after a search.
     pub advances: bool,
-    /// The seeds that the signal overrides.
-    pub seeds: Vec<ParameterId>,
+    /// The seeds that the signal overrides. A gap stands for a component of PsyNeuLink's that never draws.
+    pub seeds: Vec<Option<ParameterId>>,
     /// Whether each of those has its position added, from a signal that is the counter times their number.
     pub independent: bool,
 }

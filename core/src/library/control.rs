@@ -94,7 +94,7 @@ component! {
         same_seed_for_all_allocations: bool,
         /// Independent by default.
         noise_stream_policy: NoiseStreamPolicy,
-        /// The seeds that the estimates set. By default all of the simulated composition's, in order.
+        /// The seeds that the estimates set. By default all of the composition's, in order. An empty name only takes up a place.
         random_variables: List<String>,
     }
 }

@@ -83,13 +83,14 @@ impl Resolver {
             return reader.refuse(&unused, "has no effect without `num_estimates`").map(|()| None);
         };
         let seed = |stated: &Stated| match self.graph.parameter_within(scope, stated.text()?) {
-            Ok(id) if all.contains(&id) => Ok(id),
+            _ if stated.text()?.is_empty() => Ok(None),
+            Ok(id) if all.contains(&id) => Ok(Some(id)),
             Ok(_) => Err(stated.error("must be the `seed` of a random component that is simulated")),
             Err(message) => Err(stated.error(message)),
         };
         let seeds = match reader.get("random_variables") {
             Some(list) => list.items().iter().map(seed).collect::<Result<Vec<_>>>()?,
-            None => all,
+            None => all.iter().copied().map(Some).collect(),
         };
         if seeds.is_empty() {
             return Err(stated.error("has no effect, since nothing that is simulated is random"));
@@ -105,7 +106,7 @@ impl Resolver {
             seeds,
         };
         let port = self.seed_signal(stated, mechanism, estimates.count)?;
-        for &seed in &estimates.seeds {
+        for &seed in estimates.seeds.iter().flatten() {
             self.override_parameter(port, seed).map_err(|message| stated.error(message))?;
         }
         Ok(Some(estimates))

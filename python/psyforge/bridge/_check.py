@@ -88,9 +88,11 @@ def check(
     prepare(composition)
     reader = Reader(latest_execution_id(composition))
     conversion = convert_composition(composition, reader, Overrides())
-    simulator = conversion.model_with_state().compile(**options)
     ports = _scheduled_ports(composition)
     paths = [reader.path_of(port) or () for port in ports]
+    # The composition itself may have no output node.
+    conversion.document["outputs"] = list(map(spell, paths))
+    simulator = conversion.model_with_state().compile(**options)
     flagged = None
     try:
         run = simulator.run(

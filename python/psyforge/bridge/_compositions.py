@@ -133,7 +133,7 @@ class Converter:
                     own["internal_only"] = True
             if can_reset(live, table):
                 when = self._overrides.resets.get(live, live.reset_stateful_function_when)
-                when = when if reader.value(live, "has_initializers") else pnl.Never()
+                when = when if _resets(reader, live) else pnl.Never()
                 table[RESET] = condition(reader, when, nodes, path, RESET)
         stated = scheduler.conditions.conditions_basic.get(live)
         parents = list(scheduler.dependency_dict[live])
@@ -183,3 +183,12 @@ class Converter:
         if path is not None and source.name != "seed":
             _state.bind_parameter(reader, port, "value", (*path[:-1], f"modulated_{path[-1]}"))
         return path
+
+
+def _resets(reader: Reader, live: Any) -> bool:
+    """Whether a reset reaches a mechanism. That of a memory with no initializer fails unseen."""
+    is_empty = (
+        isinstance(live.function, pnl.ContentAddressableMemory)
+        and reader.value(live.function, "initializer") is None
+    )
+    return bool(reader.value(live, "has_initializers")) and not is_empty

@@ -24,8 +24,6 @@ def estimates(reader: Reader, live: Any, scope: Path) -> Table:
     path, count = (*scope, live.name), int(reader.value(live, "num_estimates"))
     policy = str(reader.value(live, "noise_stream_policy")).upper()
     seeds = [reader.paths.get(key) for key in map(_seed_key, live.random_variables)]
-    if None in seeds:
-        reader.refuse(path, "a random variable that has no effect on the model")
     stride = len(seeds) if policy == "INDEPENDENT" else 1
     space = reader.value(live.function, "search_space")
     first, following = spell((*path, "first_seed")), spell((*path, "next_seed"))
@@ -39,7 +37,7 @@ def estimates(reader: Reader, live: Any, scope: Path) -> Table:
         "initial_seed": int(read()[first][0]),
         "same_seed_for_all_allocations": bool(reader.value(live, "same_seed_for_all_allocations")),
         "noise_stream_policy": policy,
-        "random_variables": [spell(seed[len(scope) :]) for seed in seeds if seed is not None],
+        "random_variables": [spell(seed[len(scope) :]) if seed else "" for seed in seeds],
     }
 
 

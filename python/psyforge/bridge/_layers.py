@@ -26,6 +26,8 @@ def layer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
     )
     if isinstance(live, pnl.RecurrentTransferMechanism):
         table |= _recurrence(reader, live, path)
+        if not live.has_recurrent_input_port:
+            reader.mark_inert(live.combination_function)
     if isinstance(live, pnl.ContrastiveHebbianMechanism):
         table |= _phases(reader, live, path)
     elif getattr(live, "has_recurrent_input_port", False):

@@ -44,7 +44,7 @@ def connections(reader: Reader, interfaces: Interfaces, live: Any, composition: 
     """The rest of that table, once the other nodes and the projections are converted."""
     path = (*scope, live.name)
     senders = [interfaces.plain_sender(port) for port in live.input_ports]
-    lessons = [projection for signal in live.learning_signals for projection in interfaces.efferents(signal)]
+    lessons = [projection for signal in live.learning_signals for projection in signal.efferents]
     if any(sender is None or reader.path_of(sender) is None for sender in senders):
         reader.refuse(path, "an input port that does not simply read one output port")
         return {}

@@ -34,7 +34,7 @@ def input_port(reader: Reader, live: Any, path: Path) -> Table:
     table: Table = {"name": live.name} | _arrivals(reader, live, path)
     if live.default_input is not None and any(not is_interface(p.sender) for p in live.path_afferents):
         reader.refuse(path, "`default_input` on a port that has projections")
-    if np.ndim(live.defaults.value) > 1 and "function" not in table:
+    if np.ndim(np.squeeze(live.defaults.value)) > 1 and "function" not in table:
         reader.refuse(path, "a port of more than one dimension")
     # An objective mechanism copies the weights and exponents of its ports into its function.
     weighted = ["weight", "exponent"] if isinstance(live.owner, pnl.ObjectiveMechanism) else []

@@ -67,7 +67,9 @@ class Projections:
         if not live.name.startswith("MappingProjection from") and not is_shared:
             table["name"] = live.name
         if table or not is_plain(reader, live):
-            table["matrix"] = np.array(reader.value(live, "matrix"), dtype=float, ndmin=2)
+            matrix = np.array(reader.value(live, "matrix"), dtype=float, ndmin=2)
+            # A port whose value is one row gives the matrix an axis of length 1.
+            table["matrix"] = matrix.reshape(-1, matrix.shape[-1])
         return table
 
 

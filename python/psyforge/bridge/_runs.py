@@ -207,7 +207,12 @@ def prepare_run(
     if resets is not None:
         prepared["reset_stateful_functions_when"] = resets
     warned, composition.warned_about_run_with_no_inputs = composition.warned_about_run_with_no_inputs, True
-    run(composition, num_trials=0, **prepared)
+    # A controller would take its turn at the end of even this run.
+    enabled, composition.enable_controller = composition.enable_controller, False
+    try:
+        run(composition, num_trials=0, **prepared)
+    finally:
+        composition.enable_controller = enabled
     composition.warned_about_run_with_no_inputs = warned
 
     reader = Reader(execution_id(composition, arguments))

@@ -41,8 +41,10 @@ impl Parameters {
         }
         let estimates = graph.searches().filter_map(|search| search.estimates.as_ref());
         let independent = estimates.filter(|estimates| estimates.independent);
-        let seed_offsets =
-            independent.flat_map(|estimates| estimates.seeds.iter().copied().zip(0..)).collect();
+        let seed_offsets = independent
+            .flat_map(|estimates| estimates.seeds.iter().zip(0..))
+            .filter_map(|(seed, offset)| Some(((*seed)?, offset)))
+            .collect();
         Parameters { nest, offsets, swept, modulated, seed_offsets }
     }
 }

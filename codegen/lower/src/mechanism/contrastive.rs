@@ -66,10 +66,10 @@ impl Lowering<'_> {
         }
     }
 
-    /// The recurrent input, which each call starts without, with the input and the target on their units.
+    /// The recurrent input, which a finished mechanism starts without, with the input and the target on their units.
     fn clamped_input(self, variable: &Vector, is_plus: Value) -> Vector {
         let (site, m) = (self.site, self.site.m);
-        let is_first = m.eq(self.iterations().get(&m), 0);
+        let is_first = m.and(self.was_finished(), m.eq(self.iterations().get(&m), 0));
         let recurrent =
             self.recurrent_input(&site.state(CURRENT).view(&m)).map(&m, |x| m.select(is_first, 0.0, x));
         let is_hard = site.choice::<Clamp>("clamp") == Clamp::Hard;

@@ -46,7 +46,7 @@ pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
     if mechanism.stepping.is_some() || read.contains(&Source::Steps) {
         state.count(ITERATIONS);
     }
-    if mechanism.stepping.is_some() && !mechanism.loops() {
+    if mechanism.stepping.is_some() && !mechanism.loops() || mechanism.regions.is_some() {
         state.count(FINISHED);
     }
     if measure(state.graph, mechanism).and_then(Measure::time_scale).is_some() {
@@ -80,8 +80,11 @@ impl Lowering<'_> {
         self.site.slot(name).into_iter().for_each(|slot| slot.now.set(&m, change(slot.now.get(&m))));
     }
 
+    /// PsyNeuLink builds a contrastive Hebbian mechanism as unfinished, and any other as finished.
     pub(super) fn clear_counts(self) {
-        for (name, start) in [(ITERATIONS, 0u32), (EXECUTIONS, 0), (FINISHED, 1)] {
+        for (name, start) in
+            [(ITERATIONS, 0u32), (EXECUTIONS, 0), (FINISHED, self.mechanism.regions.is_none().into())]
+        {
             self.change_count(name, |_| start.into());
         }
         self.start(TimeScale::Life);
@@ -113,7 +116,8 @@ impl Lowering<'_> {
         let was_finished = self.site.slot(FINISHED).map_or(true.into(), |flag| m.ne(flag.now.get(&m), 0));
         self.change_count(ITERATIONS, |count| m.select(was_finished, 0, count));
         if self.mechanism.loops() {
-            return self.step_loop(iterate);
+            self.step_loop(iterate);
+            return self.change_count(FINISHED, |_| 1u32.into());
         }
         iterate();
         if self.mechanism.stepping.is_some() {

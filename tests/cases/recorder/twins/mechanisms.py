@@ -75,7 +75,7 @@ def contrastive_phases() -> Any:
         continuous=False,
         integrator_mode=True,
         integration_rate=0.6,
-        function=pnl.Tanh,
+        function=pnl.Logistic,
         auto=0,
         hetero=-0.2,
         plus_phase_termination_condition=pnl.COUNT,
