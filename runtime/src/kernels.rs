@@ -53,6 +53,7 @@ enum Key {
 pub(crate) struct Compiled {
     pub executable: Executable,
     pub highest_step_limit: u32,
+    pub stage_bytes: Option<usize>,
     causes: Vec<Cause>,
 }
 
@@ -87,10 +88,12 @@ impl Kernels {
         options: &psyforge_lower::Options,
     ) -> Result<Arc<Compiled>> {
         self.cached(Key::Model(purpose.clone(), options.clone()), || {
-            let Kernel { program, causes, highest_step_limit, .. } = purpose.lower(graph, options)?;
+            let Kernel { program, causes, highest_step_limit, stage_bytes, .. } =
+                purpose.lower(graph, options)?;
             Ok(Compiled {
                 executable: self.device.compile(&program, purpose.parallelism())?,
                 highest_step_limit,
+                stage_bytes,
                 causes,
             })
         })
@@ -108,6 +111,7 @@ impl Kernels {
         Ok(Compiled {
             executable: self.device.compile(program, Parallelism::Items)?,
             highest_step_limit: 0,
+            stage_bytes: None,
             causes: Vec::new(),
         })
     }

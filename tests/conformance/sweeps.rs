@@ -16,6 +16,8 @@ crate::checks! {
     each_offset_has_its_own_path,
     bits_do_not_depend_on_threads_lanes_or_chunks,
     published_models_give_the_bits_of_the_interpreter,
+    a_shared_stage_changes_no_bit,
+    a_shared_stage_keeps_its_flags_and_its_steps,
     means_are_those_of_the_raw_results,
     nothing_but_the_swept_paths_is_compiled_in,
     a_search_finds_the_first_best_point,
@@ -252,5 +254,70 @@ fn bad_grids_are_refused(target: Target) -> Outcome {
             .len(),
         0
     );
+    Ok(())
+}
+
+/// A layer that settles without noise, and sets the drift of a decision. `order` decides how they take turns.
+fn staged(order: &str) -> Composition {
+    let layer = LCAMechanism::new("layer")
+        .input_shapes(2)
+        .termination_measure(TerminationMeasure::Trial)
+        .termination_threshold(20.0);
+    let walk = DriftDiffusionIntegrator::new().noise(0.5).threshold(0.3).time_step_size(0.01);
+    let decision = DDM::new("decision").function(walk);
+    let (layer, decision) = match order {
+        "interleaved" => (layer.execute_until_finished(false), decision.execute_until_finished(false)),
+        _ => (layer, decision),
+    };
+    let inner = Composition::new("inner").node(layer.clone());
+    let first: Node = if order == "nested" { inner.into() } else { layer.into() };
+    let nodes = Composition::new("staged")
+        .node(first)
+        .node(decision)
+        .projection(MappingProjection::new("layer", "decision").matrix([[1.0], [-1.0]]));
+    match order {
+        "interleaved" => nodes.termination(AfterNPasses::new(30)),
+        "feedback" => {
+            nodes.projection(MappingProjection::new("decision", "layer").feedback(true)).inputs(["layer"])
+        }
+        _ => nodes,
+    }
+}
+
+fn staged_sweep() -> Sweep {
+    let inputs = Inputs::new().with("layer", [[1.0, 0.0], [0.0, 1.0], [0.5, 0.4]]);
+    Sweep::new(inputs).estimates(3).seed(1).outputs(["layer", "decision.RESPONSE_TIME"])
+}
+
+/// A chunk of one simulation has nothing to share, so it runs every node.
+fn a_shared_stage_changes_no_bit(target: Target) -> Outcome {
+    for order in ["plain", "nested", "interleaved", "feedback"] {
+        let (model, sweep) = (staged(order).build()?, staged_sweep().grid("leak", [0.5, 3.0]));
+        let shared = target.compile(&model)?.sweep(&sweep)?;
+        let apart = model.compile(target.options().chunk(1))?.sweep(&sweep)?;
+        assert_eq!(bits(&shared.values), bits(&apart.values), "{order}");
+        let code = Inspection::of_sweep(&model, &target.options(), &sweep)?.lowered_ir()?;
+        let buffer =
+            code.lines().find(|line| line.contains("\"stage\"")).and_then(|line| line.split(' ').nth(1));
+        assert_eq!(
+            code.contains(&format!("load {},", buffer.ok_or("no buffer for a stage")?)),
+            matches!(order, "plain" | "nested"),
+            "{order}"
+        );
+    }
+    Ok(())
+}
+
+/// The layer takes 20 of a trial's steps, or all of them; the decision takes some tens.
+fn a_shared_stage_keeps_its_flags_and_its_steps(target: Target) -> Outcome {
+    let (model, options) = (staged("plain").build()?, target.options().step_limit(60));
+    let (shared, apart) = (model.compile(options.clone())?, model.compile(options.chunk(1))?);
+    for steps in [vec![20.0], vec![20.0, 100.0]] {
+        let sweep = staged_sweep().estimates(40).grid("termination_threshold", steps);
+        let (shared, apart) = (shared.sweep(&sweep)?, apart.sweep(&sweep)?);
+        assert_eq!(shared.flagged, apart.flagged);
+        assert!(shared.report.flagged % 40 != 0, "some decisions should be in time, and some not");
+        assert_eq!(shared.report.flags, apart.report.flags);
+    }
     Ok(())
 }

@@ -31,11 +31,13 @@ pub struct Buffers<T> {
     pub status: T,
     /// An `i32` that counts the items in which a controller passed over a flagged candidate.
     pub passed_over: T,
+    /// The record of a sweep's noiseless stage, by point and trial.
+    pub stage: T,
 }
 
 impl<T> Buffers<T> {
     /// In the order that a launch takes them.
-    pub fn in_order(&self) -> [&T; 11] {
+    pub fn in_order(&self) -> [&T; 12] {
         let Buffers {
             launch,
             parameters,
@@ -48,8 +50,22 @@ impl<T> Buffers<T> {
             results,
             status,
             passed_over,
+            stage,
         } = self;
-        [launch, parameters, keys, tables, inputs, grid, state, next_state, results, status, passed_over]
+        [
+            launch,
+            parameters,
+            keys,
+            tables,
+            inputs,
+            grid,
+            state,
+            next_state,
+            results,
+            status,
+            passed_over,
+            stage,
+        ]
     }
 
     /// Makes something else of each.
@@ -66,6 +82,7 @@ impl<T> Buffers<T> {
             results: f(self.results)?,
             status: f(self.status)?,
             passed_over: f(self.passed_over)?,
+            stage: f(self.stage)?,
         })
     }
 }
@@ -84,6 +101,7 @@ impl Buffers<Buffer> {
             results: b.buffer("results", Access::Write, 0),
             status: b.buffer("status", Access::Write, 0),
             passed_over: b.buffer("passed_over", Access::Write, 0),
+            stage: b.buffer("stage", Access::Write, 0),
         }
     }
 }
@@ -111,8 +129,22 @@ pub struct Launch {
     pub learning: bool,
     /// Whether a run ends with this launch.
     pub ends_run: bool,
+    /// Which nodes a sweep runs.
+    pub phase: Phase,
     /// For each axis of the grid, the first point's position on it, and its length.
     pub axes: Vec<(u32, u32)>,
+}
+
+/// Which nodes a launch runs, if its kernel has a noiseless stage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    /// All of them.
+    #[default]
+    Whole,
+    /// Those of the stage, for one estimate at each point, to fill the buffer `stage`.
+    Record,
+    /// The others, which read that buffer.
+    Replay,
 }
 
 /// Where each number of a [`Launch`] lies.
@@ -128,6 +160,7 @@ pub(crate) enum Word {
     FreshNoise,
     Learning,
     EndsRun,
+    Phase,
     Axes,
 }
 
@@ -147,7 +180,7 @@ impl Launch {
         } = *self;
         let fixed =
             [trials, first_trial, rows, step_limit, estimates, first_estimate, first_point, fresh_noise];
-        let flags = [self.learning, self.ends_run].map(u32::from);
+        let flags = [self.learning.into(), self.ends_run.into(), self.phase as u32];
         words(
             fixed
                 .into_iter()

@@ -6,7 +6,7 @@ use psyforge_ir::Function;
 
 use crate::context::{Context, Tag};
 use crate::mechanism::{self, Lowering};
-use crate::{controller, learning, scheduler};
+use crate::{controller, learning, scheduler, stage};
 
 fn own_mechanisms(composition: &Composition) -> impl Iterator<Item = MechanismId> {
     composition.nodes.iter().filter_map(|node| match *node {
@@ -45,8 +45,10 @@ fn renew_schedulers(cx: &Context, id: CompositionId) {
 fn start_trial(cx: &Context, id: CompositionId) {
     cx.counters[id.0].restart_clocks(&cx.m, TimeScale::Trial);
     announce(cx, id, TimeScale::Trial);
-    for mechanism in own_mechanisms(&cx.graph[id]) {
+    for (position, node) in cx.graph[id].nodes.iter().enumerate() {
+        let Node::Mechanism(mechanism) = *node else { continue };
         let due = scheduler::holds(cx, id, &cx.graph[mechanism].reset_when);
+        let due = cx.m.and(due, stage::runs(cx, id, position));
         cx.m.when(due, || cx.call(mechanism::function(cx, mechanism, Tag::Reset)));
     }
 }

@@ -18,6 +18,7 @@ mod mechanism;
 mod numeric;
 mod options;
 mod scheduler;
+mod stage;
 
 pub use context::{Cause, CauseKind, LEARNT_MATRIX, StateField, Statistics, Tag};
 pub use error::LowerError;

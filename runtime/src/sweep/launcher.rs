@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use psyforge_backends::DeviceBuffer;
-use psyforge_lower::abi::{self, Buffers, Launch};
+use psyforge_lower::abi::{self, Buffers, Launch, Phase};
 use psyforge_lower::kernels::BLOCK;
 
 use super::grid::Chunk;
@@ -18,6 +18,8 @@ const HOST_BYTES: usize = 16 << 20;
 /// The most that the results of the smallest possible chunk may take.
 const MOST_CHUNK_BYTES: usize = 4 << 30;
 const MOST_ITEMS: usize = 1 << 28;
+/// The most that the record of a chunk's noiseless stage may take.
+const MOST_STAGE_BYTES: usize = 256 << 20;
 /// Flags that a report describes. The rest are only counted.
 const MOST_FLAGS: usize = 10;
 
@@ -29,6 +31,8 @@ pub(super) struct Launcher<'a> {
     most: usize,
     grain: usize,
     kernel: Arc<Compiled>,
+    /// Whether there is room to record a noiseless stage, and estimates to share it.
+    shares_stage: bool,
     step_limit: u32,
     done: u64,
     report: SweepReport,
@@ -71,6 +75,11 @@ impl<'a> Launcher<'a> {
         })?;
         buffers.results = device.allocate(largest.items() * item_bytes)?;
         buffers.status = device.allocate(largest.items() * 8)?;
+        let stage_bytes = kernel.stage_bytes.map(|bytes| bytes * job.trials.count as usize * largest.points);
+        let stage_bytes = stage_bytes.filter(|&bytes| bytes <= MOST_STAGE_BYTES && largest.estimates > 1);
+        if let Some(bytes) = stage_bytes {
+            buffers.stage = device.allocate(bytes)?;
+        }
 
         let step_limit = simulator.options.step_limit_within(kernel.highest_step_limit)?;
         let report = SweepReport {
@@ -81,7 +90,8 @@ impl<'a> Launcher<'a> {
             warnings: job.trials.warnings.clone(),
             usage: Usage::default(),
         };
-        Ok(Launcher { job, buffers, largest, most, grain, kernel, step_limit, done: 0, report })
+        let shares_stage = stage_bytes.is_some();
+        Ok(Launcher { job, buffers, largest, most, grain, kernel, shares_stage, step_limit, done: 0, report })
     }
 
     pub(super) fn chunks(&self) -> impl Iterator<Item = Chunk> + use<> {
@@ -90,6 +100,23 @@ impl<'a> Launcher<'a> {
 
     /// Fills the buffers of results and status.
     pub(super) fn simulate(&mut self, chunk: Chunk) -> Result<()> {
+        if self.job.trials.count > 0 {
+            let phase =
+                if self.shares_stage && self.record_stage(chunk)? { Phase::Replay } else { Phase::Whole };
+            self.launch(chunk, phase)?;
+        }
+        self.done += chunk.items() as u64;
+        Ok(())
+    }
+
+    /// Runs the noiseless stage at each point. It gives false if one is flagged, which leaves a gap in the record.
+    fn record_stage(&mut self, chunk: Chunk) -> Result<bool> {
+        self.launch(Chunk { estimates: 1, ..chunk }, Phase::Record)?;
+        let status = download_words(&self.buffers.status, 0, 2 * chunk.points)?;
+        Ok(status.iter().step_by(2).all(|&cause| cause == 0))
+    }
+
+    fn launch(&mut self, chunk: Chunk, phase: Phase) -> Result<()> {
         let Job { grid, trials, .. } = self.job;
         let axes = grid.positions(chunk.first_point).into_iter().zip(&grid.axes);
         let launch = Launch {
@@ -103,19 +130,18 @@ impl<'a> Launcher<'a> {
             fresh_noise: (self.job.noise == NoiseMode::Fresh).into(),
             learning: trials.learning,
             ends_run: true,
+            phase,
             axes: axes.map(|(position, axis)| (position as u32, axis.values.len() as u32)).collect(),
         };
         self.buffers.launch.write(0, &launch.to_bytes())?;
-        if trials.count > 0 {
-            let done = self.done;
-            let mut watch = self.job.simulator.reporter(self.report.simulations, |items| done + items);
-            self.report.usage.include(self.kernel.executable.launch(
-                chunk.items() as u32,
-                &self.buffers.in_order(),
-                &mut watch,
-            )?);
-        }
-        self.done += chunk.items() as u64;
+        let (done, counts) = (self.done, u64::from(phase != Phase::Record));
+        let mut watch = self.job.simulator.reporter(self.report.simulations, |items| done + counts * items);
+        let buffers = self.buffers.in_order();
+        self.report.usage.include(self.kernel.executable.launch(
+            chunk.items() as u32,
+            &buffers,
+            &mut watch,
+        )?);
         Ok(())
     }
 

@@ -27,6 +27,7 @@ pub(crate) use state::{Declarations, Slot, State};
 
 use crate::abi::Buffers;
 use crate::scheduler::{self, Counters, Plan};
+use crate::stage::Stage;
 use crate::{LowerError, Options};
 
 /// Which of a component's functions is meant.
@@ -93,6 +94,8 @@ pub(crate) struct Context<'a> {
     pub input_offset: Var,
     /// Whether a kernel keeps the values of controllers' grid points.
     pub records_searches: bool,
+    /// In a sweep, what its estimates can share.
+    pub stage: Option<Stage>,
     parameters: parameters::Parameters,
     /// Copies of ports from the start of a time step, for readers that run in that same step.
     frozen: HashMap<(CompositionId, PortId), Place>,
@@ -153,6 +156,7 @@ impl<'a> Context<'a> {
             plans: scheduler::plans(graph),
             input_offset: b.var("input_offset", Type::I32),
             records_searches: false,
+            stage: None,
             parameters,
             frozen,
             frozen_for,

@@ -33,6 +33,8 @@ pub struct Kernel {
     pub state_fields: Vec<StateField>,
     /// The highest step limit that it may be given.
     pub highest_step_limit: u32,
+    /// The bytes that its noiseless stage records in each trial, if it has one.
+    pub stage_bytes: Option<usize>,
     /// The structs of each component.
     pub structs: Vec<ComponentStructs>,
     /// What lowering took.
@@ -54,6 +56,7 @@ fn build(
     b.set(cx.flags.status, 0);
     write(&mut cx, &image);
     let highest_step_limit = cx.highest_step_limit();
+    let stage_bytes = cx.stage.as_ref().map(|stage| stage.width * options.real.bytes());
     let (causes, statistics) = cx.finish()?;
     let sizes = |structs: &ComponentStructs| {
         [&structs.input, &structs.output, &structs.parameters, &structs.state, &structs.data]
@@ -67,6 +70,7 @@ fn build(
         state_bytes: image.bytes,
         state_fields: image.into_fields(),
         highest_step_limit,
+        stage_bytes,
         structs,
         statistics,
     })

@@ -13,6 +13,7 @@ use crate::context::{Context, Tag};
 use crate::controller::findings;
 use crate::mechanism::{Lowering, VALUE};
 use crate::numeric::all_finite;
+use crate::stage::Stage;
 use crate::{CauseKind, LowerError, Options, Streams, composition, controller, scheduler};
 
 /// For each controller, the columns that a run adds after the outputs: its allocation, then saved values.
@@ -67,6 +68,7 @@ pub fn sweep(
         return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
     }
     build("sweep", graph, options, axes, |cx, image| {
+        cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], outputs);
         let m = cx.m;
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
@@ -118,6 +120,8 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
     graph.searches().for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
     let (trial, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
     let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(trial)), width);
+    let point = m.div_rem(m.item(), Word::Estimates.load(&m, cx.buffers.launch)).0;
+    let stage_row = || m.add(m.mul(point, count), m.get(trial));
     let ending = m.local("ending", GOES_ON);
     let goes_on = |asked| {
         let is_over = scheduler::run_is_over(cx, graph.top_id(), asked);
@@ -132,7 +136,9 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
         let saved = searches.iter().filter_map(|(controller, ..)| findings(cx, controller).values);
         saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
 
+        cx.stage.iter().for_each(|stage| stage.replay(cx, stage_row()));
         composition::trial(cx, graph.top_id(), || store_outputs(cx, outputs, result_row()));
+        cx.stage.iter().for_each(|stage| stage.record(cx, stage_row()));
         let records = searches.iter().flat_map(|(controller, ..)| {
             let allocation =
                 Lowering::new(cx.site(graph.top().component, Tag::Execute), controller.mechanism).value();

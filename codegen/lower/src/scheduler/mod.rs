@@ -18,11 +18,11 @@ use psyforge_ir::Value;
 pub(crate) use counters::Counters;
 use dynamic::Driver;
 use fixed::Stretch;
-pub(crate) use plan::{Plan, plans};
+pub(crate) use plan::{Calls, Plan, plans};
 use rules::Running;
 
 use crate::context::{Context, Tag};
-use crate::{CauseKind, composition, mechanism};
+use crate::{CauseKind, composition, mechanism, stage};
 
 /// Whether a rule over a composition's counters holds now.
 pub(crate) fn holds(cx: &Context, id: CompositionId, rule: &Rule) -> Value {
@@ -103,7 +103,7 @@ impl Driver for Live<'_> {
                 Node::Mechanism(id) => mechanism::function(cx, id, Tag::Execute),
                 Node::Composition(id) => composition::nested_trial(cx, id),
             };
-            cx.m.when(chosen, || cx.call(function));
+            cx.m.when(cx.m.and(chosen, stage::runs(cx, self.id, node)), || cx.call(function));
         }
     }
 

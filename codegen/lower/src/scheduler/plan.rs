@@ -1,5 +1,7 @@
 //! Decides how each composition's trial is lowered, from the size of all that is nested in it.
 
+use std::ops::RangeInclusive;
+
 use psyforge_core::graph::{Composition, Graph, Node};
 
 use super::fixed::{self, Stretch};
@@ -13,6 +15,36 @@ pub(crate) struct Plan {
     /// The passes, each stretch with whether its loop is long; or nothing, if the trial keeps its scheduler.
     pub(super) stretches: Option<Vec<(Stretch, bool)>>,
     size: Size,
+    /// The work in one call of each node.
+    work_of_nodes: Vec<u64>,
+}
+
+/// What a node does in a trial whose schedule is fixed.
+#[derive(Clone, Default)]
+pub(crate) struct Calls {
+    /// The time steps from its first call to its last, if it has any.
+    pub steps: Option<RangeInclusive<usize>>,
+    /// Roughly the operations of all its calls.
+    pub work: u64,
+}
+
+impl Plan {
+    /// The calls of each node and the number of passes, if the schedule is fixed.
+    pub(crate) fn calls(&self) -> Option<(Vec<Calls>, u32)> {
+        let (mut calls, mut passes, mut now) = (vec![Calls::default(); self.work_of_nodes.len()], 0, 0);
+        for (stretch, _) in self.stretches.as_ref()? {
+            for (_, nodes) in (0..stretch.passes).flat_map(|_| &stretch.steps) {
+                for &node in nodes {
+                    let Calls { steps, work } = &mut calls[node];
+                    *steps = Some(steps.as_ref().map_or(now, |steps| *steps.start())..=now);
+                    *work = work.saturating_add(self.work_of_nodes[node]);
+                }
+                now += 1;
+            }
+            passes += stretch.passes;
+        }
+        Some((calls, passes))
+    }
 }
 
 /// What one call of a node comes to.
@@ -45,13 +77,14 @@ pub(crate) fn plans(graph: &Graph) -> Vec<Plan> {
 
 fn plan(graph: &Graph, composition: &Composition, sizes: &[Size]) -> Plan {
     let mechanisms = sizes.iter().map(|size| size.mechanisms).sum();
+    let work_of_nodes = sizes.iter().map(|size| size.work).collect();
     let copies = |stretches: &[Stretch]| -> usize {
         stretches.iter().flat_map(Stretch::nodes).map(|node| sizes[node].copies).sum()
     };
     let is_compact = |stretches: &Vec<Stretch>| copies(stretches) <= MOST_COPIES * mechanisms;
     let Some(stretches) = fixed::schedule(graph, composition).filter(is_compact) else {
         let copies = sizes.iter().map(|size| size.copies).sum();
-        return Plan { stretches: None, size: Size { mechanisms, copies, work: u64::MAX } };
+        return Plan { stretches: None, size: Size { mechanisms, copies, work: u64::MAX }, work_of_nodes };
     };
     let work_of = |stretch: &Stretch| {
         let pass = stretch.nodes().map(|node| sizes[node].work).fold(1, u64::saturating_add);
@@ -64,7 +97,7 @@ fn plan(graph: &Graph, composition: &Composition, sizes: &[Size]) -> Plan {
         let is_long = stretch.passes > 1 && work_of(&stretch) > MOST_WORK;
         (stretch, is_long)
     };
-    Plan { stretches: Some(stretches.into_iter().map(with_length).collect()), size }
+    Plan { stretches: Some(stretches.into_iter().map(with_length).collect()), size, work_of_nodes }
 }
 
 /// For each component with its parts: the numbers in its parameters and values, and its expression's operations.
