@@ -43,6 +43,7 @@ __all__ = [
     "AtTrialNStart",
     "AtTrialStart",
     "BackPropagation",
+    "BayesGLM",
     "BeforeNCalls",
     "BeforePass",
     "BeforeTimeStep",
@@ -58,6 +59,7 @@ __all__ = [
     "ContrastiveHebbian",
     "ContrastiveHebbianMechanism",
     "ControlMechanism",
+    "ControlProjection",
     "ControlSignal",
     "DDM",
     "DeceleratingTimer",
@@ -68,6 +70,7 @@ __all__ = [
     "DriftOnASphereIntegrator",
     "Dropout",
     "DualAdaptiveIntegrator",
+    "EMStorageMechanism",
     "Energy",
     "Entropy",
     "EpisodicMemoryMechanism",
@@ -75,10 +78,12 @@ __all__ = [
     "EveryNPasses",
     "Exponential",
     "ExponentialDist",
+    "ExternalMemoryMechanism",
     "FitzHughNagumoIntegrator",
     "Function",
     "GammaDist",
     "GatingMechanism",
+    "GatingProjection",
     "GatingSignal",
     "Gaussian",
     "GaussianDistort",
@@ -92,6 +97,7 @@ __all__ = [
     "InteractiveActivationIntegrator",
     "JustRan",
     "KWTAMechanism",
+    "Kohonen",
     "LCAMechanism",
     "LCControlMechanism",
     "LeakyCompetingIntegrator",
@@ -284,6 +290,12 @@ Modulation: TypeAlias = Literal[
     "DISABLE",
 ]
 """How a signal changes its target: base × multiplicative signals + additive signals."""
+Neighbourhood: TypeAlias = Literal[
+    "GAUSSIAN",
+    "LINEAR",
+    "EXPONENTIAL",
+]
+"""A function of how many units lie between two on a map."""
 NoiseStreamPolicy: TypeAlias = Literal[
     "INDEPENDENT",
     "SHARED_SEED",
@@ -1961,6 +1973,94 @@ class MatrixMemory(Function):
 
 
 @dataclass(slots=True, repr=False, eq=False)
+class Hebbian(Function, LearningFunction):
+    """`learning_rate * outer(activation_input, activation_input)`, but for the diagonal.
+
+    As a plain function it takes that vector, and gives an item for each row of the change.
+
+    Attributes:
+        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
+    """
+
+    _: KW_ONLY
+    learning_rate: Numbers | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class ContrastiveHebbian(Function, LearningFunction):
+    """The same as `Hebbian`, for the `ACTIVITY_DIFFERENCE` of a contrastive Hebbian mechanism.
+
+    Attributes:
+        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
+    """
+
+    _: KW_ONLY
+    learning_rate: Numbers | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Reinforcement(Function, LearningFunction):
+    """Adds `learning_rate * error` to the diagonal, for each unit whose `activation_output` is not 0.
+
+    As a plain function it takes an input, that output and the error, and gives the diagonal's change
+    twice.
+
+    Attributes:
+        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
+    """
+
+    _: KW_ONLY
+    learning_rate: Numbers | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class TDLearning(Function, LearningFunction):
+    """The same as `Reinforcement`, for a prediction error with a number for each time step.
+
+    Attributes:
+        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
+    """
+
+    _: KW_ONLY
+    learning_rate: Numbers | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Kohonen(Function):
+    """Takes a pattern, the activities of a map and its square matrix, row after row. It gives an item for
+    each row of the change `learning_rate * (1 - distance[j]) * (matrix[i][j] - pattern[i])`.
+
+    Attributes:
+        learning_rate: Default 0.05.
+        distance_function: Makes the distance of how far `j` is from the most active unit. The Gaussian by
+            default.
+    """
+
+    _: KW_ONLY
+    learning_rate: Numbers | None = None
+    distance_function: Neighbourhood | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class BayesGLM(Function):
+    """Bayesian linear regression. It takes predictors and one outcome, updates the weights' mean `mu_n`
+    and precision `Lambda_n`, and gives a draw of the weights.
+
+    Attributes:
+        mu_0: The weights' prior mean: one number, or one for each predictor. Default 0.
+        sigma_0: Their prior standard deviation, likewise. Default 1.
+        seed: Seeds the exact stream. By default it is a hash of the component's path.
+        random_state: The generator and its position, to continue a stream that PsyNeuLink began.
+    """
+
+    _: KW_ONLY
+    mu_0: Numbers | None = None
+    sigma_0: Numbers | None = None
+    seed: int | None = None
+    random_state: RandomState | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
 class GridSearch(Function):
     """A controller's search through every combination of its signals' samples, the last signal fastest.
 
@@ -2149,54 +2249,6 @@ class BackPropagation(LearningFunction):
     _: KW_ONLY
     learning_rate: Numbers | None = None
     loss_spec: TrainingLoss | None = None
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class Hebbian(LearningFunction):
-    """`learning_rate * outer(activation_input, activation_input)`, but for the diagonal.
-
-    Attributes:
-        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
-    """
-
-    _: KW_ONLY
-    learning_rate: Numbers | None = None
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class ContrastiveHebbian(LearningFunction):
-    """The same as `Hebbian`, for the `ACTIVITY_DIFFERENCE` of a contrastive Hebbian mechanism.
-
-    Attributes:
-        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
-    """
-
-    _: KW_ONLY
-    learning_rate: Numbers | None = None
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class Reinforcement(LearningFunction):
-    """Adds `learning_rate * error` to the diagonal, for each unit whose `activation_output` is not 0.
-
-    Attributes:
-        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
-    """
-
-    _: KW_ONLY
-    learning_rate: Numbers | None = None
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class TDLearning(LearningFunction):
-    """The same as `Reinforcement`, for a prediction error with a number for each time step.
-
-    Attributes:
-        learning_rate: One number, one for each column or, in a Hebbian rule, a matrix. Default 0.05.
-    """
-
-    _: KW_ONLY
-    learning_rate: Numbers | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -3006,6 +3058,70 @@ class LearningMechanism(Node):
 
 
 @dataclass(slots=True, repr=False, eq=False)
+class ExternalMemoryMechanism(Node):
+    """Holds one field of a memory in a `MatrixMemory`, for other nodes to choose from.
+
+    Its input ports are `QUERY`, `COMBINED_SCORES` and `MIN_NORM_INDEX`, and its output ports
+    `RETRIEVED`, `SCORES` and `NORMS`.
+
+    Attributes:
+        input_shapes: The number of units in the input port, or in each of several. Default 1.
+        default_variable: The input where none arrives, with a row for each input port. It also gives their
+            sizes.
+        input_ports: Names the input ports. By default they are `InputPort-0` and so on.
+        function: What the mechanism computes.
+        condition: When the mechanism runs. By default, once every node before it has run.
+        reset_stateful_function_when: Tested at the start of each trial, to reset the mechanism's integrator.
+        output_ports: By default one for each item of the mechanism's value.
+        access_condition: While this holds, a call retrieves and then stores. Otherwise, as by default, it
+            computes scores.
+    """
+
+    name: str
+    _: KW_ONLY
+    input_shapes: int | Sequence[int] | None = None
+    default_variable: Numbers | None = None
+    input_ports: Sequence[InputPort | str] | None = None
+    function: Function | type[Function] | None = None
+    condition: Condition | None = None
+    reset_stateful_function_when: Condition | None = None
+    output_ports: Sequence[OutputPort | str] | None = None
+    access_condition: Condition | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class EMStorageMechanism(Node):
+    """Stores an entry in the matrices of some projections, in place of the weakest, whether learning is on
+    or not.
+
+    `fields` are the output ports that make up an entry. Each has one of `retrieval_projections`, whose
+    matrix has a row for each entry. The mechanism runs after those, and its port `ROW` gives the
+    weakest row.
+
+    Attributes:
+        match_projections: Projections with a column for each entry, which store what their own senders hold.
+        field_weights: What each field's length counts for in the strength of an entry. Default 1.
+        storage_prob: The chance of storing, drawn for each matrix in turn. Default 1.
+        decay_rate: Storing first multiplies a matrix by this, unless it is 0, as by default.
+        condition: When the mechanism runs. By default, once every node before it has run.
+        seed: Seeds the exact stream. By default it is a hash of the component's path.
+        random_state: The generator and its position, to continue a stream that PsyNeuLink began.
+    """
+
+    name: str
+    fields: Sequence[Reference]
+    retrieval_projections: Sequence[Reference]
+    _: KW_ONLY
+    match_projections: Sequence[Reference] | None = None
+    field_weights: Numbers | None = None
+    storage_prob: Numbers | None = None
+    decay_rate: Numbers | None = None
+    condition: Condition | None = None
+    seed: int | None = None
+    random_state: RandomState | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
 class SGD(Optimizer):
     """Gradient descent.
 
@@ -3056,12 +3172,22 @@ class Adam(Optimizer):
 
 
 @dataclass(slots=True, repr=False, eq=False)
+class ControlProjection(Component):
+    """Takes a signal to one more `receiver`, through a `function` that keeps no state and draws nothing."""
+
+    name: str
+    receiver: Reference
+    function: Function | type[Function]
+
+
+@dataclass(slots=True, repr=False, eq=False)
 class ControlSignal(Component):
     """An output port that modulates parameters, given by their paths, or ports as a `GatingSignal` does.
 
     Attributes:
         modulation: By default its mechanism's.
         function: Turns the allocation into the signal. By default they are equal.
+        projections: Further targets, each of which gets a function of the signal.
         default_allocation: What the signal holds until its mechanism first runs. Default 1.
         allocation_samples: The allocations that a controller tries.
         intensity_cost_function: Charges a controller for the signal's value.
@@ -3076,6 +3202,7 @@ class ControlSignal(Component):
     _: KW_ONLY
     modulation: Modulation | None = None
     function: Function | type[Function] | None = None
+    projections: Sequence[ControlProjection] | None = None
     default_allocation: Numbers | None = None
     allocation_samples: Numbers | None = None
     intensity_cost_function: Function | type[Function] | None = None
@@ -3085,12 +3212,22 @@ class ControlSignal(Component):
 
 
 @dataclass(slots=True, repr=False, eq=False)
+class GatingProjection(Component):
+    """Takes a signal to one more `receiver`, through a `function` that keeps no state and draws nothing."""
+
+    name: str
+    receiver: Reference
+    function: Function | type[Function]
+
+
+@dataclass(slots=True, repr=False, eq=False)
 class GatingSignal(Component):
     """An output port that modulates ports: `node.port`, or `node` for its first input port.
 
     Attributes:
         modulation: By default its mechanism's.
         function: Turns the allocation into the signal. By default they are equal.
+        projections: Further targets, each of which gets a function of the signal.
         default_allocation: What the signal holds until its mechanism first runs. Default 0.5.
     """
 
@@ -3099,6 +3236,7 @@ class GatingSignal(Component):
     _: KW_ONLY
     modulation: Modulation | None = None
     function: Function | type[Function] | None = None
+    projections: Sequence[GatingProjection] | None = None
     default_allocation: Numbers | None = None
 
 
@@ -3131,6 +3269,8 @@ class MappingProjection(Component):
     Attributes:
         name: By default `sender_to_receiver`, with the names of the two mechanisms.
         matrix: A row for each unit of the sender. By default the identity if the sizes agree, else all ones.
+        operation: As in a `MatrixTransform`. The dot product by default.
+        normalize: As in that function. False by default.
         feedback: Leaves the projection out when nodes are put in order, so it delivers its latest value.
         learnable: Whether an optimiser may train its `matrix`, as by default.
         learning_rate: Replaces the optimiser's own.
@@ -3144,6 +3284,8 @@ class MappingProjection(Component):
     _: KW_ONLY
     name: str | None = None
     matrix: Numbers | None = None
+    operation: MatrixOperation | None = None
+    normalize: bool | None = None
     feedback: bool | None = None
     learnable: bool | None = None
     learning_rate: Numbers | None = None

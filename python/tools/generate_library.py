@@ -56,13 +56,16 @@ def source() -> str:
         {name: entry for name, entry in entries.items() if key in entry}
         for key in ("keywords", "members", "fields")
     )
-    family_of = {member: name for name, family in families.items() for member in family["members"]}
-    in_order = [*family_of, *(name for name in components if name not in family_of)]
+    families_of: dict[str, list[str]] = {}
+    for name, family in families.items():
+        for member in family["members"]:
+            families_of.setdefault(member, []).append(name)
+    in_order = [*families_of, *(name for name in components if name not in families_of)]
     exported = "".join(f'    "{name}",\n' for name in sorted([*families, *components]))
     aliases = "\n".join(keyword_type(name, entry) for name, entry in keywords.items())
     classes = [
         *(family_class(name, entry) for name, entry in families.items()),
-        *(component_class(name, components[name], family_of.get(name), entries) for name in in_order),
+        *(component_class(name, components[name], families_of.get(name, []), entries) for name in in_order),
     ]
     return "\n\n\n".join([f"{PREAMBLE}\n__all__ = [\n{exported}]\n\n{aliases}", *classes]) + "\n"
 
@@ -77,8 +80,8 @@ def family_class(name: str, entry: Entry) -> str:
     return f'class {name}(Component):\n    """{prose(entry["docs"])}"""\n\n    __slots__ = (){named}'
 
 
-def component_class(name: str, entry: Entry, family: str | None, entries: dict[str, Entry]) -> str:
-    bases = [*(["Graph"] if name == "Composition" else []), family or "Component"]
+def component_class(name: str, entry: Entry, families: list[str], entries: dict[str, Entry]) -> str:
+    bases = [*(["Graph"] if name == "Composition" else []), *(families or ["Component"])]
     fields = [variant for field in entry["fields"] for variant in with_alias(field)]
     required = [f"{field['name']}: {annotation(field, entries)}" for field in fields if field["required"]]
     optional = [

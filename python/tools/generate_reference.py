@@ -47,7 +47,10 @@ def source() -> str:
     members = {member for family in families.values() for member in family["members"]}
     parts = sorted(name for name, entry in library.items() if "fields" in entry and name not in members)
     order = sorted(families, key=lambda name: (name != "Node", name != "Function", name))
-    sections = {title(name): family(families[name]["members"], library) for name in order}
+    sections, described = {}, set[str]()
+    for name in order:
+        sections[title(name)] = family(families[name]["members"], described, library)
+        described.update(families[name]["members"])
     sections["Other parts"] = [block for name in parts for block in component(name, library, {})]
     sections["Keywords"] = [keywords(library)]
     sections["Unsupported"] = [UNSUPPORTED.read_text(encoding="utf-8").strip()]
@@ -65,7 +68,8 @@ def link(text: str, heading: str) -> str:
     return f"[{text}](#{heading.lower().replace(' ', '-')})"
 
 
-def family(members: list[str], library: Library) -> list[str]:
+def family(every: list[str], described: set[str], library: Library) -> list[str]:
+    members = [member for member in every if member not in described]
     rows = Counter(
         (field["name"], row(field, library))
         for member in members
@@ -76,7 +80,7 @@ def family(members: list[str], library: Library) -> list[str]:
     for (name, text), count in rows.most_common():
         if count >= LEAST_SHARED:
             usual.setdefault(name, text)
-    blocks = [", ".join(link(member, member) for member in members)]
+    blocks = [", ".join(link(member, member) for member in every)]
     if usual:
         blocks += [
             "These common fields mean the same wherever they are listed below.",

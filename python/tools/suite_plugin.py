@@ -34,6 +34,9 @@ def pytest_collection_finish() -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    # These are skipped only because PsyNeuLink's own compiler lacks something.
+    for node in (node for item in items for node in item.listchain()):
+        node.own_markers[:] = [mark for mark in node.own_markers if mark.name != "llvm_not_implemented"]
     first, stride = map(int, config.option.share.split("/"))
     items[:] = items[first::stride]
 

@@ -16,6 +16,8 @@ crate::checks! {
     choices_on_the_fast_generator_have_their_chances,
     dropout_drops_units_only_in_learning,
     a_function_on_its_own_passes_what_is_not_finite,
+    an_external_memory_is_accessed_on_its_condition,
+    projections_of_both_kinds_have_functions,
 }
 
 fn node(shapes: impl Into<Sizes>, function: impl Into<Function>) -> ProcessingMechanism {
@@ -123,5 +125,34 @@ fn a_function_on_its_own_passes_what_is_not_finite(target: Target) -> Outcome {
     let values =
         simulator.apply("node.function", Apply::Value, [[f64::NEG_INFINITY, f64::INFINITY, f64::NAN]])?;
     assert!(values[[0, 0]] == 0.0 && values[[0, 1]] == f64::INFINITY && values[[0, 2]].is_nan());
+    Ok(())
+}
+
+/// The access halves the second entry, and replaces the first.
+fn an_external_memory_is_accessed_on_its_condition(target: Target) -> Outcome {
+    let entries =
+        MatrixMemory::new().memory([[1.0, 0.0], [0.0, 2.0]]).normalize_memories(false).decay_rate(0.5);
+    let memory = ExternalMemoryMechanism::new("memory").input_shapes([2, 2, 1]).function(entries);
+    let (query, access) = ([1.0, 1.0, 0.0, 0.0, 0.0], [3.0, 4.0, 0.5, 0.5, 0.0]);
+    let inputs = Inputs::new().with("memory", [query, access, query]);
+    let run = target.compile(&alone(memory.clone().access_condition(AtTrial::new(1))))?.run(&inputs)?;
+    let scored = [1.0, 1.0, 1.0, 2.0, 1.0, 2.0];
+    let expected = [scored, [0.5, 1.0, 0.5, 0.5, 0.0, 0.0], [1.0, 1.0, 7.0, 1.0, 5.0, 1.0]];
+    target.assert_close(&run.values, &expected.concat());
+    target.assert_close(target.compile(&alone(memory))?.run(&inputs)?.values.row(2), &scored);
+    Ok(())
+}
+
+/// The cosines of [3, 4] with the columns are 0.6 and 0.8, and the signal of 5 arrives as 11.
+fn projections_of_both_kinds_have_functions(target: Target) -> Outcome {
+    let doubled = ControlProjection::new("doubled", "cosines.slope", Linear::new().slope(2.0).intercept(1.0));
+    let signal = ControlSignal::new("signal", ["cosines.intercept"]).projections([doubled]);
+    let model = Composition::new("model")
+        .nodes(["x", "cosines"].map(|name| ProcessingMechanism::new(name).input_shapes(2)))
+        .node(ControlMechanism::new("control").control_signals([signal]))
+        .projection(MappingProjection::new("x", "cosines").matrix([[1.0, 0.0], [0.0, 2.0]]).normalize(true))
+        .build()?;
+    let inputs = Inputs::new().with("x", [[3.0, 4.0]]).with("control", [5.0]);
+    target.assert_close(&target.compile(&model)?.run(&inputs)?.values, &[6.6, 8.8]);
     Ok(())
 }

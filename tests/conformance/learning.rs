@@ -3,6 +3,7 @@
 use psyforge::prelude::*;
 
 use crate::Outcome;
+use crate::subjects::alone;
 use crate::target::{Target, assert_mentions};
 
 crate::checks! {
@@ -10,6 +11,10 @@ crate::checks! {
     each_point_of_a_sweep_learns_at_its_own_rate,
     learnt_weights_are_saved_replaced_and_forgotten,
     a_model_that_cannot_learn_says_so,
+    a_gradient_passes_through_a_product,
+    rules_are_plain_functions_too,
+    a_regression_draws_from_its_posterior,
+    a_storage_mechanism_replaces_the_weakest_entry,
 }
 
 /// With an input and a target of 1, each trial takes the weight `2 * learning_rate` of the way to 1.
@@ -61,5 +66,72 @@ fn a_model_that_cannot_learn_says_so(target: Target) -> Outcome {
         &target.compile(&model)?.learn(&Inputs::new()).unwrap_err().to_string(),
         &["nothing in the model learns"],
     );
+    Ok(())
+}
+
+/// The output is the product of the two weights, which go from 1 and 2 to 0.6 and 1.8.
+fn a_gradient_passes_through_a_product(target: Target) -> Outcome {
+    let product = LinearCombination::new().operation(Combination::Product);
+    let model = Composition::new("product")
+        .nodes(["x", "target"].map(ProcessingMechanism::new))
+        .node(ProcessingMechanism::new("y").input_ports(["left", "right"]).function(product))
+        .projection(MappingProjection::new("x", "y.left").matrix([[1.0]]))
+        .projection(MappingProjection::new("x", "y.right").matrix([[2.0]]))
+        .optimizer(SGD::new(["y"], ["target"]).learning_rate(0.05))
+        .build()?;
+    let inputs = Inputs::new().with("x", [1.0, 1.0]).with("target", [0.0]);
+    target.assert_close(&target.compile(&model)?.learn(&inputs)?.values, &[2.0, 1.08]);
+    Ok(())
+}
+
+fn rules_are_plain_functions_too(target: Target) -> Outcome {
+    let check = |function: Function, shapes: Sizes, input: &[f64], expected: &[f64]| -> Outcome {
+        let model = alone(ProcessingMechanism::new("rule").input_shapes(shapes).function(function));
+        let inputs = Inputs::new().with("rule", vec![input.to_vec()]);
+        target.assert_close(&target.compile(&model)?.run(&inputs)?.values, expected);
+        Ok(())
+    };
+    check(Hebbian::new().learning_rate([1.0, 2.0]).into(), 2.into(), &[2.0, 3.0], &[0.0, 12.0, 6.0, 0.0])?;
+    check(Reinforcement::new().into(), [1, 2, 1].into(), &[1.0, 0.0, 3.0, 2.0], &[0.0, 0.1, 0.0, 0.1])?;
+    let map = Kohonen::new().learning_rate(0.5).distance_function(Neighbourhood::Linear);
+    check(map.into(), [2, 2, 4].into(), &[1.0, 2.0, 0.0, 3.0, 1.0, 2.0, 3.0, 4.0], &[0.0, 0.5, 0.0, 1.0])
+}
+
+/// One observation gives the precision [[2, 2], [2, 5]], the mean [0.5, 1], and a mean scale of 1.25.
+fn a_regression_draws_from_its_posterior(target: Target) -> Outcome {
+    let model = alone(ProcessingMechanism::new("weights").input_shapes([2, 1]).function(BayesGLM::new()));
+    let (mut simulator, inputs) = (target.compile(&model)?, Inputs::new().with("weights", [[1.0, 2.0, 3.0]]));
+    let draws = simulator.sweep(&Sweep::new(inputs.clone()).estimates(target.estimates()).seed(1))?.values;
+    let draws: Vec<f64> = draws.into_iter().collect();
+    let count = target.estimates() as f64;
+    let mean = |of: &dyn Fn(f64, f64) -> f64| {
+        draws.chunks(2).map(|w| of(w[0] - 0.5, w[1] - 1.0)).sum::<f64>() / count
+    };
+    let moments =
+        [mean(&|a, _| a), mean(&|_, b| b), mean(&|a, _| a * a), mean(&|a, b| a * b), mean(&|_, b| b * b)];
+    // None of these has a standard deviation above 2.4.
+    for (got, expected) in moments.iter().zip([0.0, 0.0, 5.0, -2.0, 2.0].map(|x| x * 1.25 / 6.0)) {
+        assert!((got - expected).abs() < 4.0 * 2.4 / count.sqrt(), "{moments:?}");
+    }
+    simulator.run(&inputs)?;
+    target.assert_close(&simulator.state()?["weights.function.mu_n"], &[0.5, 1.0]);
+    simulator.run(&Inputs::new().with("weights", [[1.0, -2.0, 1.0]]))?;
+    target.assert_close(&simulator.state()?["weights.function.mu_n"], &[4.0 / 3.0, 4.0 / 9.0]);
+    Ok(())
+}
+
+/// The keys become [1, 0] and [1, 1] with the values 3 and 7, and then [2, 0] and [1, 1] with 9 and 7.
+fn a_storage_mechanism_replaces_the_weakest_entry(target: Target) -> Outcome {
+    let layer = |name, units: u32| ProcessingMechanism::new(name).input_shapes(units);
+    let model = Composition::new("memory")
+        .nodes([layer("key", 2), layer("match", 2), layer("value", 1), layer("recalled", 1)])
+        .node(EMStorageMechanism::new("a store", ["value"], ["values"]).match_projections(["keys"]))
+        .projection(MappingProjection::new("key", "match").name("keys").matrix([[1.0, 0.0], [0.0, 2.0]]))
+        .projection(MappingProjection::new("match", "recalled").name("values").matrix([[3.0], [1.0]]))
+        .outputs(["recalled", "a store.ROW"])
+        .build()?;
+    let inputs =
+        Inputs::new().with("key", [[1.0, 1.0], [2.0, 0.0], [1.0, 1.0]]).with("value", [7.0, 9.0, 0.0]);
+    target.assert_close(&target.compile(&model)?.run(&inputs)?.values, &[5.0, 1.0, 20.0, 0.0, 32.0, 1.0]);
     Ok(())
 }

@@ -118,4 +118,6 @@ pub struct Modulator {
     pub sender: PortId,
     /// How it acts.
     pub modulation: Modulation,
+    /// What its projection makes of it on the way.
+    pub function: Option<ComponentId>,
 }

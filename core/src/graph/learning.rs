@@ -38,3 +38,14 @@ pub struct Optimizer {
     /// The trials after which a step is made in any case.
     pub epoch_size: Option<u32>,
 }
+
+/// The matrices that a storage mechanism keeps its entries in.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    /// How many entries there are.
+    pub capacity: usize,
+    /// Those with a column for each entry, and the port that each stores.
+    pub by_column: Vec<(ParameterId, PortId)>,
+    /// For each field, the one with a row for each entry.
+    pub by_row: Vec<ParameterId>,
+}

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{ComponentId, Graph, Learning, MechanismId, Modulator, ParameterId, PortId, Rule};
+use super::{ComponentId, Graph, Learning, MechanismId, Modulator, ParameterId, PortId, Rule, Storage};
 use crate::Path;
 use crate::expression::Expression;
-use crate::library::{NodeKind, Operation, TimeScale};
+use crate::library::{FunctionKind, NodeKind, Operation, TimeScale};
 
 /// A node that computes.
 #[derive(Clone, Debug)]
@@ -30,6 +30,8 @@ pub struct Mechanism {
     pub regions: Option<Regions>,
     /// Present if it is a learning mechanism.
     pub learning: Option<Learning>,
+    /// Present if it stores entries in matrices.
+    pub storage: Option<Storage>,
     /// Whether it runs only while learning is on.
     pub serves_learning: bool,
     /// Whether an optimiser's gradient passes through it.
@@ -55,6 +57,7 @@ impl Mechanism {
             watched: Vec::new(),
             regions: None,
             learning: None,
+            storage: None,
             serves_learning: false,
             is_trained: false,
         }
@@ -95,6 +98,18 @@ impl Graph {
     /// The expression of a component's `function`, if that is written as one.
     pub fn expression_of(&self, component: ComponentId) -> Option<&Expression> {
         self[self.function_of(component, "function")?].function.as_ref()?.expression.as_ref()
+    }
+
+    /// Whether a mechanism's value is a `LinearCombination` of its input ports.
+    pub fn combines_ports(&self, id: MechanismId) -> bool {
+        let function =
+            self.function_of(self[id].component, "function").and_then(|id| self[id].function.as_ref());
+        function.is_some_and(|function| function.kind == FunctionKind::LinearCombination)
+    }
+
+    /// Whether a projection does something else than multiply by its matrix.
+    pub fn compares(&self, afferent: &Afferent) -> bool {
+        matches!(afferent.weights, Weights::Matrix(id) if self[id].fields.contains_key("operation"))
     }
 }
 

@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 
 pub use component::{Component, Entry, Function, Generator, Modulator, Parameter, ParameterTarget};
 pub use control::{Controller, Estimates, Feature, FeatureSource, Search};
-pub use learning::{Learning, Optimizer};
+pub use learning::{Learning, Optimizer, Storage};
 pub use mechanism::{
     Afferent, InputPort, InputPortId, Mechanism, OutputPort, Reading, Regions, Signal, Source, Stepping,
     Weights,

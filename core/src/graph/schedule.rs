@@ -1,5 +1,7 @@
 //! Compositions, and when their nodes run.
 
+use std::collections::BTreeMap;
+
 use super::{ComponentId, CompositionId, Controller, MechanismId, Optimizer, PortId, Rule};
 
 /// A member of a composition.
@@ -26,6 +28,8 @@ pub struct Composition {
     pub sets: Vec<Vec<usize>>,
     /// When each node runs.
     pub conditions: Vec<Rule>,
+    /// When each of its external memories is accessed.
+    pub accesses: BTreeMap<MechanismId, Rule>,
     /// When a trial ends.
     pub termination: Rule,
     /// The name of that condition, for messages.

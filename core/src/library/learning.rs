@@ -1,10 +1,11 @@
 //! Learning: rules that mechanisms apply to one projection each, and optimisers that train a whole network.
 
+use super::functions::random;
 use super::{Condition, Count, LearningTime, List, TrainingLoss};
 use crate::Numbers;
-use crate::schema::Domain::NonNegative;
-use crate::schema::macros::{component, family};
-use crate::schema::{Extent, choice, parameter};
+use crate::schema::Domain::{Fraction, NonNegative, Positive};
+use crate::schema::macros::{component, family, keywords};
+use crate::schema::{Extent, choice, optional_parameter, parameter};
 
 family! {
     /// Any learning rule.
@@ -36,13 +37,70 @@ macro_rules! rules {
 
 rules! {
     /// `learning_rate * outer(activation_input, activation_input)`, but for the diagonal.
+    ///
+    /// As a plain function it takes that vector, and gives an item for each row of the change.
     Hebbian,
     /// The same as [`Hebbian`], for the `ACTIVITY_DIFFERENCE` of a contrastive Hebbian mechanism.
     ContrastiveHebbian,
     /// Adds `learning_rate * error` to the diagonal, for each unit whose `activation_output` is not 0.
+    ///
+    /// As a plain function it takes an input, that output and the error, and gives the diagonal's change twice.
     Reinforcement,
     /// The same as [`Reinforcement`], for a prediction error with a number for each time step.
     TDLearning,
+}
+
+component! {
+    /// Takes a pattern, the activities of a map and its square matrix, row after row. It gives an item for each
+    /// row of the change `learning_rate * (1 - distance[j]) * (matrix[i][j] - pattern[i])`.
+    Kohonen() {
+        /// Default 0.05.
+        learning_rate: Numbers = parameter(0.05).scalar(),
+        /// Makes the distance of how far `j` is from the most active unit. The Gaussian by default.
+        distance_function: Neighbourhood = choice::<Neighbourhood>("GAUSSIAN"),
+    }
+}
+
+keywords! {
+    /// A function of how many units lie between two on a map.
+    Neighbourhood {
+        /// The density of a standard normal.
+        Gaussian = "GAUSSIAN",
+        /// That number itself.
+        Linear = "LINEAR",
+        /// Its exponential.
+        Exponential = "EXPONENTIAL",
+    }
+}
+
+random! {
+    /// Bayesian linear regression. It takes predictors and one outcome, updates the weights' mean `mu_n` and
+    /// precision `Lambda_n`, and gives a draw of the weights.
+    BayesGLM() {
+        /// The weights' prior mean: one number, or one for each predictor. Default 0.
+        mu_0: Numbers = parameter(0.0).extent(Extent::Free).unmodulable(),
+        /// Their prior standard deviation, likewise. Default 1.
+        sigma_0: Numbers = parameter(1.0).extent(Extent::Free).within(Positive).unmodulable(),
+    }
+}
+
+random! {
+    /// Stores an entry in the matrices of some projections, in place of the weakest, whether learning is on or not.
+    ///
+    /// `fields` are the output ports that make up an entry. Each has one of `retrieval_projections`, whose matrix
+    /// has a row for each entry. The mechanism runs after those, and its port `ROW` gives the weakest row.
+    EMStorageMechanism(name: String, fields: List<String>, retrieval_projections: List<String>) {
+        /// Projections with a column for each entry, which store what their own senders hold.
+        match_projections: List<String>,
+        /// What each field's length counts for in the strength of an entry. Default 1.
+        field_weights: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
+        /// The chance of storing, drawn for each matrix in turn. Default 1.
+        storage_prob: Numbers = parameter(1.0).scalar().within(Fraction).unmodulable(),
+        /// Storing first multiplies a matrix by this, unless it is 0, as by default.
+        decay_rate: Numbers = parameter(0.0).scalar().within(Fraction).unmodulable(),
+        /// When the mechanism runs. By default, once every node before it has run.
+        condition: Condition,
+    }
 }
 
 component! {

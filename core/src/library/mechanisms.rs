@@ -2,9 +2,9 @@
 
 use super::functions::random;
 use super::{
-    Composition, Condition, ContrastiveHebbianMechanism, ControlMechanism, Count, Function, GatingMechanism,
-    InputPort, KWTAMechanism, LCAMechanism, LCControlMechanism, LearningMechanism, List,
-    OptimizationControlMechanism, OutputPort, RecurrentTransferMechanism, Sizes, TransferMechanism,
+    Composition, Condition, ContrastiveHebbianMechanism, ControlMechanism, Count, EMStorageMechanism,
+    Function, GatingMechanism, InputPort, KWTAMechanism, LCAMechanism, LCControlMechanism, LearningMechanism,
+    List, OptimizationControlMechanism, OutputPort, RecurrentTransferMechanism, Sizes, TransferMechanism,
 };
 use crate::Numbers;
 use crate::schema::macros::{component, family};
@@ -17,6 +17,7 @@ family! {
         DDM, ObjectiveMechanism, ControlMechanism, GatingMechanism, OptimizationControlMechanism, Composition,
         KWTAMechanism, ContrastiveHebbianMechanism, TimerMechanism, EpisodicMemoryMechanism, ComparatorMechanism,
         LossMechanism, PredictionErrorMechanism, LCControlMechanism, LearningMechanism,
+        ExternalMemoryMechanism, EMStorageMechanism,
     }
 }
 
@@ -161,6 +162,17 @@ processing! { component,
     ///
     /// Its `function` is a [`ContentAddressableMemory`](super::ContentAddressableMemory) by default.
     EpisodicMemoryMechanism {}
+}
+
+processing! { component,
+    /// Holds one field of a memory in a [`MatrixMemory`](super::MatrixMemory), for other nodes to choose from.
+    ///
+    /// Its input ports are `QUERY`, `COMBINED_SCORES` and `MIN_NORM_INDEX`, and its output ports `RETRIEVED`,
+    /// `SCORES` and `NORMS`.
+    ExternalMemoryMechanism {
+        /// While this holds, a call retrieves and then stores. Otherwise, as by default, it computes scores.
+        access_condition: Condition,
+    }
 }
 
 macro_rules! comparator {

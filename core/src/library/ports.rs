@@ -1,6 +1,6 @@
 //! Ports, modulatory signals and projections.
 
-use super::{Count, Function, List, MaskOperation, Modulation, Operation};
+use super::{Count, Function, List, MaskOperation, MatrixOperation, Modulation, Operation};
 use crate::Numbers;
 use crate::schema::macros::component;
 use crate::schema::{Extent, optional_parameter};
@@ -56,7 +56,12 @@ impl From<&str> for OutputPort {
 }
 
 macro_rules! signal {
-    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
+    ($(#[doc = $doc:literal])* $name:ident through $projection:ident { $($fields:tt)* }) => {
+        component! {
+            /// Takes a signal to one more `receiver`, through a `function` that keeps no state and draws nothing.
+            $projection(name: String, receiver: String, function: Function) {}
+        }
+
         component! {
             $(#[doc = $doc])*
             $name(name: String, modulates: List<String>) {
@@ -64,6 +69,8 @@ macro_rules! signal {
                 modulation: Modulation,
                 /// Turns the allocation into the signal. By default they are equal.
                 function: Function,
+                /// Further targets, each of which gets a function of the signal.
+                projections: List<$projection>,
                 $($fields)*
             }
         }
@@ -72,7 +79,7 @@ macro_rules! signal {
 
 signal! {
     /// An output port that modulates parameters, given by their paths, or ports as a [`GatingSignal`] does.
-    ControlSignal {
+    ControlSignal through ControlProjection {
         /// What the signal holds until its mechanism first runs. Default 1.
         default_allocation: Numbers,
         /// The allocations that a controller tries.
@@ -90,7 +97,7 @@ signal! {
 
 signal! {
     /// An output port that modulates ports: `node.port`, or `node` for its first input port.
-    GatingSignal {
+    GatingSignal through GatingProjection {
         /// What the signal holds until its mechanism first runs. Default 0.5.
         default_allocation: Numbers,
     }
@@ -103,6 +110,10 @@ component! {
         name: String,
         /// A row for each unit of the sender. By default the identity if the sizes agree, else all ones.
         matrix: Numbers = optional_parameter().extent(Extent::Free),
+        /// As in a [`MatrixTransform`](super::MatrixTransform). The dot product by default.
+        operation: MatrixOperation,
+        /// As in that function. False by default.
+        normalize: bool,
         /// Leaves the projection out when nodes are put in order, so it delivers its latest value.
         feedback: bool,
         /// Whether an optimiser may train its `matrix`, as by default.

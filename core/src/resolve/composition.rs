@@ -66,6 +66,7 @@ impl Resolver {
         self.wire(&mut scope, reader, &signals)?;
         let controller = self.controller(&scope, reader)?;
         self.attach_learning(&scope)?;
+        self.attach_storage(&mut scope)?;
         let optimizer = self.optimizer(&scope, reader)?;
         self.mark_learning_nodes(&scope, reader, optimizer.as_ref())?;
 
@@ -81,7 +82,7 @@ impl Resolver {
         } else if let Some(queue) = reader.get("consideration_queue") {
             order.sets = scope.stated_sets(queue)?;
         }
-        let Rules { conditions, termination, termination_name, run_termination } =
+        let Rules { conditions, accesses, termination, termination_name, run_termination } =
             self.conditions(&scope, reader, &order)?;
         let inputs = self.inputs(&scope, reader, &order)?;
         let outputs = self.outputs(&scope, reader, &order, controller.as_ref())?;
@@ -101,6 +102,7 @@ impl Resolver {
             links,
             sets,
             conditions,
+            accesses,
             termination,
             termination_name,
             run_termination,

@@ -4,6 +4,8 @@ mod absolute;
 mod reduce;
 mod threshold;
 
+use std::collections::BTreeMap;
+
 use self::absolute::AbsoluteTime;
 use self::reduce::{AT_TRIAL_START, Purpose, Reducer};
 use super::Resolver;
@@ -18,6 +20,7 @@ use crate::schema::{Reader, Stated};
 /// What a composition's scheduler tests.
 pub(super) struct Rules {
     pub conditions: Vec<Rule>,
+    pub accesses: BTreeMap<MechanismId, Rule>,
     pub termination: Rule,
     pub termination_name: &'static str,
     pub run_termination: Rule,
@@ -27,7 +30,7 @@ impl Resolver {
     /// Also settles resets.
     pub(super) fn conditions(&mut self, scope: &Scope, composition: &Reader, order: &Order) -> Result<Rules> {
         let time = AbsoluteTime::of(scope, composition, order.sets.len())?;
-        let mut rules = Vec::new();
+        let (mut rules, mut accesses) = (Vec::new(), BTreeMap::new());
         for (node, reader) in scope.readers.iter().enumerate() {
             let after = |&parent: &usize| Rule::Count(Counter::CallsSince(parent, node), Test::AtLeast, 1);
             rules.push(match reader.get("condition") {
@@ -39,6 +42,9 @@ impl Resolver {
             });
             if let Node::Mechanism(id) = scope.nodes[node] {
                 self.graph.mechanisms[id.0].reset_when = self.reset_rule(scope, id, reader)?;
+                if let Some(stated) = reader.get("access_condition") {
+                    accesses.insert(id, self.outside_rule(scope, stated)?);
+                }
             }
         }
 
@@ -63,7 +69,7 @@ impl Resolver {
                 format!("never holds, so no trial would end: the termination {name} waits for this node");
             return Err(scope.readers[node].part("condition").error(message));
         }
-        Ok(Rules { conditions: rules, termination, termination_name: name, run_termination })
+        Ok(Rules { conditions: rules, accesses, termination, termination_name: name, run_termination })
     }
 
     fn reset_rule(&mut self, scope: &Scope, id: MechanismId, reader: &Reader) -> Result<Rule> {

@@ -10,7 +10,7 @@ use crate::schema::{Reader, Stated};
 use crate::{Path, limits};
 
 /// The fields that name output ports to read, each of which gets an input port.
-const MONITORS: [&str; 8] = [
+const MONITORS: [&str; 9] = [
     "monitor",
     "monitor_for_control",
     "monitor_for_gating",
@@ -19,6 +19,7 @@ const MONITORS: [&str; 8] = [
     "activation_input",
     "activation_output",
     "error_sources",
+    "fields",
 ];
 
 /// The output ports that a mechanism asks to read, whichever fields it does that with.
@@ -179,6 +180,9 @@ fn default_name(kind: NodeKind, position: usize) -> String {
         (_, 1) if kind.is_comparator() => "TARGET".into(),
         (NodeKind::ContrastiveHebbianMechanism, 0) => "INPUT".into(),
         (NodeKind::ContrastiveHebbianMechanism, _) => "TARGET".into(),
+        (NodeKind::ExternalMemoryMechanism, 0..3) => {
+            ["QUERY", "COMBINED_SCORES", "MIN_NORM_INDEX"][position].into()
+        }
         (NodeKind::EpisodicMemoryMechanism, _) => format!("FIELD_{position}_INPUT"),
         _ => format!("InputPort-{position}"),
     }

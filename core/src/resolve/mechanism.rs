@@ -33,6 +33,9 @@ impl Resolver {
         mechanism.regions = contrastive.map(|(.., regions)| regions);
         match kind {
             NodeKind::LearningMechanism => mechanism.value = self.learning_rule(reader, component, &units)?,
+            NodeKind::EMStorageMechanism => {
+                mechanism.value = self.storage_fields(reader, component, &units)?
+            }
             _ if kind.is_transfer() => self.transfer(&mut mechanism, reader, &units)?,
             _ => self.processing(&mut mechanism, reader, &units)?,
         }
@@ -153,6 +156,9 @@ fn own_function(kind: NodeKind, reader: &Reader) -> Result<Opened> {
         NodeKind::LCControlMechanism => open(Kind::FitzHughNagumoIntegrator)?
             .require(|kind| kind == Kind::FitzHughNagumoIntegrator, "a FitzHughNagumoIntegrator"),
         NodeKind::EpisodicMemoryMechanism => open(Kind::ContentAddressableMemory),
+        NodeKind::ExternalMemoryMechanism => {
+            open(Kind::MatrixMemory)?.require(|kind| kind == Kind::MatrixMemory, "a MatrixMemory")
+        }
         NodeKind::ComparatorMechanism => {
             preset(open(Kind::LinearCombination)?, "weights", [-1.0, 1.0].into())
         }

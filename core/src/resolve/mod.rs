@@ -17,6 +17,7 @@ mod readings;
 mod roles;
 mod search;
 mod standard_ports;
+mod storage;
 mod user_defined;
 mod wiring;
 

@@ -1,12 +1,15 @@
 //! Attaches signals to the parameters and ports that they modulate.
 
-use super::Resolver;
 use super::output_ports::OpenSignal;
+use super::{Resolver, function};
 use crate::error::Result;
-use crate::graph::{Entry, InputPortId, MechanismId, Modulator, ParameterId, PortId};
-use crate::library::Modulation;
+use crate::expression::Shape;
+use crate::graph::{
+    Component, ComponentId, Entry, Function, InputPortId, MechanismId, Modulator, ParameterId, PortId,
+};
+use crate::library::{ControlProjection, GatingProjection, Modulation};
 use crate::path::{self, Path};
-use crate::schema::Stated;
+use crate::schema::{Reader, Stated};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
@@ -18,18 +21,45 @@ enum Target {
 impl Resolver {
     /// Attaches a signal to its targets, and gives the mechanism of each.
     pub(super) fn modulate(&mut self, scope: &Path, signal: &OpenSignal) -> Result<Vec<MechanismId>> {
-        let attach = |stated: &Stated| {
+        let mut targets: Vec<_> =
+            signal.reader.items("modulates").into_iter().map(|stated| (stated, None)).collect();
+        for stated in signal.reader.items("projections") {
+            let definition =
+                if signal.gating { GatingProjection::DEFINITION } else { ControlProjection::DEFINITION };
+            let projection = stated.named_within(&signal.reader.path)?.open(definition)?;
+            targets.push((projection.part("receiver"), Some(self.projection_function(signal, &projection)?)));
+        }
+        let attach = |(stated, function): (Stated, _)| {
             let text = stated.text()?;
             let target = match signal.gating || self.is_full_path_of_port(scope, text) {
                 true => self.gated(scope, text, signal.modulation),
                 false => self.graph.parameter_within(scope, text).map(Target::Parameter),
             };
-            let modulator = Modulator { sender: signal.port, modulation: signal.modulation };
+            let modulator = Modulator { sender: signal.port, modulation: signal.modulation, function };
             target
                 .and_then(|target| self.attach(modulator, target, text))
                 .map_err(|message| stated.error(message))
         };
-        signal.reader.items("modulates").iter().map(attach).collect()
+        targets.into_iter().map(attach).collect()
+    }
+
+    /// The function of a signal's projection. It runs with the receiver, so no signal can reach its parameters.
+    fn projection_function(&mut self, signal: &OpenSignal, projection: &Reader) -> Result<ComponentId> {
+        let (stated, port) = (projection.part("function"), &self.graph[signal.port]);
+        let (owner, input) = (self.graph[port.owner].component, Shape::Vector(port.width));
+        if self.graph.components.iter().any(|other| other.path == stated.path) {
+            return Err(projection.error("two projections have this name"));
+        }
+        let first_parameter = self.graph.parameters.len();
+        let id = self.function(function::open(&stated, None)?, owner, input)?;
+        let is_impure = |part: &Component| {
+            part.generator.is_some() || part.function.as_ref().is_some_and(Function::keeps_state)
+        };
+        if self.graph.components[id.0..].iter().any(is_impure) {
+            return Err(stated.error("must keep no state and draw nothing; give that to the signal"));
+        }
+        self.graph.parameters[first_parameter..].iter_mut().for_each(|parameter| parameter.modulable = false);
+        Ok(id)
     }
 
     /// Makes a signal override a parameter, and gives the parameter's mechanism.
@@ -39,7 +69,11 @@ impl Resolver {
         id: ParameterId,
     ) -> std::result::Result<MechanismId, String> {
         let name = self.graph[id].path.to_string();
-        self.attach(Modulator { sender, modulation: Modulation::Override }, Target::Parameter(id), &name)
+        self.attach(
+            Modulator { sender, modulation: Modulation::Override, function: None },
+            Target::Parameter(id),
+            &name,
+        )
     }
 
     fn attach(
@@ -48,7 +82,9 @@ impl Resolver {
         target: Target,
         name: &str,
     ) -> std::result::Result<MechanismId, String> {
-        let signal_width = self.graph[modulator.sender].width;
+        let signal_width = modulator
+            .function
+            .map_or(self.graph[modulator.sender].width, |function| self.output_of(function).iter().sum());
         let (receiver, width, modulators) = match target {
             Target::Parameter(id) => {
                 let receiver = self.graph.mechanism_of(self.graph[id].component);
@@ -69,7 +105,7 @@ impl Resolver {
         if signal_width != 1 && signal_width != width {
             return Err(format!("the signal has {signal_width} numbers, but `{name}` has {width}"));
         }
-        if modulators.contains(&modulator) {
+        if modulators.iter().any(|other| other.sender == modulator.sender) {
             return Err(format!("lists `{name}` twice"));
         }
         if modulators

@@ -164,7 +164,14 @@ impl Resolver {
                 "it is not a processing or transfer mechanism",
             ),
             (graph.function_of(mechanism.component, "integrator_function").is_some(), "it integrates"),
-            (mechanism.value != mechanism.input_widths(), "its function changes the shape of its input"),
+            (
+                mechanism.value != mechanism.input_widths() && !graph.combines_ports(id),
+                "its function changes the shape of its input",
+            ),
+            (
+                self.afferents(id).any(|afferent| graph.compares(afferent)),
+                "a projection to it is not a plain product",
+            ),
             (!mechanism.input_ports.iter().all(is_plain), "an input port does more than add up"),
             (
                 own.any(|port| graph[port].plain_part().is_none()),

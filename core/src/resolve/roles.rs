@@ -71,8 +71,12 @@ impl Resolver {
             monitors.chain(scorer).filter(|&node| kind(node).is_objective()).collect();
         let serves_learning =
             |node: usize| matches!(scope.nodes[node], Node::Mechanism(id) if self.graph[id].serves_learning);
-        let is_auxiliary =
-            |node: usize| kind(node).is_modulatory() || objectives.contains(&node) || serves_learning(node);
+        let is_auxiliary = |node: usize| {
+            kind(node).is_modulatory()
+                || kind(node) == NodeKind::EMStorageMechanism
+                || objectives.contains(&node)
+                || serves_learning(node)
+        };
 
         // A cycle gives results as a whole, unless one of its members is read outside it.
         let read = scope.links.iter().filter(|link| !link.feedback && !is_auxiliary(link.to));

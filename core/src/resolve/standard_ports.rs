@@ -84,6 +84,12 @@ const CONTRASTIVE: &[Standard] = &[
 const LEARNING: &[Standard] =
     &[("error_signal", &["value[1]"], Unchanged), ("learning_signal", FIRST, Unchanged)];
 
+const EXTERNAL_MEMORY: &[Standard] = &[
+    ("RETRIEVED", FIRST, Unchanged),
+    ("SCORES", &["value[1]"], Unchanged),
+    ("NORMS", &["value[2]"], Unchanged),
+];
+
 const FURTHER: &[Standard] = &[
     ("MECHANISM_VALUE", WHOLE, Unchanged),
     ("OWNER_VALUE", WHOLE, Unchanged),
@@ -115,6 +121,8 @@ pub(super) fn reserved(kind: NodeKind) -> Vec<Standard> {
     match kind {
         NodeKind::DDM => DDM.to_vec(),
         NodeKind::LearningMechanism => LEARNING.to_vec(),
+        NodeKind::EMStorageMechanism => vec![("ROW", FIRST, Unchanged)],
+        NodeKind::ExternalMemoryMechanism => [PROCESSING, EXTERNAL_MEMORY].concat(),
         NodeKind::LCAMechanism => [PROCESSING, LCA].concat(),
         NodeKind::ContrastiveHebbianMechanism => [PROCESSING, CONTRASTIVE].concat(),
         _ if kind.is_comparator() => [PROCESSING, COMPARATOR].concat(),
@@ -147,6 +155,8 @@ pub(super) fn default_names(kind: NodeKind, items: usize) -> Vec<String> {
             named(&["OUTPUT_ACTIVITY", "CURRENT_ACTIVITY", "ACTIVITY_DIFFERENCE"])
         }
         NodeKind::LearningMechanism => named(&["error_signal", "learning_signal"][2 - items..]),
+        NodeKind::EMStorageMechanism => named(&["ROW"]),
+        NodeKind::ExternalMemoryMechanism => named(&["RETRIEVED", "SCORES", "NORMS"]),
         NodeKind::EpisodicMemoryMechanism => numbered("RETRIEVED_FIELD_"),
         _ if kind.is_objective() => named(&["OUTCOME"]),
         _ if kind.is_transfer() && items == 1 => named(&["RESULT"]),

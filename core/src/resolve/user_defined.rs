@@ -55,7 +55,7 @@ impl Resolver {
         let process = if state.is_empty() {
             reader.refuse(&["setup", "update", "finished_when"], "needs some `state`")?;
             None
-        } else if self.is_processing_function(id) {
+        } else if self.is_function_of(id, NodeKind::ProcessingMechanism) {
             Some(Box::new(process(&mut checker, reader, state)?))
         } else {
             return Err(reader.error("keeps state, so it must be the `function` of a ProcessingMechanism"));
@@ -64,13 +64,6 @@ impl Resolver {
         let value = checked(&source, |text| checker.expression(text, role))?;
         checker.require_all_read().map_err(|message| source.error(message))?;
         with_item_names(Expression { process, ..value }, reader)
-    }
-
-    fn is_processing_function(&self, id: ComponentId) -> bool {
-        self.graph[id].parent.map(|parent| &self.graph[parent]).is_some_and(|owner| {
-            owner.type_name == NodeKind::ProcessingMechanism.name()
-                && owner.path.join("function") == self.graph[id].path
-        })
     }
 
     /// Gives the function a generator, if it draws.

@@ -9,7 +9,7 @@ use super::output_ports::OpenSignal;
 use crate::document::NAME;
 use crate::error::Result;
 use crate::graph::{Afferent, ComponentId, Entry, InputPortId, Link, LinkKind, Node, PortId, Weights};
-use crate::library::{MappingProjection, MaskOperation};
+use crate::library::{MappingProjection, MaskOperation, MatrixOperation};
 use crate::schema::{Reader, Stated};
 use crate::{Choice, Path};
 
@@ -73,7 +73,7 @@ impl Resolver {
             columns,
             &format!("to go from `{from}` (size {rows}) to `{to}` (size {columns})"),
         )?;
-        let matrix = self.matrix(&reader, self.graph[receiver.0].component, rows * columns)?;
+        let matrix = self.matrix(&reader, self.graph[receiver.0].component, [rows, columns])?;
         self.connect(scope, &stated, sender, receiver, matrix, reader.flag_or("feedback", false)?)
     }
 
@@ -82,10 +82,10 @@ impl Resolver {
         &mut self,
         reader: &Reader,
         receiver: ComponentId,
-        weights: usize,
+        [rows, columns]: [usize; 2],
     ) -> Result<Option<ComponentId>> {
         if reader.get("matrix").is_none() {
-            let unused = ["learnable", "learning_rate", "mask", "mask_operation"];
+            let unused = ["learnable", "learning_rate", "mask", "mask_operation", "normalize", "operation"];
             return reader.refuse(&unused, "has no effect without a `matrix`").map(|()| None);
         }
         let component = self.declare(reader, Some(receiver));
@@ -93,8 +93,19 @@ impl Resolver {
         if !reader.flag_or("learnable", true)? {
             self.unlearnable.insert(component);
         }
+        let (operation, normalize) = (
+            reader.choice_or("operation", MatrixOperation::DotProduct)?,
+            reader.flag_or("normalize", false)?,
+        );
+        if operation == MatrixOperation::L0 && ![1, columns].contains(&rows) {
+            return Err(reader.part("matrix").error("must be one row or square for L0"));
+        }
+        if operation != MatrixOperation::DotProduct || normalize {
+            self.enter(component, "operation", Entry::Keyword(operation.keyword()));
+            self.enter(component, "normalize", Entry::Flag(normalize));
+        }
         match self.graph.parameter_of(component, "mask") {
-            Some(mask) if ![1, weights].contains(&self.graph[mask].value.values().len()) => {
+            Some(mask) if ![1, rows * columns].contains(&self.graph[mask].value.values().len()) => {
                 return Err(reader
                     .part("mask")
                     .error("must be one number, or have the shape of the `matrix`"));

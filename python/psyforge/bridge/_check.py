@@ -88,7 +88,10 @@ def check(
     prepare(composition)
     reader = Reader(latest_execution_id(composition))
     conversion = convert_composition(composition, reader, Overrides())
-    ports = _scheduled_ports(composition)
+    # A storage mechanism's signals are only copies of matrices.
+    ports = [
+        port for port in _scheduled_ports(composition) if not isinstance(port.owner, pnl.EMStorageMechanism)
+    ]
     paths = [reader.path_of(port) or () for port in ports]
     # The composition itself may have no output node.
     conversion.document["outputs"] = list(map(spell, paths))
@@ -124,6 +127,8 @@ def _python_mode(
         if base.context.execution_id in each.scheduler.counts_total:
             each.scheduler._init_counts(copy.context.execution_id, base.context.execution_id)
     try:
+        # An AutodiffComposition's `run` would not pass `base_context` on.
+        composition._initialize_from_context(copy.context, base.context, override=True)
         composition.run(
             inputs,
             num_trials=trials,

@@ -8,14 +8,19 @@ from typing import Any, Literal
 
 import psyneulink as pnl
 
-from psyforge.bridge import _counters, _learning, _state
-from psyforge.bridge._conditions import RESET, after_all, condition, schedule
+from psyforge.bridge import _counters, _episodic, _learning, _state
+from psyforge.bridge._conditions import RESET, access, after_all, condition, schedule
 from psyforge.bridge._controllers import controller
+from psyforge.bridge._functions import function
 from psyforge.bridge._interfaces import Interfaces, is_interface, is_plain
-from psyforge.bridge._mechanisms import can_reset, input_ports, mechanism
+from psyforge.bridge._mechanisms import can_reset, input_ports, mechanism, selector
 from psyforge.bridge._projections import Projections
-from psyforge.bridge._reader import Path, Reader, Table, own_type, spell
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
 
+_KINDS = (
+    "Composition", "ParameterEstimationComposition", "AutodiffComposition", "EMComposition",
+    "EMComposition_Proj", "GRUComposition",
+)  # fmt: skip
 # A composition's parameters that record what has happened, or that matter only when it learns.
 _COVERED = """
     enable_learning input_specification learning_rate learning_results minibatch_size
@@ -72,10 +77,12 @@ class Converter:
     def _composition(self, live: Any, path: Path) -> Table:
         reader, scheduler, nodes = self.reader, self._scheduler(live), list(live.nodes)
         reader.locate(live, path)
-        if own_type(live) not in ("Composition", "ParameterEstimationComposition", "AutodiffComposition"):
+        if own_type(live) not in _KINDS:
             reader.refuse(path, f"the composition {type(live).__name__}")
         elif own_type(live) == "Composition":
             reader.audit(live, path, _COVERED)
+        elif not getattr(live, "_use_storage_node", True):
+            reader.refuse(path, "`use_storage_node` = False")
         endings = self._overrides.endings if live is self._top else None
         _counters.bind_scheduler(reader, live, scheduler, path, endings)
 
@@ -95,13 +102,15 @@ class Converter:
         for node, own in owners:
             signals = own.get("control_signals") or own.get("gating_signals") or []
             for port, signal in zip(node.output_ports if signals else [], signals, strict=False):
-                signal["modulates"] = self._targets(port, path)
+                signal |= self._targets(port, path)
         table |= {"nodes": tables, "projections": self._projections.within(live, path)}
         return table | self._learning(live, owners, path)
 
     def _learning(self, live: Any, nodes: list[tuple[Any, Table]], path: Path) -> Table:
         for node, table in nodes:
-            if isinstance(node, pnl.LearningMechanism):
+            if own_type(node) == "EMStorageMechanism":
+                table |= _episodic.storage_connections(self.reader, self.interfaces, node, path)
+            elif isinstance(node, pnl.LearningMechanism):
                 table |= _learning.connections(self.reader, self.interfaces, node, live, path)
         idle = [spell((node.name,)) for node in live.get_nodes_by_role(pnl.NodeRole.LEARNING)]
         fields = (
@@ -122,10 +131,14 @@ class Converter:
             reader.refuse(path, "a node that is in two compositions of one model")
         if isinstance(live, pnl.Composition):
             table = {"type": "Composition"} | self._composition(live, path)
+        elif own_type(live) == "EMStorageMechanism":
+            table = _episodic.storage_mechanism(reader, live, path)
+        elif _episodic.is_selector(live, composition):
+            table = selector(reader, live, path)
         elif isinstance(live, pnl.LearningMechanism):
             table = _learning.learning_mechanism(reader, live, path)
         else:
-            table = mechanism(reader, live, path)
+            table = mechanism(reader, live, path) | access(reader, live, nodes, path)
             for port, own in zip(input_ports(live), table.get("input_ports", []), strict=False):
                 if id(port) in self._shadowed:
                     self._shadows.append((own, self._shadowed[id(port)]))
@@ -146,17 +159,26 @@ class Converter:
             return any(self._takes_input(inner) for inner in node.nodes)
         return any(port is not None and port.owner is node for port in self.fed)
 
-    def _targets(self, signal: Any, scope: Path) -> list[str]:
-        """What a signal modulates."""
-        targets = []
+    def _targets(self, signal: Any, scope: Path) -> Table:
+        """What a signal modulates: directly, and through projections that have a function."""
+        direct, through = [], []
         for projection in self.interfaces.efferents(signal):
             if isinstance(projection, pnl.MappingProjection) and not is_interface(projection.receiver):
                 continue
-            if not is_plain(self.reader, projection):
-                self.reader.refuse((*scope, projection.name), "a function on a modulatory projection")
             found = (self.target(port) for port in self.interfaces.sinks(projection.receiver))
-            targets += [spell(path[len(scope) :]) for path in found if path is not None]
-        return targets
+            receivers = [spell(path[len(scope) :]) for path in found if path is not None]
+            if is_plain(self.reader, projection):
+                direct += receivers
+                continue
+            place = (*(self.reader.path_of(signal) or ()), projection.name)
+            if len(receivers) > 1 or isinstance(projection, pnl.MappingProjection):
+                self.reader.refuse(place, "a function on a projection to a nested composition")
+            for receiver in receivers:
+                own = function(
+                    self.reader, projection.function, (*place, "function"), flat(signal.defaults.value)
+                )
+                through.append({"name": projection.name, "receiver": receiver, "function": own})
+        return {"modulates": direct} | ({"projections": through} if through else {})
 
     def target(self, port: Any) -> Path | None:
         """The path of what a modulated port stands for, or None if that has no effect."""

@@ -208,3 +208,13 @@ def after_all(parents: list[Any]) -> Table:
     if not calls:
         return {"type": "Always"}
     return calls[0] if len(calls) == 1 else {"type": "All", "conditions": calls}
+
+
+def access(reader: Reader, live: Any, nodes: list[Any], path: Path) -> Table:
+    """The field `access_condition` of a mechanism that has one."""
+    stated = getattr(live, "access_condition", None)
+    return (
+        {}
+        if stated is None
+        else {"access_condition": condition(reader, stated, nodes, path, "access_condition")}
+    )

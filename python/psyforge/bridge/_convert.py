@@ -12,7 +12,7 @@ from psyforge._model import Model
 from psyforge._native import FORMAT
 from psyforge.bridge import _learning
 from psyforge.bridge._compositions import Converter, Overrides
-from psyforge.bridge._conditions import RESET, condition
+from psyforge.bridge._conditions import RESET, access, condition
 from psyforge.bridge._lone_function import function_document
 from psyforge.bridge._mechanisms import can_reset, mechanism
 from psyforge.bridge._reader import Floats, Reader, Table, flat, spell
@@ -80,7 +80,7 @@ def convert_composition(composition: Any, reader: Reader, overrides: Overrides) 
 
 def convert_mechanism(live: Any, reader: Reader, reset_when: Any) -> Conversion:
     """A model of one mechanism, which has its name."""
-    table = mechanism(reader, live, (live.name,))
+    table = mechanism(reader, live, (live.name,)) | access(reader, live, [live], (live.name,))
     if can_reset(live, table):
         table[RESET] = condition(reader, reset_when, [live], (live.name,), RESET)
     return Conversion({"name": live.name, "outputs": [spell((live.name,))], "nodes": [table]}, reader)

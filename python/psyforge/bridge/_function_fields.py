@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +14,7 @@ from psyforge.bridge._reader import Path, Reader, Table, brief, flat, own_type
 
 # Parameters that a class has but never reads, or that only follow from its others.
 _UNREAD = {
+    "BayesGLM": "Lambda_prior gamma_shape_n gamma_shape_prior gamma_size_n gamma_size_prior mu_prior",
     "ContentAddressableMemory": "rate",
     "DictionaryMemory": "key_size val_size",
     "DriftOnASphereIntegrator": "offset",
@@ -78,7 +78,7 @@ def _spread(kind: str | None, name: str, value: Any, shape: tuple[int, ...]) -> 
     """The value in a shape that a model takes, or None if it has one."""
     if name == "matrix":
         return value[:, np.newaxis] if value.ndim == 1 else None
-    if len(shape) < 2 or -1 in shape or kind in ("Reduce", "CombineMeans"):
+    if len(shape) < 2 or -1 in shape or kind in ("Reduce", "CombineMeans") or name == "learning_rate":
         return None
     is_column = value.shape == (shape[0], 1) and len(shape) == 2
     if kind == "LinearCombination" and name in ("scale", "offset"):
@@ -97,9 +97,7 @@ def _input_shape(live: Any, variable: Any) -> tuple[int, ...]:
 
 def _stream_of(reader: Reader, helper: Any, path: Path) -> Table:
     """The generator of a helper that draws for a function, which calls it without a context."""
-    plain = copy.copy(reader)
-    plain.context = pnl.Context(execution_id=None)
-    return _streams.generator(plain, helper, path, with_position=reader.states_positions)
+    return _streams.generator(reader.without_context(), helper, path, with_position=reader.states_positions)
 
 
 def _binomial_distort(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
@@ -178,8 +176,14 @@ def _memory(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Pa
 
 
 def _matrix_memory(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
-    reader.refuse(path, "a MatrixMemory, whose operation is given only at run time,")
-    return Particular(idle=[parameter.name for parameter in live.parameters])
+    if own_type(live.owner) != "ExternalMemoryMechanism":
+        reader.refuse(path, "a MatrixMemory outside an ExternalMemoryMechanism")
+    # Its entries are state, which their binding carries.
+    return Particular(idle=["memory", "scores_function"])
+
+
+def _kohonen(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    return Particular({"distance_function": live.measure.upper().removesuffix(" FUNCTION")})
 
 
 _RULES: dict[str, Callable[[Reader, Any, Path, tuple[int, ...]], Particular]] = {
@@ -190,6 +194,7 @@ _RULES: dict[str, Callable[[Reader, Any, Path, tuple[int, ...]], Particular]] = 
     "DriftDiffusionAnalytical": _closed_form,
     "DriftOnASphereIntegrator": _sphere,
     "Dropout": _dropout,
+    "Kohonen": _kohonen,
     "LinearCombination": _linear_combination,
     "MatrixMemory": _matrix_memory,
     "OneHot": _one_hot,

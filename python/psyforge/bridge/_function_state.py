@@ -18,10 +18,12 @@ _VARIABLES = {
     "FitzHughNagumoIntegrator": ("previous_v", "previous_w"),
 }
 _COSTS = ("intensity", "intensity_cost", "adjustment_cost", "duration_cost", "combined_costs")
+_POSTERIOR = ("mu_n", "Lambda_n")
 # Parameters that are state, or that only record the last call.
 FIELDS = (
     *(name for names in _VARIABLES.values() for name in names),
     *_COSTS,
+    *_POSTERIOR,
     *("previous_value", "previous_time", "random_state", "short_term_logistic", "long_term_logistic"),
 )
 
@@ -36,8 +38,10 @@ def bind(reader: Reader, live: Any, path: Path, kind: str, variable: Any) -> Non
             _bind_time(reader, live, path)
     elif isinstance(live, pnl.MemoryFunction):
         _memories.bind(reader, live, path, variable)
-    elif kind == "TransferWithCosts":
-        for name in _COSTS:
+    elif kind == "MatrixMemory":
+        _memories.bind_matrix(reader, live, path)
+    elif kind in ("TransferWithCosts", "BayesGLM"):
+        for name in _COSTS if kind == "TransferWithCosts" else _POSTERIOR:
             _state.bind_parameter(reader, live, name, (*path, name))
 
 

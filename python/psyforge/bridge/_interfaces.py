@@ -8,7 +8,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge._functions import is_identity
-from psyforge.bridge._reader import Reader
+from psyforge.bridge._reader import Reader, Table
 
 
 def is_interface(port: Any) -> bool:
@@ -22,12 +22,25 @@ def across(port: Any) -> Any:
     )
 
 
+def comparison(reader: Reader, projection: Any) -> Table:
+    """The fields of a mapping projection that does something else than multiply by its matrix."""
+    own = projection.function
+    if not isinstance(own, pnl.MatrixTransform):
+        return {}
+    fields: Table = {"operation": "L0"} if reader.value(own, "operation") == pnl.L0 else {}
+    return fields | ({"normalize": True} if reader.value(own, "normalize") else {})
+
+
 def is_plain(reader: Reader, projection: Any) -> bool:
     """Whether a projection passes its sender's value on unchanged."""
     if not isinstance(projection, pnl.MappingProjection):
         return is_identity(reader, projection.function)
     matrix = np.asarray(reader.value(projection, "matrix"))
-    return matrix.ndim == 2 and np.array_equal(matrix, np.eye(len(matrix)))
+    return (
+        matrix.ndim == 2
+        and np.array_equal(matrix, np.eye(len(matrix)))
+        and not comparison(reader, projection)
+    )
 
 
 class Interfaces:

@@ -25,7 +25,6 @@ def learning_mechanism(reader: Reader, live: Any, path: Path) -> Table:
     limits = {
         f"the mechanism {type(live).__name__}": own_type(live) not in _MECHANISMS,
         f"the learning function {type(rule).__name__}": own_type(rule) not in _RULES,
-        "backpropagation through a product of input ports": bool(getattr(live, "covariates_sources", None)),
     }
     for feature in (feature for feature, found in limits.items() if found):
         reader.refuse(path, feature)
@@ -43,7 +42,9 @@ def learning_mechanism(reader: Reader, live: Any, path: Path) -> Table:
 def connections(reader: Reader, interfaces: Interfaces, live: Any, composition: Any, scope: Path) -> Table:
     """The rest of that table, once the other nodes and the projections are converted."""
     path = (*scope, live.name)
-    senders = [interfaces.plain_sender(port) for port in live.input_ports]
+    # The other inputs of a product are read where they arrive.
+    covariates = list(live.covariates_input_ports) if getattr(live, "covariates_sources", None) else []
+    senders = [interfaces.plain_sender(port) for port in live.input_ports if port not in covariates]
     lessons = [projection for signal in live.learning_signals for projection in signal.efferents]
     if any(sender is None or reader.path_of(sender) is None for sender in senders):
         reader.refuse(path, "an input port that does not simply read one output port")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _layers, _ports, _state, _streams
+from psyforge.bridge import _episodic, _layers, _ports, _state, _streams
 from psyforge.bridge._functions import function, has_state
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
 
@@ -35,6 +35,7 @@ _CONTROL = """
 _COVERED = {
     "ProcessingMechanism": "",
     "EpisodicMemoryMechanism": "",
+    "ExternalMemoryMechanism": "access_condition",
     "ObjectiveMechanism": "",
     "ComparatorMechanism": "sample target",
     "LossMechanism": "loss sample target",
@@ -64,7 +65,7 @@ def mechanism(reader: Reader, live: Any, path: Path) -> Table:
         return {"type": "ProcessingMechanism", "name": live.name}
 
     ports = input_ports(live)
-    rows = [flat(port.defaults.value) for port in ports]
+    rows = [_ports.default_input(port) for port in ports]
     table: Table = {"type": kind, "name": live.name}
     if kind == "ContrastiveHebbianMechanism":
         rows = [np.zeros(live.recurrent_size)]
@@ -93,6 +94,20 @@ def mechanism(reader: Reader, live: Any, path: Path) -> Table:
         ]
     reader.audit(live, path, _COVERED[kind].split())
     return table
+
+
+def selector(reader: Reader, live: Any, path: Path) -> Table:
+    """The table of an EMComposition's selecting node, whose value here is just its input."""
+    reader.locate(live, path)
+    ports = zip(live.output_ports, _episodic.selector_ports(reader, live, path), strict=True)
+    return {
+        "type": "ProcessingMechanism",
+        "name": live.name,
+        "input_shapes": [flat(port.defaults.value).size for port in live.input_ports],
+        "input_ports": [_ports.input_port(reader, port, (*path, port.name)) for port in live.input_ports],
+        "function": "Identity",
+        "output_ports": [_ports.output_port(reader, port, (*path, port.name)) | own for port, own in ports],
+    }
 
 
 def input_ports(live: Any) -> list[Any]:

@@ -53,6 +53,18 @@ def bind(reader: Reader, live: Any, path: Path, variable: Any) -> None:
     reader.bindings.append(Binding(read, write))
 
 
+def bind_matrix(reader: Reader, live: Any, path: Path) -> None:
+    """Ties a MatrixMemory, whose scoring function keeps a copy of its own."""
+    field = spell((*path, "memory"))
+
+    def write(state: Mapping[str, Floats]) -> None:
+        memory = shaped_like(reader.value(live, "memory"), state[field])
+        reader.write(live, "memory", memory)
+        reader.write(live.scores_function, "matrix", memory.T)
+
+    reader.bindings.append(Binding(lambda: {field: reader.value(live, "memory")}, write))
+
+
 def _fill_buffer(reader: Reader, live: Any, variable: Any, rows: Floats) -> None:
     before, history = reader.value(live, "previous_value"), reader.value(live, "history")
     entries = [shaped_like(before[0] if len(before) else variable, row) for row in rows]

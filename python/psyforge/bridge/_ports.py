@@ -10,7 +10,7 @@ import psyneulink as pnl
 from psyforge.bridge import _state
 from psyforge.bridge._functions import function, is_identity
 from psyforge.bridge._interfaces import is_interface
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
+from psyforge.bridge._reader import Floats, Path, Reader, Table, flat, own_type
 from psyforge.bridge._readings import readings
 
 # The standard ports that psyforge has under the same names.
@@ -40,6 +40,14 @@ def input_port(reader: Reader, live: Any, path: Path) -> Table:
     weighted = ["weight", "exponent"] if isinstance(live.owner, pnl.ObjectiveMechanism) else []
     reader.audit(live, path, ["combine", "internal_only", *weighted])
     return table
+
+
+def default_input(live: Any) -> Floats:
+    """An input port's value where nothing arrives. An EMComposition changes weights in the variable."""
+    is_constant = (
+        live.default_input is not None and flat(live.defaults.variable).size == flat(live.defaults.value).size
+    )
+    return flat(live.defaults.variable if is_constant else live.defaults.value)
 
 
 def _arrivals(reader: Reader, live: Any, path: Path) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import _learning, _state
-from psyforge.bridge._interfaces import Interfaces, is_interface, is_plain
+from psyforge.bridge._interfaces import Interfaces, comparison, is_interface, is_plain
 from psyforge.bridge._reader import Path, Reader, Table, own_type
 
 _MODULATORY = (pnl.ControlProjection, pnl.GatingProjection)
@@ -50,13 +50,15 @@ class Projections:
             reader.refuse(path, f"the projection {type(live).__name__}")
             return {}
         reader.audit(live, path, ["learnable", "learning_rate", "mask", "mask_operation"])
-        reader.audit(live.function, path, ["matrix"])
+        reader.audit(live.function, path, ["matrix", "operation", "normalize"])
         modulators = [each for port in live.parameter_ports for each in port.mod_afferents]
         if not all(isinstance(each, pnl.LearningProjection) for each in modulators):
-            reader.refuse(path, "modulation of a matrix")
+            reader.refuse(path, "a control signal on a matrix, which PsyNeuLink ignores,")
         trainer = self._trainers.get(id(live))
-        table = _mask(reader, live, path) | (
-            {} if trainer is None else _learning.training(reader, trainer, live)
+        table = (
+            _mask(reader, live, path)
+            | comparison(reader, live)
+            | ({} if trainer is None else _learning.training(reader, trainer, live))
         )
         if modulators or trainer is not None or "mask" in table:
             if is_shared:

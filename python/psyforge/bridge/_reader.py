@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -97,6 +98,12 @@ class Reader:
         # For each parameter, its value without a context, if that differs from the one in use.
         self.shadowed: dict[str, Floats] = {}
         self._defaults = pnl.Context(execution_id=None)
+
+    def without_context(self) -> Reader:
+        """A reader for helpers that PsyNeuLink calls without a context. It keeps the same accounts."""
+        plain = copy.copy(self)
+        plain.context = pnl.Context(execution_id=None)
+        return plain
 
     def value(self, component: Any, name: str) -> Any:
         """A parameter's base value. An object that has not run in the context yet has its first one."""

@@ -206,6 +206,9 @@ def prepare_run(
     resets = arguments.get("reset_stateful_functions_when")
     if resets is not None:
         prepared["reset_stateful_functions_when"] = resets
+    if own_type(composition) == "EMComposition":
+        # It insists on queries, even for no trial.
+        prepared["inputs"] = {node: [node.defaults.variable] for node in composition.input_nodes}
     warned, composition.warned_about_run_with_no_inputs = composition.warned_about_run_with_no_inputs, True
     # A controller would take its turn at the end of even this run.
     enabled, composition.enable_controller = composition.enable_controller, False

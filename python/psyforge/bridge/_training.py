@@ -25,6 +25,8 @@ def learn(
     others = {name: value for name, value in arguments.items() if name not in _HONOURED}
     findings = _runs.idle_arguments(originals["learn"], composition, others)
     limits = {
+        f"`learn` on {type(composition).__name__}": isinstance(composition, pnl.AutodiffComposition)
+        and not is_autodiff,
         "`inputs` or `targets` that are not a dict": not (
             isinstance(inputs, dict) and isinstance(arguments.get("targets") or {}, dict)
         ),

@@ -102,3 +102,17 @@ def test_the_guide(tmp_path, monkeypatch):
     assert len(examples) >= 4
     monkeypatch.chdir(tmp_path)
     exec("\n".join(examples), {})
+
+
+def test_modulatory_projections_keep_their_functions():
+    source, target = pnl.ProcessingMechanism(), pnl.ProcessingMechanism()
+    control = pnl.ControlProjection(receiver=target.parameter_ports["slope"], function=pnl.Logistic())
+    gate = pnl.GatingProjection(receiver=target.input_port, function=pnl.Linear(slope=3))
+    modulators = [
+        pnl.ControlMechanism(
+            monitor_for_control=source, control_signals=[pnl.ControlSignal(modulates=control)]
+        ),
+        pnl.GatingMechanism(monitor_for_gating=source, gating_signals=[pnl.GatingSignal(gate=gate)]),
+    ]
+    composition = pnl.Composition(nodes=[source, *modulators, target])
+    assert (outcome := pf.check(composition, {source: [[2], [-1]], target: [[1], [3]]})), outcome

@@ -52,3 +52,44 @@ def test_an_autodiff_composition_descends_the_gradient():
 def test_other_arguments_are_refused_by_name():
     with pytest.raises(pf.Unsupported, match="`patience`"):
         trained(pnl.Composition, pnl.ExecutionMode.LLVMRun, patience=3)
+
+
+def test_backpropagation_through_a_product_is_that_of_python_mode():
+    results = []
+    for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
+        first, gate = (pnl.ProcessingMechanism(input_shapes=2) for _ in range(2))
+        function = pnl.LinearCombination(operation=pnl.PRODUCT, scale=1.5)
+        product, last = (
+            pnl.ProcessingMechanism(input_shapes=[2, 2], function=function),
+            pnl.TransferMechanism(),
+        )
+        composition = pnl.Composition(nodes=[gate, product])
+        composition.add_projection(pnl.MappingProjection(gate, product.input_ports[1]))
+        weights = pnl.MappingProjection(matrix=[[0.3, 0.1], [-0.2, 0.5]])
+        composition.add_backpropagation_learning_pathway([first, weights, product, last], learning_rate=0.2)
+        inputs = {first: PATTERNS, gate: [[0.5, 2], [1, -1], [2, 0.3]]}
+        composition.learn(inputs, targets={last: TARGETS}, epochs=2, execution_mode=mode)
+        results.append(np.concatenate(np.ravel(composition.results)))
+    np.testing.assert_allclose(*results, rtol=1e-12)
+
+
+LONE_RULES = {
+    "Hebbian": (lambda: pnl.Hebbian(default_variable=[0, 0], learning_rate=[1, 2]), [2.0, 3]),
+    "Reinforcement": (
+        lambda: pnl.Reinforcement(default_variable=[[0, 0], [0, 0], [0]]),
+        [[1, 2], [0, 3], [2.0]],
+    ),
+    "Kohonen": (pnl.Kohonen, [[1.0, 2], [0.0, 3], np.array([[1.0, 2], [3, 4]])]),
+    "BayesGLM": (
+        lambda: pnl.BayesGLM(default_variable=[[0], [0]], mu_0=1, sigma_0=2, seed=1),
+        [[2.0], [3.0]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LONE_RULES)
+def test_a_rule_on_its_own_gives_its_values(name):
+    make, variable = LONE_RULES[name]
+    rule, row = make(), np.concatenate([np.ravel(item) for item in variable])
+    got = pf.from_psyneulink(rule).compile(device="host").run({rule.name: [row, row]}).values
+    np.testing.assert_allclose(got, [np.ravel(rule(variable)) for _ in range(2)], rtol=1e-12)

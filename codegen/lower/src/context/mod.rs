@@ -48,6 +48,8 @@ pub enum Tag {
     DerivativeOut,
     /// One simulated trial of a composition, for its controller.
     Evaluate,
+    /// A call of a matrix memory that retrieves and then stores, whatever its `operation`.
+    Access,
 }
 
 impl Tag {
@@ -60,6 +62,7 @@ impl Tag {
             Tag::Derivative => "derivative",
             Tag::DerivativeOut => "derivative_out",
             Tag::Evaluate => "evaluate",
+            Tag::Access => "access",
         }
     }
 }

@@ -9,7 +9,8 @@ use psyforge_core::library::Modulation;
 use psyforge_ir::{Type, Value};
 
 use super::structs::{self, Nest};
-use super::{CauseKind, Context};
+use super::{CauseKind, Context, Tag};
+use crate::functions;
 use crate::numeric::constants;
 
 pub(super) struct Parameters {
@@ -133,10 +134,14 @@ impl Context<'_> {
     /// `base` × the multiplicative signals + the additive signals, unless one overrides it.
     pub(crate) fn modulate(&self, base: Vector, modulators: &[Modulator], receiver: MechanismId) -> Vector {
         let (m, ty) = (self.m, base.ty());
-        let signals = |modulation| {
-            let acting = modulators.iter().filter(move |modulator| modulator.modulation == modulation);
-            acting.map(|modulator| self.read_port(modulator.sender, receiver))
+        let arriving = |modulator: &Modulator| {
+            let sent = self.read_port(modulator.sender, receiver);
+            let through = |id| functions::apply(self.site(id, Tag::Execute), id, Tag::Execute, Some(&sent));
+            (modulator.modulation, modulator.function.map_or(sent.clone(), through))
         };
+        let arrived: Vec<_> = modulators.iter().map(arriving).collect();
+        let signals =
+            |wanted| arrived.iter().filter(move |(how, _)| *how == wanted).map(|(_, signal)| signal.clone());
         if let Some(signal) = signals(Modulation::Override).next() {
             return base.zip(&m, &signal, |_, x| m.convert(x, ty));
         }

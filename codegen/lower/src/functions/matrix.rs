@@ -13,7 +13,7 @@ pub(super) fn transform(f: &Body) -> Vector {
 }
 
 /// How `x` meets each column. For a dot product, `x` may be several vectors, one after another.
-pub(super) fn compare(
+pub(crate) fn compare(
     m: Maths,
     x: &Vector,
     matrix: &Matrix,

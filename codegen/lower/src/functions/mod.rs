@@ -9,9 +9,11 @@ mod derivatives;
 mod diffusion;
 mod distributions;
 mod integrators;
+mod learning;
 mod matrix;
 mod memories;
 mod objective;
+mod regression;
 mod selection;
 mod timers;
 mod transfer;
@@ -23,6 +25,8 @@ use psyforge_core::library::FunctionKind as Kind;
 
 use body::Body;
 pub(crate) use integrators::diffusion_state;
+pub(crate) use learning::{hebbian, reinforcement};
+pub(crate) use matrix::compare;
 
 use crate::context::{Declarations, Site, Tag};
 use crate::{LowerError, expression};
@@ -30,6 +34,7 @@ use crate::{LowerError, expression};
 pub(crate) fn declare_state(mut state: Declarations) {
     match &state.graph[state.id].function {
         Some(function) if function.kind.is_integrator() => integrators::declare_state(function, &mut state),
+        Some(function) if function.kind == Kind::BayesGLM => regression::declare_state(function, &mut state),
         Some(function) if function.kind.keeps_state() => memories::declare_state(function, &mut state),
         Some(function) if function.kind == Kind::TransferWithCosts => {
             costs::declare_state(function, &mut state)
@@ -82,6 +87,8 @@ fn generate(f: &Body) -> Option<Vector> {
     match f.site.tag {
         Tag::Execute | Tag::Initialize => execute(f),
         Tag::Reset if f.function.kind.is_integrator() => Some(integrators::reset(f)),
+        Tag::Reset if f.function.kind == Kind::BayesGLM => Some(regression::reset(f)),
+        Tag::Access if f.function.kind == Kind::MatrixMemory => Some(memories::matrix::step(f)),
         Tag::Reset if f.function.kind.keeps_state() => Some(memories::reset(f)),
         Tag::Derivative | Tag::DerivativeOut => derivatives::derivative(f),
         _ => None,
@@ -139,6 +146,15 @@ fn execute(f: &Body) -> Option<Vector> {
         Kind::Buffer => memories::buffer::step(f),
         Kind::DictionaryMemory | Kind::ContentAddressableMemory => memories::episodic::step(f),
         Kind::MatrixMemory => memories::matrix::step(f),
+        Kind::Hebbian | Kind::ContrastiveHebbian => {
+            hebbian(f.site.m, &f.input, &f.site.parameter("learning_rate"))
+        }
+        Kind::Reinforcement | Kind::TDLearning => {
+            let items = f.items();
+            reinforcement(f.site.m, &items[1], &items[2], &f.site.parameter("learning_rate"))
+        }
+        Kind::Kohonen => learning::kohonen(f),
+        Kind::BayesGLM => regression::step(f),
         // Each of these is its expression.
         Kind::UserDefinedFunction
         | Kind::GeneralizedDiffusion

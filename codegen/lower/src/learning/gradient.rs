@@ -1,7 +1,7 @@
 //! Gradients: of a loss, and back through a mechanism's function.
 
 use psyforge_builtins::{Maths, Vector};
-use psyforge_core::library::{FunctionKind, TrainingLoss};
+use psyforge_core::library::{Combination, FunctionKind, TrainingLoss};
 
 use crate::context::{Site, Tag};
 use crate::functions::apply;
@@ -43,6 +43,25 @@ pub(super) fn through_function(mechanism: Site, at: At, gradient: &Vector) -> Ve
     };
     let items = split(&m, &shares, &function.output).into_iter().zip(split(&m, gradient, &function.output));
     Vector::concat(&m, &items.map(item).collect::<Vec<_>>())
+}
+
+/// The gradient at each input port of a mechanism that adds them up or multiplies them.
+pub(super) fn through_combination(mechanism: Site, input: &Vector, gradient: &Vector) -> Vec<Vector> {
+    let (m, function) = (mechanism.m, mechanism.at(mechanism.own_function()));
+    let operation: Combination = function.choice("operation");
+    if operation == Combination::CrossEntropy
+        || function.optional("weights").or(function.optional("exponents")).is_some()
+    {
+        mechanism.unsupported("backpropagation through a combination that is not a plain sum or product");
+    }
+    let ports = split(&m, input, &vec![gradient.len(); input.len() / gradient.len()]);
+    let times = |product: Vector, factor: &Vector| product.zip(&m, factor, |a, b| m.mul(a, b));
+    let scaled = times(gradient.clone(), &function.parameter("scale"));
+    let at_port = |own: usize| {
+        let others = (0..ports.len()).filter(|&port| port != own && operation == Combination::Product);
+        others.map(|port| &ports[port]).fold(scaled.clone(), times)
+    };
+    (0..ports.len()).map(at_port).collect()
 }
 
 /// Whether a loss is a mean over a minibatch, as in PyTorch, and not a sum.

@@ -109,11 +109,16 @@ impl BackwardPass<'_> {
             gradient = gradient
                 .zip(&m, &Lowering::new(site, id).value(), |gradient, x| m.select(is_free(x), gradient, 0.0));
         }
-        let at_input =
-            gradient::through_function(site, At::Input(&site.state(NET_INPUT).view(&m)), &gradient);
-        for (port, gradient) in
-            mechanism.input_ports.iter().zip(split(&m, &at_input, &mechanism.input_widths()))
-        {
+        let input = site.state(NET_INPUT).view(&m);
+        let at_ports = match site.cx.graph.combines_ports(id) {
+            true => gradient::through_combination(site, &input, &gradient),
+            false => split(
+                &m,
+                &gradient::through_function(site, At::Input(&input), &gradient),
+                &mechanism.input_widths(),
+            ),
+        };
+        for (port, gradient) in mechanism.input_ports.iter().zip(at_ports) {
             port.afferents.iter().for_each(|afferent| self.along(afferent, &gradient));
         }
     }

@@ -1,13 +1,14 @@
 //! The rules of learning mechanisms.
 
 use psyforge_builtins::{Matrix, Vector};
-use psyforge_core::graph::{Learning, Mechanism};
+use psyforge_core::graph::{InputPort, Learning, Mechanism, Weights};
 use psyforge_core::library::{LearningKind, TrainingLoss};
 
-use super::gradient::{At, through_function};
+use super::gradient::{At, through_combination, through_function};
 use crate::context::{Site, Tag};
-use crate::mechanism::Lowering;
-use crate::numeric::{cycled, split};
+use crate::functions::{hebbian, reinforcement};
+use crate::mechanism::{Lowering, NET_INPUT};
+use crate::numeric::split;
 
 /// A learning mechanism's value: the change to its matrix, and then any error that it passes on.
 pub(crate) fn signals(site: Site, mechanism: &Mechanism, variable: &Vector) -> Vector {
@@ -19,18 +20,9 @@ pub(crate) fn signals(site: Site, mechanism: &Mechanism, variable: &Vector) -> V
     let total =
         |terms: Vec<Vector>| terms.into_iter().reduce(|sum, term| sum.zip(&m, &term, |a, b| m.add(a, b)));
     match learning.kind {
-        LearningKind::Hebbian | LearningKind::ContrastiveHebbian => {
-            let (units, products) = (items[0].len(), Matrix::outer(&m, &items[0], &items[0]).elements);
-            Vector::generate(&m, products.len(), |index| {
-                let change = m.mul(products.element(&m, index), cycled(&m, &rate, index, products.len()));
-                m.select(m.eq(m.div_rem(index, units + 1).1, 0), 0.0, change)
-            })
-        }
+        LearningKind::Hebbian | LearningKind::ContrastiveHebbian => hebbian(m, &items[0], &rate),
         LearningKind::Reinforcement | LearningKind::TDLearning => {
-            let error = total(items[2..].to_vec()).unwrap_or(items[1].clone());
-            let step = rate.zip(&m, &error, |rate, error| m.mul(rate, error));
-            let change = items[1].zip(&m, &step, |activity, step| m.select(m.ne(activity, 0.0), step, 0.0));
-            Vector::concat(&m, &[change.clone(), change])
+            reinforcement(m, &items[1], &total(items[2..].to_vec()).unwrap_or(items[1].clone()), &rate)
         }
         LearningKind::BackPropagation => {
             let errors = items[2..].iter().zip(&learning.error_matrices).map(|(error, matrix)| {
@@ -65,6 +57,17 @@ fn local_error(site: Site, learning: &Learning, activity: &Vector, error: &Vecto
     let (graph, m) = (site.cx.graph, site.m);
     let Some(port) = learning.activation_output.map(|port| &graph[port]) else { return error.clone() };
     let (receiver, value) = (site.at(graph[port.owner].component), Lowering::new(site, port.owner).value());
+    if graph.combines_ports(port.owner) && port.plain_part().is_some() {
+        let projection = graph[learning.matrix].component;
+        let is_reached = |port: &InputPort| {
+            port.afferents
+                .iter()
+                .any(|afferent| matches!(afferent.weights, Weights::Matrix(id) if id == projection))
+        };
+        let position = graph[port.owner].input_ports.iter().position(is_reached).unwrap_or(0);
+        return through_combination(receiver, &receiver.state(NET_INPUT).view(&m), error)
+            .swap_remove(position);
+    }
     let fitting = port
         .readings
         .first()

@@ -1,8 +1,8 @@
 //! Input ports, and the projections that reach them.
 
 use psyforge_builtins::Vector;
-use psyforge_core::graph::{Afferent, InputPort, Mechanism, Source, Weights};
-use psyforge_core::library::{NodeKind, Operation};
+use psyforge_core::graph::{Afferent, InputPort, Mechanism, PortId, Source, Weights};
+use psyforge_core::library::{LearningKind, NodeKind, Operation};
 
 use super::{Lowering, sources};
 use crate::context::Declarations;
@@ -12,7 +12,7 @@ use crate::{controller, functions, learning};
 /// The values of the input ports, and what arrived at them, where an output port reads those.
 pub(super) const VARIABLE: &str = "variable";
 pub(super) const ARRIVED: &str = "input_port_variables";
-/// What the function last took, where an optimiser needs its derivative there.
+/// What the function last took, where a gradient needs its derivative there.
 pub(crate) const NET_INPUT: &str = "net_input";
 
 fn default_arrivals(mechanism: &Mechanism) -> Vec<f64> {
@@ -22,10 +22,21 @@ fn default_arrivals(mechanism: &Mechanism) -> Vec<f64> {
 pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
     let is_read = |wanted| sources(state.graph, mechanism).any(|source| source == wanted);
     let width = mechanism.default_input().len();
+    let mut taught = state
+        .graph
+        .mechanisms
+        .iter()
+        .filter_map(|other| other.learning.as_ref())
+        .filter(|learning| learning.kind == LearningKind::BackPropagation)
+        .filter_map(|learning| learning.activation_output);
+    let is_taught = |port: PortId| {
+        mechanism.output_ports.contains(&port) && state.graph.combines_ports(state.graph[port].owner)
+    };
+    let has_covariates = !state.graph.plastic.is_empty() && taught.any(is_taught);
     let fields = [
         (is_read(Source::Variable), VARIABLE, width),
         (is_read(Source::Arrived), ARRIVED, default_arrivals(mechanism).len()),
-        (mechanism.is_trained, NET_INPUT, width),
+        (mechanism.is_trained || has_covariates, NET_INPUT, width),
     ];
     fields.into_iter().filter(|(needed, ..)| *needed).for_each(|(_, name, len)| state.reals(name, len));
 }
@@ -143,11 +154,19 @@ impl Lowering<'_> {
             Weights::Identity => sent,
             Weights::Ones(width) => Vector::splat(sent.sum(&m), width),
             Weights::Matrix(projection) => {
-                learning::before_use(self.site.at(projection));
-                self.site
-                    .at(projection)
-                    .matrix(sent.len())
-                    .map_or(sent.clone(), |matrix| matrix.vxm(&m, &sent))
+                let projection = self.site.at(projection);
+                learning::before_use(projection);
+                let Some(matrix) = projection.matrix(sent.len()) else { return sent };
+                match self.site.cx.graph.compares(afferent) {
+                    true => functions::compare(
+                        m,
+                        &sent,
+                        &matrix,
+                        projection.choice("operation"),
+                        projection.flag("normalize"),
+                    ),
+                    false => matrix.vxm(&m, &sent),
+                }
             }
         }
     }

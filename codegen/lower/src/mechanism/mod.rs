@@ -5,6 +5,7 @@
 
 mod contrastive;
 mod inputs;
+mod memories;
 mod outputs;
 mod stepping;
 mod timer;

@@ -104,7 +104,11 @@ impl<'a> Lowering<'a> {
 
     fn compute(self, variable: &Vector) -> Vector {
         let m = self.site.m;
+        if let Some(storage) = &self.mechanism.storage {
+            return self.store_entry(storage, variable);
+        }
         match self.mechanism.kind {
+            NodeKind::ExternalMemoryMechanism => self.score_or_access(variable),
             NodeKind::KWTAMechanism => self.clipped(self.own_function(&self.favour_winners(variable))),
             NodeKind::ContrastiveHebbianMechanism => self.settle_once(variable),
             kind if kind.is_transfer() => self.transfer(variable),

@@ -21,7 +21,11 @@ pub(crate) struct Counters {
 
 /// The rules that decide when nodes run and when a trial ends.
 pub(super) fn rules_of_passes(composition: &Composition) -> impl Iterator<Item = &Rule> {
-    composition.conditions.iter().chain([&composition.termination, &composition.run_termination])
+    composition
+        .conditions
+        .iter()
+        .chain(composition.accesses.values())
+        .chain([&composition.termination, &composition.run_termination])
 }
 
 pub(super) fn read_in_passes(composition: &Composition) -> impl Iterator<Item = Counter> {

@@ -33,6 +33,7 @@ pub(super) fn schedule(graph: &Graph, composition: &Composition) -> Option<Vec<S
     let is_known =
         |counter: Counter| is_counted(counter) || is_clock(counter) && counter.span() <= TimeScale::Trial;
     if read_in_passes(composition).any(|counter| counter.span() > TimeScale::Trial)
+        || !composition.accesses.is_empty()
         || !read_between_trials(graph, composition).all(is_known)
         || !read_by_controller(composition).all(is_counted)
         || composition.controller.as_ref().is_some_and(|controller| controller.time_scale < TimeScale::Trial)

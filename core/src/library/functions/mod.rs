@@ -19,7 +19,8 @@ pub use timers::*;
 pub use transfer::*;
 
 use super::{
-    Count, GeneralizedDiffusion, GridSearch, LinearBallisticAccumulator, RacingDiffusion, UserDefinedFunction,
+    BayesGLM, ContrastiveHebbian, Count, GeneralizedDiffusion, GridSearch, Hebbian, Kohonen,
+    LinearBallisticAccumulator, RacingDiffusion, Reinforcement, TDLearning, UserDefinedFunction,
 };
 use crate::Numbers;
 use crate::schema::macros::{component, family, keywords};
@@ -40,6 +41,7 @@ family! {
         InteractiveActivationIntegrator, DualAdaptiveIntegrator, DriftDiffusionIntegrator,
         OrnsteinUhlenbeckIntegrator, FitzHughNagumoIntegrator, DriftOnASphereIntegrator,
         Buffer, DictionaryMemory, ContentAddressableMemory, MatrixMemory,
+        Hebbian, ContrastiveHebbian, Reinforcement, TDLearning, Kohonen, BayesGLM,
         GridSearch, UserDefinedFunction, GeneralizedDiffusion, RacingDiffusion, LinearBallisticAccumulator,
     }
 }
@@ -69,7 +71,11 @@ impl FunctionKind {
         self.is_integrator()
             || matches!(
                 self,
-                Kind::Buffer | Kind::DictionaryMemory | Kind::ContentAddressableMemory | Kind::MatrixMemory
+                Kind::Buffer
+                    | Kind::DictionaryMemory
+                    | Kind::ContentAddressableMemory
+                    | Kind::MatrixMemory
+                    | Kind::BayesGLM
             )
     }
 

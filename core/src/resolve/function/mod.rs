@@ -1,5 +1,6 @@
 //! Resolves functions.
 
+mod learning;
 mod memories;
 mod options;
 mod parts;
@@ -9,7 +10,7 @@ use super::Resolver;
 use crate::error::Result;
 use crate::expression::Shape;
 use crate::graph::{ComponentId, Function};
-use crate::library::FunctionKind as Kind;
+use crate::library::{FunctionKind as Kind, NodeKind};
 use crate::limits;
 use crate::schema::{Reader, Stated};
 
@@ -54,7 +55,10 @@ impl Resolver {
             self.graph.components[id.0].function = Some(Function { expression: Some(expression), ..plain });
             return Ok(id);
         }
-        let idle = options::settle(kind, &mut reader, &variable)?;
+        let idle = match self.is_function_of(id, NodeKind::ExternalMemoryMechanism) {
+            true => reader.refuse(&["operation"], "is the mechanism's to decide").map(|()| Vec::new())?,
+            false => options::settle(kind, &mut reader, &variable)?,
+        };
         let function = shapes::of(kind, &reader, variable.widths())?;
         self.parts(id, &mut reader, &function, &variable)?;
         self.complete(id, &reader, function, &idle)
@@ -90,6 +94,13 @@ impl Resolver {
         Ok(id)
     }
 
+    /// Whether a component is the `function` of this kind of mechanism.
+    pub(super) fn is_function_of(&self, id: ComponentId, kind: NodeKind) -> bool {
+        self.graph[id].parent.map(|parent| &self.graph[parent]).is_some_and(|owner| {
+            owner.type_name == kind.name() && owner.path.join("function") == self.graph[id].path
+        })
+    }
+
     /// The items that a resolved function gives.
     pub(super) fn output_of(&self, id: ComponentId) -> Vec<usize> {
         self.graph[id].function.iter().flat_map(|function| function.output.iter().copied()).collect()
@@ -104,6 +115,7 @@ fn draws(function: &Function) -> usize {
         Kind::DriftDiffusionIntegrator => function.output[0],
         Kind::DriftOnASphereIntegrator => function.output[0] - 1,
         Kind::DictionaryMemory | Kind::ContentAddressableMemory => 3,
+        Kind::BayesGLM => function.output[0] + 1,
         // Most attempts succeed, and each takes two draws.
         Kind::GammaDist => 4 * function.output.iter().sum::<usize>(),
         Kind::WaldDist => 2 * function.output.iter().sum::<usize>(),

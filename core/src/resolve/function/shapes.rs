@@ -76,6 +76,10 @@ impl Shapes<'_> {
             Kind::DictionaryMemory => self.dictionary()?,
             Kind::ContentAddressableMemory => self.content_addressable()?,
             Kind::MatrixMemory => self.matrix_memory()?,
+            Kind::Hebbian | Kind::ContrastiveHebbian => self.hebbian()?,
+            Kind::Reinforcement | Kind::TDLearning => self.reinforcement()?,
+            Kind::Kohonen => self.kohonen()?,
+            Kind::BayesGLM => self.regression()?,
             _ => input.to_vec(),
         })
     }
@@ -121,7 +125,7 @@ impl Shapes<'_> {
     }
 
     /// How many numbers a parameter has. A default is one.
-    fn len_of(self, name: &str) -> Result<usize> {
+    pub(super) fn len_of(self, name: &str) -> Result<usize> {
         Ok(self.stated(name)?.map_or(1, |numbers| numbers.values().len()))
     }
 

@@ -25,7 +25,8 @@ pub(in crate::functions) fn step(f: &Body) -> Vector {
     let (query, scores, row) = (&items[0], &items[1], items[2].element(&m, 0));
     let memory = Matrix { rows: scores.len(), columns: query.len(), elements: site.state(MEMORY).view(&m) };
     let zeros = Vector::splat(m.number(0.0), memory.rows);
-    let operation = site.choice("operation");
+    let operation =
+        if site.tag == Tag::Access { MemoryOperation::AccessMemory } else { site.choice("operation") };
     let results = match operation {
         _ if site.tag == Tag::Initialize => [query.clone(), zeros.clone(), zeros],
         MemoryOperation::ComputeScores => {
@@ -34,7 +35,8 @@ pub(in crate::functions) fn step(f: &Body) -> Vector {
         MemoryOperation::Store => [query.clone(), scores.clone(), zeros],
         _ => [memory.vxm(&m, scores), scores.clone(), zeros],
     };
-    if site.tag == Tag::Execute && matches!(operation, MemoryOperation::Store | MemoryOperation::AccessMemory)
+    if site.tag != Tag::Initialize
+        && matches!(operation, MemoryOperation::Store | MemoryOperation::AccessMemory)
     {
         m.when(m.lt(site.uniform(), site.scalar("storage_prob")), || store(site, &memory, query, row));
     }
