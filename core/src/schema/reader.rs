@@ -108,8 +108,10 @@ impl Stated {
     pub(crate) fn named_within(mut self, owner: &Path) -> Result<Stated> {
         if let Some(name) = self.table()?.shift_remove(NAME) {
             let name = self.entry(&self.path, NAME, name);
-            if name.text()?.trim().is_empty() || name.text()?.contains(char::is_control) {
-                return Err(name.error("cannot be blank or hold control characters"));
+            // Scripts break long names into lines, for their drawings.
+            if name.text()?.trim().is_empty() || name.text()?.contains(|c: char| c.is_control() && c != '\n')
+            {
+                return Err(name.error("cannot be blank or hold control characters other than a line break"));
             }
             self.path = owner.join(name.text()?);
         }

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import psyneulink as pnl
 
-from psyforge.bridge import _counters, _episodic, _learning, _state
+from psyforge.bridge import _counters, _episodic, _learning, _ports, _state
 from psyforge.bridge._conditions import RESET, access, after_all, condition, schedule
 from psyforge.bridge._controllers import controller
 from psyforge.bridge._functions import function
@@ -165,7 +165,10 @@ class Converter:
         for projection in self.interfaces.efferents(signal):
             if isinstance(projection, pnl.MappingProjection) and not is_interface(projection.receiver):
                 continue
-            found = (self.target(port) for port in self.interfaces.sinks(projection.receiver))
+            sinks = self.interfaces.sinks(projection.receiver)
+            for port in (port for port in sinks if _ports.is_narrowed(self.reader, port, signal)):
+                self.reader.refuse((port.owner.name,), "noise behind an input port that one number overrides")
+            found = map(self.target, sinks)
             receivers = [spell(path[len(scope) :]) for path in found if path is not None]
             if is_plain(self.reader, projection):
                 direct += receivers

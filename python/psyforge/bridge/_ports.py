@@ -123,3 +123,13 @@ def signal(reader: Reader, live: Any, path: Path) -> Table:
     if not is_identity(reader, transfer):
         table["function"] = function(reader, transfer, (*path, "function"), flat(live.defaults.variable))
     return table
+
+
+def is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
+    """Whether an override shrinks an input port, so that PsyNeuLink draws one noise for all its units."""
+    if not isinstance(port, pnl.InputPort) or reader.value(signal, "modulation") != pnl.OVERRIDE:
+        return False
+    parts = (port.owner, port.owner.function)
+    noises = (np.ravel(reader.value(part, "noise")) for part in parts if hasattr(part.parameters, "noise"))
+    is_noisy = any(callable(item) for noise in noises for item in noise)
+    return is_noisy and flat(signal.defaults.value).size < flat(port.defaults.value).size
