@@ -5,6 +5,9 @@ use psyforge_ir::{Builder, Value};
 use crate::vector::{empty_sum, fold_indices, for_indices};
 use crate::{Place, UNROLL_LIMIT, Vector};
 
+/// So many rows of a wide matrix share each load and store of a sum. They are added in the same order.
+const ROWS_AT_ONCE: usize = 4;
+
 /// An immutable matrix of floats.
 ///
 /// Products fuse each multiplication with its addition and sum in index order, so unrolled and looped
@@ -54,12 +57,22 @@ impl Matrix {
         // Row by row, so that the inner loop is contiguous and its rounds are independent.
         let (sums, v) = (Place::new(b, "vxm", v.ty(), self.columns), v.in_memory(b));
         sums.write(b, &Vector::scalar(zero));
-        b.for_each(self.rows as u32, |row| {
-            let x = v.element(b, row);
+        let add_rows = |first: Value, count: usize| {
+            let rows = (0..count).map(|offset| b.add(first, offset));
+            let rows: Vec<_> = rows.map(|row| (row, v.element(b, row))).collect();
             for_indices(b, self.columns, |column| {
-                sums.set_element(b, column, b.fma(x, matrix.at(b, row, column), sums.element(b, column)));
+                let add = |sum, &(row, x): &(Value, Value)| b.fma(x, matrix.at(b, row, column), sum);
+                sums.set_element(b, column, rows.iter().fold(sums.element(b, column), add));
             });
-        });
+        };
+        let at_once = if self.columns > UNROLL_LIMIT { ROWS_AT_ONCE } else { 1 };
+        let (blocks, rest) = (self.rows / at_once, self.rows % at_once);
+        if blocks > 0 {
+            b.for_each(blocks as u32, |block| add_rows(b.mul(block, at_once), at_once));
+        }
+        if rest > 0 {
+            add_rows(((blocks * at_once) as u32).into(), rest);
+        }
         sums.view(b)
     }
 

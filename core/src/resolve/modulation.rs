@@ -119,10 +119,13 @@ impl Resolver {
     }
 
     /// Each port by its path, and as `node.input_ports.name` or `node.output_ports.name`, should two share that.
-    fn port_paths(&self) -> Vec<(Path, Target)> {
+    fn port_paths(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<(Path, Target)> {
         let mut paths = Vec::new();
         for (index, mechanism) in self.graph.mechanisms.iter().enumerate() {
             let owner = &self.graph[mechanism.component].path;
+            if !is_wanted(owner) {
+                continue;
+            }
             let inputs = mechanism.input_ports.iter().enumerate().map(|(position, port)| {
                 (&port.path, "input_ports", Target::Input((MechanismId(index), position)))
             });
@@ -138,9 +141,10 @@ impl Resolver {
     }
 
     fn is_full_path_of_port(&self, scope: &Path, text: &str) -> bool {
-        self.port_paths()
-            .iter()
-            .any(|(path, _)| path.within(scope).is_some_and(|path| path.to_string() == text))
+        let Some(wanted) = Path::parse(text) else { return false };
+        let wanted = wanted.segments().iter().fold(scope.clone(), |path, name| path.join(name));
+        let ports = self.port_paths(|owner| wanted.segments().starts_with(owner.segments()));
+        ports.iter().any(|(path, _)| *path == wanted)
     }
 
     /// What a gating signal acts on: a port's value, or a parameter of the port's own function.
@@ -150,7 +154,7 @@ impl Resolver {
         text: &str,
         modulation: Modulation,
     ) -> std::result::Result<Target, String> {
-        let ports = self.port_paths();
+        let ports = self.port_paths(|_| true);
         let mut names: Vec<_> = self.input_names.iter().map(|(path, id)| (path, Target::Input(id))).collect();
         names.extend(ports.iter().map(|(path, target)| (path, *target)));
         // `find` takes neighbours that name one thing for one.
