@@ -127,11 +127,14 @@ fn far_csch(x: f64) -> f64 {
 
 #[test]
 fn functions_of_one_argument_are_within_four_ulp() {
-    let functions: [(&str, Routine, Reference); 9] = [
+    let functions: [(&str, Routine, Reference); 12] = [
         ("exp", |m, x| m.exp(x), f64::exp),
         ("log", |m, x| m.log(x), f64::ln),
         ("sin", |m, x| m.sin(x), f64::sin),
         ("cos", |m, x| m.cos(x), f64::cos),
+        ("arctan", |m, x| m.arctan(x), f64::atan),
+        ("arcsin", |m, x| m.arcsin(x), f64::asin),
+        ("arccos", |m, x| m.arccos(x), f64::acos),
         ("root", |m, x| m.root(x), f64::sqrt),
         ("tanh", |m, x| m.tanh(x), |x| hyperbolic(x, Wide::over, |_| 1.0)),
         ("coth", |m, x| m.coth(x), |x| hyperbolic(x, |sinh, cosh| cosh.over(sinh), |_| 1.0)),

@@ -2,6 +2,7 @@
 
 pub(crate) mod coefficients;
 mod exp;
+mod inverse_trig;
 mod log;
 mod pow;
 mod trig;

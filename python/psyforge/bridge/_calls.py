@@ -242,6 +242,7 @@ def _filled_like(number: int) -> Callable[..., Term]:
 _SPREAD = "mean(({0} - mean({0})) ** 2)"
 _ELEMENTWISE = {
     **{name: name + "({0})" for name in ("exp", "log", "sqrt", "sin", "cos", "sinh", "tanh", "floor")},
+    **{prefix + name: "arc" + name + "({0})" for prefix in ("a", "arc") for name in ("sin", "cos", "tan")},
     **dict.fromkeys(("abs", "fabs"), "abs({0})"),
     **dict.fromkeys(("power", "pow"), "pow({0}, {1})"),
     "ceil": "(-floor(-{0}))",
