@@ -5,7 +5,7 @@ use std::any::Any;
 use psyforge_ir::Program;
 use psyforge_ir::passes::LaneProgram;
 
-use crate::DeviceError;
+use crate::{DeviceError, memory};
 
 /// An open device.
 pub(crate) trait Backend: Send + Sync {
@@ -23,12 +23,24 @@ pub(crate) trait Backend: Send + Sync {
     /// The budget for a slice of some milliseconds.
     fn slice_budget(&self) -> u32;
 
+    /// How much output one launch should produce.
+    fn chunk_bytes(&self) -> usize {
+        memory::CHUNK_BYTES
+    }
+
+    /// Whether its arithmetic is known to be that of IEEE 754.
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     /// Compiles a verified lane program.
     fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError>;
 }
 
 /// Bytes on a device. Callers keep within them.
 pub(crate) trait Memory: Any + Send + Sync {
+    fn bytes(&self) -> usize;
+
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError>;
 
     fn read(&self, offset: usize, into: &mut [u8]) -> Result<(), DeviceError>;
@@ -37,6 +49,9 @@ pub(crate) trait Memory: Any + Send + Sync {
 /// A compiled lane program.
 pub(crate) trait Kernel: Send + Sync {
     fn code_bytes(&self) -> usize;
+
+    /// The most lanes that one crew has.
+    fn crew_lanes(&self) -> usize;
 
     /// Idle lanes, bound to the program's buffers, for a launch of so many items.
     fn crew<'a>(&'a self, items: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError>;
@@ -55,13 +70,4 @@ pub(crate) trait Crew {
 pub(crate) fn downcast<'a, M: Memory>(buffers: &[&'a dyn Memory]) -> Result<Vec<&'a M>, DeviceError> {
     let own = buffers.iter().map(|&memory| (memory as &dyn Any).downcast_ref());
     own.collect::<Option<_>>().ok_or_else(|| DeviceError::internal("a buffer is on another device"))
-}
-
-/// Checks, just before generated code relies on it, that each buffer is there and large enough.
-pub(crate) fn check_sizes(
-    sizes: impl ExactSizeIterator<Item = usize>,
-    least: &[usize],
-) -> Result<(), DeviceError> {
-    let fits = sizes.len() == least.len() && sizes.zip(least).all(|(bytes, &least)| bytes >= least);
-    fits.then_some(()).ok_or_else(|| DeviceError::internal("a kernel's buffers do not match its program"))
 }

@@ -8,7 +8,7 @@ use psyforge_ir::passes::{LaneProgram, frame_bytes};
 use psyforge_ir::{Program, Storage};
 use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes};
 
-use crate::backend::{Backend, Crew, Kernel, Memory, check_sizes, downcast};
+use crate::backend::{Backend, Crew, Kernel, Memory, downcast};
 use crate::pool::Pool;
 use crate::{DeviceError, DeviceOptions, memory};
 
@@ -54,6 +54,7 @@ impl Backend for Cpu {
     fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
         Ok(Box::new(CpuKernel {
             code: NativeCode::compile(&lane_program)?,
+            lanes: lane_program.lanes,
             least_bytes: lane_program.program.buffers.iter().map(|buffer| buffer.min_bytes).collect(),
             frame_bytes: group_frame_bytes(&lane_program),
             frames: Pool::new(),
@@ -68,6 +69,7 @@ struct CacheLine([u8; 64]);
 
 struct CpuKernel {
     code: NativeCode,
+    lanes: usize,
     least_bytes: Vec<usize>,
     frame_bytes: usize,
     frames: Pool<Vec<CacheLine>>,
@@ -78,9 +80,17 @@ impl Kernel for CpuKernel {
         self.code.bytes()
     }
 
+    fn crew_lanes(&self) -> usize {
+        self.lanes
+    }
+
     fn crew<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
         let storages: Vec<&Storage> = downcast(buffers)?;
-        check_sizes(storages.iter().map(|storage| storage.bytes()), &self.least_bytes)?;
+        let is_enough = |(storage, &least): (&&Storage, &usize)| storage.bytes() >= least;
+        if storages.len() != self.least_bytes.len() || !storages.iter().zip(&self.least_bytes).all(is_enough)
+        {
+            return Err(DeviceError::internal("a kernel's buffers do not match its program"));
+        }
         let argument = |storage: &Storage| BufferArgument {
             address: storage.words().as_ptr().cast_mut().cast(),
             bytes: storage.bytes() as u64,

@@ -1,29 +1,22 @@
 //! The `cuda` device: PTX on an NVIDIA GPU, with a warp for each group of lanes.
 //!
-//! The grid is persistent: it has no more blocks than fit on the GPU at once, and its lanes claim items
-//! until none is left. Everything goes through the default stream, so calls take effect in order.
+//! Everything goes through the default stream, so calls take effect in order.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaFunction, DriverError, result};
 use cudarc::nvrtc::Ptx;
-use psyforge_ir::passes::LaneProgram;
-use psyforge_ir::{Access, BufferDecl, Program};
-use psyforge_llvm::{KERNEL_NAME, NOT_STAGED, Target, WARP_LANES, assembly, group_frame_bytes};
+use psyforge_ir::Program;
+use psyforge_ir::kernel::{Argument, FlatArgument, Grid, Kernel, Signature};
+use psyforge_llvm::{KERNEL_NAME, Target, WARP_LANES, assembly};
 
-use crate::backend::{Backend, Crew, Kernel, Memory, check_sizes, downcast};
-use crate::pool::Pool;
-use crate::{DeviceError, DeviceOptions};
+use crate::backend::Memory;
+use crate::gpu::{Driver, Limits};
+use crate::{DeviceError, DeviceSpec};
 
-const WARPS_PER_BLOCK: usize = 4;
-/// More shared memory than this for each block would leave room for too few blocks.
-const MOST_STAGED_BYTES: usize = 24 << 10;
-/// Keeps the lines that a printing kernel writes in one round within its log.
-const MOST_PRINTING_WARPS: usize = 64;
 /// The driver version that reads PTX 8.0.
 const LEAST_DRIVER: i32 = 12_000;
 
@@ -31,12 +24,12 @@ pub(crate) struct Cuda {
     context: Arc<CudaContext>,
     target: Target,
     multiprocessors: usize,
-    options: DeviceOptions,
+    limits: Limits,
 }
 
 impl Cuda {
     /// Opens a GPU, or says what is missing.
-    pub(crate) fn open(number: usize, options: &DeviceOptions) -> Result<Cuda, String> {
+    pub(crate) fn open(number: usize) -> Result<Cuda, String> {
         let count = count_gpus()?;
         if number >= count {
             return Err(format!("the GPUs here are numbered from 0 to {}", count - 1));
@@ -46,16 +39,28 @@ impl Cuda {
         let target = Target::gpu((10 * major + minor) as u32).map_err(|error| error.to_string())?;
         let multiprocessors = context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
         let multiprocessors = multiprocessors.map_err(explain)? as usize;
-        Ok(Cuda { context, target, multiprocessors, options: options.clone() })
+        let limits = Limits {
+            name: DeviceSpec::Cuda(number).to_string(),
+            has_f64: true,
+            is_exact: true,
+            sub_groups: 4,
+            staged_bytes: 24 << 10,
+            slice_budget: 1 << 22,
+            chunk_bytes: 512 << 20,
+        };
+        Ok(Cuda { context, target, multiprocessors, limits })
     }
 
-    /// The name and size of each GPU, or what is missing.
-    pub(crate) fn describe_all() -> Result<Vec<String>, String> {
+    /// The name and description of each GPU, or what is missing.
+    pub(crate) fn describe_all() -> Result<Vec<(DeviceSpec, String)>, String> {
         let describe = |number: usize| {
             let device = result::device::get(number as i32)?;
             // SAFETY: the driver has just given out this device.
             let bytes = unsafe { result::device::total_mem(device)? };
-            Ok(format!("{}, {} GiB", result::device::get_name(device)?, bytes >> 30))
+            Ok((
+                DeviceSpec::Cuda(number),
+                format!("{}, {} GiB", result::device::get_name(device)?, bytes >> 30),
+            ))
         };
         (0..count_gpus()?).map(describe).collect::<Result<_, _>>().map_err(explain)
     }
@@ -92,48 +97,79 @@ fn failed(error: DriverError) -> DeviceError {
     DeviceError::Driver(explain(error))
 }
 
-impl Backend for Cuda {
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {
-        Ok(Box::new(GpuMemory::zeroed(&self.context, bytes, "a buffer on the GPU")?))
+impl Driver for Cuda {
+    type Memory = GpuMemory;
+    type Code = (CudaFunction, Signature);
+
+    fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     fn lanes(&self, _: &Program) -> usize {
         WARP_LANES
     }
 
-    fn slice_budget(&self) -> u32 {
-        1 << 22
+    fn allocate(&self, bytes: usize, purpose: &'static str) -> Result<GpuMemory, DeviceError> {
+        GpuMemory::zeroed(&self.context, bytes, purpose)
     }
 
-    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
-        let ptx = assembly(&lane_program, &self.target)?;
+    fn build(&self, kernel: &Kernel) -> Result<(Self::Code, usize), DeviceError> {
+        let ptx = assembly(kernel, &self.target)?;
         let code_bytes = ptx.len();
         let module = self.context.load_module(Ptx::from_src(ptx)).map_err(failed)?;
-        let group_bytes = group_frame_bytes(&lane_program);
-        let is_scalar = lane_program.lanes == 1;
-        let most_groups = match lane_program.log.is_silent() {
-            _ if is_scalar => 1,
-            true => usize::MAX,
-            false => MOST_PRINTING_WARPS,
+        Ok(((module.load_function(KERNEL_NAME).map_err(failed)?, kernel.signature().clone()), code_bytes))
+    }
+
+    fn resident_groups(
+        &self,
+        (function, _): &Self::Code,
+        items: usize,
+        local_bytes: usize,
+    ) -> Result<usize, DeviceError> {
+        self.context.bind_to_thread().map_err(failed)?;
+        let blocks = function.occupancy_max_active_blocks_per_multiprocessor(items as u32, local_bytes, None);
+        Ok(blocks.map_err(failed)?.max(1) as usize * self.multiprocessors)
+    }
+
+    fn launch(
+        &self,
+        (function, signature): &Self::Code,
+        grid: &Grid,
+        arguments: &[Argument<&GpuMemory>],
+    ) -> Result<(), DeviceError> {
+        signature.check(grid, arguments, Memory::bytes)?;
+        if signature.dimensions() != 1 {
+            return Err(DeviceError::internal("a grid on `cuda` has one dimension"));
+        }
+        let mut local_bytes = 0;
+        // A narrower number is read from the start of its word.
+        let word = |argument: FlatArgument<&GpuMemory>| match argument {
+            FlatArgument::Number(number) => number.bits(),
+            FlatArgument::Data(memory) => memory.address,
+            FlatArgument::Local(bytes) => {
+                local_bytes += bytes;
+                (local_bytes - bytes) as u64
+            }
         };
-        Ok(Box::new(GpuKernel {
-            context: self.context.clone(),
-            function: module.load_function(KERNEL_NAME).map_err(failed)?,
-            code_bytes,
-            multiprocessors: self.multiprocessors,
-            lanes: lane_program.lanes,
-            group_bytes,
-            most_groups: most_groups.min(self.options.lane_memory / group_bytes.max(1)),
-            // One thread alone would spend longer copying than it saves.
-            most_staged_bytes: if self.options.shared_memory && !is_scalar { MOST_STAGED_BYTES } else { 0 },
-            buffers: lane_program.program.buffers,
-            frames: Pool::new(),
-        }))
+        let mut words: Vec<u64> =
+            arguments.iter().flat_map(|argument| argument.flatten()).map(word).collect();
+        let mut parameters: Vec<*mut c_void> = words.iter_mut().map(|word| (&raw mut *word).cast()).collect();
+        let [blocks, block] =
+            [grid.items() / grid.group_items(), grid.group_items()].map(|len| (len as u32, 1, 1));
+        let (function, stream) = (function.cu_function(), result::stream::null());
+        self.context.bind_to_thread().map_err(failed)?;
+        // SAFETY: the parameters are the words that the kernel declares, and they passed its signature's
+        // checks. The kernel clamps every index, and the memory outlives the wait.
+        unsafe {
+            result::launch_kernel(function, blocks, block, local_bytes as u32, stream, &mut parameters)
+                .map_err(failed)?;
+            result::stream::synchronize(stream).map_err(failed)
+        }
     }
 }
 
 /// An allocation on a GPU.
-struct GpuMemory {
+pub(crate) struct GpuMemory {
     context: Arc<CudaContext>,
     address: sys::CUdeviceptr,
     bytes: usize,
@@ -168,6 +204,10 @@ impl GpuMemory {
 }
 
 impl Memory for GpuMemory {
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
         let address = self.reach(offset, bytes.len())?;
         // SAFETY: the range lies within this allocation, and the driver is done with `bytes` on return.
@@ -187,100 +227,5 @@ impl Drop for GpuMemory {
             // SAFETY: this is the one owner, and every slice that used the memory has been waited for.
             _ = unsafe { result::free_sync(self.address) };
         }
-    }
-}
-
-struct GpuKernel {
-    context: Arc<CudaContext>,
-    function: CudaFunction,
-    code_bytes: usize,
-    multiprocessors: usize,
-    lanes: usize,
-    group_bytes: usize,
-    most_groups: usize,
-    most_staged_bytes: usize,
-    buffers: Vec<BufferDecl>,
-    frames: Pool<GpuMemory>,
-}
-
-impl Kernel for GpuKernel {
-    fn code_bytes(&self) -> usize {
-        self.code_bytes
-    }
-
-    fn crew<'a>(&'a self, items: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
-        let memories: Vec<&GpuMemory> = downcast(buffers)?;
-        let least: Vec<usize> = self.buffers.iter().map(|buffer| buffer.min_bytes).collect();
-        check_sizes(memories.iter().map(|memory| memory.bytes), &least)?;
-        let (mut parameters, mut staged_bytes) = (Vec::new(), 0);
-        for (memory, declaration) in memories.into_iter().zip(&self.buffers) {
-            let mut offset = NOT_STAGED;
-            if declaration.access == Access::Shared && staged_bytes + memory.bytes <= self.most_staged_bytes {
-                offset = staged_bytes as u64;
-                staged_bytes += memory.bytes;
-            }
-            parameters.extend([memory.address, memory.bytes as u64, offset]);
-        }
-
-        let groups_per_block = WARPS_PER_BLOCK.min(self.most_groups);
-        let block_size = groups_per_block * self.lanes;
-        self.context.bind_to_thread().map_err(failed)?;
-        let resident = self.function.occupancy_max_active_blocks_per_multiprocessor(
-            block_size as u32,
-            staged_bytes,
-            None,
-        );
-        let blocks = (resident.map_err(failed)?.max(1) as usize * self.multiprocessors)
-            .min((items as usize).div_ceil(block_size))
-            .min(self.most_groups / groups_per_block);
-
-        let frame_bytes = (blocks * groups_per_block * self.group_bytes).max(8);
-        let frames = match self.frames.take().filter(|spare| spare.bytes >= frame_bytes) {
-            Some(spare) => spare,
-            None => GpuMemory::zeroed(&self.context, frame_bytes, "the frames of lanes on the GPU")?,
-        };
-        parameters.insert(0, frames.address);
-        let [blocks, block_size, staged_bytes] =
-            [blocks, block_size, staged_bytes].map(|number| number as u32);
-        Ok(Box::new(Grid {
-            kernel: self,
-            frames,
-            parameters,
-            blocks,
-            block_size,
-            staged_bytes,
-            buffers: PhantomData,
-        }))
-    }
-}
-
-struct Grid<'a> {
-    kernel: &'a GpuKernel,
-    frames: GpuMemory,
-    parameters: Vec<u64>,
-    blocks: u32,
-    block_size: u32,
-    staged_bytes: u32,
-    buffers: PhantomData<&'a GpuMemory>,
-}
-
-impl Crew for Grid<'_> {
-    fn run_slice(&mut self) -> Result<(), DeviceError> {
-        self.kernel.context.bind_to_thread().map_err(failed)?;
-        let mut parameters: Vec<*mut c_void> =
-            self.parameters.iter_mut().map(|word| (&raw mut *word).cast()).collect();
-        let (function, stream) = (self.kernel.function.cu_function(), result::stream::null());
-        let (grid, block) = ((self.blocks, 1, 1), (self.block_size, 1, 1));
-        // SAFETY: the parameters are the words that the kernel declares. There is a frame for each group
-        // and room for each staged buffer, the kernel clamps every index, and the memory outlives the wait.
-        unsafe {
-            result::launch_kernel(function, grid, block, self.staged_bytes, stream, &mut parameters)
-                .map_err(failed)?;
-            result::stream::synchronize(stream).map_err(failed)
-        }
-    }
-
-    fn retire(self: Box<Self>) {
-        self.kernel.frames.put(self.frames);
     }
 }

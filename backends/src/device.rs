@@ -1,7 +1,8 @@
 //! Open devices and their buffers.
 
 use std::fmt;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use psyforge_ir::Program;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -9,9 +10,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::backend::{Backend, Memory};
 use crate::cpu::Cpu;
 use crate::cuda::Cuda;
+use crate::exactness::find_fault;
+use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::pool::Pool;
-use crate::{DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism};
+use crate::simulator::Simulator;
+use crate::sycl::Sycl;
+use crate::{DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism, SyclSpec};
 
 /// Keeps the index of every element below 2^31, which vector gathers need.
 const MOST_BUFFER_BYTES: u64 = 8 << 30;
@@ -27,24 +32,37 @@ pub struct DeviceInfo {
     pub unavailable: Option<String>,
 }
 
-/// Every device of this machine, and an entry that says what is missing if it has no GPU.
+/// Every device of this machine. For a back end that finds none, an entry says what is missing.
 pub fn devices() -> Vec<DeviceInfo> {
-    let present = |spec, description| DeviceInfo { spec, description, unavailable: None };
-    let mut devices = vec![
-        present(DeviceSpec::Host, "the reference interpreter".into()),
-        present(DeviceSpec::Cpu, Cpu::describe()),
+    let own =
+        vec![(DeviceSpec::Host, "the reference interpreter".into()), (DeviceSpec::Cpu, Cpu::describe())];
+    let back_ends = [
+        Ok(own),
+        Cuda::describe_all().map_err(|missing| (DeviceSpec::Cuda(0), "an NVIDIA GPU", missing)),
+        Sycl::describe_all()
+            .map_err(|missing| (DeviceSpec::Sycl(SyclSpec::default()), "a SYCL device", missing.to_string())),
     ];
-    match Cuda::describe_all() {
-        Ok(gpus) => {
-            devices.extend((0..).map(DeviceSpec::Cuda).zip(gpus).map(|(gpu, what)| present(gpu, what)))
+    let mut devices = Vec::new();
+    for found in back_ends {
+        match found {
+            Ok(found) => devices.extend(found.into_iter().map(|(spec, description)| DeviceInfo {
+                spec,
+                description,
+                unavailable: None,
+            })),
+            Err((spec, what, missing)) => {
+                devices.push(DeviceInfo { spec, description: what.into(), unavailable: Some(missing) })
+            }
         }
-        Err(missing) => devices.push(DeviceInfo {
-            spec: DeviceSpec::Cuda(0),
-            description: "an NVIDIA GPU".into(),
-            unavailable: Some(missing),
-        }),
     }
     devices
+}
+
+/// Takes the SYCL runtime from this Python or oneAPI prefix, and not from the usual places.
+///
+/// It fails if there is none there, or if the process has loaded another.
+pub fn set_sycl_prefix(prefix: impl AsRef<Path>) -> Result<(), DeviceError> {
+    psyforge_sycl::set_prefix(prefix.as_ref()).map_err(|error| DeviceError::InvalidOption(error.to_string()))
 }
 
 /// An open device. Clones share it.
@@ -54,7 +72,9 @@ pub struct Device(Arc<Shared>);
 struct Shared {
     spec: DeviceSpec,
     options: DeviceOptions,
-    backend: Box<dyn Backend>,
+    backend: Arc<dyn Backend>,
+    /// The devices after the first, if the name stands for several.
+    guests: Vec<Device>,
     /// Each launch under way has its own, so that none waits behind another.
     helpers: Pool<ThreadPool>,
 }
@@ -63,14 +83,19 @@ impl Device {
     /// Opens a device. An option that it cannot honour is an error.
     pub fn open(spec: DeviceSpec, options: &DeviceOptions) -> Result<Device, DeviceError> {
         options.check(spec)?;
-        let backend: Box<dyn Backend> = match spec {
-            DeviceSpec::Host => Box::new(Host),
-            DeviceSpec::Cpu => Box::new(Cpu::new(options)),
-            DeviceSpec::Cuda(number) => {
-                Box::new(Cuda::open(number, options).map_err(|missing| unavailable(spec, &missing))?)
-            }
-        };
-        Ok(Device(Arc::new(Shared { spec, options: options.clone(), backend, helpers: Pool::new() })))
+        let mut backends = open_backends(spec, options)?;
+        let guests =
+            backends.split_off(1).into_iter().map(|guest| Device::new(spec, options, guest, Vec::new()));
+        Ok(Device::new(spec, options, backends.remove(0), guests.collect()))
+    }
+
+    pub(crate) fn new(
+        spec: DeviceSpec,
+        options: &DeviceOptions,
+        backend: Arc<dyn Backend>,
+        guests: Vec<Device>,
+    ) -> Device {
+        Device(Arc::new(Shared { spec, options: options.clone(), backend, guests, helpers: Pool::new() }))
     }
 
     /// The device's name.
@@ -79,16 +104,37 @@ impl Device {
     }
 
     /// Whether the IR's `Native` operations are single instructions here.
+    ///
+    /// Several devices together have none, or results would depend on which took which item.
     pub fn has_native_maths(&self) -> bool {
         matches!(self.0.spec, DeviceSpec::Cuda(_))
     }
 
+    /// Refuses a device that would not give the bits of all others. One that is in doubt is tried, once in a process.
+    pub fn require_portable_maths(&self) -> Result<(), DeviceError> {
+        static PASSED: Mutex<Vec<DeviceSpec>> = Mutex::new(Vec::new());
+        let passed = || PASSED.lock().unwrap_or_else(PoisonError::into_inner);
+        let doubtful: Vec<&Device> = self.members().filter(|member| !member.backend().is_exact()).collect();
+        if doubtful.is_empty() || passed().contains(&self.spec()) {
+            return Ok(());
+        }
+        for member in doubtful {
+            if let Some(fault) =
+                find_fault(&Device::new(self.spec(), self.options(), member.0.backend.clone(), Vec::new()))?
+            {
+                return Err(DeviceError::InvalidOption(format!(
+                    "device `{}` does not {fault}, so it cannot do portable maths; choose math fast",
+                    self.spec()
+                )));
+            }
+        }
+        passed().push(self.spec());
+        Ok(())
+    }
+
     /// How much output one launch should produce.
     pub fn chunk_bytes(&self) -> usize {
-        match self.0.spec {
-            DeviceSpec::Host | DeviceSpec::Cpu => 32 << 20,
-            DeviceSpec::Cuda(_) => 512 << 20,
-        }
+        self.members().map(|member| member.backend().chunk_bytes()).fold(usize::MAX, usize::min)
     }
 
     /// A buffer of zeros, of at most 8 GiB.
@@ -112,6 +158,11 @@ impl Device {
         Executable::new(self, program, parallelism)
     }
 
+    /// This device, which holds the buffers, and then its guests.
+    pub(crate) fn members(&self) -> impl Iterator<Item = &Device> {
+        std::iter::once(self).chain(&self.0.guests)
+    }
+
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.backend
     }
@@ -127,13 +178,43 @@ impl Device {
     ) -> Result<(), DeviceError> {
         let helpers = self.0.helpers.take_or(|| {
             let builder = ThreadPoolBuilder::new().num_threads(self.0.backend.threads() - 1);
-            (builder.thread_name(|number| format!("psyforge-{number}")).build())
-                .map_err(|error| DeviceError::Driver(format!("cannot start threads: {error}")))
+            builder
+                .thread_name(|number| format!("psyforge-{number}"))
+                .build()
+                .map_err(DeviceError::no_threads)
         })?;
         let outcome = work(&helpers);
         self.0.helpers.put(helpers);
         outcome
     }
+}
+
+/// The back end of each device that a name stands for. There is at least one.
+fn open_backends(spec: DeviceSpec, options: &DeviceOptions) -> Result<Vec<Arc<dyn Backend>>, DeviceError> {
+    Ok(match spec {
+        DeviceSpec::Host => match options.lanes {
+            None | Some(1) => vec![Arc::new(Host)],
+            Some(lanes) => vec![Gpu::backend(Simulator::new(lanes), options)],
+        },
+        DeviceSpec::Cpu => vec![Arc::new(Cpu::new(options))],
+        DeviceSpec::Cuda(number) => {
+            vec![Gpu::backend(Cuda::open(number).map_err(|missing| unavailable(spec, &missing))?, options)]
+        }
+        DeviceSpec::Sycl(which) => match Sycl::open(which) {
+            Ok(parts) => parts.into_iter().map(|part| Gpu::backend(part, options)).collect(),
+            Err(psyforge_sycl::Error::Invalid(fault)) => {
+                return Err(DeviceError::InvalidOption(format!("device `{spec}`: {fault}")));
+            }
+            Err(missing) => return Err(unavailable(spec, &missing.to_string())),
+        },
+        DeviceSpec::Several(_) => {
+            let open = |member| {
+                let lanes = options.lanes.filter(|_| member == DeviceSpec::Cpu);
+                open_backends(member, &DeviceOptions { lanes, ..options.clone() })
+            };
+            spec.members().into_iter().map(open).collect::<Result<Vec<_>, _>>()?.concat()
+        }
+    })
 }
 
 fn unavailable(spec: DeviceSpec, missing: &str) -> DeviceError {

@@ -36,6 +36,28 @@ impl DeviceError {
     pub(crate) fn internal(cause: impl std::fmt::Display) -> DeviceError {
         DeviceError::Internal(cause.to_string())
     }
+
+    pub(crate) fn no_threads(cause: impl std::fmt::Display) -> DeviceError {
+        DeviceError::Driver(format!("cannot start threads: {cause}"))
+    }
+}
+
+impl From<psyforge_ir::kernel::KernelError> for DeviceError {
+    fn from(error: psyforge_ir::kernel::KernelError) -> DeviceError {
+        DeviceError::internal(error)
+    }
+}
+
+impl From<psyforge_sycl::Error> for DeviceError {
+    fn from(error: psyforge_sycl::Error) -> DeviceError {
+        use psyforge_sycl::Error::{Invalid, Launch, Missing, Unsupported};
+        match error {
+            Missing(reason) | Unsupported(reason) => DeviceError::Unavailable(reason),
+            Invalid(reason) => DeviceError::InvalidArgument(reason),
+            Launch(bug) => bug.into(),
+            other => DeviceError::Driver(other.to_string()),
+        }
+    }
 }
 
 impl From<psyforge_llvm::Error> for DeviceError {

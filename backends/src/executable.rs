@@ -10,7 +10,7 @@ use psyforge_ir::{BufferDecl, Program};
 use crate::backend::Memory;
 use crate::plan::Plan;
 use crate::pool::Pool;
-use crate::stage::Stage;
+use crate::team::Team;
 use crate::{Device, DeviceBuffer, DeviceError, Parallelism};
 
 const MOST_ITEMS: u32 = 1 << 30;
@@ -46,7 +46,7 @@ pub struct CompileStats {
     pub lanes: usize,
     /// The largest frame of one lane.
     pub frame_bytes: usize,
-    /// The size of the object code or PTX.
+    /// The size of the object code, PTX or SPIR-V.
     pub code_bytes: usize,
     /// The time in the IR's verifier and passes.
     pub passes: Duration,
@@ -58,9 +58,9 @@ pub struct CompileStats {
 pub struct Executable {
     device: Device,
     buffers: Vec<BufferDecl>,
-    main: Stage,
+    main: Team,
     /// The kernel and the count of each map that takes the lanes.
-    maps: Vec<(Stage, u64)>,
+    maps: Vec<(Team, u64)>,
     /// The sizes of the buffers through which `main` and the maps talk, and spare sets of them.
     mailbox_bytes: Vec<usize>,
     mailboxes: Pool<Vec<DeviceBuffer>>,
@@ -73,8 +73,11 @@ impl Executable {
         program: &Program,
         parallelism: Parallelism,
     ) -> Result<Self, DeviceError> {
-        let (backend, start) = (device.backend(), Instant::now());
-        let plan = Plan::new(program, parallelism, &|program| backend.lanes(program))?;
+        let start = Instant::now();
+        let plan_for =
+            |member: &Device| Plan::new(program, parallelism, &|program| member.backend().lanes(program));
+        let plans = device.members().map(plan_for).collect::<Result<Vec<_>, _>>()?;
+        let plan = &plans[0];
         let mut stats = CompileStats { passes: start.elapsed(), ..CompileStats::default() };
         for lane_program in plan.lane_programs() {
             stats.kernels += 1;
@@ -86,12 +89,15 @@ impl Executable {
         let mailbox_bytes = mailbox.iter().map(|buffer| buffer.min_bytes).collect();
 
         let start = Instant::now();
-        let item_threads = if parallelism == Parallelism::Items { backend.threads() } else { 1 };
-        let main = Stage::new(device, plan.main, item_threads)?;
-        let load = |(child, count)| Ok((Stage::new(device, child, backend.threads())?, count));
-        let maps: Vec<_> = plan.maps.into_iter().map(load).collect::<Result<_, DeviceError>>()?;
+        let counts: Vec<u64> = plan.maps.iter().map(|&(_, count)| count).collect();
+        let mut kernels: Vec<_> = plans.into_iter().map(Plan::into_lane_programs).collect();
+        let mut next =
+            |parallel| Team::new(device, kernels.iter_mut().flat_map(Iterator::next).collect(), parallel);
+        let main = next(parallelism == Parallelism::Items)?;
+        let maps: Vec<_> =
+            counts.into_iter().map(|count| Ok((next(true)?, count))).collect::<Result<_, DeviceError>>()?;
         stats.codegen = start.elapsed();
-        let stages = maps.iter().map(|(stage, _)| stage).chain([&main]);
+        let stages = maps.iter().map(|(team, _)| team).chain([&main]).flat_map(Team::stages);
         stats.code_bytes = stages.map(|stage| stage.kernel.code_bytes()).sum();
 
         let (device, buffers) = (device.clone(), program.buffers.clone());
@@ -105,8 +111,8 @@ impl Executable {
 
     /// Makes kernels pause after about so many operations. Results do not depend on it.
     pub fn set_slice_budget(&mut self, operations: u32) {
-        for stage in self.maps.iter_mut().map(|(stage, _)| stage).chain([&mut self.main]) {
-            stage.budget = operations.min(Control::MOST_BUDGET);
+        for team in self.maps.iter_mut().map(|(team, _)| team).chain([&mut self.main]) {
+            team.set_budget(operations.min(Control::MOST_BUDGET));
         }
     }
 
@@ -137,15 +143,15 @@ impl Executable {
                 ControlFlow::Break(()) => Err(DeviceError::Interrupted),
             }
         };
-        let mut report = LaunchReport { threads: 0, lanes: self.main.lanes };
+        let mut report = LaunchReport { threads: 0, lanes: self.main.home.lanes };
         let threads = self.main.run(items, &memories, &mut |finished| {
             let Some(request) = mailbox.first().map_or(Ok(None), take_request)? else {
                 return tell(finished, None);
             };
-            let (stage, total) = &self.maps[request.child];
+            let (team, total) = &self.maps[request.child];
             let mut between = |done| tell(finished, Some((request.first + u64::from(done), *total)));
-            report.threads = report.threads.max(stage.run(request.count, &memories, &mut between)?);
-            report.lanes = report.lanes.max(stage.lanes);
+            report.threads = report.threads.max(team.run(request.count, &memories, &mut between)?);
+            report.lanes = report.lanes.max(team.home.lanes);
             Ok(())
         })?;
         self.mailboxes.put(mailbox);

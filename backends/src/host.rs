@@ -31,6 +31,10 @@ impl Kernel for Program {
         0
     }
 
+    fn crew_lanes(&self) -> usize {
+        1
+    }
+
     fn crew<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
         Ok(Box::new(Lane { interpreter: Interpreter::new(self), buffers: downcast(buffers)? }))
     }

@@ -22,22 +22,31 @@
 //! ```
 
 mod backend;
+mod builds;
 mod cpu;
 mod cuda;
 mod device;
 mod error;
+mod exactness;
 mod executable;
+mod gpu;
 mod host;
 mod listing;
 mod memory;
 mod options;
 mod plan;
 mod pool;
+mod queue;
+mod simulator;
+mod spec;
 mod stage;
+mod sycl;
+mod team;
 
-pub use device::{Device, DeviceBuffer, DeviceInfo, devices};
+pub use device::{Device, DeviceBuffer, DeviceInfo, devices, set_sycl_prefix};
 pub use error::DeviceError;
 pub use executable::{CompileStats, Executable, LaunchProgress, LaunchReport};
 pub use listing::{Listing, listing};
-pub use options::{DeviceOptions, DeviceSpec};
+pub use options::DeviceOptions;
 pub use plan::Parallelism;
+pub use spec::{DeviceList, DeviceSpec, SyclSpec};

@@ -7,6 +7,9 @@ use psyforge_ir::Storage;
 use crate::DeviceError;
 use crate::backend::Memory;
 
+/// How much output one launch should leave in main memory.
+pub(crate) const CHUNK_BYTES: usize = 32 << 20;
+
 /// Zeroed main memory.
 pub(crate) fn allocate(bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {
     check_room(bytes, "a buffer")?;
@@ -22,6 +25,10 @@ pub(crate) fn check_room(bytes: usize, purpose: &'static str) -> Result<(), Devi
 }
 
 impl Memory for Storage {
+    fn bytes(&self) -> usize {
+        Storage::bytes(self)
+    }
+
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
         let patch = |at: usize, part: &[u8]| {
             for (at, &byte) in (at..).zip(part) {

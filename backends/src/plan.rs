@@ -58,6 +58,10 @@ impl Plan {
     pub(crate) fn lane_programs(&self) -> impl Iterator<Item = &LaneProgram> {
         std::iter::once(&self.main).chain(self.maps.iter().map(|(child, _)| child))
     }
+
+    pub(crate) fn into_lane_programs(self) -> impl Iterator<Item = LaneProgram> {
+        std::iter::once(self.main).chain(self.maps.into_iter().map(|(child, _)| child))
+    }
 }
 
 fn holds_map(stmt: &Stmt) -> bool {

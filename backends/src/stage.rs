@@ -1,32 +1,25 @@
 //! Runs one kernel over a range of items, slice by slice, on as many threads as are worth waking.
 
 use std::io::Write;
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use psyforge_ir::passes::{Control, LaneProgram, Log, frame_bytes};
 
 use crate::backend::{Kernel, Memory};
 use crate::pool::Pool;
+use crate::queue::{Between, Queue};
 use crate::{Device, DeviceError};
 
 /// A launch that ends sooner than this is not worth waking threads for.
 const WAKE_AFTER: Duration = Duration::from_micros(50);
 /// The budget grows after a slice shorter than the first, and shrinks after one longer than the second.
 const SLICE_TIMES: (Duration, Duration) = (Duration::from_millis(8), Duration::from_millis(40));
-/// How often a calling thread that has run out of work looks up.
-const WAIT: Duration = Duration::from_millis(20);
-/// The most items for each lane that a thread takes at once, in case they turn out slow.
-const MOST_ITEMS_PER_LANE: u32 = 256;
-
-/// Called on the calling thread between slices, with the number of items finished.
-pub(crate) type Between<'a> = dyn FnMut(u32) -> Result<(), DeviceError> + 'a;
 
 /// A kernel, and what its launches reuse.
 pub(crate) struct Stage {
-    device: Device,
+    pub device: Device,
     pub kernel: Box<dyn Kernel>,
     pub lanes: usize,
     pub budget: u32,
@@ -61,23 +54,31 @@ impl Stage {
         })
     }
 
-    /// Runs the items to their ends, and gives the number of threads that ran any.
-    pub(crate) fn run(
+    /// How many threads are worth using for so many items.
+    fn threads_for(&self, items: u32) -> usize {
+        self.threads.min((items as usize).div_ceil(self.lanes))
+    }
+
+    /// How many lanes those have in all.
+    pub(crate) fn lanes_for(&self, items: u32) -> usize {
+        self.threads_for(items) * self.kernel.crew_lanes()
+    }
+
+    /// Takes items from a queue until it is empty, and runs them to their ends.
+    pub(crate) fn serve(
         &self,
-        items: u32,
+        queue: &Queue,
         buffers: &[&dyn Memory],
         between: &mut Between,
-    ) -> Result<usize, DeviceError> {
-        let threads = self.threads.min((items as usize).div_ceil(self.lanes));
-        let queue = Queue::new(items, self.lanes as u32, threads as u32);
-        if threads <= 1 {
-            self.work(&queue, buffers, between)?;
-        } else {
-            self.device.with_helpers(|pool| {
-                pool.in_place_scope(|scope| self.lead(scope, threads - 1, &queue, buffers, between))
-            })?;
+    ) -> Result<(), DeviceError> {
+        match self.threads_for(queue.items) {
+            0 | 1 => self.work(queue, buffers, between),
+            threads => self.device.with_helpers(|pool| {
+                pool.in_place_scope(|scope| {
+                    queue.or_stop(|| self.lead(scope, threads - 1, queue, buffers, between))
+                })
+            }),
         }
-        Ok(queue.threads_used.into_inner())
     }
 
     /// Works on the calling thread, wakes the helpers if that lasts, and then waits for them.
@@ -89,8 +90,6 @@ impl Stage {
         buffers: &'scope [&dyn Memory],
         between: &mut Between,
     ) -> Result<(), DeviceError> {
-        // However this returns, even by a panic in `between`, the helpers stop after their slice.
-        let _stop = StopOnDrop(queue);
         let (report, reports) = mpsc::channel();
         let (mut report, start) = (Some(report), Instant::now());
         self.work(queue, buffers, &mut |finished| {
@@ -103,26 +102,20 @@ impl Stage {
             between(finished)
         })?;
         drop(report);
-        loop {
-            match reports.recv_timeout(WAIT) {
-                Ok(outcome) => outcome?,
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
-            }
-            between(queue.finished.load(Relaxed))?;
-        }
+        queue.gather(&reports, between).map(drop)
     }
 
     /// Feeds one crew from the queue until both are empty.
     fn work(&self, queue: &Queue, buffers: &[&dyn Memory], between: &mut Between) -> Result<(), DeviceError> {
-        let Some(mut range) = queue.take() else { return Ok(()) };
-        queue.threads_used.fetch_add(1, Relaxed);
+        let take = || queue.take(self.kernel.crew_lanes());
+        let Some(mut range) = take() else { return Ok(()) };
+        queue.crews_used.fetch_add(1, Relaxed);
         let memory = self.controls.take_or(|| self.device.backend().allocate(self.control_bytes))?;
         let mut crew = self.kernel.crew(queue.items, &[buffers, &[&*memory; 2]].concat())?;
         // A short first slice lets the helpers start early.
         let (mut budget, mut busy) = (self.budget.div_ceil(64), 0);
         while !(range.is_empty() && busy == 0) {
-            if queue.stop.load(Relaxed) {
+            if queue.is_stopped() {
                 return Err(DeviceError::Interrupted);
             }
             let (next, end, drain) = (range.start, range.end, queue.is_empty());
@@ -138,7 +131,7 @@ impl Stage {
             range.start = after.next.min(end);
             let finished = range.start - next + std::mem::replace(&mut busy, after.busy) - busy;
             if range.is_empty() {
-                range = queue.take().unwrap_or(range);
+                range = take().unwrap_or(range);
             }
             between(queue.finished.fetch_add(finished, Relaxed) + finished)?;
         }
@@ -164,48 +157,5 @@ impl Stage {
             _ = std::io::stderr().write_all(text.as_bytes());
         }
         Ok(())
-    }
-}
-
-/// The items of a launch, which threads take in ranges that shrink towards the end.
-struct Queue {
-    items: u32,
-    lanes: u32,
-    threads: u32,
-    next: AtomicU32,
-    finished: AtomicU32,
-    threads_used: AtomicUsize,
-    stop: AtomicBool,
-}
-
-impl Queue {
-    fn new(items: u32, lanes: u32, threads: u32) -> Queue {
-        let (next, finished, threads_used, stop) = Default::default();
-        Queue { items, lanes, threads, next, finished, threads_used, stop }
-    }
-
-    fn take(&self) -> Option<Range<u32>> {
-        let end_from = |start: u32| match self.threads {
-            0 | 1 => self.items,
-            threads => {
-                let per_lane = (self.items - start) / (4 * threads * self.lanes);
-                self.items.min(start + per_lane.clamp(1, MOST_ITEMS_PER_LANE) * self.lanes)
-            }
-        };
-        let advance = |start| (start < self.items).then(|| end_from(start));
-        let start = self.next.fetch_update(Relaxed, Relaxed, advance).ok()?;
-        Some(start..end_from(start))
-    }
-
-    fn is_empty(&self) -> bool {
-        self.next.load(Relaxed) == self.items
-    }
-}
-
-struct StopOnDrop<'a>(&'a Queue);
-
-impl Drop for StopOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.stop.store(true, Relaxed);
     }
 }

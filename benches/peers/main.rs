@@ -3,6 +3,7 @@
 //! ```sh
 //! cargo bench --bench peers                      # one thread and all cores, against numba
 //! cargo bench --bench peers -- --device cuda     # against CUDA with cuRAND
+//! cargo bench --bench peers -- --device sycl     # against psyforge's own `cpu`, on all cores
 //! ```
 
 mod peer;
@@ -18,7 +19,7 @@ use workload::{Rate, Workload};
 
 #[derive(Parser)]
 struct Arguments {
-    /// `cpu`, or `cuda`.
+    /// `cpu`, `cuda`, a SYCL device, or several devices.
     #[arg(long, default_value = "cpu")]
     device: DeviceSpec,
     /// The folder with `baselines.py` and the limit kernels.
@@ -37,6 +38,9 @@ const MEAN_TOLERANCE: f64 = 0.02;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments = Arguments::parse();
+    if matches!(arguments.device, DeviceSpec::Sycl(_) | DeviceSpec::Several(_)) {
+        return against_cpu(arguments.device);
+    }
     let on_gpu = matches!(arguments.device, DeviceSpec::Cuda(_));
     let base = Options::new().device(arguments.device);
     let single = base.clone().precision(Precision::F32);
@@ -74,7 +78,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             println!("  {:<38} {:>10.3e} {:>11.1}", peer.peer, peer.steps_per_s, peer.mean_steps);
         }
         for (label, options) in &variants {
-            let Rate { steps_per_s, mean_steps } = workload.measure(options.clone())?;
+            let Rate { steps_per_s, mean_steps, .. } = workload.measure(options.clone())?;
             let ratios: String =
                 rivals.iter().map(|peer| format!(" {:>7.2}x", steps_per_s / peer.steps_per_s)).collect();
             println!(
@@ -85,6 +89,31 @@ fn main() -> Result<(), Box<dyn Error>> {
                 rivals.iter().find(|peer| (mean_steps / peer.mean_steps - 1.0).abs() > MEAN_TOLERANCE)
             {
                 return Err(format!("the mean number of steps is not that of {}", peer.peer).into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Here the peer is the `cpu` device, which must also give the same bits.
+fn against_cpu(device: DeviceSpec) -> Result<(), Box<dyn Error>> {
+    let usable = psyforge::devices().into_iter().filter(|info| info.unavailable.is_none());
+    usable.for_each(|info| println!("{}: {}", info.spec, info.description));
+    println!("\n{:<10} {:>12} {:>12} {:>7}", "steps/s", "cpu", device, "ratio");
+    for workload in Workload::all()? {
+        for precision in [Precision::F32, Precision::F64] {
+            let options = Options::new().precision(precision);
+            let (peer, own) = (workload.measure(options.clone())?, workload.measure(options.device(device))?);
+            let (peer_rate, rate) = (peer.steps_per_s, own.steps_per_s);
+            println!(
+                "{}, {precision:<5} {peer_rate:>12.3e} {rate:>12.3e} {:>6.2}x",
+                workload.name,
+                rate / peer_rate
+            );
+            if own.fingerprint != peer.fingerprint {
+                return Err(
+                    format!("the mean is {}, and on `cpu` {}", own.fingerprint, peer.fingerprint).into()
+                );
             }
         }
     }

@@ -20,6 +20,8 @@ pub struct Workload {
 pub struct Rate {
     pub steps_per_s: f64,
     pub mean_steps: f64,
+    /// The mean in the first sweep, whose size and seed are the same on every device.
+    pub fingerprint: f64,
 }
 
 impl Workload {
@@ -61,23 +63,25 @@ impl Workload {
     /// The best of a few whole sweeps, from the call to the means on the host. Compiling is left out.
     pub fn measure(&self, options: Options) -> psyforge::Result<Rate> {
         let simulator = self.model.compile(options)?;
-        let sweep = |estimates: u64, seed: u64| -> psyforge::Result<(Rate, Duration)> {
+        let sweep = |estimates: u64, seed: u64| -> psyforge::Result<(f64, Duration)> {
             let began = Instant::now();
             let means = simulator.sweep(
                 &Sweep::new(self.inputs.clone()).estimates(estimates).seed(seed).reduce(Reduce::Mean),
             )?;
-            let (time, mean_steps) = (began.elapsed(), means.get(self.duration)?.sum() / STEP);
-            Ok((Rate { steps_per_s: mean_steps * estimates as f64 / time.as_secs_f64(), mean_steps }, time))
+            let time = began.elapsed();
+            Ok((means.get(self.duration)?.sum() / STEP, time))
         };
         let mut estimates = 1 << 14;
-        let (mut best, _) = sweep(estimates, 0)?;
+        let (fingerprint, _) = sweep(estimates, 0)?;
+        let mut best = Rate { steps_per_s: 0.0, mean_steps: fingerprint, fingerprint };
         while sweep(estimates, 0)?.1 < LEAST_TIME {
             estimates *= 2;
         }
         for seed in 1..=REPEATS {
-            let (rate, _) = sweep(estimates, seed)?;
-            if rate.steps_per_s > best.steps_per_s {
-                best = rate;
+            let (mean_steps, time) = sweep(estimates, seed)?;
+            let steps_per_s = mean_steps * estimates as f64 / time.as_secs_f64();
+            if steps_per_s > best.steps_per_s {
+                best = Rate { steps_per_s, mean_steps, fingerprint };
             }
         }
         Ok(best)

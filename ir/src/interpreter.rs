@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use crate::{Block, Const, Expr, Map, Memory, Program, Stmt, Storage, Temp, Type, Value, eval};
+use crate::{Const, Expr, Map, Memory, Program, Stmt, Storage, Temp, Type, Value, eval};
 
 /// Runs a verified [`Program`]. Every device must compute what this does.
 #[derive(Debug)]
 pub struct Interpreter<'p> {
     program: &'p Program,
-    lane: Lane,
+    pub(crate) lane: Lane,
     temps: Vec<u64>,
     item: u32,
     printed: Vec<String>,
@@ -16,9 +16,32 @@ pub struct Interpreter<'p> {
 
 /// What a lane keeps from one work item to the next.
 #[derive(Clone, Debug)]
-struct Lane {
-    vars: Vec<u64>,
-    arrays: Vec<Vec<u64>>,
+pub(crate) struct Lane {
+    pub vars: Vec<u64>,
+    pub arrays: Vec<Vec<u64>>,
+}
+
+/// The part of a storage that stands behind a buffer. Its start and its size are multiples of 8 bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a> {
+    pub storage: &'a Storage,
+    pub start: usize,
+    pub bytes: usize,
+}
+
+impl Window<'_> {
+    pub(crate) fn whole(storage: &Storage) -> Window<'_> {
+        Window { storage, start: 0, bytes: storage.bytes() }
+    }
+
+    /// The place in the storage of an element, or of the last if there is no such.
+    fn place(self, ty: Type, index: u64) -> usize {
+        self.start / ty.bytes() + (index as usize).min(self.bytes / ty.bytes() - 1)
+    }
+
+    fn add(self, index: u32, amount: u32) -> u32 {
+        self.storage.add(self.place(Type::I32, index.into()), amount)
+    }
 }
 
 impl<'p> Interpreter<'p> {
@@ -36,9 +59,10 @@ impl<'p> Interpreter<'p> {
 
     /// Runs work items to their ends, in order, with one storage for each of the program's buffers.
     pub fn run_items(&mut self, items: Range<u32>, buffers: &[&Storage]) {
+        let buffers: Vec<Window> = buffers.iter().map(|storage| Window::whole(storage)).collect();
         for item in items {
             self.item = item;
-            self.block(&self.program.body, buffers);
+            self.block(&self.program.body, &buffers);
         }
     }
 
@@ -47,7 +71,7 @@ impl<'p> Interpreter<'p> {
         std::mem::take(&mut self.printed)
     }
 
-    fn block(&mut self, block: &Block, buffers: &[&Storage]) {
+    pub(crate) fn block(&mut self, block: &[Stmt], buffers: &[Window]) {
         for stmt in block {
             match stmt {
                 Stmt::Let(temp, expr) => {
@@ -77,12 +101,15 @@ impl<'p> Interpreter<'p> {
                     let numbers = values.iter().map(|&value| format!(" {}", self.value(value).to_f64()));
                     self.printed.push(format!("{label}:{}", numbers.collect::<String>()));
                 }
-                Stmt::Origin(_) => {}
+                Stmt::Accumulate(buffer, index, amount) => {
+                    buffers[buffer.0 as usize].add(*index, self.value(*amount).bits() as u32);
+                }
+                Stmt::Origin(_) | Stmt::Barrier => {}
             }
         }
     }
 
-    fn map(&mut self, map: &Map, buffers: &[&Storage]) {
+    fn map(&mut self, map: &Map, buffers: &[Window]) {
         let snapshot = self.lane.clone();
         for index in 0..map.count {
             self.define(map.index, index);
@@ -96,7 +123,7 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    fn expr(&self, ty: Type, expr: &Expr, buffers: &[&Storage]) -> u64 {
+    fn expr(&self, ty: Type, expr: &Expr, buffers: &[Window]) -> u64 {
         match *expr {
             Expr::Unary(op, a) => eval::unary(op, self.value(a)).bits(),
             Expr::Binary(op, a, b) => eval::binary(op, self.value(a), self.value(b)).bits(),
@@ -109,19 +136,16 @@ impl<'p> Interpreter<'p> {
                 elements[self.index(index, elements.len())]
             }
             Expr::Load(Memory::Buffer(buffer), index) => {
-                let storage = buffers[buffer.0 as usize];
-                storage.get(ty, self.index(index, storage.bytes() / ty.bytes())).bits()
+                let window = buffers[buffer.0 as usize];
+                window.storage.get(ty, window.place(ty, self.value(index).bits())).bits()
             }
             Expr::Item => self.item.into(),
-            Expr::Increment(buffer, index) => {
-                let storage = buffers[buffer.0 as usize];
-                storage.increment(self.index(index.into(), storage.bytes() / ty.bytes())).into()
-            }
+            Expr::Increment(buffer, index) => buffers[buffer.0 as usize].add(index, 1).into(),
             Expr::Count(condition) => self.holds(condition).into(),
         }
     }
 
-    fn store(&mut self, memory: Memory, index: Value, value: Value, buffers: &[&Storage]) {
+    fn store(&mut self, memory: Memory, index: Value, value: Value, buffers: &[Window]) {
         let value = self.value(value);
         match memory {
             Memory::Array(array) => {
@@ -129,8 +153,8 @@ impl<'p> Interpreter<'p> {
                 self.lane.arrays[array.0 as usize][index] = value.bits();
             }
             Memory::Buffer(buffer) => {
-                let storage = buffers[buffer.0 as usize];
-                storage.set(self.index(index, storage.bytes() / value.ty().bytes()), value);
+                let window = buffers[buffer.0 as usize];
+                window.storage.set(window.place(value.ty(), self.value(index).bits()), value);
             }
         }
     }
@@ -139,11 +163,11 @@ impl<'p> Interpreter<'p> {
         (self.value(index).bits() as usize).min(len - 1)
     }
 
-    fn define(&mut self, temp: Temp, bits: u64) {
+    pub(crate) fn define(&mut self, temp: Temp, bits: u64) {
         self.temps[temp.id as usize] = bits;
     }
 
-    fn holds(&self, condition: Value) -> bool {
+    pub(crate) fn holds(&self, condition: Value) -> bool {
         self.value(condition).bits() != 0
     }
 

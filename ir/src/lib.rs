@@ -9,6 +9,7 @@ mod builder;
 mod eval;
 mod fold;
 mod interpreter;
+pub mod kernel;
 mod op;
 pub mod passes;
 mod program;

@@ -198,6 +198,11 @@ pub enum Stmt {
     Print(String, Vec<Value>),
     /// Does nothing. Says where the statements after it come from, for debug information.
     Origin(String),
+    /// Waits for all work items of the work-group, and shows each what the others have stored. Only in
+    /// the uniform code of a [kernel](crate::kernel).
+    Barrier,
+    /// Atomically adds to the `i32` at a constant index. Only in a [kernel](crate::kernel).
+    Accumulate(Buffer, u32, Value),
 }
 
 /// Evaluates `body` at each index, then folds what it yields in index order.
@@ -240,6 +245,21 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether the body computes or stores a value of this type.
+    pub fn uses(&self, ty: Type) -> bool {
+        let mut found = false;
+        for outer in &self.body {
+            outer.walk(&mut |stmt| match stmt {
+                Stmt::Let(temp, expr) => {
+                    found |= temp.ty == ty || expr.operands().any(|value| value.ty() == ty)
+                }
+                Stmt::Set(_, value) | Stmt::Store(.., value) => found |= value.ty() == ty,
+                _ => {}
+            });
+        }
+        found
+    }
+
     /// The declaration of a variable.
     pub fn var(&self, var: Var) -> &VarDecl {
         &self.vars[var.0 as usize]

@@ -58,7 +58,7 @@ impl Storage {
         }
     }
 
-    pub(crate) fn increment(&self, index: usize) -> u32 {
-        self.words[index].fetch_add(1, Relaxed)
+    pub(crate) fn add(&self, index: usize, amount: u32) -> u32 {
+        self.words[index].fetch_add(amount, Relaxed)
     }
 }

@@ -6,11 +6,12 @@
 //! - operands and results have the types that their operations take and give, conditions are bools,
 //!   and indices are `i32`, or `i64` in a map;
 //! - no bool goes to or from a buffer, and only `write` buffers are stored to or incremented;
+//! - only a kernel has `barrier` and `accumulate`, and it has no `item`, map, call, long loop or print;
 //! - a function calls only those defined before it;
 //! - no long loop or map is inside a short loop, a `for` or a fold;
 //! - a map's body writes no buffer, and reads no variable, array or buffer that its fold writes;
-//! - a uniform variable is set only to uniform values, and it is set and `count` is used only in
-//!   uniform code: outside maps, where every enclosing `if` and `loop` has a uniform condition.
+//! - a uniform variable is set only to uniform values, and it is set and `count` and `barrier` are used
+//!   only in uniform code: outside maps, where every enclosing `if` and `loop` has a uniform condition.
 //!
 //! The last three hold through calls too. It does not check that storage is written before it is read,
 //! that loops end, or that work items keep to their own elements of a buffer.
@@ -39,6 +40,15 @@ pub struct VerifyError {
 
 /// Checks that a program is well formed, and reports the first statement that is not.
 pub fn verify(program: &Program) -> Result<(), VerifyError> {
+    verify_as(program, false)
+}
+
+/// The same for the program of a kernel.
+pub(crate) fn verify_kernel(program: &Program) -> Result<(), VerifyError> {
+    verify_as(program, true)
+}
+
+fn verify_as(program: &Program, is_kernel: bool) -> Result<(), VerifyError> {
     if let Some((id, array)) = program.arrays.iter().enumerate().find(|(_, array)| array.len == 0) {
         return Err(VerifyError {
             place: "declarations".into(),
@@ -48,6 +58,7 @@ pub fn verify(program: &Program) -> Result<(), VerifyError> {
     }
     let mut verifier = Verifier {
         program,
+        is_kernel,
         uniformity: Uniformity::of(program),
         temps: vec![Status::Undefined; program.temps as usize],
         visible: Vec::new(),
@@ -110,6 +121,7 @@ fn same_type(what: &str, found: Type, expected: Type) -> Checked {
 
 struct Verifier<'p> {
     program: &'p Program,
+    is_kernel: bool,
     uniformity: Uniformity,
     temps: Vec<Status>,
     /// The ids of the visible temporaries, innermost last.
@@ -154,6 +166,19 @@ impl<'p> Verifier<'p> {
     }
 
     fn statement(&mut self, stmt: &'p Stmt) -> Checked<Effects<'p>> {
+        match stmt {
+            Stmt::Barrier | Stmt::Accumulate(..) => {
+                require!(self.is_kernel, "it may stand only in a kernel");
+            }
+            Stmt::Let(_, Expr::Item)
+            | Stmt::Loop { long: true, .. }
+            | Stmt::Map(_)
+            | Stmt::Call(_)
+            | Stmt::Print(..) => {
+                require!(!self.is_kernel, "it may not stand in a kernel");
+            }
+            _ => {}
+        }
         let mut effects = Effects::default();
         match stmt {
             Stmt::Let(temp, expr) => {
@@ -204,6 +229,11 @@ impl<'p> Verifier<'p> {
             }
             Stmt::Print(_, values) => values.iter().try_for_each(|&value| self.value(value).map(drop))?,
             Stmt::Origin(_) => {}
+            Stmt::Barrier => effects.uniform = Some(stmt),
+            Stmt::Accumulate(buffer, _, amount) => {
+                self.writable(*buffer)?;
+                self.expect("the amount", *amount, Type::I32)?;
+            }
         }
         Ok(effects)
     }

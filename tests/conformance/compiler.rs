@@ -103,15 +103,18 @@ fn debug_information_names_components_and_changes_no_result(target: Target) -> O
 pub fn emits_ptx(entry: &Entry) -> Outcome {
     let (model, options) = (entry.model()?, Options::new().precision(Precision::F32));
     let sweep = Sweep::new(entry.inputs()).estimates(1000);
-    for inspection in [Inspection::of_run(&model, &options), Inspection::of_sweep(&model, &options, &sweep)?]
-    {
+    let inspections = [Inspection::of_run(&model, &options), Inspection::of_sweep(&model, &options, &sweep)?];
+    for (inspection, sign) in inspections.into_iter().zip([".entry", ".shared"]) {
         let ptx = inspection.listing(Listing::Ptx)?;
-        assert_mentions(&ptx, &[".target sm_90", ".entry", ".shared", "st.global"]);
+        assert_mentions(&ptx, &[".target sm_90", sign, "st.global"]);
         for loose in [".approx", ".ftz", "div.full", "add.f32", "mul.f32"] {
             assert!(!ptx.contains(loose), "the PTX has {loose}");
         }
     }
     if entry.name() == "ddm" {
+        // A device without `f64` can still sweep it.
+        let spirv = Inspection::of_sweep(&model, &options, &sweep)?.listing(Listing::Spirv)?;
+        assert!(spirv.contains("OpEntryPoint Kernel") && !spirv.contains("Float64"));
         let fast = Inspection::of_sweep(&model, &options.math(Math::Fast), &sweep)?.listing(Listing::Ptx)?;
         assert_mentions(&fast, &["lg2.approx", "sin.approx"]);
     }

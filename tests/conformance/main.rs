@@ -1,4 +1,4 @@
-//! One suite, run on every device in every precision. Tests for a missing GPU say that they are skipped.
+//! One suite, run on every device in every precision. Tests for a missing device say that they are skipped.
 //!
 //! A test's name is `device::precision::topic::name`, so `cargo test --test conformance cuda` picks a device.
 
@@ -7,6 +7,7 @@ mod compiler;
 mod conditions;
 mod controllers;
 mod decisions;
+mod devices;
 mod flags;
 mod functions;
 mod learning;
@@ -51,6 +52,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("own_components", own_components::CHECKS),
         ("decisions", decisions::CHECKS),
         ("learning", learning::CHECKS),
+        ("devices", devices::CHECKS),
         ("compiler", compiler::CHECKS),
     ];
     let checks = topics.into_iter().flat_map(|(topic, checks)| {
@@ -64,13 +66,22 @@ fn trials_on(target: Target) -> Vec<Trial> {
     answers.chain(checks).collect()
 }
 
+/// Lists the devices, with commas between them, whose tests must not be skipped.
+const REQUIRED: &str = "PSYFORGE_TEST_DEVICES";
+
+fn is_required(device: DeviceSpec) -> bool {
+    std::env::var(REQUIRED).is_ok_and(|names| names.split(',').any(|name| name == device.to_string()))
+}
+
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
     let mut trials = Vec::new();
-    for device in [DeviceSpec::Host, DeviceSpec::Cpu, DeviceSpec::Cuda(0)] {
+    let sycl = DeviceSpec::Sycl(Default::default());
+    for device in [DeviceSpec::Host, DeviceSpec::Cpu, DeviceSpec::Cuda(0), sycl] {
         let missing =
             devices().into_iter().find(|info| info.spec == device).and_then(|info| info.unavailable);
         if let Some(reason) = missing.as_ref().filter(|_| !arguments.list) {
+            assert!(!is_required(device), "{REQUIRED} names {device}, but {reason}");
             eprintln!("The tests on {device} are SKIPPED: {reason}");
         }
         for precision in [Precision::F64, Precision::F32] {
@@ -80,6 +91,7 @@ fn main() -> ExitCode {
     }
     for entry in psyforge::models::all() {
         trials.push(trial(format!("ptx::{}", entry.name()), || compiler::emits_ptx(entry)));
+        trials.push(trial(format!("simulated_gpu::{}", entry.name()), || devices::on_a_simulated_gpu(entry)));
     }
     libtest_mimic::run(&arguments, trials).exit_code()
 }

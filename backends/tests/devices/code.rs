@@ -1,9 +1,9 @@
 //! What the generated code looks like, also for machines that are not at hand.
 
 use psyforge_backends::{DeviceOptions, DeviceSpec, Listing, Parallelism, listing};
-use psyforge_ir::passes::{flatten, serialise_maps, simplify};
+use psyforge_ir::passes::{flatten, serialise_maps, simplify, wrap};
 use psyforge_ir::{Access, Builder, Program, Stmt, Type, UnaryOp};
-use psyforge_llvm::{Error, Target, assembly, object};
+use psyforge_llvm::{Error, Source, Target, assembly, object, spirv};
 
 use crate::generator::random_case;
 use crate::harness::{Case, each_kind};
@@ -30,7 +30,7 @@ fn ptx_rounds_every_operation() {
     {
         assert!(ptx.contains(wanted), "{wanted} is not in\n{ptx}");
     }
-    for unwanted in ["fma", "ftz", "approx", "st.shared"] {
+    for unwanted in ["fma", "ftz", "approx", "st.shared.b64"] {
         assert!(!ptx.contains(unwanted), "{unwanted} is in\n{ptx}");
     }
 }
@@ -39,9 +39,22 @@ fn ptx_rounds_every_operation() {
 fn ptx_stages_shared_buffers() {
     let ptx = list(&formula(Access::Shared), Parallelism::Items, Listing::Ptx);
     assert!(
-        ptx.contains(".extern .shared") && ptx.contains("st.shared") && ptx.contains("bar.sync"),
+        ptx.contains(".extern .shared") && ptx.contains("st.shared.b64") && ptx.contains("bar.sync"),
         "{ptx}"
     );
+}
+
+#[test]
+fn spirv_fuses_nothing_and_stages_and_counts_in_local_memory() {
+    let spirv = list(&formula(Access::Shared), Parallelism::Items, Listing::Spirv);
+    for wanted in
+        ["ContractionOff", "OpFMul", "OpTypePointer Workgroup", "OpPtrCastToGeneric", "OpControlBarrier"]
+    {
+        assert!(spirv.contains(wanted), "{wanted} is not in\n{spirv}");
+    }
+    for unwanted in [" fma ", " mad ", "native_", "Float64"] {
+        assert!(!spirv.contains(unwanted), "{unwanted} is in\n{spirv}");
+    }
 }
 
 #[test]
@@ -97,11 +110,14 @@ fn code_is_generated_for_other_machines() {
         (Target::avx512(), 16, "zmm"),
         (Target::aarch64(), 4, ".16b"),
         (Target::gpu(61).unwrap(), 32, "sm_61"),
+        (Target::spirv(), 8, "SubgroupSize 8"),
     ];
     for case in cases {
         for (target, lanes, sign) in &targets {
             let kernel = flatten(serialise_maps(simplify(&case.program)), *lanes);
-            assert!(assembly(&kernel, target).unwrap().contains(sign), "{} on {target:?}", case.program.name);
+            let wrapped = wrap(&kernel).unwrap().kernel;
+            let source = if target.is_gpu() { Source::Kernel(&wrapped) } else { Source::Lanes(&kernel) };
+            assert!(assembly(source, target).unwrap().contains(sign), "{} on {target:?}", case.program.name);
         }
     }
 }
@@ -110,7 +126,24 @@ fn code_is_generated_for_other_machines() {
 fn what_llvm_cannot_take_is_refused() {
     let mut kernel = flatten(simplify(&formula(Access::Read)), 3);
     assert!(matches!(object(&kernel, &Target::native()), Err(Error::UnsupportedTarget(_))));
+    kernel.lanes = 32;
+    assert!(matches!(assembly(&kernel, &Target::spirv()), Err(Error::UnsupportedTarget(_))));
+    assert!(matches!(
+        assembly(&wrap(&kernel).unwrap().kernel, &Target::native()),
+        Err(Error::UnsupportedTarget(_))
+    ));
     (kernel.lanes, kernel.program) = (4, formula(Access::Read));
     assert!(matches!(object(&kernel, &Target::native()), Err(Error::BadProgram(_))));
     assert!(matches!(Target::gpu(35), Err(Error::UnsupportedTarget(_))));
+}
+
+#[test]
+fn a_module_of_spirv_does_not_depend_on_those_before_it() {
+    let kernel =
+        |seed| wrap(&flatten(serialise_maps(simplify(&random_case(seed, 1).program)), 1)).unwrap().kernel;
+    let emit = |kernel| spirv(kernel).unwrap().bytes().to_vec();
+    let kernels = [0, 1, 2].map(kernel);
+    let first = kernels.each_ref().map(emit);
+    let differing = (0..45).filter(|round| emit(&kernels[round % 3]) != first[round % 3]);
+    assert_eq!(differing.count(), 0);
 }

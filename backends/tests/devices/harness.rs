@@ -1,6 +1,8 @@
 //! Runs a program on the interpreter and on devices, and compares the bytes.
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 
 use psyforge_backends::{
@@ -18,21 +20,64 @@ pub fn cpu(threads: usize, lanes: Option<usize>) -> Device {
     Device::open(DeviceSpec::Cpu, &options).unwrap()
 }
 
-/// The first GPU, if there is one.
-pub fn gpu(options: &DeviceOptions) -> Option<Device> {
-    let info = devices().into_iter().find(|info| info.spec == DeviceSpec::Cuda(0)).unwrap();
-    match info.unavailable {
-        None => Some(Device::open(info.spec, options).unwrap()),
-        Some(missing) => {
-            eprintln!("skipped on cuda: {missing}");
-            None
-        }
+/// Says that a test is skipped, or fails if `PSYFORGE_TEST_DEVICES` lists the device.
+fn skip<T>(device: &str, missing: impl Display) -> Option<T> {
+    let required = std::env::var("PSYFORGE_TEST_DEVICES").unwrap_or_default();
+    assert!(!required.split(',').any(|name| name == device), "{device} is required, but {missing}");
+    eprintln!("skipped on {device}: {missing}");
+    None
+}
+
+fn open_if_present(name: &str, options: &DeviceOptions) -> Option<Device> {
+    let spec = name.parse().unwrap();
+    match devices().into_iter().find(|info| info.spec == spec).and_then(|info| info.unavailable) {
+        None => Some(Device::open(spec, options).unwrap()),
+        Some(missing) => skip(name, missing),
     }
+}
+
+/// The first NVIDIA GPU, if there is one.
+pub fn gpu(options: &DeviceOptions) -> Option<Device> {
+    open_if_present("cuda", options)
+}
+
+/// The runtime's choice of SYCL device, if there is one.
+pub fn sycl(options: &DeviceOptions) -> Option<Device> {
+    open_if_present("sycl", options)
+}
+
+/// The same, as the layer over the runtime has it.
+pub fn sycl_device() -> Option<psyforge_sycl::Device> {
+    psyforge_sycl::Device::preferred().map_or_else(|missing| skip("sycl", missing), Some)
+}
+
+/// The launch simulator.
+pub fn simulated_gpu(lanes: usize, options: &DeviceOptions) -> Device {
+    Device::open(DeviceSpec::Host, &DeviceOptions { lanes: Some(lanes), ..options.clone() }).unwrap()
 }
 
 /// One device of each kind.
 pub fn each_kind() -> Vec<Device> {
-    [host(), cpu(3, None)].into_iter().chain(gpu(&DeviceOptions::default())).collect()
+    let options = DeviceOptions::default();
+    [host(), cpu(3, None), simulated_gpu(4, &options)]
+        .into_iter()
+        .chain(gpu(&options))
+        .chain(sycl(&options))
+        .collect()
+}
+
+/// Starts the calling test again in a new process, where it is the only one, and runs `test` there.
+pub fn in_own_process(test: impl FnOnce()) {
+    const MARK: &str = "PSYFORGE_TEST_IS_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return test();
+    }
+    let (mut child, thread) = (Command::new(std::env::current_exe().unwrap()), std::thread::current());
+    let output =
+        child.args(["--exact", "--nocapture", thread.name().unwrap()]).env(MARK, "1").output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    println!("{text}");
+    assert!(output.status.success() && text.contains("1 passed"));
 }
 
 pub fn carry_on(_: LaunchProgress) -> ControlFlow<()> {

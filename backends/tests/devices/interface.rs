@@ -3,17 +3,36 @@
 use psyforge_backends::{Device, DeviceError, DeviceOptions, DeviceSpec, Parallelism, devices};
 use psyforge_ir::{Access, Builder, Type};
 
-use crate::harness::{Case, carry_on, cpu, each_kind, gpu, host};
+use crate::harness::{Case, carry_on, cpu, each_kind, gpu, host, simulated_gpu};
 
 #[test]
 fn device_names_parse_and_print() {
-    for name in ["host", "cpu", "cuda", "cuda:3"] {
+    let sycl = [
+        "sycl",
+        "sycl:opencl:cpu:0",
+        "sycl:gpu,cpu/equally=2",
+        "sycl/counts=1,3",
+        "sycl:cpu/affinity=L3_cache",
+    ];
+    for name in ["host", "cpu", "cuda", "cuda:3", "cuda+cuda:1+sycl:gpu+cpu"].into_iter().chain(sycl) {
         assert_eq!(name.parse::<DeviceSpec>().unwrap().to_string(), name);
     }
     assert_eq!("cuda:0".parse(), Ok(DeviceSpec::Cuda(0)));
-    for (name, hint) in
-        [("gpu", "choose host"), ("cpu:1", "unknown"), ("cuda:x", "number"), ("sycl:cpu", "SYCL")]
-    {
+    assert_eq!("cuda:0+cpu".parse::<DeviceSpec>().unwrap().members(), [DeviceSpec::Cuda(0), DeviceSpec::Cpu]);
+    for (name, hint) in [
+        ("gpu", "choose host"),
+        ("cpu:1", "unknown"),
+        ("cuda:x", "number"),
+        ("cpu+", "each side"),
+        ("cpu/equally=2", "only a SYCL device"),
+        ("sycl:", "a filter"),
+        ("sycl/halves", "choose equally=N"),
+        ("sycl/equally=0", "count of 0"),
+        ("sycl/equally=two", "`two` is not a count"),
+        ("sycl/counts=", "no counts"),
+        ("sycl/counts=2,0", "count of 0"),
+        ("sycl/affinity=L5", "unknown domain; choose one of numa"),
+    ] {
         let message = name.parse::<DeviceSpec>().unwrap_err().to_string();
         assert!(message.contains(name) && message.contains(hint), "{message}");
     }
@@ -25,6 +44,9 @@ fn options_are_honoured_or_refused() {
         (DeviceSpec::Cuda(0), Some(2), None),
         (DeviceSpec::Cuda(0), None, Some(8)),
         (DeviceSpec::Host, Some(2), None),
+        (DeviceSpec::Host, None, Some(3)),
+        ("sycl".parse().unwrap(), Some(2), None),
+        ("host+sycl".parse().unwrap(), None, Some(8)),
         (DeviceSpec::Cpu, Some(0), None),
         (DeviceSpec::Cpu, None, Some(0)),
         (DeviceSpec::Cpu, None, Some(12)),
@@ -44,7 +66,8 @@ fn a_missing_gpu_is_explained() {
         panic!("there is no such GPU");
     };
     assert!(message.contains("`cuda:999`") && message.contains("work here: host, cpu"), "{message}");
-    assert!(devices().iter().filter_map(|info| info.unavailable.as_ref()).all(|why| message.contains(why)));
+    let first = devices().into_iter().find(|info| info.spec == DeviceSpec::Cuda(0)).unwrap();
+    assert!(first.unavailable.is_none_or(|why| message.contains(&why)));
 }
 
 #[test]
@@ -108,7 +131,8 @@ fn lanes_in_flight_obey_the_memory_budget() {
         open(7000).compile(&case.program, Parallelism::Items),
         Err(DeviceError::OutOfMemory { .. })
     ));
-    if let Some(two_warps) = gpu(&budget(600_000)) {
-        case.check(&two_warps, Parallelism::Items);
+    let two_warps = budget(600_000);
+    for device in gpu(&two_warps).into_iter().chain([simulated_gpu(32, &two_warps)]) {
+        case.check(&device, Parallelism::Items);
     }
 }

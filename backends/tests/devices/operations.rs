@@ -3,7 +3,7 @@
 use psyforge_backends::{DeviceOptions, Parallelism};
 use psyforge_ir::{Access, BinaryOp, Builder, CastOp, Const, Expr, Type, UnaryOp, Value};
 
-use crate::harness::{Case, bits_of, carry_on, cpu, each_kind, gpu, host, words};
+use crate::harness::{Case, bits_of, carry_on, cpu, each_kind, gpu, host, sycl, words};
 
 /// Values at which operations change their behaviour.
 pub fn awkward(ty: Type) -> Vec<Const> {
@@ -86,9 +86,11 @@ pub fn table(ty: Type) -> Case {
 
 #[test]
 fn every_operation_gives_the_interpreters_bits() {
-    let gpu = gpu(&DeviceOptions::default());
+    let gpus = [gpu, sycl].map(|open| open(&DeviceOptions::default()));
     for case in Type::ALL.iter().map(|&ty| table(ty)) {
-        for device in [host(), cpu(1, Some(1)), cpu(1, Some(2)), cpu(1, Some(16))].iter().chain(&gpu) {
+        for device in
+            [host(), cpu(1, Some(1)), cpu(1, Some(2)), cpu(1, Some(16))].iter().chain(gpus.iter().flatten())
+        {
             case.check(device, Parallelism::Items);
         }
     }

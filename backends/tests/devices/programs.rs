@@ -4,7 +4,7 @@ use psyforge_backends::{DeviceOptions, DeviceSpec, Listing, Parallelism, listing
 use psyforge_ir::{Access, Builder, Stmt, Type, Value};
 
 use crate::generator::random_case;
-use crate::harness::{Case, cpu, each_kind, gpu, host};
+use crate::harness::{Case, carry_on, cpu, each_kind, gpu, host, simulated_gpu, sycl, words};
 
 const BOTH: [Parallelism; 2] = [Parallelism::Items, Parallelism::Maps];
 
@@ -33,6 +33,43 @@ fn random_programs_on_the_gpu() {
             random_case(seed, 3).check_with_pauses(&device, Parallelism::Maps);
         }
     }
+}
+
+#[test]
+fn random_programs_on_the_simulated_gpu() {
+    for seed in 0..40 {
+        let options = DeviceOptions { shared_memory: seed % 2 == 0, ..DeviceOptions::default() };
+        let device = simulated_gpu([2, 4, 32][seed as usize % 3], &options);
+        random_case(seed, 70).check_with_pauses(&device, Parallelism::Items);
+        random_case(seed, 2).check_with_pauses(&device, Parallelism::Maps);
+    }
+}
+
+#[test]
+fn random_programs_on_sycl() {
+    for seed in [0, 3] {
+        let options = DeviceOptions { shared_memory: seed % 2 == 0, ..DeviceOptions::default() };
+        let Some(device) = sycl(&options) else { return };
+        let parallelism = if seed % 4 == 3 { Parallelism::Maps } else { Parallelism::Items };
+        random_case(seed, 50).check_with_pauses(&device, parallelism);
+    }
+}
+
+#[test]
+fn a_single_run_that_lasts_keeps_its_state_when_sycl_optimises_it() {
+    const STEPS: u32 = 100_000_000;
+    let Some(device) = sycl(&DeviceOptions::default()) else { return };
+    let b = Builder::new("lasting");
+    let (x, step) = (b.local("x", 1u64), b.local("step", 0u32));
+    b.repeat_long(|| {
+        b.update(x, |x| b.add(b.mul(x, 3), b.convert(b.get(step), Type::I64)));
+        b.update(step, |step| b.add(step, 1));
+        b.lt(b.get(step), STEPS)
+    });
+    b.store(b.buffer("out", Access::Write, 0), 0, b.get(x));
+    let out = device.allocate(8).unwrap();
+    device.compile(&b.finish(), Parallelism::Maps).unwrap().launch(1, &[&out], &mut carry_on).unwrap();
+    assert_eq!(words(&out), [(0..STEPS).fold(1u64, |x, step| x.wrapping_mul(3).wrapping_add(step.into()))]);
 }
 
 /// The steps that the Collatz sequence takes from `start` to 1, which differ widely between neighbours.

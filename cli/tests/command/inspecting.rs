@@ -35,8 +35,49 @@ fn graph_prints_dot() {
 #[test]
 fn devices_are_listed() {
     let devices = Folder::new().output("devices");
-    let names: Vec<_> = devices.lines().filter_map(|line| line.split_whitespace().next()).take(3).collect();
-    assert_eq!(names, ["host", "cpu", "cuda"]);
+    let names: Vec<_> = devices.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    assert_eq!(names[..3], ["host", "cpu", "cuda"]);
+    assert!(names.last().unwrap().starts_with("sycl"));
+}
+
+/// What `psyforge devices` says with no environment but this.
+fn devices_with(folder: &Folder, variable: &str, value: &std::path::Path) -> String {
+    let output = folder.command("devices").env_clear().env(variable, value).output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_missing_sycl_runtime_is_explained() {
+    let folder = Folder::new();
+    let advice = ["no SYCL runtime under `empty`", "PSYFORGE_SYCL_PREFIX", "pip install 'psyforge[sycl]'"];
+    assert_mentions(&devices_with(&folder, "PSYFORGE_SYCL_PREFIX", "empty".as_ref()), &advice);
+    let output =
+        folder.command("run line.toml --device sycl").env("PSYFORGE_SYCL_PREFIX", "empty").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_mentions(
+        &String::from_utf8(output.stderr).unwrap(),
+        &[&advice[..], &["work here: host, cpu"]].concat(),
+    );
+    folder.run("run line.toml --device sycl/counts=1,0").assert(2, &["has a count of 0"]);
+}
+
+#[test]
+fn sycl_is_sought_in_python_environments_and_in_oneapi() {
+    for (variable, within, prefix) in [
+        ("VIRTUAL_ENV", "", ""),
+        ("CONDA_PREFIX", "", ""),
+        ("PATH", "bin", ""),
+        ("HOME", "", ".local"),
+        ("ONEAPI_ROOT", "", "intelpython/python3.12"),
+    ] {
+        let folder = Folder::new();
+        let dpctl = folder.0.path().join(prefix).join("lib/python3.12/site-packages/dpctl");
+        std::fs::create_dir_all(&dpctl).unwrap();
+        std::fs::write(dpctl.join("libDPCTLSyclInterface.so"), "not a library").unwrap();
+        let listed = devices_with(&folder, variable, &folder.0.path().join(within));
+        assert_mentions(&listed, &["is incomplete", dpctl.canonicalize().unwrap().to_str().unwrap()]);
+    }
 }
 
 #[test]

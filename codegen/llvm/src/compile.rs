@@ -1,76 +1,111 @@
-//! From a lane program, through LLVM's optimiser, to code.
+//! From the IR, through LLVM's optimiser, to code.
 
-use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine};
+use psyforge_ir::kernel::Kernel;
 use psyforge_ir::passes::LaneProgram;
-use psyforge_ir::verify;
+use psyforge_ir::{Type, verify};
 
-use crate::Target;
-use crate::emit::emit;
+use crate::emit::{Dialect, emit};
 use crate::error::{Error, Result};
+use crate::isolate::{in_copy, in_llvm};
+use crate::spirv::audit;
+use crate::{Spirv, Target};
 
 /// The IR's own passes have done most of the work. `instcombine` stays out of vector code, where it
 /// narrows masks to vectors of `i1`, which processors without mask registers must pack and unpack.
 const VECTOR_PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),adce";
-const GPU_PASSES: &str =
+const PTX_PASSES: &str =
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce";
+/// A SYCL runtime optimises for itself, and stronger passes make types that SPIR-V lacks.
+const SPIRV_PASSES: &str = "sroa,early-cse,simplifycfg,adce";
 /// With one lane, the vectors are free for loops over arrays.
 const SCALAR_PASSES: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(licm),loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
-/// A relocatable object file for a processor.
-pub fn object(lane_program: &LaneProgram, target: &Target) -> Result<Vec<u8>> {
-    if target.is_gpu() {
-        return Err(Error::UnsupportedTarget("a GPU takes assembly, not an object file".into()));
-    }
-    generate(lane_program, target, FileType::Object)
+/// What code is generated from.
+#[derive(Clone, Copy, Debug)]
+pub enum Source<'a> {
+    /// For a processor.
+    Lanes(&'a LaneProgram),
+    /// For a GPU.
+    Kernel(&'a Kernel),
 }
 
-/// Assembly text, which for a GPU is PTX.
-pub fn assembly(lane_program: &LaneProgram, target: &Target) -> Result<String> {
-    let text = generate(lane_program, target, FileType::Assembly)?;
+impl<'a> From<&'a LaneProgram> for Source<'a> {
+    fn from(lane_program: &'a LaneProgram) -> Source<'a> {
+        Source::Lanes(lane_program)
+    }
+}
+
+impl<'a> From<&'a Kernel> for Source<'a> {
+    fn from(kernel: &'a Kernel) -> Source<'a> {
+        Source::Kernel(kernel)
+    }
+}
+
+/// A relocatable object file for a processor.
+pub fn object(lane_program: &LaneProgram, target: &Target) -> Result<Vec<u8>> {
+    generate(lane_program.into(), target, FileType::Object)
+}
+
+/// A module for a SYCL device.
+pub fn spirv(kernel: &Kernel) -> Result<Spirv> {
+    let bytes = generate(kernel.into(), &Target::spirv(), FileType::Object)?;
+    Ok(Spirv { bytes, signature: kernel.signature().clone(), uses_f64: kernel.program().uses(Type::F64) })
+}
+
+/// Assembly text, which for a GPU is PTX or SPIR-V.
+pub fn assembly<'a>(source: impl Into<Source<'a>>, target: &Target) -> Result<String> {
+    let text = generate(source.into(), target, FileType::Assembly)?;
     Ok(String::from_utf8_lossy(&text).trim_end_matches('\0').into())
 }
 
 /// The optimised LLVM module as text.
-pub fn llvm_ir(lane_program: &LaneProgram, target: &Target) -> Result<String> {
+pub fn llvm_ir<'a>(source: impl Into<Source<'a>>, target: &Target) -> Result<String> {
     let context = Context::create();
-    let (module, _) = optimised(&context, lane_program, target)?;
+    let (module, _) = in_llvm(|| optimised(&context, source.into(), target))?;
     Ok(module.print_to_string().to_string())
 }
 
-fn generate(lane_program: &LaneProgram, target: &Target, file_type: FileType) -> Result<Vec<u8>> {
+fn generate(source: Source, target: &Target, file_type: FileType) -> Result<Vec<u8>> {
     let context = Context::create();
-    let (module, machine) = optimised(&context, lane_program, target)?;
+    let (module, machine) = in_llvm(|| optimised(&context, source, target))?;
     if target.is_gpu() {
-        // The driver does not optimise PTX that has debug sections.
+        // NVIDIA's driver does not optimise PTX that has debug sections.
         module.strip_debug_info();
     }
-    let file = machine.write_to_memory_buffer(&module, file_type).map_err(Error::llvm)?;
-    Ok(file.as_slice().to_vec())
+    let write =
+        || Ok(machine.write_to_memory_buffer(&module, file_type).map_err(Error::llvm)?.as_slice().into());
+    match target.dialect() {
+        Some(Dialect::Spirv) => audit(&module).and_then(|()| in_copy(write)),
+        _ => in_llvm(write),
+    }
 }
 
 fn optimised<'ctx>(
     context: &'ctx Context,
-    lane_program: &LaneProgram,
+    source: Source,
     target: &Target,
 ) -> Result<(Module<'ctx>, TargetMachine)> {
-    verify(&lane_program.program).map_err(|error| Error::BadProgram(error.to_string()))?;
-    let machine = target.machine(OptimizationLevel::Default)?;
+    if let Source::Lanes(LaneProgram { program, .. }) = source {
+        verify(program).map_err(|error| Error::BadProgram(error.to_string()))?;
+    }
+    let machine = target.machine()?;
     let module = context.create_module("psyforge");
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
-    emit(context, &module, lane_program, target)?;
+    emit(context, &module, source, target)?;
     // A back end that meets a malformed module ends the process.
     module.verify().map_err(Error::llvm)?;
 
-    let passes = match lane_program.lanes {
-        _ if target.is_gpu() => GPU_PASSES,
-        1 => SCALAR_PASSES,
-        _ => VECTOR_PASSES,
+    let passes = match (target.dialect(), source) {
+        (Some(Dialect::Ptx), _) => PTX_PASSES,
+        (Some(Dialect::Spirv), _) => SPIRV_PASSES,
+        (None, Source::Lanes(LaneProgram { lanes: 1, .. })) => SCALAR_PASSES,
+        (None, _) => VECTOR_PASSES,
     };
     module.run_passes(passes, &machine, PassBuilderOptions::create()).map_err(Error::llvm)?;
     Ok((module, machine))

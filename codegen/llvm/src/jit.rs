@@ -13,6 +13,7 @@ use inkwell::llvm_sys::orc2::lljit::{
 use psyforge_ir::passes::LaneProgram;
 
 use crate::error::{Error, Result};
+use crate::isolate::in_llvm;
 use crate::target::initialise_llvm;
 use crate::{KERNEL_NAME, Target, object};
 
@@ -40,9 +41,8 @@ impl NativeCode {
     /// Compiles and loads a lane program.
     pub fn compile(lane_program: &LaneProgram) -> Result<NativeCode> {
         let object = object(lane_program, &Target::native())?;
-        let jit = Jit::new()?;
-        jit.add(&object)?;
-        let address = jit.look_up(KERNEL_NAME)?;
+        let jit = in_llvm(Jit::new)?;
+        let address = in_llvm(|| jit.add(&object).and_then(|()| jit.look_up(KERNEL_NAME)))?;
         // SAFETY: the emitter gave the kernel this signature, and `jit` keeps the code for as long as `entry`.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(address) };
         Ok(NativeCode { entry, bytes: object.len(), _jit: jit })

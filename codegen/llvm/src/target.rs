@@ -9,10 +9,13 @@ use inkwell::targets::{self, CodeModel, InitializationConfig, RelocMode, TargetM
 use psyforge_ir::passes::size;
 use psyforge_ir::{Program, Stmt, Type};
 
+use crate::emit::Dialect;
 use crate::error::{Error, Result};
 
-/// The lanes in a group on a GPU.
+/// The lanes in a group on an NVIDIA GPU.
 pub const WARP_LANES: usize = 32;
+/// A size of sub-group that all of Intel's devices have.
+const SUB_GROUP_LANES: usize = 16;
 
 /// The GPU architectures of PTX 8.0. Each later GPU runs the code of the last.
 const GPU_ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
@@ -67,9 +70,14 @@ impl Target {
         Ok(Target { triple: "nvptx64-nvidia-cuda".into(), cpu, features: "+ptx80".into() })
     }
 
+    /// Any SYCL device that takes SPIR-V.
+    pub fn spirv() -> Target {
+        Target { triple: "spirv64-unknown-unknown".into(), cpu: String::new(), features: String::new() }
+    }
+
     /// LLVM's name for the processor or architecture.
     pub fn name(&self) -> &str {
-        &self.cpu
+        if self.cpu.is_empty() { &self.triple } else { &self.cpu }
     }
 
     /// The width of a processor's vector registers.
@@ -83,8 +91,10 @@ impl Target {
 
     /// The size of group that suits a program.
     pub fn lanes(&self, program: &Program) -> usize {
-        if self.is_gpu() {
-            return WARP_LANES;
+        match self.dialect() {
+            Some(Dialect::Ptx) => return WARP_LANES,
+            Some(Dialect::Spirv) => return SUB_GROUP_LANES,
+            None => {}
         }
         let in_register = self.vector_bits() / usual_bits(program) as usize;
         // Two vectors in flight hide latency. A large program has independent work enough of its
@@ -93,8 +103,15 @@ impl Target {
         in_register * in_flight
     }
 
-    pub(crate) fn is_gpu(&self) -> bool {
-        self.triple.starts_with("nvptx")
+    /// The language that it takes, unless it is a processor.
+    pub(crate) fn dialect(&self) -> Option<Dialect> {
+        let dialects = [("nvptx", Dialect::Ptx), ("spirv", Dialect::Spirv)];
+        dialects.into_iter().find(|(start, _)| self.triple.starts_with(start)).map(|(_, dialect)| dialect)
+    }
+
+    /// Whether it takes kernels, and not lane programs.
+    pub fn is_gpu(&self) -> bool {
+        self.dialect().is_some()
     }
 
     pub(crate) fn has_gather(&self) -> bool {
@@ -110,8 +127,12 @@ impl Target {
         self.features.split(',').any(|entry| entry.strip_prefix('+') == Some(feature))
     }
 
-    pub(crate) fn machine(&self, level: OptimizationLevel) -> Result<TargetMachine> {
+    pub(crate) fn machine(&self) -> Result<TargetMachine> {
         initialise_llvm();
+        let level = match self.dialect() {
+            Some(Dialect::Spirv) => OptimizationLevel::None,
+            _ => OptimizationLevel::Default,
+        };
         let unsupported = || Error::UnsupportedTarget(format!("no code generator for {}", self.triple));
         let triple = TargetTriple::create(&self.triple);
         let target = targets::Target::from_triple(&triple).map_err(|_| unsupported())?;
@@ -134,8 +155,25 @@ pub(crate) fn initialise_llvm() {
         targets::Target::initialize_x86(&config);
         targets::Target::initialize_aarch64(&config);
         targets::Target::initialize_nvptx(&config);
+        initialise_spirv();
         bound_scheduling();
     });
+}
+
+/// inkwell could do this only along with every other target, all of which would then be linked.
+#[allow(unsafe_code)]
+fn initialise_spirv() {
+    // SAFETY: these are the signatures in LLVM's `Target.h`, and the functions only fill in its registry.
+    unsafe extern "C" {
+        safe fn LLVMInitializeSPIRVTargetInfo();
+        safe fn LLVMInitializeSPIRVTarget();
+        safe fn LLVMInitializeSPIRVTargetMC();
+        safe fn LLVMInitializeSPIRVAsmPrinter();
+    }
+    LLVMInitializeSPIRVTargetInfo();
+    LLVMInitializeSPIRVTarget();
+    LLVMInitializeSPIRVTargetMC();
+    LLVMInitializeSPIRVAsmPrinter();
 }
 
 /// LLVM's scheduler relates each memory access of a block to hundreds before it, which can be most of

@@ -45,7 +45,8 @@ pub(super) fn for_each_use(stmt: &Stmt, mut visit: impl FnMut(Temp)) {
         Stmt::Store(_, index, value) => [*index, *value].into_iter().for_each(read),
         Stmt::Map(map) => map.yields.iter().for_each(|&(value, _)| read(value)),
         Stmt::Print(_, values) => values.iter().copied().for_each(read),
-        Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) => {}
+        Stmt::Accumulate(.., amount) => read(*amount),
+        Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) | Stmt::Barrier => {}
     }
 }
 
@@ -69,6 +70,13 @@ pub(super) fn free_temps(block: &[Stmt], results: &[Value]) -> BTreeSet<Temp> {
     free
 }
 
+/// The temporaries that a block reads.
+pub(super) fn read_temps(block: &[Stmt]) -> BTreeSet<Temp> {
+    let mut read = BTreeSet::new();
+    walk(block, |stmt| for_each_use(stmt, |temp| _ = read.insert(temp)));
+    read
+}
+
 /// Replaces every value that a block reads.
 pub(super) fn rename_values(block: &mut [Stmt], rename: impl Fn(Value) -> Value) {
     let change = |value: &mut Value| *value = rename(*value);
@@ -80,7 +88,8 @@ pub(super) fn rename_values(block: &mut [Stmt], rename: impl Fn(Value) -> Value)
         Stmt::Store(_, index, value) => [index, value].into_iter().for_each(change),
         Stmt::Map(map) => map.yields.iter_mut().for_each(|(value, _)| change(value)),
         Stmt::Print(_, values) => values.iter_mut().for_each(change),
-        Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) => {}
+        Stmt::Accumulate(.., amount) => change(amount),
+        Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) | Stmt::Barrier => {}
     });
 }
 

@@ -18,7 +18,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::control::{Control, Word};
 use super::cost::cost;
-use super::edit::{emit_all, size, walk, walk_mut, written_vars};
+use super::edit::{emit_all, read_temps, size, walk, walk_mut, written_vars};
 use super::liveness::{VarSet, exposed_vars};
 use super::log::Log;
 use super::segments::{IDLE, PAUSED, START, Segment, Steering, is_pure, split};
@@ -64,6 +64,17 @@ impl LaneProgram {
         &self.program.buffers[..self.program.buffers.len().saturating_sub(2)]
     }
 
+    /// Whether it reads what an increment of an argument gives, so that all its lanes need the same counter.
+    pub fn draws_tickets(&self) -> bool {
+        let (read, mut found) = (read_temps(&self.program.body), false);
+        walk(&self.program.body, |stmt| {
+            if let Stmt::Let(temp, Expr::Increment(buffer, _)) = stmt {
+                found |= (buffer.0 as usize) < self.arguments().len() && read.contains(temp);
+            }
+        });
+        found
+    }
+
     /// The size of the control buffer.
     pub fn control_bytes(&self) -> usize {
         Control::BYTES + self.log.bytes(u32::MAX)
@@ -73,6 +84,21 @@ impl LaneProgram {
 /// The bytes that the arrays of a program take for each lane.
 pub fn frame_bytes(program: &Program) -> usize {
     program.arrays.iter().map(|array| array.len as usize * array.ty.bytes()).sum()
+}
+
+/// Where each array starts in the frame of a group. Element `i` of lane `l` is at index `i * lanes + l` from there.
+///
+/// Wider elements come first, so that all are aligned.
+pub fn frame_offsets(program: &Program, lanes: usize) -> Vec<u64> {
+    let arrays = &program.arrays;
+    let mut order: Vec<usize> = (0..arrays.len()).collect();
+    order.sort_by_key(|&array| Reverse(arrays[array].ty.bytes()));
+    let (mut offsets, mut end) = (vec![0; arrays.len()], 0);
+    for array in order {
+        offsets[array] = end;
+        end += u64::from(arrays[array].len) * (arrays[array].ty.bytes() * lanes) as u64;
+    }
+    offsets
 }
 
 /// Flattens a program that has no maps, and no calls but the pauses of an outlined parent.

@@ -93,7 +93,10 @@ impl Forward<'_> {
             Stmt::Print(label, values) => {
                 b.emit(Stmt::Print(label.clone(), values.iter().map(|&value| self.value(value)).collect()));
             }
-            Stmt::Origin(_) => b.emit(stmt.clone()),
+            Stmt::Accumulate(buffer, index, amount) => {
+                b.emit(Stmt::Accumulate(*buffer, *index, self.value(*amount)))
+            }
+            Stmt::Origin(_) | Stmt::Barrier => b.emit(stmt.clone()),
         }
     }
 

@@ -5,6 +5,7 @@
 //!    [`serialise_maps`] turns maps into loops, or [`outline_maps`] into programs of their own.
 //! 3. [`flatten`] makes a [`LaneProgram`], in which lanes take up new items as they finish, and which a
 //!    host runs in short slices through its [`Control`] words.
+//! 4. For a GPU, [`wrap`] makes a [kernel](crate::kernel) of that.
 //!
 //! Each pass takes a verified program and gives one that computes the same bits.
 
@@ -22,14 +23,16 @@ mod serial;
 mod share;
 mod simplify;
 mod sweep;
+mod wrap;
 
 pub use control::Control;
 pub use cost::cost;
 pub use edit::size;
-pub use flatten::{LaneProgram, flatten, frame_bytes};
+pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
 pub use liveness::Liveness;
 pub use log::Log;
 pub use outline::{Outlined, Request, outline_maps};
 pub use serial::serialise_maps;
 pub use share::share_map_work;
 pub use simplify::simplify;
+pub use wrap::{Wrapped, wrap};

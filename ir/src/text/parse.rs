@@ -178,6 +178,10 @@ impl Parser<'_> {
             Stmt::Print(self.string()?, self.list_before(END_OF_LINE, Self::value)?)
         } else if self.accept("origin") {
             Stmt::Origin(self.string()?)
+        } else if self.accept("barrier") {
+            Stmt::Barrier
+        } else if self.accept("accumulate") {
+            Stmt::Accumulate(self.buffer()?, self.number()?, self.value()?)
         } else if self.peek().is_some_and(|token| token.starts_with('%')) {
             Stmt::Let(self.definition()?, self.expect("=")?.expr()?)
         } else {
@@ -212,7 +216,7 @@ impl Parser<'_> {
         } else if self.accept("item") {
             Expr::Item
         } else if self.accept("increment") {
-            Expr::Increment(self.take("a buffer", |token| id(token, 'b').map(Buffer))?, self.number()?)
+            Expr::Increment(self.buffer()?, self.number()?)
         } else if self.accept("count") {
             Expr::Count(self.value()?)
         } else {
@@ -237,6 +241,10 @@ impl Parser<'_> {
 
     fn var(&mut self) -> Parsed<Var> {
         self.take("a variable", |token| id(token, 'v').map(Var))
+    }
+
+    fn buffer(&mut self) -> Parsed<Buffer> {
+        self.take("a buffer", |token| id(token, 'b').map(Buffer))
     }
 
     fn memory(&mut self) -> Parsed<Memory> {

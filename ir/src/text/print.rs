@@ -89,6 +89,8 @@ impl Display for Headline<'_> {
                 values.iter().try_for_each(|value| write!(f, ", {value}"))
             }
             Stmt::Origin(origin) => write!(f, "origin {origin:?}"),
+            Stmt::Barrier => f.write_str("barrier"),
+            Stmt::Accumulate(buffer, index, amount) => write!(f, "accumulate {buffer}, {index}, {amount}"),
         }
     }
 }

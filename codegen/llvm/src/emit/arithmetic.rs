@@ -1,12 +1,12 @@
 //! The IR's operations, bit for bit as the interpreter computes them.
 
-use inkwell::types::BasicType;
 use inkwell::values::{BasicValue, InstructionOpcode as Op};
 use inkwell::{FloatPredicate, IntPredicate};
 use psyforge_ir::{BinaryOp, CastOp, Const, Type, UnaryOp, Value};
 
 use super::Emitter;
-use super::instructions::{Val, element_bits, lanes_of, returned};
+use super::dialect::{Dialect, inline_ptx, opencl};
+use super::instructions::{Val, element_bits, lanes_of};
 use crate::error::Result;
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -15,38 +15,22 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let in_double = |name: &str| {
             code.convert(Op::FPTrunc, code.apply(name, &[code.convert(Op::FPExt, a, Type::F64)?])?, Type::F32)
         };
-        let approximate = |ptx: &str, otherwise: &dyn Fn() -> Result<Val<'ctx>>| match self.target.is_gpu() {
-            true => self.approximation(ptx, a),
-            false => otherwise(),
-        };
+        if let Some(dialect) = self.target.dialect().filter(|_| op.is_native()) {
+            return dialect.approximate(code, op, a);
+        }
         match op {
             UnaryOp::Neg => code.negate_float(a),
             UnaryOp::Not => code.not(a),
             UnaryOp::Abs => code.apply("llvm.fabs", &[a]),
-            UnaryOp::Sqrt => code.apply("llvm.sqrt", &[a]),
+            UnaryOp::Sqrt | UnaryOp::NativeSqrt => code.apply("llvm.sqrt", &[a]),
             UnaryOp::Floor => code.apply("llvm.floor", &[a]),
             UnaryOp::Round => code.apply("llvm.roundeven", &[a]),
-            UnaryOp::NativeExp2 => approximate("ex2", &|| in_double("llvm.exp2")),
-            UnaryOp::NativeLog2 => approximate("lg2", &|| in_double("llvm.log2")),
-            UnaryOp::NativeSin => approximate("sin", &|| in_double("llvm.sin")),
-            UnaryOp::NativeCos => approximate("cos", &|| in_double("llvm.cos")),
-            UnaryOp::NativeSqrt => approximate("sqrt", &|| code.apply("llvm.sqrt", &[a])),
-            UnaryOp::NativeRecip => {
-                approximate("rcp", &|| code.op(Op::FDiv, self.float_like(a, Type::F32, 1.0)?, a))
-            }
+            UnaryOp::NativeExp2 => in_double("llvm.exp2"),
+            UnaryOp::NativeLog2 => in_double("llvm.log2"),
+            UnaryOp::NativeSin => in_double("llvm.sin"),
+            UnaryOp::NativeCos => in_double("llvm.cos"),
+            UnaryOp::NativeRecip => code.op(Op::FDiv, self.float_like(a, Type::F32, 1.0)?, a),
         }
-    }
-
-    /// One of the GPU's special-function instructions. Their intrinsics change names between LLVM versions.
-    fn approximation(&self, instruction: &str, a: Val<'ctx>) -> Result<Val<'ctx>> {
-        self.inline_ptx(&format!("{instruction}.approx.ftz.f32 $0, $1;"), "=f,f", a)
-    }
-
-    fn inline_ptx(&self, text: &str, constraints: &str, a: Val<'ctx>) -> Result<Val<'ctx>> {
-        let (context, signature) = (self.code.context, a.get_type().fn_type(&[a.get_type().into()], false));
-        let asm =
-            context.create_inline_asm(signature, text.into(), constraints.into(), false, false, None, false);
-        returned(self.code.builder.build_indirect_call(signature, asm, &[a.into()], "")?)
     }
 
     pub(super) fn binary(&self, op: BinaryOp, left: Value, right: Value) -> Result<Val<'ctx>> {
@@ -112,6 +96,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let add = |x, y| code.op(Op::Add, x, y);
         let mul = |x, y| code.op(Op::Mul, x, y);
         match (lanes, bits) {
+            // SPIR-V has no integer of 128 bits.
+            (1, 64) if self.target.dialect() == Some(Dialect::Spirv) => {
+                opencl(code, "mul_hi", a.get_type(), &[a, b])
+            }
             (1, _) => {
                 let product = mul(code.resize(a, 2 * bits)?, code.resize(b, 2 * bits)?)?;
                 let distance = code.resize(code.int(32, bits.into()), 2 * bits)?;
@@ -154,16 +142,16 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let origin = a.as_instruction_value().map(|instruction| instruction.get_opcode());
         let is_arithmetic =
             matches!(origin, None | Some(FAdd | FSub | FMul | Call | Add | Sub | And | Or | Xor));
-        if is_arithmetic || !self.target.is_gpu() {
+        if is_arithmetic || self.target.dialect() != Some(Dialect::Ptx) {
             return Ok(a);
         }
         let a = self.code.cast(BitCast, a, self.code.int_type(bits))?;
         if bits == 32 {
-            return self.inline_ptx("prmt.b32 $0, $1, 0, 0x3210;", "=r,r", a);
+            return inline_ptx(&self.code, "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", a);
         }
         let text = "{ .reg .b32 low, high; mov.b64 {low, high}, $1; \
             prmt.b32 high, high, 0, 0x3210; mov.b64 $0, {low, high}; }";
-        self.inline_ptx(text, "=l,l", a)
+        inline_ptx(&self.code, text, "=l,l", a)
     }
 
     /// LLVM's saturating conversion would take a vector apart.

@@ -47,11 +47,7 @@ impl<'a, 'ctx> Code<'a, 'ctx> {
     }
 
     pub(super) fn scalar_type(&self, ty: Type) -> Ty<'ctx> {
-        match ty {
-            Type::F32 => self.context.f32_type().into(),
-            Type::F64 => self.context.f64_type().into(),
-            Type::Bool | Type::I32 | Type::I64 => self.int_type(ty.bits()),
-        }
+        scalar_type(self.context, ty)
     }
 
     pub(super) fn int_type(&self, bits: u32) -> Ty<'ctx> {
@@ -305,6 +301,16 @@ impl<'a, 'ctx> Code<'a, 'ctx> {
         self.fork(go_on(state)?, [body, done], body)?;
         self.store(slot, step(state)?)?;
         self.jump(test, done)
+    }
+}
+
+pub(super) fn scalar_type(context: &Context, ty: Type) -> Ty<'_> {
+    match ty {
+        Type::Bool => context.bool_type().into(),
+        Type::I32 => context.i32_type().into(),
+        Type::I64 => context.i64_type().into(),
+        Type::F32 => context.f32_type().into(),
+        Type::F64 => context.f64_type().into(),
     }
 }
 

@@ -2,14 +2,14 @@
 //!
 //! On a processor, a value that is the same on all lanes is a scalar and any other is a vector. A scalar
 //! bool is an `i1`. A vector of bools is a *mask*, each lane of which is all ones or all zeros. On a GPU
-//! each lane is a thread, so every value is a scalar.
+//! each lane is a work item, so every value is a scalar.
 
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Op;
 use psyforge_ir::Type;
 
 use super::Emitter;
-use super::instructions::{Ty, Val, element_bits, element_type, lanes_of, returned};
+use super::instructions::{Ty, Val, element_bits, element_type, lanes_of};
 use crate::error::Result;
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -87,14 +87,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
     /// In how many lanes of the group something holds.
     pub(super) fn count(&self, truth: Val<'ctx>) -> Result<Val<'ctx>> {
         let code = &self.code;
-        let bits = match self.lanes {
-            1 => return code.resize(truth, 32),
-            _ if self.target.is_gpu() => {
-                returned(code.call("llvm.nvvm.vote.ballot.sync", &[], &[code.int(32, u64::MAX), truth])?)?
-            }
-            _ => self.bits(self.widen(truth)?)?,
-        };
-        code.resize(code.apply("llvm.ctpop", &[bits])?, 32)
+        match self.target.dialect() {
+            _ if self.lanes == 1 => code.resize(truth, 32),
+            Some(dialect) => dialect.count(code, truth),
+            None => code.resize(code.apply("llvm.ctpop", &[self.bits(self.widen(truth)?)?])?, 32),
+        }
     }
 
     /// For each lane, how many lanes before it are on.

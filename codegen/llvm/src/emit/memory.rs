@@ -24,7 +24,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                     code.load_aligned(element, self.element_address(element, base, index)?, alignment)?;
                 match self.program.buffer(buffer).access {
                     Access::Write => {}
-                    // The kernel itself fills the copy in shared memory.
+                    // The kernel itself fills the copy in local memory.
                     Access::Shared if self.target.is_gpu() => {}
                     Access::Shared | Access::Read => code.mark_invariant(value)?,
                 }
@@ -59,17 +59,19 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// Adds 1 for each lane that is on, and gives each a number of its own.
     pub(super) fn increment(&self, buffer: Buffer, index: u32) -> Result<Val<'ctx>> {
-        let code = &self.code;
-        let (base, index) = self.locate(buffer.into(), index.into(), Type::I32)?;
-        let address = self.element_address(code.int_type(32), base, index)?.into_pointer_value();
-        let add = |amount: Val<'ctx>| -> Result<Val<'ctx>> {
-            let (add, relaxed) = (AtomicRMWBinOp::Add, AtomicOrdering::Monotonic);
-            Ok(code.builder.build_atomicrmw(add, address, amount.into_int_value(), relaxed)?.into())
-        };
+        let add = |amount| self.accumulate(buffer, index, amount);
         match self.width {
-            1 => add(code.int(32, 1)),
-            _ => code.op(Op::Add, self.widen(add(self.count(self.active()?)?)?)?, self.rank()?),
+            1 => add(self.code.int(32, 1)),
+            _ => self.code.op(Op::Add, self.widen(add(self.count(self.active()?)?)?)?, self.rank()?),
         }
+    }
+
+    /// Atomically adds a scalar, and gives the value before.
+    pub(super) fn accumulate(&self, buffer: Buffer, index: u32, amount: Val<'ctx>) -> Result<Val<'ctx>> {
+        let (base, index) = self.locate(buffer.into(), index.into(), Type::I32)?;
+        let address = self.element_address(self.code.int_type(32), base, index)?.into_pointer_value();
+        let (add, relaxed) = (AtomicRMWBinOp::Add, AtomicOrdering::Monotonic);
+        Ok(self.code.builder.build_atomicrmw(add, address, amount.into_int_value(), relaxed)?.into())
     }
 
     fn gather(

@@ -1,4 +1,4 @@
-//! Writes a lane program as an LLVM function.
+//! Writes a lane program or a kernel as an LLVM function.
 //!
 //! Control flow on a scalar condition becomes branches. On a vector it narrows the *mask* of lanes that
 //! are on: all lanes compute, and only those that are on keep what they assign or store.
@@ -6,6 +6,7 @@
 mod arithmetic;
 mod bounds;
 mod debug;
+mod dialect;
 mod entry;
 mod instructions;
 mod lanes;
@@ -16,17 +17,18 @@ use inkwell::IntPredicate;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::InstructionOpcode as Op;
-use psyforge_ir::passes::{LaneProgram, Liveness, cost, size};
+use psyforge_ir::passes::{Liveness, cost, frame_bytes, frame_offsets, size};
 use psyforge_ir::{Block, Expr, Memory, Program, Stmt, Temp, Type, Uniformity, Value, Var};
 
 use self::bounds::Bounds;
 use self::debug::DebugInfo;
+pub(crate) use self::dialect::Dialect;
 use self::entry::Arguments;
-pub use self::entry::{KERNEL_NAME, NOT_STAGED, group_frame_bytes};
+pub use self::entry::{KERNEL_NAME, group_frame_bytes};
 use self::instructions::{Code, Val};
 use self::routine::Locals;
 use crate::error::{Error, Result};
-use crate::{Target, WARP_LANES};
+use crate::{Source, Target, WARP_LANES};
 
 /// A block up to this cost runs even when no lane is on: testing for that would cost more than it saves.
 const MOST_BRANCH_FREE_COST: u64 = 48;
@@ -35,53 +37,60 @@ const LEAST_PIECE: usize = 50;
 /// Keeps the index of every element of a frame below 2^31.
 const MOST_FRAME_BYTES: u64 = 8 << 30;
 
-/// Adds the kernel for a verified lane program to a module.
+/// Adds the kernel for a verified source to a module.
 pub(crate) fn emit<'ctx>(
     context: &'ctx Context,
     module: &Module<'ctx>,
-    lane_program: &LaneProgram,
+    source: Source,
     target: &Target,
 ) -> Result<()> {
-    let LaneProgram { program, lanes, .. } = lane_program;
-    let is_possible = if target.is_gpu() {
-        [1, WARP_LANES].contains(lanes)
-    } else {
-        lanes.is_power_of_two() && *lanes <= 64
+    let (program, lanes, is_divided) = match source {
+        Source::Lanes(lane_program) => (&lane_program.program, lane_program.lanes, lane_program.is_divided),
+        Source::Kernel(kernel) => (kernel.program(), kernel.signature().lanes(), kernel.is_divided()),
+    };
+    let unsupported =
+        |what: &str| Err(Error::UnsupportedTarget(format!("{} cannot run {what}", target.name())));
+    let is_possible = match target.dialect() {
+        Some(Dialect::Ptx) => [1, WARP_LANES].contains(&lanes),
+        _ => lanes.is_power_of_two() && lanes <= 64,
     };
     if !is_possible {
-        return Err(Error::UnsupportedTarget(format!(
-            "{} cannot run groups of {lanes} lanes",
-            target.name()
-        )));
+        return unsupported(&format!("groups of {lanes} lanes"));
     }
-    if group_frame_bytes(lane_program) as u64 > MOST_FRAME_BYTES {
+    if (frame_bytes(program) * lanes) as u64 > MOST_FRAME_BYTES {
         return Err(Error::BadProgram("the frame of one group of lanes exceeds 8 GiB".into()));
     }
+    let (code, arguments) = match (source, target.dialect()) {
+        (Source::Lanes(_), None) => entry::for_processor(context, module, program)?,
+        (Source::Kernel(kernel), Some(dialect)) => entry::for_gpu(context, module, kernel, dialect)?,
+        (Source::Lanes(_), Some(_)) => return unsupported("a lane program that is not wrapped"),
+        (Source::Kernel(_), None) => return unsupported("a GPU's kernel"),
+    };
 
-    let code = Code::new(context, module, entry::declare(context, module, program, target))?;
-    let width = if target.is_gpu() { 1 } else { *lanes as u32 };
+    let width = if target.is_gpu() { 1 } else { lanes as u32 };
     let has_origins = contains(&program.body, |stmt| matches!(stmt, Stmt::Origin(_)));
     let mut emitter = Emitter {
         program,
         target,
-        lanes: *lanes as u32,
+        lanes: lanes as u32,
         width,
-        is_divided: lane_program.is_divided,
+        is_divided,
         mask_bits: target.mask_bits(program),
         uniformity: Uniformity::of(program),
         liveness: Liveness::of(program),
         bounds: Bounds::of(program),
-        array_offsets: entry::array_offsets(lane_program),
-        arguments: match target.is_gpu() {
-            true => entry::unpack_for_gpu(&code, lane_program)?,
-            false => entry::unpack_for_processor(&code, program)?,
-        },
+        array_offsets: frame_offsets(program, lanes),
+        arguments,
         locals: Locals::new(&code, width)?,
         temps: vec![None; program.temps as usize],
         mask: None,
         debug: has_origins.then(|| DebugInfo::new(&code, &program.name)),
         code,
     };
+    for (var, value) in std::mem::take(&mut emitter.arguments.inputs) {
+        let (slot, _) = emitter.slot(var)?;
+        emitter.code.store(slot, value)?;
+    }
     emitter.routine(&program.body)?;
     if let Some(debug) = emitter.debug {
         debug.finish();
@@ -121,11 +130,15 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             Stmt::Set(var, value) => self.set(*var, *value, self.liveness.needs_mask(stmt))?,
             Stmt::Store(memory, index, value) => self.store(*memory, *index, *value)?,
             Stmt::If { condition, then, otherwise } => {
-                self.branch(self.value(*condition)?, then, otherwise)?
+                self.branch(self.steer(*condition, then)?, then, otherwise)?
             }
             Stmt::Loop { long: false, body, again } => self.repeat(body, *again)?,
             Stmt::For { index, count, body } => self.count_up(*index, *count, body)?,
             Stmt::Origin(origin) => self.debug.iter_mut().for_each(|debug| debug.enter(&self.code, origin)),
+            Stmt::Barrier => self.target.dialect().map_or(Ok(()), |dialect| dialect.barrier(&self.code))?,
+            Stmt::Accumulate(buffer, index, amount) => {
+                _ = self.accumulate(*buffer, *index, self.value(*amount)?)?
+            }
             Stmt::Loop { .. } | Stmt::Map(_) | Stmt::Call(_) | Stmt::Print(..) => return Err(not_flattened()),
         }
         Ok(())
@@ -156,6 +169,17 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             Value::Temp(temp) => {
                 self.temps[temp.id as usize].ok_or_else(|| Error::llvm("an undefined temporary"))
             }
+        }
+    }
+
+    /// The condition for a block. One that counts lanes is reached by all of them together.
+    fn steer(&self, condition: Value, block: &Block) -> Result<Val<'ctx>> {
+        let counts = || contains(block, |stmt| matches!(stmt, Stmt::Let(_, Expr::Count(_))));
+        match self.target.dialect() {
+            Some(dialect) if self.lanes > 1 && counts() => {
+                dialect.unanimous(&self.code, self.value(condition)?)
+            }
+            _ => self.value(condition),
         }
     }
 
@@ -214,7 +238,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         if self.width == 1 || self.uniformity.is_uniform(again) {
             self.code.jump(head, head)?;
             self.uniform_round(body)?;
-            return self.code.fork(self.value(again)?, [head, exit], exit);
+            return self.code.fork(self.steer(again, body)?, [head, exit], exit);
         }
         let (outer, slot) = (self.mask, self.code.slot(self.varying_type(Type::Bool))?);
         self.code.store(slot, self.active()?)?;

@@ -1,14 +1,14 @@
 //! The functions of a module: the kernel, and the pieces of a large one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use inkwell::module::Linkage;
 use inkwell::types::BasicMetadataTypeEnum;
 use inkwell::values::BasicMetadataValueEnum;
-use psyforge_ir::{Block, Var};
+use psyforge_ir::{Block, Buffer, Expr, Memory, Stmt, Var};
 
 use super::instructions::{Code, Ty, Val};
-use super::{Emitter, entry};
+use super::{Dialect, Emitter, entry};
 use crate::error::Result;
 
 /// The stack slots of the function being written.
@@ -39,28 +39,31 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     /// Calls a new function for a block that shares no temporary or variable with the code around it.
     pub(super) fn outline(&mut self, body: &'a Block) -> Result<()> {
         let (context, module) = (self.code.context, self.code.module);
-        let passed: Vec<Val> = self.shared_values().map(|value| *value).collect();
+        let used = buffers_of(body);
+        let passed: Vec<Val> = self.shared_values(&used).map(|value| *value).collect();
         let types: Vec<BasicMetadataTypeEnum> = passed.iter().map(|value| value.get_type().into()).collect();
         let piece =
             module.add_function("piece", context.void_type().fn_type(&types, false), Some(Linkage::Internal));
-        entry::add_attributes(context, piece, self.target);
+        entry::add_attributes(context, piece, self.target.is_gpu(), Some(0));
+        let convention = self.target.dialect().map_or(0, Dialect::convention);
+        piece.set_call_conventions(convention);
         let args: Vec<BasicMetadataValueEnum> = passed.iter().map(|&value| value.into()).collect();
-        self.code.builder.build_call(piece, &args, "")?;
+        self.code.builder.build_call(piece, &args, "")?.set_call_convention(convention);
 
         let code = Code::new(context, module, piece)?;
         let locals = std::mem::replace(&mut self.locals, Locals::new(&code, self.width)?);
         let code = std::mem::replace(&mut self.code, code);
-        self.shared_values().zip(piece.get_params()).for_each(|(value, parameter)| *value = parameter);
+        self.shared_values(&used).zip(piece.get_params()).for_each(|(value, parameter)| *value = parameter);
         self.routine(body)?;
-        self.shared_values().zip(passed).for_each(|(value, outer)| *value = outer);
+        self.shared_values(&used).zip(passed).for_each(|(value, outer)| *value = outer);
         (self.code, self.locals) = (code, locals);
         Ok(())
     }
 
-    /// What every function needs. The frame comes first.
-    fn shared_values(&mut self) -> impl Iterator<Item = &mut Val<'ctx>> {
-        let buffers =
-            self.arguments.buffers.iter_mut().flat_map(|buffer| [&mut buffer.address, &mut buffer.bytes]);
+    /// What a function needs that uses these buffers. The frame comes first.
+    fn shared_values(&mut self, used: &HashSet<Buffer>) -> impl Iterator<Item = &mut Val<'ctx>> {
+        let buffers = (0..).map(Buffer).zip(&mut self.arguments.buffers).filter(|(id, _)| used.contains(id));
+        let buffers = buffers.flat_map(|(_, buffer)| [&mut buffer.address, &mut buffer.bytes]);
         std::iter::once(&mut self.arguments.frame)
             .chain(&mut self.arguments.lane)
             .chain(&mut self.mask)
@@ -79,4 +82,17 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         }
         Ok((self.locals.vars[&var], ty))
     }
+}
+
+fn buffers_of(block: &Block) -> HashSet<Buffer> {
+    let mut used = HashSet::new();
+    for outer in block {
+        outer.walk(&mut |stmt| match *stmt {
+            Stmt::Let(_, Expr::Load(Memory::Buffer(buffer), _) | Expr::Increment(buffer, _))
+            | Stmt::Store(Memory::Buffer(buffer), ..)
+            | Stmt::Accumulate(buffer, ..) => _ = used.insert(buffer),
+            _ => {}
+        });
+    }
+    used
 }

@@ -1,0 +1,94 @@
+//! Finds the runtime's files.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::process;
+
+/// The environment variable that names the prefix of an installation. No other is then tried.
+pub const PREFIX_VARIABLE: &str = "PSYFORGE_SYCL_PREFIX";
+
+const INTERFACE: &str = "libDPCTLSyclInterface.so";
+const CPU_RUNTIME: &str = "libintelocl.so";
+const ONEAPI: &str = "/opt/intel/oneapi";
+const ADVICE: &str = "`pip install 'psyforge[sycl]'` installs one";
+
+/// dpctl, and the runtime beside it, under one prefix.
+pub(crate) struct Installation {
+    pub prefix: PathBuf,
+    pub interface: PathBuf,
+    /// Intel's OpenCL for processors. Without it, the system's drivers may still have devices.
+    pub cpu_runtime: Option<PathBuf>,
+}
+
+impl Installation {
+    /// The one under a chosen prefix, or else the first in the usual places.
+    pub(crate) fn find(chosen: Option<&Path>) -> Result<Installation> {
+        let named =
+            variable(PREFIX_VARIABLE).map(|prefix| (prefix, format!(", which {PREFIX_VARIABLE} names")));
+        let missing = match chosen.map(|prefix| (prefix.into(), String::new())).or(named) {
+            Some((prefix, source)) => match Installation::under(&prefix) {
+                Some(found) => return Ok(found),
+                None => format!("there is no SYCL runtime under `{}`{source}; {ADVICE}", prefix.display()),
+            },
+            None => match usual_prefixes().iter().find_map(|prefix| Installation::under(prefix)) {
+                Some(found) => return Ok(found),
+                None => {
+                    format!("no SYCL runtime was found; {ADVICE}, or set {PREFIX_VARIABLE} to its prefix")
+                }
+            },
+        };
+        Err(Error::Missing(missing))
+    }
+
+    /// Looks in a Python prefix, or in those that Intel's Python has within oneAPI.
+    fn under(prefix: &Path) -> Option<Installation> {
+        let intel = prefix.join("intelpython");
+        let mut prefixes = [prefix.into(), intel.join("latest")].into_iter().chain(entries(&intel, ""));
+        prefixes.find_map(|prefix: PathBuf| {
+            let prefix = prefix.canonicalize().ok()?;
+            let libraries = prefix.join("lib");
+            let packages = entries(&libraries, "python3").into_iter().flat_map(|python| {
+                ["site-packages", "dist-packages"].map(|packages| python.join(packages).join("dpctl"))
+            });
+            let interface = packages.map(|dpctl| dpctl.join(INTERFACE)).find(|file| file.is_file())?;
+            let cpu_runtime = Some(libraries.join(CPU_RUNTIME)).filter(|file| file.is_file());
+            Some(Installation { prefix, interface, cpu_runtime })
+        })
+    }
+}
+
+/// In order: wherever psyforge itself is installed, the active environments, and the default places.
+fn usual_prefixes() -> Vec<PathBuf> {
+    let above = |file: &Path, levels: usize| file.ancestors().nth(levels).map(Path::to_owned);
+    // A wheel's library is in `lib/python3.N/site-packages/psyforge`.
+    let library = process::own_file()
+        .filter(|file| file.iter().any(|part| part.to_string_lossy().ends_with("-packages")));
+    // Only the name that it was started by tells which environment a Python belongs to.
+    let program = env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .filter(|file| file.is_absolute() || file.components().count() > 1);
+    let own = [library.and_then(|file| above(&file, 5)), program.and_then(|file| above(&file, 2))];
+    let active = ["VIRTUAL_ENV", "CONDA_PREFIX", "ONEAPI_ROOT"].map(variable);
+    let path = env::var_os("PATH").unwrap_or_default();
+    let on_path = env::split_paths(&path).filter(|bin| bin.is_absolute()).filter_map(|bin| above(&bin, 1));
+    let defaults = [variable("HOME").map(|home| home.join(".local")), Some(ONEAPI.into())];
+    own.into_iter().chain(active).flatten().chain(on_path).chain(defaults.into_iter().flatten()).collect()
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// What a folder holds whose name has this start, in order.
+fn entries(folder: &Path, start: &str) -> Vec<PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    let mut found: Vec<PathBuf> = all
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(start))
+        .map(|entry| entry.path())
+        .collect();
+    found.sort();
+    found
+}

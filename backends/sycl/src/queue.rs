@@ -1,0 +1,125 @@
+//! Queues, and copies between arrays.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::ops::Range;
+
+use crate::api::{Handle, Raw};
+use crate::error::{Error, Result};
+use crate::event::note_failure;
+use crate::process::keeping_signal_handlers;
+use crate::{Array, Context, Device, Event};
+
+/// When a queue starts what is submitted to it. The numbers are those of the C interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// As soon as the events that it depends on are complete.
+    OutOfOrder = 0,
+    /// Also not before everything that was submitted earlier.
+    InOrder = 2,
+}
+
+/// The way to one device. Threads may share it.
+pub struct Queue {
+    handle: Handle,
+    context: Context,
+    device: Device,
+}
+
+impl Queue {
+    /// A queue for one of a context's devices.
+    pub fn new(context: &Context, device: &Device, order: Order) -> Result<Queue> {
+        context.require(device)?;
+        let api = device.handle().api;
+        // SAFETY: both are live and belong together, and the call gives a new queue.
+        let handle = keeping_signal_handlers(|| unsafe {
+            let queue =
+                (api.Queue_Create)(context.handle().raw(), device.handle().raw(), note_failure, order as _);
+            Handle::new(api, queue, api.Queue_Delete, "make a queue")
+        })?;
+        Ok(Queue { handle, context: context.clone(), device: device.clone() })
+    }
+
+    /// A queue in a context of its own, so that it is unrelated to any other.
+    pub fn on(device: &Device, order: Order) -> Result<Queue> {
+        Queue::new(&Context::new(std::slice::from_ref(device))?, device, order)
+    }
+
+    /// Another handle to the same queue.
+    pub fn try_clone(&self) -> Result<Queue> {
+        let api = self.handle.api;
+        // SAFETY: the queue is live, and the call gives a new handle.
+        let handle = unsafe {
+            Handle::new(api, (api.Queue_Copy)(self.handle.raw()), api.Queue_Delete, "copy a queue")
+        }?;
+        Ok(Queue { handle, context: self.context.clone(), device: self.device.clone() })
+    }
+
+    /// Its context.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Its device.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Waits for everything that was submitted. Each event says whether its work succeeded.
+    pub fn wait(&self) {
+        // SAFETY: the queue is live.
+        unsafe { (self.handle.api.Queue_Wait)(self.handle.raw()) }
+    }
+
+    /// Starts to copy some bytes of one array to an offset in another, once the events are complete.
+    pub fn memcpy(
+        &self,
+        to: &Array,
+        offset: usize,
+        from: &Array,
+        bytes: Range<usize>,
+        after: &[&Event],
+    ) -> Result<Event> {
+        to.check_reach(self, "the target of the copy")?;
+        from.check_reach(self, "the source of the copy")?;
+        let len = bytes.len();
+        let (target, source) = (to.address(offset, len)?, from.address(bytes.start, len)?);
+        if len == 0 || std::ptr::eq(to, from) && offset.abs_diff(bytes.start) < len {
+            let fault = if len == 0 { "is empty" } else { "overlaps itself" };
+            return Err(Error::Invalid(format!("the copy of bytes {bytes:?} to offset {offset} {fault}")));
+        }
+        // SAFETY: the ranges are within their arrays and apart, and the arrays wait for the event before they go.
+        let event = unsafe { self.copy(target, source, len, after) }?;
+        [to, from].iter().for_each(|array| array.hold_for(&event));
+        Ok(event)
+    }
+
+    /// # Safety
+    ///
+    /// Both must be `len` bytes, not 0, of the host or of this context, which are apart and outlive the copy.
+    pub(crate) unsafe fn copy(
+        &self,
+        to: Raw,
+        from: *const c_void,
+        len: usize,
+        after: &[&Event],
+    ) -> Result<Event> {
+        let (api, after) = (self.handle.api, Event::raws(after, &self.context)?);
+        // SAFETY: the caller vouches for the memory. The events are live, and the call gives a new one.
+        unsafe {
+            let event =
+                (api.Queue_MemcpyWithEvents)(self.handle.raw(), to, from, len, after.as_ptr(), after.len());
+            Event::new(&self.context, event, "copy memory")
+        }
+    }
+
+    pub(crate) fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Queue").field(&self.device).finish()
+    }
+}
