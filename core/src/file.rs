@@ -92,6 +92,9 @@ pub(crate) fn without_format(contents: Setting) -> Result<Setting> {
     };
     let problem = match table.shift_remove(FORMAT_KEY) {
         Some(Setting::Integer(format)) if format == i64::from(FORMAT) => return Ok(Setting::Table(table)),
+        Some(Setting::Numbers(format)) if format.rank() == 0 && format.values() == [f64::from(FORMAT)] => {
+            return Ok(Setting::Table(table));
+        }
         Some(other) => format!("this version of psyforge reads format {FORMAT}, not {}", other.describe()),
         None => format!("is missing; a model file starts with the number of its format, {FORMAT}"),
     };
