@@ -3343,8 +3343,9 @@ class StateFeature(Component):
 
     Attributes:
         source: An output port, read when the search begins.
-        shadow: An input port whose input is taken. By default, `input` itself.
+        shadow: An input port whose input from outside is taken. By default, `input` itself.
         value: A constant.
+        plus: Output ports that are added to it, each as a projection without a matrix would bring it.
         function: Applied once in each search, for example to average over trials.
     """
 
@@ -3353,4 +3354,5 @@ class StateFeature(Component):
     source: Reference | None = None
     shadow: Reference | None = None
     value: Numbers | None = None
+    plus: Sequence[Reference] | None = None
     function: Function | type[Function] | None = None

@@ -90,6 +90,8 @@ pub struct Feature {
     pub input: InputPortId,
     /// Where it comes from.
     pub source: FeatureSource,
+    /// What is added to that.
+    pub plus: Vec<PortId>,
 }
 
 /// Where a state feature comes from.
@@ -99,6 +101,6 @@ pub enum FeatureSource {
     Constant,
     /// An output port.
     Port(PortId),
-    /// What arrives at an input port.
+    /// What arrives at an input port from outside its composition.
     Shadow(InputPortId),
 }

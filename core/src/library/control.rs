@@ -61,10 +61,12 @@ component! {
     StateFeature(input: String) {
         /// An output port, read when the search begins.
         source: String,
-        /// An input port whose input is taken. By default, `input` itself.
+        /// An input port whose input from outside is taken. By default, `input` itself.
         shadow: String,
         /// A constant.
         value: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
+        /// Output ports that are added to it, each as a projection without a matrix would bring it.
+        plus: List<String>,
         /// Applied once in each search, for example to average over trials.
         function: Function,
     }

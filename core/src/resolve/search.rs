@@ -160,7 +160,8 @@ impl Resolver {
         if port.keeps_apart() || width != port.socket_width() {
             return Err(reader.error(format!("gives {width} numbers, which do not fit `{}`", port.path)));
         }
-        Ok(Feature { component, input, source })
+        let plus = reader.items("plus").iter().map(|port| self.sender(scope, port)).collect::<Result<_>>()?;
+        Ok(Feature { component, input, source, plus })
     }
 
     /// Resolves a signal's samples and costs, and gives the number of samples.

@@ -8,7 +8,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge._functions import function, is_identity
-from psyforge.bridge._interfaces import Interfaces, socket_width
+from psyforge.bridge._interfaces import Interfaces, is_plain, socket_width
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type
 
 
@@ -39,6 +39,7 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
         table["value"] = flat(spec)
     elif own.shadow_inputs is not None:
         table |= {} if own.shadow_inputs is port else {"shadow": reader.within(own.shadow_inputs, scope)}
+        table |= _inner_senders(reader, interfaces, own, path)
     elif (sender := interfaces.plain_sender(own)) is not None and reader.path_of(sender) is not None:
         table["source"] = reader.within(sender, scope)
     else:
@@ -50,3 +51,15 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
             reader, own.function, (*path, "function"), np.zeros(socket_width(own)), "variable[0]"
         )
     return table
+
+
+def _inner_senders(reader: Reader, interfaces: Interfaces, own: Any, path: Path) -> Table:
+    """A shadow also reads the nodes that project to its port, and without their matrices."""
+    edge = own.owner.composition.input_CIM
+    inner = [projection for projection in interfaces.afferents(own) if projection.sender.owner is not edge]
+    for projection in inner:
+        matrix = np.atleast_2d(reader.value(projection, "matrix"))
+        if not (is_plain(reader, projection) if len(matrix) == len(matrix.T) else np.all(matrix == 1)):
+            reader.refuse(path[:-1], f"a matrix on the way to the state feature `{own.name}`")
+    senders = [reader.within(interfaces.source(projection.sender), path[:-2]) for projection in inner]
+    return {"plus": senders} if senders else {}

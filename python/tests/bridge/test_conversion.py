@@ -116,3 +116,19 @@ def test_modulatory_projections_keep_their_functions():
     ]
     composition = pnl.Composition(nodes=[source, *modulators, target])
     assert (outcome := pf.check(composition, {source: [[2], [-1]], target: [[1], [3]]})), outcome
+
+
+def test_a_search_shadows_the_recurrent_input_of_an_input_node():
+    layer = pnl.RecurrentTransferMechanism(input_shapes=2, function=pnl.Logistic, hetero=-0.5)
+    score = pnl.ObjectiveMechanism(monitor=layer, function=pnl.Reduce)
+    composition = pnl.Composition([layer])
+    signal = pnl.ControlSignal(modulates=("gain", layer), allocation_samples=[0.5, 2])
+    search = pnl.GridSearch(save_values=True)
+    controller = pnl.OptimizationControlMechanism(
+        agent_rep=composition, objective_mechanism=score, function=search, control_signals=[signal]
+    )
+    composition.add_controller(controller)
+    inputs = {layer: [[0.3, -0.8]]}
+    (record,) = pf.from_psyneulink(composition).compile().run(inputs).controllers
+    composition.run(inputs)
+    np.testing.assert_allclose(record.grid_values[0], np.ravel(controller.function.saved_values))

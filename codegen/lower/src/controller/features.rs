@@ -33,9 +33,14 @@ pub(super) fn observe(site: Site, search: &Search) {
             FeatureSource::Constant => own.parameter("value"),
             FeatureSource::Port(port) => cx.state.port(port).view(&m),
             FeatureSource::Shadow(port) => Lowering::new(site, port.0)
-                .arrival(port.1)
+                .input_from_outside(port.1)
                 .unwrap_or_else(|| constants(m, &cx.graph.input_port(port).arriving[0])),
         };
+        let seen = feature.plus.iter().fold(seen, |seen, &port| {
+            let sent = cx.state.port(port).view(&m);
+            let carried = if sent.len() == seen.len() { sent } else { Vector::scalar(sent.sum(&m)) };
+            seen.zip(&m, &carried, |a, b| m.add(a, b))
+        });
         let seen = own
             .function("function")
             .map_or(seen.clone(), |function| apply(own, function, Tag::Execute, Some(&seen)));

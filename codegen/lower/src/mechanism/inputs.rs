@@ -70,28 +70,35 @@ impl Lowering<'_> {
     }
 
     /// What reaches an input port from other nodes and from outside.
-    pub(crate) fn arrival(self, position: usize) -> Option<Vector> {
-        let (cx, m, port) = (self.site.cx, self.site.m, &self.mechanism.input_ports[position]);
+    fn arrival(self, position: usize) -> Option<Vector> {
+        let (m, port) = (self.site.m, &self.mechanism.input_ports[position]);
         if port.keeps_apart() {
             return Some(Vector::concat(
                 &m,
                 &port.afferents.iter().map(|afferent| self.carry(afferent)).collect::<Vec<_>>(),
             ));
         }
+        let boundary = self.input_from_outside(position);
+        self.combine(port.combine, boundary.into_iter().chain(self.carried(port, false)))
+    }
+
+    /// What reaches an input port from outside its composition.
+    pub(crate) fn input_from_outside(self, position: usize) -> Option<Vector> {
+        let (cx, m, port) = (self.site.cx, self.site.m, &self.mechanism.input_ports[position]);
         let external = port.external.map(|offset| {
             // A copy, so that a step loop does not load it again and again.
             let start = m.add(m.get(cx.input_offset), offset);
             Vector::view(cx.buffers.inputs, m.real(), start, port.socket_width()).map(&m, |x| x)
         });
-        let carried = |from_outside: bool| {
-            let chosen = port.afferents.iter().filter(move |afferent| {
-                afferent.from_outside == from_outside && !self.loops_back(port, afferent)
-            });
-            chosen.map(|afferent| self.carry(afferent))
+        let total = self.combine(Operation::Sum, external.into_iter().chain(self.carried(port, true)));
+        controller::simulated_input(cx, (self.id, position), total)
+    }
+
+    fn carried(self, port: &InputPort, from_outside: bool) -> impl Iterator<Item = Vector> {
+        let is_chosen = move |afferent: &&Afferent| {
+            afferent.from_outside == from_outside && !self.loops_back(port, afferent)
         };
-        let boundary = self.combine(Operation::Sum, external.into_iter().chain(carried(true)));
-        let boundary = controller::simulated_input(cx, (self.id, position), boundary);
-        self.combine(port.combine, boundary.into_iter().chain(carried(false)))
+        port.afferents.iter().filter(is_chosen).map(move |afferent| self.carry(afferent))
     }
 
     /// The mechanism's input in this iteration: the arrivals, with what it sends to itself.
