@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from psyneulink.core.globals.utilities import SeededRandomState
 
-from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, spell
+from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, own_type, spell
 
 _TWISTER_WORDS = 624
 # Building a model draws a few numbers; a stream that has gone further than this is copied whole.
 _MOST_TWISTS = 4
+# These read the base value of their seed, so no signal has an effect on it.
+_UNMODULATED = ("EMStorage", "MatrixMemory", "UniformToNormalDist")
 
 
 def generator(reader: Reader, component: Any, path: Path, *, with_position: bool) -> Table:
     """The fields `seed` and `random_state` of a random component. Also ties its stream."""
     seed = int(flat(reader.value(component, "seed"))[0])
     stream = _live_stream(reader, component, seed)
-    reader.locate(component, (*path, "seed"), "seed")
+    reader.locate(component, None if own_type(component) in _UNMODULATED else (*path, "seed"), "seed")
     prefix, last_seed = spell((*path, "random_state")) + ".", spell((*path, "modulated_seed"))
     is_twister = isinstance(stream, np.random.RandomState)
     if own_stream := type(stream).__name__ in ("SeededRandomState", "_SeededPhilox"):

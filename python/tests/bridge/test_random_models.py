@@ -4,8 +4,9 @@ import pytest
 from random_models.compare import AGREES, compare
 
 
-# PsyNeuLink cannot run the models of the seeds that are left out. In 846, a controller shadows a cycle.
-@pytest.mark.parametrize("seed", sorted({*range(20), 846} - {2, 12, 13}))
+# PsyNeuLink cannot run the models of the seeds that are left out.
+# In 846 a controller shadows a cycle, and in 1129 it seeds a function that takes no notice.
+@pytest.mark.parametrize("seed", sorted({*range(20), 846, 1129} - {2, 12, 13}))
 def test_a_random_model_agrees_with_python_mode(seed):
     verdict, detail = compare(seed)
     assert verdict == AGREES, detail
