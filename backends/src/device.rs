@@ -110,7 +110,9 @@ impl Device {
         matches!(self.0.spec, DeviceSpec::Cuda(_))
     }
 
-    /// Refuses a device that would not give the bits of all others. One that is in doubt is tried, once in a process.
+    /// Refuses a device that would not give the bits of all others.
+    ///
+    /// One that is in doubt is tried, once in a process.
     pub fn require_portable_maths(&self) -> Result<(), DeviceError> {
         static PASSED: Mutex<Vec<DeviceSpec>> = Mutex::new(Vec::new());
         let passed = || PASSED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -119,9 +121,8 @@ impl Device {
             return Ok(());
         }
         for member in doubtful {
-            if let Some(fault) =
-                find_fault(&Device::new(self.spec(), self.options(), member.0.backend.clone(), Vec::new()))?
-            {
+            let alone = Device::new(self.spec(), self.options(), member.0.backend.clone(), Vec::new());
+            if let Some(fault) = find_fault(&alone)? {
                 return Err(DeviceError::InvalidOption(format!(
                     "device `{}` does not {fault}, so it cannot do portable maths; choose math fast",
                     self.spec()

@@ -99,7 +99,7 @@ impl Driver for Sycl {
     }
 
     fn lanes(&self, program: &Program) -> usize {
-        // On a processor, a second vector of singles gains little and takes half as long again to build.
+        // On a processor, twice as many would run up to half as fast again, but take nearly twice as long to build.
         let best =
             if self.is_cpu() { Target::native().vector_bits() / 32 } else { Target::spirv().lanes(program) };
         self.properties().sub_group_sizes.iter().copied().min_by_key(|size| size.abs_diff(best)).unwrap_or(1)

@@ -83,7 +83,7 @@ impl Team {
         let due = Instant::now() + COPY_TIME_PER_MIB * (1 + mib as u32);
         let (report, reports) = mpsc::channel();
         let (mut report, mut changes) = (Some(report), Vec::new());
-        self.home.serve(queue, buffers, &mut |finished| {
+        let outcome = self.home.serve(queue, buffers, &mut |finished| {
             if let Some(report) = report.take_if(|_| Instant::now() > due && !queue.is_empty()) {
                 // Words that are being written meanwhile belong to items that no guest will run.
                 let before =
@@ -96,8 +96,15 @@ impl Team {
             }
             changes.extend(reports.try_iter().collect::<Result<Vec<_>, _>>()?);
             between(finished)
-        })?;
+        });
         drop(report);
+        if outcome == Err(DeviceError::Interrupted) && queue.is_stopped() {
+            // A guest that fails may stop the others before it can say why.
+            let failure =
+                reports.iter().filter_map(Result::err).find(|error| *error != DeviceError::Interrupted);
+            return Err(failure.unwrap_or(DeviceError::Interrupted));
+        }
+        outcome?;
         changes.extend(queue.gather(&reports, between)?);
         Ok(changes)
     }

@@ -152,7 +152,8 @@ impl Array {
 
     /// Waits for all work that uses the data, even if some has failed.
     fn settle(&self) -> Result<()> {
-        self.users().drain(..).fold(Ok(()), |outcome, user| user.wait().and(outcome))
+        let outcomes: Vec<Result<()>> = self.users().drain(..).map(|user| user.wait()).collect();
+        outcomes.into_iter().collect()
     }
 
     fn users(&self) -> MutexGuard<'_, Vec<Event>> {

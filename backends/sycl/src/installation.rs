@@ -61,21 +61,20 @@ impl Installation {
 
 /// In order: wherever psyforge itself is installed, the active environments, and the default places.
 fn usual_prefixes() -> Vec<PathBuf> {
-    let above = |file: &Path, levels: usize| file.ancestors().nth(levels).map(Path::to_owned);
     // A wheel's library is in `lib/python3.N/site-packages/psyforge`.
-    let library = process::own_file()
-        .filter(|file| file.iter().any(|part| part.to_string_lossy().ends_with("-packages")));
+    let library = process::own_file().and_then(|file| {
+        let packages =
+            file.ancestors().nth(2).filter(|folder| folder.to_string_lossy().ends_with("-packages"))?;
+        packages.ancestors().nth(3).map(Path::to_owned)
+    });
+    let above_bin = |bin: &Path| bin.parent().filter(|_| bin.ends_with("bin")).map(Path::to_owned);
     // Only the name that it was started by tells which environment a Python belongs to.
-    let program = env::args_os()
-        .next()
-        .map(PathBuf::from)
-        .filter(|file| file.is_absolute() || file.components().count() > 1);
-    let own = [library.and_then(|file| above(&file, 5)), program.and_then(|file| above(&file, 2))];
+    let program = env::args_os().next().and_then(|program| above_bin(Path::new(&program).parent()?));
     let active = ["VIRTUAL_ENV", "CONDA_PREFIX", "ONEAPI_ROOT"].map(variable);
     let path = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&path).filter(|bin| bin.is_absolute()).filter_map(|bin| above(&bin, 1));
+    let on_path = env::split_paths(&path).filter(|bin| bin.is_absolute()).map(|bin| above_bin(&bin));
     let defaults = [variable("HOME").map(|home| home.join(".local")), Some(ONEAPI.into())];
-    own.into_iter().chain(active).flatten().chain(on_path).chain(defaults.into_iter().flatten()).collect()
+    [library, program].into_iter().chain(active).chain(on_path).chain(defaults).flatten().collect()
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

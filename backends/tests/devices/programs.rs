@@ -47,7 +47,7 @@ fn random_programs_on_the_simulated_gpu() {
 
 #[test]
 fn random_programs_on_sycl() {
-    for seed in [0, 3] {
+    for seed in [0, 1, 3] {
         let options = DeviceOptions { shared_memory: seed % 2 == 0, ..DeviceOptions::default() };
         let Some(device) = sycl(&options) else { return };
         let parallelism = if seed % 4 == 3 { Parallelism::Maps } else { Parallelism::Items };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Array, Block, Builder, Expr, Memory, Stmt, Temp, Value, Var};
+use crate::{Array, Block, Buffer, Builder, Expr, Memory, Stmt, Temp, Value, Var};
 
 /// Visits every statement, outer ones first, without following calls.
 pub(super) fn walk<'a>(block: &'a [Stmt], mut visit: impl FnMut(&'a Stmt)) {
@@ -133,6 +133,18 @@ pub(super) fn written_arrays(block: &[Stmt]) -> BTreeSet<Array> {
         }
     });
     written
+}
+
+/// The buffers that a block reads or writes.
+pub fn used_buffers(block: &[Stmt]) -> BTreeSet<Buffer> {
+    let mut used = BTreeSet::new();
+    walk(block, |stmt| match *stmt {
+        Stmt::Let(_, Expr::Load(Memory::Buffer(buffer), _) | Expr::Increment(buffer, _))
+        | Stmt::Store(Memory::Buffer(buffer), ..)
+        | Stmt::Accumulate(buffer, ..) => _ = used.insert(buffer),
+        _ => {}
+    });
+    used
 }
 
 /// Appends statements as they are.

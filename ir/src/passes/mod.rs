@@ -27,7 +27,7 @@ mod wrap;
 
 pub use control::Control;
 pub use cost::cost;
-pub use edit::size;
+pub use edit::{size, used_buffers};
 pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
 pub use liveness::Liveness;
 pub use log::Log;

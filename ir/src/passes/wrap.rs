@@ -1,7 +1,7 @@
 //! Makes a GPU's kernel of a lane program, with a work item for each lane and a sub-group for each group.
 //!
 //! ```text
-//! copy the shared buffers to local memory, a word for each work item at a time
+//! copy the shared buffers that are read to local memory, a word for each work item at a time
 //! clear the tallies
 //! barrier
 //! the lane program, which reads those copies and counts in those tallies
@@ -12,7 +12,7 @@
 //! A program for one lane runs on one work item, and so does without all that.
 
 use super::LaneProgram;
-use super::edit::{emit_all, read_temps, walk_mut};
+use super::edit::{emit_all, read_temps, used_buffers, walk_mut};
 use crate::kernel::{
     AddressSpace, Argument, ArrayLayout, Binding, DataModel, Index, Kernel, KernelBuilder, KernelError,
     Member, ParameterId,
@@ -40,10 +40,11 @@ pub fn wrap(lane_program: &LaneProgram) -> Result<Wrapped, KernelError> {
     let mut program = lane_program.program.clone();
     let (mut body, buffers) = (std::mem::take(&mut program.body), &lane_program.program.buffers);
     let k = KernelBuilder::around(program, lane_program.lanes, lane_program.is_divided);
+    let used = used_buffers(&body);
     let declare = |(buffer, declaration): (Buffer, &BufferDecl)| {
         let array = k.parameter(&declaration.name, DataModel::array(1));
         k.bind(buffer, Binding::Data(array));
-        (declaration.access == Access::Shared).then_some((buffer, array))
+        (declaration.access == Access::Shared && used.contains(&buffer)).then_some((buffer, array))
     };
     let shared: Vec<(Buffer, ParameterId)> = (0..).map(Buffer).zip(buffers).filter_map(declare).collect();
     if lane_program.lanes == 1 {

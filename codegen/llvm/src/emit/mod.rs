@@ -1,7 +1,8 @@
 //! Writes a lane program or a kernel as an LLVM function.
 //!
 //! Control flow on a scalar condition becomes branches. On a vector it narrows the *mask* of lanes that
-//! are on: all lanes compute, and only those that are on keep what they assign or store.
+//! are on: all lanes compute, and only those that are on keep what they assign or store. In SPIR-V, a block
+//! that only assigns may be masked too, by a scalar.
 
 mod arithmetic;
 mod bounds;
@@ -129,9 +130,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             Stmt::Let(temp, expr) => self.temps[temp.id as usize] = Some(self.expr(temp.ty, *expr)?),
             Stmt::Set(var, value) => self.set(*var, *value, self.liveness.needs_mask(stmt))?,
             Stmt::Store(memory, index, value) => self.store(*memory, *index, *value)?,
-            Stmt::If { condition, then, otherwise } => {
-                self.branch(self.steer(*condition, then)?, then, otherwise)?
-            }
+            Stmt::If { condition, then, otherwise } => self.branch(*condition, then, otherwise)?,
             Stmt::Loop { long: false, body, again } => self.repeat(body, *again)?,
             Stmt::For { index, count, body } => self.count_up(*index, *count, body)?,
             Stmt::Origin(origin) => self.debug.iter_mut().for_each(|debug| debug.enter(&self.code, origin)),
@@ -198,8 +197,11 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         self.code.store(slot, value)
     }
 
-    fn branch(&mut self, condition: Val<'ctx>, then: &'a Block, otherwise: &'a Block) -> Result<()> {
-        if !condition.is_vector_value() {
+    fn branch(&mut self, condition: Value, then: &'a Block, otherwise: &'a Block) -> Result<()> {
+        let is_flat = |arm| self.may_mask(condition, arm) && is_branch_free(arm);
+        let prefers_masks = self.target.is_gpu() && is_flat(then) && is_flat(otherwise);
+        let condition = self.steer(condition, then)?;
+        if !condition.is_vector_value() && !prefers_masks {
             let [yes, no, join] = ["then", "else", "join"].map(|name| self.code.new_block(name));
             self.code.fork(condition, [yes, no], yes)?;
             self.arm(then)?;
@@ -251,14 +253,30 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         self.code.fork(self.any(remaining)?, [head, exit], exit)
     }
 
+    /// Whether a block can run on all lanes, in place of a branch on a condition that varies.
+    ///
+    /// That suits SPIR-V too, where a block has no effect but on variables: Intel's compiler for processors
+    /// would otherwise mask each operation in it, and not only its results.
+    fn may_mask(&self, condition: Value, block: &Block) -> bool {
+        let is_loop = |stmt: &Stmt| matches!(stmt, Stmt::Loop { .. });
+        let has_effect = |stmt: &Stmt| {
+            matches!(stmt, Stmt::Store(..) | Stmt::Accumulate(..) | Stmt::Let(_, Expr::Increment(..)))
+        };
+        let is_possible = match self.target.dialect() {
+            None => true,
+            Some(Dialect::Spirv) => !contains(block, has_effect),
+            Some(Dialect::Ptx) => false,
+        };
+        is_possible && self.lanes > 1 && !self.uniformity.is_uniform(condition) && !contains(block, is_loop)
+    }
+
     /// A loop of the whole group that opens with `if variable` is going round for the lanes that enter
     /// there, so it need not test whether there are any.
     fn uniform_round(&mut self, body: &'a Block) -> Result<()> {
         if let [get @ Stmt::Let(flag, Expr::Get(_)), Stmt::If { condition, then, otherwise }, rest @ ..] =
             &body[..]
             && *condition == Value::Temp(*flag)
-            && (self.width > 1 && self.mask.is_none() && !self.uniformity.is_uniform(*condition))
-            && (otherwise.is_empty() && !contains(then, |stmt| matches!(stmt, Stmt::Loop { .. })))
+            && (self.mask.is_none() && otherwise.is_empty() && self.may_mask(*condition, then))
         {
             self.statement(get)?;
             self.masked(self.value(*condition)?, then)?;

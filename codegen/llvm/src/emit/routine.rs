@@ -1,11 +1,12 @@
 //! The functions of a module: the kernel, and the pieces of a large one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use inkwell::module::Linkage;
 use inkwell::types::BasicMetadataTypeEnum;
 use inkwell::values::BasicMetadataValueEnum;
-use psyforge_ir::{Block, Buffer, Expr, Memory, Stmt, Var};
+use psyforge_ir::passes::used_buffers;
+use psyforge_ir::{Block, Buffer, Var};
 
 use super::instructions::{Code, Ty, Val};
 use super::{Dialect, Emitter, entry};
@@ -39,7 +40,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     /// Calls a new function for a block that shares no temporary or variable with the code around it.
     pub(super) fn outline(&mut self, body: &'a Block) -> Result<()> {
         let (context, module) = (self.code.context, self.code.module);
-        let used = buffers_of(body);
+        let used = used_buffers(body);
         let passed: Vec<Val> = self.shared_values(&used).map(|value| *value).collect();
         let types: Vec<BasicMetadataTypeEnum> = passed.iter().map(|value| value.get_type().into()).collect();
         let piece =
@@ -61,7 +62,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     }
 
     /// What a function needs that uses these buffers. The frame comes first.
-    fn shared_values(&mut self, used: &HashSet<Buffer>) -> impl Iterator<Item = &mut Val<'ctx>> {
+    fn shared_values(&mut self, used: &BTreeSet<Buffer>) -> impl Iterator<Item = &mut Val<'ctx>> {
         let buffers = (0..).map(Buffer).zip(&mut self.arguments.buffers).filter(|(id, _)| used.contains(id));
         let buffers = buffers.flat_map(|(_, buffer)| [&mut buffer.address, &mut buffer.bytes]);
         std::iter::once(&mut self.arguments.frame)
@@ -82,17 +83,4 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         }
         Ok((self.locals.vars[&var], ty))
     }
-}
-
-fn buffers_of(block: &Block) -> HashSet<Buffer> {
-    let mut used = HashSet::new();
-    for outer in block {
-        outer.walk(&mut |stmt| match *stmt {
-            Stmt::Let(_, Expr::Load(Memory::Buffer(buffer), _) | Expr::Increment(buffer, _))
-            | Stmt::Store(Memory::Buffer(buffer), ..)
-            | Stmt::Accumulate(buffer, ..) => _ = used.insert(buffer),
-            _ => {}
-        });
-    }
-    used
 }
