@@ -52,7 +52,7 @@ pub(crate) enum Command {
     #[command(after_help = SEARCH_EXAMPLES)]
     Search(SearchArguments),
     /// List the devices, and what any of them lacks here
-    Devices,
+    Devices(SyclArguments),
     /// Show a model's nodes and parameters, or what the compiler makes of it
     #[command(after_help = INSPECT_EXAMPLES)]
     Inspect(InspectArguments),
@@ -78,7 +78,7 @@ pub(crate) struct ModelArguments {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Compiler")]
 pub(crate) struct CompilerArguments {
-    /// host, cpu, cuda or cuda:N
+    /// host, cpu, cuda[:N] or sycl[:FILTER][/PARTITION], or several joined by +
     #[arg(long, default_value = "cpu")]
     pub device: String,
     /// f64 or f32
@@ -96,6 +96,15 @@ pub(crate) struct CompilerArguments {
     /// Do not copy parameters, inputs and starting state to a GPU's shared memory
     #[arg(long)]
     pub no_shared_memory: bool,
+    #[command(flatten)]
+    pub sycl: SyclArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SyclArguments {
+    /// The Python environment or oneAPI folder that has the SYCL runtime [default: the first that is found]
+    #[arg(long, value_name = "FOLDER")]
+    pub sycl_prefix: Option<PathBuf>,
 }
 
 /// What a run, a sweep and a search all take.
@@ -233,6 +242,9 @@ pub(crate) struct Views {
     /// PTX, which needs no GPU
     #[arg(long)]
     pub ptx: bool,
+    /// SPIR-V as text, which needs no SYCL runtime
+    #[arg(long)]
+    pub spirv: bool,
     /// What compiling made, and how long each stage took
     #[arg(long)]
     pub statistics: bool,

@@ -2,9 +2,11 @@
 
 use psyforge_core::{Domain, Model};
 use psyforge_formats::read_inputs;
-use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Rng, Run, Simulator, Sweep};
+use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Rng, Run, Simulator, Sweep, set_sycl_prefix};
 
-use crate::arguments::{CompilerArguments, GridArguments, JobArguments, ModelArguments, Recording};
+use crate::arguments::{
+    CompilerArguments, GridArguments, JobArguments, ModelArguments, Recording, SyclArguments,
+};
 use crate::failure::{Failure, Result};
 use crate::values::{Assignment, GridAxis};
 
@@ -61,14 +63,29 @@ impl CompilerArguments {
     /// `for_gpu` says that the code is for a GPU whatever the device.
     pub(crate) fn options(&self, for_gpu: bool) -> Result<Options> {
         let device: DeviceSpec = self.device.parse().map_err(Error::from)?;
-        if self.no_shared_memory && !for_gpu && !matches!(device, DeviceSpec::Cuda(_)) {
+        if self.no_shared_memory && !for_gpu && !device.has_work_groups() {
             return Err(Failure::BadInput(format!("--no-shared-memory applies to a GPU, not to `{device}`")));
         }
+        if self.sycl.sycl_prefix.is_some()
+            && !device.members().iter().any(|member| matches!(member, DeviceSpec::Sycl(_)))
+        {
+            return Err(Failure::BadInput(format!(
+                "--sycl-prefix applies to a SYCL device, not to `{device}`"
+            )));
+        }
+        self.sycl.apply()?;
         let options = Options::new().device(device).precision(self.precision).math(self.math);
         Ok(options
             .shared_memory(!self.no_shared_memory)
             .maybe(self.rng, Options::rng)
             .maybe(self.lanes, Options::lanes))
+    }
+}
+
+impl SyclArguments {
+    pub(crate) fn apply(&self) -> Result {
+        let outcome = self.sycl_prefix.as_ref().map_or(Ok(()), set_sycl_prefix);
+        outcome.map_err(|error| Failure::BadInput(format!("--sycl-prefix: {error}")))
     }
 }
 

@@ -109,7 +109,7 @@ class Model:
         """Puts the model, as it is now, on a device.
 
         Args:
-            device: `host`, `cpu` or `cuda[:n]`; see `devices`.
+            device: `host`, `cpu`, `cuda[:n]` or `sycl[:filter]`, or several joined by `+`; see `devices`.
             precision: The type of real numbers in a simulation. Results are float64 either way.
             threads: The threads of the `cpu` device. By default one for each core.
             math: `portable` gives the same bits on every device, and `fast` may approximate.

@@ -42,7 +42,7 @@ class Device(NamedTuple):
 
 
 def devices() -> list[Device]:
-    """Every device of this machine, and an entry that says what is missing if it has no GPU."""
+    """Every device of this machine. For a back end that finds none, an entry says what is missing."""
     return [Device(*device) for device in _native.devices()]
 
 

@@ -18,7 +18,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m psyforge.accelerate", description=(__doc__ or "").splitlines()[0]
     )
-    parser.add_argument("--device", default="cpu", help="host, cpu or cuda[:n]; cpu by default")
+    parser.add_argument(
+        "--device", default="cpu", help="host, cpu, cuda[:n] or sycl[:filter]; cpu by default"
+    )
     parser.add_argument("--precision", default="f64", choices=["f64", "f32"])
     parser.add_argument("--math", default="portable", choices=["portable", "fast"])
     parser.add_argument("--threads", type=int, help="one for each core by default")

@@ -40,7 +40,7 @@ pub struct CompileStatistics {
     pub lanes: usize,
     /// The scratch memory of one lane.
     pub frame_bytes: usize,
-    /// The size of the object code or the PTX.
+    /// The size of the object code, the PTX or the SPIR-V.
     pub code_bytes: usize,
     /// The time from the model to the IR.
     pub lowering: Duration,
@@ -97,9 +97,9 @@ impl Inspection {
         Ok(self.lower(self.on_gpu())?.program.to_string())
     }
 
-    /// The code at a later level. This needs no GPU, even for PTX.
+    /// The code at a later level. This needs no GPU, even for PTX or SPIR-V.
     pub fn listing(&self, form: Listing) -> Result<String> {
-        let for_gpu = form == Listing::Ptx || self.on_gpu() && form != Listing::Assembly;
+        let for_gpu = form == Listing::Ptx || self.on_gpu() && matches!(form, Listing::Ir | Listing::Llvm);
         let Options { device, device_options, .. } = &self.options;
         Ok(listing(&self.lower(for_gpu)?.program, self.purpose.parallelism(), form, *device, device_options)?)
     }

@@ -163,6 +163,8 @@ impl Options {
     }
 
     /// The simulations in one vector of the `cpu` device: a power of two up to 64.
+    ///
+    /// With more than one, `host` simulates a GPU.
     #[must_use]
     pub fn lanes(mut self, lanes: usize) -> Options {
         self.device_options.lanes = Some(lanes);

@@ -85,6 +85,9 @@ impl Simulator {
         }
         check_precision(model, &options)?;
         let kernels = Kernels::new(Device::open(options.device, &options.device_options)?);
+        if options.math == Math::Portable {
+            kernels.device.require_portable_maths()?;
+        }
         Ok(Simulator {
             model: model.clone(),
             options,

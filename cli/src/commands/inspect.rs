@@ -26,6 +26,7 @@ pub(super) fn inspect(arguments: &InspectArguments) -> Result {
         (views.llvm, Listing::Llvm),
         (views.assembly, Listing::Assembly),
         (views.ptx, Listing::Ptx),
+        (views.spirv, Listing::Spirv),
     ];
     for (wanted, form) in listings {
         sections.extend(wanted.then(|| inspection.listing(form)).transpose()?);
@@ -35,7 +36,7 @@ pub(super) fn inspect(arguments: &InspectArguments) -> Result {
 }
 
 fn inspection(model: &Model, arguments: &InspectArguments) -> Result<Inspection> {
-    let options = arguments.compiler.options(arguments.views.ptx)?;
+    let options = arguments.compiler.options(arguments.views.ptx || arguments.views.spirv)?;
     if !arguments.sweep && arguments.grid.is_empty() && arguments.estimates.is_none() {
         return Ok(Inspection::of_run(model, &options));
     }

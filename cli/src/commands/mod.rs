@@ -16,15 +16,17 @@ pub(crate) fn execute(command: Command) -> Result {
         Command::Run(arguments) => run::run(&arguments),
         Command::Sweep(arguments) => sweep::sweep(&arguments),
         Command::Search(arguments) => sweep::search(&arguments),
-        Command::Devices => print(&devices().iter().map(describe_device).collect::<String>()),
+        Command::Devices(sycl) => sycl.apply().and_then(|()| print(&describe_devices(&devices()))),
         Command::Inspect(arguments) => inspect::inspect(&arguments),
         Command::Graph { model } => print(&Model::load(model)?.to_dot()),
     }
 }
 
-fn describe_device(DeviceInfo { spec, description, unavailable }: &DeviceInfo) -> String {
-    match unavailable {
-        Some(missing) => format!("{spec:<8}{description}; unavailable: {missing}\n"),
-        None => format!("{spec:<8}{description}\n"),
-    }
+fn describe_devices(devices: &[DeviceInfo]) -> String {
+    let width = devices.iter().map(|info| info.spec.to_string().len()).max().unwrap_or(0);
+    let describe = |DeviceInfo { spec, description, unavailable }: &DeviceInfo| match unavailable {
+        Some(missing) => format!("{spec:<width$}  {description}; unavailable: {missing}\n"),
+        None => format!("{spec:<width$}  {description}\n"),
+    };
+    devices.iter().map(describe).collect()
 }

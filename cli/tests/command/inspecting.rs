@@ -17,6 +17,7 @@ fn each_view_shows_its_own_level() {
         ("--lowered", &["line.function.execute"]),
         ("--llvm", &["define "]),
         ("--ptx --grid slope=1,2", &[".target sm_90", ".entry"]),
+        ("--spirv --sweep", &["OpEntryPoint Kernel", "OpControlBarrier"]),
         ("--statistics --sweep --lanes 2", &["IR statements", "code generation"]),
     ] {
         assert_mentions(&folder.output(&format!("inspect line.toml {view}")), parts);
@@ -59,6 +60,10 @@ fn a_missing_sycl_runtime_is_explained() {
         &String::from_utf8(output.stderr).unwrap(),
         &[&advice[..], &["work here: host, cpu"]].concat(),
     );
+    folder
+        .run("devices --sycl-prefix empty")
+        .assert(2, &["--sycl-prefix: there is no SYCL runtime under `empty`"]);
+    folder.run("run line.toml --sycl-prefix empty").assert(2, &["applies to a SYCL device, not to `cpu`"]);
     folder.run("run line.toml --device sycl/counts=1,0").assert(2, &["has a count of 0"]);
 }
 
