@@ -44,6 +44,12 @@ pub enum Error {
     /// Every point of a search had a flagged estimate.
     #[error("the search found no valid point{}", .0.flags.first().map(|flag| format!(": {flag}")).unwrap_or_default())]
     NoValidPoint(Box<SweepReport>),
+    /// A fit found no parameters under which the model could have given the data.
+    #[error("{0}")]
+    NoFit(String),
+    /// A file could not be written.
+    #[error("{0}")]
+    Write(String),
     /// The simulator's watcher stopped the job. The simulator's state is as it was before.
     #[error("interrupted")]
     Interrupted,

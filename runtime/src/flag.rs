@@ -3,20 +3,23 @@
 use std::fmt;
 
 use psyforge_lower::Cause;
+use serde::{Deserialize, Serialize};
 
 use crate::FlagKind;
 
 /// Why one simulation gave no valid result, and which it was.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Flag {
     /// What kind of trouble it was.
+    #[serde(with = "crate::stored::kind")]
     pub kind: FlagKind,
     /// The path of the node, port or parameter at fault.
     pub subject: String,
     /// The trial in which it happened.
     pub trial: u64,
     /// In a sweep, each swept parameter and its value.
+    #[serde(with = "crate::stored::point")]
     pub point: Vec<(String, f64)>,
     /// In a sweep, the estimate.
     pub estimate: Option<u32>,
@@ -37,6 +40,16 @@ impl Flag {
             estimate: None,
             complaint,
         }
+    }
+
+    /// The name of its kind, such as `step_limit`.
+    pub fn kind_name(&self) -> &'static str {
+        crate::stored::kind::name(self.kind)
+    }
+
+    /// What was wrong with the subject, as the rest of a sentence.
+    pub fn complaint(&self) -> &str {
+        &self.complaint
     }
 
     pub(crate) fn in_sweep(self, point: Vec<(String, f64)>, estimate: u32) -> Flag {

@@ -8,19 +8,22 @@ use psyforge_backends::{Device, DeviceBuffer, Executable, Parallelism};
 use psyforge_core::graph::{ComponentId, Graph, ParameterTarget, PortId};
 use psyforge_ir::{Program, Type};
 use psyforge_lower::abi::{self, Buffers, Launch};
-use psyforge_lower::kernels::{self, Kernel};
+use psyforge_lower::kernels::{self, Kernel, Response, density};
 use psyforge_lower::{Cause, Tag};
 
 use crate::{Flag, Result};
 
 /// The least recently used kernel goes when there are more.
 const MOST_KERNELS: usize = 32;
+/// The most that the record of a launch's noiseless stage may take.
+const MOST_STAGE_BYTES: usize = 256 << 20;
 
 /// What a model's kernel is for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
     Run { outputs: Vec<PortId> },
     Sweep { axes: Vec<ParameterTarget>, outputs: Vec<PortId>, parallelism: Parallelism },
+    Responses { varied: Vec<ParameterTarget>, response: Response },
     Function(ComponentId, Tag),
 }
 
@@ -29,6 +32,7 @@ impl Purpose {
         Ok(match self {
             Purpose::Run { outputs } => kernels::run(graph, options, outputs)?,
             Purpose::Sweep { axes, outputs, .. } => kernels::sweep(graph, options, axes, outputs)?,
+            Purpose::Responses { varied, response } => kernels::respond(graph, options, varied, *response)?,
             Purpose::Function(id, tag) => kernels::function(graph, options, *id, *tag)?,
         })
     }
@@ -37,7 +41,7 @@ impl Purpose {
         match self {
             Purpose::Run { .. } => Parallelism::Maps,
             Purpose::Sweep { parallelism, .. } => *parallelism,
-            Purpose::Function(..) => Parallelism::Items,
+            Purpose::Responses { .. } | Purpose::Function(..) => Parallelism::Items,
         }
     }
 }
@@ -47,17 +51,27 @@ enum Key {
     Model(Purpose, psyforge_lower::Options),
     Sums,
     Best,
+    Count { choices: u32 },
+    Gather,
+    Smooth,
 }
 
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub executable: Executable,
     pub highest_step_limit: u32,
-    pub stage_bytes: Option<usize>,
+    stage_bytes: Option<usize>,
     causes: Vec<Cause>,
 }
 
 impl Compiled {
+    /// The bytes in which to record the noiseless stage of so many trials, if it has one and sharing it pays.
+    pub(crate) fn stage_room(&self, trials: usize, estimates: usize) -> Option<usize> {
+        self.stage_bytes
+            .map(|bytes| bytes * trials)
+            .filter(|&bytes| bytes <= MOST_STAGE_BYTES && estimates > 1)
+    }
+
     /// The flag that an item's two words of status stand for.
     pub(crate) fn flag(&self, status: &[u32], step_limit: u32) -> Option<Flag> {
         let cause = self.causes.get((status[0] as usize).checked_sub(1)?)?;
@@ -105,6 +119,15 @@ impl Kernels {
 
     pub(crate) fn best(&self) -> Result<Arc<Compiled>> {
         self.cached(Key::Best, || self.plain(&kernels::best()))
+    }
+
+    /// The kernels that count, gather and smooth responses.
+    pub(crate) fn density(&self, real: Type, choices: u32) -> Result<[Arc<Compiled>; 3]> {
+        Ok([
+            self.cached(Key::Count { choices }, || self.plain(&density::count(real, choices)))?,
+            self.cached(Key::Gather, || self.plain(&density::gather()))?,
+            self.cached(Key::Smooth, || self.plain(&density::smooth()))?,
+        ])
     }
 
     fn plain(&self, program: &Program) -> Result<Compiled> {

@@ -10,10 +10,14 @@ mod inputs;
 mod inspect;
 mod kernels;
 mod options;
+mod origin;
 mod outputs;
+#[doc(hidden)]
+pub mod responses;
 mod run;
 mod simulator;
 mod state;
+mod stored;
 mod sweep;
 mod trials;
 mod weights;
@@ -24,6 +28,7 @@ pub use flag::Flag;
 pub use inputs::{Inputs, Rows};
 pub use inspect::{CompileStatistics, Inspection};
 pub use options::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Options, Precision, Reduce, Rng};
+pub use origin::{Origin, digest, model_hash};
 pub use outputs::Output;
 pub use psyforge_backends::{
     DeviceError, DeviceInfo, DeviceList, DeviceSpec, Listing, SyclSpec, devices, set_sycl_prefix,
@@ -31,4 +36,7 @@ pub use psyforge_backends::{
 pub use psyforge_lower::{CauseKind as FlagKind, ComponentStructs, Field, FieldType, Layout};
 pub use run::{ControllerRecord, Run, RunResults};
 pub use simulator::{Compile, Progress, Simulator, Usage};
-pub use sweep::{Axis, Goal, Job, SearchResult, Sweep, SweepChunk, SweepReport, SweepResults, linspace};
+pub use sweep::{
+    Assembly, Axis, Goal, Job, Outline, Piece, PieceSink, SearchResult, Shard, Sweep, SweepChunk,
+    SweepIdentity, SweepReport, SweepResults, linspace,
+};

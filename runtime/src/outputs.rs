@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use psyforge_core::Model;
 use psyforge_core::graph::PortId;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
 /// A recorded output port.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Output {
     /// Its path, `node.port`.

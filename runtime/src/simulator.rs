@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use psyforge_backends::{Device, DeviceBuffer, LaunchProgress, LaunchReport};
 use psyforge_core::graph::ParameterId;
@@ -25,6 +25,8 @@ pub struct Simulator {
     pub(crate) kernels: Kernels,
     /// None until the first run.
     pub(crate) state: Option<State>,
+    /// The model's hash, once it has been asked for.
+    pub(crate) hash: OnceLock<String>,
     /// Parameters that have changed since a kernel may have folded them.
     arguments: BTreeSet<ParameterId>,
     watcher: Option<Arc<Watcher>>,
@@ -56,7 +58,11 @@ pub struct Usage {
 
 impl Usage {
     pub(crate) fn include(&mut self, launch: LaunchReport) {
-        *self = Usage { threads: self.threads.max(launch.threads), lanes: self.lanes.max(launch.lanes) };
+        *self = self.widened(Usage { threads: launch.threads, lanes: launch.lanes });
+    }
+
+    pub(crate) fn widened(self, other: Usage) -> Usage {
+        Usage { threads: self.threads.max(other.threads), lanes: self.lanes.max(other.lanes) }
     }
 }
 
@@ -93,6 +99,7 @@ impl Simulator {
             options,
             kernels,
             state: None,
+            hash: OnceLock::new(),
             arguments: BTreeSet::new(),
             watcher: None,
         })
@@ -150,7 +157,7 @@ impl Simulator {
         {
             self.arguments.insert(id);
         }
-        self.model = changed;
+        (self.model, self.hash) = (changed, OnceLock::new());
         self.overwrite_learnt(target)
     }
 

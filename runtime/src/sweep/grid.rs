@@ -1,8 +1,11 @@
 //! A sweep's grid, and how it is cut into launches.
 
+use std::ops::Range;
+
 use psyforge_backends::Parallelism;
 use psyforge_core::Domain;
 use psyforge_core::graph::{Graph, ParameterTarget};
+use serde::{Deserialize, Serialize};
 
 use crate::kernels::Purpose;
 use crate::outputs::Outputs;
@@ -14,12 +17,13 @@ const MOST_VALUES: usize = 1 << 28;
 const SEARCH_ADVANTAGE: u64 = 16;
 
 /// One swept parameter.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Axis {
     /// The parameter, as the sweep named it.
     pub path: String,
     /// Its values.
+    #[serde(with = "crate::stored::numbers")]
     pub values: Vec<f64>,
 }
 
@@ -31,9 +35,10 @@ pub fn linspace(start: f64, stop: f64, count: usize) -> Vec<f64> {
         .collect()
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Grid {
     pub axes: Vec<Axis>,
+    #[serde(skip)]
     targets: Vec<ParameterTarget>,
     pub points: u64,
     pub estimates: u32,
@@ -126,20 +131,21 @@ impl Grid {
             .collect()
     }
 
-    /// Launches of at most `most` simulations, or of `grain` if that is more.
+    /// The first launch of some simulations. It has at most `most` of them, or `grain` if that is more.
     ///
     /// A point is split only if it does not fit, and then at multiples of `grain`.
-    pub(super) fn chunks(&self, most: usize, grain: usize) -> impl Iterator<Item = Chunk> + use<> {
-        let (all_points, all_estimates) = (self.points, self.estimates as usize);
-        let estimates = if all_estimates <= most { all_estimates } else { (most / grain).max(1) * grain };
-        let points = (most / all_estimates).max(1);
-        (0..all_points).step_by(points).flat_map(move |first_point| {
-            (0..all_estimates).step_by(estimates).map(move |first| Chunk {
-                first_point,
-                points: (all_points - first_point).min(points as u64) as usize,
-                first_estimate: first as u32,
-                estimates: estimates.min(all_estimates - first),
-            })
-        })
+    pub(super) fn first_chunk(&self, simulations: Range<u64>, most: usize, grain: usize) -> Chunk {
+        let (all, left) = (u64::from(self.estimates), simulations.end - simulations.start);
+        let (first_point, first) = (simulations.start / all, simulations.start % all);
+        let (points, estimates) = match left.min(most as u64) / all {
+            points @ 1.. if first == 0 => (points, all),
+            _ => (1, left.min(all - first).min(((most / grain).max(1) * grain) as u64)),
+        };
+        Chunk {
+            first_point,
+            points: points as usize,
+            first_estimate: first as u32,
+            estimates: estimates as usize,
+        }
     }
 }

@@ -1,37 +1,51 @@
 //! A sweep that has been checked and is ready to run.
 
-use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 
-use ndarray::{Array2, Array4, ArrayD, ShapeError};
+use ndarray::ArrayD;
 use psyforge_lower::Streams;
 use psyforge_lower::kernels::Sums;
+use serde::{Deserialize, Serialize};
 
+use super::assembly::misshapen;
 use super::launcher::Launcher;
 use super::sums::Summer;
-use super::{Axis, Grid, Sweep, SweepChunk, SweepReport, SweepResults};
+use super::{Assembly, Axis, Grid, Outline, Piece, Sweep, SweepChunk, SweepReport, SweepResults};
 use crate::error::reserve;
-use crate::kernels::{download, download_words};
+use crate::origin::{digest, pick_seed};
 use crate::outputs::Outputs;
 use crate::trials::Trials;
-use crate::{Error, NoiseMode, Output, Result, Simulator};
+use crate::{Error, NoiseMode, Origin, Output, Result, Rng, Simulator};
 
 /// A sweep that has been checked, with its size and its seed settled.
 #[derive(Debug)]
 pub struct Job<'a> {
     pub(super) simulator: &'a Simulator,
-    pub(super) grid: Grid,
+    pub(super) outline: Outline,
     pub(super) trials: Trials,
-    pub(super) seed: u64,
     pub(super) noise: NoiseMode,
     pub(super) streams: Streams,
     pub(super) chose_outputs: bool,
+    rng: Option<Rng>,
     outputs: Outputs,
-    reduced: bool,
 }
 
-fn misshapen(error: ShapeError) -> Error {
-    Error::Internal(error.to_string())
+/// All that decides a sweep's results. It is not part of the stable interface.
+#[doc(hidden)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SweepIdentity {
+    /// The model, the seed and the options.
+    pub origin: Origin,
+    /// The grid and what is recorded.
+    pub outline: Outline,
+    inputs: String,
+    noise: String,
+    learn: bool,
 }
+
+/// Where pieces go as they are finished.
+#[doc(hidden)]
+pub type PieceSink<'a, E> = dyn FnMut(Piece) -> std::result::Result<(), E> + 'a;
 
 impl<'a> Job<'a> {
     pub(super) fn new(simulator: &'a Simulator, sweep: &Sweep) -> Result<Job<'a>> {
@@ -42,64 +56,132 @@ impl<'a> Job<'a> {
             let message = "rng `own` draws the same numbers in every simulation, so it takes no seed, estimates or fresh noise";
             return Err(Error::Argument(message.into()));
         }
-        // Short enough to type again.
-        let pick_seed = || RandomState::new().hash_one(()) >> 32;
+        let grid = Grid::new(model.graph(), sweep)?;
+        let trials = Trials::new(model.graph(), &sweep.inputs, sweep.trials, sweep.learn, options.real())?;
+        let outputs = Outputs::select(model, sweep.outputs.as_deref())?;
+        let outline = Outline {
+            grid,
+            trials: trials.count as usize,
+            outputs: outputs.list.clone(),
+            reduced: sweep.reduce.is_some(),
+            seed: sweep.seed.or(options.seed).or(sweep.default_seed).unwrap_or_else(pick_seed),
+            warnings: trials.warnings.clone(),
+        };
         Ok(Job {
             simulator,
-            grid: Grid::new(model.graph(), sweep)?,
-            trials: Trials::new(model.graph(), &sweep.inputs, sweep.trials, sweep.learn, options.real())?,
-            seed: sweep.seed.or(options.seed).unwrap_or_else(pick_seed),
+            outline,
+            trials,
             noise: sweep.noise,
             streams: sweep.streams(options),
             chose_outputs: sweep.outputs.is_some(),
-            outputs: Outputs::select(model, sweep.outputs.as_deref())?,
-            reduced: sweep.reduce.is_some(),
+            rng: sweep.rng,
+            outputs,
+        })
+    }
+
+    /// The shape of its results.
+    pub fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    /// Where its results will have come from.
+    pub fn origin(&self) -> Result<Origin> {
+        self.simulator.origin_with(self.rng, Some(self.seed()))
+    }
+
+    /// What tells it from any other sweep.
+    #[doc(hidden)]
+    pub fn identity(&self) -> Result<SweepIdentity> {
+        let origin = self.origin()?;
+        Ok(SweepIdentity {
+            // A seed that was picked and never used is no part of it.
+            outline: Outline { seed: origin.seed.unwrap_or(0), ..self.outline.clone() },
+            origin,
+            inputs: digest(&self.trials.bytes),
+            noise: self.noise.to_string(),
+            learn: self.trials.learning,
         })
     }
 
     /// The seed, whether it was given or picked.
     pub fn seed(&self) -> u64 {
-        self.seed
+        self.outline.seed
     }
 
     /// The axes of the grid.
     pub fn axes(&self) -> &[Axis] {
-        &self.grid.axes
+        self.outline.axes()
     }
 
     /// The number of points in the grid.
     pub fn points(&self) -> u64 {
-        self.grid.points
+        self.outline.points()
     }
 
     /// The value on each axis at a point. Points are numbered with the last axis fastest.
     pub fn point(&self, index: u64) -> Vec<f64> {
-        self.grid
-            .axes
-            .iter()
-            .zip(self.grid.positions(index))
-            .map(|(axis, position)| axis.values[position])
-            .collect()
+        self.outline.point(index)
     }
 
     /// Points times estimates.
     pub fn simulations(&self) -> u64 {
-        self.grid.simulations()
+        self.outline.grid.simulations()
     }
 
     /// The trials in each simulation.
     pub fn trials(&self) -> usize {
-        self.trials.count as usize
+        self.outline.trials
     }
 
     /// The recorded ports, in order.
     pub fn outputs(&self) -> &[Output] {
-        &self.outputs.list
+        self.outline.outputs()
     }
 
     /// What is already known that the modeller should know. The report repeats it.
     pub fn warnings(&self) -> &[String] {
-        &self.trials.warnings
+        self.outline.warnings()
+    }
+
+    /// Runs some units of the sweep, and hands them to `sink` in order.
+    ///
+    /// If `brisk`, pieces start small and grow until one takes a second or so, so that a kill loses little.
+    #[doc(hidden)]
+    pub fn compute<E: From<Error>>(
+        &self,
+        units: Range<u64>,
+        brisk: bool,
+        sink: &mut PieceSink<E>,
+    ) -> std::result::Result<(), E> {
+        if units.end > self.outline.units() {
+            return Err(Error::Argument(format!("the sweep has no units {units:?}")).into());
+        } else if units.is_empty() {
+            return Ok(());
+        }
+        let (numbers, reduced) = (self.trials() * self.outputs.width(), self.outline.reduced);
+        let simulations = self.outline.simulations_of(&units);
+        let mut launcher =
+            Launcher::new(self, &self.outputs, reduced.then_some(numbers), simulations, brisk)?;
+        let shape =
+            Sums { estimates: 0, rows: 1, row_len: numbers as u32, first_column: 0, columns: numbers as u32 };
+        let mut summer = reduced.then(|| Summer::new(&launcher, shape, self.outline.span())).transpose()?;
+        let mut first = units.start;
+        while let Some(chunk) = launcher.next_chunk() {
+            let (mut values, mut flagged) = (Vec::new(), Vec::new());
+            match &mut summer {
+                Some(summer) => summer.sum_spans(&mut launcher, chunk, |_, sums, left_out| {
+                    values.extend(sums);
+                    flagged.push(left_out);
+                })?,
+                None => (values, flagged) = launcher.simulate_and_download(chunk, numbers)?,
+            }
+            if !flagged.is_empty() {
+                let piece = Piece { first, values, flagged, ..launcher.take_news()? };
+                first = piece.end();
+                sink(piece)?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs the sweep, and hands its results to `sink` in order, so that memory does not grow with it.
@@ -107,78 +189,45 @@ impl<'a> Job<'a> {
         &self,
         mut sink: impl FnMut(SweepChunk) -> std::result::Result<(), E>,
     ) -> std::result::Result<SweepReport, E> {
-        let numbers = self.trials() * self.outputs.width();
-        let mut launcher = Launcher::new(self, &self.outputs, self.reduced.then_some(numbers))?;
-        let shape =
-            Sums { estimates: 0, rows: 1, row_len: numbers as u32, first_column: 0, columns: numbers as u32 };
-        let mut summer = self.reduced.then(|| Summer::new(&launcher, shape)).transpose()?;
-        for chunk in launcher.chunks() {
-            let (mut values, mut flagged) = (Vec::new(), Vec::new());
-            let (first_estimate, estimates) = match &mut summer {
-                Some(summer) => {
-                    summer.sum_points(&mut launcher, chunk, |_, sums, left_out| {
-                        let count = self.grid.estimates - left_out;
-                        values.extend(
-                            sums.iter().map(|sum| if count > 0 { sum / f64::from(count) } else { f64::NAN }),
-                        );
-                        flagged.push(left_out);
-                    })?;
-                    (0, 1)
-                }
-                None => {
-                    launcher.simulate(chunk)?;
-                    values = download(
-                        &launcher.buffers.results,
-                        self.simulator.options.real(),
-                        0,
-                        chunk.items() * numbers,
-                    )?;
-                    let status = download_words(&launcher.buffers.status, 0, 2 * chunk.items())?;
-                    flagged.extend(status.chunks(2).map(|status| u32::from(status[0] != 0)));
-                    for item in (0..chunk.items()).filter(|&item| flagged[item] != 0) {
-                        launcher.note_flags(chunk, 1, item)?;
-                        values[item * numbers..][..numbers].fill(f64::NAN);
-                    }
-                    (chunk.first_estimate, chunk.estimates)
-                }
-            };
-            let points = flagged.len() / estimates;
-            if points > 0 {
-                sink(SweepChunk {
-                    first_point: chunk.first_point,
-                    first_estimate,
-                    values: Array4::from_shape_vec(
-                        (points, estimates, self.trials(), self.outputs.width()),
-                        values,
-                    )
-                    .map_err(misshapen)?,
-                    flagged: Array2::from_shape_vec((points, estimates), flagged).map_err(misshapen)?,
-                })?;
-            }
-        }
-        Ok(launcher.finish()?)
+        let mut assembly = Assembly::new(&self.outline);
+        self.compute(0..self.outline.units(), false, &mut |piece| {
+            assembly.add(piece)?.into_iter().try_for_each(&mut sink)
+        })?;
+        Ok(assembly.finish()?)
     }
 
     /// Runs the sweep, and holds all its results.
     pub fn collect(&self) -> Result<SweepResults> {
+        self.collect_from(|sink| self.compute(0..self.outline.units(), false, sink))
+    }
+
+    /// Holds all the results of the pieces that `source` gives.
+    #[doc(hidden)]
+    pub fn collect_from<E: From<Error>>(
+        &self,
+        source: impl FnOnce(&mut PieceSink<E>) -> std::result::Result<(), E>,
+    ) -> std::result::Result<SweepResults, E> {
         const ADVICE: &str = "reduce the estimates, or stream the sweep";
-        let estimates = (!self.reduced).then_some(self.grid.estimates as usize);
+        let estimates = (!self.outline.reduced).then_some(self.outline.estimates() as usize);
         let rows = u128::from(self.points()) * estimates.unwrap_or(1) as u128;
         let mut values =
             reserve(rows.saturating_mul((self.trials() * self.outputs.width()) as u128), ADVICE)?;
         let mut flagged = reserve(rows, ADVICE)?;
-        let report = self.stream(|chunk| {
-            values.extend(chunk.values);
-            flagged.extend(chunk.flagged);
-            Result::Ok(())
+        let mut assembly = Assembly::new(&self.outline);
+        source(&mut |piece| {
+            for chunk in assembly.add(piece)? {
+                values.extend(chunk.values);
+                flagged.extend(chunk.flagged);
+            }
+            Ok(())
         })?;
         let leading: Vec<usize> = self.axes().iter().map(|axis| axis.values.len()).chain(estimates).collect();
         let shape = [&leading[..], &[self.trials(), self.outputs.width()]].concat();
         Ok(SweepResults {
+            report: assembly.finish()?,
             values: ArrayD::from_shape_vec(shape, values).map_err(misshapen)?,
             flagged: ArrayD::from_shape_vec(leading, flagged).map_err(misshapen)?,
-            axes: self.grid.axes.clone(),
-            report,
+            axes: self.axes().to_vec(),
             outputs: self.outputs.clone(),
         })
     }

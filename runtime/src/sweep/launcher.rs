@@ -1,33 +1,37 @@
 //! Launches a sweep's kernel chunk by chunk, and keeps its report.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use psyforge_backends::DeviceBuffer;
 use psyforge_lower::abi::{self, Buffers, Launch, Phase};
 use psyforge_lower::kernels::BLOCK;
 
 use super::grid::Chunk;
-use super::{Job, SweepReport};
-use crate::kernels::{self, Compiled, download_words};
+use super::{Job, Piece, SweepReport};
+use crate::kernels::{self, Compiled, download, download_words};
 use crate::outputs::Outputs;
 use crate::state::State;
-use crate::{Error, NoiseMode, Result, Usage};
+use crate::{Error, NoiseMode, Result};
 
 /// The most that one chunk may bring to the host.
 const HOST_BYTES: usize = 16 << 20;
 /// The most that the results of the smallest possible chunk may take.
 const MOST_CHUNK_BYTES: usize = 4 << 30;
 const MOST_ITEMS: usize = 1 << 28;
-/// The most that the record of a chunk's noiseless stage may take.
-const MOST_STAGE_BYTES: usize = 256 << 20;
-/// Flags that a report describes. The rest are only counted.
-const MOST_FLAGS: usize = 10;
+/// The chunks of a brisk launcher start at this many simulations, and double while they take less than this time.
+const BRISK: (usize, Duration) = (256, Duration::from_millis(700));
 
 pub(super) struct Launcher<'a> {
     pub job: &'a Job<'a>,
     pub buffers: Buffers<DeviceBuffer>,
-    /// The size of the first chunk, which no other exceeds.
+    /// A chunk whose size no other exceeds.
     pub largest: Chunk,
+    /// The simulations that no chunk has taken yet.
+    left: Range<u64>,
+    /// The most simulations that the next chunk may have, and that any may.
+    size: usize,
     most: usize,
     grain: usize,
     kernel: Arc<Compiled>,
@@ -36,15 +40,23 @@ pub(super) struct Launcher<'a> {
     step_limit: u32,
     done: u64,
     report: SweepReport,
+    /// The flags, and the simulations with allocations passed over, that earlier pieces have told of.
+    told: (usize, u32),
 }
 
 impl<'a> Launcher<'a> {
     /// `summed` is how many sums each block of estimates is reduced to, if they are reduced.
-    pub(super) fn new(job: &'a Job<'a>, outputs: &Outputs, summed: Option<usize>) -> Result<Launcher<'a>> {
-        let simulator = job.simulator;
+    pub(super) fn new(
+        job: &'a Job<'a>,
+        outputs: &Outputs,
+        summed: Option<usize>,
+        simulations: Range<u64>,
+        brisk: bool,
+    ) -> Result<Launcher<'a>> {
+        let (simulator, grid) = (job.simulator, &job.outline.grid);
         let (graph, real, device) =
             (simulator.model.graph(), simulator.options.real(), &simulator.kernels.device);
-        let (numbers, estimates) = (job.trials.count as usize * outputs.width(), job.grid.estimates as usize);
+        let (numbers, estimates) = (job.trials.count as usize * outputs.width(), grid.estimates as usize);
         let grain = if summed.is_some() { BLOCK as usize } else { 1 };
         let item_bytes = numbers * real.bytes();
         if item_bytes * grain.min(estimates) > MOST_CHUNK_BYTES {
@@ -57,55 +69,66 @@ impl<'a> Launcher<'a> {
         let for_device = device.chunk_bytes() / (item_bytes + 8);
         let most =
             simulator.options.chunk.unwrap_or(MOST_ITEMS).min(for_host).min(for_device).clamp(1, MOST_ITEMS);
-        let largest = job
-            .grid
-            .chunks(most, grain)
-            .next()
-            .ok_or_else(|| Error::Internal("a grid has no chunks".into()))?;
+        let total = simulations.end - simulations.start;
+        let largest = grid.first_chunk(0..total, most, grain);
 
         let lowering = simulator.lowering(job.streams);
-        let kernel = simulator.kernels.of_model(graph, job.grid.purpose(graph, outputs), &lowering)?;
-        let values: Vec<f64> = job.grid.axes.iter().flat_map(|axis| axis.values.iter().copied()).collect();
+        let kernel = simulator.kernels.of_model(graph, grid.purpose(graph, outputs), &lowering)?;
+        let values: Vec<f64> = grid.axes.iter().flat_map(|axis| axis.values.iter().copied()).collect();
         let mut buffers = simulator.upload(Buffers {
-            launch: Launch { axes: vec![(0, 0); job.grid.axes.len()], ..Launch::default() }.to_bytes(),
+            launch: Launch { axes: vec![(0, 0); grid.axes.len()], ..Launch::default() }.to_bytes(),
             inputs: job.trials.bytes.clone(),
             grid: abi::encode(real, &values),
-            state: State::initial(graph, &lowering, Some(job.seed))?.bytes,
-            ..kernels::constants(graph, real, Some(job.seed))
+            state: State::initial(graph, &lowering, Some(job.seed()))?.bytes,
+            ..kernels::constants(graph, real, Some(job.seed()))
         })?;
         buffers.results = device.allocate(largest.items() * item_bytes)?;
         buffers.status = device.allocate(largest.items() * 8)?;
-        let stage_bytes = kernel.stage_bytes.map(|bytes| bytes * job.trials.count as usize * largest.points);
-        let stage_bytes = stage_bytes.filter(|&bytes| bytes <= MOST_STAGE_BYTES && largest.estimates > 1);
-        if let Some(bytes) = stage_bytes {
-            buffers.stage = device.allocate(bytes)?;
-        }
+        let stage_bytes = kernel.stage_room(largest.points * job.trials.count as usize, largest.estimates);
+        buffers.stage = device.allocate(stage_bytes.unwrap_or(0))?;
 
-        let step_limit = simulator.options.step_limit_within(kernel.highest_step_limit)?;
-        let report = SweepReport {
-            seed: job.seed,
-            simulations: job.simulations(),
-            flagged: 0,
-            flags: Vec::new(),
-            warnings: job.trials.warnings.clone(),
-            usage: Usage::default(),
-        };
-        let shares_stage = stage_bytes.is_some();
-        Ok(Launcher { job, buffers, largest, most, grain, kernel, shares_stage, step_limit, done: 0, report })
+        Ok(Launcher {
+            job,
+            buffers,
+            largest,
+            left: simulations,
+            size: if brisk { most.min(BRISK.0) } else { most },
+            most,
+            grain,
+            step_limit: simulator.options.step_limit_within(kernel.highest_step_limit)?,
+            kernel,
+            shares_stage: stage_bytes.is_some(),
+            done: 0,
+            report: SweepReport { simulations: total, ..SweepReport::new(&job.outline) },
+            told: (0, 0),
+        })
     }
 
-    pub(super) fn chunks(&self) -> impl Iterator<Item = Chunk> + use<> {
-        self.job.grid.chunks(self.most, self.grain)
+    /// One that finishes a span of estimates ends with a span, so that all that is known of it belongs to its piece.
+    pub(super) fn next_chunk(&mut self) -> Option<Chunk> {
+        let outline = Some(&self.job.outline).filter(|_| !self.left.is_empty())?;
+        let mut chunk = outline.grid.first_chunk(self.left.clone(), self.size, self.grain);
+        let end = u64::from(chunk.first_estimate) + chunk.estimates as u64;
+        let overhang = (end % outline.span()) as usize;
+        if end < outline.estimates().into() && overhang < chunk.estimates {
+            chunk.estimates -= overhang;
+        }
+        self.left.start += chunk.items() as u64;
+        Some(chunk)
     }
 
     /// Fills the buffers of results and status.
     pub(super) fn simulate(&mut self, chunk: Chunk) -> Result<()> {
+        let began = Instant::now();
         if self.job.trials.count > 0 {
             let phase =
                 if self.shares_stage && self.record_stage(chunk)? { Phase::Replay } else { Phase::Whole };
             self.launch(chunk, phase)?;
         }
         self.done += chunk.items() as u64;
+        if began.elapsed() < BRISK.1 {
+            self.size = self.most.min(2 * self.size);
+        }
         Ok(())
     }
 
@@ -117,7 +140,7 @@ impl<'a> Launcher<'a> {
     }
 
     fn launch(&mut self, chunk: Chunk, phase: Phase) -> Result<()> {
-        let Job { grid, trials, .. } = self.job;
+        let (grid, trials) = (&self.job.outline.grid, &self.job.trials);
         let axes = grid.positions(chunk.first_point).into_iter().zip(&grid.axes);
         let launch = Launch {
             trials: trials.count,
@@ -136,13 +159,28 @@ impl<'a> Launcher<'a> {
         self.buffers.launch.write(0, &launch.to_bytes())?;
         let (done, counts) = (self.done, u64::from(phase != Phase::Record));
         let mut watch = self.job.simulator.reporter(self.report.simulations, |items| done + counts * items);
-        let buffers = self.buffers.in_order();
-        self.report.usage.include(self.kernel.executable.launch(
-            chunk.items() as u32,
-            &buffers,
-            &mut watch,
-        )?);
+        let launched =
+            self.kernel.executable.launch(chunk.items() as u32, &self.buffers.in_order(), &mut watch)?;
+        self.report.usage.include(launched);
         Ok(())
+    }
+
+    /// The `numbers` results of each simulation of a chunk, and 1 for each that is flagged.
+    pub(super) fn simulate_and_download(
+        &mut self,
+        chunk: Chunk,
+        numbers: usize,
+    ) -> Result<(Vec<f64>, Vec<u32>)> {
+        self.simulate(chunk)?;
+        let real = self.job.simulator.options.real();
+        let mut values = download(&self.buffers.results, real, 0, chunk.items() * numbers)?;
+        let status = download_words(&self.buffers.status, 0, 2 * chunk.items())?;
+        let flagged: Vec<u32> = status.chunks(2).map(|status| u32::from(status[0] != 0)).collect();
+        for item in (0..chunk.items()).filter(|&item| flagged[item] != 0) {
+            self.note_flags(chunk, 1, item)?;
+            values[item * numbers..][..numbers].fill(f64::NAN);
+        }
+        Ok((values, flagged))
     }
 
     /// Launches a kernel that reduces the latest chunk.
@@ -158,13 +196,11 @@ impl<'a> Launcher<'a> {
     /// Counts flagged items of the latest chunk, and describes the first unless its point is known to be bad.
     pub(super) fn note_flags(&mut self, chunk: Chunk, count: u32, first_item: usize) -> Result<()> {
         self.report.flagged += u64::from(count);
-        if count == 0 || self.report.flags.len() == MOST_FLAGS {
+        if count == 0 || !self.report.has_room() {
             return Ok(());
         }
-        let point = self.job.grid.describe(chunk.first_point + (first_item / chunk.estimates) as u64);
-        let bits =
-            |point: &[(String, f64)]| point.iter().map(|(_, value)| value.to_bits()).collect::<Vec<_>>();
-        if self.report.flags.last().is_none_or(|last| bits(&last.point) != bits(&point)) {
+        let point = self.job.outline.grid.describe(chunk.first_point + (first_item / chunk.estimates) as u64);
+        if self.report.would_note(&point) {
             let flag =
                 self.kernel.flag(&download_words(&self.buffers.status, 2 * first_item, 2)?, self.step_limit);
             let estimate = chunk.first_estimate + (first_item % chunk.estimates) as u32;
@@ -173,14 +209,24 @@ impl<'a> Launcher<'a> {
         Ok(())
     }
 
+    fn passed_over(&self) -> Result<u32> {
+        Ok(download_words(&self.buffers.passed_over, 0, 1)?[0])
+    }
+
+    /// A piece without results, which tells what has happened since the last.
+    pub(super) fn take_news(&mut self) -> Result<Piece> {
+        let now = (self.report.flags.len(), self.passed_over()?);
+        let before = std::mem::replace(&mut self.told, now);
+        Ok(Piece {
+            flags: self.report.flags[before.0..].to_vec(),
+            passed_over: now.1.wrapping_sub(before.1).into(),
+            usage: self.report.usage,
+            ..Piece::default()
+        })
+    }
+
     pub(super) fn finish(mut self) -> Result<SweepReport> {
-        let count = download_words(&self.buffers.passed_over, 0, 1)?[0];
-        if count > 0 {
-            let warning = format!(
-                "in {count} simulations, a controller passed over allocations whose own simulations were flagged"
-            );
-            self.report.warnings.push(warning);
-        }
+        self.report.note_passed_over(self.passed_over()?.into());
         Ok(self.report)
     }
 }

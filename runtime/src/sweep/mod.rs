@@ -1,17 +1,21 @@
 //! Sweeps and searches: many independent simulations over a grid of parameter values.
 
+mod assembly;
 mod grid;
 mod job;
 mod launcher;
+mod outline;
 mod results;
 mod search;
 mod sums;
 
 use psyforge_lower::Streams;
 
+pub use assembly::{Assembly, Piece};
 pub(crate) use grid::Grid;
 pub use grid::{Axis, linspace};
-pub use job::Job;
+pub use job::{Job, PieceSink, SweepIdentity};
+pub use outline::{Outline, Shard};
 pub use results::{SweepChunk, SweepReport, SweepResults};
 pub use search::{Goal, SearchResult};
 
@@ -26,6 +30,7 @@ pub struct Sweep {
     estimates: u64,
     trials: Option<usize>,
     seed: Option<u64>,
+    default_seed: Option<u64>,
     noise: NoiseMode,
     rng: Option<Rng>,
     reduce: Option<Reduce>,
@@ -42,6 +47,7 @@ impl Sweep {
             estimates: 1,
             trials: None,
             seed: None,
+            default_seed: None,
             noise: NoiseMode::Shared,
             rng: None,
             reduce: None,
@@ -75,6 +81,13 @@ impl Sweep {
     #[must_use]
     pub fn seed(self, seed: u64) -> Sweep {
         Sweep { seed: Some(seed), ..self }
+    }
+
+    /// The seed to take in place of picking one, such as that of a checkpoint.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn default_seed(self, default_seed: Option<u64>) -> Sweep {
+        Sweep { default_seed, ..self }
     }
 
     /// Whether the points have the same noise.

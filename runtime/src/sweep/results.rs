@@ -2,9 +2,12 @@
 
 use ndarray::{Array2, Array4, ArrayD, ArrayViewD, Slice};
 
-use super::Axis;
+use super::{Axis, Outline};
 use crate::outputs::Outputs;
 use crate::{Flag, Output, Result, Usage};
+
+/// Flags that a report describes. The rest are only counted.
+const MOST_FLAGS: usize = 10;
 
 /// How a sweep or a search went.
 #[derive(Clone, Debug)]
@@ -22,6 +25,44 @@ pub struct SweepReport {
     pub warnings: Vec<String>,
     /// How much of the device it used.
     pub usage: Usage,
+}
+
+impl SweepReport {
+    pub(super) fn new(outline: &Outline) -> SweepReport {
+        SweepReport {
+            seed: outline.seed,
+            simulations: outline.grid.simulations(),
+            flagged: 0,
+            flags: Vec::new(),
+            warnings: outline.warnings.clone(),
+            usage: Usage::default(),
+        }
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.flags.len() < MOST_FLAGS
+    }
+
+    /// Whether a flag at this point would be described. Points come in order.
+    pub(super) fn would_note(&self, point: &[(String, f64)]) -> bool {
+        let bits =
+            |point: &[(String, f64)]| point.iter().map(|(_, value)| value.to_bits()).collect::<Vec<_>>();
+        self.has_room() && self.flags.last().is_none_or(|last| bits(&last.point) != bits(point))
+    }
+
+    pub(super) fn note(&mut self, flag: Flag) {
+        if self.would_note(&flag.point) {
+            self.flags.push(flag);
+        }
+    }
+
+    pub(super) fn note_passed_over(&mut self, count: u64) {
+        if count > 0 {
+            self.warnings.push(format!(
+                "in {count} simulations, a controller passed over allocations whose own simulations were flagged"
+            ));
+        }
+    }
 }
 
 /// All the results of a sweep.

@@ -74,7 +74,7 @@ impl Job<'_> {
             return Err(Error::Argument("a search needs at least one trial".into()));
         }
         let (outputs, unit) = self.scored_unit(&goal.output)?;
-        let mut launcher = Launcher::new(self, &outputs, Some(1))?;
+        let mut launcher = Launcher::new(self, &outputs, Some(1), 0..self.simulations(), false)?;
         let shape = Sums {
             estimates: 0,
             rows: self.trials.count,
@@ -82,14 +82,14 @@ impl Job<'_> {
             first_column: unit as u32,
             columns: 1,
         };
-        let mut summer = Summer::new(&launcher, shape)?;
+        let mut summer = Summer::new(&launcher, shape, u64::MAX)?;
         let mut leader = Leader { minimize: goal.minimize, best: None };
-        for chunk in launcher.chunks() {
-            if self.grid.estimates <= BLOCK {
+        while let Some(chunk) = launcher.next_chunk() {
+            if self.outline.estimates() <= BLOCK {
                 summer.sum_blocks(&mut launcher, chunk)?;
                 compare_on_device(&mut launcher, &summer, chunk, &mut leader)?;
             } else {
-                summer.sum_points(&mut launcher, chunk, |point, sums, flagged| {
+                summer.sum_spans(&mut launcher, chunk, |point, sums, flagged| {
                     if flagged == 0 {
                         leader.consider(point, sums[0]);
                     }
@@ -99,9 +99,9 @@ impl Job<'_> {
 
         let report = launcher.finish()?;
         let Some((index, sum)) = leader.best else { return Err(Error::NoValidPoint(report.into())) };
-        let score = sum / (f64::from(self.grid.estimates) * f64::from(self.trials.count));
+        let score = sum / (f64::from(self.outline.estimates()) * f64::from(self.trials.count));
         Ok(SearchResult {
-            point: self.grid.describe(index),
+            point: self.outline.grid.describe(index),
             index,
             output: format!("{}[{unit}]", outputs.list[0].name),
             score,

@@ -14,10 +14,12 @@ use crate::kernels::{Compiled, download, download_words};
 pub(super) struct Summer {
     kernel: Arc<Compiled>,
     shape: Sums,
+    /// The estimates whose blocks are added up together.
+    span: u64,
     /// For each block of the latest chunk, its sums and its tally of flags.
     pub sums: DeviceBuffer,
     pub tallies: DeviceBuffer,
-    /// The point that is being added up, which may span chunks.
+    /// The span that is being added up, which may take several chunks.
     tree: PairwiseSum,
     flagged: u32,
 }
@@ -28,16 +30,17 @@ fn blocks_of_point(chunk: Chunk) -> usize {
 
 impl Summer {
     /// `shape` says what to add up. Its `estimates` is filled in for each chunk.
-    pub(super) fn new(launcher: &Launcher, shape: Sums) -> Result<Summer> {
+    pub(super) fn new(launcher: &Launcher, shape: Sums, span: u64) -> Result<Summer> {
         let simulator = launcher.job.simulator;
         let (device, columns) = (&simulator.kernels.device, shape.columns as usize);
         let blocks = launcher.largest.points * blocks_of_point(launcher.largest);
         Ok(Summer {
             kernel: simulator.kernels.sums(simulator.options.real())?,
             shape,
+            span,
             sums: device.allocate(8 * blocks * columns)?,
             tallies: device.allocate(8 * blocks)?,
-            tree: PairwiseSum { columns, partials: Vec::new(), leaves: 0 },
+            tree: PairwiseSum::new(columns),
             flagged: 0,
         })
     }
@@ -52,8 +55,8 @@ impl Summer {
         launcher.reduce(&self.kernel, chunk.points * blocks_of_point(chunk) * self.tree.columns, &buffers)
     }
 
-    /// Does a chunk, and gives `finished` each point that it completes: its sums, and how many estimates were flagged.
-    pub(super) fn sum_points(
+    /// Does a chunk, and tells `finished` of each span that it completes: its point, its sums and its flagged estimates.
+    pub(super) fn sum_spans(
         &mut self,
         launcher: &mut Launcher,
         chunk: Chunk,
@@ -63,13 +66,12 @@ impl Summer {
         let (per_point, columns) = (blocks_of_point(chunk), self.tree.columns);
         let sums = download(&self.sums, Type::F64, 0, chunk.points * per_point * columns)?;
         let tallies = download_words(&self.tallies, 0, chunk.points * per_point * 2)?;
-        let ends_points =
-            chunk.first_estimate as usize + chunk.estimates == launcher.job.grid.estimates as usize;
         for (block, tally) in tallies.chunks(2).enumerate() {
             launcher.note_flags(chunk, tally[0], tally[1] as usize)?;
             self.flagged += tally[0];
             self.tree.add(&sums[block * columns..][..columns]);
-            if ends_points && (block + 1) % per_point == 0 {
+            let end = u64::from(chunk.first_estimate) + (block % per_point + 1) as u64 * u64::from(BLOCK);
+            if end.is_multiple_of(self.span) || end >= launcher.job.outline.estimates().into() {
                 finished(
                     chunk.first_point + (block / per_point) as u64,
                     self.tree.total(),
@@ -83,14 +85,19 @@ impl Summer {
 }
 
 /// Adds rows in a binary tree whose shape depends only on their number, holding one row for each level.
-struct PairwiseSum {
-    columns: usize,
+#[derive(Debug)]
+pub(super) struct PairwiseSum {
+    pub columns: usize,
     partials: Vec<f64>,
     leaves: u64,
 }
 
 impl PairwiseSum {
-    fn add(&mut self, row: &[f64]) {
+    pub(super) fn new(columns: usize) -> PairwiseSum {
+        PairwiseSum { columns, partials: Vec::new(), leaves: 0 }
+    }
+
+    pub(super) fn add(&mut self, row: &[f64]) {
         self.partials.extend(row);
         self.leaves += 1;
         (0..self.leaves.trailing_zeros()).for_each(|_| self.merge());
@@ -103,14 +110,14 @@ impl PairwiseSum {
         self.partials.truncate(start);
     }
 
-    fn total(&mut self) -> &[f64] {
+    pub(super) fn total(&mut self) -> &[f64] {
         while self.partials.len() > self.columns {
             self.merge();
         }
         &self.partials
     }
 
-    fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.partials.clear();
         self.leaves = 0;
     }

@@ -1,6 +1,8 @@
 //! Whole programs: what a device runs. Those of a model take the [`Buffers`](crate::abi::Buffers).
 
+pub mod density;
 mod reduce;
+mod respond;
 mod simulate;
 
 use std::time::Instant;
@@ -11,6 +13,7 @@ use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
 
 pub use reduce::{BLOCK, Best, Sums, best, sums};
+pub use respond::{Coding, Dependence, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};
 
 use crate::context::{Context, StateField, StateImage, Tag};

@@ -9,7 +9,7 @@ use psyforge_ir::{Expr, Stmt, Type, Value};
 
 use super::{Kernel, audit, build, initialize, stated_starts};
 use crate::abi::Word;
-use crate::context::{Context, Tag};
+use crate::context::{Context, StateImage, Tag};
 use crate::controller::findings;
 use crate::mechanism::{Lowering, VALUE};
 use crate::numeric::all_finite;
@@ -63,33 +63,63 @@ pub fn sweep(
     axes: &[ParameterTarget],
     outputs: &[PortId],
 ) -> Result<Kernel, LowerError> {
-    if graph.top().run_termination.fixed() != Some(false) {
-        let feature = "a sweep of a model with a `run_termination`".into();
-        return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
-    }
+    require_no_run_termination(graph, "a sweep")?;
     build("sweep", graph, options, axes, |cx, image| {
         cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], outputs);
         let m = cx.m;
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
-        let reseeded = options.streams == Streams::Seeded;
-        image.load(cx, |field| !(reseeded && field.generator.is_some()));
-        cx.locate_streams(noise_point, m.add(word(Word::FirstEstimate), estimate));
-        cx.sweep_to(axes, &grid_values(cx, axes.len(), point));
-        // A swept parameter can change where its mechanism starts, unless the model states that.
-        let swept: BTreeSet<_> =
-            axes.iter().filter_map(|axis| graph.mechanism_of(graph[axis.parameter].component)).collect();
-        initialize(cx, swept.into_iter());
-        let starts = stated_starts(graph).map(|(port, _)| graph[port].path.join(VALUE).to_string());
-        let stated: HashSet<String> = starts.chain(graph.state.keys().cloned()).collect();
-        image.load(cx, |field| field.generator.is_none() && stated.contains(&field.path));
-        if options.streams != Streams::Own {
-            cx.seed_streams();
-        }
+        start_simulation(cx, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
         trials(cx, outputs, 0u32.into());
         audit(cx);
     })
+}
+
+pub(super) fn require_no_run_termination(graph: &Graph, job: &str) -> Result<(), LowerError> {
+    if graph.top().run_termination.fixed() == Some(false) {
+        return Ok(());
+    }
+    let feature = format!("{job} of a model with a `run_termination`");
+    Err(LowerError::Unsupported { component: graph.top().name.clone(), feature })
+}
+
+/// Puts an item in the initial state that goes with some parameters' values. `estimate` counts within the launch.
+pub(super) fn start_simulation(
+    cx: &Context,
+    image: &StateImage,
+    noise_point: Value,
+    estimate: Value,
+    swept: &[ParameterTarget],
+    values: &[Value],
+) {
+    let (graph, m) = (cx.graph, cx.m);
+    let reseeded = cx.options.streams == Streams::Seeded;
+    image.load(cx, |field| !(reseeded && field.generator.is_some()));
+    cx.locate_streams(noise_point, m.add(Word::FirstEstimate.load(&m, cx.buffers.launch), estimate));
+    cx.sweep_to(swept, values);
+    // A swept parameter can change where its mechanism starts, unless the model states that.
+    let changed: BTreeSet<_> =
+        swept.iter().filter_map(|target| graph.mechanism_of(graph[target.parameter].component)).collect();
+    initialize(cx, changed.into_iter());
+    let starts = stated_starts(graph).map(|(port, _)| graph[port].path.join(VALUE).to_string());
+    let stated: HashSet<String> = starts.chain(graph.state.keys().cloned()).collect();
+    image.load(cx, |field| field.generator.is_none() && stated.contains(&field.path));
+    if cx.options.streams != Streams::Own {
+        cx.seed_streams();
+    }
+}
+
+/// One trial, on a row of the inputs. `record` is its place in the record of a noiseless stage.
+pub(super) fn trial(cx: &Context, row: Value, record: Value, take_results: impl FnOnce()) {
+    cx.m.set(cx.input_offset, cx.m.mul(row, cx.graph.input_width()));
+    cx.renew_limits();
+    cx.start_streams_trial();
+    cx.graph.searches().for_each(|search| controller::set_simulating(cx, search, false));
+    cx.stage.iter().for_each(|stage| stage.replay(cx, record));
+    composition::trial(cx, cx.graph.top_id(), take_results);
+    cx.stage.iter().for_each(|stage| stage.record(cx, record));
+    cx.end_streams_trial();
 }
 
 /// The value on each axis at the point that is `ahead` of the launch's first. The last axis is fastest.
@@ -118,27 +148,23 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
     let width = output_width + searches.iter().map(|(_, signals, values)| signals + values).sum::<usize>();
 
     graph.searches().for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
-    let (trial, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
-    let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(trial)), width);
+    let (done, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
+    let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(done)), width);
     let point = m.div_rem(m.item(), Word::Estimates.load(&m, cx.buffers.launch)).0;
-    let stage_row = || m.add(m.mul(point, count), m.get(trial));
     let ending = m.local("ending", GOES_ON);
     let goes_on = |asked| {
         let is_over = scheduler::run_is_over(cx, graph.top_id(), asked);
-        m.when(is_over, || m.set(ending, m.get(trial)));
+        m.when(is_over, || m.set(ending, m.get(done)));
         m.not(is_over)
     };
     let one_trial = || {
-        m.set(cx.input_offset, m.mul(m.get(row), graph.input_width()));
-        cx.renew_limits();
-        cx.start_streams_trial();
-        graph.searches().for_each(|search| controller::set_simulating(cx, search, false));
         let saved = searches.iter().filter_map(|(controller, ..)| findings(cx, controller).values);
         saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
 
-        cx.stage.iter().for_each(|stage| stage.replay(cx, stage_row()));
-        composition::trial(cx, graph.top_id(), || store_outputs(cx, outputs, result_row()));
-        cx.stage.iter().for_each(|stage| stage.record(cx, stage_row()));
+        let results = outputs.iter().map(|&port| checked_output(cx, port));
+        trial(cx, m.get(row), m.add(m.mul(point, count), m.get(done)), || {
+            store_all(cx, results, result_row())
+        });
         let records = searches.iter().flat_map(|(controller, ..)| {
             let allocation =
                 Lowering::new(cx.site(graph.top().component, Tag::Execute), controller.mechanism).value();
@@ -146,11 +172,10 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
         });
         store_all(cx, records, m.add(result_row(), output_width));
 
-        cx.end_streams_trial();
         m.update(row, |row| m.select(m.eq(m.add(row, 1), rows), 0, m.add(row, 1)));
-        m.update(trial, |trial| m.add(trial, 1));
+        m.update(done, |done| m.add(done, 1));
         // The test before a trial is made after the one before it, even if that is in another launch.
-        let has_more = m.lt_signed(m.get(trial), count);
+        let has_more = m.lt_signed(m.get(done), count);
         let is_due = m.or(has_more, m.not(Word::EndsRun.is_set(&m, cx.buffers.launch)));
         m.and(m.and(cx.is_sound(), has_more), goes_on(is_due))
     };
@@ -160,7 +185,7 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
     let record = m.mul(m.item(), 2);
     m.store(cx.buffers.status, record, m.get(cx.flags.status));
     m.when(m.not(cx.is_sound()), || {
-        m.store(cx.buffers.status, m.add(record, 1), m.sub(m.add(first_trial, m.get(trial)), 1))
+        m.store(cx.buffers.status, m.add(record, 1), m.sub(m.add(first_trial, m.get(done)), 1))
     });
     let passed_over = graph
         .searches()
@@ -169,20 +194,17 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
     m.get(ending)
 }
 
-fn store_outputs(cx: &Context, outputs: &[PortId], start: Value) {
-    let m = cx.m;
-    let checked = outputs.iter().map(|&port| {
-        let value = cx.state.port(port).view(&m);
-        cx.flag_if(
-            m.not(all_finite(m, &value)),
-            CauseKind::NotFinite,
-            &cx.graph[port].path,
-            "was NaN or infinite",
-        );
-        // Adding 0 turns a negative zero into the zero that NumPy's order of operations gives.
-        value.map(&m, |x| m.add(x, 0.0))
-    });
-    store_all(cx, checked, start);
+/// A port's value. It flags the item unless it is finite.
+pub(super) fn checked_output(cx: &Context, port: PortId) -> Vector {
+    let (m, value) = (cx.m, cx.state.port(port).view(&cx.m));
+    cx.flag_if(
+        m.not(all_finite(m, &value)),
+        CauseKind::NotFinite,
+        &cx.graph[port].path,
+        "was NaN or infinite",
+    );
+    // Adding 0 turns a negative zero into the zero that NumPy's order of operations gives.
+    value.map(&m, |x| m.add(x, 0.0))
 }
 
 fn store_all(cx: &Context, vectors: impl Iterator<Item = Vector>, start: Value) {

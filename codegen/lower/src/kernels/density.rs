@@ -1,0 +1,183 @@
+//! Kernels that turn simulated responses into densities where they are.
+//!
+//! [`count`] makes a histogram of each block of estimates, [`gather`] adds the blocks up, and [`smooth`] weighs
+//! the bins around each observed time. Counts are whole numbers, so their order of addition does not matter.
+//!
+//! A row's *slots* are, for each choice, its bins of log time and then its total; then the omissions; and then
+//! the responses that are none of the choices.
+
+use psyforge_builtins::Maths;
+use psyforge_ir::{Access, Builder, Program, Type, Value};
+
+use crate::abi::words;
+
+/// Estimates in one histogram of [`count`].
+pub const HISTOGRAM_BLOCK: u32 = 1024;
+/// What one response counts for. It is split between the two nearest bins, so that counts follow it smoothly.
+pub const RESPONSE_WEIGHT: u32 = 256;
+/// The standard deviation of the smoothing kernel, in bins.
+pub const BINS_PER_BANDWIDTH: u32 = 4;
+/// How many times wider a second kernel is, which stands in where simulations are sparse.
+pub const WIDENING: u32 = 3;
+/// The bins that both cover: five standard deviations of the wider each way.
+pub const TAPS: u32 = 10 * WIDENING * BINS_PER_BANDWIDTH + 2;
+
+/// What a launch of any of these kernels works on.
+#[derive(Clone, Copy, Debug)]
+pub struct Histograms {
+    /// Rows at each point.
+    pub rows: u32,
+    /// Estimates of each row.
+    pub estimates: u32,
+    /// Slots of all rows together.
+    pub slots: u32,
+    /// What [`smooth`] is asked at each point.
+    pub queries: u32,
+    /// Bins in one unit of log time.
+    pub resolution: f64,
+    /// A later response is an omission.
+    pub deadline: f64,
+    /// The code of an omission, or NaN.
+    pub omission: f64,
+}
+
+impl Histograms {
+    /// The contents of each kernel's first buffer.
+    pub fn to_bytes(self) -> Vec<u8> {
+        let mut bytes = words([self.rows, self.estimates, self.slots, self.queries]);
+        bytes.extend([self.resolution, self.deadline, self.omission].into_iter().flat_map(f64::to_le_bytes));
+        bytes
+    }
+}
+
+/// A [`Histograms`] as a kernel sees it.
+struct Launch {
+    rows: Value,
+    estimates: Value,
+    blocks: Value,
+    slots: Value,
+    queries: Value,
+    resolution: Value,
+    deadline: Value,
+    omission: Value,
+}
+
+impl Launch {
+    fn declare(b: &Builder) -> Launch {
+        let launch = b.buffer("launch", Access::Read, 40);
+        let [rows, estimates, slots, queries] = [0, 1, 2, 3].map(|word| b.load(launch, Type::I32, word));
+        let [resolution, deadline, omission] = [2, 3, 4].map(|index| b.load(launch, Type::F64, index));
+        let blocks = b.div(b.add(estimates, HISTOGRAM_BLOCK - 1), HISTOGRAM_BLOCK);
+        Launch { rows, estimates, blocks, slots, queries, resolution, deadline, omission }
+    }
+}
+
+/// Counts the responses of a block of estimates. Its items are blocks, by point and row.
+///
+/// It takes a [`Histograms`]; the `f64` code of each choice; three `i32` for each row, which are its first slot,
+/// its first bin and its number of bins; and the responses. It adds to `i32` slots by point and block.
+pub fn count(real: Type, choices: u32) -> Program {
+    let b = Builder::new("count");
+    let (m, launch) = (Maths::new(&b, Type::F64, false), Launch::declare(&b));
+    let [codes, windows, responses] =
+        ["codes", "windows", "responses"].map(|name| b.buffer(name, Access::Read, 0));
+    let counts = b.buffer("counts", Access::Write, 0);
+    let add = |slot, weight| b.store(counts, slot, b.add(b.load(counts, Type::I32, slot), weight));
+
+    let (place, block) = b.div_rem(b.item(), launch.blocks);
+    let (point, row) = b.div_rem(place, launch.rows);
+    let [offset, first_bin, bins] =
+        [0, 1, 2].map(|word| b.load(windows, Type::I32, b.add(b.mul(row, 3), word)));
+    let first_slot = b.add(b.mul(b.add(b.mul(point, launch.blocks), block), launch.slots), offset);
+    let slots_of = |choice| b.add(first_slot, b.mul(choice, b.add(bins, 1)));
+    let skipped = b.mul(block, HISTOGRAM_BLOCK);
+    let first = b.add(b.mul(place, launch.estimates), skipped);
+    let end = b.add(first, b.min(b.sub(launch.estimates, skipped), HISTOGRAM_BLOCK));
+
+    let at = b.local("at", first);
+    b.repeat_long(|| {
+        let number = |column| b.load(responses, real, b.add(b.mul(b.get(at), 2), column));
+        let [code, time] = [number(0), number(1)];
+        let found = b.local("choice", choices);
+        b.for_each(choices, |choice| {
+            let matches = b.eq(code, b.convert(b.load(codes, Type::F64, choice), real));
+            b.update(found, |found| b.select(matches, choice, found));
+        });
+        let (choice, time) = (b.get(found), b.convert(time, Type::F64));
+        let is_choice = b.ne(choice, choices);
+        // In the model's precision, so that rounding cannot make a response at the deadline late.
+        let deadline = b.convert(b.convert(launch.deadline, real), Type::F64);
+        let is_omitted = b.or(b.gt(time, deadline), b.eq(code, b.convert(launch.omission, real)));
+        let omissions = slots_of(choices.into());
+        let tally = b.select(is_choice, b.add(slots_of(choice), bins), b.add(omissions, 1));
+        add(b.select(is_omitted, omissions, tally), Value::from(RESPONSE_WEIGHT));
+
+        // A late response is binned too, or the density would sag just before the deadline.
+        let position = b.sub(b.mul(m.log(time), launch.resolution), b.convert_signed(first_bin, Type::F64));
+        let last = b.sub(b.convert_signed(bins, Type::F64), 1.0);
+        b.when(b.and(is_choice, b.and(b.ge(position, 0.0), b.lt(position, last))), || {
+            let bin = b.floor(position);
+            let share = b.to_signed(b.round(b.mul(b.sub(position, bin), RESPONSE_WEIGHT)), Type::I32);
+            let slot = b.add(slots_of(choice), b.to_signed(bin, Type::I32));
+            add(slot, b.sub(RESPONSE_WEIGHT, share));
+            add(b.add(slot, 1), share);
+        });
+        b.update(at, |at| b.add(at, 1));
+        b.lt_signed(b.get(at), end)
+    });
+    b.finish()
+}
+
+/// Moves what [`count`] counted into `f64` totals, which hold it exactly. Its items are slots, by point.
+pub fn gather() -> Program {
+    let b = Builder::new("gather");
+    let launch = Launch::declare(&b);
+    let [counts, totals] = ["counts", "totals"].map(|name| b.buffer(name, Access::Write, 0));
+
+    let (point, slot) = b.div_rem(b.item(), launch.slots);
+    let (total, block) = (b.local("total", b.load(totals, Type::F64, b.item())), b.local("block", 0u32));
+    b.repeat_long(|| {
+        let at = b.add(b.mul(b.add(b.mul(point, launch.blocks), b.get(block)), launch.slots), slot);
+        b.update(total, |total| b.add(total, b.convert_signed(b.load(counts, Type::I32, at), Type::F64)));
+        b.store(counts, at, 0u32);
+        b.update(block, |block| b.add(block, 1));
+        b.lt_signed(b.get(block), launch.blocks)
+    });
+    b.store(totals, b.item(), b.get(total));
+    b.finish()
+}
+
+/// Adds up consecutive totals under each kernel, whose peak is 1. Its items are queries, by point.
+///
+/// A query is four `f64`: its first slot, its number of slots, and two centres, in slots from the first. The
+/// second mirrors the first at a deadline, and is otherwise far away. The answer is the narrow sum, then the wide.
+pub fn smooth() -> Program {
+    let b = Builder::new("smooth");
+    let (m, launch) = (Maths::new(&b, Type::F64, false), Launch::declare(&b));
+    let [queries, totals] = ["queries", "totals"].map(|name| b.buffer(name, Access::Read, 0));
+    let answers = b.buffer("answers", Access::Write, 0);
+
+    let (point, query) = b.div_rem(b.item(), launch.queries);
+    let [first, len, centre, mirror] =
+        [0, 1, 2, 3].map(|index| b.load(queries, Type::F64, b.add(b.mul(query, 4), index)));
+    let first = b.add(b.mul(point, launch.slots), b.to_signed(first, Type::I32));
+    let [narrow, wide] = ["narrow", "wide"].map(|name| b.local(name, m.number(0.0)));
+    b.for_each(TAPS, |tap| {
+        let position = b.convert_signed(tap, Type::F64);
+        let total = b.select(b.lt(position, len), b.load(totals, Type::F64, b.add(first, tap)), 0.0);
+        let add_around = |centre| {
+            let distance = b.mul(b.sub(position, centre), 1.0 / f64::from(WIDENING * BINS_PER_BANDWIDTH));
+            let weight = m.exp(b.mul(b.mul(distance, distance), -0.5));
+            b.update(wide, |sum| b.fma(weight, total, sum));
+            // A power of a Gaussian is a narrower one.
+            let weight = (1..WIDENING.pow(2)).fold(weight, |power, _| b.mul(power, weight));
+            b.update(narrow, |sum| b.fma(weight, total, sum));
+        };
+        add_around(centre);
+        b.when(b.lt(mirror, 2 * TAPS), || add_around(mirror));
+    });
+    for (column, sum) in [narrow, wide].into_iter().enumerate() {
+        b.store(answers, b.add(b.mul(b.item(), 2), column), b.get(sum));
+    }
+    b.finish()
+}

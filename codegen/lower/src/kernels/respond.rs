@@ -1,0 +1,188 @@
+//! The kernel behind a likelihood: it takes a model through an experiment's trials, and records its responses.
+
+use std::borrow::Cow;
+
+use psyforge_builtins::Vector;
+use psyforge_core::graph::{Graph, MechanismId, ParameterTarget, PortId, Source};
+use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value, passes};
+
+use super::simulate::{checked_output, require_no_run_termination, start_simulation, trial};
+use super::{Kernel, audit, build};
+use crate::abi::Word;
+use crate::context::{Context, Tag};
+use crate::stage::Stage;
+use crate::{LowerError, Options, Streams};
+
+/// How a port tells which choice was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Coding {
+    /// By its one number.
+    Value,
+    /// 1 if its one number is positive, else 0.
+    Sign,
+    /// By the index of its largest unit.
+    Largest,
+}
+
+/// What is recorded of a trial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Response {
+    /// The choice and the response time. One without a port reads 0.
+    Made {
+        /// Where the choice is read, and how.
+        choice: Option<(PortId, Coding)>,
+        /// A port of one unit.
+        time: Option<PortId>,
+    },
+    /// The drift, start, threshold, noise and non-decision time of an analytic DDM, as they were modulated.
+    Diffusion(MechanismId),
+}
+
+impl Response {
+    /// The numbers in one.
+    pub fn width(self) -> usize {
+        match self {
+            Response::Made { .. } => 2,
+            Response::Diffusion(_) => 5,
+        }
+    }
+
+    /// The graph to lower, and to take the initial state of: one in which a diffusion keeps its input.
+    pub fn adapt(self, graph: &Graph) -> Cow<'_, Graph> {
+        let mut graph = Cow::Borrowed(graph);
+        if let Response::Diffusion(id) = self {
+            graph.to_mut().mechanisms[id.0].watched.push(Source::Variable);
+        }
+        graph
+    }
+
+    fn ports(self) -> Vec<PortId> {
+        match self {
+            Response::Made { choice, time } => choice.map(|(port, _)| port).into_iter().chain(time).collect(),
+            Response::Diffusion(_) => Vec::new(),
+        }
+    }
+
+    fn read(self, cx: &Context) -> Vector {
+        let m = cx.m;
+        Vector::from_values(match self {
+            Response::Made { choice, time } => {
+                let choice = choice.map(|(port, coding)| {
+                    let value = checked_output(cx, port);
+                    match coding {
+                        Coding::Value => value.element(&m, 0),
+                        Coding::Sign => m.convert(m.gt(value.element(&m, 0), 0.0), m.real()),
+                        Coding::Largest => m.convert(value.argmax(&m), m.real()),
+                    }
+                });
+                let time = time.map(|port| checked_output(cx, port).element(&m, 0));
+                [choice, time].map(|number| number.unwrap_or(m.number(0.0))).into()
+            }
+            Response::Diffusion(id) => {
+                let mechanism = cx.site(cx.graph[id].component, Tag::Execute);
+                let function = mechanism.at(mechanism.own_function());
+                let drift = m.mul(function.scalar("drift_rate"), mechanism.state("variable").element(&m, 0));
+                let others = ["starting_value", "threshold", "noise", "non_decision_time"];
+                [drift].into_iter().chain(others.map(|name| function.scalar(name))).collect()
+            }
+        })
+    }
+}
+
+/// Runs a *sequence* of consecutive rows from the initial state, for each item.
+///
+/// Items are estimates, by point and sequence. A sequence has noise of its own, which all points share.
+/// `grid` holds the values of `varied` by point and row, and `results` gets the responses by point, row and
+/// estimate. A flagged item's status has its row. Two buffers follow the usual ones: the number of sequences
+/// and then where each starts and the last ends; and a count of the flagged items.
+pub fn respond(
+    graph: &Graph,
+    options: &Options,
+    varied: &[ParameterTarget],
+    response: Response,
+) -> Result<Kernel, LowerError> {
+    require_no_run_termination(graph, "a fit")?;
+    build("responses", graph, options, varied, |cx, image| {
+        cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], &response.ports());
+        let (cx, m) = (&*cx, cx.m);
+        let (sequences, flagged) =
+            (m.buffer("sequences", Access::Read, 8), m.buffer("flagged", Access::Write, 4));
+        let word = |word: Word| word.load(&m, cx.buffers.launch);
+        let (simulation, estimate) = m.div_rem(m.item(), word(Word::Estimates));
+        let (point, sequence) = m.div_rem(simulation, m.load(sequences, Type::I32, 0));
+        let [first, end] = [1, 2].map(|ahead| m.load(sequences, Type::I32, m.add(sequence, ahead)));
+        let place = |row| m.add(m.mul(point, word(Word::Rows)), row);
+        let values = |row| values_at(cx, varied.len(), place(row));
+        start_simulation(cx, image, sequence, estimate, varied, &values(first));
+
+        let row = m.local("row", first);
+        m.repeat_long(|| {
+            cx.sweep_to(varied, &values(m.get(row)));
+            trial(cx, m.get(row), place(m.get(row)), || {
+                let slot = m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
+                response.read(cx).store_to(&m, cx.buffers.results, m.mul(slot, response.width()));
+            });
+            m.update(row, |row| m.add(row, 1));
+            m.and(cx.is_sound(), m.lt_signed(m.get(row), end))
+        });
+
+        let record = m.mul(m.item(), 2);
+        m.store(cx.buffers.status, record, m.get(cx.flags.status));
+        m.when(m.not(cx.is_sound()), || {
+            m.store(cx.buffers.status, m.add(record, 1), m.sub(m.get(row), 1));
+            m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(flagged, 0)));
+        });
+        audit(cx);
+    })
+}
+
+fn values_at(cx: &Context, count: usize, place: Value) -> Vec<Value> {
+    let m = cx.m;
+    (0..count).map(|index| m.load(cx.buffers.grid, m.real(), m.add(m.mul(place, count), index))).collect()
+}
+
+/// What a trial's response may depend on, besides its own inputs and parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dependence {
+    /// On what earlier trials left behind.
+    pub on_history: bool,
+    /// On random numbers.
+    pub on_chance: bool,
+}
+
+/// Lowers one trial from an unknown state, simplifies it, and sees what it still reads.
+///
+/// Where the passes cannot rule a dependence out, it counts as one.
+pub fn dependence(
+    graph: &Graph,
+    options: &Options,
+    varied: &[ParameterTarget],
+    response: Response,
+) -> Result<Dependence, LowerError> {
+    let options = Options { streams: Streams::Fast, ..options.clone() };
+    let mut buffers = None;
+    let probe = build("one trial", graph, &options, varied, |cx, image| {
+        let zero = Value::from(0u32);
+        image.load(cx, |_| true);
+        cx.locate_streams(zero, zero);
+        cx.seed_streams();
+        cx.sweep_to(varied, &values_at(cx, varied.len(), zero));
+        trial(cx, zero, zero, || response.read(cx).store_to(&cx.m, cx.buffers.results, zero));
+        buffers = Some(cx.buffers);
+    })?;
+    let program = passes::simplify(&probe.program);
+    Ok(Dependence {
+        on_history: buffers.is_none_or(|buffers| reads(&program, buffers.state)),
+        on_chance: buffers.is_none_or(|buffers| reads(&program, buffers.keys)),
+    })
+}
+
+fn reads(program: &Program, buffer: Buffer) -> bool {
+    let mut found = false;
+    for stmt in &program.body {
+        stmt.walk(&mut |stmt| {
+            found |= matches!(stmt, Stmt::Let(_, Expr::Load(Memory::Buffer(read), _)) if *read == buffer);
+        });
+    }
+    found
+}

@@ -1,0 +1,131 @@
+//! Simulates the trials of an experiment, for the crate that fits models. It is not part of the stable interface.
+
+mod estimator;
+mod launcher;
+
+use std::sync::Arc;
+
+use psyforge_backends::DeviceBuffer;
+use psyforge_core::graph::ParameterTarget;
+use psyforge_lower::Streams;
+pub use psyforge_lower::kernels::{Coding, Dependence, Response};
+
+pub use estimator::{Choices, Estimator, Query};
+use launcher::Launcher;
+
+use crate::kernels::{Compiled, Purpose, download};
+use crate::state::State;
+use crate::trials::Trials;
+use crate::{Error, Flag, Inputs, Result, Rng, Simulator};
+
+/// What is done to a model, and what is recorded of it.
+#[derive(Clone, Debug)]
+pub struct Protocol {
+    /// The parameters that get a value in each row.
+    pub varied: Vec<ParameterTarget>,
+    /// What is recorded of each trial.
+    pub response: Response,
+    /// Whether learning is on.
+    pub learn: bool,
+}
+
+impl Protocol {
+    /// What a response may depend on.
+    pub fn dependence(&self, simulator: &Simulator) -> Result<Dependence> {
+        let (graph, options) =
+            (self.response.adapt(simulator.model.graph()), simulator.lowering(Streams::Fast));
+        Ok(psyforge_lower::kernels::dependence(&graph, &options, &self.varied, self.response)?)
+    }
+}
+
+/// Points at which to simulate an experiment, all with the same noise.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch<'a> {
+    /// How many there are.
+    pub points: usize,
+    /// The values of the varied parameters, by point and row.
+    pub values: &'a [f64],
+    /// Simulations of each row.
+    pub estimates: u32,
+    /// The seed of their noise.
+    pub seed: u64,
+}
+
+/// Rows of trials in sequences, each of which starts from the model's initial state.
+#[derive(Debug)]
+pub struct Experiment {
+    simulator: Arc<Simulator>,
+    protocol: Protocol,
+    kernel: Arc<Compiled>,
+    trials: Trials,
+    starts: Vec<usize>,
+    state: Vec<u8>,
+    step_limit: u32,
+}
+
+impl Experiment {
+    /// Compiles the kernel. `starts` holds the first row of each sequence.
+    pub fn new(
+        simulator: Arc<Simulator>,
+        protocol: Protocol,
+        inputs: &Inputs,
+        rows: usize,
+        starts: Vec<usize>,
+    ) -> Result<Experiment> {
+        let Simulator { model, options, .. } = &*simulator;
+        let lowering = simulator.lowering(match options.rng {
+            Some(Rng::Own) => return Err(Error::Argument("a fit needs rng `fast` or `exact`".into())),
+            Some(Rng::Exact) => Streams::Seeded,
+            Some(Rng::Fast) | None => Streams::Fast,
+        });
+        let graph = protocol.response.adapt(model.graph());
+        let mut trials = Trials::new(&graph, inputs, Some(rows), protocol.learn, options.real())?;
+        // The kernel reads a row of inputs for every row, even if all are the default.
+        trials.bytes = trials.bytes.repeat(rows / trials.rows as usize);
+        let purpose = Purpose::Responses { varied: protocol.varied.clone(), response: protocol.response };
+        let kernel = simulator.kernels.of_model(&graph, purpose, &lowering)?;
+        let step_limit = options.step_limit_within(kernel.highest_step_limit)?;
+        let state = State::initial(&graph, &lowering, Some(0))?.bytes;
+        Ok(Experiment { simulator, protocol, kernel, trials, starts, state, step_limit })
+    }
+
+    /// What the modeller should know about the inputs.
+    pub fn warnings(&self) -> &[String] {
+        &self.trials.warnings
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.trials.count as usize
+    }
+
+    /// Gives `sink` a point, a row and the responses of some of its estimates, until it has had all in order.
+    ///
+    /// It returns the first flag of each point, whose `trial` is a row. Such a point's responses mean nothing.
+    pub fn simulate(
+        &self,
+        batch: Batch,
+        mut sink: impl FnMut(usize, usize, &[f64]),
+    ) -> Result<Vec<Option<Flag>>> {
+        let (real, rows) = (self.simulator.options.real(), self.rows());
+        let mut launcher = Launcher::new(self, batch)?;
+        for points in launcher.groups() {
+            for estimates in launcher.rounds() {
+                launcher.simulate(points.clone(), estimates.clone())?;
+                let len = estimates.len() * self.protocol.response.width();
+                let responses = download(&launcher.buffers.results, real, 0, points.len() * rows * len)?;
+                for (place, responses) in responses.chunks(len).enumerate() {
+                    sink(points.start + place / rows, place % rows, responses);
+                }
+            }
+        }
+        Ok(launcher.flags)
+    }
+
+    /// Launches a kernel, which the simulator's watcher can interrupt.
+    fn launch(&self, kernel: &Compiled, items: usize, buffers: &[&DeviceBuffer]) -> Result<()> {
+        let mut watch = self.simulator.reporter(items as u64, |done| done);
+        kernel.executable.launch(u32::try_from(items).unwrap_or(u32::MAX), buffers, &mut watch)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! The shape of a sweep's results, and the units in which its work can be split.
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use psyforge_lower::kernels::BLOCK;
+use serde::{Deserialize, Serialize};
+
+use super::{Axis, Grid};
+use crate::{Error, Output, Result};
+
+/// The estimates of a reduced sweep are split until it has about this many units. Stored shards rely on it.
+const UNITS_WANTED: u64 = 4096;
+
+/// The shape of a sweep's results, which is known before it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outline {
+    #[serde(flatten)]
+    pub(super) grid: Grid,
+    pub(super) trials: usize,
+    pub(super) outputs: Vec<Output>,
+    pub(super) reduced: bool,
+    pub(super) seed: u64,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Outline {
+    /// The axes of the grid.
+    pub fn axes(&self) -> &[Axis] {
+        &self.grid.axes
+    }
+
+    /// The number of points in the grid.
+    pub fn points(&self) -> u64 {
+        self.grid.points
+    }
+
+    /// The value on each axis at a point. Points are numbered with the last axis fastest.
+    pub fn point(&self, index: u64) -> Vec<f64> {
+        self.axes().iter().zip(self.grid.positions(index)).map(|(axis, at)| axis.values[at]).collect()
+    }
+
+    /// The simulations at each point.
+    pub fn estimates(&self) -> u32 {
+        self.grid.estimates
+    }
+
+    /// Whether the results hold only the means of those.
+    pub fn is_reduced(&self) -> bool {
+        self.reduced
+    }
+
+    /// The trials in each simulation.
+    pub fn trials(&self) -> usize {
+        self.trials
+    }
+
+    /// The recorded ports, in order.
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    /// The numbers in one trial's results.
+    pub fn width(&self) -> usize {
+        self.outputs.last().map_or(0, |last| last.columns.end)
+    }
+
+    /// What is known beforehand that the modeller should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// How many *units* of work there are. One is a simulation or, if the sweep is reduced, a span of estimates.
+    #[doc(hidden)]
+    pub fn units(&self) -> u64 {
+        self.points() * self.units_per_point()
+    }
+
+    /// The estimates in a unit. A span is a power of two of blocks, so its sum is a node of its point's fixed tree.
+    pub(super) fn span(&self) -> u64 {
+        let blocks = u64::from(self.estimates().div_ceil(BLOCK));
+        let spans = (UNITS_WANTED / self.points()).max(1);
+        if self.reduced { blocks.div_ceil(spans).next_power_of_two() * u64::from(BLOCK) } else { 1 }
+    }
+
+    pub(super) fn units_per_point(&self) -> u64 {
+        u64::from(self.estimates()).div_ceil(self.span())
+    }
+
+    /// The simulations of some units, which are numbered by point and estimate.
+    pub(super) fn simulations_of(&self, units: &Range<u64>) -> Range<u64> {
+        let per_point = self.units_per_point();
+        let first =
+            |unit: u64| unit / per_point * u64::from(self.estimates()) + unit % per_point * self.span();
+        first(units.start)..first(units.end)
+    }
+}
+
+/// One of several nearly equal parts of a job, written `INDEX/COUNT`. Indices count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    index: u32,
+    count: u32,
+}
+
+impl Shard {
+    /// The job as its own only part.
+    pub const WHOLE: Shard = Shard { index: 0, count: 1 };
+
+    /// Part `index` of `count`.
+    pub fn new(index: u32, count: u32) -> Result<Shard> {
+        match index < count {
+            true => Ok(Shard { index, count }),
+            false => Err(Error::Argument(format!(
+                "there is no shard {index}/{count}: shards count from 0, and stay below their number"
+            ))),
+        }
+    }
+
+    /// Which part it is.
+    pub fn index(self) -> u32 {
+        self.index
+    }
+
+    /// How many parts there are.
+    pub fn count(self) -> u32 {
+        self.count
+    }
+
+    /// Its part of `0..len`.
+    pub fn of(self, len: u64) -> Range<u64> {
+        let cut = |index: u32| (u128::from(len) * u128::from(index) / u128::from(self.count)) as u64;
+        cut(self.index)..cut(self.index + 1)
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Shard> {
+        match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
+            Some((Ok(index), Ok(count))) => Shard::new(index, count),
+            _ => Err(Error::Argument(format!("`{text}` is not a shard such as 0/4"))),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
