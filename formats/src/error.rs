@@ -1,7 +1,10 @@
-//! What is wrong with a table, and where.
+//! What is wrong with a file, and where.
 
 use std::fmt;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+
+use psyforge_runtime::Error;
 
 /// A table that cannot be read. It names the file, row and column as far as they are known.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +54,23 @@ impl fmt::Display for TableError {
             place if place.is_empty() => f.write_str(&self.message),
             place => write!(f, "{place}: {}", self.message),
         }
+    }
+}
+
+impl From<TableError> for Error {
+    fn from(error: TableError) -> Error {
+        Error::Inputs(error.to_string())
+    }
+}
+
+/// Why a file could not be written. A place where none can be is the fault of the argument.
+pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+    match error.kind() {
+        kind @ (NotFound | NotADirectory | IsADirectory | PermissionDenied) => {
+            Error::Argument(format!("{}: cannot be written: {kind}", path.display()))
+        }
+        _ => Error::Write(format!("{}: cannot be written: {error}", path.display())),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The files that go into a simulation and come out of it.
+//! The files that go into a simulation or a fit, and those that come out.
 //!
 //! ```
 //! let inputs = psyforge_formats::inputs_from_csv("cue[0],cue[1],reward\n1,0,5\n0,1,2\n")?;
@@ -8,9 +8,17 @@
 //! ```
 
 mod error;
+pub mod figure;
 mod inputs;
+mod journal;
 mod results;
+mod table;
 
-pub use error::TableError;
-pub use inputs::{inputs_from_csv, inputs_from_json, read_inputs, write_inputs};
-pub use results::{Cell, CsvWriter};
+pub use error::{TableError, cannot_write};
+pub use inputs::{inputs_from_csv, inputs_from_json, read_inputs, read_inputs_for, write_inputs};
+pub use journal::{
+    Checkpoint, Compute, Header, Log, ShardWriter, Shards, decode_piece, encode_piece, resume_sweep,
+    write_sweep_shard,
+};
+pub use results::{Cell, ResultFormat, TableWriter, save_rows, save_run, save_sweep, save_table};
+pub use table::{Column, Condition, Level, Table};

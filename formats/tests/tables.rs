@@ -1,8 +1,9 @@
-//! Input tables as people save them, and the CSV that psyforge writes.
+//! Input tables as people save them.
 
 use std::{fs, io};
 
-use psyforge_formats::{Cell, CsvWriter, inputs_from_csv, inputs_from_json, read_inputs, write_inputs};
+use psyforge_core::{Model, Syntax};
+use psyforge_formats::{inputs_from_csv, inputs_from_json, read_inputs, read_inputs_for, write_inputs};
 use psyforge_runtime::Inputs;
 
 fn two_trials() -> Inputs {
@@ -19,6 +20,8 @@ fn ordinary_variants_of_a_csv_read_alike() {
         "\n\ncue[0],cue[1],my reward\n\n1,0,5\n  \n,,\n0.25,-3,0.002\n\n",
         " cue[0] , cue [ 1 ],\tmy reward\n1 , 0, 5\n 0.25,-3 ,0.002\n",
         "\"cue[0]\", \"cue[1]\",\"my reward\" \n\"1\", \"0\",5\n0.25,-3,0.002\n",
+        "Inputs, first try\n\ncue[0];cue[1];my reward;\n1;0;5;\n0,25;\u{2212}3;0,002;\n",
+        "cue[0]\tcue[1]\tmy reward\n1\t0\t5\n0.25\t-3\t0.002\n",
     ] {
         assert_eq!(inputs_from_csv(text), Ok(two_trials()), "{text:?}");
     }
@@ -37,7 +40,10 @@ fn csv_errors_name_row_column_and_text() {
         ("a,b\n1,\n", "row 2, column `b`: the cell is empty"),
         ("a\nnan\n", "row 2, column `a`: `nan` is not a finite number"),
         ("a\n1e999\n", "row 2, column `a`: `1e999` is not a finite number"),
-        ("a\n0,5\n", "row 2: `0,5` has 2 cells, but the header has 1"),
+        (
+            "a\n0,5\n",
+            "row 2: `0,5` has 2 cells, but the header has 1; a decimal comma needs quotes around it",
+        ),
         ("a,b,a\n", "row 1, column `a`: is given twice"),
         ("a[0],a[00]\n", "row 1, column `a[00]`: is given twice"),
         ("a[0],a\n", "row 1, column `a`: `a` has columns both with and without an index"),
@@ -46,7 +52,7 @@ fn csv_errors_name_row_column_and_text() {
             "row 1, column `a[2]`: there is no column `a[1]`; indices count from 0, without gaps",
         ),
         (",a\n0,1\n", "row 1: column 1 names no node"),
-        ("\n \n", "is empty; its first row must name nodes"),
+        ("\n \n", "is empty; its first row must name the columns"),
     ] {
         assert_eq!(inputs_from_csv(text).unwrap_err().to_string(), message);
     }
@@ -100,7 +106,7 @@ fn a_file_is_read_by_its_name_or_else_its_content() {
 
 #[test]
 fn written_inputs_read_back_exactly() {
-    let inputs = two_trials().with("a, \"b\"", [0.1 + 0.2, 5e-324]).with("c[3]", [f64::MAX, 1e21]);
+    let inputs = two_trials().with("a, \"b\"", [0.1 + 0.2, 5e-324]).with("=c[3]", [f64::MAX, 1e21]);
     let mut bytes = Vec::new();
     write_inputs(&inputs, &mut bytes).unwrap();
     assert_eq!(inputs_from_csv(str::from_utf8(&bytes).unwrap()), Ok(inputs));
@@ -113,19 +119,19 @@ fn inputs_that_are_no_table_are_not_written() {
 }
 
 #[test]
-fn results_have_the_shortest_digits_and_quoted_names() {
-    let mut bytes = Vec::new();
-    let mut csv = CsvWriter::new(&mut bytes, ["trial", "a,b.out[0]", "c"]).unwrap();
-    csv.row([Cell::Count(0), Cell::Number(0.1), Cell::Number(1e-300)]).unwrap();
-    csv.row([Cell::Count(1), Cell::Number(f64::NAN), Cell::Number(-2.0)]).unwrap();
-    drop(csv);
-    assert_eq!(str::from_utf8(&bytes).unwrap(), "trial,\"a,b.out[0]\",c\n0,0.1,1e-300\n1,NaN,-2.0\n");
-}
-
-#[test]
-fn a_failed_write_keeps_its_kind() {
-    let mut room = [0; 8];
-    let mut csv = CsvWriter::new(&mut room[..], ["trial"]).unwrap();
-    let error = (0..100_000).try_for_each(|trial| csv.row([Cell::Count(trial)])).unwrap_err();
-    assert_eq!(error.kind(), io::ErrorKind::WriteZero);
+fn a_model_lets_letter_case_and_further_columns_pass() {
+    let nodes = r#"{ type = "TransferMechanism", name = "cue", input_shapes = 2 }, { type = "TransferMechanism", name = "my reward" }"#;
+    let model = Model::parse(&format!("format = 1\nname = \"m\"\nnodes = [{nodes}]"), Syntax::Toml).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |text: &str| {
+        fs::write(&file, text).unwrap();
+        read_inputs_for(&model, &file).map_err(|error| error.to_string())
+    };
+    let (inputs, warnings) =
+        read("Exported,by,the,lab,today\n,CUE[0],Cue[1],note,My Reward\n0,1,0,a,5\n1,0.25,-3,b,0.002\n")
+            .unwrap();
+    let rows = |inputs: &Inputs| inputs.iter().map(|(_, rows)| rows.to_vec()).collect::<Vec<_>>();
+    assert_eq!(rows(&inputs), rows(&two_trials()));
+    assert_eq!(warnings, ["the column `note` is no input node, so it is left out"]);
+    assert!(read("cue[0],cue[1],my rewart\n1,0,5\n").unwrap_err().contains("did you mean"));
 }

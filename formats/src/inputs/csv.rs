@@ -1,41 +1,50 @@
-//! Inputs as CSV: a column `node`, or columns `node[0]`, `node[1]` and so on.
+//! Inputs as a table: a column `node`, or columns `node[0]`, `node[1]` and so on.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use csv::{ReaderBuilder, StringRecord};
 use indexmap::IndexMap;
+use psyforge_core::Model;
+use psyforge_core::graph::{Graph, InputPort, MechanismId};
 use psyforge_runtime::Inputs;
 
-use super::without_bom;
 use crate::error::quote;
-use crate::{Cell, CsvWriter, TableError};
+use crate::results::CsvWriter;
+use crate::table::{fold, is_numeral, parse_with};
+use crate::{Cell, Column, Table, TableError};
 
-/// Reads a table whose first row names the columns, in any order. Empty rows are skipped.
+/// Reads a table whose columns, in any order, are all nodes.
 pub fn inputs_from_csv(text: &str) -> Result<Inputs, TableError> {
-    let text = without_bom(text);
-    let mut records = ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes())
-        .into_records()
-        .filter(|record| !record.as_ref().is_ok_and(|record| cells(record).all(str::is_empty)))
-        .map(|record| record.map_err(|error| TableError::new(error.to_string())));
+    let table = parse_with(text, &|name| !name.is_empty() && !is_numeral(name))?;
+    if let Some(position) = table.columns().position(|column| split_index(column.name()).0.is_empty()) {
+        return Err(table.header_error(format!("column {} names no node", position + 1)));
+    }
+    gather(&table, table.columns().map(|column| (split_index(column.name()).0.to_owned(), column)))
+}
 
-    let header =
-        records.next().ok_or_else(|| TableError::new("is empty; its first row must name nodes"))??;
-    let names: Vec<&str> = cells(&header).collect();
-    let nodes = columns_by_node(&names).map_err(|error| error.in_row(line_of(&header, text)))?;
-
-    let mut tables = vec![Vec::new(); nodes.len()];
-    for record in records {
-        let record = record?;
-        let numbers = numbers(&record, &names).map_err(|error| error.in_row(line_of(&record, text)))?;
-        for (table, columns) in tables.iter_mut().zip(nodes.values()) {
-            table.push(columns.iter().map(|&column| numbers[column]).collect::<Vec<_>>());
+pub(super) fn inputs_for(model: &Model, text: &str) -> Result<(Inputs, Vec<String>), TableError> {
+    let graph = model.graph();
+    let node_of = |name: &str| find_node(graph, split_index(name).0);
+    let table = parse_with(text, &|name| !is_numeral(name) && node_of(name).is_some())?;
+    let columns: Vec<_> = table.columns().map(|column| (node_of(column.name()), column)).collect();
+    let is_fed = |&node: &MechanismId| {
+        let takes_input = graph[node].input_ports.iter().any(InputPort::has_own_input);
+        !takes_input || columns.iter().any(|(fed, _)| *fed == Some(node))
+    };
+    let unknown = columns.iter().filter(|(node, column)| node.is_none() && !column.name().is_empty());
+    let unknown: Vec<&str> = unknown.map(|(_, column)| column.name()).collect();
+    // While a node lacks its inputs, a column that is no node may be that one, misspelt.
+    if !graph.top().inputs.iter().all(is_fed) {
+        if let Some(error) = unknown.iter().find_map(|name| graph.find_input(split_index(name).0).err()) {
+            return Err(table.header_error(error.to_string()));
+        } else if let Some(position) = columns.iter().position(|(node, _)| node.is_none()) {
+            return Err(table.header_error(format!("column {} names no node", position + 1)));
         }
     }
-    Ok(nodes.keys().zip(tables).fold(Inputs::new(), |inputs, (&node, rows)| inputs.with(node, rows)))
+    let warnings =
+        unknown.iter().map(|name| format!("the column {} is no input node, so it is left out", quote(name)));
+    let known = columns.iter().filter_map(|&(node, column)| Some((graph.path_of(node?).to_string(), column)));
+    Ok((gather(&table, known)?, warnings.collect()))
 }
 
 /// Writes inputs as CSV. Every node needs as many rows as the others, all of one length.
@@ -53,27 +62,23 @@ pub fn write_inputs(inputs: &Inputs, writer: impl Write) -> io::Result<()> {
             _ => header.extend((0..width).map(|index| format!("{node}[{index}]"))),
         }
     }
-    let mut csv = CsvWriter::new(writer, header)?;
+    let mut csv = CsvWriter::new(writer, b',', &header);
     for trial in 0..trials {
         csv.row(inputs.iter().flat_map(|(_, rows)| &rows[trial]).copied().map(Cell::Number))?;
     }
     csv.flush()
 }
 
-/// The cells without the spaces around them.
-fn cells(record: &StringRecord) -> impl Iterator<Item = &str> {
-    record.iter().map(|raw| {
-        // The parser takes a quote that follows a space for part of the text.
-        let unquoted = raw.trim().strip_prefix('"').and_then(|cell| cell.strip_suffix('"'));
-        unquoted.filter(|_| raw.starts_with(char::is_whitespace)).unwrap_or(raw).trim()
+/// The input node of this name or, if there is none, the only one of this name in another letter case.
+fn find_node(graph: &Graph, name: &str) -> Option<MechanismId> {
+    let name = Some(name).filter(|name| !name.is_empty())?;
+    graph.find_input(name).ok().or_else(|| {
+        let mut alike = graph.top().inputs.iter().copied().filter(|&node| {
+            let path = graph.path_of(node);
+            [path.name(), &path.to_string()].iter().any(|own| fold(own) == fold(name))
+        });
+        alike.next().filter(|_| alike.next().is_none())
     })
-}
-
-/// The parser places a record where the last one ended, before any empty lines.
-fn line_of(record: &StringRecord, text: &str) -> usize {
-    let start = record.position().map_or(0, |position| position.byte() as usize);
-    let before = &text[..text.len() - text[start..].trim_start_matches(['\r', '\n']).len()];
-    1 + before.matches(['\r', '\n']).count() - before.matches("\r\n").count()
 }
 
 fn split_index(name: &str) -> (&str, Option<usize>) {
@@ -84,49 +89,36 @@ fn split_index(name: &str) -> (&str, Option<usize>) {
     }
 }
 
-/// The positions of each node's columns, in the order of their indices.
-fn columns_by_node<'h>(names: &[&'h str]) -> Result<IndexMap<&'h str, Vec<usize>>, TableError> {
-    let mut nodes: IndexMap<&str, BTreeMap<Option<usize>, usize>> = IndexMap::new();
-    for (column, &name) in names.iter().enumerate() {
-        let (node, index) = split_index(name);
-        if node.is_empty() {
-            return Err(TableError::new(format!("column {} names no node", column + 1)));
-        }
-        let columns = nodes.entry(node).or_default();
-        if columns.insert(index, column).is_some() {
-            return Err(TableError::new("is given twice").in_column(name));
-        }
-        if columns.len() > 1 && columns.contains_key(&None) {
-            let message = format!("{} has columns both with and without an index", quote(node));
-            return Err(TableError::new(message).in_column(name));
+/// Reads each node's columns, in the order of their indices.
+fn gather<'t>(
+    table: &Table,
+    columns: impl Iterator<Item = (String, Column<'t>)>,
+) -> Result<Inputs, TableError> {
+    let refuse = |column: Column, message: String| Err(table.header_error(message).in_column(column.name()));
+    let mut nodes: IndexMap<String, BTreeMap<Option<usize>, Column>> = IndexMap::new();
+    for (node, column) in columns {
+        let units = nodes.entry(node.clone()).or_default();
+        if units.insert(split_index(column.name()).1, column).is_some() {
+            return refuse(column, "is given twice".into());
+        } else if units.len() > 1 && units.contains_key(&None) {
+            return refuse(column, format!("{} has columns both with and without an index", quote(&node)));
         }
     }
-    for (node, columns) in &nodes {
-        for (expected, (index, &column)) in columns.iter().enumerate() {
-            if index.is_some_and(|index| index != expected) {
-                let missing = quote(&format!("{node}[{expected}]"));
-                let message = format!("there is no column {missing}; indices count from 0, without gaps");
-                return Err(TableError::new(message).in_column(names[column]));
-            }
+    let mut inputs = Inputs::new();
+    for (node, units) in nodes {
+        let gap = units
+            .iter()
+            .enumerate()
+            .find(|(expected, (index, _))| index.is_some_and(|index| index != *expected));
+        if let Some((expected, (_, &column))) = gap {
+            let missing = quote(&format!("{node}[{expected}]"));
+            return refuse(
+                column,
+                format!("there is no column {missing}; indices count from 0, without gaps"),
+            );
         }
+        let row = |row| units.values().map(|column| column.number(row)).collect::<Result<Vec<f64>, _>>();
+        inputs = inputs.with(node, (0..table.rows()).map(row).collect::<Result<Vec<_>, _>>()?);
     }
-    Ok(nodes.into_iter().map(|(node, columns)| (node, columns.into_values().collect())).collect())
-}
-
-fn numbers(record: &StringRecord, names: &[&str]) -> Result<Vec<f64>, TableError> {
-    if record.len() != names.len() {
-        let row = quote(&cells(record).collect::<Vec<_>>().join(","));
-        let (found, expected) = (record.len(), names.len());
-        return Err(TableError::new(format!("{row} has {found} cells, but the header has {expected}")));
-    }
-    let number = |cell: &str| match cell.parse::<f64>() {
-        Ok(number) if number.is_finite() => Ok(number),
-        Ok(_) => Err(format!("{} is not a finite number", quote(cell))),
-        Err(_) if cell.is_empty() => Err("the cell is empty".into()),
-        Err(_) => Err(format!("{} is not a number", quote(cell))),
-    };
-    cells(record)
-        .zip(names)
-        .map(|(cell, name)| number(cell).map_err(|message| TableError::new(message).in_column(name)))
-        .collect()
+    Ok(inputs)
 }

@@ -7,9 +7,9 @@ use psyforge_runtime::Inputs;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::without_bom;
 use crate::TableError;
 use crate::error::quote;
+use crate::table::without_bom;
 
 /// Reads an object with a list of rows for each node.
 ///
