@@ -41,11 +41,20 @@
 //! # }
 //! ```
 //!
+//! A [`Problem`] ties a model to a table of trials, and a [`Fitter`] maximises their [`Likelihood`].
+//!
 //! [`Options`] choose the device and the precision. [`models`] holds published models to start from.
 
 pub use ndarray;
 pub use psyforge_core::{Choice, FORMAT, Model, ModelError, Numbers, Path, Syntax, library, limits};
-pub use psyforge_formats::{TableError, read_inputs};
+pub use psyforge_fit::{
+    Estimate, Fit, FitProgress, Fitter, Free, Group, Hooks, Likelihood, Method, Observation, Problem,
+    Profile, TimeUnit, Trials,
+};
+pub use psyforge_formats::{
+    Checkpoint, Level, Shards, Table, TableError, figure, read_inputs, read_inputs_for, save_run, save_sweep,
+    write_sweep_shard,
+};
 pub use psyforge_models as models;
 pub use psyforge_runtime::*;
 
@@ -65,3 +74,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/own-components.md")]
 struct OwnComponents;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/fitting.md")]
+struct Fitting;

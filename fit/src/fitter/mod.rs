@@ -1,0 +1,214 @@
+//! Finds the maximum of a likelihood, and says how sure it is.
+
+mod memory;
+mod optimizers;
+mod profile;
+mod session;
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
+
+use psyforge_formats::{Checkpoint, Header, ShardWriter, Shards};
+use psyforge_runtime::{Error, Origin, Result, Shard, digest};
+use serde::{Deserialize, Serialize};
+
+use memory::Memory;
+pub use optimizers::Method;
+pub use profile::Profile;
+use session::Session;
+
+use crate::{Fit, Likelihood, Problem, Request, Score, refuse};
+
+const JOB: &str = "fit";
+
+/// How far a fit has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct FitProgress<'a> {
+    /// What it is doing, such as `refining` or `bootstrap 3/100`.
+    pub stage: &'a str,
+    /// The likelihoods so far.
+    pub evaluations: usize,
+    /// The best of the latest search.
+    pub log_likelihood: f64,
+}
+
+/// What a caller does while a fit runs.
+#[derive(Default)]
+pub struct Hooks<'a> {
+    watcher: Option<&'a mut dyn FnMut(FitProgress) -> Result<()>>,
+    scorer: Option<&'a mut Scorer<'a>>,
+}
+
+type Scorer<'a> = dyn FnMut(&Request) -> Result<Vec<Score>> + 'a;
+
+impl<'a> Hooks<'a> {
+    /// Has `watcher` told after each launch. Its error ends the fit.
+    pub fn watch(watcher: &'a mut dyn FnMut(FitProgress) -> Result<()>) -> Hooks<'a> {
+        Hooks { watcher: Some(watcher), scorer: None }
+    }
+
+    /// Has requests scored elsewhere. It is not part of the stable interface.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn scored_by(self, scorer: &'a mut Scorer<'a>) -> Hooks<'a> {
+        Hooks { scorer: Some(scorer), ..self }
+    }
+}
+
+/// How likelihoods are maximised. Threads can share one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fitter {
+    method: Method,
+    start: Vec<(String, f64)>,
+    population: Option<usize>,
+    tolerance: Option<f64>,
+    max_evaluations: Option<usize>,
+    bootstrap: u32,
+    recover: u32,
+    #[serde(skip)]
+    memory: Option<Arc<Mutex<Memory>>>,
+}
+
+/// All that decides some fits.
+#[derive(Serialize)]
+struct Identity<'a> {
+    origin: &'a Origin,
+    problem: &'a Problem,
+    data: String,
+    fitter: Option<&'a Fitter>,
+}
+
+impl Fitter {
+    /// CMA-ES, from the best of a survey of the whole box.
+    pub fn new() -> Fitter {
+        Fitter::default()
+    }
+
+    /// The optimiser.
+    #[must_use]
+    pub fn method(self, method: Method) -> Fitter {
+        Fitter { method, ..self }
+    }
+
+    /// Where a free parameter starts, by its name or its path.
+    #[must_use]
+    pub fn start(mut self, name: impl Into<String>, value: f64) -> Fitter {
+        self.start.push((name.into(), value));
+        self
+    }
+
+    /// The points in one generation, and so in one launch. A larger one is less easily trapped, and suits a GPU.
+    #[must_use]
+    pub fn population(self, population: usize) -> Fitter {
+        Fitter { population: Some(population), ..self }
+    }
+
+    /// A search has converged when three quarters of its latest log-likelihoods lie this close to their best.
+    ///
+    /// By default that is half the Monte Carlo error, and at most 2; without such an error, 1e-5.
+    #[must_use]
+    pub fn tolerance(self, tolerance: f64) -> Fitter {
+        Fitter { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Gives up after about this many likelihoods. By default 1,000 for each free parameter.
+    #[must_use]
+    pub fn max_evaluations(self, evaluations: usize) -> Fitter {
+        Fitter { max_evaluations: Some(evaluations), ..self }
+    }
+
+    /// Refits this many resamplings of the trials, for intervals.
+    #[must_use]
+    pub fn bootstrap(self, bootstrap: u32) -> Fitter {
+        Fitter { bootstrap, ..self }
+    }
+
+    /// Simulates this many data sets at the estimates and fits each afresh, to see how well they are recovered.
+    #[must_use]
+    pub fn recover(self, recover: u32) -> Fitter {
+        Fitter { recover, ..self }
+    }
+
+    /// Keeps every likelihood in a checkpoint, and takes from it those that an earlier attempt at these fits left.
+    ///
+    /// The search is then replayed, so it ends as it would have. Other options, such as a bootstrap, may be added.
+    pub fn checkpoint(
+        self,
+        checkpoint: Checkpoint,
+        likelihoods: &[Likelihood],
+        shard: Shard,
+    ) -> Result<Fitter> {
+        let memory = Memory::resume(checkpoint, &header(likelihoods, shard, None)?)?;
+        Ok(Fitter { memory: Some(Arc::new(Mutex::new(memory))), ..self })
+    }
+
+    /// The maximum of a likelihood.
+    ///
+    /// It is an error if the likelihood is 0 even there, unless that is one group's, whose [`Fit::failure`] then says so.
+    pub fn fit(&self, likelihood: &Likelihood) -> Result<Fit> {
+        self.fit_with(likelihood, Hooks::default())
+    }
+
+    /// The same, with hooks.
+    pub fn fit_with(&self, likelihood: &Likelihood, hooks: Hooks) -> Result<Fit> {
+        match Session::new(self, likelihood, hooks)?.fit()? {
+            Fit { failure: Some(failure), group: None, .. } => Err(Error::NoFit(failure)),
+            fit => Ok(fit),
+        }
+    }
+
+    /// For each free parameter, the best log-likelihood at values around its estimate.
+    pub fn profile(&self, likelihood: &Likelihood, fit: &Fit, hooks: Hooks) -> Result<Vec<Profile>> {
+        Session::new(self, likelihood, hooks)?.profiles(fit)
+    }
+
+    /// Writes the fits of one shard of these likelihoods, for [`Fit::merge`].
+    pub fn write_shard<E: From<Error> + From<io::Error>>(
+        &self,
+        (likelihoods, shard): (&[Likelihood], Shard),
+        fits: &[Fit],
+        destination: &mut dyn Write,
+    ) -> std::result::Result<(), E> {
+        let mut writer = ShardWriter::new(destination, &header(likelihoods, shard, Some(self))?)?;
+        fits.iter().try_for_each(|fit| writer.append(fit, &[], 1))?;
+        Ok(writer.finish()?)
+    }
+
+    fn check(&self) -> Result<()> {
+        match *self {
+            Fitter { population: Some(_), method: Method::NelderMead, .. } => {
+                refuse("nelder-mead has no population")
+            }
+            Fitter { population: Some(population), .. } if !(5..=100_000).contains(&population) => {
+                refuse(format!("a population has from 5 to 100000 points, not {population}"))
+            }
+            Fitter { tolerance: Some(tolerance), .. } if !(tolerance > 0.0 && tolerance.is_finite()) => {
+                refuse(format!("the tolerance must be more than 0, not {tolerance}"))
+            }
+            Fitter { max_evaluations: Some(0), .. } => refuse("a fit needs at least 1 evaluation"),
+            Fitter { bootstrap: 1, .. } => refuse("a bootstrap needs at least 2 resamplings"),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&Fitter>) -> Result<Header> {
+    let Some(first) = likelihoods.first() else { return refuse("there is nothing to fit") };
+    let data = digest(likelihoods.iter().map(Likelihood::digest_of_data).collect::<String>().as_bytes());
+    Header::new(JOB, shard, &Identity { origin: first.origin(), problem: &first.problem, data, fitter })
+}
+
+impl Fit {
+    /// The fits of all shards, in the order of their groups.
+    pub fn merge(shards: &Shards) -> Result<Vec<Fit>> {
+        shards.identity::<serde::de::IgnoredAny>(JOB)?;
+        let mut fits = Vec::new();
+        shards.replay(|fit, _| {
+            fits.push(fit);
+            Result::Ok(())
+        })?;
+        Ok(fits)
+    }
+}

@@ -1,0 +1,294 @@
+//! The stages of one fit. Optimisers see the box of the bounds as the unit cube.
+
+use std::sync::PoisonError;
+
+use fcmaes_core::Rng;
+use psyforge_runtime::{Error, Result, digest};
+
+use super::optimizers::{Descent, Minimum};
+use super::{FitProgress, Fitter, Hooks};
+use crate::likelihood::Sample;
+use crate::{Fit, Likelihood, Request, Score, derive_seed, moments, refuse};
+
+/// Points of the survey, for each free parameter.
+const SURVEY_POINTS: usize = 12;
+/// A search first scouts with this many times fewer estimates, if that leaves so many.
+const SCOUTING: (u32, u32) = (8, 100);
+/// How far a search looks at first around a point that is known to be good.
+pub(super) const NEARBY: f64 = 0.02;
+/// The tolerance of a scout, and by default that of an exact density.
+const TOLERANCES: (f64, f64) = (5.0, 1e-5);
+/// Likelihoods with other noise, whose spread is the Monte Carlo error.
+const REPLICATES: u32 = 12;
+/// What an impossible trial costs a search, so that it can find its way to where there are none. While scouting,
+/// few estimates leave many trials unreached by chance, so one costs no more than a very unlikely one.
+const IMPOSSIBLE: (f64, f64) = (1e4, 15.0);
+/// The cost of a flagged point.
+const FLAGGED: f64 = 1e15;
+
+pub(super) struct Session<'a, 'h> {
+    fitter: &'a Fitter,
+    pub likelihood: &'a Likelihood,
+    hooks: Hooks<'h>,
+    /// Tells this likelihood's requests from those of other groups.
+    data: String,
+    pub stage: String,
+    tolerance: f64,
+    evaluations: usize,
+    best: f64,
+}
+
+impl<'a, 'h> Session<'a, 'h> {
+    pub(super) fn new(fitter: &'a Fitter, likelihood: &'a Likelihood, hooks: Hooks<'h>) -> Result<Self> {
+        fitter.check()?;
+        if likelihood.free().is_empty() && fitter.bootstrap + fitter.recover > 0 {
+            return refuse("a bootstrap or a recovery needs a free parameter");
+        }
+        let data = if fitter.memory.is_some() { likelihood.digest_of_data() } else { String::new() };
+        Ok(Session {
+            fitter,
+            likelihood,
+            hooks,
+            data,
+            stage: String::new(),
+            tolerance: fitter.tolerance.unwrap_or(TOLERANCES.1),
+            evaluations: 0,
+            best: f64::NEG_INFINITY,
+        })
+    }
+
+    pub(super) fn fit(mut self) -> Result<Fit> {
+        let (likelihood, observed) = (self.likelihood, self.likelihood.request(&[]));
+        let best = self.search(&observed, "")?;
+        let point = self.to_point(&best.point);
+        let mut fit = Fit::new(likelihood, self.fitter.method, &point, best.converged, self.evaluations);
+        match self.score(&likelihood.request(std::slice::from_ref(&point)))?[..] {
+            [[log_likelihood, 0.0]] => fit.set_log_likelihood(log_likelihood),
+            _ => return Ok(fit.failed(likelihood.explain(&point)?.unwrap_or_default())),
+        }
+        fit.warnings.extend(likelihood.doubts(&point)?);
+        self.stage = "measuring the error".into();
+        let (error, lost) = self.error_at(&observed, &point)?;
+        fit.log_likelihood_error = error;
+        fit.warnings.extend((lost > 0).then(|| {
+            format!("with other noise the likelihood was 0 in {lost} of {REPLICATES} tries; allow for lapses, or take more estimates")
+        }));
+
+        let (resamplings, recoveries, mut unconverged) = (self.fitter.bootstrap, self.fitter.recover, 0);
+        // Each refit has other noise, so that its spread takes in the Monte Carlo error too.
+        for index in 0..resamplings {
+            self.stage = format!("bootstrap {}/{resamplings}", index + 1);
+            let request = Request { sample: Sample::Resampled(index), noise: index + 1, ..observed.clone() };
+            let radii = best.radii.iter().map(|radius| radius.max(NEARBY)).collect();
+            let refit =
+                self.descend(&request, self.descent(&request, best.point.clone(), Some(radii)), |free| {
+                    free.to_vec()
+                })?;
+            fit.parameters
+                .iter_mut()
+                .zip(self.to_point(&refit.point))
+                .for_each(|(estimate, value)| estimate.bootstrap.push(value));
+            unconverged += u32::from(!refit.converged);
+        }
+        for index in 0..recoveries {
+            let request = Request {
+                sample: Sample::Simulated(index, point.clone()),
+                noise: index + 1,
+                ..observed.clone()
+            };
+            let refit = self.search(&request, &format!("recovery {}/{recoveries}, ", index + 1))?;
+            fit.parameters
+                .iter_mut()
+                .zip(self.to_point(&refit.point))
+                .for_each(|(estimate, value)| estimate.recovered.push(value));
+            unconverged += u32::from(!refit.converged);
+        }
+        fit.warnings.extend(
+            (unconverged > 0)
+                .then(|| format!("{unconverged} of {} refits did not converge", resamplings + recoveries)),
+        );
+        Ok(fit)
+    }
+
+    /// Surveys the box, scouts from the best of that with few estimates, and refines with all.
+    fn search(&mut self, request: &Request, prefix: &str) -> Result<Minimum> {
+        let few = Some(request.estimates / SCOUTING.0).filter(|few| *few >= SCOUTING.1);
+        let scouting = Request { estimates: few.unwrap_or(request.estimates), ..request.clone() };
+        let budget = self.evaluations.saturating_add(self.budget());
+        self.stage = format!("{prefix}surveying");
+        let (mut start, mut radii) = (self.survey(&scouting)?, None);
+        if self.likelihood.is_noisy() && !start.is_empty() {
+            self.stage = format!("{prefix}scouting");
+            let most_evaluations = budget.saturating_sub(self.evaluations) / 2;
+            let descent =
+                Descent { tolerance: TOLERANCES.0, most_evaluations, ..self.descent(request, start, None) };
+            let scout = self.descend(&scouting, descent, |free| free.to_vec())?;
+            (start, radii) = (
+                scout.point,
+                Some(scout.radii.iter().map(|radius| (2.0 * radius).max(NEARBY / 10.0)).collect()),
+            );
+            let (error, _) = self.error_at(request, &self.to_point(&start))?;
+            self.tolerate(error);
+        }
+        self.stage = format!("{prefix}refining");
+        let descent = Descent {
+            most_evaluations: budget.saturating_sub(self.evaluations),
+            ..self.descent(request, start, radii)
+        };
+        self.descend(request, descent, |free| free.to_vec())
+    }
+
+    /// The best of a Latin hypercube over the parameters that have no start.
+    fn survey(&mut self, request: &Request) -> Result<Vec<f64>> {
+        let starts = self.starts()?;
+        let count =
+            (SURVEY_POINTS * starts.iter().filter(|start| start.is_none()).count()).min(self.budget() / 4);
+        let mut rng = Rng::new(derive_seed(self.likelihood.seed(), "survey", request.noise));
+        let mut points =
+            vec![starts.iter().map(|start| start.unwrap_or(0.5)).collect::<Vec<f64>>(); count + 1];
+        if count == 0 {
+            return Ok(points.remove(0));
+        }
+        for axis in (0..starts.len()).filter(|&axis| starts[axis].is_none()) {
+            let mut strata: Vec<usize> = (0..count).collect();
+            for point in &mut points[1..] {
+                let stratum = strata.swap_remove(rng.int_below(strata.len() as i64) as usize);
+                point[axis] = (stratum as f64 + 0.5) / count as f64;
+            }
+        }
+        let costs = self.costs(request, &points)?;
+        let best = (0..points.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b]));
+        Ok(points.swap_remove(best.unwrap_or(0)))
+    }
+
+    fn starts(&self) -> Result<Vec<Option<f64>>> {
+        let free = self.likelihood.free();
+        let mut starts = vec![None; free.len()];
+        for (name, value) in &self.fitter.start {
+            let named =
+                (0..free.len()).filter(|&index| [&free[index].name, &free[index].path].contains(&name));
+            let named: Vec<usize> = named.collect();
+            let Some((low, high)) = named.first().map(|&index| free[index].bounds) else {
+                return refuse(format!("`{name}` has a start, but is not free under that name"));
+            };
+            if !(low..=high).contains(value) {
+                return refuse(format!(
+                    "`{name}` cannot start at {value}, outside its bounds {low} and {high}"
+                ));
+            }
+            named.into_iter().for_each(|index| starts[index] = Some((value - low) / (high - low)));
+        }
+        Ok(starts)
+    }
+
+    /// The Monte Carlo error at a point, and how many of the replicates had no likelihood to count towards it.
+    fn error_at(&mut self, request: &Request, point: &[f64]) -> Result<(f64, usize)> {
+        if !self.likelihood.is_noisy() {
+            return Ok((0.0, 0));
+        }
+        let mut replicates = Vec::new();
+        for noise in 1..=REPLICATES {
+            let scores = self.score(&Request { noise, points: vec![point.to_vec()], ..request.clone() })?;
+            replicates.extend(scores.iter().filter(|[_, impossible]| *impossible == 0.0).map(|[sum, _]| sum));
+        }
+        let error = if replicates.len() > 1 { moments(&replicates).1 } else { f64::NAN };
+        Ok((error, REPLICATES as usize - replicates.len()))
+    }
+
+    /// Differences well within the Monte Carlo error are not worth a search.
+    pub(super) fn tolerate(&mut self, error: f64) {
+        let default = if error == 0.0 {
+            TOLERANCES.1
+        } else if error.is_nan() {
+            1.0
+        } else {
+            (error / 2.0).min(2.0)
+        };
+        self.tolerance = self.fitter.tolerance.unwrap_or(default);
+    }
+
+    fn budget(&self) -> usize {
+        self.fitter.max_evaluations.unwrap_or(1000 * self.likelihood.free().len())
+    }
+
+    pub(super) fn descent(&self, request: &Request, start: Vec<f64>, radii: Option<Vec<f64>>) -> Descent {
+        let Fitter { method, population, .. } = *self.fitter;
+        let seed = derive_seed(
+            self.likelihood.seed(),
+            if radii.is_some() { "nearby" } else { "afar" },
+            request.noise,
+        );
+        Descent {
+            method,
+            start,
+            radii,
+            population,
+            tolerance: self.tolerance,
+            most_evaluations: self.budget(),
+            seed,
+        }
+    }
+
+    /// `complete` makes a point of the cube from the coordinates that the descent varies.
+    pub(super) fn descend(
+        &mut self,
+        request: &Request,
+        descent: Descent,
+        complete: impl Fn(&[f64]) -> Vec<f64>,
+    ) -> Result<Minimum> {
+        self.best = f64::NEG_INFINITY;
+        descent.run(&mut |points| {
+            self.costs(request, &points.iter().map(|point| complete(point)).collect::<Vec<_>>())
+        })
+    }
+
+    pub(super) fn costs(&mut self, request: &Request, points: &[Vec<f64>]) -> Result<Vec<f64>> {
+        let penalty =
+            if request.estimates == self.likelihood.estimates() { IMPOSSIBLE.0 } else { IMPOSSIBLE.1 };
+        let points = points.iter().map(|point| self.to_point(point)).collect();
+        let scores = self.score(&Request { points, ..request.clone() })?;
+        // The least of a NaN and a number is the number.
+        Ok(scores.into_iter().map(|[sum, impossible]| (penalty * impossible - sum).min(FLAGGED)).collect())
+    }
+
+    pub(super) fn to_point(&self, unit: &[f64]) -> Vec<f64> {
+        let scale = |(x, (low, high)): (&f64, (f64, f64))| (low + x * (high - low)).clamp(low, high);
+        unit.iter().zip(self.likelihood.free().iter().map(|free| free.bounds)).map(scale).collect()
+    }
+
+    fn score(&mut self, request: &Request) -> Result<Vec<Score>> {
+        let scores = self.recall_or_compute(request)?;
+        if scores.len() != request.points.len() {
+            return Err(Error::Internal(format!(
+                "{} points got {} scores",
+                request.points.len(),
+                scores.len()
+            )));
+        }
+        self.evaluations += scores.len();
+        let possible = scores.iter().filter(|[_, impossible]| *impossible == 0.0);
+        self.best = possible.map(|[sum, _]| *sum).fold(self.best, f64::max);
+        if let Some(watcher) = &mut self.hooks.watcher {
+            watcher(FitProgress {
+                stage: &self.stage,
+                evaluations: self.evaluations,
+                log_likelihood: self.best,
+            })?;
+        }
+        Ok(scores)
+    }
+
+    fn recall_or_compute(&mut self, request: &Request) -> Result<Vec<Score>> {
+        let mut compute = || match &mut self.hooks.scorer {
+            Some(scorer) => scorer(request),
+            None => self.likelihood.score(request),
+        };
+        let Some(memory) = &self.fitter.memory else { return compute() };
+        let memory = || memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let name =
+            serde_json::to_vec(&(&self.data, request)).map_err(|error| Error::Internal(error.to_string()))?;
+        let (name, recalled) = (digest(&name), memory().recall(&digest(&name)));
+        recalled
+            .map_or_else(|| compute().and_then(|scores| memory().keep(&name, &scores).map(|()| scores)), Ok)
+    }
+}
