@@ -6,6 +6,7 @@ mod failure;
 mod interrupt;
 mod messages;
 mod output;
+mod picture;
 mod setup;
 mod values;
 

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use psyforge_core::Model;
-use psyforge_runtime::{Progress, Simulator};
+use psyforge_fit::{FitProgress, Hooks};
+use psyforge_runtime::{Error, Progress, Simulator};
 
 use crate::interrupt;
 
@@ -23,6 +24,10 @@ pub(crate) fn say(message: impl Display) {
 
 pub(crate) fn warn(message: impl Display) {
     say(format_args!("warning: {message}"));
+}
+
+pub(crate) fn picked_seed(seed: u64) {
+    say(format_args!("picked a seed; repeat this with --seed {seed}"));
 }
 
 /// `1 trial`, `2,000 trials`.
@@ -78,9 +83,7 @@ impl Drop for Bar {
 }
 
 fn show(bar: &ProgressBar, Progress { done, total, search, .. }: Progress) {
-    if bar.is_hidden() && bar.elapsed() >= PATIENCE {
-        bar.set_draw_target(ProgressDrawTarget::stderr());
-    }
+    reveal_if_due(bar);
     bar.update(|state| {
         state.set_len(total);
         state.set_pos(done);
@@ -88,4 +91,27 @@ fn show(bar: &ProgressBar, Progress { done, total, search, .. }: Progress) {
     if let Some((done, total)) = search {
         bar.set_message(format!(", search {}/{}", HumanCount(done), HumanCount(total)));
     }
+}
+
+fn reveal_if_due(bar: &ProgressBar) {
+    if bar.is_hidden() && bar.elapsed() >= PATIENCE {
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+}
+
+/// Lets Ctrl-C stop a simulator's launches, for a job that tells of its progress in another way.
+pub(crate) fn allow_interruption(simulator: &mut Simulator) {
+    simulator.watch(|_| interrupt::check().map_or(ControlFlow::Break(()), ControlFlow::Continue));
+}
+
+/// Does a fit, whose length is not known, with a line that says how far it has come.
+pub(crate) fn following<T>(whose: &str, fit: impl FnOnce(Hooks) -> T) -> T {
+    let line = Bar(ProgressBar::hidden().with_style(ProgressStyle::default_spinner()));
+    fit(Hooks::watch(&mut |FitProgress { stage, evaluations, log_likelihood, .. }| {
+        reveal_if_due(&line.0);
+        line.0
+            .set_message(format!("{whose}{stage}: {evaluations} likelihoods, the best {log_likelihood:.2}"));
+        line.0.tick();
+        interrupt::check().map_err(|_| Error::Interrupted)
+    }))
 }

@@ -1,13 +1,17 @@
 //! Turns arguments into a model, options and a sweep, and refuses those that would have no effect.
 
+use std::path::PathBuf;
+
 use psyforge_core::{Domain, Model};
-use psyforge_formats::read_inputs;
+use psyforge_fit::{Fitter, Problem};
+use psyforge_formats::{Checkpoint, read_inputs_for};
 use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Rng, Run, Simulator, Sweep, set_sycl_prefix};
 
 use crate::arguments::{
-    CompilerArguments, GridArguments, JobArguments, ModelArguments, Recording, SyclArguments,
+    CompilerArguments, Execution, GridArguments, JobArguments, LongJob, ModelArguments, Recording, SyclArguments,
 };
 use crate::failure::{Failure, Result};
+use crate::messages;
 use crate::values::{Assignment, GridAxis};
 
 impl ModelArguments {
@@ -20,11 +24,25 @@ impl ModelArguments {
         Ok(model)
     }
 
-    fn refuse_seeds(&self, model: &Model, reason: &str) -> Result {
+    pub(crate) fn refuse_seeds(&self, model: &Model, reason: &str) -> Result {
         let graph = model.graph();
         for Assignment { path, .. } in &self.set {
             if graph[graph.find_parameter(path)?.parameter].domain == Domain::Seed {
                 return Err(Failure::BadInput(format!("--set {path} has no effect, since {reason}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses to set what `option` gives other values to, if that is a parameter.
+    pub(crate) fn refuse_replaced(&self, model: &Model, option: &str, varied: &str) -> Result {
+        let Ok(target) = model.graph().find_parameter(varied) else { return Ok(()) };
+        for Assignment { path, .. } in &self.set {
+            let set = model.graph().find_parameter(path)?;
+            if set == target || set.parameter == target.parameter && target.element.is_none() {
+                return Err(Failure::BadInput(format!(
+                    "--set {path} has no effect, since {option} {varied} replaces it"
+                )));
             }
         }
         Ok(())
@@ -44,15 +62,8 @@ impl ModelArguments {
         let mut sweep = Sweep::new(inputs);
         for axis in axes {
             let refused = |error| Failure::BadInput(format!("--grid {}: {error}", axis.path));
-            let swept = model.graph().find_parameter(&axis.path).map_err(refused)?;
-            for Assignment { path, .. } in &self.set {
-                let set = model.graph().find_parameter(path)?;
-                if set == swept || set.parameter == swept.parameter && swept.element.is_none() {
-                    let message =
-                        format!("--set {path} has no effect, since --grid {} replaces it", axis.path);
-                    return Err(Failure::BadInput(message));
-                }
-            }
+            model.graph().find_parameter(&axis.path).map_err(refused)?;
+            self.refuse_replaced(model, "--grid", &axis.path)?;
             sweep = sweep.grid(&axis.path, axis.values.iter().copied());
         }
         Ok(sweep)
@@ -89,23 +100,51 @@ impl SyclArguments {
     }
 }
 
-impl JobArguments {
-    /// Reads the files, and opens the device.
-    pub(crate) fn open(&self) -> Result<(Simulator, Inputs)> {
-        let model = self.model.load()?;
+impl Execution {
+    /// Reads the model, and opens the device.
+    pub(crate) fn open(&self, stated: &ModelArguments) -> Result<Simulator> {
+        let model = stated.load()?;
         if self.seed.is_some() {
-            self.model.refuse_seeds(&model, "--seed replaces every component's seed")?;
+            stated.refuse_seeds(&model, "--seed replaces every component's seed")?;
         }
-        let inputs = self.inputs.as_ref().map(read_inputs).transpose()?.unwrap_or_default();
         let options = (self.compiler.options(false)?)
             .maybe(self.seed, Options::seed)
             .maybe(self.step_limit, Options::step_limit)
             .maybe(self.threads, Options::threads);
-        Ok((Simulator::new(&model, options)?, inputs))
+        Ok(Simulator::new(&model, options)?)
+    }
+}
+
+impl LongJob {
+    pub(crate) fn open(&self) -> Result<Option<Checkpoint>> {
+        Ok(self.checkpoint.as_ref().map(Checkpoint::open).transpose()?)
+    }
+}
+
+/// Shards that each picked a seed could never be merged.
+pub(crate) fn require_seed_for_shards(is_settled: bool) -> Result {
+    is_settled
+        .then_some(())
+        .ok_or_else(|| Failure::BadInput("--shard needs --seed, the same for every shard".into()))
+}
+
+impl JobArguments {
+    /// Reads the files, and opens the device.
+    pub(crate) fn open(&self) -> Result<(Simulator, Inputs)> {
+        let simulator = self.execution.open(&self.model)?;
+        let read = self.inputs.as_ref().map(|path| read_inputs_for(simulator.model(), path));
+        let (inputs, warnings) = read.transpose()?.unwrap_or_default();
+        warnings.iter().for_each(messages::warn);
+        Ok((simulator, inputs))
+    }
+
+    /// Those that it reads.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.iter().chain([&self.model.path])
     }
 
     pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, grid: &GridArguments) -> Result<Sweep> {
-        let sweep = self.model.sweep(model, inputs, &grid.grid, self.compiler.rng)?;
+        let sweep = self.model.sweep(model, inputs, &grid.grid, self.execution.compiler.rng)?;
         Ok(sweep
             .learn(self.learn)
             .estimates(grid.estimates)
@@ -139,8 +178,15 @@ pub(crate) trait Maybe: Sized {
             None => self,
         }
     }
+
+    /// Calls it for each value.
+    fn each<T>(self, values: impl IntoIterator<Item = T>, method: impl FnMut(Self, T) -> Self) -> Self {
+        values.into_iter().fold(self, method)
+    }
 }
 
 impl Maybe for Options {}
 impl Maybe for Sweep {}
 impl Maybe for Run {}
+impl Maybe for Problem {}
+impl Maybe for Fitter {}

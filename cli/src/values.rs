@@ -1,4 +1,4 @@
-//! The arguments that give numbers to a parameter.
+//! The arguments that give something to a parameter, a node or a port.
 
 use std::str::FromStr;
 
@@ -20,6 +20,61 @@ pub(crate) struct Assignment {
 pub(crate) struct GridAxis {
     pub path: String,
     pub values: Vec<f64>,
+}
+
+/// `NAME=...`
+#[derive(Clone, Debug)]
+pub(crate) struct Pair<T>(pub String, pub T);
+
+/// A finite one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Number(pub f64);
+
+/// `LOW:HIGH`
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span(pub f64, pub f64);
+
+/// `A,B,C`, which stand for 0, 1 and 2, or `A=CODE,B=CODE`
+#[derive(Clone, Debug)]
+pub(crate) struct Labels(pub Vec<(String, f64)>);
+
+impl<T: FromStr<Err: ToString>> FromStr for Pair<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Pair<T>, String> {
+        let (name, value) = split(text, "a name, `=` and a value")?;
+        Ok(Pair(name, value.parse().map_err(|error: T::Err| error.to_string())?))
+    }
+}
+
+impl FromStr for Number {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Number, String> {
+        number(text).map(Number)
+    }
+}
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Span, String> {
+        let (low, high) = text.split_once([':', ',']).ok_or_else(|| format!("`{text}` is not LOW:HIGH"))?;
+        Ok(Span(number(low)?, number(high)?))
+    }
+}
+
+impl FromStr for Labels {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Labels, String> {
+        let label = |(position, label): (u32, &str)| match text.contains('=') {
+            true => split(label, "LABEL=CODE for each choice")
+                .and_then(|(label, code)| Ok((label, number(code)?))),
+            false => Ok((label.trim().to_owned(), position.into())),
+        };
+        (0..).zip(text.split(',')).map(label).collect::<Result<_, _>>().map(Labels)
+    }
 }
 
 impl FromStr for Assignment {

@@ -1,6 +1,8 @@
 //! The commands.
 
+mod fit;
 mod inspect;
+mod merge;
 mod run;
 mod sweep;
 
@@ -16,6 +18,8 @@ pub(crate) fn execute(command: Command) -> Result {
         Command::Run(arguments) => run::run(&arguments),
         Command::Sweep(arguments) => sweep::sweep(&arguments),
         Command::Search(arguments) => sweep::search(&arguments),
+        Command::Fit(arguments) => fit::fit(&arguments),
+        Command::Merge(arguments) => merge::merge(&arguments),
         Command::Devices(sycl) => sycl.apply().and_then(|()| print(&describe_devices(&devices()))),
         Command::Inspect(arguments) => inspect::inspect(&arguments),
         Command::Graph { model } => print(&Model::load(model)?.to_dot()),

@@ -1,37 +1,94 @@
 //! `psyforge sweep` and `psyforge search`
 
+use std::path::PathBuf;
+
 use psyforge_core::Model;
-use psyforge_formats::Cell;
-use psyforge_runtime::{Error, Goal, Job, Rng, Sweep, SweepChunk, SweepReport};
+use psyforge_formats::figure::SweepFigure;
+use psyforge_formats::{Cell, Checkpoint, TableWriter, write_sweep_shard};
+use psyforge_runtime::{Error, Goal, Job, Origin, Outline, Rng, Shard, Sweep, SweepChunk, SweepReport};
 
 use crate::arguments::{JobArguments, SearchArguments, SweepArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, Bar, counted};
-use crate::output::{Table, deliver, unit_columns};
-use crate::setup::Maybe;
+use crate::output::{check_files, check_format, write_shard, write_table};
+use crate::setup::{Maybe, require_seed_for_shards};
+use crate::{interrupt, picture};
 
-pub(super) fn sweep(SweepArguments { job: arguments, grid, reduce, recording }: &SweepArguments) -> Result {
+pub(super) fn sweep(
+    SweepArguments { job: arguments, grid, reduce, recording, plot, long }: &SweepArguments,
+) -> Result {
     let (mut simulator, inputs) = arguments.open()?;
+    let out = &arguments.execution.out;
+    picture::check_format(plot)?;
+    check_files(arguments.files(), &[out, plot, &long.checkpoint])?;
+    let checkpoint = long.open()?;
     let sweep = arguments.sweep(simulator.model(), inputs, grid)?;
     let sweep = sweep.maybe(*reduce, Sweep::reduce).maybe(recording.chosen(), Sweep::outputs);
+    let draws = simulator.model().graph().components.iter().any(|component| component.generator.is_some());
+    // All shards must agree on a seed, even on one that nothing draws from.
+    let seed = long.shard.map_or(checkpoint.as_ref().and_then(Checkpoint::seed), |_| Some(0));
     let bar = Bar::watch(&mut simulator, "simulations");
-    let job = simulator.prepare(&sweep).map_err(|error| arguments.explain(error))?;
+    let job = simulator.prepare(&sweep.default_seed(seed)).map_err(|error| arguments.explain(error))?;
 
-    let by_estimate = reduce.is_none();
-    let counters = by_estimate.then_some("estimate").into_iter().chain(["trial"]).map(String::from);
-    let columns = axis_columns(&job).chain(counters).chain(unit_columns(job.outputs()));
-    deliver(arguments, |destination| {
+    if let Some(shard) = long.shard {
+        if plot.is_some() {
+            return Err(Failure::BadInput("a shard has no picture; give --plot to `merge`".into()));
+        }
+        require_seed_for_shards(!draws || !picks_seed(arguments))?;
+        return run_shard(&job, shard, checkpoint, out);
+    }
+    check_format(out)?;
+    deliver(job.outline(), &job.origin()?, (out, plot), |sink| {
         introduce(&job, simulator.model(), arguments);
-        let mut table = Table::new(destination, columns);
-        let report = job.stream(|chunk| bar.suspend(|| write(&mut table, &job, &chunk, by_estimate)))?;
+        let sink = |chunk| bar.suspend(|| sink(chunk));
+        let report = match checkpoint {
+            Some(checkpoint) => checkpoint.stream(&job, sink),
+            None => job.stream(sink),
+        };
         bar.clear();
-        table.flush()?;
-        conclude(&job, &report, if by_estimate { "their rows read NaN" } else { "the means leave them out" });
+        report
+    })
+}
+
+fn run_shard(job: &Job, shard: Shard, checkpoint: Option<Checkpoint>, out: &Option<PathBuf>) -> Result {
+    job.warnings().iter().for_each(messages::warn);
+    write_shard(out, |file| {
+        match write_sweep_shard::<Failure>(job, shard, checkpoint, file)? {
+            0 => {}
+            flagged => {
+                messages::warn(format_args!("{} flagged in this shard", counted(flagged, "simulation")))
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Writes the table and the picture of the results that `stream` gives, and says how the sweep went.
+pub(super) fn deliver(
+    outline: &Outline,
+    origin: &Origin,
+    (out, plot): (&Option<PathBuf>, &Option<PathBuf>),
+    stream: impl FnOnce(&mut dyn FnMut(SweepChunk) -> Result) -> Result<SweepReport>,
+) -> Result {
+    let mut figure = plot.as_ref().map(|_| SweepFigure::new(outline)).transpose()?;
+    write_table(out, TableWriter::sweep_columns(outline), origin, |table| {
+        let report = stream(&mut |chunk| {
+            figure.iter_mut().for_each(|figure| figure.add(&chunk));
+            interrupt::check().and_then(|()| Ok(table.sweep_rows(outline, &chunk)?))
+        })?;
+        conclude(
+            outline,
+            &report,
+            if outline.is_reduced() { "the means leave them out" } else { "their rows read NaN" },
+        );
         match report.flagged == report.simulations {
             true => Err(Failure::Failed("every simulation was flagged".into())),
             false => Ok(()),
         }
-    })
+    })?;
+    figure
+        .zip(plot.as_ref())
+        .map_or(Ok(()), |(figure, path)| picture::save(&figure.finish(&origin.model)?, path))
 }
 
 pub(super) fn search(
@@ -41,61 +98,47 @@ pub(super) fn search(
     let goal = (maximize.as_ref().map(Goal::maximize).or(minimize.as_ref().map(Goal::minimize)))
         .ok_or_else(|| Failure::BadInput("a search needs --maximize or --minimize".into()))?;
     let (mut simulator, inputs) = arguments.open()?;
+    let out = &arguments.execution.out;
+    check_format(out).and_then(|()| check_files(arguments.files(), &[out]))?;
     let sweep = arguments.sweep(simulator.model(), inputs, grid)?;
     let bar = Bar::watch(&mut simulator, "simulations");
     let job = simulator.prepare(&sweep).map_err(|error| arguments.explain(error))?;
-    deliver(arguments, |destination| {
-        introduce(&job, simulator.model(), arguments);
-        let outcome = job.search(&goal);
-        bar.clear();
-        let best = outcome.map_err(|error| match error {
-            Error::NoValidPoint(report) => {
-                conclude(&job, &report, EFFECT);
-                Failure::Failed("the search found no valid point".into())
-            }
-            other => other.into(),
-        })?;
-        conclude(&job, &best.report, EFFECT);
-        let mut table = Table::new(destination, axis_columns(&job).chain([best.output]));
-        table.row(best.point.iter().map(|(_, value)| *value).chain([best.score]).map(Cell::Number))?;
-        table.flush()
-    })
-}
 
-fn axis_columns(job: &Job) -> impl Iterator<Item = String> {
-    job.axes().iter().map(|axis| axis.path.clone())
-}
-
-fn write(table: &mut Table, job: &Job, chunk: &SweepChunk, by_estimate: bool) -> Result {
-    for (index, estimates) in (chunk.first_point..).zip(chunk.values.outer_iter()) {
-        let point = job.point(index);
-        for (estimate, trials) in (u64::from(chunk.first_estimate)..).zip(estimates.outer_iter()) {
-            for (trial, values) in (0..).zip(trials.outer_iter()) {
-                let counters = by_estimate.then_some(estimate).into_iter().chain([trial]).map(Cell::Count);
-                let place = point.iter().copied().map(Cell::Number).chain(counters);
-                table.row(place.chain(values.iter().copied().map(Cell::Number)))?;
-            }
+    introduce(&job, simulator.model(), arguments);
+    let outcome = job.search(&goal);
+    bar.clear();
+    let best = outcome.map_err(|error| match error {
+        Error::NoValidPoint(report) => {
+            conclude(job.outline(), &report, EFFECT);
+            Failure::Failed("the search found no valid point".into())
         }
-    }
-    table.flush()
+        other => other.into(),
+    })?;
+    conclude(job.outline(), &best.report, EFFECT);
+    let (columns, values): (_, Vec<f64>) = best.point.into_iter().chain([(best.output, best.score)]).unzip();
+    write_table(out, columns, &job.origin()?, |table| Ok(table.row(values.into_iter().map(Cell::Number))?))
+}
+
+fn picks_seed(arguments: &JobArguments) -> bool {
+    arguments.execution.seed.is_none() && arguments.execution.compiler.rng != Some(Rng::Own)
 }
 
 /// Says what is known before the work starts, since it may be long.
 fn introduce(job: &Job, model: &Model, arguments: &JobArguments) {
-    let estimates = job.simulations() / job.points();
+    let estimates = job.outline().estimates().into();
     messages::announce(
         model,
         &[(job.points(), "point"), (estimates, "estimate"), (job.trials() as u64, "trial")],
     );
-    if arguments.seed.is_none() && arguments.compiler.rng != Some(Rng::Own) {
-        messages::say(format_args!("picked a seed; repeat this with --seed {}", job.seed()));
+    if picks_seed(arguments) {
+        messages::picked_seed(job.seed());
     }
     job.warnings().iter().for_each(messages::warn);
 }
 
 /// `effect` is what becomes of flagged simulations.
-fn conclude(job: &Job, report: &SweepReport, effect: &str) {
-    report.warnings.iter().filter(|warning| !job.warnings().contains(warning)).for_each(messages::warn);
+fn conclude(outline: &Outline, report: &SweepReport, effect: &str) {
+    report.warnings.iter().filter(|warning| !outline.warnings().contains(warning)).for_each(messages::warn);
     if report.flagged > 0 {
         let (flagged, all) = (report.flagged, counted(report.simulations, "simulation"));
         messages::warn(format_args!("{flagged} of {all} flagged, so {effect}. Among them:"));

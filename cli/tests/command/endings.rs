@@ -1,4 +1,4 @@
-//! Jobs that are cut short from outside. Each is far too long to end in any other way.
+//! Jobs that are cut short from outside.
 
 #![cfg(unix)]
 
@@ -92,4 +92,33 @@ fn rows_stream_out_and_a_closed_pipe_ends_quietly() {
     assert_eq!(first_line(running.0.stdout.take()), "slope,estimate,trial,echo.RESULT[0]");
     assert_eq!(running.status(), Some(0));
     assert_eq!(BufReader::new(running.0.stderr.take().unwrap()).lines().count(), 1, "only the job's size");
+}
+
+#[test]
+fn a_killed_sweep_resumes_to_the_same_result() {
+    let folder = Folder::new();
+    let sweep = "sweep walk.toml --inputs walk.csv --set noise=1 --set time_step_size=0.01 --grid rate=0:1:3 \
+                 --estimates 300000 --reduce mean";
+    let resumable = format!("{sweep} --checkpoint work");
+    let frames = || {
+        std::fs::read_to_string(folder.0.path().join("work")).map_or(0, |text| text.matches("\n#").count())
+    };
+    let running = Running::start(&folder, &resumable);
+    assert!(
+        (0..6000).any(|_| frames() > 3 || {
+            sleep(Duration::from_millis(5));
+            false
+        }),
+        "no work was kept"
+    );
+    drop(running);
+
+    // The kill may also have cut a frame short.
+    let kept = folder.read("work");
+    folder.write("work", &format!("{kept}0.0,12"));
+    let resumed = folder.run(&resumable);
+    let (_, seed) = resumed.stderr.split_once("--seed").unwrap();
+    assert_eq!(resumed.stdout, folder.output(&format!("{sweep} --seed {seed}")));
+    let whole_frames = &kept[..kept.rfind("\n#").unwrap()];
+    assert!(folder.read("work").starts_with(whole_frames) && folder.read("work").len() > kept.len() + 100);
 }

@@ -1,8 +1,11 @@
 //! Runs the real `psyforge` binary.
 
 mod endings;
+mod fits;
 mod inspecting;
 mod learning;
+mod parts;
+mod pictures;
 mod runs;
 mod sweeps;
 

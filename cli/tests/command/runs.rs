@@ -89,7 +89,12 @@ fn bad_input_is_quoted_with_its_file_and_prints_no_results() {
         ("run line.toml --threads 0", &["threads", "not 0"]),
         ("run line.toml --lanes 3", &["lanes", "not 3"]),
         ("run line.toml --no-shared-memory", &["applies to a GPU"]),
-        ("run line.toml -o out.parquet", &["out.parquet", "CSV"]),
+        ("run line.toml -o out.xlsx", &["out.xlsx", "`.parquet`"]),
+        ("run line.toml --plot out.jpg", &["out.jpg", ".svg or .png"]),
+        (
+            "sweep line.toml --grid slope=1,2 --grid intercept=1,2 --grid line.noise=1,2 --plot a.svg",
+            &["one or two axes"],
+        ),
         ("run line.toml -o absent/out.csv", &["absent/out.csv: cannot be written"]),
         ("run line.toml --inputs line.csv -o ./line.csv", &["would replace"]),
         ("sweep walk.toml --step-limit 0", &["step limit"]),

@@ -2,17 +2,21 @@
 
 #![allow(rustdoc::broken_intra_doc_links, reason = "square brackets in help are not links")]
 
+mod fit;
+
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser};
-use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduce, Rng};
+use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduce, Rng, Shard};
 
+pub(crate) use self::fit::{FitArguments, FitterArguments};
 use crate::values::{Assignment, GridAxis};
 
 const EXAMPLES: &str = "\
 Examples:
   psyforge run model.toml --inputs in.csv
   psyforge sweep model.toml --inputs in.csv --grid threshold=0.2:1:5 --estimates 1000 --reduce mean
+  psyforge fit model.toml data.csv --choice DECISION_OUTCOME=correct --rt RESPONSE_TIME=rt --free threshold=0.3:2
   psyforge inspect model.toml --parameters
 
 Exit status: 0 done, 1 failed, 2 bad input or arguments, 130 interrupted.";
@@ -33,6 +37,12 @@ Examples:
   psyforge search model.toml --inputs in.csv --grid threshold=0.2:1:9 --estimates 500 --maximize reward
   psyforge search model.toml --inputs in.csv --grid gain=1,2,4 --minimize 'layer.RESULT[1]'";
 
+const MERGE_EXAMPLES: &str = "\
+Example:
+  psyforge sweep model.toml --grid threshold=0.2:1:99 --seed 1 --shard 0/2 -o 0.shard
+  psyforge sweep model.toml --grid threshold=0.2:1:99 --seed 1 --shard 1/2 -o 1.shard
+  psyforge merge *.shard -o all.parquet";
+
 const INSPECT_EXAMPLES: &str = "\
 Examples:
   psyforge inspect model.toml --parameters
@@ -51,6 +61,12 @@ pub(crate) enum Command {
     /// Find the point of a grid at which an output's mean is greatest or least
     #[command(after_help = SEARCH_EXAMPLES)]
     Search(SearchArguments),
+    /// Fit a model's parameters to choices and response times
+    #[command(after_help = fit::EXAMPLES)]
+    Fit(Box<FitArguments>),
+    /// Join the shards of a sweep or a fit, and write what the whole job would have
+    #[command(after_help = MERGE_EXAMPLES)]
+    Merge(MergeArguments),
     /// List the devices, and what any of them lacks here
     Devices(SyclArguments),
     /// Show a model's nodes and parameters, or what the compiler makes of it
@@ -112,7 +128,7 @@ pub(crate) struct SyclArguments {
 pub(crate) struct JobArguments {
     #[command(flatten)]
     pub model: ModelArguments,
-    /// A row for each trial, in CSV or JSON. A node that it leaves out gets its default input
+    /// A row for each trial, in CSV, TSV or JSON. A node that it leaves out gets its default input
     #[arg(long, value_name = "FILE")]
     pub inputs: Option<PathBuf>,
     /// Repeat or cut the inputs to this many trials
@@ -121,7 +137,14 @@ pub(crate) struct JobArguments {
     /// Turn learning on
     #[arg(long)]
     pub learn: bool,
-    /// Seed all noise. Without it a run uses the model's own seeds, and a sweep picks one and reports it
+    #[command(flatten)]
+    pub execution: Execution,
+}
+
+/// What every job takes.
+#[derive(Debug, Args)]
+pub(crate) struct Execution {
+    /// Seed all noise. Without it a run uses the model's own seeds, and other jobs pick one and report it
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub seed: Option<u64>,
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -130,11 +153,35 @@ pub(crate) struct JobArguments {
     /// Threads of the cpu device [default: one for each core]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub threads: Option<usize>,
-    /// Write the CSV to this file, in place of standard output
+    /// Write the results to this .csv, .tsv, .json, .parquet or .npz file, in place of standard output
     #[arg(short = 'o', long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
     pub compiler: CompilerArguments,
+}
+
+/// What a sweep and a fit both take.
+#[derive(Debug, Args)]
+pub(crate) struct LongJob {
+    /// Keep the work in this file as it is done, and resume from it if it exists
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+    /// Do only part I of N, counting from 0, and write it for `merge`
+    #[arg(long, value_name = "I/N", allow_hyphen_values = true)]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct MergeArguments {
+    /// Every shard of the job, in any order
+    #[arg(value_name = "FILES", required = true)]
+    pub shards: Vec<PathBuf>,
+    /// Write the results to this .csv, .tsv, .json, .parquet or .npz file, in place of standard output
+    #[arg(short = 'o', long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Draw a sweep's means, to this .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -162,6 +209,9 @@ pub(crate) struct RunArguments {
     /// Write the model, with the weights that it has learnt, to this .toml or .json file
     #[arg(long, value_name = "FILE", requires = "learn")]
     pub save_model: Option<PathBuf>,
+    /// Draw each output's course over trials, to this .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
     #[command(flatten)]
     pub recording: Recording,
     #[command(flatten)]
@@ -175,6 +225,11 @@ pub(crate) struct SweepArguments {
     /// Write the mean of the estimates at each point, and not each of them
     #[arg(long, value_name = "mean")]
     pub reduce: Option<Reduce>,
+    /// Draw the means as curves over one axis, or as heat maps over two, to this .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub long: LongJob,
     #[command(flatten)]
     pub recording: Recording,
     #[command(flatten)]
