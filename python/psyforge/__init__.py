@@ -1,12 +1,17 @@
 """A compiler for neural and cognitive models.
 
 Build a model from the components of `psyforge.library`, or `load` one. Then `Model.compile` it to run
-trials, `Model.sweep` a grid of its parameters, or `Model.search` one for the best point.
+trials, `Model.sweep` a grid of its parameters, or `Model.search` one for the best point. `fit` finds
+the parameters that best explain a table of trials.
 """
 
 from typing import TYPE_CHECKING
 
 from psyforge import library
+from psyforge._export import plot, save
+from psyforge._fit import fit
+from psyforge._fit_results import Fit, Fits
+from psyforge._likelihood import Likelihood
 from psyforge._model import Model, load
 from psyforge._native import FORMAT, VERSION
 from psyforge._results import ControllerRecord, RunResults, SearchResult
@@ -14,6 +19,7 @@ from psyforge._simulator import Device, Simulator, devices
 from psyforge.errors import (
     DeviceError,
     Error,
+    FitError,
     Flagged,
     InputError,
     ModelError,
@@ -30,8 +36,12 @@ __all__ = [
     "Device",
     "DeviceError",
     "Error",
+    "Fit",
+    "FitError",
+    "Fits",
     "Flagged",
     "InputError",
+    "Likelihood",
     "Model",
     "ModelError",
     "RunResults",
@@ -40,7 +50,10 @@ __all__ = [
     "Simulator",
     "Unsupported",
     "devices",
+    "fit",
     "load",
+    "plot",
+    "save",
 ]
 __all__ += library.__all__
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -58,10 +59,11 @@ def dataset(answer: _native.SweepAnswer, axes: dict[str, Floats], *, reduced: bo
         for port, (start, stop) in answer["columns"].items()
     }
     report = answer["report"]
+    origin = {key: value for key, value in json.loads(answer["origin"]).items() if value is not None}
     return (MixedWidthDataset if mixed else xarray.Dataset)(
         ports,
         coords={**axes, "flagged": (outer, answer["flagged"])},
-        attrs={"seed": report["seed"], "flagged": report["flagged"], "flags": report["flags"]},
+        attrs={"seed": report["seed"], "flagged": report["flagged"], "flags": report["flags"], **origin},
     )
 
 

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from psyforge import _native
-from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text, whole
+from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text
 from psyforge._results import SearchResult
+from psyforge._settings import settings
 from psyforge._simulator import Math, Noise, Precision, Rng, Simulator
-from psyforge.errors import Error, InputError
+from psyforge.errors import Error
 
 if TYPE_CHECKING:
     import xarray
@@ -121,8 +122,8 @@ class Model:
             lanes: The simulations in one vector of the `cpu` device: a power of two up to 64.
             shared_memory: Whether a GPU copies parameters, inputs and state to shared memory if they fit.
         """
-        settings = _settings(device, precision, threads, math, step_limit, lanes, shared_memory, rng, seed)
-        return Simulator(self._checked, settings)
+        options = settings(device, precision, threads, math, step_limit, lanes, shared_memory, rng, seed)
+        return Simulator(self._checked, options)
 
     def sweep(
         self,
@@ -145,6 +146,8 @@ class Model:
         lanes: int | None = None,
         shared_memory: bool = True,
         progress: bool | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        client: Any = None,
     ) -> xarray.Dataset:
         """Simulates a grid of parameter values many times over.
 
@@ -160,14 +163,19 @@ class Model:
             noise: Whether an estimate draws the same numbers at every point, or `fresh` ones.
             reduce: `mean` averages the unflagged estimates on the device, in bounded memory.
             learn: Whether learning is on. Each simulation learns for itself, from the model's own weights.
+            checkpoint: A file that keeps the work as it is done. If it exists, the sweep resumes from it.
+            client: A Dask client, whose workers do the simulations. The result is the same. There `cuda` is
+                each worker's own GPU, and the device `auto` is that if it has one and `cpu` if not.
             device: As for `compile`, and so are the remaining options.
 
         Returns:
             A variable for each port, with the dimensions `(*grid, estimate, trial, unit)`, less `estimate`
             if it is reduced. A flagged simulation reads NaN, is counted in the coordinate `flagged`, and
-            brings a warning. The attributes are the `seed`, the total `flagged` and the first few `flags`.
+            brings a warning. The attributes are the `seed`, the total `flagged`, the first few `flags`,
+            and what result files record, such as `model_hash` and `version`.
         """
-        simulator = self._kept(_settings(device, precision, threads, math, step_limit, lanes, shared_memory))
+        options = settings(device, precision, threads, math, step_limit, lanes, shared_memory)
+        simulator = self._kept(options) if client is None else Simulator(self._checked, options, remote=True)
         return simulator.sweep(
             inputs,
             grid,
@@ -180,6 +188,8 @@ class Model:
             outputs=outputs,
             learn=learn,
             progress=progress,
+            checkpoint=checkpoint,
+            client=client,
         )
 
     def search(
@@ -212,7 +222,7 @@ class Model:
         Raises:
             Flagged: Every point had a flagged estimate.
         """
-        simulator = self._kept(_settings(device, precision, threads, math, step_limit, lanes, shared_memory))
+        simulator = self._kept(settings(device, precision, threads, math, step_limit, lanes, shared_memory))
         return simulator.search(
             inputs,
             grid,
@@ -241,38 +251,12 @@ class Model:
 
         return drawing(self.to_dot(), self.to_dict())
 
-    def _kept(self, settings: _native.Settings) -> Simulator:
+    def _kept(self, options: _native.Settings) -> Simulator:
         """The simulator with these settings, from among the few that were used last."""
-        key = (os.getpid(), *settings.values())
+        key = (os.getpid(), *options.values())
         with self._lock:
-            simulator = self._simulators.pop(key, None) or Simulator(self._checked, settings)
+            simulator = self._simulators.pop(key, None) or Simulator(self._checked, options)
             self._simulators[key] = simulator
             if len(self._simulators) > _KEPT_SIMULATORS:
                 del self._simulators[next(iter(self._simulators))]
             return simulator
-
-
-def _settings(
-    device: str,
-    precision: str,
-    threads: int | None,
-    math: str,
-    step_limit: int | None,
-    lanes: int | None,
-    shared_memory: bool,
-    rng: str | None = None,
-    seed: int | None = None,
-) -> _native.Settings:
-    if shared_memory not in (True, False):
-        raise InputError(f"`shared_memory` must be True or False, not {shared_memory!r}")
-    return {
-        "device": text("device", device),
-        "precision": text("precision", precision),
-        "math": text("math", math),
-        "rng": None if rng is None else text("rng", rng),
-        "seed": None if seed is None else whole("seed", seed),
-        "step_limit": None if step_limit is None else whole("step_limit", step_limit, bits=32),
-        "threads": None if threads is None else whole("threads", threads, bits=32),
-        "lanes": None if lanes is None else whole("lanes", lanes, bits=32),
-        "shared_memory": bool(shared_memory),
-    }

@@ -19,7 +19,10 @@ UNWATCHED_QUIET_SECONDS = 10.0
 
 @contextmanager
 def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgress | None]:
-    """What a job tells of its progress. Unless `wanted` says, there is a bar if someone is watching."""
+    """What a job tells of its progress, whose total is 0 if it is not known.
+
+    Unless `wanted` says, there is a bar if someone is watching.
+    """
     if not (_is_watched() if wanted is None else wanted):
         yield _Notice(title, unit).update if wanted is None else None
         return
@@ -51,7 +54,8 @@ class _Notice:
             searched = (
                 "" if search is None else f", and has searched {search[0]:,} of {search[1]:,} allocations"
             )
-            print(f"{self._title} has done {done:,} of {total:,} {self._unit}{searched}", file=sys.stderr)
+            of_all = f" of {total:,}" if total else ""
+            print(f"{self._title} has done {done:,}{of_all} {self._unit}{searched}", file=sys.stderr)
 
 
 class _Bar:
@@ -77,8 +81,8 @@ class _Bar:
         if self._tqdm is None:
             if time.monotonic() < self._due:
                 return
-            self.show(done, total)
-        elif self._tqdm.total is None:
+            self.show(done, total or None)
+        elif self._tqdm.total is None and total:
             self._tqdm.reset(total)
         if search is not None:
             self._tqdm.set_postfix_str(f"searched {search[0]} of {search[1]}", refresh=False)

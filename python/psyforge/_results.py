@@ -6,15 +6,14 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, overload
+from typing import overload
 
 import numpy as np
 
+from psyforge import _native
 from psyforge._arguments import Floats, Named, name_of
+from psyforge._settings import at_home
 from psyforge.errors import InputError, SimulationWarning
-
-if TYPE_CHECKING:
-    from psyforge import _native
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +41,11 @@ class RunResults:
         controllers: What each controller found, those of nested compositions first.
     """
 
-    def __init__(self, model: _native.Model, answer: _native.RunAnswer) -> None:
+    def __init__(self, model: _native.Model, answer: _native.RunAnswer, settings: _native.Settings) -> None:
         self.values = answer["values"]
         self.controllers = [ControllerRecord(**record) for record in answer["controllers"]]
         self._model = model
+        self._settings = settings
         self._columns = {port: slice(*bounds) for port, bounds in answer["columns"].items()}
 
     @property
@@ -65,6 +65,9 @@ class RunResults:
         if path not in self._columns:
             raise InputError(f"`{path}` was not recorded; the outputs are {', '.join(self._columns)}")
         return self.values[:, self._columns[path]]
+
+    def _origin(self) -> str:
+        return _native.origin(self._model, at_home(self._settings, "host"))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)

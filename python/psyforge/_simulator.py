@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from psyforge import _arguments, _native
 from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text, whole
+from psyforge._cluster import Cluster, SweepOpener
 from psyforge._progress import reporting
 from psyforge._results import RunResults, SearchResult, warn, warn_of_report
+from psyforge._settings import at_home
 from psyforge.errors import Error, Flagged, InputError
 
 if TYPE_CHECKING:
@@ -53,8 +56,9 @@ class Simulator:
     run side by side, and calls that change it take turns. Ctrl-C ends a job and leaves the state as it was.
     """
 
-    def __init__(self, model: _native.Model, settings: _native.Settings) -> None:
-        self._opened = _native.Simulator(model, settings)
+    def __init__(self, model: _native.Model, settings: _native.Settings, *, remote: bool = False) -> None:
+        # One whose work is all done by a cluster only plans it.
+        self._opened = _native.Simulator(model, at_home(settings, "host") if remote else settings)
         self._model = model
         self._settings = settings
         self._process = os.getpid()
@@ -94,6 +98,7 @@ class Simulator:
         was compiled does not change.
         """
         self._engine.set(text("path", path), value)
+        self._model = self._engine.model()
 
     def run(
         self,
@@ -138,7 +143,7 @@ class Simulator:
         with reporting(progress, self._model.name(), "trials") as on_progress:
             answer = self._engine.run(request, on_progress)
         warn(answer["warnings"])
-        results = RunResults(self._model, answer)
+        results = RunResults(self._model, answer, self._settings)
         if answer["flag"] is not None:
             raise Flagged(*answer["flag"], results)
         return results
@@ -157,6 +162,8 @@ class Simulator:
         outputs: Outputs | None = None,
         learn: bool = False,
         progress: bool | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        client: Any = None,
     ) -> xarray.Dataset:
         """`Model.sweep` on this device. It neither reads nor changes the state.
 
@@ -169,7 +176,13 @@ class Simulator:
         for path in request["grid"].keys() & _RESERVED_DIMENSIONS:
             raise InputError(f"the results already have a `{path}`; give the grid more of that path")
         with reporting(progress, self._model.name(), "simulations") as on_progress:
-            answer = self._engine.sweep(request, on_progress)
+            if client is None:
+                answer = self._engine.sweep(request, on_progress, checkpoint, None)
+            else:
+                with Cluster(client, SweepOpener(self._model, request), self._settings) as cluster:
+                    answer = self._engine.sweep(
+                        request, None, checkpoint, partial(cluster.sweep, on_progress)
+                    )
         warn_of_report(answer["report"])
         return dataset(answer, request["grid"], reduced=reduce is not None)
 

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from psyforge._results import RunResults
 
-__all__ = ["DeviceError", "Error", "Flagged", "InputError", "ModelError", "SimulationWarning", "Unsupported"]
+__all__ = [
+    "DeviceError",
+    "Error",
+    "FitError",
+    "Flagged",
+    "InputError",
+    "ModelError",
+    "SimulationWarning",
+    "Unsupported",
+]
 
 
 class Error(Exception):
@@ -20,11 +29,15 @@ class ModelError(Error, ValueError):
 
 
 class InputError(Error, ValueError):
-    """Inputs, a grid or an option cannot be honoured."""
+    """Inputs, data, a grid or an option cannot be honoured."""
 
 
 class DeviceError(Error):
     """The device is missing, is out of memory or failed."""
+
+
+class FitError(Error):
+    """A fit found no parameters under which the model could have given the data."""
 
 
 class Flagged(Error):

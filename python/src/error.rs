@@ -2,12 +2,11 @@
 
 use pyo3::PyErr;
 
-use crate::results::flag_kind;
-
 pyo3::import_exception!(psyforge.errors, Error);
 pyo3::import_exception!(psyforge.errors, ModelError);
 pyo3::import_exception!(psyforge.errors, InputError);
 pyo3::import_exception!(psyforge.errors, DeviceError);
+pyo3::import_exception!(psyforge.errors, FitError);
 pyo3::import_exception!(psyforge.errors, Flagged);
 pyo3::import_exception!(psyforge.errors, Unsupported);
 
@@ -20,8 +19,9 @@ pub(crate) fn exception(error: impl Into<psyforge::Error>) -> PyErr {
         Engine::Inputs(_) | Engine::Argument(_) => InputError::new_err(message),
         Engine::Unsupported { component, feature } => Unsupported::new_err((vec![(component, feature)],)),
         Engine::Device(_) => DeviceError::new_err(message),
+        Engine::NoFit(_) => FitError::new_err(message),
         Engine::NoValidPoint(report) => match report.flags.into_iter().next() {
-            Some(flag) => Flagged::new_err((message, flag_kind(flag.kind), flag.subject, flag.trial)),
+            Some(flag) => Flagged::new_err((message, flag.kind_name(), flag.subject, flag.trial)),
             None => Error::new_err(message),
         },
         _ => Error::new_err(message),

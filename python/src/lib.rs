@@ -5,11 +5,15 @@
 
 mod document;
 mod error;
+mod export;
+mod fit;
 mod job;
+mod json;
 mod library;
 mod model;
 mod results;
 mod simulator;
+mod sweep;
 mod watch;
 
 use pyo3::prelude::*;
@@ -21,7 +25,13 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{library::describe_library, model::Model, simulator::Simulator};
+    use crate::{
+        export::{figure, origin, save_columns, save_fits, tabulate_fits},
+        fit::{Fitter, Study, Table, checkpoint_seed},
+        library::describe_library,
+        model::Model,
+        simulator::Simulator,
+    };
 
     #[pymodule_export]
     const FORMAT: u32 = psyforge::FORMAT;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use numpy::{IntoPyArray, PyArray2, PyArrayDyn};
-use psyforge::{Flag, FlagKind, Output, RunResults, SearchResult, SweepReport, SweepResults};
+use psyforge::{Flag, Output, RunResults, SearchResult, SweepReport, SweepResults};
 use pyo3::prelude::*;
 
 /// The first column of each port, and the one after its last.
@@ -40,7 +40,7 @@ impl<'py> RunAnswer<'py> {
             columns,
             controllers: controllers.collect(),
             warnings: results.warnings,
-            flag: flag.map(|flag| (flag.to_string(), flag_kind(flag.kind), flag.subject, flag.trial)),
+            flag: flag.map(|flag| (flag.to_string(), flag.kind_name(), flag.subject, flag.trial)),
         }
     }
 }
@@ -51,15 +51,18 @@ pub(crate) struct SweepAnswer<'py> {
     values: Bound<'py, PyArrayDyn<f64>>,
     flagged: Bound<'py, PyArrayDyn<u32>>,
     report: Report,
+    /// In JSON.
+    origin: String,
 }
 
 impl<'py> SweepAnswer<'py> {
-    pub(crate) fn new(py: Python<'py>, results: SweepResults) -> SweepAnswer<'py> {
+    pub(crate) fn new(py: Python<'py>, results: SweepResults, origin: String) -> SweepAnswer<'py> {
         SweepAnswer {
             columns: columns(results.outputs()),
             values: results.values.into_pyarray(py),
             flagged: results.flagged.into_pyarray(py),
             report: results.report.into(),
+            origin,
         }
     }
 }
@@ -96,15 +99,4 @@ impl From<SweepReport> for Report {
 
 fn columns(outputs: &[Output]) -> Columns {
     outputs.iter().map(|output| (output.name.clone(), (output.columns.start, output.columns.end))).collect()
-}
-
-pub(crate) fn flag_kind(kind: FlagKind) -> &'static str {
-    match kind {
-        FlagKind::StepLimit => "step_limit",
-        FlagKind::InvalidParameter => "invalid_parameter",
-        FlagKind::NotFinite => "not_finite",
-        FlagKind::IndexOutOfRange => "index_out_of_range",
-        FlagKind::Memory => "memory",
-        _ => "other",
-    }
 }

@@ -1,5 +1,6 @@
 //! A simulator that threads can share.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -11,8 +12,10 @@ use pyo3::prelude::*;
 use crate::document::Reader;
 use crate::error::{Error, InputError, exception};
 use crate::job::{self, RunRequest, Settings, SweepRequest};
+use crate::json::to_json;
 use crate::model::Model;
 use crate::results::{RunAnswer, SearchAnswer, SweepAnswer};
+use crate::sweep::{self, Parcel};
 use crate::watch::{self, watched};
 
 type OnProgress = Option<Py<PyAny>>;
@@ -57,6 +60,11 @@ impl Simulator {
         self.write(py, None, |simulator| simulator.set_state(fields))
     }
 
+    /// With any changes from `set`.
+    fn model(&self, py: Python<'_>) -> PyResult<Model> {
+        self.read(py, None, |simulator| Ok(Model(simulator.model().clone())))
+    }
+
     fn learnt_model(&self, py: Python<'_>) -> PyResult<Model> {
         self.read(py, None, psyforge::Simulator::learnt_model).map(Model)
     }
@@ -80,9 +88,26 @@ impl Simulator {
         py: Python<'py>,
         request: SweepRequest<'py>,
         on_progress: OnProgress,
+        checkpoint: Option<PathBuf>,
+        farm: Option<Py<PyAny>>,
     ) -> PyResult<SweepAnswer<'py>> {
         let sweep = request.into_sweep()?;
-        Ok(SweepAnswer::new(py, self.read(py, on_progress, |simulator| simulator.sweep(&sweep))?))
+        let (results, origin) =
+            self.read(py, on_progress, |simulator| sweep::collect(simulator, sweep, checkpoint, farm))?;
+        Ok(SweepAnswer::new(py, results, to_json(&origin)?))
+    }
+
+    fn sweep_units<'py>(
+        &self,
+        py: Python<'py>,
+        request: SweepRequest<'py>,
+        seed: u64,
+        start: u64,
+        end: u64,
+    ) -> PyResult<Vec<Parcel<'py>>> {
+        let sweep = request.into_sweep()?;
+        let pieces = self.read(py, None, |simulator| sweep::compute(simulator, sweep, seed, start..end))?;
+        pieces.into_iter().map(|piece| sweep::pack(py, piece)).collect()
     }
 
     fn search(

@@ -57,6 +57,15 @@ pub(crate) fn watcher(progress: Progress) -> ControlFlow<()> {
     flow
 }
 
+/// Calls Python from within a watched job. What that raises ends the job, and is raised in its place.
+pub(crate) fn call_back<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> psyforge::Result<T> {
+    let outcome = Python::try_attach(|py| py.check_signals().and_then(|()| call(py)));
+    outcome.ok_or(psyforge::Error::Interrupted)?.map_err(|raised| {
+        innermost(|watch| watch.interruption = Some(raised));
+        psyforge::Error::Interrupted
+    })
+}
+
 fn tell(py: Python<'_>, progress: Progress) -> PyResult<()> {
     py.check_signals()?;
     if let Some(callback) = innermost(|watch| Some(watch.on_progress.as_ref()?.clone_ref(py))).flatten() {

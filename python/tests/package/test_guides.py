@@ -7,9 +7,12 @@ import pytest
 from specimens import ROOT
 
 
-@pytest.mark.parametrize("guide", ["own-components.md", "decision-models.md", "learning.md", "python.md"])
+@pytest.mark.parametrize(
+    "guide", ["own-components.md", "decision-models.md", "learning.md", "python.md", "fitting.md"]
+)
 def test_the_examples_hold(guide, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     page = (ROOT / "docs" / guide).read_text(encoding="utf-8")
     for model, name in re.findall(r'```toml\n(format = 1\nname = "(\w+)".*?)```', page, re.DOTALL):
         (tmp_path / f"{name}.toml").write_text(model, encoding="utf-8")

@@ -27,7 +27,7 @@ def test_a_sweep_is_labelled_by_its_grid():
     assert (
         port == port["slope"] * xarray.DataArray([1, 2, 1, 2, 1], dims="trial") + port["a.intercept"]
     ).all()
-    assert swept.attrs == {"seed": 7, "flagged": 0, "flags": []}
+    assert swept.attrs.items() >= {"seed": 7, "flagged": 0, "flags": [], "version": pf.__version__}.items()
 
 
 def test_a_mean_is_over_the_estimates():

@@ -1,0 +1,178 @@
+"""Sweeps and fits on a Dask cluster.
+
+A job is an ordinary task's result, so the scheduler can make it again on any worker, and its parts are tasks
+that depend on it. Each worker process compiles a job once. Losing a worker loses only its running tasks.
+"""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import socket
+import threading
+import time
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from psyforge import _native
+from psyforge._arguments import Floats
+from psyforge.errors import InputError
+
+if TYPE_CHECKING:
+    from psyforge._native import _OnProgress
+
+Parcel: TypeAlias = tuple[str, Floats]
+Opener: TypeAlias = Callable[["_native.Settings"], Any]
+
+# A task grows until it takes this long, or until its results are this many numbers.
+_TASK_SECONDS = 1.0
+_MOST_NUMBERS = 1 << 22
+_KEPT_JOBS = 4
+
+_T = TypeVar("_T")
+
+_opened: dict[tuple[str, int], Any] = {}
+_opening = threading.Lock()
+
+
+def ranks(placements: Mapping[str, Hashable]) -> dict[str, int]:
+    """Numbers the workers that see the same GPUs, so that each can take another."""
+    seen: Counter[Hashable] = Counter()
+    ranked = {}
+    for address, placement in sorted(placements.items()):
+        ranked[address] = seen[placement]
+        seen[placement] += 1
+    return ranked
+
+
+def choose_device(wanted: str, gpus: list[str], rank: int) -> str:
+    """A worker's device. `cuda` is its own GPU, and so is `auto` where it has one."""
+    if wanted in ("auto", "cuda") and gpus:
+        return gpus[rank % len(gpus)]
+    return "cpu" if wanted == "auto" else wanted
+
+
+class _Job:
+    """What a worker needs to open its own simulator or likelihood."""
+
+    def __init__(self, opener: Opener, settings: _native.Settings, ranked: dict[str, int]) -> None:
+        self.token = uuid.uuid4().hex
+        self._opener = opener
+        self._settings = settings
+        self._ranked = ranked
+
+    def opened(self) -> Any:
+        key = (self.token, os.getpid())
+        with _opening:
+            _opened[key] = _opened.pop(key, None) or self._opener(self._own_settings())
+            if len(_opened) > _KEPT_JOBS:
+                del _opened[next(iter(_opened))]
+            return _opened[key]
+
+    def _own_settings(self) -> _native.Settings:
+        from distributed import get_worker
+
+        settings = self._settings.copy()
+        if settings["device"] in ("auto", "cuda"):
+            gpus = [name for name, _, lack in _native.devices() if name.startswith("cuda") and lack is None]
+            # A worker that joined later has no rank.
+            rank = self._ranked.get(get_worker().address, os.getpid())
+            settings["device"] = choose_device(settings["device"], gpus, rank)
+        if settings["device"] == "cpu" and settings["threads"] is None:
+            # Dask runs a task on each of a worker's threads.
+            settings["threads"] = 1
+        return settings
+
+
+class Cluster:
+    """One job on a Dask client's workers. Leaving its `with` block cancels what is still running."""
+
+    def __init__(self, client: Any, opener: Opener, settings: _native.Settings) -> None:
+        if not all(hasattr(client, method) for method in ("submit", "nthreads", "cancel")):
+            raise InputError(f"`client` must be a dask.distributed.Client, not {client!r}")
+        self._client = client
+        wants_gpu = settings["device"] in ("auto", "cuda")
+        ranked = ranks(client.run(_placement, on_error="ignore")) if wants_gpu else {}
+        self._job = client.submit(_as_it_is, _Job(opener, settings, ranked), pure=False)
+
+    def __enter__(self) -> Cluster:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.cancel([self._job])
+
+    def threads(self) -> int:
+        """Those of all workers just now. A cluster that is still starting counts as one."""
+        return max(1, sum(self._client.nthreads().values()))
+
+    def sweep(
+        self, on_progress: _OnProgress | None, seed: int, start: int, end: int, numbers: int
+    ) -> Iterator[Parcel]:
+        """The pieces of some units of a sweep, in order, with a few tasks for each thread under way."""
+        running: deque[tuple[int, Any]] = deque()
+        submitted, done, size = start, start, 16
+        while done < end:
+            threads = self.threads()
+            while submitted < end and len(running) < 3 * threads:
+                fair_share = (end - start) // (4 * threads)
+                units = max(1, min(size, fair_share, end - submitted, _MOST_NUMBERS // (numbers + 1)))
+                task = self._client.submit(_sweep, self._job, seed, submitted, submitted + units, pure=False)
+                running.append((units, task))
+                submitted += units
+            units, task = running.popleft()
+            seconds, parcels = task.result()
+            size = int(units * min(16, _TASK_SECONDS / max(seconds, 1e-6)))
+            yield from _aligned(parcels)
+            done += units
+            if on_progress is not None:
+                on_progress(done, end, None)
+
+    def score(self, group: int, request: str) -> list[list[float]]:
+        """The scores of a request's points, which are shared out among the threads."""
+        asked = json.loads(request)
+        points = asked["points"]
+        size = max(1, -(-len(points) // self.threads()))
+        parts = (
+            json.dumps({**asked, "points": points[at : at + size]}) for at in range(0, len(points), size)
+        )
+        tasks = [self._client.submit(_score, self._job, group, part, pure=False) for part in parts]
+        return [score for scores in self._client.gather(tasks) for score in scores]
+
+
+class SweepOpener:
+    """Opens a simulator, and keeps the request beside it."""
+
+    def __init__(self, model: _native.Model, request: _native.SweepRequest) -> None:
+        self._model = model
+        self._request = request
+
+    def __call__(self, settings: _native.Settings) -> tuple[_native.Simulator, _native.SweepRequest]:
+        return _native.Simulator(self._model, settings), _aligned(self._request)
+
+
+def _aligned(received: _T) -> _T:
+    """Arrays arrive as views of a message, at addresses that the engine may not read numbers from."""
+    return copy.deepcopy(received)
+
+
+def _as_it_is(job: _Job) -> _Job:
+    return job
+
+
+def _placement() -> tuple[str, str | None]:
+    return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")
+
+
+def _sweep(job: _Job, seed: int, start: int, end: int) -> tuple[float, list[Parcel]]:
+    simulator, request = job.opened()
+    began = time.perf_counter()
+    parcels = simulator.sweep_units(request, seed, start, end)
+    return time.perf_counter() - began, parcels
+
+
+def _score(job: _Job, group: int, request: str) -> list[list[float]]:
+    study: _native.Study = job.opened()
+    return study.score(group, request)

@@ -1,0 +1,184 @@
+"""What fits give."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from psyforge import _native
+from psyforge._likelihood import Level, Likelihood, level
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+
+class Fit:
+    """The maximum of a likelihood. It can be pickled.
+
+    Attributes:
+        parameters: Keyed as `free` was. One that depends on a column maps each level to its value.
+        log_likelihood: The natural log, of densities per second.
+        log_likelihood_error: Its standard deviation under other noise, or 0 if it has none.
+        aic: Akaike's information criterion.
+        bic: The Bayesian information criterion, which counts only scored trials.
+        trials: How many trials were scored.
+        omissions: How many of those were omissions.
+        missing: How many responses were missing, and not scored.
+        masked: How many rows were masked.
+        converged: Whether the search met its tolerance, and did not just run out of evaluations.
+        at_bound: The names of the parameters that are at a bound.
+        evaluations: The likelihoods that the search took.
+        method: The optimiser.
+        seed: The seed that repeats the fit.
+        intervals: With `bootstrap`, the central 95% of each parameter's refits, keyed like `parameters`.
+        recovery: With `recover`, the `bias` and the `rmse` of each parameter, keyed likewise.
+        group: With `by`, the level whose trials these are.
+        failure: With `by`, why this group has no fit, if it has none. Its numbers are then NaN.
+        warnings: What was warned of.
+        likelihood: What was maximised.
+    """
+
+    def __init__(self, likelihood: Likelihood, record: dict[str, Any], summaries: list[Any]) -> None:
+        self._record = record
+        self._profiles: Any = None
+        self.likelihood = likelihood
+        self.failure: str | None = record["failure"]
+        estimates = record["parameters"]
+        self.parameters = self._keyed(math.nan if self.failure else each["value"] for each in estimates)
+        self.intervals = self._keyed(ends and tuple(ends) for ends, _ in summaries)
+        self.recovery = self._keyed(both and {"bias": both[0], "rmse": both[1]} for _, both in summaries)
+        self.log_likelihood = _or_nan(record["log_likelihood"])
+        self.log_likelihood_error = _or_nan(record["log_likelihood_error"])
+        self.aic = _or_nan(record["aic"])
+        self.bic = _or_nan(record["bic"])
+        self.trials: int = record["trials"]["scored"]
+        self.omissions: int = record["trials"]["omissions"]
+        self.missing: int = record["trials"]["missing"]
+        self.masked: int = record["trials"]["masked"]
+        self.converged: bool = record["converged"]
+        self.at_bound: list[str] = [each["free"]["name"] for each in estimates if each["at_bound"]]
+        self.evaluations: int = record["evaluations"]
+        self.method: str = record["method"]
+        self.seed: int = record["origin"]["seed"]
+        self.group: Level | None = record["group"] and level(record["group"]["level"])
+        self.warnings: list[str] = record["warnings"]
+
+    @property
+    def bootstrap(self) -> pandas.DataFrame:
+        """Each parameter's value in each resampling."""
+        return self._refits("bootstrap")
+
+    @property
+    def recovered(self) -> pandas.DataFrame:
+        """Each parameter's value in each fit of simulated data."""
+        return self._refits("recovered")
+
+    def profiles(
+        self, *, client: Any = None, progress: bool | None = None
+    ) -> dict[str, pandas.Series[float]]:
+        """For each free parameter, the best log-likelihood at values around its estimate.
+
+        The others are fitted anew at each value, so the first call costs a few fits.
+        """
+        import pandas
+
+        return {
+            each["name"]: pandas.Series(each["log_likelihoods"], each["values"], name="log_likelihood")
+            for each in self._profiled(client, progress)[0]
+        }
+
+    def plot(self, by: str | Iterable[str] = ()) -> Figure:
+        """Draws the data against the fitted model, by the columns `by` or by those that feed the model."""
+        return self.likelihood.plot(self.parameters, by)
+
+    def plot_profiles(self) -> Figure:
+        """Draws the `profiles`, with the level that bounds their 95% intervals."""
+        from psyforge._plots import draw
+
+        return draw(self._profiled(None, None)[1])
+
+    def to_frame(self) -> pandas.DataFrame:
+        """One row, with the columns that `psyforge fit` writes."""
+        return _frame([self])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes that row, as `psyforge.save` does."""
+        _native.save_fits(path, json.dumps([self._record]))
+
+    def __repr__(self) -> str:
+        estimates = (f"{each['free']['name']}={each['value']:.4g}" for each in self._record["parameters"])
+        error = f" ± {self.log_likelihood_error:.2f}" if self.log_likelihood_error else ""
+        summary = f"log-likelihood {self.log_likelihood:.2f}{error} of {self.trials} trials"
+        return f"<psyforge.Fit: {self.failure or ', '.join([*estimates, summary])}>"
+
+    def _keyed(self, values: Iterable[Any]) -> dict[str, Any]:
+        keyed: dict[str, Any] = {}
+        for estimate, value in zip(self._record["parameters"], values, strict=True):
+            free = estimate["free"]
+            if value is not None and free["level"] is None:
+                keyed[free["path"]] = value
+            elif value is not None:
+                keyed.setdefault(free["path"], {})[level(free["level"])] = value
+        return keyed
+
+    def _refits(self, kind: str) -> pandas.DataFrame:
+        import pandas
+
+        return pandas.DataFrame({each["free"]["name"]: each[kind] for each in self._record["parameters"]})
+
+    def _profiled(self, client: Any, progress: bool | None) -> Any:
+        from psyforge._fit import run_each
+
+        def profile(study: _native.Study, group: int, *hooks: Any) -> str:
+            fitter = _native.Fitter("{}", self.method, study, None)
+            return fitter.profile(study, group, json.dumps(self._record), *hooks)
+
+        if self._profiles is None:
+            self._profiles = json.loads(run_each([self.likelihood], profile, client, progress)[0])
+        return self._profiles
+
+
+class Fits(Mapping[Level, Fit]):
+    """The fit of each level of a column."""
+
+    def __init__(self, fits: Iterable[Fit]) -> None:
+        self._fits = {fit.group: fit for fit in fits if fit.group is not None}
+
+    def __getitem__(self, group: Level) -> Fit:
+        return self._fits[group]
+
+    def __iter__(self) -> Iterator[Level]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A row for each, with the columns that `psyforge fit --by` writes."""
+        return _frame(self.values())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes those rows, as `psyforge.save` does."""
+        _native.save_fits(path, json.dumps([fit._record for fit in self.values()]))
+
+    def __repr__(self) -> str:
+        return f"<psyforge.Fits of {', '.join(map(str, self))}>"
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(index=False, escape=True)
+
+
+def _frame(fits: Iterable[Fit]) -> pandas.DataFrame:
+    import pandas
+
+    table = json.loads(_native.tabulate_fits(json.dumps([fit._record for fit in fits])))
+    rows = [[math.nan if cell is None else cell for cell in row] for row in table["rows"]]
+    return pandas.DataFrame(rows, columns=table["columns"])
+
+
+def _or_nan(number: float | None) -> float:
+    return math.nan if number is None else number

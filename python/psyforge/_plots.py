@@ -1,0 +1,74 @@
+"""Draws the engine's figures with matplotlib, which is optional and so is imported on first use."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from psyforge._arguments import Floats
+from psyforge.errors import Error
+
+try:
+    from matplotlib import pyplot
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+except ImportError as error:
+    raise Error("pictures need matplotlib: pip install matplotlib") from error
+
+
+def draw(figure: dict[str, Any]) -> Figure:
+    """A figure of pyplot's, in the caller's style."""
+    panels = figure["panels"]
+    rows = 2 if len(panels) == 4 else max(1, math.ceil(len(panels) / 4))
+    columns = max(1, math.ceil(len(panels) / rows))
+    width, height = (4.8, 3.4) if columns <= 2 else (3.4, 2.7)
+    drawn = pyplot.figure(figsize=(columns * width, rows * height + 0.4), layout="constrained")
+    drawn.suptitle(_literal(figure["title"]))
+    for position, panel in enumerate(panels, 1):
+        _draw_panel(drawn.add_subplot(rows, columns, position), panel)
+    return drawn
+
+
+def _draw_panel(axes: Axes, panel: dict[str, Any]) -> None:
+    axes.set_title(_literal(panel["title"]), fontsize="medium")
+    axes.set(xlabel=_literal(panel["x_label"]), ylabel=_literal(panel["y_label"]))
+    if heat := panel["heat"]:
+        values = _floats(heat["values"]).reshape(len(heat["x"]) - 1, len(heat["y"]) - 1)
+        axes.figure.colorbar(axes.pcolormesh(heat["x"], heat["y"], values.T), ax=axes)
+        return
+    axes.spines[["top", "right"]].set_visible(False)
+    for series in panel["series"]:
+        _draw_series(axes, series)
+    if categories := panel["categories"]:
+        axes.set_xticks(range(len(categories)), map(_literal, categories))
+        axes.set_xlim(-0.5, len(categories) - 0.5)
+    if any(series["label"] for series in panel["series"]):
+        axes.legend(frameon=False, fontsize="small")
+
+
+def _draw_series(axes: Axes, series: dict[str, Any]) -> None:
+    x, y = _floats(series["x"]), _floats(series["y"])
+    look: dict[str, Any] = {"color": f"C{series['colour']}", "label": _literal(series["label"]) or None}
+    match series["style"]:
+        case "line":
+            axes.plot(x, y, linewidth=1 if len(x) > 100 else None, **look)
+        case "guide":
+            axes.plot(x, y, linewidth=1, linestyle="--", **look)
+        case "dots":
+            errors = _floats(series["error"]) if series["error"] else None
+            axes.errorbar(x, y, errors, fmt="o", markersize=4, linewidth=1, **look)
+        case "bars":
+            axes.bar(x, y, width=x[1] - x[0], alpha=0.3, linewidth=0, **look)
+            axes.use_sticky_edges = False
+
+
+def _floats(numbers: list[float | None]) -> Floats:
+    """JSON has None for NaN."""
+    return np.array(numbers, dtype=float)
+
+
+def _literal(text: str) -> str:
+    """Between dollar signs, matplotlib would read a name as a formula."""
+    return text.replace("$", r"\$")

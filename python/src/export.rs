@@ -1,0 +1,78 @@
+//! Results on their way to a file or a picture.
+
+use std::path::PathBuf;
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use psyforge::{Fit, Origin};
+use psyforge_formats::figure::{Figure, Side};
+use psyforge_formats::{Cell, ResultFormat, TableWriter, save_rows};
+use pyo3::prelude::*;
+
+use crate::error::{InputError, exception};
+use crate::job::Settings;
+use crate::json::{from_json, to_json};
+use crate::model::Model;
+
+/// The origin of a run with these settings.
+#[pyfunction]
+pub(crate) fn origin(model: &Model, settings: Settings) -> PyResult<String> {
+    let origin =
+        psyforge::Simulator::new(&model.0, settings.into_options()?).and_then(|simulator| simulator.origin());
+    to_json(&origin.map_err(exception)?)
+}
+
+/// Writes columns of equal length. Each has a name, its numbers, and whether those are counts.
+#[pyfunction]
+pub(crate) fn save_columns(
+    path: PathBuf,
+    origin: &str,
+    columns: Vec<(String, PyReadonlyArray1<f64>, bool)>,
+) -> PyResult<()> {
+    let (origin, names): (Origin, _) =
+        (from_json(origin)?, columns.iter().map(|(name, ..)| name.clone()).collect());
+    let columns: Vec<_> = columns.iter().map(|(_, numbers, counts)| (numbers.as_array(), *counts)).collect();
+    let rows = columns.first().map_or(0, |(numbers, _)| numbers.len());
+    if columns.iter().any(|(numbers, _)| numbers.len() != rows) {
+        return Err(InputError::new_err("the columns differ in length"));
+    }
+    let cells = |row: usize| {
+        columns.iter().map(move |(numbers, counts)| {
+            if *counts { Cell::Count(numbers[row] as u64) } else { Cell::Number(numbers[row]) }
+        })
+    };
+    save_rows(&path, names, &origin, |table| (0..rows).try_for_each(|row| table.row(cells(row))))
+        .map_err(exception)
+}
+
+#[pyfunction]
+pub(crate) fn save_fits(path: PathBuf, fits: &str) -> PyResult<()> {
+    Fit::save(&from_json::<Vec<Fit>>(fits)?, path).map_err(exception)
+}
+
+/// What a JSON file of these fits would hold.
+#[pyfunction]
+pub(crate) fn tabulate_fits(fits: &str) -> PyResult<String> {
+    let (fits, mut bytes): (Vec<Fit>, _) = (from_json(fits)?, Vec::new());
+    let first = fits.first().ok_or_else(|| InputError::new_err("there are no fits"))?;
+    let mut table = TableWriter::new(&mut bytes, ResultFormat::Json, Fit::columns(&fits), &first.origin)?;
+    Fit::write_rows(&fits, &mut table).and_then(|()| table.finish())?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+/// The picture of some ports: of a run's trials or, with `sides`, of a sweep's means.
+#[pyfunction]
+pub(crate) fn figure(
+    model: &str,
+    sides: Option<Vec<(String, Vec<f64>)>>,
+    ports: Vec<(String, PyReadonlyArray2<f64>)>,
+) -> PyResult<String> {
+    let ports: Vec<_> = ports.iter().map(|(name, values)| (name.as_str(), values.as_array())).collect();
+    let figure = match &sides {
+        Some(sides) => {
+            let sides: Vec<Side> = sides.iter().map(|(name, values)| (name.as_str(), &values[..])).collect();
+            Figure::of_means(model, &sides, &ports)
+        }
+        None => Figure::of_trials(model, &ports),
+    };
+    to_json(&figure.map_err(exception)?)
+}
