@@ -21,6 +21,7 @@ const SUB_GROUP_LANES: usize = 16;
 const GPU_ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
 
 /// In statements.
+const SMALL_PROGRAM: usize = 1000;
 const LARGE_PROGRAM: usize = 4000;
 
 /// A processor or a GPU.
@@ -99,7 +100,12 @@ impl Target {
         let in_register = self.vector_bits() / usual_bits(program) as usize;
         // Two vectors in flight hide latency. A large program has independent work enough of its
         // own, and would take twice as long to compile.
-        let in_flight = if size(&program.body) < LARGE_PROGRAM { 2 } else { 1 };
+        let in_flight = match size(&program.body) {
+            // AVX-512 has the registers for more.
+            ..SMALL_PROGRAM if self.has("avx512f") && usual_bits(program) == 32 => 4,
+            ..LARGE_PROGRAM => 2,
+            _ => 1,
+        };
         in_register * in_flight
     }
 

@@ -122,6 +122,7 @@ pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
         log_filling: (!log.is_silent()).then(|| b.local("log_filling", false)),
         budget: b.uniform_var("budget", Type::I32),
         starved: b.uniform_var("starved", Type::Bool),
+        last_loop: b.uniform_var("last_loop", Type::I32),
     };
     walk_mut(&mut body, &mut |stmt| match stmt {
         Stmt::Let(_, expr @ Expr::Item) => *expr = Expr::Get(group.item),
@@ -155,6 +156,8 @@ struct Group<'a> {
     budget: Var,
     /// Whether the range of items has run out.
     starved: Var,
+    /// The label of the innermost loop that the group was last in.
+    last_loop: Var,
 }
 
 impl Group<'_> {
@@ -212,6 +215,7 @@ impl Group<'_> {
         let drain = b.ne(Word::Drain.load(b, self.orders), 0);
         b.set(self.budget, Word::Budget.load(b, self.orders));
         b.set(self.starved, false);
+        b.set(self.last_loop, IDLE);
         let costs = segments.iter().map(|segment| cost(&segment.body).saturating_add(GUARD_COST));
         let round_cost = costs.fold(ROUND_COST, u64::saturating_add);
         let loops = segments.iter().filter(|segment| segment.loop_exit.is_some());
@@ -227,7 +231,14 @@ impl Group<'_> {
                         let other_loops = loops_cost.saturating_sub(cost(&body));
                         let service =
                             round_cost.saturating_add(other_loops.saturating_mul(OTHER_LOOP_ROUNDS));
-                        b.when(self.any(here), || self.write_loop(here, body, exit, service));
+                        b.when(self.any(here), || {
+                            let body = self.hoist_invariants(body);
+                            // Loops that no lane has entered since this one was left cost nothing.
+                            let patience = [round_cost, service].map(|service| self.patience(&body, service));
+                            let is_alone = b.eq(b.get(self.last_loop), label);
+                            b.set(self.last_loop, label);
+                            self.write_loop(here, body, exit, b.select(is_alone, patience[0], patience[1]));
+                        });
                     }
                 }
             }
@@ -248,18 +259,22 @@ impl Group<'_> {
         b.set(self.starved, self.any(b.eq(b.get(self.pc), IDLE)));
     }
 
-    /// Writes an innermost long loop for the lanes that are `here`.
+    /// For how many rounds of a loop, summed over lanes, others may wait: as long as it takes to serve them.
     ///
-    /// The group leaves it once other lanes have waited for as long as it takes to serve them, which
-    /// is never more than twice as slow as leaving at the best moment.
-    fn write_loop(&self, here: Value, body: Block, exit: u32, service_cost: u64) {
+    /// That is never more than twice as slow as leaving at the best moment.
+    fn patience(&self, body: &Block, service_cost: u64) -> Value {
+        let body_cost = cost(body).max(1);
+        let rounds = self.lanes.saturating_mul(service_cost.saturating_sub(body_cost)) / body_cost;
+        (rounds.min(Control::MOST_BUDGET.into()) as u32).into()
+    }
+
+    /// Writes an innermost long loop for the lanes that are `here`.
+    fn write_loop(&self, here: Value, body: Block, exit: u32, patience: Value) {
         let b = self.b;
-        let body = self.hoist_invariants(body);
         let body_cost = cost(&body).max(1);
-        let patience = self.lanes.saturating_mul(service_cost.saturating_sub(body_cost)) / body_cost;
         let busy = self.count(b.ne(b.get(self.pc), IDLE));
         let patience_left = b.uniform_var("patience", Type::I32);
-        b.set(patience_left, patience.min(Control::MOST_BUDGET.into()));
+        b.set(patience_left, patience);
         b.set(self.running, here);
         b.repeat(|| {
             b.when(b.get(self.running), || emit_all(b, body));
