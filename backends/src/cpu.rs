@@ -6,11 +6,11 @@ use std::num::NonZero;
 
 use psyforge_ir::passes::{LaneProgram, frame_bytes};
 use psyforge_ir::{Program, Storage};
-use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes};
+use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes, object};
 
 use crate::backend::{Backend, Crew, Kernel, Memory, downcast};
 use crate::pool::Pool;
-use crate::{DeviceError, DeviceOptions, memory};
+use crate::{DeviceError, DeviceOptions, cache, memory};
 
 pub(crate) struct Cpu {
     target: Target,
@@ -52,8 +52,12 @@ impl Backend for Cpu {
     }
 
     fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+        let object =
+            cache::code((&lane_program).into(), &self.target, || object(&lane_program, &self.target))?;
+        // SAFETY: the object is new, or the cache has checked that this build made it of the same program and target.
+        let code = unsafe { NativeCode::load(&object)? };
         Ok(Box::new(CpuKernel {
-            code: NativeCode::compile(&lane_program)?,
+            code,
             lanes: lane_program.lanes,
             least_bytes: lane_program.program.buffers.iter().map(|buffer| buffer.min_bytes).collect(),
             frame_bytes: group_frame_bytes(&lane_program),

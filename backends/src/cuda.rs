@@ -14,6 +14,7 @@ use psyforge_ir::kernel::{Argument, FlatArgument, Grid, Kernel, Signature};
 use psyforge_llvm::{KERNEL_NAME, Target, WARP_LANES, assembly};
 
 use crate::backend::Memory;
+use crate::cache;
 use crate::gpu::{Driver, Limits};
 use crate::{DeviceError, DeviceSpec};
 
@@ -114,9 +115,12 @@ impl Driver for Cuda {
     }
 
     fn build(&self, kernel: &Kernel) -> Result<(Self::Code, usize), DeviceError> {
-        let ptx = assembly(kernel, &self.target)?;
+        let ptx = cache::code(kernel.into(), &self.target, || {
+            assembly(kernel, &self.target).map(String::into_bytes)
+        })?;
         let code_bytes = ptx.len();
-        let module = self.context.load_module(Ptx::from_src(ptx)).map_err(failed)?;
+        let module =
+            self.context.load_module(Ptx::from_src(String::from_utf8_lossy(&ptx))).map_err(failed)?;
         Ok(((module.load_function(KERNEL_NAME).map_err(failed)?, kernel.signature().clone()), code_bytes))
     }
 

@@ -23,6 +23,7 @@
 
 mod backend;
 mod builds;
+mod cache;
 mod cpu;
 mod cuda;
 mod device;

@@ -46,6 +46,12 @@ impl<'a> From<&'a Kernel> for Source<'a> {
     }
 }
 
+/// Tells this build of the code generator from any other that might give different code.
+pub fn generator() -> String {
+    let (version, sources) = (env!("CARGO_PKG_VERSION"), env!("SOURCE_HASH"));
+    format!("{version} {sources} {:?}", inkwell::support::get_llvm_version())
+}
+
 /// A relocatable object file for a processor.
 pub fn object(lane_program: &LaneProgram, target: &Target) -> Result<Vec<u8>> {
     generate(lane_program.into(), target, FileType::Object)

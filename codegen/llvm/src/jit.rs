@@ -10,12 +10,11 @@ use inkwell::llvm_sys::orc2::lljit::{
     LLVMOrcCreateLLJIT, LLVMOrcDisposeLLJIT, LLVMOrcLLJITAddObjectFile, LLVMOrcLLJITGetMainJITDylib,
     LLVMOrcLLJITLookup, LLVMOrcLLJITRef,
 };
-use psyforge_ir::passes::LaneProgram;
 
+use crate::KERNEL_NAME;
 use crate::error::{Error, Result};
 use crate::isolate::in_llvm;
 use crate::target::initialise_llvm;
-use crate::{KERNEL_NAME, Target, object};
 
 /// How a kernel for a processor receives a buffer.
 #[derive(Clone, Copy, Debug)]
@@ -38,11 +37,14 @@ pub struct NativeCode {
 }
 
 impl NativeCode {
-    /// Compiles and loads a lane program.
-    pub fn compile(lane_program: &LaneProgram) -> Result<NativeCode> {
-        let object = object(lane_program, &Target::native())?;
+    /// Loads an object file.
+    ///
+    /// # Safety
+    ///
+    /// It must be what this build's [`object`](crate::object) gives for this processor.
+    pub unsafe fn load(object: &[u8]) -> Result<NativeCode> {
         let jit = in_llvm(Jit::new)?;
-        let address = in_llvm(|| jit.add(&object).and_then(|()| jit.look_up(KERNEL_NAME)))?;
+        let address = in_llvm(|| jit.add(object).and_then(|()| jit.look_up(KERNEL_NAME)))?;
         // SAFETY: the emitter gave the kernel this signature, and `jit` keeps the code for as long as `entry`.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(address) };
         Ok(NativeCode { entry, bytes: object.len(), _jit: jit })

@@ -24,7 +24,7 @@ mod jit;
 mod spirv;
 mod target;
 
-pub use compile::{Source, assembly, llvm_ir, object, spirv};
+pub use compile::{Source, assembly, generator, llvm_ir, object, spirv};
 pub use emit::{KERNEL_NAME, group_frame_bytes};
 pub use error::Error;
 pub use jit::{BufferArgument, NativeCode};
