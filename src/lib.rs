@@ -52,8 +52,8 @@ pub use psyforge_fit::{
     Profile, TimeUnit, Trials,
 };
 pub use psyforge_formats::{
-    Checkpoint, Level, Shards, Table, TableError, figure, read_inputs, read_inputs_for, save_run, save_sweep,
-    write_sweep_shard,
+    Checkpoint, Level, Shards, Table, TableError, figure, import_mdf, load_model, read_inputs,
+    read_inputs_for, save_run, save_sweep, write_sweep_shard,
 };
 pub use psyforge_models as models;
 pub use psyforge_runtime::*;

@@ -25,6 +25,11 @@ impl ModelError {
         ModelError(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
+    /// A fault in a file of another format, from which a model was to be made.
+    pub fn of_import(file: &std::path::Path, message: impl Into<String>) -> ModelError {
+        ModelError::new(message).in_file(file)
+    }
+
     pub(crate) fn about(mut self, subject: impl ToString, location: &Location) -> ModelError {
         self.0.subject = subject.to_string();
         self.0.location = Some(location.clone());

@@ -11,6 +11,7 @@ mod error;
 pub mod figure;
 mod inputs;
 mod journal;
+mod mdf;
 mod results;
 mod table;
 
@@ -20,5 +21,6 @@ pub use journal::{
     Checkpoint, Compute, Header, Log, ShardWriter, Shards, decode_piece, encode_piece, resume_sweep,
     write_sweep_shard,
 };
+pub use mdf::{import_mdf, load_model};
 pub use results::{Cell, ResultFormat, TableWriter, save_rows, save_run, save_sweep, save_table};
 pub use table::{Column, Condition, Level, Table};

@@ -21,9 +21,14 @@ if TYPE_CHECKING:
 _KEPT_SIMULATORS = 4
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Reads a model file, in TOML or JSON."""
-    return Model(_native.Model.load(path))
+def load(path: str | os.PathLike[str], *, time_step: float | None = None) -> Model:
+    """Reads a model file, in TOML or JSON, or imports a model in MDF, in JSON or YAML.
+
+    Args:
+        path: The file.
+        time_step: The increment of an MDF model's time derivatives, which its file does not hold.
+    """
+    return Model(_native.Model.load(path, time_step))
 
 
 class Model:

@@ -27,8 +27,12 @@ impl Model {
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Model> {
-        py.detach(|| psyforge::Model::load(path)).map(Model).map_err(exception)
+    fn load(py: Python<'_>, path: PathBuf, time_step: Option<f64>) -> PyResult<Model> {
+        let read = || match time_step {
+            Some(_) => psyforge::import_mdf(path, time_step),
+            None => psyforge::load_model(path),
+        };
+        py.detach(read).map(Model).map_err(exception)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {

@@ -1,0 +1,92 @@
+//! Imported MDF models, against what MDF's own evaluator gives.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use psyforge_core::{Model, Syntax};
+use psyforge_formats::{import_mdf, load_model};
+use psyforge_runtime::{Compile, DeviceSpec, Inputs, Options, Run, Simulator};
+use serde_json::{Value, json};
+
+fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mdf").join(name)
+}
+
+fn simulator(model: &Model) -> Simulator {
+    model.compile(Options::new().device(DeviceSpec::Host)).unwrap()
+}
+
+fn results(model: &Model, trials: usize) -> Vec<f64> {
+    simulator(model).run_with(&Run::new(Inputs::new()).trials(trials)).unwrap().values.into_iter().collect()
+}
+
+#[derive(serde::Deserialize)]
+struct Answer {
+    time_step: Option<f64>,
+    results: Vec<Vec<f64>>,
+}
+
+#[test]
+fn recorded_models_give_the_evaluators_numbers_even_once_saved() {
+    let answers: BTreeMap<String, Answer> = serde_json::from_str(include_str!("expected.json")).unwrap();
+    for (name, Answer { time_step, results: expected }) in answers {
+        let text = import_mdf(file(&name), time_step).unwrap().to_text(Syntax::Toml).unwrap();
+        let (got, expected) =
+            (results(&Model::parse(&text, Syntax::Toml).unwrap(), expected.len()), expected.concat());
+        let agree = got.len() == expected.len()
+            && got.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= 1e-12 * b.abs().max(1.0));
+        assert!(agree, "{name} gives {got:?}, not {expected:?}");
+    }
+}
+
+#[test]
+fn the_published_examples_give_their_results() {
+    let mut simple = import_mdf(file("Simple.json"), None).unwrap();
+    assert!((results(&simple, 1)[0] - 0.601_687_180_182_856_7).abs() < 1e-15);
+    simple.set("input_edge_weight", 0.0).unwrap();
+    assert_eq!(results(&simple, 1), [0.5]);
+
+    let mut counting = simulator(&import_mdf(file("abc_conditions.json"), None).unwrap());
+    assert_eq!(counting.run(&Inputs::new().with("A", [4.0])).unwrap().values.as_slice(), Some(&[4.0; 2][..]));
+    let state = counting.state().unwrap();
+    assert_eq!(
+        ["A", "B", "C"].map(|node| state[&format!("{node}.function.count_{node}")][0]),
+        [7.0, 3.0, 2.0]
+    );
+}
+
+#[test]
+fn what_cannot_be_imported_is_named_with_its_place() {
+    const NODE: &str = "/Simple/graphs/simple_example/nodes/processing_node";
+    let linear = &format!("{NODE}/parameters/linear_1");
+    let deep = format!("{}1{}", "(".repeat(5000), ")".repeat(5000));
+    let cases = [
+        ("/Simple/format", json!("ModECI MDF v0.3"), &["`ModECI MDF v0.3`"][..]),
+        (linear, json!({"function": "onnx::Conv"}), &["`processing_node`", "`linear_1`", "`onnx::Conv`"]),
+        (linear, json!({"value": "lin_slop * 2"}), &["`linear_1`", "`lin_slop`"]),
+        (linear, json!({"value": "numpy.fft.fft(1)"}), &["`numpy.fft.fft`"]),
+        (linear, json!({"value": "[1, 2] * 2"}), &["Python list"]),
+        (linear, json!({"value": "1 < 2 < 3"}), &["`<`"]),
+        (linear, json!({"value": deep}), &["nests"]),
+        (linear, json!({"valu": 1}), &["linear_1", "`valu`"]),
+        (linear, json!({"time_derivative": "1"}), &["needs a time step"]),
+        (&format!("{NODE}/input_ports/input_port1"), json!({"shape": [1 << 30, 1 << 30]}), &["`shape`"]),
+        (
+            "/Simple/graphs/simple_example/edges/input_edge/sender",
+            json!("nobody"),
+            &["`input_edge`", "`nobody`"],
+        ),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("bad.json");
+    for (pointer, replacement, parts) in cases {
+        let mut document: Value = serde_json::from_str(include_str!("Simple.json")).unwrap();
+        *document.pointer_mut(pointer).unwrap() = replacement;
+        std::fs::write(&path, document.to_string()).unwrap();
+        let message = import_mdf(&path, None).unwrap_err().to_string();
+        assert!(message.contains("bad.json") && parts.iter().all(|part| message.contains(part)), "{message}");
+    }
+    assert!(import_mdf(file("Simple.json"), Some(0.1)).unwrap_err().to_string().contains("no effect"));
+    assert_eq!(load_model(file("Simple.json")), import_mdf(file("Simple.json"), None));
+    assert!(load_model(file("expected.json")).unwrap_err().to_string().contains("format: is missing"));
+}
