@@ -4,6 +4,10 @@
 pub const FILE_BYTES: u64 = 256 << 20;
 /// Compositions within compositions, and conditions within conditions.
 pub const NESTING: usize = 24;
+/// Mechanisms in a model, those of nested compositions included.
+pub const MECHANISMS: usize = 20_000;
+/// Units in the input and output ports of all of a model's mechanisms.
+pub const MODEL_UNITS: usize = 1 << 25;
 /// Units in one mechanism, or in one value of an expression.
 pub const UNITS: usize = 1 << 20;
 /// Levels of brackets, operators and blocks in an expression.

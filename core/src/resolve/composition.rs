@@ -143,6 +143,7 @@ impl Resolver {
                     (kind, Ok(senders)) => {
                         let (id, own_signals) = self.mechanism(kind, reader, component, &senders)?;
                         signals.extend(own_signals);
+                        self.admit(id, reader)?;
                         Node::Mechanism(id)
                     }
                 });
@@ -157,6 +158,21 @@ impl Resolver {
         let (path, mut names) = (composition.path.clone(), Names::default());
         readers.iter().enumerate().for_each(|(index, reader)| names.add(reader.path.clone(), index));
         Ok((Scope { path, component, nodes, readers, holders, links: Vec::new(), names }, signals))
+    }
+
+    /// Counts a mechanism against the limits of the whole model.
+    fn admit(&mut self, id: MechanismId, reader: &Reader) -> Result<()> {
+        let mechanism = &self.graph[id];
+        self.units += mechanism.input_ports.iter().map(|port| port.socket_width()).sum::<usize>();
+        self.units += mechanism.output_ports.iter().map(|&port| self.graph[port].width).sum::<usize>();
+        let counts = [
+            (self.graph.mechanisms.len(), limits::MECHANISMS, "mechanisms"),
+            (self.units, limits::MODEL_UNITS, "units in the ports of its mechanisms"),
+        ];
+        match counts.into_iter().find(|(count, limit, _)| count > limit) {
+            Some((_, limit, what)) => Err(reader.error(format!("a model holds at most {limit} {what}"))),
+            None => Ok(()),
+        }
     }
 }
 

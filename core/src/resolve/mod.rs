@@ -40,6 +40,8 @@ struct Resolver {
     open_inputs: Vec<(InputPortId, Reader)>,
     /// The projections that no optimiser may train.
     unlearnable: HashSet<ComponentId>,
+    /// The units in the ports of all mechanisms so far.
+    units: usize,
 }
 
 pub(crate) fn model(document: &Setting) -> Result<Graph> {
