@@ -4,16 +4,21 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use psyforge_core::write_atomically;
+use psyforge_core::{Syntax, write_atomically};
 use psyforge_formats::{ResultFormat, TableWriter, cannot_write, save_table};
 use psyforge_runtime::Origin;
 
+use crate::arguments::Destination;
 use crate::failure::{Failure, Result};
 use crate::{interrupt, messages};
 
 /// Prints a text as the whole output of a command.
 pub(crate) fn print(text: &str) -> Result {
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
+}
+
+pub(crate) fn print_json(value: &serde_json::Value) -> Result {
+    print(&format!("{value:#}"))
 }
 
 /// Refuses, before the work, a file that cannot be written or that is one of the job's others.
@@ -50,28 +55,35 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 /// Refuses, before the work, a name that promises a format which results cannot have.
-pub(crate) fn check_format(out: &Option<PathBuf>) -> Result {
-    Ok(out.as_deref().map(ResultFormat::of_path).transpose().map(drop)?)
+pub(crate) fn check_format(out: &Destination) -> Result {
+    Ok(out.file.as_deref().map(ResultFormat::of_path).transpose().map(drop)?)
+}
+
+/// The syntax of a model file that `option` names.
+pub(crate) fn model_syntax(option: &str, path: &Path) -> Result<Syntax> {
+    Syntax::of_extension(path)
+        .ok_or_else(|| Failure::BadInput(format!("{option} {} must end in .toml or .json", path.display())))
 }
 
 /// Has `fill` write a table's rows.
 pub(crate) fn write_table(
-    out: &Option<PathBuf>,
+    out: &Destination,
     columns: Vec<String>,
     origin: &Origin,
     fill: impl FnOnce(&mut TableWriter) -> Result,
 ) -> Result {
-    let Some(path) = out else {
+    let Some(path) = &out.file else {
         let mut stdout = io::stdout().lock();
-        let mut table = TableWriter::new(&mut stdout, ResultFormat::Csv, columns, origin)?;
+        let format = if out.json { ResultFormat::Json } else { ResultFormat::Csv };
+        let mut table = TableWriter::new(&mut stdout, format, columns, origin)?;
         return fill(&mut table).and_then(|()| Ok(table.finish()?));
     };
     naming(path, save_table(path, columns, origin, |table| fill(table).and_then(|()| interrupt::check())))
 }
 
 /// Has `fill` write a shard.
-pub(crate) fn write_shard(out: &Option<PathBuf>, fill: impl FnOnce(&mut dyn Write) -> Result) -> Result {
-    let Some(path) = out else { return fill(&mut io::stdout().lock()) };
+pub(crate) fn write_shard(out: &Destination, fill: impl FnOnce(&mut dyn Write) -> Result) -> Result {
+    let Some(path) = &out.file else { return fill(&mut io::stdout().lock()) };
     if !matches!(ResultFormat::of_path(path), Ok(ResultFormat::Csv)) {
         messages::warn(format_args!(
             "{} will be a shard, whatever its name; `merge -o` writes other formats",

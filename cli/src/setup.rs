@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use psyforge_core::{Domain, Model};
 use psyforge_fit::{Fitter, Problem};
-use psyforge_formats::{Checkpoint, read_inputs_for};
+use psyforge_formats::{Checkpoint, load_model, read_inputs_for};
 use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Rng, Run, Simulator, Sweep, set_sycl_prefix};
 
 use crate::arguments::{
-    CompilerArguments, Execution, GridArguments, JobArguments, LongJob, ModelArguments, Recording, SyclArguments,
+    CompilerArguments, Execution, GridArguments, JobArguments, LongJob, ModelArguments, Recording,
+    SyclArguments,
 };
 use crate::failure::{Failure, Result};
 use crate::messages;
@@ -16,7 +17,7 @@ use crate::values::{Assignment, GridAxis};
 
 impl ModelArguments {
     pub(crate) fn load(&self) -> Result<Model> {
-        let mut model = Model::load(&self.path)?;
+        let mut model = load_model(&self.path)?;
         for Assignment { path, value } in &self.set {
             let refused = |error| Failure::BadInput(format!("--set {path}={value}: {error}"));
             model.set(path, value.clone()).map_err(refused)?;

@@ -3,13 +3,16 @@
 #![allow(rustdoc::broken_intra_doc_links, reason = "square brackets in help are not links")]
 
 mod fit;
+mod inspect;
 
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser};
+use clap_complete::Shell;
 use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduce, Rng, Shard};
 
 pub(crate) use self::fit::{FitArguments, FitterArguments};
+pub(crate) use self::inspect::InspectArguments;
 use crate::values::{Assignment, GridAxis};
 
 const EXAMPLES: &str = "\
@@ -43,10 +46,15 @@ Example:
   psyforge sweep model.toml --grid threshold=0.2:1:99 --seed 1 --shard 1/2 -o 1.shard
   psyforge merge *.shard -o all.parquet";
 
-const INSPECT_EXAMPLES: &str = "\
+const IMPORT_EXAMPLES: &str = "\
 Examples:
-  psyforge inspect model.toml --parameters
-  psyforge inspect model.toml --ptx --sweep --precision f32";
+  psyforge import Simple.json -o simple.toml
+  psyforge import cell.yaml --time-step 0.001 -o cell.toml";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(psyforge completions bash)
+  psyforge completions fish > ~/.config/fish/completions/psyforge.fish";
 
 /// Compiles neural and cognitive models, and simulates them on CPU vectors or a GPU.
 #[derive(Debug, Parser)]
@@ -68,9 +76,10 @@ pub(crate) enum Command {
     #[command(after_help = MERGE_EXAMPLES)]
     Merge(MergeArguments),
     /// List the devices, and what any of them lacks here
-    Devices(SyclArguments),
+    #[command(after_help = "Examples:\n  psyforge devices\n  psyforge devices --json --sycl-prefix .venv")]
+    Devices(DevicesArguments),
     /// Show a model's nodes and parameters, or what the compiler makes of it
-    #[command(after_help = INSPECT_EXAMPLES)]
+    #[command(after_help = inspect::EXAMPLES)]
     Inspect(InspectArguments),
     /// Draw a model in Graphviz's DOT language
     #[command(after_help = "Example:\n  psyforge graph model.toml | dot -Tsvg > model.svg")]
@@ -78,6 +87,36 @@ pub(crate) enum Command {
         /// A model file, in TOML or JSON
         model: PathBuf,
     },
+    /// Turn a model in ModECI's MDF, version 0.4, into a model file
+    #[command(after_help = IMPORT_EXAMPLES)]
+    Import(ImportArguments),
+    /// Print a script that makes a shell complete these commands and options
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ImportArguments {
+    /// A model in MDF, in JSON or YAML
+    pub file: PathBuf,
+    /// The increment of the model's time derivatives, which its file does not hold
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
+    pub time_step: Option<f64>,
+    /// Write the model to this .toml or .json file, in place of TOML on standard output
+    #[arg(short = 'o', long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct DevicesArguments {
+    /// Print the list as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub sycl: SyclArguments,
 }
 
 #[derive(Debug, Args)]
@@ -153,11 +192,21 @@ pub(crate) struct Execution {
     /// Threads of the cpu device [default: one for each core]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub threads: Option<usize>,
-    /// Write the results to this .csv, .tsv, .json, .parquet or .npz file, in place of standard output
-    #[arg(short = 'o', long, value_name = "FILE")]
-    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub out: Destination,
     #[command(flatten)]
     pub compiler: CompilerArguments,
+}
+
+/// Where a table of results goes.
+#[derive(Debug, Args)]
+pub(crate) struct Destination {
+    /// Write the results to this .csv, .tsv, .json, .parquet or .npz file, in place of standard output
+    #[arg(short = 'o', long = "out", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    /// Print the results as JSON, with their metadata, in place of CSV
+    #[arg(long, conflicts_with = "file")]
+    pub json: bool,
 }
 
 /// What a sweep and a fit both take.
@@ -167,7 +216,7 @@ pub(crate) struct LongJob {
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
     /// Do only part I of N, counting from 0, and write it for `merge`
-    #[arg(long, value_name = "I/N", allow_hyphen_values = true)]
+    #[arg(long, value_name = "I/N", allow_hyphen_values = true, conflicts_with = "json")]
     pub shard: Option<Shard>,
 }
 
@@ -176,9 +225,8 @@ pub(crate) struct MergeArguments {
     /// Every shard of the job, in any order
     #[arg(value_name = "FILES", required = true)]
     pub shards: Vec<PathBuf>,
-    /// Write the results to this .csv, .tsv, .json, .parquet or .npz file, in place of standard output
-    #[arg(short = 'o', long, value_name = "FILE")]
-    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub out: Destination,
     /// Draw a sweep's means, to this .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
@@ -249,58 +297,4 @@ pub(crate) struct SearchArguments {
     pub minimize: Option<String>,
     #[command(flatten)]
     pub job: JobArguments,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct InspectArguments {
-    #[command(flatten)]
-    pub model: ModelArguments,
-    /// Look at the kernel of a sweep, and not that of a run
-    #[arg(long)]
-    pub sweep: bool,
-    /// An axis of that sweep, as the sweep command takes it. Implies --sweep
-    #[arg(long, value_name = "PATH=VALUES")]
-    pub grid: Vec<GridAxis>,
-    /// The estimates of that sweep. Implies --sweep
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub estimates: Option<u64>,
-    #[command(flatten)]
-    pub views: Views,
-    #[command(flatten)]
-    pub compiler: CompilerArguments,
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Views, in place of the summary")]
-pub(crate) struct Views {
-    /// Each parameter's full path and value
-    #[arg(long)]
-    pub parameters: bool,
-    /// The order in which nodes run
-    #[arg(long)]
-    pub schedule: bool,
-    /// The byte layout of the model's structs
-    #[arg(long)]
-    pub structs: bool,
-    /// The IR before its passes, with a function for each component
-    #[arg(long)]
-    pub lowered: bool,
-    /// The IR after its passes
-    #[arg(long)]
-    pub ir: bool,
-    /// The optimised LLVM IR
-    #[arg(long)]
-    pub llvm: bool,
-    /// Assembly for this processor
-    #[arg(long)]
-    pub assembly: bool,
-    /// PTX, which needs no GPU
-    #[arg(long)]
-    pub ptx: bool,
-    /// SPIR-V as text, which needs no SYCL runtime
-    #[arg(long)]
-    pub spirv: bool,
-    /// What compiling made, and how long each stage took
-    #[arg(long)]
-    pub statistics: bool,
 }

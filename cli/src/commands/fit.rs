@@ -8,7 +8,7 @@ use psyforge_core::Model;
 use psyforge_fit::{Fit, Fitter, Group, Likelihood, Problem};
 use psyforge_runtime::Shard;
 
-use crate::arguments::{FitArguments, FitterArguments};
+use crate::arguments::{Destination, FitArguments, FitterArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, counted, following};
 use crate::output::{check_files, check_format, write_shard, write_table};
@@ -19,7 +19,7 @@ use crate::values::{Labels, Pair, Span};
 pub(super) fn fit(arguments: &FitArguments) -> Result {
     let FitArguments { data, plot, plot_by, profile, long, execution, trials, .. } = arguments;
     picture::check_format(plot).and(picture::check_format(profile))?;
-    check_files([&arguments.model.path, data], &[&execution.out, plot, profile, &long.checkpoint])?;
+    check_files([&arguments.model.path, data], &[&execution.out.file, plot, profile, &long.checkpoint])?;
     match long.shard {
         Some(_) if trials.by.is_none() => {
             return Err(Failure::BadInput("--shard splits the groups of --by".into()));
@@ -155,7 +155,7 @@ pub(super) fn warn_of(fit: &Fit) {
     }
 }
 
-pub(super) fn deliver(fits: &[Fit], out: &Option<PathBuf>) -> Result {
+pub(super) fn deliver(fits: &[Fit], out: &Destination) -> Result {
     let Some(first) = fits.iter().find(|fit| fit.failure.is_none()) else {
         return Err(Failure::Failed("no group could be fitted".into()));
     };

@@ -1,13 +1,14 @@
 //! `psyforge inspect`
 
-use psyforge_core::Model;
 use psyforge_core::graph::MechanismId;
+use psyforge_core::{Model, Path};
 use psyforge_runtime::{CompileStatistics, Inputs, Inspection, Listing, Sweep};
+use serde_json::{Map, Value, json};
 
 use crate::arguments::InspectArguments;
 use crate::failure::Result;
 use crate::messages::counted;
-use crate::output::print;
+use crate::output::{print, print_json};
 use crate::setup::Maybe;
 
 /// A parameter with more numbers is listed by its shape.
@@ -16,6 +17,9 @@ const MOST_LISTED_NUMBERS: usize = 64;
 pub(super) fn inspect(arguments: &InspectArguments) -> Result {
     let (model, views) = (arguments.model.load()?, &arguments.views);
     let inspection = inspection(&model, arguments)?;
+    if arguments.json {
+        return print_json(&summary_as_json(&model));
+    }
     let mut sections = Vec::new();
     sections.extend(views.parameters.then(|| parameters(&model)));
     sections.extend(views.schedule.then(|| inspection.schedule()));
@@ -63,6 +67,33 @@ fn summary(model: &Model) -> String {
         aligned(outputs),
         counted(model.parameters().count() as u64, "parameter"),
     )
+}
+
+fn summary_as_json(model: &Model) -> Value {
+    let graph = model.graph();
+    let mechanisms = (0..graph.mechanisms.len()).map(MechanismId).map(|id| {
+        let ports: Vec<&str> = graph[id].output_ports.iter().map(|&port| graph[port].path.name()).collect();
+        json!({"name": graph.path_of(id).to_string(), "type": graph[id].kind.name(), "ports": ports})
+    });
+    let sized = |name: &Path, units: usize| json!({"name": name.to_string(), "units": units});
+    let inputs =
+        graph.top().inputs.iter().map(|&id| sized(graph.path_of(id), graph[id].default_input().len()));
+    let outputs = graph.top().outputs.iter().map(|&port| sized(&graph[port].path, graph[port].width));
+    let parameters = model.parameters().map(|(path, value)| {
+        let value = match value.rank() {
+            0 => json!(value.as_scalar()),
+            1 => json!(value.values()),
+            _ => value.rows().collect(),
+        };
+        (path.to_string(), value)
+    });
+    json!({
+        "name": model.name(),
+        "mechanisms": mechanisms.collect::<Value>(),
+        "inputs": inputs.collect::<Value>(),
+        "outputs": outputs.collect::<Value>(),
+        "parameters": parameters.collect::<Map<_, _>>(),
+    })
 }
 
 fn parameters(model: &Model) -> String {

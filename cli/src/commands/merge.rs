@@ -11,7 +11,7 @@ use crate::{messages, picture};
 
 pub(super) fn merge(MergeArguments { shards: paths, out, plot }: &MergeArguments) -> Result {
     check_format(out).and(picture::check_format(plot))?;
-    check_files(paths, &[out, plot])?;
+    check_files(paths, &[&out.file, plot])?;
     let shards = Shards::open(paths)?;
     if shards.job() == "sweep" {
         let (origin, outline) = shards.sweep()?;

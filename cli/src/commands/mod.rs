@@ -1,13 +1,15 @@
 //! The commands.
 
+mod devices;
 mod fit;
+mod import;
 mod inspect;
 mod merge;
 mod run;
 mod sweep;
 
-use psyforge_core::Model;
-use psyforge_runtime::{DeviceInfo, devices};
+use clap::CommandFactory;
+use psyforge_formats::load_model;
 
 use crate::arguments::Command;
 use crate::failure::Result;
@@ -20,17 +22,15 @@ pub(crate) fn execute(command: Command) -> Result {
         Command::Search(arguments) => sweep::search(&arguments),
         Command::Fit(arguments) => fit::fit(&arguments),
         Command::Merge(arguments) => merge::merge(&arguments),
-        Command::Devices(sycl) => sycl.apply().and_then(|()| print(&describe_devices(&devices()))),
+        Command::Devices(arguments) => devices::devices(&arguments),
         Command::Inspect(arguments) => inspect::inspect(&arguments),
-        Command::Graph { model } => print(&Model::load(model)?.to_dot()),
+        Command::Graph { model } => print(&load_model(model)?.to_dot()),
+        Command::Import(arguments) => import::import(&arguments),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, so it gets no pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "psyforge", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
     }
-}
-
-fn describe_devices(devices: &[DeviceInfo]) -> String {
-    let width = devices.iter().map(|info| info.spec.to_string().len()).max().unwrap_or(0);
-    let describe = |DeviceInfo { spec, description, unavailable }: &DeviceInfo| match unavailable {
-        Some(missing) => format!("{spec:<width$}  {description}; unavailable: {missing}\n"),
-        None => format!("{spec:<width$}  {description}\n"),
-    };
-    devices.iter().map(describe).collect()
 }

@@ -1,6 +1,5 @@
 //! `psyforge run`
 
-use psyforge_core::Syntax;
 use psyforge_formats::TableWriter;
 use psyforge_formats::figure::{Figure, by_port};
 use psyforge_runtime::{Error, Run, RunResults};
@@ -8,7 +7,7 @@ use psyforge_runtime::{Error, Run, RunResults};
 use crate::arguments::RunArguments;
 use crate::failure::{Failure, Result};
 use crate::messages::{self, Bar};
-use crate::output::{check_files, check_format, write_table};
+use crate::output::{check_files, check_format, model_syntax, write_table};
 use crate::picture;
 use crate::setup::Maybe;
 
@@ -16,11 +15,9 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
     let (mut simulator, inputs) = job.open()?;
     let out = &job.execution.out;
     // Found out now, and not after the training.
-    if let Some(path) = save_model.as_ref().filter(|path| Syntax::of_extension(path).is_none()) {
-        return Err(Failure::BadInput(format!("--save-model {} must end in .toml or .json", path.display())));
-    }
+    save_model.as_deref().map(|path| model_syntax("--save-model", path)).transpose()?;
     check_format(out).and(picture::check_format(plot))?;
-    check_files(job.files(), &[out, plot])?;
+    check_files(job.files(), &[&out.file, plot])?;
     let trials = job.trials.or(inputs.iter().map(|(_, rows)| rows.len()).max()).unwrap_or(1);
     let run = Run::new(inputs)
         .learn(job.learn)
@@ -40,7 +37,7 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
     let results = outcome.map_err(|error| match error {
         Error::Flagged { flag, completed } => {
             // The flag is the news, even if the earlier trials cannot be written.
-            drop(out.is_none().then(|| write(&completed)));
+            drop(out.file.is_none().then(|| write(&completed)));
             Failure::Failed(flag.to_string())
         }
         error => job.explain(error),

@@ -7,7 +7,7 @@ use psyforge_formats::figure::SweepFigure;
 use psyforge_formats::{Cell, Checkpoint, TableWriter, write_sweep_shard};
 use psyforge_runtime::{Error, Goal, Job, Origin, Outline, Rng, Shard, Sweep, SweepChunk, SweepReport};
 
-use crate::arguments::{JobArguments, SearchArguments, SweepArguments};
+use crate::arguments::{Destination, JobArguments, SearchArguments, SweepArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, Bar, counted};
 use crate::output::{check_files, check_format, write_shard, write_table};
@@ -20,7 +20,7 @@ pub(super) fn sweep(
     let (mut simulator, inputs) = arguments.open()?;
     let out = &arguments.execution.out;
     picture::check_format(plot)?;
-    check_files(arguments.files(), &[out, plot, &long.checkpoint])?;
+    check_files(arguments.files(), &[&out.file, plot, &long.checkpoint])?;
     let checkpoint = long.open()?;
     let sweep = arguments.sweep(simulator.model(), inputs, grid)?;
     let sweep = sweep.maybe(*reduce, Sweep::reduce).maybe(recording.chosen(), Sweep::outputs);
@@ -50,7 +50,7 @@ pub(super) fn sweep(
     })
 }
 
-fn run_shard(job: &Job, shard: Shard, checkpoint: Option<Checkpoint>, out: &Option<PathBuf>) -> Result {
+fn run_shard(job: &Job, shard: Shard, checkpoint: Option<Checkpoint>, out: &Destination) -> Result {
     job.warnings().iter().for_each(messages::warn);
     write_shard(out, |file| {
         match write_sweep_shard::<Failure>(job, shard, checkpoint, file)? {
@@ -67,7 +67,7 @@ fn run_shard(job: &Job, shard: Shard, checkpoint: Option<Checkpoint>, out: &Opti
 pub(super) fn deliver(
     outline: &Outline,
     origin: &Origin,
-    (out, plot): (&Option<PathBuf>, &Option<PathBuf>),
+    (out, plot): (&Destination, &Option<PathBuf>),
     stream: impl FnOnce(&mut dyn FnMut(SweepChunk) -> Result) -> Result<SweepReport>,
 ) -> Result {
     let mut figure = plot.as_ref().map(|_| SweepFigure::new(outline)).transpose()?;
@@ -99,7 +99,7 @@ pub(super) fn search(
         .ok_or_else(|| Failure::BadInput("a search needs --maximize or --minimize".into()))?;
     let (mut simulator, inputs) = arguments.open()?;
     let out = &arguments.execution.out;
-    check_format(out).and_then(|()| check_files(arguments.files(), &[out]))?;
+    check_format(out).and_then(|()| check_files(arguments.files(), &[&out.file]))?;
     let sweep = arguments.sweep(simulator.model(), inputs, grid)?;
     let bar = Bar::watch(&mut simulator, "simulations");
     let job = simulator.prepare(&sweep).map_err(|error| arguments.explain(error))?;

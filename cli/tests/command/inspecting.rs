@@ -1,5 +1,7 @@
 //! The commands that run nothing.
 
+use serde_json::{Value, json};
+
 use crate::{Folder, assert_mentions};
 
 #[test]
@@ -96,4 +98,44 @@ fn help_has_examples() {
     }
     assert_eq!(folder.output("--version"), format!("psyforge {}\n", env!("CARGO_PKG_VERSION")));
     folder.run("").assert(2, &["Usage"]);
+}
+
+#[test]
+fn scripts_get_json() {
+    let folder = Folder::new();
+    let json = |arguments| serde_json::from_str::<Value>(&folder.output(arguments)).unwrap();
+    assert_eq!(json("devices --json")[1]["name"], "cpu");
+    let summary = json("inspect line.toml --json --set slope=[3,4]");
+    assert_eq!(summary["inputs"], json!([{"name": "line", "units": 2}]));
+    assert_eq!(summary["parameters"]["line.function.slope"], json!([3.0, 4.0]));
+    assert_eq!(json("run line.toml --inputs line.csv --json")["rows"], json!([[0, 6.0], [1, -5.0]]));
+    let best = json("search line.toml --inputs line.csv --grid slope=1,4 --maximize echo --seed 5 --json");
+    assert_eq!((&best["rows"], &best["metadata"]["seed"]), (&json!([[4.0, 1.0]]), &json!(5)));
+    for arguments in ["inspect line.toml --ptx", "run line.toml -o a.csv", "sweep line.toml --shard 0/2"] {
+        folder.run(&format!("{arguments} --json")).assert(2, &["cannot be used with"]);
+    }
+}
+
+#[test]
+fn bash_completes_an_option() {
+    let script = Folder::new().output("completions bash")
+        + "COMP_WORDS=(psyforge sweep --estim) COMP_CWORD=2; _psyforge psyforge --estim sweep; echo $COMPREPLY";
+    let completed = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+    assert_eq!(completed.stdout, b"--estimates\n");
+}
+
+#[test]
+fn mdf_is_imported_or_run_as_it_is() {
+    let folder = Folder::new();
+    folder.write("simple.json", include_str!("../../../formats/tests/mdf/Simple.json"));
+    folder.output("import simple.json -o simple.toml");
+    assert_eq!(folder.read("simple.toml").trim_end(), folder.output("import simple.json").trim_end());
+    for file in ["simple.toml", "simple.json"] {
+        let results = folder.output(&format!("run {file}"));
+        let result: f64 = results.trim_end().rsplit(',').next().unwrap().parse().unwrap();
+        assert!((result - 0.6016871801828567).abs() < 1e-15, "{results}");
+    }
+    folder.run("import simple.json -o simple.json").assert(2, &["would replace"]);
+    folder.run("import simple.json -o simple.yaml").assert(2, &["must end in .toml or .json"]);
+    folder.run("import line.toml").assert(2, &["line.toml"]);
 }
