@@ -36,10 +36,11 @@ pub struct FitProgress<'a> {
 /// What a caller does while a fit runs.
 #[derive(Default)]
 pub struct Hooks<'a> {
-    watcher: Option<&'a mut dyn FnMut(FitProgress) -> Result<()>>,
+    watcher: Option<&'a mut Watcher<'a>>,
     scorer: Option<&'a mut Scorer<'a>>,
 }
 
+type Watcher<'a> = dyn FnMut(FitProgress) -> Result<()> + 'a;
 type Scorer<'a> = dyn FnMut(&Request) -> Result<Vec<Score>> + 'a;
 
 impl<'a> Hooks<'a> {

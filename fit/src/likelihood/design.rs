@@ -49,10 +49,10 @@ impl Design {
                 .collect::<Result<Vec<u64>>>()
         };
         // Each row of the experiment, as all that sets it and a trial that it stands for.
-        let (simulated, conditions, starts): (Vec<(Vec<u64>, usize)>, Vec<_>, Vec<usize>) = match order {
+        let (simulated, conditions, starts): (Vec<_>, Vec<_>, _) = match order {
             Order::InSequence => {
                 let simulated =
-                    (0..rows.len()).map(|trial| Ok((read(trial)?, trial))).collect::<Result<_>>()?;
+                    (0..rows.len()).map(|trial| Ok((read(trial)?, trial))).collect::<Result<Vec<_>>>()?;
                 (simulated, (0..rows.len()).map(Some).collect(), sequence_starts(problem, table, rows)?)
             }
             Order::ByCondition(wanted) => {

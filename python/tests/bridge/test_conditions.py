@@ -102,8 +102,11 @@ def test_a_changed_threshold_is_picked_up(accelerated):
     (a,) = counters(1)
     composition = scheduled([a], [])
     for threshold in (2.5, 6.5):
-        composition.run({a: [0]}, termination_processing={TRIAL: pnl.Threshold(a, "value", threshold, ">")},
-                        execution_mode=COMPILED)
+        composition.run(
+            {a: [0]},
+            termination_processing={TRIAL: pnl.Threshold(a, "value", threshold, ">")},
+            execution_mode=COMPILED,
+        )
     assert np.ravel(composition.results).tolist() == [3, 7]
 
 

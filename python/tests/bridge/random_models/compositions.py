@@ -36,7 +36,11 @@ def build(seed):
         _add_controller(dice, composition, mechanisms)
     _schedule(dice, composition)
     composition._analyze_graph()
-    nodes = [node for node in composition.get_nodes_by_role(pnl.NodeRole.INPUT) if node in composition.nodes and _row(dice, node)]
+    nodes = [
+        node
+        for node in composition.get_nodes_by_role(pnl.NodeRole.INPUT)
+        if node in composition.nodes and _row(dice, node)
+    ]
     return composition, {node: [_row(dice, node) for _ in range(TRIALS)] for node in nodes}
 
 
