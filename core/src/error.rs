@@ -26,6 +26,7 @@ impl ModelError {
     }
 
     /// A fault in a file of another format, from which a model was to be made.
+    #[doc(hidden)]
     pub fn of_import(file: &std::path::Path, message: impl Into<String>) -> ModelError {
         ModelError::new(message).in_file(file)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::document::{Location, Setting};
 use crate::error::{ModelError, Result};
-use crate::graph::Graph;
+use crate::graph::{Graph, LEARNT_MATRIX};
 use crate::library::Composition;
 use crate::{Domain, Numbers, Path, Syntax, dot, file, resolve, write_atomically};
 
@@ -85,12 +85,13 @@ impl Model {
 
     /// Changes a parameter, or with `path[i]` one of its elements. A refused value changes nothing.
     ///
-    /// Setting a seed restarts its stream, so any position stated for that is dropped.
+    /// Setting a seed restarts its stream, so any position stated for that is dropped. Setting a matrix
+    /// likewise replaces any weights that the model states to have learnt.
     pub fn set(&mut self, path: &str, value: impl Into<Numbers>) -> Result<()> {
         let target = self.graph.find_parameter(path)?;
         let parameter = &self.graph[target.parameter];
         let value = value.into();
-        let value = match (target.element, value.as_scalar()) {
+        let changed = match (target.element, value.as_scalar()) {
             (None, _) => value,
             (Some(element), Some(number)) => parameter.value.with_element(element, number),
             (Some(_), None) => {
@@ -101,7 +102,7 @@ impl Model {
             }
         };
         let mut document = Setting::clone(&self.document);
-        document.put(&parameter.location, value.into());
+        document.put(&parameter.location, changed.clone().into());
         if parameter.domain == Domain::Seed {
             let stream = format!("{}.", self.graph[parameter.component].path.join("random_state"));
             if let Some(start) = document.table_at(&parameter.location.sibling("random_state")) {
@@ -109,6 +110,18 @@ impl Model {
             }
             if let Some(state) = document.table_at(&Location::default().key("state")) {
                 state.retain(|path, _| !path.starts_with(&stream));
+            }
+        }
+        if self.graph.plastic.contains(&target.parameter) {
+            let learnt = self.graph[parameter.component].path.join(LEARNT_MATRIX).to_string();
+            let start = target.element.zip(self.graph.state.get(&learnt));
+            let start = start.filter(|(element, start)| *element < start.values().len());
+            let start = start.map(|(element, start)| start.with_element(element, changed.values()[element]));
+            if let Some(state) = document.table_at(&Location::default().key("state")) {
+                match start {
+                    Some(start) => state.insert(learnt, start.into()),
+                    None => state.shift_remove(&learnt),
+                };
             }
         }
         *self = Model::from_document(document)?;

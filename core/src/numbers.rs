@@ -57,7 +57,7 @@ impl Numbers {
         self.widths().into_iter().scan(&self.values[..], |rest, width| rest.split_off(..width))
     }
 
-    /// The shape in words: `a number`, `3 numbers`, `a 2x3 matrix`.
+    /// The shape in words: `a number`, `a list of 3`, `a 2x3 matrix`.
     pub fn describe_shape(&self) -> String {
         match &self.rows {
             Rows::Scalar => "a number".into(),

@@ -27,6 +27,7 @@ impl Path {
     }
 
     /// What is left after `prefix`, if the path starts with it.
+    #[doc(hidden)]
     pub fn within(&self, prefix: &Path) -> Option<Path> {
         self.0.strip_prefix(prefix.0.as_slice()).map(|rest| Path(rest.to_vec()))
     }
@@ -34,6 +35,7 @@ impl Path {
     /// The 64-bit FNV-1a hash of the names in UTF-8, each followed by a zero byte.
     ///
     /// Random streams derive from it, so it can never change.
+    #[doc(hidden)]
     pub fn stable_hash(&self) -> u64 {
         let bytes = self.0.iter().flat_map(|name| name.bytes().chain([0]));
         bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
@@ -101,28 +103,39 @@ pub(crate) fn find<'a, T: Copy + PartialEq>(
     scope: &Path,
     candidates: impl Iterator<Item = (&'a Path, T)>,
 ) -> Result<T, String> {
-    let visible: Vec<(&[String], T)> = candidates
-        .filter_map(|(path, item)| Some((path.0.strip_prefix(scope.0.as_slice())?, item)))
-        .collect();
+    let visible = below(scope, candidates);
+    let show = |full: &[String]| Path(full.to_vec()).to_string();
+    match &matching(text, &visible)[..] {
+        [] => {
+            let names = visible.iter().map(|(full, _)| show(full));
+            Err(format!("there is no {what} `{text}`{}", suggest(text, names)))
+        }
+        [(_, item)] => Ok(*item),
+        several => {
+            let names: Vec<_> = several.iter().map(|(full, _)| show(full)).collect();
+            Err(format!("`{text}` is ambiguous: it could be {}", names.join(" or ")))
+        }
+    }
+}
+
+/// A thing with its path from some scope.
+type Visible<'a, T> = (&'a [String], T);
+
+fn below<'a, T>(scope: &Path, candidates: impl Iterator<Item = (&'a Path, T)>) -> Vec<Visible<'a, T>> {
+    let within = candidates.filter_map(|(path, item)| Some((path.0.strip_prefix(scope.0.as_slice())?, item)));
+    within.filter(|(full, _)| !full.is_empty()).collect()
+}
+
+/// The things that `text` names in the strictest way that names any.
+fn matching<'a, T: Copy + PartialEq>(text: &str, visible: &[Visible<'a, T>]) -> Vec<Visible<'a, T>> {
     let wanted = Path::parse(text).unwrap_or_default().0;
     type Test<'t> = &'t dyn Fn(&[String]) -> bool;
     let tests: [Test; 3] =
         [&|full| full == wanted, &|full| spells(text, full), &|full| shortens(&wanted, full)];
-    let show = |full: &[String]| Path(full.to_vec()).to_string();
-    for test in tests {
-        let mut found: Vec<_> = visible.iter().filter(|(full, _)| !full.is_empty() && test(full)).collect();
-        found.dedup_by_key(|(_, item)| *item);
-        match found[..] {
-            [] => {}
-            [(_, item)] => return Ok(*item),
-            _ => {
-                let names: Vec<_> = found.iter().map(|(full, _)| show(full)).collect();
-                return Err(format!("`{text}` is ambiguous: it could be {}", names.join(" or ")));
-            }
-        }
-    }
-    let names = visible.iter().filter(|(full, _)| !full.is_empty()).map(|(full, _)| show(full));
-    Err(format!("there is no {what} `{text}`{}", suggest(text, names)))
+    let passing = |test: Test| visible.iter().copied().filter(|(full, _)| test(full)).collect::<Vec<_>>();
+    let mut found = tests.into_iter().map(passing).find(|found| !found.is_empty()).unwrap_or_default();
+    found.dedup_by_key(|(_, item)| *item);
+    found
 }
 
 /// Things by path, for lookups so many that each must not go through them all.
@@ -150,17 +163,37 @@ impl<T: Copy + PartialEq> Names<T> {
         self.listed.iter().map(|(path, item)| (path, *item))
     }
 
+    pub(crate) fn has(&self, path: &Path) -> bool {
+        self.by_path.contains_key(path)
+    }
+
+    /// The thing of which `text` is the full path within `scope`.
+    pub(crate) fn exactly(&self, text: &str, scope: &Path) -> Option<T> {
+        *self.by_path.get(&Path([scope.0.clone(), Path::parse(text)?.0].concat()))?
+    }
+
+    /// As [`Self::find`], without the work of a message.
+    pub(crate) fn get(&self, text: &str, scope: &Path) -> Option<T> {
+        self.exactly(text, scope).or_else(|| match matching(text, &below(scope, self.iter()))[..] {
+            [(_, item)] => Some(item),
+            _ => None,
+        })
+    }
+
     /// As [`find`], but at once for a full path.
     pub(crate) fn find(&self, what: &str, text: &str, scope: &Path) -> Result<T, String> {
-        let full = Path::parse(text).map(|wanted| Path([scope.0.clone(), wanted.0].concat()));
-        let known = full.and_then(|full| *self.by_path.get(&full)?);
-        known.map_or_else(|| find(what, text, scope, self.iter()), Ok)
+        self.exactly(text, scope).map_or_else(|| find(what, text, scope, self.iter()), Ok)
     }
 }
 
 /// `; did you mean ...?` with the nearest name, or else a list of the names if they are few.
 pub fn suggest<S: AsRef<str>>(text: &str, names: impl IntoIterator<Item = S>) -> String {
-    let names: Vec<S> = names.into_iter().collect();
+    // Comparing two texts takes time and memory in the product of their lengths.
+    const LONGEST: usize = 200;
+    if text.len() > LONGEST {
+        return String::new();
+    }
+    let names: Vec<S> = names.into_iter().filter(|name| name.as_ref().len() <= LONGEST).collect();
     let lower = text.to_lowercase();
     let last = |path: &str| path.rsplit('.').next().unwrap_or_default().to_owned();
     let likeness = |name: &S| {

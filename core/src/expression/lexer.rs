@@ -1,5 +1,7 @@
 //! Splits an expression into tokens.
 
+use crate::limits::EXPRESSION_TOKENS;
+
 /// What is wrong with an expression, and the byte at which.
 #[derive(Debug)]
 pub(super) struct Fault {
@@ -67,6 +69,9 @@ pub(super) fn tokens(source: &str) -> Result<Vec<(usize, Token<'_>)>, Fault> {
             }
         };
         tokens.extend(token.map(|token| (at, token)));
+        if tokens.len() > EXPRESSION_TOKENS {
+            return Err(fault(format!("has more than {EXPRESSION_TOKENS} numbers, names and operators")));
+        }
         at += len;
     }
     tokens.push((source.trim_end().len(), Token::End));

@@ -29,6 +29,9 @@ use crate::Numbers;
 use crate::error::{ModelError, Result};
 use crate::path::{self, Path};
 
+/// The state field that holds a plastic matrix.
+pub const LEARNT_MATRIX: &str = "learnt_matrix";
+
 /// A resolved model.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {

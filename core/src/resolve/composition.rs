@@ -32,6 +32,11 @@ impl Scope {
         self.names.find("node", stated.text()?, &self.path).map_err(|message| stated.error(message))
     }
 
+    /// The same, if it names one.
+    pub(super) fn named(&self, stated: &Stated) -> Option<usize> {
+        self.names.get(stated.text().ok()?, &self.path)
+    }
+
     /// Consideration sets as stated, which must hold every node once.
     fn stated_sets(&self, queue: &Stated) -> Result<Vec<Vec<usize>>> {
         let members =
@@ -119,61 +124,58 @@ impl Resolver {
         let mut nodes = vec![None; readers.len()];
         let (mut holders, mut signals) = (HashMap::new(), Vec::new());
 
+        let (path, mut names) = (composition.path.clone(), Names::default());
+        readers.iter().enumerate().for_each(|(index, reader)| names.add(reader.path.clone(), index));
+
         // A mechanism that monitors ports takes their sizes, so it waits until they are resolved.
+        let monitors: Vec<Vec<Stated>> = readers.iter().map(monitored).collect();
+        let owners =
+            |monitors: &Vec<Stated>| monitors.iter().filter_map(|port| owner(port, &path, &names)).collect();
+        let awaited: Vec<Vec<usize>> = monitors.iter().map(owners).collect();
         let mut waiting: Vec<usize> = (0..readers.len()).collect();
-        waiting.sort_by_key(|&index| !monitored(&readers[index]).is_empty());
-        while !waiting.is_empty() {
-            let (mut blocked, mut causes) = (Vec::new(), Vec::new());
+        waiting.sort_by_key(|&index| !monitors[index].is_empty());
+        let mut is_stuck = false;
+        while let Some(&first_waiting) = waiting.first() {
+            let mut blocked = Vec::new();
             for &index in &waiting {
-                let reader = &mut readers[index];
-                let senders: Result<Vec<_>> =
-                    monitored(reader).iter().map(|name| self.sender(&composition.path, name)).collect();
-                let first = self.graph.mechanisms.len();
-                nodes[index] = Some(match (kinds[index], senders) {
-                    (_, Err(cause)) => {
-                        blocked.push(index);
-                        causes.push(cause);
-                        continue;
-                    }
-                    (NodeKind::Composition, _) => Node::Composition(self.composition(
+                // Seeking a port that is not there yet is slow, so that comes last.
+                let may_be_ready = is_stuck || awaited[index].iter().all(|&owner| nodes[owner].is_some());
+                let port = |name: &Stated| self.graph.port_names.get(name.text().ok()?, &path);
+                let senders =
+                    may_be_ready.then(|| monitors[index].iter().map(port).collect::<Option<Vec<_>>>());
+                let Some(senders) = senders.flatten() else {
+                    blocked.push(index);
+                    continue;
+                };
+                let (reader, first) = (&mut readers[index], self.graph.mechanisms.len());
+                nodes[index] = Some(match kinds[index] {
+                    NodeKind::Composition => Node::Composition(self.composition(
                         reader.path.name().into(),
                         reader,
                         Some(component),
                     )?),
-                    (kind, Ok(senders)) => {
+                    kind => {
                         let (id, own_signals) = self.mechanism(kind, reader, component, &senders)?;
                         signals.extend(own_signals);
-                        self.admit(id, reader)?;
                         Node::Mechanism(id)
                     }
                 });
                 holders.extend((first..self.graph.mechanisms.len()).map(|id| (MechanismId(id), index)));
             }
-            if blocked.len() == waiting.len() {
-                return Err(causes.remove(0));
+            if is_stuck && blocked.len() == waiting.len() {
+                monitors[first_waiting].iter().try_for_each(|name| self.sender(&path, name).map(drop))?;
             }
-            waiting = blocked;
+            (is_stuck, waiting) = (blocked.len() == waiting.len(), blocked);
         }
         let nodes = nodes.into_iter().flatten().collect();
-        let (path, mut names) = (composition.path.clone(), Names::default());
-        readers.iter().enumerate().for_each(|(index, reader)| names.add(reader.path.clone(), index));
         Ok((Scope { path, component, nodes, readers, holders, links: Vec::new(), names }, signals))
     }
+}
 
-    /// Counts a mechanism against the limits of the whole model.
-    fn admit(&mut self, id: MechanismId, reader: &Reader) -> Result<()> {
-        let mechanism = &self.graph[id];
-        self.units += mechanism.input_ports.iter().map(|port| port.socket_width()).sum::<usize>();
-        self.units += mechanism.output_ports.iter().map(|&port| self.graph[port].width).sum::<usize>();
-        let counts = [
-            (self.graph.mechanisms.len(), limits::MECHANISMS, "mechanisms"),
-            (self.units, limits::MODEL_UNITS, "units in the ports of its mechanisms"),
-        ];
-        match counts.into_iter().find(|(count, limit, _)| count > limit) {
-            Some((_, limit, what)) => Err(reader.error(format!("a model holds at most {limit} {what}"))),
-            None => Ok(()),
-        }
-    }
+/// The node of a composition with whose name that of a port starts.
+fn owner(port: &Stated, scope: &Path, nodes: &Names<usize>) -> Option<usize> {
+    let first = Path::parse(port.text().ok()?)?.segments().first()?.clone();
+    nodes.exactly(&Path::default().join(&first).to_string(), scope)
 }
 
 fn open_nodes(composition: &Reader) -> Result<(Vec<NodeKind>, Vec<Reader>)> {

@@ -49,7 +49,11 @@ impl Resolver {
                 )))
             }
             None if !senders.is_empty() => {
-                Ok(Some(senders.iter().map(|&sender| vec![0.0; self.graph[sender].width]).collect()))
+                let widths: Vec<usize> = senders.iter().map(|&sender| self.graph[sender].width).collect();
+                if widths.iter().sum::<usize>() > limits::UNITS {
+                    return Err(reader.error(format!("monitors more than {} units", limits::UNITS)));
+                }
+                Ok(Some(widths.into_iter().map(|width| vec![0.0; width]).collect()))
             }
             defaults => Ok(defaults),
         }
@@ -65,6 +69,7 @@ impl Resolver {
     ) -> Result<Vec<InputPort>> {
         let usual = if kind.is_comparator() { 2 } else { 1 };
         let count = defaults.as_ref().map_or(reader.items("input_ports").len().max(usual), Vec::len);
+        self.tally.mechanism(reader).and_then(|()| self.tally.ports(count, reader))?;
         let names = (0..count).map(|position| Setting::Text(default_name(kind, position)));
         let list = reader.get_or("input_ports", Setting::List(names.collect()));
         if list.items().len() != count {
@@ -78,7 +83,7 @@ impl Resolver {
             if kind == NodeKind::ContrastiveHebbianMechanism && position > 0 {
                 port.preset("internal_only", true);
             }
-            if ports.iter().any(|other| other.path == port.path) {
+            if self.input_names.has(&port.path) {
                 return Err(port.error("two input ports have this name"));
             }
             let default = defaults.as_ref().map(|defaults| defaults[position].clone());
@@ -112,6 +117,7 @@ impl Resolver {
             None => port.refuse(&["variable"], "has no effect without a `function`").map(|()| None)?,
         };
         let width = function.map_or(widths[0], |function| self.output_of(function).iter().sum());
+        self.tally.units(width, port)?;
         let default = default.unwrap_or(vec![0.0; width]);
         if default.len() != width {
             return Err(port

@@ -3,7 +3,7 @@
 use super::{Resolver, function};
 use crate::error::Result;
 use crate::expression::Shape;
-use crate::graph::{ComponentId, Entry, MechanismId, Regions};
+use crate::graph::{ComponentId, Entry, Regions};
 use crate::library::{Comparison, FunctionKind, NodeKind, TerminationMeasure};
 use crate::schema::Reader;
 use crate::{Choice, Numbers, limits};
@@ -57,23 +57,6 @@ impl Resolver {
         let integrator = self.integrator(kind, reader, component, units)?;
         unused.extend(integrator.map(|_| "noise"));
         Ok(Layer { net_input: integrator.map_or(units.to_vec(), |id| self.output_of(id)), unused })
-    }
-
-    /// The whole matrix of a recurrent layer, as it is stated.
-    pub(super) fn recurrent_matrix(&self, id: MechanismId) -> Numbers {
-        let (graph, mechanism) = (&self.graph, &self.graph[id]);
-        let stated = |name| graph.parameter_of(mechanism.component, name).map(|id| &graph[id].value);
-        if let Some(matrix) = stated("matrix") {
-            return matrix.clone();
-        }
-        let own = stated("auto").or(stated("self_excitation")).map_or(&[0.0][..], Numbers::values);
-        let first = |name| stated(name).map(|value| value.values()[0]);
-        let other = first("hetero").or(first("competition").map(|competition| -competition)).unwrap_or(0.0);
-        let units = 0..mechanism.value[0];
-        let row = |row| {
-            units.clone().map(|column| if row == column { own[row % own.len()] } else { other }).collect()
-        };
-        units.clone().map(row).collect::<Vec<Vec<f64>>>().into()
     }
 
     /// Resolves a transfer mechanism's integrator, if it has one.

@@ -18,6 +18,7 @@ mod roles;
 mod search;
 mod standard_ports;
 mod storage;
+mod tally;
 mod user_defined;
 mod wiring;
 
@@ -40,8 +41,7 @@ struct Resolver {
     open_inputs: Vec<(InputPortId, Reader)>,
     /// The projections that no optimiser may train.
     unlearnable: HashSet<ComponentId>,
-    /// The units in the ports of all mechanisms so far.
-    units: usize,
+    tally: tally::Tally,
 }
 
 pub(crate) fn model(document: &Setting) -> Result<Graph> {

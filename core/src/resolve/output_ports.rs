@@ -91,7 +91,8 @@ impl Resolver {
             return Ok((self.item(id, item), None));
         }
         let (reserved, is_bare) = (standard_ports::reserved(mechanism.kind), port.get("function").is_none());
-        let known = [reserved.clone(), standard_ports::further(mechanism.kind)].concat();
+        let has = |name: &str| self.graph.parameter_of(mechanism.component, name).is_some();
+        let known = [reserved.clone(), standard_ports::further(mechanism.kind, has)].concat();
         let candidates = if is_bare { &known } else { &reserved };
         if let Some(&(_, reads, treatment)) =
             candidates.iter().find(|(known, ..)| standard_ports::is_named(known, &name))
@@ -101,7 +102,11 @@ impl Resolver {
                 Treatment::Unchanged => (readings, None),
                 Treatment::Expression(text) => (readings, Some(text)),
                 Treatment::Function(kind, options) => {
-                    port.preset("function", self.standard_function(id, &name, kind, options));
+                    let text = |&(key, value): &(&str, &str)| (key.to_owned(), Setting::Text(value.into()));
+                    port.preset(
+                        "function",
+                        Setting::Table([(TYPE, kind)].iter().chain(options).map(text).collect()),
+                    );
                     (readings, None)
                 }
             });
@@ -118,18 +123,6 @@ impl Resolver {
             );
         }
         Ok((self.item(id, if position < items { position } else { 0 }), None))
-    }
-
-    fn standard_function(
-        &self,
-        id: MechanismId,
-        port: &str,
-        kind: &str,
-        options: &[(&str, &str)],
-    ) -> Setting {
-        let text = |&(key, value): &(&str, &str)| (key.to_owned(), Setting::Text(value.into()));
-        let weights = (port == "ENERGY").then(|| ("matrix".into(), self.recurrent_matrix(id).into()));
-        Setting::Table([(TYPE, kind)].iter().chain(options).map(text).chain(weights).collect())
     }
 
     fn readings(&self, id: MechanismId, texts: &[&str]) -> std::result::Result<Readings, String> {
@@ -194,8 +187,8 @@ impl Resolver {
         summary: Option<&str>,
         initial: Option<Stated>,
     ) -> Result<PortId> {
-        let siblings = &self.graph[owner].output_ports;
-        if siblings.iter().any(|&other| self.graph[other].path == reader.path) {
+        self.tally.ports(1, reader)?;
+        if self.graph.port_names.has(&reader.path) {
             return Err(reader.error("two output ports have this name"));
         }
         let summary = summary.map(|text| expression::parse(text, shape.clone(), &[]));
@@ -214,6 +207,7 @@ impl Resolver {
         });
         let function = function.transpose()?;
         let width = function.map_or(width_read, |function| self.output_of(function).iter().sum());
+        self.tally.units(width.max(width_read), reader)?;
 
         // A signal's default allocation still has to pass through its function.
         let len = if self.graph[owner].kind.is_modulatory() { width_read } else { width };

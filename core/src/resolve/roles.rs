@@ -49,7 +49,9 @@ impl Resolver {
         };
         if let Some(list) = composition.get("outputs") {
             let port = |stated: &Stated| self.sender(&scope.path, stated).map(|port| vec![port]);
-            return distinct(list, |stated| scope.node(stated).map(of_node).or_else(|_| port(stated)));
+            return distinct(list, |stated| {
+                scope.named(stated).map(of_node).map_or_else(|| port(stated), Ok)
+            });
         }
 
         let kind = |node: usize| match scope.nodes[node] {

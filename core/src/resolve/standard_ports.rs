@@ -102,10 +102,23 @@ const FURTHER: &[Standard] = &[
     ("COMBINE", WHOLE, Function("LinearCombination", &[])),
 ];
 
-const FURTHER_RECURRENT: &[Standard] = &[
-    ("ENERGY", FIRST, Function("Stability", &[])),
-    ("ENTROPY", FIRST, Function("Stability", &[("metric", "CROSS_ENTROPY")])),
-];
+const ENTROPY: Standard = ("ENTROPY", FIRST, Function("Stability", &[("metric", "CROSS_ENTROPY")]));
+
+const ENERGY_OF_MATRIX: &str = "
+x = variable[0]; weights = variable[1]; total = 0
+for i in range(len(x)) { for j in range(len(x)) { if i != j { total += x[i] * weights[i * len(x) + j] * x[j] } } }
+-total / 2";
+
+/// It reads the layer's own weights, so that it follows them when they are set or swept.
+fn energy(has_parameter: impl Fn(&str) -> bool) -> Standard {
+    let ways: [(&[&str], &str); 3] = [
+        (&["value[0]", "matrix"], ENERGY_OF_MATRIX),
+        (&["value[0]", "hetero"], "x = variable[0]; -variable[1][0] * dot(x, sum(x) - x) / 2"),
+        (&["value[0]", "competition"], "x = variable[0]; variable[1][0] * dot(x, sum(x) - x) / 2"),
+    ];
+    let (reads, text) = ways.into_iter().find(|(reads, _)| has_parameter(reads[1])).unwrap_or((FIRST, "0"));
+    ("ENERGY", reads, Expression(text))
+}
 
 const FURTHER_DDM: &[Standard] = &[
     ("DECISION_VARIABLE_ARRAY", FIRST, Expression("x = variable[0]; [x, 0] if x > 0 else [0, x]")),
@@ -131,10 +144,10 @@ pub(super) fn reserved(kind: NodeKind) -> Vec<Standard> {
 }
 
 /// Those that have it unless the port has a function of its own.
-pub(super) fn further(kind: NodeKind) -> Vec<Standard> {
+pub(super) fn further(kind: NodeKind, has_parameter: impl Fn(&str) -> bool) -> Vec<Standard> {
     match kind {
         NodeKind::DDM => FURTHER_DDM.to_vec(),
-        _ if kind.is_recurrent() => [FURTHER, FURTHER_RECURRENT].concat(),
+        _ if kind.is_recurrent() => [FURTHER, &[energy(has_parameter), ENTROPY]].concat(),
         _ => FURTHER.to_vec(),
     }
 }

@@ -113,6 +113,9 @@ impl Stated {
             {
                 return Err(name.error("cannot be blank or hold control characters other than a line break"));
             }
+            if name.text()?.len() > limits::NAME_BYTES {
+                return Err(name.error(format!("is longer than {} bytes", limits::NAME_BYTES)));
+            }
             self.path = owner.join(name.text()?);
         }
         Ok(self)

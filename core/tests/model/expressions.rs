@@ -59,7 +59,7 @@ fn errors_name_the_node_the_line_and_the_cause() {
 
 #[test]
 fn depth_is_limited_however_it_arises() {
-    for source in ["(".repeat(50_000), "-".repeat(50_000), "1.5 + ".repeat(50_000), "if 1 {".repeat(50_000)] {
+    for source in ["(".repeat(30_000), "-".repeat(30_000), "1.5 + ".repeat(30_000), "if 1 {".repeat(30_000)] {
         assert_mentions(
             build(UserDefinedFunction::new(source + "1")).unwrap_err(),
             &["nested more than 128"],

@@ -30,8 +30,8 @@ impl Shapes<'_> {
 
     pub(super) fn regression(self) -> Result<Vec<usize>> {
         let [predictors, 1] = *self.input else { return self.needs("predictors and one outcome") };
-        if predictors * predictors > super::MOST_NUMBERS {
-            return self.needs(&format!("at most {} predictors", super::MOST_NUMBERS.isqrt()));
+        if predictors * predictors > crate::limits::FUNCTION_NUMBERS {
+            return self.needs(&format!("at most {} predictors", crate::limits::FUNCTION_NUMBERS.isqrt()));
         }
         self.require_one_or("mu_0", predictors, "predictors")?;
         self.require_one_or("sigma_0", predictors, "predictors").map(|()| vec![predictors])

@@ -1,6 +1,5 @@
 //! The defaults and the shapes of memories.
 
-use super::MOST_NUMBERS;
 use super::options::Options;
 use super::shapes::Shapes;
 use crate::Numbers;
@@ -10,6 +9,7 @@ use crate::expression::Shape;
 use crate::library::{
     Count, Distance, Function, MatrixOperation, MemoryOperation, Metric, OneHot, OneHotMode,
 };
+use crate::limits::FUNCTION_NUMBERS;
 use crate::schema::{Reader, Stated};
 
 const DEFAULT_CAPACITY: usize = 1000;
@@ -19,8 +19,10 @@ pub(super) fn capacity(reader: &Reader, width: usize) -> Result<usize> {
     let stated = ["max_entries", "history"].iter().find_map(|name| reader.get(name));
     let stated = stated.cloned().unwrap_or_else(|| reader.part("capacity"));
     match stated.size()? {
-        entries if entries * width <= MOST_NUMBERS => Ok(entries),
-        _ => Err(stated.error(format!("can be at most {} for entries of this size", MOST_NUMBERS / width))),
+        entries if entries * width <= FUNCTION_NUMBERS => Ok(entries),
+        _ => {
+            Err(stated.error(format!("can be at most {} for entries of this size", FUNCTION_NUMBERS / width)))
+        }
     }
 }
 
@@ -86,8 +88,8 @@ impl Shapes<'_> {
 
     pub(super) fn matrix_memory(self) -> Result<Vec<usize>> {
         let [width, rows, 1] = *self.input else { return self.needs("a query, scores and one index") };
-        if width * rows > MOST_NUMBERS {
-            return self.needs(&format!("a memory of at most {MOST_NUMBERS} numbers"));
+        if width * rows > FUNCTION_NUMBERS {
+            return self.needs(&format!("a memory of at most {FUNCTION_NUMBERS} numbers"));
         }
         if self.stated("memory")?.is_some_and(|memory| memory.widths() != vec![width; rows]) {
             return Err(self

@@ -11,11 +11,7 @@ use crate::error::Result;
 use crate::expression::Shape;
 use crate::graph::{ComponentId, Function};
 use crate::library::{FunctionKind as Kind, NodeKind};
-use crate::limits;
 use crate::schema::{Reader, Stated};
-
-/// The most numbers that a function may give or store.
-const MOST_NUMBERS: usize = 4 * limits::UNITS;
 
 /// A function whose fields are known, but not yet resolved.
 pub(super) struct Opened {
@@ -85,6 +81,7 @@ impl Resolver {
         function: Function,
         idle: &[&str],
     ) -> Result<ComponentId> {
+        self.tally.units(function.output.iter().sum(), reader)?;
         let units = if function.kind.is_distribution() { &function.output } else { &function.input };
         self.fields(id, reader, units, idle)?;
         if !idle.contains(&"seed") {

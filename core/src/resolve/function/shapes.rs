@@ -1,12 +1,13 @@
 //! Checks what each function takes, and settles the shape of what it gives.
 
-use super::{MOST_NUMBERS, memories};
+use super::memories;
 use crate::document::Setting;
 use crate::error::Result;
 use crate::graph::Function;
 use crate::library::{
     Combination, FunctionKind as Kind, InputSpace, MatrixOperation, OneHotMode, SoftMaxOutput,
 };
+use crate::limits::FUNCTION_NUMBERS;
 use crate::resolve::Resolver;
 use crate::schema::{Content, Reader, Stated};
 use crate::{Numbers, limits};
@@ -25,8 +26,8 @@ pub(super) fn of(kind: Kind, reader: &Reader, input: Vec<usize>) -> Result<Funct
         Kind::Rearrange => groups.iter().map(|group| group.iter().map(|&port| input[port]).sum()).collect(),
         _ => shapes.output()?,
     };
-    if output.iter().sum::<usize>() > MOST_NUMBERS {
-        return Err(reader.error(format!("would give more than {MOST_NUMBERS} numbers")));
+    if output.iter().sum::<usize>() > FUNCTION_NUMBERS {
+        return Err(reader.error(format!("would give more than {FUNCTION_NUMBERS} numbers")));
     }
     let jacobian = shapes.jacobian_len()?;
     let function = plain(kind, input, output);
@@ -175,14 +176,15 @@ impl Shapes<'_> {
 
     fn matrix_transform(self) -> Result<Vec<usize>> {
         let rows = self.common_width()?;
-        let columns = self.stated("matrix")?.map_or(rows, |matrix| matrix.widths()[0]);
+        let columns =
+            self.stated("matrix")?.and_then(|matrix| matrix.widths().first().copied()).unwrap_or(rows);
         Resolver::require_matrix(self.reader, rows, columns, "for its input")?;
         let operation = self.reader.choice_or("operation", MatrixOperation::DotProduct)?;
         // The kernel makes a square matrix of its own for the identity, and for the gaps.
-        if rows * rows > MOST_NUMBERS
+        if rows * rows > FUNCTION_NUMBERS
             && (operation == MatrixOperation::L0 || self.reader.get("matrix").is_none())
         {
-            return self.needs(&format!("at most {} units here", MOST_NUMBERS.isqrt()));
+            return self.needs(&format!("at most {} units here", FUNCTION_NUMBERS.isqrt()));
         }
         match operation {
             MatrixOperation::DotProduct => Ok(vec![columns; self.input.len()]),
