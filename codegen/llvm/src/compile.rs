@@ -71,24 +71,28 @@ pub fn assembly<'a>(source: impl Into<Source<'a>>, target: &Target) -> Result<St
 
 /// The optimised LLVM module as text.
 pub fn llvm_ir<'a>(source: impl Into<Source<'a>>, target: &Target) -> Result<String> {
-    let context = Context::create();
-    let (module, _) = in_llvm(|| optimised(&context, source.into(), target))?;
-    Ok(module.print_to_string().to_string())
+    let source = source.into();
+    in_llvm(|| Ok(optimised(&Context::create(), source, target)?.0.print_to_string().to_string()))
 }
 
 fn generate(source: Source, target: &Target, file_type: FileType) -> Result<Vec<u8>> {
-    let context = Context::create();
-    let (module, machine) = in_llvm(|| optimised(&context, source, target))?;
-    if target.is_gpu() {
-        // NVIDIA's driver does not optimise PTX that has debug sections.
-        module.strip_debug_info();
-    }
-    let write =
-        || Ok(machine.write_to_memory_buffer(&module, file_type).map_err(Error::llvm)?.as_slice().into());
-    match target.dialect() {
-        Some(Dialect::Spirv) => audit(&module).and_then(|()| in_copy(write)),
-        _ => in_llvm(write),
-    }
+    let context = in_llvm(Context::create);
+    let code = in_llvm(|| optimised(&context, source, target)).and_then(|(module, machine)| {
+        if target.is_gpu() {
+            // NVIDIA's driver does not optimise PTX that has debug sections.
+            in_llvm(|| module.strip_debug_info());
+        }
+        let write =
+            || Ok(machine.write_to_memory_buffer(&module, file_type).map_err(Error::llvm)?.as_slice().into());
+        let code = match target.dialect() {
+            Some(Dialect::Spirv) => in_llvm(|| audit(&module)).and_then(|()| in_copy(write)),
+            _ => in_llvm(write),
+        };
+        in_llvm(|| drop((module, machine)));
+        code
+    });
+    in_llvm(|| drop(context));
+    code
 }
 
 fn optimised<'ctx>(

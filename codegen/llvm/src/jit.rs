@@ -106,7 +106,7 @@ impl Jit {
 impl Drop for Jit {
     fn drop(&mut self) {
         // SAFETY: the instance is live, and whoever could still call its code owns this `Jit`.
-        _ = unsafe { check(LLVMOrcDisposeLLJIT(self.0)) };
+        _ = in_llvm(|| unsafe { check(LLVMOrcDisposeLLJIT(self.0)) });
     }
 }
 

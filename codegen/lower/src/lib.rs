@@ -20,7 +20,7 @@ mod options;
 mod scheduler;
 mod stage;
 
-pub use context::{Cause, CauseKind, LEARNT_MATRIX, StateField, Statistics, Tag};
+pub use context::{Cause, CauseKind, StateField, Statistics, Tag};
 pub use error::LowerError;
 pub use layout::{ComponentStructs, Field, FieldType, Layout};
 pub use options::{Options, Streams};

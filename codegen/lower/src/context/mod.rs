@@ -22,7 +22,6 @@ pub use flags::{Cause, CauseKind};
 pub use image::StateField;
 pub(crate) use image::StateImage;
 pub(crate) use site::Site;
-pub use state::LEARNT_MATRIX;
 pub(crate) use state::{Declarations, Slot, State};
 
 use crate::abi::Buffers;

@@ -4,14 +4,11 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use psyforge_builtins::{Maths, Place, Vector};
-use psyforge_core::graph::{ComponentId, Graph, ParameterId, PortId};
+use psyforge_core::graph::{ComponentId, Graph, LEARNT_MATRIX, ParameterId, PortId};
 use psyforge_ir::{Builder, Type};
 
 use super::structs;
 use crate::{controller, functions, learning, mechanism};
-
-/// The state field that holds a matrix which changes as the model runs.
-pub const LEARNT_MATRIX: &str = "learnt_matrix";
 
 /// A state field.
 #[derive(Clone)]

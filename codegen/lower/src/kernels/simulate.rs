@@ -44,13 +44,13 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kerne
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
         m.when(m.eq(first_trial, 0), || composition::start(cx, graph.top_id(), TimeScale::Run));
-        let ending = trials(cx, outputs, first_trial);
-        m.when(cx.is_sound(), || {
-            m.store(cx.buffers.status, 1, ending);
-            m.when(m.or(Word::EndsRun.is_set(&m, cx.buffers.launch), m.ne(ending, GOES_ON)), || {
-                controller::take_turn(cx, graph.top_id(), TimeScale::Run, ControllerMode::After)
-            });
+        let (done, ending) = trials(cx, outputs, first_trial);
+        let is_over = m.or(Word::EndsRun.is_set(&m, cx.buffers.launch), m.ne(ending, GOES_ON));
+        m.when(m.and(cx.is_sound(), is_over), || {
+            controller::take_turn(cx, graph.top_id(), TimeScale::Run, ControllerMode::After)
         });
+        m.store(cx.buffers.status, 1, ending);
+        report(cx, first_trial, done);
         image.store(cx);
         audit(cx);
     })
@@ -71,7 +71,8 @@ pub fn sweep(
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
         start_simulation(cx, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
-        trials(cx, outputs, 0u32.into());
+        let (done, _) = trials(cx, outputs, 0u32.into());
+        report(cx, 0u32.into(), done);
         audit(cx);
     })
 }
@@ -137,10 +138,10 @@ fn grid_values(cx: &Context, axes: usize, ahead: Value) -> Vec<Value> {
     values
 }
 
-/// The loop over trials, which ends early if the item is flagged, and then the item's status.
+/// The loop over trials, which ends early if the item is flagged.
 ///
-/// It gives the number of trials after which the run's termination condition held, or [`GOES_ON`].
-fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
+/// It gives the trials that were begun; and those after which the run's termination condition held, or [`GOES_ON`].
+fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value) {
     let (graph, m) = (cx.graph, cx.m);
     let [count, rows] = [Word::Trials, Word::Rows].map(|word| word.load(&m, cx.buffers.launch));
     let searches = if cx.records_searches { search_columns(graph) } else { Vec::new() };
@@ -181,17 +182,25 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> Value {
     };
     m.set(cx.input_offset, 0);
     m.when(goes_on(m.eq(first_trial, 0)), || m.repeat_long(one_trial));
+    (m.get(done), m.get(ending))
+}
 
+/// Stores the item's status. A flag belongs to the last of the trials that were `begun`.
+fn report(cx: &Context, first_trial: Value, begun: Value) {
+    let (graph, m) = (cx.graph, cx.m);
     let record = m.mul(m.item(), 2);
     m.store(cx.buffers.status, record, m.get(cx.flags.status));
     m.when(m.not(cx.is_sound()), || {
-        m.store(cx.buffers.status, m.add(record, 1), m.sub(m.add(first_trial, m.get(done)), 1))
+        m.store(
+            cx.buffers.status,
+            m.add(record, 1),
+            m.add(first_trial, m.select(m.eq(begun, 0), 0, m.sub(begun, 1))),
+        )
     });
     let passed_over = graph
         .searches()
         .fold(false.into(), |any, controller| m.or(any, findings(cx, controller).passed_over.get(&m)));
     m.when(passed_over, || m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(cx.buffers.passed_over, 0))));
-    m.get(ending)
 }
 
 /// A port's value. It flags the item unless it is finite.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use psyforge_builtins::{Matrix, Vector};
-use psyforge_core::graph::{Afferent, ComponentId, MechanismId, Optimizer, PortId, Weights};
+use psyforge_core::graph::{Afferent, ComponentId, LEARNT_MATRIX, MechanismId, Optimizer, PortId, Weights};
 use psyforge_core::library::{OptimizerKind, TrainingLoss};
 use psyforge_ir::Value;
 
@@ -40,7 +40,7 @@ pub(crate) fn declare_state(optimizer: &Optimizer, mut state: Declarations) {
 /// Gives an optimiser its first state.
 pub(crate) fn initialize(cx: &Context, optimizer: &Optimizer) {
     for &id in optimizer.projections.iter().chain([&optimizer.component]) {
-        for (name, slot) in cx.state.slots(id).filter(|(name, _)| *name != crate::LEARNT_MATRIX) {
+        for (name, slot) in cx.state.slots(id).filter(|(name, _)| *name != LEARNT_MATRIX) {
             slot.now.write(&cx.m, &Vector::scalar(Value::number(slot.now.ty(), f64::from(name == DECAYED))));
         }
     }

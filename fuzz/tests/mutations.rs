@@ -6,12 +6,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use psyforge_core::{Model, Syntax};
-use psyforge_ir::{Type, verify};
-use psyforge_lower::{LowerError, Options, Streams, kernels};
 use serde_json::{Value, json};
 
 fn cases() -> Vec<Value> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases");
     let files: BTreeSet<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     let models = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "toml"));
     let as_json =
@@ -93,32 +91,6 @@ impl Mutator {
     }
 }
 
-/// Whether the text is a model.
-fn examine(text: &str, streams: Streams) -> Result<bool, String> {
-    let Ok(model) = Model::parse(text, Syntax::Json) else { return Ok(false) };
-    let saved = model.to_text(Syntax::Toml).and_then(|text| Model::parse(&text, Syntax::Toml));
-    if !saved.map_err(|error| error.to_string())?.parameters().eq(model.parameters()) {
-        return Err("saving changes its parameters".into());
-    }
-    let options = Options {
-        real: Type::F32,
-        native_maths: false,
-        streams,
-        arguments: BTreeSet::new(),
-        debug_info: false,
-    };
-    let graph = model.graph();
-    let outputs = &graph.top().outputs;
-    for kernel in [kernels::initial_state(graph, &options), kernels::run(graph, &options, outputs)] {
-        match kernel {
-            Ok(kernel) => verify(&kernel.program).map_err(|error| error.to_string())?,
-            Err(LowerError::Unsupported { .. }) => {}
-            Err(error) => return Err(error.to_string()),
-        }
-    }
-    Ok(true)
-}
-
 #[test]
 fn a_mutant_is_refused_or_lowered() {
     let (cases, count) = (cases(), std::env::var("MUTANTS").map_or(600, |count| count.parse().unwrap()));
@@ -135,11 +107,10 @@ fn a_mutant_is_refused_or_lowered() {
         mutator.random.seed(seed);
         let mut document = mutator.random.choice(&cases).unwrap().clone();
         (0..=seed % 2).for_each(|_| mutator.mutate(&mut document));
-        let (text, streams) =
-            (document.to_string(), if seed % 3 == 0 { Streams::Fast } else { Streams::Own });
-        match std::panic::catch_unwind(|| examine(&text, streams)).unwrap_or(Err("it panics".into())) {
+        let text = document.to_string();
+        match std::panic::catch_unwind(|| psyforge_fuzz::model(&text)) {
             Ok(is_model) => accepted += u64::from(is_model),
-            Err(fault) => faults.push(format!("mutant {seed}: {fault}: {text}")),
+            Err(_) => faults.push(format!("mutant {seed}: {text}")),
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
