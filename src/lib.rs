@@ -27,7 +27,7 @@
 //! // A sweep simulates a grid of parameter values many times over. Any unambiguous part of a
 //! // parameter's path will do.
 //! let sweep = Sweep::new(inputs).grid("decision.threshold", [0.2, 0.4, 0.8]).estimates(2000).seed(1);
-//! let means = simulator.sweep(&sweep.clone().reduce(Reduce::Mean))?;
+//! let means = simulator.sweep(&sweep.clone().reduce(Reduction::Mean))?;
 //! let times = means.get("decision.RESPONSE_TIME")?; // by threshold, trial and unit
 //! assert!(times[[0, 0, 0]] < times[[1, 0, 0]] && times[[1, 0, 0]] < times[[2, 0, 0]]);
 //!
@@ -45,25 +45,31 @@
 //!
 //! [`Options`] choose the device and the precision. [`models`] holds published models to start from.
 
-pub use ndarray;
 pub use psyforge_core::{Choice, FORMAT, Model, ModelError, Numbers, Path, Syntax, library, limits};
 pub use psyforge_fit::{
     Estimate, Fit, FitProgress, Fitter, Free, Group, Hooks, Likelihood, Method, Observation, Problem,
     Profile, TimeUnit, Trials,
 };
 pub use psyforge_formats::{
-    Checkpoint, Level, Shards, Table, TableError, figure, import_mdf, load_model, read_inputs,
+    Checkpoint, Column, Level, Shards, Table, TableError, import_mdf, load_model, read_inputs,
     read_inputs_for, save_run, save_sweep, write_sweep_shard,
 };
 pub use psyforge_models as models;
-pub use psyforge_runtime::*;
+pub use psyforge_runtime::{
+    Apply, Axis, Compile, CompileStatistics, ComponentStructs, ControllerRecord, DEFAULT_STEP_LIMIT,
+    DeviceError, DeviceInfo, DeviceList, DeviceSpec, Error, Field, FieldType, Flag, FlagKind, Goal, Inputs,
+    Inspection, Job, Layout, Listing, Math, NoiseMode, NumberType, Options, Origin, Outline, Output,
+    Precision, Progress, Reduction, Result, Rng, Rows, Run, RunResults, SearchResult, Shard, Simulator,
+    Sweep, SweepChunk, SweepReport, SweepResults, SyclSpec, Usage, devices, linspace, set_sycl_prefix,
+};
+pub use {indexmap, ndarray};
 
 /// Everything that it takes to write a model and to simulate it.
 pub mod prelude {
     pub use crate::library::*;
     pub use crate::{
-        Compile, DeviceSpec, Goal, Inputs, Math, Model, NoiseMode, Numbers, Options, Precision, Reduce, Rng,
-        Run, Simulator, Sweep, Syntax, linspace,
+        Compile, DeviceSpec, Goal, Inputs, Math, Model, NoiseMode, Numbers, Options, Precision, Reduction,
+        Rng, Run, Simulator, Sweep, Syntax, linspace,
     };
 }
 

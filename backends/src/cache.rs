@@ -45,15 +45,19 @@ impl Cache {
         Cache::open(folder, MOST_BYTES)
     }
 
-    /// Entries are run as machine code, so a folder that everyone can write to is not used.
+    /// Entries are run as machine code, so a folder that another user can write to is not used.
     fn open(folder: PathBuf, most_bytes: u64) -> Option<Cache> {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&folder).ok()?;
         #[cfg(unix)]
-        if std::os::unix::fs::MetadataExt::mode(&folder.metadata().ok()?) & 0o002 != 0 {
-            return None;
+        {
+            use std::os::unix::fs::MetadataExt;
+            let about = folder.metadata().ok()?;
+            if about.uid() != rustix::process::geteuid().as_raw() || about.mode() & 0o022 != 0 {
+                return None;
+            }
         }
         Some(Cache { folder, most_bytes })
     }
@@ -111,6 +115,13 @@ mod tests {
 
     use super::*;
 
+    fn private_folder() -> tempfile::TempDir {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        builder.tempdir().unwrap()
+    }
+
     /// What the cache gives for a key, if `fresh` would be generated for it.
     fn fetch(cache: &Cache, key: &str, fresh: &str) -> String {
         String::from_utf8(cache.get_or_add(key, || Ok::<_, ()>(fresh.into())).unwrap()).unwrap()
@@ -118,7 +129,7 @@ mod tests {
 
     #[test]
     fn a_damaged_or_misplaced_entry_is_generated_again() {
-        let folder = tempfile::tempdir().unwrap();
+        let folder = private_folder();
         let (cache, entry) =
             (Cache::open(folder.path().into(), 1000).unwrap(), folder.path().join("a.kernel"));
         assert_eq!([fetch(&cache, "a", "first"), fetch(&cache, "a", "second")], ["first"; 2]);
@@ -133,7 +144,7 @@ mod tests {
 
     #[test]
     fn the_entry_used_longest_ago_goes_and_other_files_stay() {
-        let folder = tempfile::tempdir().unwrap();
+        let folder = private_folder();
         let cache = Cache::open(folder.path().into(), 2 * 35).unwrap();
         fs::write(folder.path().join("notes.txt"), [0; 100]).unwrap();
         for (key, age) in [("a", 20), ("b", 10)] {
@@ -147,7 +158,7 @@ mod tests {
 
     #[test]
     fn a_folder_that_vanishes_costs_only_time() {
-        let folder = tempfile::tempdir().unwrap();
+        let folder = private_folder();
         let cache = Cache::open(folder.path().into(), 1000).unwrap();
         drop(folder);
         assert_eq!([fetch(&cache, "a", "first"), fetch(&cache, "a", "second")], ["first", "second"]);
@@ -155,9 +166,9 @@ mod tests {
 
     #[cfg(unix)]
     #[test]
-    fn a_folder_that_everyone_can_write_to_is_not_used() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+    fn a_folder_that_others_can_write_to_is_not_used() {
+        let folder = private_folder();
+        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o775)).unwrap();
         assert!(Cache::open(folder.path().into(), 1000).is_none());
     }
 }

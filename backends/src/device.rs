@@ -1,69 +1,26 @@
-//! Open devices and their buffers.
+//! Open devices.
 
 use std::fmt;
-use std::path::Path;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use psyforge_ir::Program;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::backend::{Backend, Memory};
+use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::cuda::Cuda;
+use crate::discovery::unavailable;
 use crate::exactness::find_fault;
 use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::pool::Pool;
-use crate::simulator::Simulator;
+use crate::simulated::SimulatedGpu;
 use crate::sycl::Sycl;
-use crate::{DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism, SyclSpec};
+use crate::{DeviceBuffer, DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism};
 
 /// Keeps the index of every element below 2^31, which vector gathers need.
 const MOST_BUFFER_BYTES: u64 = 8 << 30;
-
-/// A device that psyforge knows of.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DeviceInfo {
-    /// Its name.
-    pub spec: DeviceSpec,
-    /// What it is.
-    pub description: String,
-    /// What is missing, if it cannot be opened here.
-    pub unavailable: Option<String>,
-}
-
-/// Every device of this machine. For a back end that finds none, an entry says what is missing.
-pub fn devices() -> Vec<DeviceInfo> {
-    let own =
-        vec![(DeviceSpec::Host, "the reference interpreter".into()), (DeviceSpec::Cpu, Cpu::describe())];
-    let back_ends = [
-        Ok(own),
-        Cuda::describe_all().map_err(|missing| (DeviceSpec::Cuda(0), "an NVIDIA GPU", missing)),
-        Sycl::describe_all()
-            .map_err(|missing| (DeviceSpec::Sycl(SyclSpec::default()), "a SYCL device", missing.to_string())),
-    ];
-    let mut devices = Vec::new();
-    for found in back_ends {
-        match found {
-            Ok(found) => devices.extend(found.into_iter().map(|(spec, description)| DeviceInfo {
-                spec,
-                description,
-                unavailable: None,
-            })),
-            Err((spec, what, missing)) => {
-                devices.push(DeviceInfo { spec, description: what.into(), unavailable: Some(missing) })
-            }
-        }
-    }
-    devices
-}
-
-/// Takes the SYCL runtime from this Python or oneAPI prefix, and not from the usual places.
-///
-/// It fails if there is none there, or if the process has loaded another.
-pub fn set_sycl_prefix(prefix: impl AsRef<Path>) -> Result<(), DeviceError> {
-    psyforge_sycl::set_prefix(prefix.as_ref()).map_err(|error| DeviceError::InvalidOption(error.to_string()))
-}
 
 /// An open device. Clones share it.
 #[derive(Clone)]
@@ -75,8 +32,8 @@ struct Shared {
     backend: Arc<dyn Backend>,
     /// The devices after the first, if the name stands for several.
     guests: Vec<Device>,
-    /// Each launch under way has its own, so that none waits behind another.
-    helpers: Pool<ThreadPool>,
+    /// Each launch under way has its own, so that none waits behind another. Each has the number of its process.
+    helpers: Pool<(u32, ThreadPool)>,
 }
 
 impl Device {
@@ -144,7 +101,7 @@ impl Device {
             return Err(DeviceError::OutOfMemory { bytes, purpose: "a buffer, which holds at most 8 GiB" });
         }
         let memory = self.0.backend.allocate(bytes.max(1).next_multiple_of(8))?;
-        Ok(DeviceBuffer { spec: self.0.spec, bytes, memory })
+        Ok(DeviceBuffer::new(self.0.spec, bytes, memory))
     }
 
     /// A buffer that holds these bytes.
@@ -177,15 +134,22 @@ impl Device {
         &self,
         work: impl FnOnce(&ThreadPool) -> Result<(), DeviceError>,
     ) -> Result<(), DeviceError> {
-        let helpers = self.0.helpers.take_or(|| {
+        let process = std::process::id();
+        // Threads from before a fork are not in this process, so they can be neither used nor ended.
+        let spare = self.0.helpers.take().and_then(|(owner, helpers)| {
+            let helpers = ManuallyDrop::new(helpers);
+            (owner == process).then(|| ManuallyDrop::into_inner(helpers))
+        });
+        let start = || {
             let builder = ThreadPoolBuilder::new().num_threads(self.0.backend.threads() - 1);
             builder
                 .thread_name(|number| format!("psyforge-{number}"))
                 .build()
                 .map_err(DeviceError::no_threads)
-        })?;
+        };
+        let helpers = spare.map_or_else(start, Ok)?;
         let outcome = work(&helpers);
-        self.0.helpers.put(helpers);
+        self.0.helpers.put((process, helpers));
         outcome
     }
 }
@@ -195,7 +159,7 @@ fn open_backends(spec: DeviceSpec, options: &DeviceOptions) -> Result<Vec<Arc<dy
     Ok(match spec {
         DeviceSpec::Host => match options.lanes {
             None | Some(1) => vec![Arc::new(Host)],
-            Some(lanes) => vec![Gpu::backend(Simulator::new(lanes), options)],
+            Some(lanes) => vec![Gpu::backend(SimulatedGpu::new(lanes), options)],
         },
         DeviceSpec::Cpu => vec![Arc::new(Cpu::new(options))],
         DeviceSpec::Cuda(number) => {
@@ -218,67 +182,8 @@ fn open_backends(spec: DeviceSpec, options: &DeviceOptions) -> Result<Vec<Arc<dy
     })
 }
 
-fn unavailable(spec: DeviceSpec, missing: &str) -> DeviceError {
-    let working = devices().into_iter().filter(|info| info.unavailable.is_none() && info.spec != spec);
-    let working: Vec<String> = working.map(|info| info.spec.to_string()).collect();
-    DeviceError::Unavailable(format!(
-        "device `{spec}` is unavailable: {missing}; these devices work here: {}",
-        working.join(", ")
-    ))
-}
-
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Device").field("spec", &self.0.spec).field("options", &self.0.options).finish()
-    }
-}
-
-/// Memory on a device. Kernels see it rounded up to a positive multiple of 8 bytes.
-pub struct DeviceBuffer {
-    spec: DeviceSpec,
-    bytes: usize,
-    memory: Box<dyn Memory>,
-}
-
-impl DeviceBuffer {
-    /// The size that it was made with.
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    /// Copies bytes into the buffer.
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
-        self.check(offset, bytes.len())?;
-        self.memory.write(offset, bytes)
-    }
-
-    /// Copies bytes out of the buffer.
-    pub fn read(&self, offset: usize, into: &mut [u8]) -> Result<(), DeviceError> {
-        self.check(offset, into.len())?;
-        self.memory.read(offset, into)
-    }
-
-    fn check(&self, offset: usize, len: usize) -> Result<(), DeviceError> {
-        match offset.checked_add(len) {
-            Some(end) if end <= self.bytes => Ok(()),
-            _ => Err(DeviceError::InvalidArgument(format!(
-                "{len} bytes at offset {offset} do not fit a buffer of {} bytes",
-                self.bytes
-            ))),
-        }
-    }
-
-    pub(crate) fn spec(&self) -> DeviceSpec {
-        self.spec
-    }
-
-    pub(crate) fn memory(&self) -> &dyn Memory {
-        &*self.memory
-    }
-}
-
-impl fmt::Debug for DeviceBuffer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DeviceBuffer").field("spec", &self.spec).field("bytes", &self.bytes).finish()
     }
 }

@@ -22,11 +22,13 @@
 //! ```
 
 mod backend;
+mod buffer;
 mod builds;
 mod cache;
 mod cpu;
 mod cuda;
 mod device;
+mod discovery;
 mod error;
 mod exactness;
 mod executable;
@@ -38,13 +40,15 @@ mod options;
 mod plan;
 mod pool;
 mod queue;
-mod simulator;
+mod simulated;
 mod spec;
 mod stage;
 mod sycl;
 mod team;
 
-pub use device::{Device, DeviceBuffer, DeviceInfo, devices, set_sycl_prefix};
+pub use buffer::DeviceBuffer;
+pub use device::Device;
+pub use discovery::{DeviceInfo, devices, set_sycl_prefix};
 pub use error::DeviceError;
 pub use executable::{CompileStats, Executable, LaunchProgress, LaunchReport};
 pub use listing::{Listing, listing};

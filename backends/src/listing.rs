@@ -13,6 +13,7 @@ const LISTED_CAPABILITY: u32 = 90;
 
 /// A level of the compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Listing {
     /// The IR after its passes.
     Ir,

@@ -36,6 +36,9 @@ impl DeviceOptions {
         if let Some((name, value)) = threads.map(|n| ("threads", n)).or(lanes.map(|n| ("lanes", n))) {
             return refuse(format!("{name} = {value} applies to device `cpu`, not to `{spec}`"));
         }
+        if !(self.shared_memory || spec.has_work_groups() || is_host && self.lanes > Some(1)) {
+            return refuse(format!("shared memory can be switched off on a GPU, not on `{spec}`"));
+        }
         match (self.threads, self.lanes) {
             (Some(threads), _) if !(1..=MOST_THREADS).contains(&threads) => {
                 refuse(format!("threads must be from 1 to {MOST_THREADS}, not {threads}"))

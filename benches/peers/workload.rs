@@ -66,7 +66,7 @@ impl Workload {
         let sweep = |estimates: u64, seed: u64| -> psyforge::Result<(f64, Duration)> {
             let began = Instant::now();
             let means = simulator.sweep(
-                &Sweep::new(self.inputs.clone()).estimates(estimates).seed(seed).reduce(Reduce::Mean),
+                &Sweep::new(self.inputs.clone()).estimates(estimates).seed(seed).reduce(Reduction::Mean),
             )?;
             let time = began.elapsed();
             Ok((means.get(self.duration)?.sum() / STEP, time))

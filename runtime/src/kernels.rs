@@ -79,10 +79,13 @@ impl Compiled {
     }
 }
 
+/// Locked while its kernel is compiled, so that threads that want one kernel compile it once.
+type Slot = Arc<Mutex<Option<Arc<Compiled>>>>;
+
 #[derive(Debug)]
 pub(crate) struct Kernels {
     pub device: Device,
-    cache: Mutex<IndexMap<Key, Arc<Compiled>>>,
+    cache: Mutex<IndexMap<Key, Slot>>,
     compilations: AtomicUsize,
 }
 
@@ -139,18 +142,24 @@ impl Kernels {
         })
     }
 
-    /// The lock is held while compiling, so that threads that want one kernel compile it once.
     fn cached(&self, key: Key, compile: impl FnOnce() -> Result<Compiled>) -> Result<Arc<Compiled>> {
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let kernel = match cache.shift_remove(&key) {
+        let slot = self.slot(key);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = match slot.take() {
             Some(kernel) => kernel,
             None => Arc::new(compile().inspect(|_| _ = self.compilations.fetch_add(1, Relaxed))?),
         };
-        cache.insert(key, kernel.clone());
+        Ok(slot.insert(kernel).clone())
+    }
+
+    fn slot(&self, key: Key) -> Slot {
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = cache.shift_remove(&key).unwrap_or_default();
+        cache.insert(key, slot.clone());
         if cache.len() > MOST_KERNELS {
             cache.shift_remove_index(0);
         }
-        Ok(kernel)
+        slot
     }
 }
 

@@ -27,12 +27,13 @@ pub use error::{Error, Result};
 pub use flag::Flag;
 pub use inputs::{Inputs, Rows};
 pub use inspect::{CompileStatistics, Inspection};
-pub use options::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Options, Precision, Reduce, Rng};
-pub use origin::{Origin, digest, model_hash};
+pub use options::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Options, Precision, Reduction, Rng};
+pub use origin::{Origin, digest};
 pub use outputs::Output;
 pub use psyforge_backends::{
     DeviceError, DeviceInfo, DeviceList, DeviceSpec, Listing, SyclSpec, devices, set_sycl_prefix,
 };
+pub use psyforge_ir::Type as NumberType;
 pub use psyforge_lower::{CauseKind as FlagKind, ComponentStructs, Field, FieldType, Layout};
 pub use run::{ControllerRecord, Run, RunResults};
 pub use simulator::{Compile, Progress, Simulator, Usage};

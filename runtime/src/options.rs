@@ -77,7 +77,7 @@ named_options! {
     }
 
     /// What a sweep makes of the estimates at each point.
-    Reduce "reduction" {
+    Reduction "reduction" {
         /// Their mean, leaving out any that are flagged.
         Mean = "mean",
     }
@@ -184,7 +184,8 @@ impl Options {
         Options { chunk: Some(size), ..self }
     }
 
-    /// Whether generated code says which component each instruction comes from.
+    /// Whether generated code says which component each instruction comes from. Code for a GPU
+    /// says so only in its LLVM listing, since drivers do not optimise code that has such information.
     #[must_use]
     pub fn debug_info(self, debug_info: bool) -> Options {
         Options { debug_info, ..self }
@@ -202,6 +203,17 @@ impl Options {
             Some(steps) => Err(Error::Argument(format!(
                 "the step limit must be from 1 to {highest} for this model, not {steps}"
             ))),
+        }
+    }
+}
+
+impl Rng {
+    /// The streams of a job that has a seed.
+    pub(crate) fn streams(self) -> psyforge_lower::Streams {
+        match self {
+            Rng::Own => psyforge_lower::Streams::Own,
+            Rng::Exact => psyforge_lower::Streams::Seeded,
+            Rng::Fast => psyforge_lower::Streams::Fast,
         }
     }
 }

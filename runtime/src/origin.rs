@@ -17,7 +17,7 @@ pub struct Origin {
     pub version: String,
     /// The model's name.
     pub model: String,
-    /// See [`model_hash`].
+    /// The SHA-256 of its contents, in hexadecimal. Syntax, layout, comments and the order of keys do not count.
     pub model_hash: String,
     /// None if the components drew from their own seeds.
     pub seed: Option<u64>,
@@ -31,8 +31,7 @@ pub struct Origin {
     pub step_limit: Option<u32>,
 }
 
-/// The SHA-256 of a model's file, in hexadecimal. Syntax, layout, comments and the order of keys do not count.
-pub fn model_hash(model: &Model) -> Result<String> {
+fn model_hash(model: &Model) -> Result<String> {
     let mut contents: Value = serde_json::from_str(&model.to_text(Syntax::Json)?)
         .map_err(|error| Error::Internal(error.to_string()))?;
     normalise(&mut contents);
@@ -46,7 +45,8 @@ fn normalise(value: &mut Value) {
             table.values_mut().for_each(normalise);
         }
         Value::Array(items) => items.iter_mut().for_each(normalise),
-        Value::Number(number) => *value = number.as_f64().into(),
+        // The bits, because the way that a library prints a float may change.
+        Value::Number(number) => *value = number.as_f64().map(f64::to_bits).into(),
         _ => {}
     }
 }

@@ -207,10 +207,9 @@ pub(crate) fn lowering(
 }
 
 pub(crate) fn run_streams(options: &Options) -> Streams {
-    match (options.rng, options.seed) {
-        (Some(Rng::Fast), _) => Streams::Fast,
-        (_, Some(_)) => Streams::Seeded,
-        (_, None) => Streams::Own,
+    match options.rng.unwrap_or(Rng::Exact) {
+        Rng::Exact if options.seed.is_none() => Streams::Own,
+        rng => rng.streams(),
     }
 }
 

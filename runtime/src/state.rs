@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use indexmap::IndexMap;
 use psyforge_core::graph::{ComponentId, Graph};
-use psyforge_core::{Domain, suggest};
+use psyforge_core::{Domain, limits, suggest};
 use psyforge_ir::{Interpreter, Storage, Type};
 use psyforge_lower::abi::{self, Buffers};
 use psyforge_lower::{StateField, Streams};
@@ -39,6 +39,12 @@ impl State {
         seed: Option<u64>,
     ) -> Result<State> {
         let kernel = psyforge_lower::kernels::initial_state(graph, options)?;
+        if kernel.state_bytes > limits::STATE_BYTES {
+            let (needed, limit) = (kernel.state_bytes >> 20, limits::STATE_BYTES >> 20);
+            return Err(Error::Argument(format!(
+                "the model's state takes {needed} MiB; the limit is {limit} MiB"
+            )));
+        }
         psyforge_ir::verify(&kernel.program).map_err(|error| Error::Internal(error.to_string()))?;
         let contents = Buffers {
             next_state: vec![0; kernel.state_bytes],

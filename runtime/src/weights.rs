@@ -1,8 +1,7 @@
 //! Matrices that change as a model runs.
 
-use psyforge_core::graph::{Graph, ParameterId, ParameterTarget};
+use psyforge_core::graph::{Graph, LEARNT_MATRIX, ParameterId, ParameterTarget};
 use psyforge_core::{Model, Numbers};
-use psyforge_lower::LEARNT_MATRIX;
 
 use crate::{Result, Simulator};
 

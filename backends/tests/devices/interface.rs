@@ -89,6 +89,28 @@ fn buffers_are_read_and_written_at_any_offset() {
 }
 
 #[test]
+#[ignore = "it takes all of a GPU's memory, so nothing may run beside it"]
+fn a_gpu_that_runs_out_of_memory_says_so_and_recovers() {
+    let Some(device) = gpu(&DeviceOptions::default()) else { return };
+    let b = Builder::new("number");
+    b.store(b.buffer("out", Access::Write, 0), b.item(), b.item());
+    let executable = device.compile(&b.finish(), Parallelism::Items).unwrap();
+    let (out, mut held) = (device.allocate(4 << 20).unwrap(), Vec::new());
+    for bytes in [1 << 30, 1 << 20, 1 << 10] {
+        let error = std::iter::repeat_with(|| device.allocate(bytes).map(|buffer| held.push(buffer)));
+        assert!(matches!(error.into_iter().find_map(Result::err), Some(DeviceError::OutOfMemory { .. })));
+    }
+    let starved = executable.launch(1 << 20, &[&out], &mut carry_on);
+    assert!(matches!(starved, Err(DeviceError::OutOfMemory { .. })), "{starved:?}");
+
+    drop(held);
+    executable.launch(1 << 20, &[&out], &mut carry_on).unwrap();
+    let mut word = [0; 4];
+    out.read(4 * 1234, &mut word).unwrap();
+    assert_eq!(u32::from_le_bytes(word), 1234);
+}
+
+#[test]
 fn a_launch_checks_its_arguments() {
     let b = Builder::new("checked");
     b.store(b.buffer("out", Access::Write, 16), 3, 1u32);

@@ -48,15 +48,25 @@ fn tally(device: &Device, steps: u64, keeps_ticket: bool) -> (Vec<u64>, usize) {
     (words(&out).iter().map(|word| word - start - steps).collect(), report.threads)
 }
 
+/// The first device may finish before the second has started, so the work grows until it does not.
+fn assert_shared_out(name: &str, steps: u64) {
+    let device = open(name);
+    let is_shared = |growth: u32| {
+        let (added, devices) = tally(&device, steps << growth, false);
+        assert!(added.into_iter().eq(0..ITEMS.into()), "{name} does not run each item once");
+        devices == 2
+    };
+    assert!((0..8).any(is_shared), "{name} leaves a device idle");
+}
+
 #[test]
 fn devices_of_any_kind_share_out_the_items() {
-    let each_once: Vec<u64> = (0..ITEMS.into()).collect();
-    assert_eq!(tally(&open("host+cpu"), 3000, false), (each_once.clone(), 2));
+    assert_shared_out("host+cpu", 3000);
     if sycl_device().is_some() {
-        assert_eq!(tally(&open("host+sycl"), 3000, false), (each_once.clone(), 2));
+        assert_shared_out("host+sycl", 3000);
     }
     if let Some(device) = divisible() {
-        assert_eq!(tally(&open(&format!("sycl:{device}/counts=1,1")), 200_000, false), (each_once, 2));
+        assert_shared_out(&format!("sycl:{device}/counts=1,1"), 800_000);
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Batch, Experiment, Launcher};
 use crate::kernels::{Compiled, download};
 use crate::{Error, Flag, Result};
 
-/// Keeps the histograms of one block of estimates within 256 MiB.
+/// Keeps the histograms of one point within 256 MiB.
 const MOST_SLOTS: usize = 1 << 26;
 /// A position from which the smoothing kernel reaches no bin.
 const FAR_AWAY: f64 = 1e6;
@@ -150,6 +150,7 @@ impl Estimator {
         let (slots, asked) = (self.shape.slots as usize, self.areas.len());
         let blocks = |estimates: usize| estimates.div_ceil(HISTOGRAM_BLOCK as usize);
         let mut launcher = Launcher::new(experiment, batch)?;
+        launcher.estimates = launcher.estimates.min(MOST_SLOTS / slots * HISTOGRAM_BLOCK as usize);
         let histogram_bytes = slots * (4 * blocks(launcher.estimates) + 8);
         launcher.points = launcher.points.min(device.chunk_bytes() / histogram_bytes).max(1);
         let (codes, windows) = (device.upload(&self.codes)?, device.upload(&self.windows)?);

@@ -73,11 +73,10 @@ impl Experiment {
         starts: Vec<usize>,
     ) -> Result<Experiment> {
         let Simulator { model, options, .. } = &*simulator;
-        let lowering = simulator.lowering(match options.rng {
-            Some(Rng::Own) => return Err(Error::Argument("a fit needs rng `fast` or `exact`".into())),
-            Some(Rng::Exact) => Streams::Seeded,
-            Some(Rng::Fast) | None => Streams::Fast,
-        });
+        if options.rng == Some(Rng::Own) {
+            return Err(Error::Argument("a fit needs rng `fast` or `exact`".into()));
+        }
+        let lowering = simulator.lowering(options.rng.unwrap_or(Rng::Fast).streams());
         let graph = protocol.response.adapt(model.graph());
         let mut trials = Trials::new(&graph, inputs, Some(rows), protocol.learn, options.real())?;
         // The kernel reads a row of inputs for every row, even if all are the default.
@@ -92,6 +91,11 @@ impl Experiment {
     /// What the modeller should know about the inputs.
     pub fn warnings(&self) -> &[String] {
         &self.trials.warnings
+    }
+
+    /// The numbers in one response.
+    pub fn width(&self) -> usize {
+        self.protocol.response.width()
     }
 
     /// The number of rows.

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::assembly::misshapen;
 use super::launcher::Launcher;
 use super::sums::Summer;
-use super::{Assembly, Axis, Grid, Outline, Piece, Sweep, SweepChunk, SweepReport, SweepResults};
+use super::{Assembly, Grid, Outline, Piece, Sweep, SweepChunk, SweepReport, SweepResults};
 use crate::error::reserve;
 use crate::origin::{digest, pick_seed};
 use crate::outputs::Outputs;
 use crate::trials::Trials;
-use crate::{Error, NoiseMode, Origin, Output, Result, Rng, Simulator};
+use crate::{Error, NoiseMode, Origin, Result, Rng, Simulator};
 
 /// A sweep that has been checked, with its size and its seed settled.
 #[derive(Debug)]
@@ -108,39 +108,9 @@ impl<'a> Job<'a> {
         self.outline.seed
     }
 
-    /// The axes of the grid.
-    pub fn axes(&self) -> &[Axis] {
-        self.outline.axes()
-    }
-
-    /// The number of points in the grid.
-    pub fn points(&self) -> u64 {
-        self.outline.points()
-    }
-
-    /// The value on each axis at a point. Points are numbered with the last axis fastest.
-    pub fn point(&self, index: u64) -> Vec<f64> {
-        self.outline.point(index)
-    }
-
     /// Points times estimates.
     pub fn simulations(&self) -> u64 {
         self.outline.grid.simulations()
-    }
-
-    /// The trials in each simulation.
-    pub fn trials(&self) -> usize {
-        self.outline.trials
-    }
-
-    /// The recorded ports, in order.
-    pub fn outputs(&self) -> &[Output] {
-        self.outline.outputs()
-    }
-
-    /// What is already known that the modeller should know. The report repeats it.
-    pub fn warnings(&self) -> &[String] {
-        self.outline.warnings()
     }
 
     /// Runs some units of the sweep, and hands them to `sink` in order.
@@ -158,7 +128,7 @@ impl<'a> Job<'a> {
         } else if units.is_empty() {
             return Ok(());
         }
-        let (numbers, reduced) = (self.trials() * self.outputs.width(), self.outline.reduced);
+        let (numbers, reduced) = (self.outline.trials() * self.outputs.width(), self.outline.reduced);
         let simulations = self.outline.simulations_of(&units);
         let mut launcher =
             Launcher::new(self, &self.outputs, reduced.then_some(numbers), simulations, brisk)?;
@@ -209,9 +179,9 @@ impl<'a> Job<'a> {
     ) -> std::result::Result<SweepResults, E> {
         const ADVICE: &str = "reduce the estimates, or stream the sweep";
         let estimates = (!self.outline.reduced).then_some(self.outline.estimates() as usize);
-        let rows = u128::from(self.points()) * estimates.unwrap_or(1) as u128;
+        let rows = u128::from(self.outline.points()) * estimates.unwrap_or(1) as u128;
         let mut values =
-            reserve(rows.saturating_mul((self.trials() * self.outputs.width()) as u128), ADVICE)?;
+            reserve(rows.saturating_mul((self.outline.trials() * self.outputs.width()) as u128), ADVICE)?;
         let mut flagged = reserve(rows, ADVICE)?;
         let mut assembly = Assembly::new(&self.outline);
         source(&mut |piece| {
@@ -221,13 +191,14 @@ impl<'a> Job<'a> {
             }
             Ok(())
         })?;
-        let leading: Vec<usize> = self.axes().iter().map(|axis| axis.values.len()).chain(estimates).collect();
-        let shape = [&leading[..], &[self.trials(), self.outputs.width()]].concat();
+        let leading: Vec<usize> =
+            self.outline.axes().iter().map(|axis| axis.values.len()).chain(estimates).collect();
+        let shape = [&leading[..], &[self.outline.trials(), self.outputs.width()]].concat();
         Ok(SweepResults {
             report: assembly.finish()?,
             values: ArrayD::from_shape_vec(shape, values).map_err(misshapen)?,
             flagged: ArrayD::from_shape_vec(leading, flagged).map_err(misshapen)?,
-            axes: self.axes().to_vec(),
+            axes: self.outline.axes().to_vec(),
             outputs: self.outputs.clone(),
         })
     }

@@ -19,7 +19,7 @@ pub use outline::{Outline, Shard};
 pub use results::{SweepChunk, SweepReport, SweepResults};
 pub use search::{Goal, SearchResult};
 
-use crate::{Inputs, NoiseMode, Options, Reduce, Result, Rng, Simulator, outputs};
+use crate::{Inputs, NoiseMode, Options, Reduction, Result, Rng, Simulator, outputs};
 
 /// What to simulate. Each estimate at each point starts from the model's initial state, and runs
 /// all the trials in order.
@@ -33,7 +33,7 @@ pub struct Sweep {
     default_seed: Option<u64>,
     noise: NoiseMode,
     rng: Option<Rng>,
-    reduce: Option<Reduce>,
+    reduce: Option<Reduction>,
     learn: bool,
     pub(crate) outputs: Option<Vec<String>>,
 }
@@ -104,7 +104,7 @@ impl Sweep {
 
     /// Reduces the estimates on the device, so that memory does not grow with their number.
     #[must_use]
-    pub fn reduce(self, reduce: Reduce) -> Sweep {
+    pub fn reduce(self, reduce: Reduction) -> Sweep {
         Sweep { reduce: Some(reduce), ..self }
     }
 
@@ -121,11 +121,7 @@ impl Sweep {
     }
 
     pub(crate) fn streams(&self, options: &Options) -> Streams {
-        match self.rng.or(options.rng) {
-            Some(Rng::Own) => Streams::Own,
-            Some(Rng::Exact) => Streams::Seeded,
-            Some(Rng::Fast) | None => Streams::Fast,
-        }
+        self.rng.or(options.rng).unwrap_or(Rng::Fast).streams()
     }
 }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use psyforge_lower::kernels::BLOCK;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Axis, Grid};
 use crate::{Error, Output, Result};
@@ -15,6 +16,7 @@ const UNITS_WANTED: u64 = 4096;
 
 /// The shape of a sweep's results, which is known before it runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Outline {
     #[serde(flatten)]
     pub(super) grid: Grid,
@@ -25,7 +27,32 @@ pub struct Outline {
     pub(super) warnings: Vec<String>,
 }
 
+impl Serialize for Outline {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        Outline::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Outline {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Outline, D::Error> {
+        let outline = Some(Outline::deserialize(deserializer)?).filter(Outline::is_consistent);
+        outline.ok_or_else(|| D::Error::custom("the sizes of the sweep do not agree"))
+    }
+}
+
 impl Outline {
+    fn is_consistent(&self) -> bool {
+        let points =
+            self.axes().iter().try_fold(1u64, |points, axis| points.checked_mul(axis.values.len() as u64));
+        let follow = |end, output: &Output| {
+            (output.columns.start == end && !output.columns.is_empty()).then_some(output.columns.end)
+        };
+        points == Some(self.points())
+            && self.points().checked_mul(self.estimates().into()).is_some_and(|simulations| simulations > 0)
+            && self.outputs.iter().try_fold(0, follow).is_some_and(|width| width > 0)
+            && self.trials.checked_mul(self.width()).is_some()
+    }
+
     /// The axes of the grid.
     pub fn axes(&self) -> &[Axis] {
         &self.grid.axes
@@ -99,9 +126,24 @@ impl Outline {
 
 /// One of several nearly equal parts of a job, written `INDEX/COUNT`. Indices count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "StoredShard")]
 pub struct Shard {
     index: u32,
     count: u32,
+}
+
+#[derive(Deserialize)]
+struct StoredShard {
+    index: u32,
+    count: u32,
+}
+
+impl TryFrom<StoredShard> for Shard {
+    type Error = Error;
+
+    fn try_from(StoredShard { index, count }: StoredShard) -> Result<Shard> {
+        Shard::new(index, count)
+    }
 }
 
 impl Shard {

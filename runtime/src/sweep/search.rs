@@ -70,7 +70,7 @@ impl Job<'_> {
                 "a search records only the output of its goal, so its sweep cannot choose others".into(),
             ));
         }
-        if self.trials() == 0 {
+        if self.outline.trials() == 0 {
             return Err(Error::Argument("a search needs at least one trial".into()));
         }
         let (outputs, unit) = self.scored_unit(&goal.output)?;

@@ -10,13 +10,13 @@ use crate::{DeviceError, memory};
 const WORK_GROUPS: usize = 3;
 const SUB_GROUPS: usize = 2;
 
-pub(crate) struct Simulator {
+pub(crate) struct SimulatedGpu {
     lanes: usize,
     limits: Limits,
 }
 
-impl Simulator {
-    pub(crate) fn new(lanes: usize) -> Simulator {
+impl SimulatedGpu {
+    pub(crate) fn new(lanes: usize) -> SimulatedGpu {
         let limits = Limits {
             name: "host".into(),
             has_f64: true,
@@ -26,11 +26,11 @@ impl Simulator {
             slice_budget: (1 << 19) / (WORK_GROUPS * SUB_GROUPS * lanes) as u32,
             chunk_bytes: memory::CHUNK_BYTES,
         };
-        Simulator { lanes, limits }
+        SimulatedGpu { lanes, limits }
     }
 }
 
-impl Driver for Simulator {
+impl Driver for SimulatedGpu {
     type Memory = Storage;
     type Code = Kernel;
 
@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_device_without_f64_says_so_and_suggests_f32() {
-        let (options, mut gpu) = (DeviceOptions::default(), Simulator::new(4));
+        let (options, mut gpu) = (DeviceOptions::default(), SimulatedGpu::new(4));
         gpu.limits.has_f64 = false;
         let device = Device::new(DeviceSpec::Host, &options, Gpu::backend(gpu, &options), Vec::new());
         let compile = |ty| {
