@@ -31,6 +31,7 @@ impl Likelihood {
     /// The data against the model at a point: choices and mean times by condition, and each condition's times.
     ///
     /// The columns `by` tell conditions apart. By default those that feed the model do, unless that makes too many.
+    #[doc(hidden)]
     pub fn figure(&self, point: &[f64], by: &[impl AsRef<str>]) -> Result<Figure> {
         let (axis, conditions) = self.conditions_by(by)?;
         let repeats = DRAWN.div_ceil(self.trials().scored);
@@ -58,6 +59,7 @@ impl Likelihood {
     }
 
     /// Each profile, with the level that bounds its 95% interval.
+    #[doc(hidden)]
     pub fn figure_of_profiles(&self, profiles: &[Profile]) -> Figure {
         let best =
             profiles.iter().flat_map(|profile| &profile.log_likelihoods).copied().fold(f64::MIN, f64::max);
@@ -81,6 +83,7 @@ impl Likelihood {
     }
 
     /// Refuses columns by which [`figure`](Self::figure) could not draw.
+    #[doc(hidden)]
     pub fn check_figure(&self, by: &[impl AsRef<str>]) -> Result<()> {
         self.conditions_by(by).map(drop)
     }

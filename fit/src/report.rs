@@ -13,7 +13,7 @@ use crate::{Free, Group, Likelihood, Method, Trials, moments, quantile, refuse};
 /// An estimate within this share of its range from a bound is at that bound.
 const NEAR_BOUND: f64 = 0.002;
 /// The columns of a table of fits, after those of the parameters.
-const SUMMARY: [&str; 12] = [
+const SUMMARY: [&str; 14] = [
     "log_likelihood",
     "log_likelihood_error",
     "aic",
@@ -25,6 +25,8 @@ const SUMMARY: [&str; 12] = [
     "converged",
     "at_bound",
     "evaluations",
+    "estimates",
+    "bandwidth",
     "seed",
 ];
 
@@ -87,6 +89,10 @@ pub struct Fit {
     pub converged: bool,
     /// The likelihoods that it took.
     pub evaluations: usize,
+    /// The simulations of each condition, or of the sequence.
+    pub estimates: u32,
+    /// That of the kernel that smoothed simulated times, if any were.
+    pub bandwidth: Option<f64>,
     /// The model, the options and the seed.
     pub origin: Origin,
     /// What the modeller should know.
@@ -126,7 +132,7 @@ impl Fit {
             (!converged).then(|| format!("the search did not converge within {evaluations} evaluations"));
         Fit {
             group: likelihood.group().cloned(),
-            warnings: warnings.chain(unconverged).collect(),
+            warnings: likelihood.warnings().iter().cloned().chain(warnings).chain(unconverged).collect(),
             parameters,
             log_likelihood: f64::NAN,
             log_likelihood_error: 0.0,
@@ -136,6 +142,8 @@ impl Fit {
             method,
             converged,
             evaluations,
+            estimates: likelihood.estimates(),
+            bandwidth: likelihood.bandwidth(),
             origin: likelihood.origin().clone(),
             failure: None,
         }
@@ -172,6 +180,7 @@ impl Fit {
     }
 
     /// The columns of a table with a row for each fit.
+    #[doc(hidden)]
     pub fn columns(fits: &[Fit]) -> Vec<String> {
         let group = fits.first().and_then(|fit| Some(fit.group.as_ref()?.column.clone()));
         let of_parameters = statistics(fits).into_iter().map(|(name, (suffix, _))| format!("{name}{suffix}"));
@@ -179,6 +188,7 @@ impl Fit {
     }
 
     /// Adds those rows. A parameter that a fit lacks reads NaN, and so do all of one that failed.
+    #[doc(hidden)]
     pub fn write_rows(fits: &[Fit], table: &mut TableWriter) -> io::Result<()> {
         let statistics = statistics(fits);
         fits.iter().try_for_each(|fit| {
@@ -200,6 +210,8 @@ impl Fit {
                 Cell::Truth(fit.converged),
                 Cell::Text(&at_bounds),
                 Cell::Count(fit.evaluations as u64),
+                Cell::Count(fit.estimates.into()),
+                Cell::Number(fit.bandwidth.unwrap_or(0.0)),
                 Cell::Count(fit.seed()),
             ];
             table.row(group.into_iter().chain(numbers.map(Cell::Number)).chain(counts).chain(ending))

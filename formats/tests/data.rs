@@ -20,6 +20,7 @@ fn ordinary_variants_read_alike() {
         "side,rt\nleft,\"0,5\"\nright,\"1,234\"\nside,rt\nleft,None\n",
         "```\nside | rt\nleft | 5e-1\nright | 1.234\nleft | .\n```\n",
         "side    rt\n left   0.5\nright 1.234\n left    NA\n",
+        "side,rt,note\nleft,0.5,\"tired,\nand late\"\nright,1.234,\nleft,,\n",
         ",side,rt,\n0,left,0.5,\n1,right,1.234\n2,left,,\n",
     ] {
         let table = table(text);
@@ -50,6 +51,9 @@ fn what_cannot_be_read_is_named_with_its_place() {
             "row 2, column `rt`: `1,234` could be a fraction or thousands",
         ),
         ("side;rt\n0,5;987\n0,5;1.234\n", "row 3, column `rt`: `1.234` could be a fraction or thousands"),
+        ("side;rt\nl;987\nr;1.234\n", "row 3, column `rt`: `1.234` could be a fraction or thousands"),
+        ("rt,side\n0.5,\"late\n0.7,\n0.6,\n", "row 2: the quote before `late"),
+        ("a,side,rt\n1,\"l,0.5\n2,\"r,0.7\n", "row 2: the quote before `l,0.5"),
         ("side,rt,rt\nleft,1,2\n", "row 1, column `rt`: is given twice"),
         ("side,time\nleft,1\n", "there is no column `rt`; the choices are side, time"),
         ("side,rt,block\nleft,1,1\nleft,1\n", "row 3: `left,1` has 2 cells, but the header has 3"),

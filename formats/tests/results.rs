@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use psyforge_core::{Model, Syntax};
 use psyforge_formats::{Cell, ResultFormat, TableWriter};
-use psyforge_runtime::{Compile, Options, model_hash};
+use psyforge_runtime::{Compile, Options};
 
 fn model(text: &str) -> Model {
     Model::parse(text, Syntax::Toml).unwrap()
@@ -48,8 +48,14 @@ fn a_failed_write_keeps_its_kind() {
 
 #[test]
 fn a_hash_follows_a_models_numbers_and_not_its_layout() {
-    let hash =
-        |node: &str| model_hash(&model(&format!("format = 1\nname = 'm'\nnodes = [{{ {node} }}]"))).unwrap();
+    let hash = |node: &str| {
+        model(&format!("format = 1\nname = 'm'\nnodes = [{{ {node} }}]"))
+            .compile(Options::new())
+            .unwrap()
+            .origin()
+            .unwrap()
+            .model_hash
+    };
     let plain = hash("type = 'TransferMechanism', name = 'a', noise = 1");
     assert_eq!(plain, hash("noise = 1.0, name = 'a', type = 'TransferMechanism'"));
     assert_ne!(plain, hash("type = 'TransferMechanism', name = 'a', noise = 1.5"));

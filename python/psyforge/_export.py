@@ -40,7 +40,10 @@ def save(results: RunResults | xarray.Dataset | Fit | Fits, path: str | os.PathL
         columns = [(dim, place.ravel(), dim in _COUNTERS) for dim, place in zip(dims, places, strict=True)]
         for port in results.data_vars:
             columns += _units(str(port), _rows(results[port], dims))
-        _native.save_columns(path, json.dumps({key: results.attrs[key] for key in _ORIGIN}), columns)
+        origin = {key: results.attrs.get(key) for key in (*_ORIGIN, "step_limit")}
+        _native.save_columns(
+            path, json.dumps(origin | ({"seed": None} if origin["rng"] == "own" else {})), columns
+        )
 
 
 def plot(results: RunResults | xarray.Dataset | Fit) -> Figure:

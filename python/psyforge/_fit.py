@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import inspect
 import json
 import os
 import threading
@@ -12,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from psyforge import _native, _study
-from psyforge._arguments import text, whole
+from psyforge import _arguments, _native
+from psyforge._arguments import optional, pairs, text, whole
 from psyforge._cluster import Cluster
 from psyforge._fit_results import Fit, Fits
 from psyforge._likelihood import Likelihood, Unopened, open_groups
@@ -21,7 +22,7 @@ from psyforge._model import Model
 from psyforge._progress import reporting
 from psyforge._results import warn
 from psyforge._settings import at_home
-from psyforge._study import Data, optional, pairs
+from psyforge._study import Data
 
 if TYPE_CHECKING:
     from psyforge._native import _Scorer
@@ -31,10 +32,18 @@ if TYPE_CHECKING:
 def fit(model: Model, data: Data, *problem: Any, by: None = None, **options: Any) -> Fit: ...
 @overload
 def fit(model: Model, data: Data, *problem: Any, by: str, **options: Any) -> Fits: ...
-def fit(
+def fit(  # type: ignore[misc]
     model: Model,
     data: Data,
-    *problem: Any,
+    inputs: Mapping[Any, str | Sequence[str]] | None = None,
+    choice: tuple[Any, str] | None = None,
+    rt: tuple[Any, str] | None = None,
+    free: Mapping[str, tuple[float, float]] | None = None,
+    *,
+    lapse: float = 0.0,
+    lapse_range: tuple[float, float] | None = None,
+    seed: int | None = None,
+    device: str = "cpu",
     by: str | None = None,
     method: Literal["cma-es", "differential-evolution", "nelder-mead"] = "cma-es",
     start: Mapping[str, float] | None = None,
@@ -50,8 +59,7 @@ def fit(
 ) -> Fit | Fits:
     """Fits a model to a table of trials, by maximum likelihood.
 
-    `inputs`, `choice`, `rt`, `free`, `lapse`, `seed`, `device` and the other arguments that are not listed
-    here are those of `Likelihood`.
+    It takes every argument of `Likelihood`, which describes those that are not listed here.
 
     Args:
         by: A column each of whose levels, such as participants, is fitted on its own. This gives `Fits`.
@@ -71,28 +79,32 @@ def fit(
         FitError: The likelihood was 0 wherever it was tried. With `by`, a warning and `Fit.failure` say so.
     """
     search = {
-        "start": pairs("start", start, _study.number),
+        "start": pairs("start", start, _arguments.number),
         "population": optional("population", population, whole),
-        "tolerance": optional("tolerance", tolerance, _study.number),
+        "tolerance": optional("tolerance", tolerance, _arguments.number),
         "max_evaluations": optional("max_evaluations", max_evaluations, whole),
         "bootstrap": whole("bootstrap", bootstrap, bits=32),
         "recover": whole("recover", recover, bits=32),
     }
-    study = dataclasses.replace(
-        Unopened(model, data, *problem, **options)._study, by=optional("by", by, text)
-    )
+    if unknown := options.keys() - inspect.signature(Likelihood).parameters.keys():
+        raise TypeError(f"fit() got an unexpected keyword argument {unknown.pop()!r}")
+    options |= {"lapse": lapse, "lapse_range": lapse_range, "seed": seed, "device": device}
+    study = Unopened(model, data, inputs, choice, rt, free, **options)._study
+    study = dataclasses.replace(study, by=optional("by", by, text))
     study = study.seeded(None if checkpoint is None else _native.checkpoint_seed(checkpoint))
     likelihoods = open_groups(study, study.settings if client is None else at_home(study.settings, "cpu"))
     fitter = _native.Fitter(json.dumps(search), text("method", method), likelihoods[0]._engine, checkpoint)
 
     answers = run_each(likelihoods, fitter.fit, client, progress)
     fits = [
-        Fit(likelihood, *json.loads(answer)) for likelihood, answer in zip(likelihoods, answers, strict=True)
+        Fit(likelihood, search, *json.loads(answer))
+        for likelihood, answer in zip(likelihoods, answers, strict=True)
     ]
     for each in fits:
         whose = "" if by is None else f"{by} {each.group}: "
         failure = [] if each.failure is None else [f"there is no fit: {each.failure}"]
-        warn(whose + warning for warning in [*each.warnings, *failure])
+        said = each.likelihood._about["warnings"]
+        warn(whose + warning for warning in [*each.warnings, *failure] if warning not in said)
     return fits[0] if by is None else Fits(fits)
 
 

@@ -32,6 +32,8 @@ class Fit:
         converged: Whether the search met its tolerance, and did not just run out of evaluations.
         at_bound: The names of the parameters that are at a bound.
         evaluations: The likelihoods that the search took.
+        estimates: The simulations of each condition, or of the sequence.
+        bandwidth: That with which simulated times were smoothed, if any were.
         method: The optimiser.
         seed: The seed that repeats the fit.
         intervals: With `bootstrap`, the central 95% of each parameter's refits, keyed like `parameters`.
@@ -42,8 +44,11 @@ class Fit:
         likelihood: What was maximised.
     """
 
-    def __init__(self, likelihood: Likelihood, record: dict[str, Any], summaries: list[Any]) -> None:
+    def __init__(
+        self, likelihood: Likelihood, search: dict[str, Any], record: dict[str, Any], summaries: list[Any]
+    ) -> None:
         self._record = record
+        self._search = search
         self._profiles: Any = None
         self.likelihood = likelihood
         self.failure: str | None = record["failure"]
@@ -62,6 +67,8 @@ class Fit:
         self.converged: bool = record["converged"]
         self.at_bound: list[str] = [each["free"]["name"] for each in estimates if each["at_bound"]]
         self.evaluations: int = record["evaluations"]
+        self.estimates: int = record["estimates"]
+        self.bandwidth: float | None = record["bandwidth"]
         self.method: str = record["method"]
         self.seed: int = record["origin"]["seed"]
         self.group: Level | None = record["group"] and level(record["group"]["level"])
@@ -134,7 +141,7 @@ class Fit:
         from psyforge._fit import run_each
 
         def profile(study: _native.Study, group: int, *hooks: Any) -> str:
-            fitter = _native.Fitter("{}", self.method, study, None)
+            fitter = _native.Fitter(json.dumps(self._search), self.method, study, None)
             return fitter.profile(study, group, json.dumps(self._record), *hooks)
 
         if self._profiles is None:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psyforge import _native, _study
-from psyforge._arguments import Floats, floats, text, whole
+from psyforge import _arguments, _native, _study
+from psyforge._arguments import Floats, floats, optional, pairs, text, whole
 from psyforge._model import Model
 from psyforge._results import warn
 from psyforge._settings import settings
 from psyforge._simulator import Math, Precision
-from psyforge._study import Data, Study, optional, pairs
+from psyforge._study import Data, Study
 from psyforge.errors import InputError
 
 if TYPE_CHECKING:
@@ -100,30 +100,38 @@ class Likelihood:
             raise InputError(f"`rt_unit` must be 's' or 'ms', not {rt_unit!r}")
         is_array = np.size(mask) > 0 and np.asarray(mask).dtype.kind != "U"  # type: ignore[arg-type]
         problem = {
-            "inputs": pairs("inputs", inputs, _study.texts),
-            "choice": optional("choice", choice, _study.response),
-            "rt": optional("rt", rt, _study.response),
-            "free": pairs("free", free, _study.bounds),
-            "choices": optional("choices", choices, _study.choices) or [],
+            "inputs": pairs("inputs", inputs, _arguments.texts),
+            "choice": optional("choice", choice, _arguments.response),
+            "rt": optional("rt", rt, _arguments.response),
+            "free": pairs("free", free, _arguments.bounds),
+            "choices": optional("choices", choices, _arguments.choices) or [],
             "rt_unit": rt_unit,
             "depends_on": pairs("depends_on", depends_on, text),
-            "fixed": pairs("fixed", fixed, _study.number),
+            "fixed": pairs("fixed", fixed, _arguments.number),
             "columns": pairs("columns", columns, text),
-            "lapse": _study.number("lapse", lapse),
-            "lapse_range": optional("lapse_range", lapse_range, _study.bounds),
-            "deadline": optional("deadline", deadline, _study.number),
-            "filters": _study.texts("where", where),
-            "masks": [_study.MASK] if is_array else _study.texts("mask", mask),
+            "lapse": _arguments.number("lapse", lapse),
+            "lapse_range": optional("lapse_range", lapse_range, _arguments.bounds),
+            "deadline": optional("deadline", deadline, _arguments.number),
+            "filters": _arguments.texts("where", where),
+            "masks": [_study.MASK] if is_array else _arguments.texts("mask", mask),
             "restart": optional("restart", restart, text),
-            "independent": _study.truth("independent", independent),
-            "learn": _study.truth("learn", learn),
+            "independent": _arguments.truth("independent", independent),
+            "learn": _arguments.truth("learn", learn),
             "estimates": optional("estimates", estimates, partial(whole, bits=32)),
-            "bandwidth": optional("bandwidth", bandwidth, _study.number),
+            "bandwidth": optional("bandwidth", bandwidth, _arguments.number),
             "seed": optional("seed", seed, whole),
         }
         options = settings(device, precision, threads, math, step_limit, lanes, shared_memory, rng)
         table = _study.table(data, problem, mask if is_array else None)
-        self._begin(Study(model._checked, options, table, problem))
+        self._begin(
+            Study(
+                model._checked,
+                options,
+                table,
+                problem,
+                None if isinstance(data, str) else getattr(data, "index", None),
+            )
+        )
 
     def _begin(self, study: Study) -> None:
         [opened] = open_groups(study, study.settings)
@@ -225,8 +233,9 @@ class Likelihood:
 
         seed = self.seed if seed is None else whole("seed", seed)
         responses = self._engine.simulate(self._group, self._point(point), seed)
-        frame = pandas.DataFrame(dict(self._study.table.cells(self._about["rows"])))
-        spelt = {name.lower(): name for name in frame}
+        rows, index = self._about["rows"], self._study.index
+        columns: dict[str, Any] = dict(self._study.table.cells(rows))
+        spelt = {name.lower(): name for name in columns}
         labels = [_as_number(label) for label in self._about["choices"]]
         unit = 1000 if self._study.problem["rt_unit"] == "ms" else 1
         made = {
@@ -235,14 +244,17 @@ class Likelihood:
         }
         for kind, values in made.items():
             if named := self._study.problem[kind]:
-                frame[named[1] if named[1] in frame else spelt[named[1].strip().lower()]] = values
-        return frame.drop(columns=_study.MASK, errors="ignore")
+                columns[named[1] if named[1] in columns else spelt[named[1].strip().lower()]] = values
+        columns.pop(_study.MASK, None)
+        return pandas.DataFrame(columns, None if index is None else index[rows])
 
     def plot(self, point: Point = (), by: str | Iterable[str] = ()) -> Figure:
         """Draws the data against the model at a point, by the columns `by` or those that feed it."""
         from psyforge._plots import draw
 
-        return draw(json.loads(self._engine.figure(self._group, self._point(point), _study.texts("by", by))))
+        return draw(
+            json.loads(self._engine.figure(self._group, self._point(point), _arguments.texts("by", by)))
+        )
 
     def __repr__(self) -> str:
         return f"<psyforge.Likelihood of {self.trials} trials over {', '.join(self.names) or 'no parameter'}>"

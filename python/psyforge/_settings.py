@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from psyforge import _native
-from psyforge._arguments import text, whole
-from psyforge.errors import InputError
+from psyforge._arguments import text, truth, whole
 
 
 def settings(
@@ -19,8 +18,6 @@ def settings(
     seed: int | None = None,
 ) -> _native.Settings:
     """Checked, in the form that the native module reads."""
-    if shared_memory not in (True, False):
-        raise InputError(f"`shared_memory` must be True or False, not {shared_memory!r}")
     return {
         "device": text("device", device),
         "precision": text("precision", precision),
@@ -30,7 +27,7 @@ def settings(
         "step_limit": None if step_limit is None else whole("step_limit", step_limit, bits=32),
         "threads": None if threads is None else whole("threads", threads, bits=32),
         "lanes": None if lanes is None else whole("lanes", lanes, bits=32),
-        "shared_memory": bool(shared_memory),
+        "shared_memory": truth("shared_memory", shared_memory),
     }
 
 

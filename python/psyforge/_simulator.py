@@ -246,10 +246,8 @@ class Simulator:
     def _run_request(
         self, inputs: Inputs, trials: int | None, outputs: Outputs | None, *, learn: bool
     ) -> _native.RunRequest:
-        if learn not in (True, False):
-            raise InputError(f"`learn` must be True or False, not {learn!r}")
         return {
-            "learn": bool(learn),
+            "learn": _arguments.truth("learn", learn),
             "inputs": _arguments.inputs(self._model, inputs),
             "trials": None if trials is None else whole("trials", trials),
             "outputs": _arguments.outputs(outputs),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
-use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Likelihood, Observation, Problem, Shard};
+use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Level, Likelihood, Observation, Problem, Shard};
 use psyforge_fit::Request;
 use pyo3::prelude::*;
 use serde_json::json;
@@ -50,9 +50,12 @@ impl Table {
     fn cells(&self, rows: Vec<usize>) -> Vec<(&str, Vec<Cell<'_>>)> {
         let rows: Vec<usize> = rows.into_iter().filter(|&row| row < self.0.rows()).collect();
         let columns = self.0.columns().map(|column| {
-            let numbers = rows
-                .iter()
-                .map(|&row| Some(Cell::Number(column.optional_number(row).ok()?.unwrap_or(f64::NAN))));
+            let numbers = rows.iter().map(|&row| {
+                match column.levels(&[row]).ok().and_then(|(mut levels, _)| levels.pop()) {
+                    Some(Level::Number(number)) => Some(Cell::Number(number)),
+                    _ => column.is_missing(row).then_some(Cell::Number(f64::NAN)),
+                }
+            });
             let texts = || rows.iter().map(|&row| Cell::Text(column.text(row))).collect();
             (column.name(), numbers.collect::<Option<_>>().unwrap_or_else(texts))
         });

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use psyforge::{Checkpoint, Job, Origin, Piece, PieceSink, Result, Shard, Simulator, Sweep, SweepResults};
+use psyforge::{Checkpoint, Job, Origin, Result, Shard, Simulator, Sweep, SweepResults};
 use psyforge_formats::{decode_piece, encode_piece, resume_sweep};
+use psyforge_runtime::{Piece, PieceSink};
 use pyo3::prelude::*;
 
 use crate::json::{from_json, to_json};
@@ -39,7 +40,7 @@ fn gather(
     units: Range<u64>,
     sink: &mut PieceSink<psyforge::Error>,
 ) -> Result<()> {
-    let numbers = job.trials() * job.outline().width();
+    let numbers = job.outline().trials() * job.outline().width();
     let parcels = call_back(|py| {
         Ok(farm.bind(py).call1((job.seed(), units.start, units.end, numbers))?.try_iter()?.unbind())
     })?;

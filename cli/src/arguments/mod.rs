@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser};
 use clap_complete::Shell;
-use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduce, Rng, Shard};
+use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduction, Rng, Shard};
 
 pub(crate) use self::fit::{FitArguments, FitterArguments};
 pub(crate) use self::inspect::InspectArguments;
@@ -142,7 +142,7 @@ pub(crate) struct CompilerArguments {
     /// portable, which gives the same bits on every device, or fast
     #[arg(long, default_value = "portable")]
     pub math: Math,
-    /// exact, which draws what NumPy draws, or fast [default: exact for a run, else fast]
+    /// exact, which draws what NumPy draws; fast; or own, the model's own streams [default: exact for a run, else fast]
     #[arg(long)]
     pub rng: Option<Rng>,
     /// Simulations in one vector of the cpu device [default: chosen for the model]
@@ -272,7 +272,7 @@ pub(crate) struct SweepArguments {
     pub grid: GridArguments,
     /// Write the mean of the estimates at each point, and not each of them
     #[arg(long, value_name = "mean")]
-    pub reduce: Option<Reduce>,
+    pub reduce: Option<Reduction>,
     /// Draw the means as curves over one axis, or as heat maps over two, to this .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,

@@ -11,11 +11,11 @@ pub(super) fn devices(DevicesArguments { json, sycl }: &DevicesArguments) -> Res
     sycl.apply()?;
     let devices = psyforge_runtime::devices();
     if *json {
-        let entry = |DeviceInfo { spec, description, unavailable }: &DeviceInfo| json!({"name": spec.to_string(), "description": description, "unavailable": unavailable});
+        let entry = |DeviceInfo { spec, description, unavailable, .. }: &DeviceInfo| json!({"name": spec.to_string(), "description": description, "unavailable": unavailable});
         return print_json(&devices.iter().map(entry).collect());
     }
     let width = devices.iter().map(|info| info.spec.to_string().len()).max().unwrap_or(0);
-    let line = |DeviceInfo { spec, description, unavailable }: &DeviceInfo| match unavailable {
+    let line = |DeviceInfo { spec, description, unavailable, .. }: &DeviceInfo| match unavailable {
         Some(missing) => format!("{spec:<width$}  {description}; unavailable: {missing}\n"),
         None => format!("{spec:<width$}  {description}\n"),
     };

@@ -60,7 +60,7 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
         let (evaluations, seconds) =
             (counted(fit.evaluations as u64, "likelihood"), began.elapsed().as_secs_f64());
         messages::say(format_args!("{whose}fitted with {evaluations}; {seconds:.2} s in all"));
-        warn_of(&fit);
+        warn_of(&fit, likelihood.warnings());
         fits.push(fit);
     }
     match long.shard {
@@ -147,10 +147,12 @@ fn prefix(group: Option<&Group>) -> String {
     group.map(|Group { column, level, .. }| format!("{column} {level}: ")).unwrap_or_default()
 }
 
-pub(super) fn warn_of(fit: &Fit) {
+pub(super) fn warn_of(fit: &Fit, already_said: &[String]) {
     let failure =
         fit.failure.iter().map(|failure| format!("there is no fit, so its row reads NaN: {failure}"));
-    for warning in fit.warnings.iter().cloned().chain(failure) {
+    for warning in
+        fit.warnings.iter().filter(|warning| !already_said.contains(warning)).cloned().chain(failure)
+    {
         messages::warn(format_args!("{}{warning}", prefix(fit.group.as_ref())));
     }
 }

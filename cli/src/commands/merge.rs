@@ -23,6 +23,6 @@ pub(super) fn merge(MergeArguments { shards: paths, out, plot }: &MergeArguments
         ));
     }
     let fits = Fit::merge(&shards)?;
-    fits.iter().for_each(fit::warn_of);
+    fits.iter().for_each(|fit| fit::warn_of(fit, &[]));
     fit::deliver(&fits, out)
 }

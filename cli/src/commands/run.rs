@@ -18,6 +18,8 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
     save_model.as_deref().map(|path| model_syntax("--save-model", path)).transpose()?;
     check_format(out).and(picture::check_format(plot))?;
     check_files(job.files(), &[&out.file, plot])?;
+    // The learnt model may replace the one that it came from.
+    check_files(&job.inputs, &[&out.file, plot, save_model])?;
     let trials = job.trials.or(inputs.iter().map(|(_, rows)| rows.len()).max()).unwrap_or(1);
     let run = Run::new(inputs)
         .learn(job.learn)
@@ -43,6 +45,8 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
         error => job.explain(error),
     })?;
 
+    // A reader that has had enough is no reason to lose the rest.
+    let written = write(&results);
     if let Some(path) = save_model {
         let model = simulator.learnt_model().map_err(|error| job.explain(error))?;
         model.save(path).map_err(|error| Failure::Failed(error.to_string()))?;
@@ -53,5 +57,5 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
             path,
         )?;
     }
-    write(&results)
+    written
 }

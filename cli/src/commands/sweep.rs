@@ -51,7 +51,7 @@ pub(super) fn sweep(
 }
 
 fn run_shard(job: &Job, shard: Shard, checkpoint: Option<Checkpoint>, out: &Destination) -> Result {
-    job.warnings().iter().for_each(messages::warn);
+    job.outline().warnings().iter().for_each(messages::warn);
     write_shard(out, |file| {
         match write_sweep_shard::<Failure>(job, shard, checkpoint, file)? {
             0 => {}
@@ -128,12 +128,16 @@ fn introduce(job: &Job, model: &Model, arguments: &JobArguments) {
     let estimates = job.outline().estimates().into();
     messages::announce(
         model,
-        &[(job.points(), "point"), (estimates, "estimate"), (job.trials() as u64, "trial")],
+        &[
+            (job.outline().points(), "point"),
+            (estimates, "estimate"),
+            (job.outline().trials() as u64, "trial"),
+        ],
     );
     if picks_seed(arguments) {
         messages::picked_seed(job.seed());
     }
-    job.warnings().iter().for_each(messages::warn);
+    job.outline().warnings().iter().for_each(messages::warn);
 }
 
 /// `effect` is what becomes of flagged simulations.

@@ -20,10 +20,10 @@ impl Running {
         Running(folder.command(arguments).spawn().unwrap())
     }
 
-    fn interrupt(&self) {
+    fn signal(&self, name: &str) {
         assert!(
             Command::new("sh")
-                .args(["-c", &format!("kill -INT {}", self.0.id())])
+                .args(["-c", &format!("kill -{name} {}", self.0.id())])
                 .status()
                 .unwrap()
                 .success()
@@ -68,11 +68,44 @@ fn ctrl_c_stops_a_job_and_leaves_the_old_file() {
             let mut running = Running::start(&folder, &format!("{job} -o out.csv"));
             assert_eq!(first_line(running.0.stderr.as_mut()), size);
             sleep(Duration::from_millis(delay));
-            running.interrupt();
+            running.signal("INT");
             assert_eq!(running.status(), Some(130));
             assert_eq!((folder.read("out.csv"), folder.file_count()), ("old".into(), files));
         }
     }
+}
+
+#[test]
+fn a_controllers_huge_grid_is_announced_and_searched_in_bounded_memory() {
+    let (folder, samples) = (Folder::new(), Vec::from_iter(1..=100));
+    let paths = [
+        "line.slope",
+        "line.function.intercept",
+        "line.function.scale",
+        "line.function.offset",
+        "line.noise",
+    ];
+    let signals = paths.map(|path| {
+        format!("{{ name = '{path}', modulates = ['{path}'], allocation_samples = {samples:?} }}")
+    });
+    let controller = format!(
+        "controller = {{ type = 'OptimizationControlMechanism', name = 'tuner', objective_mechanism = 'echo', \
+         control_signals = [{}] }}",
+        signals.join(", ")
+    );
+    folder.write("huge.toml", &(folder.read("line.toml") + &controller));
+    let mut running = Running::start(&folder, "run huge.toml --threads 1");
+    assert_eq!(
+        first_line(running.0.stderr.as_mut()),
+        "simulating 1 trial, each with a search of 10,000,000,000 points"
+    );
+    sleep(Duration::from_secs(2));
+    if let Ok(memory) = std::fs::read_to_string(format!("/proc/{}/statm", running.0.id())) {
+        let pages: u64 = memory.split(' ').nth(1).unwrap().parse().unwrap();
+        assert!(pages < (500 << 20) / 4096, "{pages} pages");
+    }
+    running.signal("INT");
+    assert_eq!(running.status(), Some(130));
 }
 
 #[test]
@@ -81,7 +114,7 @@ fn ctrl_c_stops_a_job_that_waits_on_a_full_pipe() {
     let mut running = Running::start(&folder, HUGE_SWEEP);
     first_line(running.0.stdout.as_mut());
     sleep(Duration::from_millis(300));
-    running.interrupt();
+    running.signal("INT");
     assert_eq!(running.status(), Some(130));
 }
 
@@ -98,7 +131,7 @@ fn rows_stream_out_and_a_closed_pipe_ends_quietly() {
 fn a_killed_sweep_resumes_to_the_same_result() {
     let folder = Folder::new();
     let sweep = "sweep walk.toml --inputs walk.csv --set noise=1 --set time_step_size=0.01 --grid rate=0:1:3 \
-                 --estimates 300000 --reduce mean";
+                 --estimates 600000 --reduce mean";
     let resumable = format!("{sweep} --checkpoint work");
     let frames = || {
         std::fs::read_to_string(folder.0.path().join("work")).map_or(0, |text| text.matches("\n#").count())
@@ -111,6 +144,8 @@ fn a_killed_sweep_resumes_to_the_same_result() {
         }),
         "no work was kept"
     );
+    running.signal("STOP");
+    folder.run(&resumable).assert(2, &["work: is in use by another process"]);
     drop(running);
 
     // The kill may also have cut a frame short.

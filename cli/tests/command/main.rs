@@ -4,13 +4,15 @@ mod endings;
 mod fits;
 mod inspecting;
 mod learning;
+mod limits;
 mod parts;
 mod pictures;
 mod runs;
+mod surroundings;
 mod sweeps;
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use tempfile::TempDir;
 
@@ -73,9 +75,16 @@ impl Folder {
     }
 
     fn run(&self, arguments: &str) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Outcome { status: output.status.code(), stdout, stderr }
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs the command in a shell, after some of that shell's own commands.
+    #[cfg(target_os = "linux")]
+    fn run_under(&self, limits: &str, arguments: &str) -> Outcome {
+        let script = format!("{limits}; exec \"$0\" {arguments}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_psyforge")]).current_dir(self.0.path());
+        shell.output().unwrap().into()
     }
 
     /// The standard output of a command that succeeds.
@@ -84,6 +93,13 @@ impl Folder {
         let outcome = self.run(arguments);
         outcome.assert(0, &[]);
         outcome.stdout
+    }
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Outcome {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Outcome { status: output.status.code(), stdout, stderr }
     }
 }
 

@@ -20,6 +20,8 @@ use session::Session;
 use crate::{Fit, Likelihood, Problem, Request, Score, refuse};
 
 const JOB: &str = "fit";
+/// Numbers the definition of the likelihood, so that stored scores of another are never mixed with new ones.
+const LIKELIHOOD: u32 = 1;
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +78,7 @@ pub struct Fitter {
 #[derive(Serialize)]
 struct Identity<'a> {
     origin: &'a Origin,
+    likelihood: u32,
     problem: &'a Problem,
     data: String,
     fitter: Option<&'a Fitter>,
@@ -182,6 +185,9 @@ impl Fitter {
             Fitter { population: Some(_), method: Method::NelderMead, .. } => {
                 refuse("nelder-mead has no population")
             }
+            Fitter { method: Method::DifferentialEvolution, .. } if !self.start.is_empty() => {
+                refuse("differential-evolution starts all over the box, so it takes no start")
+            }
             Fitter { population: Some(population), .. } if !(5..=100_000).contains(&population) => {
                 refuse(format!("a population has from 5 to 100000 points, not {population}"))
             }
@@ -198,7 +204,11 @@ impl Fitter {
 fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&Fitter>) -> Result<Header> {
     let Some(first) = likelihoods.first() else { return refuse("there is nothing to fit") };
     let data = digest(likelihoods.iter().map(Likelihood::digest_of_data).collect::<String>().as_bytes());
-    Header::new(JOB, shard, &Identity { origin: first.origin(), problem: &first.problem, data, fitter })
+    Header::new(
+        JOB,
+        shard,
+        &Identity { origin: first.origin(), likelihood: LIKELIHOOD, problem: &first.problem, data, fitter },
+    )
 }
 
 impl Fit {

@@ -74,40 +74,55 @@ impl<'a, 'h> Session<'a, 'h> {
             format!("with other noise the likelihood was 0 in {lost} of {REPLICATES} tries; allow for lapses, or take more estimates")
         }));
 
-        let (resamplings, recoveries, mut unconverged) = (self.fitter.bootstrap, self.fitter.recover, 0);
-        // Each refit has other noise, so that its spread takes in the Monte Carlo error too.
-        for index in 0..resamplings {
-            self.stage = format!("bootstrap {}/{resamplings}", index + 1);
-            let request = Request { sample: Sample::Resampled(index), noise: index + 1, ..observed.clone() };
-            let radii = best.radii.iter().map(|radius| radius.max(NEARBY)).collect();
-            let refit =
-                self.descend(&request, self.descent(&request, best.point.clone(), Some(radii)), |free| {
-                    free.to_vec()
-                })?;
-            fit.parameters
-                .iter_mut()
-                .zip(self.to_point(&refit.point))
-                .for_each(|(estimate, value)| estimate.bootstrap.push(value));
-            unconverged += u32::from(!refit.converged);
-        }
-        for index in 0..recoveries {
-            let request = Request {
-                sample: Sample::Simulated(index, point.clone()),
-                noise: index + 1,
-                ..observed.clone()
-            };
-            let refit = self.search(&request, &format!("recovery {}/{recoveries}, ", index + 1))?;
-            fit.parameters
-                .iter_mut()
-                .zip(self.to_point(&refit.point))
-                .for_each(|(estimate, value)| estimate.recovered.push(value));
-            unconverged += u32::from(!refit.converged);
-        }
-        fit.warnings.extend(
-            (unconverged > 0)
-                .then(|| format!("{unconverged} of {} refits did not converge", resamplings + recoveries)),
-        );
+        self.refit(&mut fit, &best)?;
         Ok(fit)
+    }
+
+    /// Adds the bootstrap and the recoveries. Each has other noise, so their spread takes in the Monte Carlo error.
+    fn refit(&mut self, fit: &mut Fit, best: &Minimum) -> Result<()> {
+        let (bootstrap, recover, point) = (self.fitter.bootstrap, self.fitter.recover, fit.point());
+        let samples = (0..bootstrap).map(|index| (index, Sample::Resampled(index)));
+        let samples =
+            samples.chain((0..recover).map(|index| (index, Sample::Simulated(index, point.clone()))));
+        let (mut unconverged, mut lost) = (0, 0);
+        for (index, sample) in samples {
+            let is_resampling = matches!(sample, Sample::Resampled(_));
+            let request = Request { sample, noise: index + 1, ..self.likelihood.request(&[]) };
+            let found = if is_resampling {
+                self.stage = format!("bootstrap {}/{bootstrap}", index + 1);
+                let radii = best.radii.iter().map(|radius| radius.max(NEARBY)).collect();
+                self.descend(
+                    &request,
+                    self.descent(&request, best.point.clone(), Some(radii)),
+                    <[f64]>::to_vec,
+                )
+            } else {
+                self.search(&request, &format!("recovery {}/{recover}, ", index + 1))
+            };
+            let Some(found) = self.if_possible(request, found)? else {
+                lost += 1;
+                continue;
+            };
+            for (estimate, value) in fit.parameters.iter_mut().zip(self.to_point(&found.point)) {
+                if is_resampling { &mut estimate.bootstrap } else { &mut estimate.recovered }.push(value);
+            }
+            unconverged += u64::from(!found.converged);
+        }
+        let all = u64::from(bootstrap) + u64::from(recover);
+        let troubles = [(lost, "had no likelihood, and are left out"), (unconverged, "did not converge")];
+        let troubles = troubles.into_iter().filter(|(count, _)| *count > 0);
+        fit.warnings.extend(troubles.map(|(count, trouble)| format!("{count} of {all} refits {trouble}")));
+        Ok(())
+    }
+
+    /// A refit's end, unless its data could not be simulated or has no likelihood there.
+    fn if_possible(&mut self, request: Request, found: Result<Minimum>) -> Result<Option<Minimum>> {
+        let found = match found {
+            Err(Error::NoFit(_)) => return Ok(None),
+            found => found?,
+        };
+        let scores = self.score(&Request { points: vec![self.to_point(&found.point)], ..request })?;
+        Ok(matches!(scores[..], [[_, 0.0]]).then_some(found))
     }
 
     /// Surveys the box, scouts from the best of that with few estimates, and refines with all.

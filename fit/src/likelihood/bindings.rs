@@ -160,6 +160,14 @@ impl Bindings {
         Ok(indices.into_iter().map(|index| Source::Free(first + index)).collect())
     }
 
+    /// The greatest value that a parameter of one number can take.
+    pub(super) fn greatest(&self, graph: &Graph, id: ParameterId) -> f64 {
+        let upper: Vec<f64> = self.free.iter().map(|free| free.bounds.1).collect();
+        let position = self.targets.iter().position(|target| target.parameter == id);
+        let values = position.into_iter().flat_map(|position| &self.sources[position]);
+        values.map(|source| source.at(&upper)).reduce(f64::max).unwrap_or(graph[id].value.values()[0])
+    }
+
     /// Each row's value of a parameter of one number, which may not be free.
     pub(super) fn known_values(&self, graph: &Graph, id: ParameterId) -> Result<Vec<f64>> {
         let Some(position) = self.targets.iter().position(|target| target.parameter == id) else {

@@ -95,11 +95,15 @@ impl Design {
         points.iter().flat_map(|point| self.sources.iter().map(|source| source.at(point))).collect()
     }
 
-    /// The number of trials that the commonest condition stands for.
-    pub(super) fn most_repeats(&self) -> usize {
+    /// The number of trials that each condition stands for.
+    pub(super) fn repeats(&self) -> Vec<usize> {
         let mut repeats = vec![0; self.experiment.rows()];
         self.conditions.iter().flatten().for_each(|&condition| repeats[condition] += 1);
-        repeats.into_iter().fold(1, usize::max)
+        repeats
+    }
+
+    pub(super) fn most_repeats(&self) -> usize {
+        self.repeats().into_iter().fold(1, usize::max)
     }
 }
 

@@ -10,6 +10,8 @@ use crate::{Problem, TimeUnit, quantile, refuse};
 
 /// A median response time beyond this is unlikely to be in seconds.
 const LONGEST_USUAL_TIME: f64 = 30.0;
+/// A time that was recorded in `f32` may miss a deadline by this share.
+pub(super) const ROUNDING: f64 = 1e-6;
 
 /// What happened in a trial.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -94,6 +96,11 @@ pub(super) fn select(
             return Err(table.error(format!("no row is left in which `{text}`")).into());
         }
     }
+    for condition in [parse(&problem.filters)?, parse(&problem.masks)?].concat() {
+        let absent = condition.absent_value(table);
+        warnings
+            .extend(absent.map(|(column, value)| format!("no row has the value `{value}` in `{column}`")));
+    }
     let mut masked = vec![false; table.rows()];
     for (mask, text) in parse(&problem.masks)?.iter().zip(&problem.masks) {
         let verdicts = mask.test(table, &rows)?;
@@ -132,6 +139,12 @@ impl<'t> Reader<'t> {
             (None, Some(column)) => numbered(codes_in(column, rows)),
             (count, _) => numbered((0..count.unwrap_or(1)).map(|code| code as f64).collect()),
         };
+        // Without times, nothing else tells an omission from a choice that is coded -1.
+        let may_be_confused = readout.omission.is_some() && rt.is_none() && problem.choices.is_empty();
+        if let Some(column) = choice.filter(|&column| may_be_confused && codes_in(column, rows)[0] < 0.0) {
+            let doubt = format!("-1 in `{}` could be a choice or an omission", column.name());
+            return Err(table.error(format!("{doubt}; list the choices (`choices`, `--choices`)")).into());
+        }
         if let Some(column) = rt.filter(|_| problem.rt_unit.is_none()) {
             let times: Vec<f64> =
                 rows.iter().filter_map(|&row| column.number(row).ok()).filter(|time| *time > 0.0).collect();
@@ -157,9 +170,8 @@ impl<'t> Reader<'t> {
     ) -> std::result::Result<Observation, TableError> {
         let time = self.rt.map(|column| column.optional_number(row)).transpose()?.flatten();
         let time = time.map(|time| time / self.per_second);
-        // A time that was recorded in `f32` may miss the deadline by its rounding.
         let is_over =
-            deadline.is_some_and(|deadline| time.is_none_or(|time| time >= deadline * (1.0 - 1e-6)));
+            deadline.is_some_and(|deadline| time.is_none_or(|time| time >= deadline * (1.0 - ROUNDING)));
         let choice = match self.choice {
             Some(column) => self.choice_in(column, row, is_over)?,
             None => Some(0),
@@ -170,7 +182,9 @@ impl<'t> Reader<'t> {
                     column.refuse(row, "is no response time; if there was no response, leave the cell empty")
                 );
             }
-            (Some(_), Some(time), _) if deadline.is_some_and(|deadline| time > deadline * (1.0 + 1e-6)) => {
+            (Some(_), Some(time), _)
+                if deadline.is_some_and(|deadline| time > deadline * (1.0 + ROUNDING)) =>
+            {
                 Observation::Omission
             }
             (Some(choice), Some(_), _) | (Some(choice), None, None) => Observation::Response { choice, time },

@@ -24,8 +24,8 @@ pub(super) struct Readout {
     pub omission: Option<f64>,
     /// The model's own deadline.
     pub deadline: Option<ParameterId>,
-    /// The step in which its response times advance, or 0.
-    pub time_step: f64,
+    /// The step in which its response times advance.
+    pub time_step: Option<ParameterId>,
 }
 
 impl Readout {
@@ -59,11 +59,13 @@ impl Readout {
                 "`{path}` is analytic, so it gives only a mean time; fit its own decision and its `RESPONSE_TIME`"
             ));
         }
-        let deadline = decider.or(timer).and_then(|id| tracer.function_parameter(id, "deadline"));
-        if deadline.is_some() && choice.is_none() {
-            return refuse(
-                "the model has a deadline, so its choice must be fitted too, to tell omissions apart",
-            );
+        let is_decision = matches!(kind, Kind::Decision(_));
+        let deadline = [decider, timer].into_iter().flatten().find_map(|id| tracer.deadline(id));
+        if let Some(id) = deadline.filter(|_| !is_decision) {
+            return refuse(format!(
+                "the model has the deadline `{}`, so the choice must be that node's `DECISION_OUTCOME`, to tell omissions apart",
+                graph[id].path
+            ));
         }
         let (coding, choices) = match kind {
             Kind::Codes(count) | Kind::Decision(count) => (Coding::Value, Some(count)),
@@ -72,14 +74,13 @@ impl Readout {
             Kind::Unknown => (Coding::Value, None),
         };
         let made = Response::Made { choice: choice.map(|port| (port, coding)), time };
-        let is_decision = matches!(kind, Kind::Decision(_));
         let time_step = timer.and_then(|id| tracer.function_parameter(id, "time_step_size"));
         Ok(Readout {
             response: decider.filter(|_| is_exact).map_or(made, Response::Diffusion),
             choices,
             omission: is_decision.then_some(OMISSION),
-            deadline: deadline.filter(|_| is_decision),
-            time_step: time_step.map_or(0.0, |id| graph[id].value.values()[0]),
+            deadline,
+            time_step,
         })
     }
 
@@ -121,6 +122,12 @@ impl Tracer<'_> {
         let functions = ["function", "integrator_function"]
             .map(|field| self.graph.function_of(self.graph[id].component, field));
         functions.into_iter().flatten().find_map(|function| self.graph.parameter_of(function, name))
+    }
+
+    /// That of one of the library's decision functions.
+    fn deadline(&self, id: MechanismId) -> Option<ParameterId> {
+        self.function_parameter(id, "deadline")
+            .filter(|_| self.function_kind(id) != Some(FunctionKind::UserDefinedFunction))
     }
 
     /// Whether a port is the standard one of this name, with nothing done to it.

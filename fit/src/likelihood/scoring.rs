@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError};
 
 use fcmaes_core::Rng;
 use psyforge_runtime::responses::{Batch, Estimator, Query};
-use psyforge_runtime::{Flag, Result};
+use psyforge_runtime::{Error, Flag, Result};
 use serde::{Deserialize, Serialize};
 
 use super::wiener::Passage;
@@ -286,7 +286,7 @@ impl Likelihood {
         let (mut trials, queries): (Vec<(usize, f64)>, Vec<_>) =
             observations.iter().enumerate().filter_map(query).unzip();
         if queries.is_empty() {
-            return refuse("the model gave no response that could be scored");
+            return Err(Error::NoFit("the model gave no response that could be scored".into()));
         } else if let Sample::Resampled(index) = sample {
             let (mut rng, count) = (Rng::new(derive_seed(self.seed(), "bootstrap", *index)), trials.len());
             trials.iter_mut().for_each(|(_, weight)| *weight = 0.0);

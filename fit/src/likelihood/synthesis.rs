@@ -4,6 +4,7 @@ use fcmaes_core::Rng;
 use psyforge_runtime::responses::Batch;
 use psyforge_runtime::{Error, Result};
 
+use super::observations::ROUNDING;
 use super::wiener::Passage;
 use super::{Likelihood, Observation};
 use crate::derive_seed;
@@ -30,15 +31,17 @@ impl Likelihood {
             seed: derive_seed(seed, "data", 0),
         };
         let mut responses = vec![Vec::new(); self.conditions()];
-        let flags =
-            self.design.experiment.simulate(batch, |_, row, some| responses[row].extend_from_slice(some))?;
+        let (width, repeats) = (self.design.experiment.width(), self.design.repeats());
+        let flags = self.design.experiment.simulate(batch, |_, row, some| {
+            let wanted = repeats[row] * times * width - responses[row].len();
+            responses[row].extend(some.iter().take(wanted));
+        })?;
         if let Some(flag) = flags.iter().flatten().next() {
             return Err(Error::NoFit(self.describe_flag(flag)));
         }
 
         // The trials of one condition take its estimates in turn.
-        let mut unused: Vec<_> =
-            responses.iter().map(|responses| responses.chunks(responses.len() / estimates)).collect();
+        let mut unused: Vec<_> = responses.iter().map(|responses| responses.chunks(width)).collect();
         let mut rng = Rng::new(derive_seed(seed, "data", 1));
         let mut observe =
             |trial: usize| match self.design.conditions[trial].and_then(|row| unused[row].next()) {
@@ -61,7 +64,7 @@ impl Likelihood {
             (response[0], response[1])
         };
         let (deadline, time) = (self.deadline(trial), self.problem.rt.is_some().then_some(time));
-        let is_late = deadline.zip(time).is_some_and(|(deadline, time)| time > deadline * (1.0 + 1e-6));
+        let is_late = deadline.zip(time).is_some_and(|(deadline, time)| time > deadline * (1.0 + ROUNDING));
         match codes.iter().position(|&own| own == code || own as f32 == code as f32) {
             _ if is_late || deadline.is_some() && self.choices.omission == Some(code) => {
                 Observation::Omission

@@ -1,8 +1,10 @@
 //! What becomes of each row, and what is refused.
 
-use psyforge_fit::{Observation, Problem, TimeUnit};
+use psyforge_fit::{Likelihood, Observation, Problem, TimeUnit};
+use psyforge_formats::Table;
+use psyforge_runtime::{Compile, Options};
 
-use crate::{ANALYTIC, assert_refused, likelihood, model, problem};
+use crate::{ANALYTIC, assert_refused, deciding, likelihood, model, problem};
 
 #[test]
 fn labels_and_milliseconds_give_what_codes_and_seconds_do() {
@@ -66,4 +68,59 @@ fn mistakes_are_refused_by_name() {
     ] {
         assert_refused(likelihood(&model, data, &problem), &[message]);
     }
+}
+
+#[test]
+fn trials_that_are_not_scored_add_no_parameter_and_no_group() {
+    let data = "x,choice,rt,block\n1,1,0.5,practice\n1,,,late\n1,0,0.7,main\n";
+    let problem = problem().mask("block == practice");
+    let by_block = problem.clone().free("threshold", 0.1, 2.0).depends_on("threshold", "block");
+    let free = likelihood(&model(ANALYTIC), data, &by_block).unwrap().free().to_vec();
+    assert_eq!(free.iter().map(|free| &free.name[..]).collect::<Vec<_>>(), ["threshold[block=main]"]);
+
+    let (simulator, table) = (model(ANALYTIC).compile(Options::new()), Table::parse(data, &["rt"]));
+    let groups = Likelihood::by(simulator.unwrap(), table.unwrap(), &problem, "block").unwrap();
+    assert_eq!(groups.len(), 1);
+    assert_eq!(groups[0].warnings().iter().filter(|warning| warning.contains("is left out")).count(), 2);
+}
+
+#[test]
+fn likely_slips_bring_a_warning() {
+    let responses = Problem::new().choice("DECISION_OUTCOME", "choice").rt("RESPONSE_TIME", "rt");
+    for (data, problem, warning) in [
+        ("choice,rt\n1,0.5\n,\n0,0.7\n", responses.clone(), "row 3 is empty"),
+        (
+            "choice,rt,part\n1,0.5,practice\n",
+            responses.clone().filter("part != practise"),
+            "value `practise`",
+        ),
+        ("choice,rt\n1,0.5\n", responses.lapse_range(0.0, 2.0), "there are no lapses"),
+    ] {
+        let likelihood = likelihood(&model(ANALYTIC), data, &problem).unwrap();
+        assert!(likelihood.warnings().concat().contains(warning), "{:?}", likelihood.warnings());
+    }
+}
+
+#[test]
+fn omissions_are_never_taken_for_choices() {
+    let timed = deciding("type = 'GeneralizedDiffusion', deadline = 1");
+    let choices = Problem::new().choice("DECISION_OUTCOME", "choice");
+    assert_refused(likelihood(&timed, "choice\n1\n-1\n", &choices), &["a choice or an omission"]);
+    let recoded = model(
+        "type = 'ProcessingMechanism', function = { type = 'GeneralizedDiffusion', deadline = 1 }, \
+         output_ports = ['RESPONSE_TIME', { name = 'side', item = 0, function = 'Logistic' }]",
+    );
+    let problem = problem().choice("side", "choice");
+    assert_refused(
+        likelihood(&recoded, "x,choice,rt\n1,1,0.5\n", &problem),
+        &["deadline", "DECISION_OUTCOME"],
+    );
+}
+
+#[test]
+fn the_bandwidth_hides_a_step_that_the_problem_fixes() {
+    let fine = deciding("type = 'GeneralizedDiffusion', time_step_size = 0.001");
+    let coarse =
+        likelihood(&fine, "x,choice,rt\n1,1,0.5\n", &problem().fixed("time_step_size", 0.1)).unwrap();
+    assert!(coarse.bandwidth().unwrap() > 0.5 * 0.1 / 0.5);
 }

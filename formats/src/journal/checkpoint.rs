@@ -53,6 +53,7 @@ impl Checkpoint {
         let unwritable = |error: io::Error| cannot_write(&path, &error);
         let intact = match self.earlier {
             Some(mut reader) => {
+                let _held = open_alone(&path)?;
                 let (own, wanted) = (reader.header.shard, header.shard);
                 let other_shard = (own != wanted).then(|| format!("it is of shard {own}, not {wanted}"));
                 if let Some(difference) = reader.header.difference(header).or(other_shard) {
@@ -71,11 +72,28 @@ impl Checkpoint {
                 .map(|()| None)
                 .map_err(unwritable)?,
         };
-        let file = File::options().append(true).open(&path).map_err(unwritable)?;
+        let file = open_alone(&path)?;
         // A kill may have left part of a frame.
         intact.map_or(Ok(()), |len| file.set_len(len)).map_err(unwritable)?;
         Ok(Log { path, file, synced: Instant::now() })
     }
+}
+
+/// Opens a file for adding to, and keeps other processes from that until this one closes it anywhere.
+///
+/// On a file system without locks, it only opens it.
+fn open_alone(path: &Path) -> Result<File> {
+    let file = File::options().append(true).open(path).map_err(|error| cannot_write(path, &error))?;
+    #[cfg(unix)]
+    {
+        use rustix::fs::{FlockOperation, fcntl_lock};
+        use rustix::io::Errno;
+        if let Err(Errno::AGAIN | Errno::ACCESS) = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive)
+        {
+            return Err(refuse(path, "is in use by another process"));
+        }
+    }
+    Ok(file)
 }
 
 /// A checkpoint that is being added to. It is not part of the stable interface.

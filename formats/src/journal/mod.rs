@@ -49,12 +49,15 @@ impl Header {
 }
 
 /// Later versions draw the same numbers and may word things otherwise, so neither counts.
+///
+/// An absent field is null, so one that a later version adds must be null by default.
 fn difference(name: &str, own: &Value, other: &Value) -> Option<String> {
     match (own, other) {
         _ if own == other || ["version", "warnings"].contains(&name) => None,
-        (Value::Object(own), Value::Object(other)) => own
-            .iter()
-            .find_map(|(name, value)| difference(name, value, other.get(name).unwrap_or(&Value::Null))),
+        (Value::Object(own), Value::Object(other)) => own.keys().chain(other.keys()).find_map(|name| {
+            let [own, other] = [own, other].map(|fields| fields.get(name).unwrap_or(&Value::Null));
+            difference(name, own, other)
+        }),
         _ if own.to_string().len().max(other.to_string().len()) <= 24 => {
             Some(format!("it has `{name}` {own}, not {other}"))
         }

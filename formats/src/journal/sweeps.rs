@@ -56,6 +56,9 @@ pub fn resume_sweep<E: From<Error>>(
     let Some(checkpoint) = checkpoint else { return compute(units, sink) };
     let mut log = checkpoint.resume(&Header::new(JOB, shard, &job.identity()?)?, |piece, rows| {
         let piece = decode_piece(outline, piece, &rows);
+        if piece.first != units.start || piece.end() > units.end {
+            return Err(Error::Argument("the checkpoint's work is out of order; delete it".into()).into());
+        }
         units.start = piece.end();
         sink(piece)
     })?;

@@ -86,9 +86,22 @@ fn model(models: IndexMap<String, Value>, time_step: Option<f64>) -> Outcome<Mod
     let stated: schema::Model =
         serde_path_to_error::deserialize(stated).map_err(|error| error.to_string())?;
     let (name, graph) = only(stated.graphs, "graph")?;
+    check_size(&graph)?;
     let document = graph::composition(&name, &graph, time_step)?;
     let document = serde_json::from_value(document).map_err(|error| error.to_string())?;
     Model::from_contents(document).map_err(|error| error.to_string())
+}
+
+/// Importing takes time in the square of these counts.
+fn check_size(graph: &schema::Graph) -> Outcome<()> {
+    const MOST_PARTS: usize = 1000;
+    if graph.nodes.len().max(graph.edges.len()) > limits::MECHANISMS {
+        return Err(format!("has more than {} nodes or edges", limits::MECHANISMS));
+    }
+    match graph.nodes.iter().find(|(_, node)| node.parameters.len() + node.functions.len() > MOST_PARTS) {
+        Some((name, _)) => Err(format!("node `{name}` has more than {MOST_PARTS} parameters and functions")),
+        None => Ok(()),
+    }
 }
 
 fn only<T>(mut named: IndexMap<String, T>, what: &str) -> Outcome<(String, T)> {

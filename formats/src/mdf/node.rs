@@ -285,15 +285,17 @@ impl Writer {
 
     /// Evaluates each function once those that it reads have been.
     fn functions(&mut self, functions: &Named<Function>) -> Outcome<()> {
-        let mut waiting: Vec<_> = functions.iter().collect();
+        let reads = |function: &Function, id: &str| {
+            !function.args.contains_key(id)
+                && function.args.values().chain(&function.value).any(|stated| mentions(stated, id))
+        };
+        let read_by = |function| functions.keys().filter(|id| reads(function, id)).collect();
+        let mut waiting: Vec<(_, _, Vec<_>)> =
+            functions.iter().map(|(id, function)| (id, function, read_by(function))).collect();
         while !waiting.is_empty() {
-            let reads = |function: &Function, id: &str| {
-                !function.args.contains_key(id)
-                    && function.args.values().chain(&function.value).any(|stated| mentions(stated, id))
-            };
-            let is_ready =
-                |(_, function): &(_, &Function)| !waiting.iter().any(|(other, _)| reads(function, other));
-            let (id, function) = waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
+            let ready = waiting.iter().position(|(.., awaited)| awaited.is_empty());
+            let (id, function, _) = waiting.remove(ready.unwrap_or(0));
+            waiting.iter_mut().for_each(|(.., awaited)| awaited.retain(|other| *other != id));
             let body = match (&function.function, &function.value) {
                 (Some(name), value) => {
                     library::standard(name).map(Value::from).or_else(|error| value.clone().ok_or(error))

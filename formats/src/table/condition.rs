@@ -26,6 +26,15 @@ impl Condition {
         self.0.iter().map(|(column, _)| column.as_str())
     }
 
+    /// A column, and a value listed for it that none of its rows has: most likely a slip.
+    pub fn absent_value(&self, table: &Table) -> Option<(&str, &str)> {
+        self.0.iter().find_map(|(name, test)| {
+            let (Test::Among { values, .. }, Ok(column)) = (test, table.column(name)) else { return None };
+            let absent = values.iter().find(|value| !(0..table.rows()).any(|row| column.holds(row, value)));
+            absent.map(|value| (name.as_str(), value.as_str()))
+        })
+    }
+
     /// Whether it holds in each of some rows, unless a missing value leaves that open.
     pub fn test(&self, table: &Table, rows: &[usize]) -> Result<Vec<Option<bool>>, TableError> {
         let mut verdicts = vec![Some(true); rows.len()];

@@ -14,6 +14,7 @@ use crate::results::unguarded;
 const SEPARATORS: [u8; 4] = *b",\t;|";
 /// How far down a header may stand.
 const MOST_TITLE_ROWS: usize = 100;
+const MOST_CELLS: usize = 50_000_000;
 
 /// A row that is not empty.
 struct Record {
@@ -40,7 +41,12 @@ pub(crate) fn parse(text: &str, is_expected: &dyn Fn(&str) -> bool) -> Result<Ta
     let (mut columns, mut lines) = (vec![Vec::new(); width], Vec::new());
     // Files that were joined end to end repeat their header.
     for Record { line, cells } in records.filter(|record| record.cells != header.cells) {
-        if cells.len() < width || filled(&cells) > header.cells.len() {
+        if let Some(cell) = cells.iter().find(|cell| swallows_rows(cell, width, separator)) {
+            let message = format!("the quote before {} is not closed in its row", quote(cell));
+            return Err(TableError::new(message).in_row(line));
+        } else if (lines.len() + 1) * header.cells.len() > MOST_CELLS {
+            return Err(TableError::new(format!("has more than {MOST_CELLS} cells")));
+        } else if cells.len() < width || filled(&cells) > header.cells.len() {
             return Err(ragged(&cells, width, separator).in_row(line));
         } else if filled(&cells) > width {
             columns.resize(header.cells.len(), vec![String::new(); lines.len()]);
@@ -82,6 +88,12 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = Record> {
     });
     let is_fence = |cells: &[String]| filled(cells) == 1 && cells[0].starts_with("```");
     records.filter(move |record| filled(&record.cells) > 0 && !is_fence(&record.cells))
+}
+
+/// Whether a cell has more lines, and the separators that those would have as rows.
+fn swallows_rows(cell: &str, width: usize, separator: u8) -> bool {
+    let rows = cell.split(['\r', '\n']).skip(1).filter(|line| !line.trim().is_empty()).count();
+    rows > 0 && cell.matches(char::from(separator)).count() >= rows * (width - 1)
 }
 
 /// The parser takes a quote that follows a space for part of the text.

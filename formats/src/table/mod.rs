@@ -3,22 +3,22 @@
 mod condition;
 mod layout;
 mod notation;
+mod text;
 
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use psyforge_core::suggest;
 use serde::{Deserialize, Serialize};
 
 pub use condition::Condition;
+pub(crate) use layout::parse as parse_with;
+pub(crate) use notation::is_numeral;
 use notation::{Marks, Notation};
+pub(crate) use text::{NOT_UNICODE, read_text, without_bom};
 
 use crate::TableError;
 use crate::error::quote;
-
-const LARGEST_FILE: u64 = 1 << 30;
 
 /// Named columns of cells. A cell is read as a number or a label only when it is used.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,6 +81,13 @@ impl Table {
     /// What messages call a row: in a file, its line.
     pub fn row_number(&self, row: usize) -> usize {
         self.row_numbers[row]
+    }
+
+    /// The first line that a file's table skips between its rows.
+    #[doc(hidden)]
+    pub fn first_gap(&self) -> Option<usize> {
+        let gap = self.row_numbers.windows(2).find(|pair| pair[1] > pair[0] + 1);
+        self.header_number.and(gap).map(|pair| pair[0] + 1)
     }
 
     /// Every column, in order.
@@ -223,31 +230,7 @@ impl fmt::Display for Level {
     }
 }
 
-pub(crate) const NOT_UNICODE: &str = "is not UTF-8 text; save it as UTF-8";
-
 /// A name as it is compared.
 pub(crate) fn fold(name: &str) -> String {
     name.trim().to_lowercase()
 }
-
-/// UTF-8, or UTF-16 with its mark. Other bytes are replaced, and matter only in a cell that is used.
-pub(crate) fn read_text(path: &Path) -> Result<String, TableError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-        .map_err(|error| TableError::new(format!("cannot be read: {error}")))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(TableError::new(format!("is larger than the limit of {} MiB", LARGEST_FILE >> 20)));
-    }
-    match encoding_rs::UTF_8.decode(&bytes).0 {
-        text if text.contains('\0') => Err(TableError::new("is not text; save it as CSV, in UTF-8")),
-        text => Ok(text.into_owned()),
-    }
-}
-
-pub(crate) fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
-}
-
-pub(crate) use layout::parse as parse_with;
-pub(crate) use notation::is_numeral;

@@ -23,6 +23,8 @@ pub(super) struct Marks {
     comma: bool,
     /// A comma that could be either.
     doubtful_comma: bool,
+    /// A whole number of three digits, beside which `1.234` is likely to be one of four.
+    hundreds: bool,
 }
 
 impl Marks {
@@ -31,6 +33,7 @@ impl Marks {
             point: cell.contains('.') && !may_be_thousands(cell, '.'),
             comma: cell.contains(',') && !may_be_thousands(cell, ','),
             doubtful_comma: may_be_thousands(cell, ','),
+            hundreds: cell.len() == 3 && cell.bytes().all(|byte| byte.is_ascii_digit()),
         });
         marks.fold(Marks::default(), Marks::with)
     }
@@ -40,6 +43,7 @@ impl Marks {
             point: self.point || other.point,
             comma: self.comma || other.comma,
             doubtful_comma: self.doubtful_comma || other.doubtful_comma,
+            hundreds: self.hundreds || other.hundreds,
         }
     }
 
@@ -57,9 +61,12 @@ impl Notation {
     /// A column that does not show its own follows the rest of the table. Semicolons go with decimal commas.
     pub(super) fn of_columns(columns: &[Marks], has_semicolons: bool) -> Vec<Notation> {
         let all = columns.iter().copied().fold(Marks::default(), Marks::with);
-        let usual = if has_semicolons && all.doubtful_comma { Notation::Comma } else { Notation::Point };
-        let shared = all.notation().filter(|shared| *shared != Notation::Mixed).unwrap_or(usual);
-        columns.iter().map(|marks| marks.notation().unwrap_or(shared)).collect()
+        let shared = all.notation().filter(|shared| *shared != Notation::Mixed);
+        let usual = |marks: &Marks| match has_semicolons && (all.doubtful_comma || marks.hundreds) {
+            true => Notation::Comma,
+            false => Notation::Point,
+        };
+        columns.iter().map(|marks| marks.notation().or(shared).unwrap_or(usual(marks))).collect()
     }
 
     pub(super) fn number(self, text: &str) -> Result<f64, String> {

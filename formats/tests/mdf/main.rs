@@ -88,5 +88,6 @@ fn what_cannot_be_imported_is_named_with_its_place() {
     }
     assert!(import_mdf(file("Simple.json"), Some(0.1)).unwrap_err().to_string().contains("no effect"));
     assert_eq!(load_model(file("Simple.json")), import_mdf(file("Simple.json"), None));
-    assert!(load_model(file("expected.json")).unwrap_err().to_string().contains("format: is missing"));
+    std::fs::write(&path, "{}").unwrap();
+    assert!(load_model(&path).unwrap_err().to_string().contains("format: is missing"));
 }
