@@ -11,11 +11,16 @@ crate::checks! {
     a_sweep_gives_the_same_bits_whichever_map_has_the_lanes,
     the_best_sample_wins_and_an_empty_grid_is_refused,
     a_flagged_candidate_cannot_win,
+    a_search_after_the_run_can_flag_it,
     candidates_share_noise_that_is_not_the_trials_own,
 }
 
 /// Picks the slope of `node`, whose output `score` turns into the outcome.
 fn tuner(node: ProcessingMechanism, score: &str, samples: Vec<f64>) -> Result<Model, psyforge::ModelError> {
+    tuning(node, score, samples).controller_mode(ControllerMode::Before).build()
+}
+
+fn tuning(node: ProcessingMechanism, score: &str, samples: Vec<f64>) -> Composition {
     let signal = ControlSignal::new("slope", ["node.scale"]).allocation_samples(samples);
     Composition::new("model")
         .node(node)
@@ -25,8 +30,17 @@ fn tuner(node: ProcessingMechanism, score: &str, samples: Vec<f64>) -> Result<Mo
                 .function(GridSearch::new().save_values(true))
                 .control_signals([signal]),
         )
-        .controller_mode(ControllerMode::Before)
-        .build()
+}
+
+fn a_search_after_the_run_can_flag_it(target: Target) -> Outcome {
+    let hopeless = tuning(ProcessingMechanism::new("node"), "log(variable)", vec![-1.0, -2.0]);
+    let model =
+        hopeless.controller_mode(ControllerMode::After).controller_time_scale(TimeScale::Run).build()?;
+    match target.compile(&model)?.run(&given("node", [1.0, 2.0])) {
+        Err(psyforge::Error::Flagged { flag, .. }) => assert_eq!(flag.trial, 1),
+        other => panic!("not flagged: {other:?}"),
+    }
+    Ok(())
 }
 
 fn a_search_in_a_single_run_takes_the_lanes_and_the_cores(target: Target) -> Outcome {

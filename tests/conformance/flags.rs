@@ -112,7 +112,8 @@ fn flagged_estimates_stay_out_of_means_and_searches(target: Target) -> Outcome {
             .grid("threshold", [1.5, 0.1, -1.0])
             .estimates(estimates)
             .seed(6);
-        let (raw, means) = (simulator.sweep(&sweep)?, simulator.sweep(&sweep.clone().reduce(Reduce::Mean))?);
+        let (raw, means) =
+            (simulator.sweep(&sweep)?, simulator.sweep(&sweep.clone().reduce(Reduction::Mean))?);
         let times = raw.get("decision.RESPONSE_TIME")?;
         let sound: Vec<f64> =
             times.iter().take(estimates as usize).copied().filter(|time| !time.is_nan()).collect();

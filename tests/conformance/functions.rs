@@ -94,7 +94,7 @@ fn choices_on_the_fast_generator_have_their_chances(target: Target) -> Outcome {
         let sweep = Sweep::new(Inputs::new().with("node", [input]))
             .estimates(target.estimates())
             .seed(1)
-            .reduce(Reduce::Mean);
+            .reduce(Reduction::Mean);
         let means = target.compile(&alone(node(3, function)))?.sweep(&sweep)?.values;
         assert_eq!(means.len(), 3);
         for (mean, chance) in means.iter().zip(chances) {

@@ -11,6 +11,7 @@ crate::checks! {
     each_point_of_a_sweep_learns_at_its_own_rate,
     learnt_weights_are_saved_replaced_and_forgotten,
     a_model_that_cannot_learn_says_so,
+    setting_a_matrix_replaces_stated_learnt_weights,
     a_gradient_passes_through_a_product,
     rules_are_plain_functions_too,
     a_regression_draws_from_its_posterior,
@@ -24,6 +25,14 @@ fn learner() -> Result<Model, psyforge::ModelError> {
         .projection(MappingProjection::new("x", "y").name("weight").matrix([[0.0]]))
         .optimizer(SGD::new(["y"], ["target"]).learning_rate(0.25))
         .build()
+}
+
+fn setting_a_matrix_replaces_stated_learnt_weights(target: Target) -> Outcome {
+    let text = learner()?.to_text(Syntax::Toml)? + "\n[state]\n'weight.learnt_matrix' = [0.5]\n";
+    let mut simulator = target.compile(&Model::parse(&text, Syntax::Toml)?)?;
+    target.assert_close(&simulator.learn(&ones(1))?.values, &[0.5]);
+    target.assert_close(&target.compile(&simulator.learnt_model()?)?.run(&ones(1))?.values, &[0.75]);
+    Ok(())
 }
 
 fn ones(trials: usize) -> Inputs {

@@ -8,6 +8,7 @@ mod conditions;
 mod controllers;
 mod decisions;
 mod devices;
+mod distributions;
 mod flags;
 mod functions;
 mod learning;
@@ -45,6 +46,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("runs", runs::CHECKS),
         ("sweeps", sweeps::CHECKS),
         ("noise", noise::CHECKS),
+        ("distributions", distributions::CHECKS),
         ("flags", flags::CHECKS),
         ("functions", functions::CHECKS),
         ("controllers", controllers::CHECKS),

@@ -9,6 +9,7 @@ use crate::subjects::{alone, counter, diffusion, formula, given};
 use crate::target::{Target, assert_mentions, bits, refusal};
 
 crate::checks! {
+    energy_follows_swept_weights,
     every_point_gets_its_own_values,
     a_point_equals_a_run_with_its_values_set,
     a_stated_first_value_is_kept_but_not_compiled_in,
@@ -125,7 +126,7 @@ fn bits_do_not_depend_on_threads_lanes_or_chunks(target: Target) -> Outcome {
         .noise(NoiseMode::Fresh);
     let sweeps = [
         base.clone().estimates(70),
-        base.clone().estimates(1100).reduce(Reduce::Mean),
+        base.clone().estimates(1100).reduce(Reduction::Mean),
         base.estimates(9).rng(Rng::Exact),
     ];
     let all = |options: Options| -> psyforge::Result<Vec<Vec<u64>>> {
@@ -171,7 +172,7 @@ fn means_are_those_of_the_raw_results(target: Target) -> Outcome {
             .estimates(estimates)
             .seed(2);
         let expected = simulator.sweep(&sweep)?.values.mean_axis(Axis(1)).ok_or("no estimates")?;
-        let means = simulator.sweep(&sweep.reduce(Reduce::Mean))?.values;
+        let means = simulator.sweep(&sweep.reduce(Reduction::Mean))?.values;
         assert_eq!(means.shape(), [2, 2, 2]);
         assert!(
             means.iter().zip(&expected).all(|(mean, expected)| (mean - expected).abs() < 1e-12),
@@ -244,12 +245,12 @@ fn bad_grids_are_refused(target: Target) -> Outcome {
     refuse(base().estimates(0), &["estimates", "not 0"]);
     refuse(base().estimates(1 << 32), &["estimates", "4294967296"]);
     refuse(huge.clone().noise(NoiseMode::Fresh), &["10000000000"]);
-    assert_eq!(simulator.prepare(&huge)?.points(), 10_000_000_000);
+    assert_eq!(simulator.prepare(&huge)?.outline().points(), 10_000_000_000);
     refuse(huge, &["MiB", "stream"]);
     assert_eq!(
         target
             .compile(&counter())?
-            .sweep(&Sweep::new(given("counter", [])).estimates(2).reduce(Reduce::Mean))?
+            .sweep(&Sweep::new(given("counter", [])).estimates(2).reduce(Reduction::Mean))?
             .values
             .len(),
         0
@@ -318,6 +319,17 @@ fn a_shared_stage_keeps_its_flags_and_its_steps(target: Target) -> Outcome {
         assert_eq!(shared.flagged, apart.flagged);
         assert!(shared.report.flagged % 40 != 0, "some decisions should be in time, and some not");
         assert_eq!(shared.report.flags, apart.report.flags);
+    }
+    Ok(())
+}
+
+fn energy_follows_swept_weights(target: Target) -> Outcome {
+    let layer =
+        || RecurrentTransferMechanism::new("layer").input_shapes(2).output_ports(["RESULT", "ENERGY"]);
+    for (layer, weights) in [(layer().hetero(0.0), "hetero"), (layer().matrix([[0.0; 2]; 2]), "layer.matrix")]
+    {
+        let sweep = Sweep::new(Inputs::new().with("layer", [[2.0, 3.0]])).grid(weights, [1.0, -0.5]);
+        target.assert_close(target.compile(&alone(layer))?.sweep(&sweep)?.get("ENERGY")?, &[-6.0, 3.0]);
     }
     Ok(())
 }

@@ -1,7 +1,9 @@
 """Unchanged PsyNeuLink calls, with the compiled modes on psyforge."""
 
+import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -142,6 +144,64 @@ def test_an_endless_trial_is_flagged():
     )
     with pytest.raises(pf.Flagged, match=r"`decision` did not finish.*trial 1"):
         pnl.Composition(nodes=[decision]).run({decision: [[1], [0]]}, **COMPILED)
+
+
+@pytest.mark.parametrize(
+    ("make", "given"),
+    [
+        (lambda: pnl.TransferMechanism(name="a", input_shapes=2, function=pnl.SoftMax), [np.inf, 1]),
+        (lambda: pnl.TransferMechanism(name="a", input_shapes=2, function=pnl.ReLU), [np.nan, 1]),
+        (lambda: pnl.DDM(name="a", function=pnl.DriftDiffusionIntegrator(threshold=1)), [np.nan]),
+    ],
+)
+def test_an_input_that_is_not_finite_never_becomes_a_result(make, given):
+    node = make()
+    with pytest.raises(pf.InputError, match=r"`a`.*trial 0.*index 0"):
+        pnl.Composition(nodes=[node]).run({node: [given]}, **COMPILED)
+
+
+def test_a_matrix_of_the_wrong_shape_is_named_with_its_nodes():
+    first, second = (
+        pnl.TransferMechanism(name=name, input_shapes=size) for name, size in [("a", 2), ("b", 3)]
+    )
+    composition = pnl.Composition(pathways=[first, np.ones((2, 3)), second])
+    with pytest.raises(pf.ModelError, match=r"2x3 matrix to go from `a`.*`b`.*3x2"):
+        pf.from_psyneulink(composition).set("matrix", np.ones((3, 2)))
+
+
+def test_exponential_noise_in_integrator_mode_is_numpys():
+    noise = pnl.ExponentialDist(seed=7)
+    node, composition = relay(noise=noise, integrator_mode=True, integration_rate=1)
+    assert pf.check(composition, {node: [[1], [2]]})
+    assert composition.run({node: [[1]]}, **COMPILED).item() > 1
+
+
+def test_namesakes_stay_distinct():
+    nodes = [pnl.TransferMechanism(name="a", function=pnl.Linear(slope=slope)) for slope in (2, 3)]
+    composition = pnl.Composition(nodes=nodes)
+    assert np.ravel(composition.run({node: [[1]] for node in nodes}, **COMPILED)).tolist() == [2, 3]
+    with pytest.raises(pf.ModelError, match="ambiguous"):
+        pf.from_psyneulink(composition).get("slope")
+
+
+def test_ctrl_c_ends_a_run_each_time_and_leaves_it_usable():
+    node = pnl.DDM(function=pnl.DriftDiffusionIntegrator(noise=0.0, threshold=1, time_step_size=2**-19))
+    composition = pnl.Composition(nodes=[node])
+    composition.run({node: [[2]]}, **COMPILED)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for _ in range(2):
+            threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+            with pytest.raises(KeyboardInterrupt):
+                composition.run({node: [[1]]}, num_trials=1_000_000, **COMPILED)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert np.ravel(composition.run({node: [[2]]}, **COMPILED)).tolist() == [1, 0.5]
+
+
+def test_a_missing_gpu_is_explained():
+    with pytest.raises(pf.DeviceError, match="work here: host, cpu"):
+        pf.accelerate(device="cuda:999")
 
 
 def test_single_functions_with_their_tags():

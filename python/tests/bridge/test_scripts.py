@@ -92,6 +92,16 @@ def a_shadowed_input(mode):
     return composition
 
 
+def a_run_that_ends_on_a_count_over_its_life(mode):
+    ending = {pnl.TimeScale.RUN: pnl.AfterNTrials(3, time_scale=pnl.TimeScale.LIFE)}
+    return alone(counter(), [1] * 5, termination_processing=ending, **mode)
+
+
+def a_nested_run_with_an_ending(mode):
+    inner = pnl.Composition(nodes=[counter()], termination_processing={pnl.TimeScale.RUN: pnl.AtTrial(1)})
+    return alone(inner, [[1]] * 3, **mode)
+
+
 def a_scheduler_of_its_own(mode):
     first, second = counter(), counter()
     composition = pnl.Composition(pathways=[first, second])
@@ -115,6 +125,8 @@ def a_scheduler_of_its_own(mode):
         an_integrator_mechanism_that_does_not_integrate,
         a_return_to_integrator_mode,
         a_shadowed_input,
+        a_run_that_ends_on_a_count_over_its_life,
+        a_nested_run_with_an_ending,
         a_scheduler_of_its_own,
     ],
 )
@@ -139,29 +151,19 @@ def test_what_a_mechanism_has_integrated_is_written_back():
     assert node.parameters.integrator_function_value.get(composition).tolist() == [[3]]
 
 
-def test_a_saved_model_cannot_shadow_an_input():
-    with pytest.raises(pf.Unsupported, match="shadowing"):
-        pf.from_psyneulink(a_shadowed_input(COMPILED))
-
-
-def test_an_ending_of_a_run_that_is_not_a_count_of_its_trials_is_refused():
-    in_life = {pnl.TimeScale.RUN: pnl.AfterNTrials(3, time_scale=pnl.TimeScale.LIFE)}
-    with pytest.raises(pf.Unsupported, match="another span"):
-        alone(counter(), [1], termination_processing=in_life, **COMPILED)
-    inner = pnl.Composition(nodes=[counter()], termination_processing={pnl.TimeScale.RUN: pnl.AtTrial(1)})
-    with pytest.raises(pf.Unsupported, match="run of a nested composition"):
-        alone(inner, [[1]], **COMPILED)
+def sorted_input(variable):
+    return np.sort(variable)
 
 
 def test_arguments_logs_and_components_are_refused_together():
-    first, second = pnl.TransferMechanism(name="a"), pnl.KWTAMechanism(name="b", input_shapes=2)
+    first, second = pnl.TransferMechanism(name="a"), pnl.ProcessingMechanism(name="b", function=sorted_input)
     projection = pnl.MappingProjection(name="weights")
     composition = pnl.Composition(pathways=[first, projection, second])
     first.set_log_conditions("variable")
     projection.set_log_conditions("mod_matrix")
     with pytest.raises(pf.Unsupported) as refusal:
         composition.run({first: [1]}, call_after_trial=print, **COMPILED)
-    for part in ("`call_after_trial`", "a: logging of `variable`", "weights: logging", "b: the mechanism"):
+    for part in ("`call_after_trial`", "a: logging of `variable`", "weights: logging", "np.sort"):
         assert part in str(refusal.value)
 
 

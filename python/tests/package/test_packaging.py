@@ -43,6 +43,9 @@ def test_the_version_is_the_distributions():
     assert pf.__version__ == importlib.metadata.version("psyforge")
 
 
-def test_the_stubs_agree_with_the_native_module():
-    done = execute(sys.executable, "-m", "mypy.stubtest", "psyforge._native")
+def test_the_stubs_agree_with_the_native_module(tmp_path):
+    # Reading all that the rest of the package imports would take a minute.
+    (tmp_path / "mypy.ini").write_text("[mypy]\nfollow_imports = skip\n")
+    settings = ["--mypy-config-file", tmp_path / "mypy.ini"]
+    done = execute(sys.executable, "-m", "mypy.stubtest", *settings, "psyforge._native")
     assert done.returncode == 0, done.stdout

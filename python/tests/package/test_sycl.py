@@ -11,6 +11,8 @@ SCRIPT = """
 import os, signal
 import psyforge as pf
 
+# A job in the background starts with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 model = pf.load("models/ddm/model.toml")
 def sweep(device):
     return model.sweep({"decision": [0.5]}, estimates=100, seed=1, device=device)

@@ -53,6 +53,8 @@ def argument(name: str, value: Any, node: str) -> Any:
         return [tuple(np.ravel(ports).tolist()) for ports in value]
     if name == "enabled_cost_functions":
         return functools.reduce(operator.or_, (pnl.CostFunctions[cost] for cost in value))
+    if name == "direction" and value in ("MAXIMIZE", "MINIMIZE"):
+        return value.lower()
     if name == "loss":
         return pnl.Loss[value]
     return KEYWORDS.get(value, value) if isinstance(value, str) else value

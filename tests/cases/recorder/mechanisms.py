@@ -8,7 +8,7 @@ import psyneulink as pnl
 
 from . import functions
 from .names import Names, keyword
-from .tables import Table, named
+from .tables import Table, named, typed
 
 MONITOR_FIELDS = ("monitor", "monitor_for_control", "monitor_for_gating")
 COSTS = ("intensity", "adjustment", "duration")
@@ -25,6 +25,8 @@ def build(table: Table, names: Names, **extra: Any) -> Any:
     widths = np.ravel(fields.get("input_shapes", 1))
     width = int(widths[0])
     variable = np.zeros((len(widths), width))
+    if "monitor" in fields and typed(fields.get("function", "")).get("type") == "LinearCombination":
+        variable = np.zeros_like([names.monitored(path).value for path in fields["monitor"]])
     convert: dict[str, Callable[[Any], Any]] = {
         "function": lambda setting: functions.build(setting, name, variable),
         "integrator_function": lambda setting: functions.build(setting, name, variable),
