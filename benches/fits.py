@@ -1,0 +1,156 @@
+"""Times fits and likelihoods, beside PyDDM and PsyNeuLink, and prints what they find.
+
+    python benches/fits.py [--device DEVICE] [--scripts FOLDER] [TOPIC ...]
+
+The topics are analytic, integrating, collapsing, recovery and likelihood; all by default. `analytic` needs
+PyDDM, and `likelihood` needs PsyNeuLink and the folder of its scripts. Times are by the wall clock. A fit's
+includes reading the data and compiling, on all cores; a likelihood's is the best of five, on one thread.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+import timeit
+from pathlib import Path
+from typing import Any
+
+os.environ |= {"PSYFORGE_CACHE": "off", "PYTHONDONTWRITEBYTECODE": "1"}
+
+import numpy as np
+import pandas
+
+import psyforge as pf
+
+ROOT = Path(__file__).parents[1]
+ROITMAN = ROOT / "examples/roitman"
+ROWS = "monkey == 1 and 0.1 < rt < 1.65"
+# The maximum of the exact first-passage series, found apart from psyforge: drift, bound and delay.
+EXACT = np.array([10.3079, 0.74602, 0.30790])
+BOUNDS = {"threshold": (0.3, 2), "non_decision_time": (0, 0.5)}
+# The parameters at which PsyNeuLink simulated the task-switching data, and the range to seek each in.
+SWITCHING = {
+    "tasks.gain": (3.0, (1, 10)),
+    "automatic.slope": (0.01, (0, 0.1)),
+    "decision.threshold": (0.1, (0.01, 0.5)),
+    "decision.non_decision_time": (0.2, (0.1, 0.4)),
+}
+POPULATION = 64
+
+
+def fit_monkey(name: str, free: dict[str, Any], **options: Any) -> tuple[pf.Fit, float]:
+    began = time.perf_counter()
+    fit = pf.fit(
+        pf.load(ROITMAN / f"{name}.toml"),
+        ROITMAN / "data.csv",
+        inputs={"decision": "coh"},
+        choice=("DECISION_OUTCOME", "correct"),
+        rt=("RESPONSE_TIME", "rt"),
+        free=free,
+        where=ROWS,
+        lapse=0.02,
+        lapse_range=(0, 2),
+        seed=1,
+        progress=False,
+        **options,
+    )
+    seconds = time.perf_counter() - began
+    print(f"{name}: {seconds:.2f} s, {fit.evaluations} likelihoods, error {fit.log_likelihood_error:.2f}")
+    print(f"  {fit}")
+    return fit, seconds
+
+
+def print_errors(estimates: Any) -> None:
+    print("  errors:", ", ".join(f"{error:+.2%}" for error in np.array([*estimates]) / EXACT - 1))
+
+
+def analytic(arguments: argparse.Namespace) -> None:
+    import pyddm
+
+    fit, ours = fit_monkey("analytic", {"drift_rate": (0, 20), **BOUNDS}, device=arguments.device)
+    print_errors(fit.parameters.values())
+    rows = pandas.read_csv(ROITMAN / "data.csv").query(ROWS)
+    sample = pyddm.Sample.from_pandas_dataframe(rows, rt_column_name="rt", choice_column_name="correct")
+    model = pyddm.gddm(
+        drift=lambda k, coh: k * coh,
+        bound="B",
+        nondecision="t0",
+        parameters={"k": (0, 20), "B": BOUNDS["threshold"], "t0": BOUNDS["non_decision_time"]},
+        conditions=["coh"],
+    )
+    theirs = timeit.timeit(lambda: model.fit(sample, verbose=False), number=1)
+    print(f"PyDDM: {theirs:.1f} s, {theirs / ours:.0f}x as long, loss {model.get_fit_result().value():.2f}")
+    print_errors(map(float, model.get_model_parameters()))
+
+
+def integrating(arguments: argparse.Namespace) -> None:
+    fit, _ = fit_monkey("integrating", {"rate": (0, 20), **BOUNDS}, device=arguments.device, precision="f32")
+    print_errors(fit.parameters.values())
+
+
+def collapsing(arguments: argparse.Namespace) -> None:
+    free = {"rate": (0, 20), "threshold": (0.5, 3), "collapse": (0, 5), "leak": (-10, 10)}
+    fit_monkey("collapsing", free | {"non_decision_time": (0, 0.5)}, device=arguments.device, precision="f32")
+
+
+def task_switching(**options: Any) -> dict[str, Any]:
+    return {
+        "model": pf.load(ROOT / "models/stability_flexibility/model.toml"),
+        "data": ROOT / "examples/task_switching/data.csv",
+        "inputs": {node: node for node in ("cue", "stimulus", "interval", "answer")},
+        "choice": ("correct", "correct"),
+        "rt": ("rt", "rt"),
+        "free": {path: bounds for path, (_, bounds) in SWITCHING.items()},
+        "seed": 1,
+        **options,
+    }
+
+
+def recovery(arguments: argparse.Namespace) -> None:
+    """Of PsyNeuLink's data; and then of ten data sets simulated at the estimates, for the spread."""
+    problem = task_switching(device=arguments.device, precision="f32", progress=False)
+    seconds = timeit.timeit(lambda: pf.fit(**problem), number=1)
+    fit = pf.fit(**problem, recover=10)
+    print(f"task switching: {seconds:.1f} s, {fit.evaluations} likelihoods")
+    for path, (truth, _) in SWITCHING.items():
+        estimate, spread = fit.parameters[path], fit.recovery[path]["rmse"]
+        print(f"  {path:28} true {truth:<5} fitted {estimate:.4f}, root mean squared error {spread:.4f}")
+
+
+def likelihood(arguments: argparse.Namespace) -> None:
+    """Of 240 trials, density included. A GPU takes a population of points, with ten times the estimates."""
+    script = [sys.executable, arguments.scripts / "timing.py", "likelihood"]
+    report = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)["likelihood"]
+    theirs = report["steady"]["wall"]
+    print(f"PsyNeuLink, 1,000 estimates: {theirs:.2f} s, of which {report['kde']['wall']:.2f} s for density")
+    truth = np.array([truth for truth, _ in SWITCHING.values()])
+    population = truth * np.random.default_rng(1).uniform(0.9, 1.1, (POPULATION, len(truth)))
+    jobs = [(truth[None], 1000, {"precision": precision, "threads": 1}) for precision in ("f64", "f32")]
+    if arguments.device != "cpu":
+        options = {"precision": "f32", "device": arguments.device}
+        jobs += [(truth[None], 1000, options), (population, 10_000, options)]
+        jobs += [(population, 10_000, options | {"math": "fast"})]
+    for points, estimates, options in jobs:
+        score = pf.Likelihood(**task_switching(estimates=estimates, **options))
+        ours = min(timeit.repeat(lambda: score(points), number=1, repeat=6))  # noqa: B023
+        ratio = theirs * len(points) * estimates / 1000 / ours
+        print(f"  {len(points)} x {estimates:,} estimates, {options}: {ours:.4f} s, {ratio:,.0f}x")
+
+
+def main() -> None:
+    topics = {topic.__name__: topic for topic in (analytic, integrating, collapsing, recovery, likelihood)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("topics", nargs="*", metavar="TOPIC")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--scripts", type=Path, default="../shared/reference")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.topics) - set(topics):
+        parser.error(f"there is no topic {', '.join(sorted(unknown))}")
+    for name in arguments.topics or topics:
+        topics[name](arguments)
+
+
+if __name__ == "__main__":
+    main()
