@@ -18,6 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+os.environ["PSYFORGE_CACHE"] = "off"
+
 import psyforge as pf
 
 TRIALS, LEVELS, ESTIMATES = 20_000, 50, 1000

@@ -29,11 +29,32 @@ pub fn cpu_limit(folder: &Path) -> Outcome<Vec<Timing>> {
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("limit");
     output(Command::new("clang-22").args(["-O2", "-march=native", "-o"]).arg(&program).arg(source))?;
-    timings(&mut Command::new(program))
+    let alone = timings(&mut Command::new(&program))?;
+    Ok(alone.into_iter().chain(on_every_core(&program)?).collect())
+}
+
+/// The total rate of a copy on each core, which shows how far the machine itself scales.
+fn on_every_core(program: &Path) -> Outcome<Vec<Timing>> {
+    let start = |_| Command::new(program).stdout(Stdio::piped()).spawn();
+    let copies: Vec<_> = (0..std::thread::available_parallelism()?.get()).map(start).collect::<Result<_, _>>()?;
+    let mut totals: Vec<Timing> = Vec::new();
+    for copy in copies {
+        for timing in parse(&String::from_utf8(copy.wait_with_output()?.stdout)?)? {
+            match totals.iter_mut().find(|total| total.workload == timing.workload) {
+                Some(total) => total.steps_per_s += timing.steps_per_s,
+                None => totals.push(Timing { peer: "limit: a copy on each core".into(), ..timing }),
+            }
+        }
+    }
+    Ok(totals)
 }
 
 fn timings(command: &mut Command) -> Outcome<Vec<Timing>> {
-    Ok(output(command)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    parse(&output(command)?)
+}
+
+fn parse(lines: &str) -> Outcome<Vec<Timing>> {
+    Ok(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
 }
 
 fn output(command: &mut Command) -> Outcome<String> {

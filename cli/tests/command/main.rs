@@ -8,6 +8,7 @@ mod limits;
 mod parts;
 mod pictures;
 mod runs;
+mod stored;
 mod surroundings;
 mod sweeps;
 

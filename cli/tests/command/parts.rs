@@ -67,12 +67,3 @@ fn a_checkpoint_serves_only_its_own_job() {
     folder.run(&format!("{SWEEP} --checkpoint line.csv")).assert(2, &["line.csv: is not a checkpoint"]);
     assert_eq!((folder.read("work"), folder.read("line.csv").len()), (kept, 27));
 }
-
-/// Written by the first version. Every later one must read it.
-#[test]
-fn a_stored_shard_still_merges() {
-    let folder = Folder::new();
-    folder.write("old", include_str!("stored.shard"));
-    let means = "slope,trial,echo.RESULT[0]\n1.0,0,3.0\n1.0,1,-2.5\n2.0,0,6.0\n2.0,1,-5.0\n";
-    assert_eq!(folder.output("merge old"), means);
-}

@@ -95,3 +95,10 @@ def test_pictures_hold_the_results(fits):
     assert choices.containers[0].lines[0].get_ydata().tolist() == [0.5]
     assert sum(abs(bar.get_height()) * bar.get_width() for bar in times.patches) == pytest.approx(1)
     assert fits["Zoë"].plot_profiles().axes[0].lines[1].get_ydata().max() == 0
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".parquet", ".npz"])
+def test_results_of_the_first_version_still_open(suffix):
+    table, metadata = read(ROOT / "cli/tests/stored/format-1" / f"means{suffix}")
+    assert table["echo.RESULT[0]"].tolist() == [3, -2.5, 6, -5]
+    assert (metadata["format"], metadata["seed"]) == (1, 1)
