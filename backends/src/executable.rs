@@ -93,7 +93,7 @@ impl Executable {
         let mut kernels: Vec<_> = plans.into_iter().map(Plan::into_lane_programs).collect();
         let mut next =
             |parallel| Team::new(device, kernels.iter_mut().flat_map(Iterator::next).collect(), parallel);
-        let main = next(parallelism == Parallelism::Items)?;
+        let main = next(parallelism != Parallelism::Maps)?;
         let maps: Vec<_> =
             counts.into_iter().map(|count| Ok((next(true)?, count))).collect::<Result<_, DeviceError>>()?;
         stats.codegen = start.elapsed();

@@ -10,6 +10,8 @@ use crate::DeviceError;
 pub enum Parallelism {
     /// The items do, and maps are loops.
     Items,
+    /// The items take the cores, in scalar code, for a program whose lanes would seldom be in step. Maps are loops.
+    Cores,
     /// The outermost maps do. Items run one at a time, in scalar code.
     Maps,
 }
@@ -31,16 +33,18 @@ impl Plan {
     ) -> Result<Plan, DeviceError> {
         verify(program).map_err(DeviceError::internal)?;
         let widen = |program: Program| {
-            let lanes = lanes(&program);
+            let lanes = if parallelism == Parallelism::Cores { 1 } else { lanes(&program) };
             flatten(program, lanes)
         };
         let program = simplify(program);
         let has_maps = program.body.iter().any(holds_map);
         let program = if has_maps { simplify(&share_map_work(program)) } else { program };
         let plan = match (parallelism, has_maps) {
-            (Parallelism::Items, false) => Plan { main: widen(program), maps: Vec::new() },
+            (Parallelism::Items | Parallelism::Cores, false) => {
+                Plan { main: widen(program), maps: Vec::new() }
+            }
             (Parallelism::Maps, false) => Plan { main: flatten(program, 1), maps: Vec::new() },
-            (Parallelism::Items, true) => {
+            (Parallelism::Items | Parallelism::Cores, true) => {
                 Plan { main: widen(simplify(&serialise_maps(program))), maps: Vec::new() }
             }
             (Parallelism::Maps, true) => {

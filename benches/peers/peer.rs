@@ -36,7 +36,8 @@ pub fn cpu_limit(folder: &Path) -> Outcome<Vec<Timing>> {
 /// The total rate of a copy on each core, which shows how far the machine itself scales.
 fn on_every_core(program: &Path) -> Outcome<Vec<Timing>> {
     let start = |_| Command::new(program).stdout(Stdio::piped()).spawn();
-    let copies: Vec<_> = (0..std::thread::available_parallelism()?.get()).map(start).collect::<Result<_, _>>()?;
+    let copies: Vec<_> =
+        (0..std::thread::available_parallelism()?.get()).map(start).collect::<Result<_, _>>()?;
     let mut totals: Vec<Timing> = Vec::new();
     for copy in copies {
         for timing in parse(&String::from_utf8(copy.wait_with_output()?.stdout)?)? {

@@ -60,7 +60,12 @@ impl Inspection {
     /// The kernel that does a sweep.
     pub fn of_sweep(model: &Model, options: &Options, sweep: &Sweep) -> Result<Inspection> {
         let outputs = Outputs::select(model, sweep.outputs.as_deref())?;
-        let purpose = Grid::new(model.graph(), sweep)?.purpose(model.graph(), &outputs);
+        let purpose = Grid::new(model.graph(), sweep)?.purpose(
+            model.graph(),
+            &outputs,
+            options,
+            sweep.streams(options),
+        );
         Ok(Inspection {
             model: model.clone(),
             options: options.clone(),

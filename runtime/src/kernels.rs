@@ -1,5 +1,6 @@
 //! The kernels that a simulator has compiled.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -31,7 +32,9 @@ impl Purpose {
     pub(crate) fn lower(&self, graph: &Graph, options: &psyforge_lower::Options) -> Result<Kernel> {
         Ok(match self {
             Purpose::Run { outputs } => kernels::run(graph, options, outputs)?,
-            Purpose::Sweep { axes, outputs, .. } => kernels::sweep(graph, options, axes, outputs)?,
+            Purpose::Sweep { axes, outputs, parallelism } => {
+                kernels::sweep(graph, options, axes, outputs, *parallelism == Parallelism::Cores)?
+            }
             Purpose::Responses { varied, response } => kernels::respond(graph, options, varied, *response)?,
             Purpose::Function(id, tag) => kernels::function(graph, options, *id, *tag)?,
         })
@@ -176,12 +179,28 @@ pub(crate) fn constants(graph: &Graph, real: Type, seed: Option<u64>) -> Buffers
 
 /// `len` numbers of a buffer, from the one at `start`.
 pub(crate) fn download(buffer: &DeviceBuffer, ty: Type, start: usize, len: usize) -> Result<Vec<f64>> {
-    let mut bytes = vec![0; len * ty.bytes()];
-    buffer.read(start * ty.bytes(), &mut bytes)?;
-    Ok(abi::decode(ty, &bytes))
+    let mut numbers = Vec::with_capacity(len);
+    download_onto(&mut numbers, buffer, ty, start..start + len).map(|()| numbers)
 }
 
-/// The same for `i32` words.
+/// Appends some numbers of a buffer, in pieces that stay in the processor's cache on the way.
+pub(crate) fn download_onto(
+    numbers: &mut Vec<f64>,
+    buffer: &DeviceBuffer,
+    ty: Type,
+    range: Range<usize>,
+) -> Result<()> {
+    const PIECE: usize = 1 << 14;
+    let mut bytes = vec![0; range.len().min(PIECE) * ty.bytes()];
+    for start in range.clone().step_by(PIECE) {
+        let bytes = &mut bytes[..PIECE.min(range.end - start) * ty.bytes()];
+        buffer.read(start * ty.bytes(), bytes)?;
+        numbers.extend(abi::decode(ty, bytes));
+    }
+    Ok(())
+}
+
+/// `len` words of a buffer, from the one at `start`.
 pub(crate) fn download_words(buffer: &DeviceBuffer, start: usize, len: usize) -> Result<Vec<u32>> {
     let mut bytes = vec![0; len * 4];
     buffer.read(start * 4, &mut bytes)?;

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use ndarray::{Array2, ArrayView2, s};
-use psyforge_core::graph::Graph;
+use psyforge_core::graph::{Graph, Search};
 use psyforge_lower::abi::{Buffers, Launch};
 use psyforge_lower::kernels::{GOES_ON, search_columns};
 
 use crate::error::reserve;
-use crate::kernels::{self, Purpose, download, download_words};
+use crate::kernels::{self, Purpose, download_onto, download_words};
 use crate::outputs::{self, Outputs};
 use crate::state::State;
 use crate::trials::Trials;
@@ -186,7 +186,7 @@ impl Simulator {
             let status = download_words(&buffers.status, 0, 2)?;
             let (flag, ending) = (kernel.flag(&status, step_limit), status[1]);
             let sound = flag.as_ref().map_or(count.min(ending as usize), |flag| flag.trial as usize - done);
-            record.rows.extend(download(&buffers.results, real, 0, sound * record.width)?);
+            download_onto(&mut record.rows, &buffers.results, real, 0..sound * record.width)?;
             if let Some(flag) = flag {
                 return Ok(Err(flag));
             }
@@ -220,25 +220,32 @@ impl Record {
         let Record { rows, width, warnings, usage } = self;
         let table = Array2::from_shape_vec((rows.len() / width, width), rows)
             .map_err(|error| Error::Internal(error.to_string()))?;
-        let mut end = outputs.width();
-        let mut take = |len: usize| {
-            end += len;
-            table.slice(s![.., end - len..end]).to_owned()
+        let searches = search_columns(graph);
+        let widths = searches.iter().flat_map(|&(_, signals, values)| [signals, values]);
+        let mut parts =
+            split_columns(table, [outputs.width()].into_iter().chain(widths).collect()).into_iter();
+        let mut next = || parts.next().unwrap_or_default();
+        let values = next();
+        let record = |(controller, _, saved): (&Search, _, usize)| ControllerRecord {
+            name: graph.path_of(controller.mechanism).to_string(),
+            signals: graph[controller.mechanism]
+                .output_ports
+                .iter()
+                .map(|&port| graph[port].path.name().into())
+                .collect(),
+            allocations: next(),
+            grid_values: Some(next()).filter(|_| saved > 0),
         };
-        let controllers =
-            search_columns(graph).into_iter().map(|(controller, signals, values)| ControllerRecord {
-                name: graph.path_of(controller.mechanism).to_string(),
-                signals: graph[controller.mechanism]
-                    .output_ports
-                    .iter()
-                    .map(|&port| graph[port].path.name().into())
-                    .collect(),
-                allocations: take(signals),
-                grid_values: (values > 0).then(|| take(values)),
-            });
-        let controllers: Vec<_> = controllers.collect();
-        let values =
-            if controllers.is_empty() { table } else { table.slice(s![.., ..outputs.width()]).to_owned() };
+        let controllers = searches.into_iter().map(record).collect();
         Ok(RunResults { values, controllers, warnings, usage, outputs })
     }
+}
+
+/// Consecutive columns of these widths. The last is not copied if it is contiguous, since it may be a whole grid.
+fn split_columns(table: Array2<f64>, widths: Vec<usize>) -> Vec<Array2<f64>> {
+    let ends = widths.iter().scan(0, |end, width| Some(std::mem::replace(end, *end + width)..*end));
+    let mut columns: Vec<_> = ends.collect();
+    let last = columns.pop_if(|last| table.nrows() == 1 || last.start == 0);
+    let copies: Vec<_> = columns.into_iter().map(|columns| table.slice(s![.., columns]).to_owned()).collect();
+    copies.into_iter().chain(last.map(|columns| table.slice_move(s![.., columns]))).collect()
 }

@@ -1,7 +1,7 @@
 //! Checks inputs against a model, and lays them out for a kernel.
 
 use psyforge_core::graph::{Graph, InputPort};
-use psyforge_ir::{Const, Type};
+use psyforge_ir::Type;
 use psyforge_lower::abi;
 
 use crate::{Error, Inputs, Result};
@@ -74,9 +74,10 @@ impl Trials {
             given
                 .iter()
                 .zip(&defaults)
-                .flat_map(move |(given, default)| given.map_or(default, |rows| &rows[row % rows.len()]))
+                .map(move |(given, default)| given.map_or(default, |rows| &rows[row % rows.len()]))
         };
-        let table: Vec<f64> = (0..rows).flat_map(row).copied().collect();
+        let mut table = Vec::with_capacity(rows * graph.input_width());
+        (0..rows).flat_map(row).for_each(|numbers| table.extend_from_slice(numbers));
         let left_out = nodes.iter().zip(&given).filter(|&(&node, given)| {
             let is_used = graph[node].input_ports.iter().any(InputPort::has_own_input)
                 && (learning || !graph[node].serves_learning);
@@ -104,9 +105,9 @@ pub(crate) fn check_rows(what: &str, rows: &[Vec<f64>], width: usize, real: Type
                 row.len()
             )));
         }
-        if let Some(index) =
-            row.iter().position(|&number| !Const::from_f64(real, number).to_f64().is_finite())
-        {
+        let is_finite =
+            |number: f64| if real == Type::F32 { (number as f32).is_finite() } else { number.is_finite() };
+        if let Some(index) = row.iter().position(|&number| !is_finite(number)) {
             let number = row[index];
             return Err(Error::Inputs(format!(
                 "{what} in trial {trial} has {number:?} at index {index}, which is not a finite {real}"

@@ -212,8 +212,14 @@ pub fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
 
 /// Numbers as a buffer holds them, rounded to `ty`.
 pub fn encode(ty: Type, numbers: &[f64]) -> Vec<u8> {
-    let bytes = |&number| Const::from_f64(ty, number).bits().to_le_bytes().into_iter().take(ty.bytes());
-    numbers.iter().flat_map(bytes).collect()
+    let each = numbers.iter();
+    match ty {
+        Type::F64 => each.map(|number| number.to_le_bytes()).collect::<Vec<_>>().into_flattened(),
+        Type::F32 => each.map(|&number| (number as f32).to_le_bytes()).collect::<Vec<_>>().into_flattened(),
+        _ => each
+            .flat_map(|&number| Const::from_f64(ty, number).bits().to_le_bytes().into_iter().take(ty.bytes()))
+            .collect(),
+    }
 }
 
 /// The numbers in part of a buffer.

@@ -2,6 +2,7 @@
 
 mod stateful;
 
+use psyforge_builtins::random::Distribution;
 use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::expression::{
     Expression, Form, Operator, Part, Reduction, Script, Shape, Statement, Term,
@@ -105,8 +106,8 @@ impl<'a> Evaluator<'a> {
             Form::Variable => self.variable.clone(),
             Form::Parameter(name) => self.site.parameter(name),
             Form::Local(local) => self.locals[*local].view(&m),
-            Form::Normal => Vector::generate(&m, len, |_| self.site.normal()),
-            Form::Uniform => Vector::generate(&m, len, |_| self.site.uniform()),
+            Form::Normal => self.site.draws(len, Distribution::Normal),
+            Form::Uniform => self.site.draws(len, Distribution::Uniform),
             Form::List(items) => Vector::concat(&m, &all(items)),
             Form::Part(whole, part) if part.indices.is_empty() => {
                 self.term(whole, wanted).slice(&m, part.start, len)

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use psyforge_backends::Parallelism;
 use psyforge_core::Domain;
-use psyforge_core::graph::{Graph, ParameterTarget};
+use psyforge_core::graph::{ComponentId, Graph, ParameterTarget};
+use psyforge_core::library::Algorithm;
+use psyforge_lower::Streams;
 use serde::{Deserialize, Serialize};
 
 use crate::kernels::Purpose;
 use crate::outputs::Outputs;
-use crate::{Error, NoiseMode, Result, Sweep};
+use crate::{DeviceSpec, Error, NoiseMode, Options, Result, Sweep};
 
 /// Keeps a kernel's arithmetic on positions within 31 bits.
 const MOST_VALUES: usize = 1 << 28;
@@ -33,6 +35,19 @@ pub fn linspace(start: f64, stop: f64, count: usize) -> Vec<f64> {
     (0..count)
         .map(|index| if index > 0 && index + 1 == count { stop } else { start + index as f64 * step })
         .collect()
+}
+
+/// Whether a mechanism draws from MT19937 in each of its steps. Every lane then twists at its own time, while
+/// the others wait, and one stream that uses the vectors for a block of draws is several times faster.
+fn steps_on_twisters(graph: &Graph) -> bool {
+    let is_twister = |id: &ComponentId| {
+        graph[*id].generator.as_ref().is_some_and(|own| own.algorithm == Algorithm::Mt19937)
+    };
+    let mut owners = (0..graph.components.len())
+        .map(ComponentId)
+        .filter(is_twister)
+        .filter_map(|id| graph.mechanism_of(id));
+    graph.searches().next().is_none() && owners.any(|owner| graph[owner].stepping.is_some())
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,10 +120,23 @@ impl Grid {
     }
 
     /// The outermost map with enough work takes the lanes.
-    pub(crate) fn purpose(&self, graph: &Graph, outputs: &Outputs) -> Purpose {
+    pub(crate) fn purpose(
+        &self,
+        graph: &Graph,
+        outputs: &Outputs,
+        options: &Options,
+        streams: Streams,
+    ) -> Purpose {
         let inner =
             graph.searches().any(|search| search.simulations() / SEARCH_ADVANTAGE >= self.simulations());
-        let parallelism = if inner { Parallelism::Maps } else { Parallelism::Items };
+        let may_choose_lanes = options.device == DeviceSpec::Cpu && options.device_options.lanes.is_none();
+        let parallelism = match () {
+            () if inner => Parallelism::Maps,
+            () if may_choose_lanes && streams != Streams::Fast && steps_on_twisters(graph) => {
+                Parallelism::Cores
+            }
+            () => Parallelism::Items,
+        };
         Purpose::Sweep { axes: self.targets.clone(), outputs: outputs.ports.clone(), parallelism }
     }
 

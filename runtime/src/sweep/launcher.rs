@@ -73,7 +73,11 @@ impl<'a> Launcher<'a> {
         let largest = grid.first_chunk(0..total, most, grain);
 
         let lowering = simulator.lowering(job.streams);
-        let kernel = simulator.kernels.of_model(graph, grid.purpose(graph, outputs), &lowering)?;
+        let kernel = simulator.kernels.of_model(
+            graph,
+            grid.purpose(graph, outputs, &simulator.options, job.streams),
+            &lowering,
+        )?;
         let values: Vec<f64> = grid.axes.iter().flat_map(|axis| axis.values.iter().copied()).collect();
         let mut buffers = simulator.upload(Buffers {
             launch: Launch { axes: vec![(0, 0); grid.axes.len()], ..Launch::default() }.to_bytes(),

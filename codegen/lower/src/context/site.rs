@@ -1,13 +1,13 @@
 //! What the lowering of one component can reach. Every access counts as consuming the field.
 
 use psyforge_builtins::random::Distribution;
-use psyforge_builtins::{Maths, Matrix, Place, Vector};
+use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::Choice;
 use psyforge_core::graph::{ComponentId, Entry, ParameterId};
 use psyforge_ir::Value;
 
 use super::{CauseKind, Context, Slot, Tag};
-use crate::LowerError;
+use crate::{LowerError, Streams};
 
 /// A component, while one of its functions is being generated.
 #[derive(Clone, Copy)]
@@ -139,6 +139,21 @@ impl<'a> Site<'a> {
             Distribution::Exponential => self.m.number(1.0),
             Distribution::Gamma { shape: mean } | Distribution::Wald { mean, .. } => mean,
         }
+    }
+
+    /// Several draws in turn. An exact generator takes so much code that even a few of its draws are a loop.
+    pub(crate) fn draws(self, len: usize, distribution: Distribution) -> Vector {
+        let m = self.m;
+        let is_exact = self.tag != Tag::Initialize && self.cx.options.streams != Streams::Fast;
+        if !(is_exact && (2..=UNROLL_LIMIT).contains(&len)) {
+            return Vector::generate(&m, len, |_| self.draw(distribution));
+        }
+        let queue: Vec<_> = (0..len).map(|_| m.local("draw", m.number(0.0))).collect();
+        m.for_each(len as u32, |_| {
+            queue.windows(2).for_each(|pair| m.set(pair[0], m.get(pair[1])));
+            m.set(queue[len - 1], self.draw(distribution));
+        });
+        Vector::from_values(queue.into_iter().map(|draw| m.get(draw)).collect())
     }
 
     pub(crate) fn normal(self) -> Value {

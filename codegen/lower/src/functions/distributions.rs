@@ -14,21 +14,33 @@ fn sample<const N: usize>(f: &Body, names: [&str; N], draw: impl Fn([Value; N]) 
     Vector::generate(&m, len, |unit| draw(parameters.each_ref().map(|all| cycled(&m, all, unit, len))))
 }
 
+/// A standard draw for each unit, transformed by its share of some parameters.
+fn transformed<const N: usize>(
+    f: &Body,
+    standard: Distribution,
+    names: [&str; N],
+    transform: impl Fn(Value, [Value; N]) -> Value,
+) -> Vector {
+    Body { input: f.site.draws(f.function.output.iter().sum(), standard), ..f.clone() }.each(names, transform)
+}
+
 /// `standard` is either way of drawing a standard normal.
 pub(super) fn normal(f: &Body, standard: Distribution) -> Vector {
     let m = f.site.m;
-    sample(f, ["mean", "standard_deviation"], |[mean, deviation]| {
-        affine(&m, f.site.draw(standard), deviation, mean)
+    transformed(f, standard, ["mean", "standard_deviation"], |x, [mean, deviation]| {
+        affine(&m, x, deviation, mean)
     })
 }
 
 pub(super) fn uniform(f: &Body) -> Vector {
     let m = f.site.m;
-    sample(f, ["low", "high"], |[low, high]| affine(&m, f.site.uniform(), m.sub(high, low), low))
+    transformed(f, Distribution::Uniform, ["low", "high"], |x, [low, high]| {
+        affine(&m, x, m.sub(high, low), low)
+    })
 }
 
 pub(super) fn exponential(f: &Body) -> Vector {
-    sample(f, ["beta"], |[mean]| f.site.m.mul(mean, f.site.draw(Distribution::Exponential)))
+    transformed(f, Distribution::Exponential, ["beta"], |x, [mean]| f.site.m.mul(mean, x))
 }
 
 pub(super) fn gamma(f: &Body) -> Vector {

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use psyforge_builtins::random::Distribution;
 use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_ir::Value;
 
@@ -86,8 +87,11 @@ pub(super) fn hyperspherical_to_cartesian(f: &Body) -> Vector {
 
 pub(super) fn gaussian_distort(f: &Body) -> Vector {
     let m = f.site.m;
-    f.each(["variance", "bias", "scale", "offset"], |x, [deviation, bias, scale, offset]| {
-        affine(&m, m.fma(deviation, f.site.normal(), plus(&m, x, bias)), scale, offset)
+    let [deviation, bias, scale, offset] =
+        ["variance", "bias", "scale", "offset"].map(|name| f.site.parameter(name));
+    let noise = f.site.draws(f.input.len(), Distribution::Normal);
+    f.each_with([noise, deviation, bias, scale, offset], |x, [noise, deviation, bias, scale, offset]| {
+        affine(&m, m.fma(deviation, noise, plus(&m, x, bias)), scale, offset)
     })
 }
 

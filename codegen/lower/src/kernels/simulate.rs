@@ -57,15 +57,21 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kerne
 }
 
 /// Runs all the trials of one estimate at one point of a grid, for each item.
+///
+/// `is_scalar` says that it will run without lanes, which leaves the vectors free for blocks of draws.
 pub fn sweep(
     graph: &Graph,
     options: &Options,
     axes: &[ParameterTarget],
     outputs: &[PortId],
+    is_scalar: bool,
 ) -> Result<Kernel, LowerError> {
     require_no_run_termination(graph, "a sweep")?;
     build("sweep", graph, options, axes, |cx, image| {
         cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], outputs);
+        if is_scalar {
+            cx.look_ahead_in_streams();
+        }
         let m = cx.m;
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
