@@ -34,7 +34,7 @@ fn a_model_past_a_limit_is_refused() {
     });
     let buffer = r#""input_shapes": 4, "function": {"type": "Buffer", "history": 1048576}"#;
     let memory =
-        r#""input_shapes": 4, "function": {"type": "ContentAddressableMemory", "max_entries": 1048576}"#;
+        r#""input_shapes": 1024, "function": {"type": "ContentAddressableMemory", "max_entries": 4096}"#;
     let many = |fields| {
         model_of(&Vec::from_iter((0..100).map(|name| node(name, "ProcessingMechanism", fields))).join(","))
     };

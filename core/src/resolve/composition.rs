@@ -135,7 +135,7 @@ impl Resolver {
         let mut waiting: Vec<usize> = (0..readers.len()).collect();
         waiting.sort_by_key(|&index| !monitors[index].is_empty());
         let mut is_stuck = false;
-        while let Some(&first_waiting) = waiting.first() {
+        while !waiting.is_empty() {
             let mut blocked = Vec::new();
             for &index in &waiting {
                 // Seeking a port that is not there yet is slow, so that comes last.
@@ -163,7 +163,12 @@ impl Resolver {
                 holders.extend((first..self.graph.mechanisms.len()).map(|id| (MechanismId(id), index)));
             }
             if is_stuck && blocked.len() == waiting.len() {
-                monitors[first_waiting].iter().try_for_each(|name| self.sender(&path, name).map(drop))?;
+                // One that waits for no other is the cause, unless they wait in a ring.
+                let cause =
+                    blocked.iter().find(|&&index| awaited[index].iter().all(|&owner| nodes[owner].is_some()));
+                monitors[*cause.unwrap_or(&blocked[0])]
+                    .iter()
+                    .try_for_each(|name| self.sender(&path, name).map(drop))?;
             }
             (is_stuck, waiting) = (blocked.len() == waiting.len(), blocked);
         }

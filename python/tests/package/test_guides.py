@@ -44,8 +44,8 @@ def test_python_examples_hold(page):
 
 @pytest.mark.parametrize("page", having("console"), indirect=True)
 def test_commands_succeed_and_print_what_is_shown(page):
-    sessions = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL))
-    steps = re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", sessions, re.MULTILINE)
+    transcript = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL))
+    steps = re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", transcript, re.MULTILINE)
     assert steps
     for typed, shown in steps:
         command = ["bash", "-o", "pipefail", "-c", typed.replace("\n> ", "\n")]
