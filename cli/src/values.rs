@@ -92,12 +92,15 @@ impl FromStr for GridAxis {
 
     fn from_str(text: &str) -> Result<GridAxis, String> {
         let (path, values) = split(text, "PATH=START:STOP:COUNT or PATH=A,B,C")?;
-        let values = match values.split(':').collect::<Vec<_>>()[..] {
+        let values: Vec<f64> = match values.split(':').collect::<Vec<_>>()[..] {
             [list] => list.split(',').map(number).collect::<Result<_, _>>()?,
             [start, stop, count] => linspace(number(start)?, number(stop)?, axis_length(count)?),
             _ => return Err(format!("`{values}` is not a range, which is START:STOP:COUNT")),
         };
-        Ok(GridAxis { path, values })
+        match values.iter().all(|value| value.is_finite()) {
+            true => Ok(GridAxis { path, values }),
+            false => Err("the range is too wide to divide".into()),
+        }
     }
 }
 

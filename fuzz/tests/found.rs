@@ -1,10 +1,10 @@
-//! The inputs on which the fuzzer once found a fault.
+//! Inputs that once failed the fuzzer's checks.
 
 use std::fs;
 use std::path::Path;
 
 #[test]
-fn what_the_fuzzer_found_stays_mended() {
+fn what_once_failed_stays_mended() {
     let mut tried = 0;
     for (name, check) in psyforge_fuzz::PARSERS {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("found").join(name);
