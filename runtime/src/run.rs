@@ -17,6 +17,8 @@ use crate::{Error, Flag, Inputs, Output, Result, Simulator, Usage};
 /// Launches grow until they take about this long, so that progress is both smooth and cheap.
 const LAUNCH_TIME: Duration = Duration::from_millis(50);
 const FIRST_LAUNCH_TRIALS: usize = 16;
+/// The most results of one launch. A small buffer that is used again costs less than fresh memory.
+const LAUNCH_BYTES: usize = 1 << 20;
 
 /// A run, for when [`Simulator::run`] is not enough.
 #[derive(Clone, Debug)]
@@ -153,7 +155,7 @@ impl Simulator {
         let step_limit = self.options.step_limit_within(kernel.highest_step_limit)?;
         let (total, row_bytes) = (trials.count as usize, record.width * real.bytes());
         let most =
-            self.options.chunk.unwrap_or(usize::MAX).min((32 << 20) / row_bytes).clamp(1, total.max(1));
+            self.options.chunk.unwrap_or(usize::MAX).min(LAUNCH_BYTES / row_bytes).clamp(1, total.max(1));
         let constants = kernels::constants(graph, real, self.options.seed);
         let mut buffers = self.upload(Buffers {
             inputs: trials.bytes,

@@ -76,8 +76,8 @@ impl Trials {
                 .zip(&defaults)
                 .map(move |(given, default)| given.map_or(default, |rows| &rows[row % rows.len()]))
         };
-        let mut table = Vec::with_capacity(rows * graph.input_width());
-        (0..rows).flat_map(row).for_each(|numbers| table.extend_from_slice(numbers));
+        let mut bytes = Vec::with_capacity(rows * graph.input_width() * real.bytes());
+        (0..rows).flat_map(row).for_each(|numbers| abi::encode_onto(&mut bytes, real, numbers));
         let left_out = nodes.iter().zip(&given).filter(|&(&node, given)| {
             let is_used = graph[node].input_ports.iter().any(InputPort::has_own_input)
                 && (learning || !graph[node].serves_learning);
@@ -86,13 +86,7 @@ impl Trials {
         let warnings = left_out.map(|(&node, _)| {
             format!("`{}` was given no input, so it gets its default", graph.path_of(node))
         });
-        Ok(Trials {
-            count: count as u32,
-            rows: rows as u32,
-            bytes: abi::encode(real, &table),
-            learning,
-            warnings: warnings.collect(),
-        })
+        Ok(Trials { count: count as u32, rows: rows as u32, bytes, learning, warnings: warnings.collect() })
     }
 }
 

@@ -212,13 +212,20 @@ pub fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
 
 /// Numbers as a buffer holds them, rounded to `ty`.
 pub fn encode(ty: Type, numbers: &[f64]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(numbers.len() * ty.bytes());
+    encode_onto(&mut bytes, ty, numbers);
+    bytes
+}
+
+/// The same, after some other bytes.
+pub fn encode_onto(bytes: &mut Vec<u8>, ty: Type, numbers: &[f64]) {
     let each = numbers.iter();
     match ty {
-        Type::F64 => each.map(|number| number.to_le_bytes()).collect::<Vec<_>>().into_flattened(),
-        Type::F32 => each.map(|&number| (number as f32).to_le_bytes()).collect::<Vec<_>>().into_flattened(),
-        _ => each
-            .flat_map(|&number| Const::from_f64(ty, number).bits().to_le_bytes().into_iter().take(ty.bytes()))
-            .collect(),
+        Type::F64 => bytes.extend(each.flat_map(|number| number.to_le_bytes())),
+        Type::F32 => bytes.extend(each.flat_map(|&number| (number as f32).to_le_bytes())),
+        _ => bytes.extend(each.flat_map(|&number| {
+            Const::from_f64(ty, number).bits().to_le_bytes().into_iter().take(ty.bytes())
+        })),
     }
 }
 
