@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use psyforge_core::{Domain, Model};
-use psyforge_fit::{Fitter, Problem};
 use psyforge_formats::{Checkpoint, load_model, read_inputs_for};
-use psyforge_runtime::{DeviceSpec, Error, Inputs, Options, Rng, Run, Simulator, Sweep, set_sycl_prefix};
+use psyforge_runtime::{DeviceSpec, Error, Inputs, Maybe, Options, Rng, Simulator, Sweep, set_sycl_prefix};
 
 use crate::arguments::{
     CompilerArguments, Execution, GridArguments, JobArguments, LongJob, ModelArguments, Recording,
@@ -170,24 +169,3 @@ impl Recording {
         (!self.ports.is_empty()).then_some(&self.ports)
     }
 }
-
-/// Calls a builder's method only if there is a value for it.
-pub(crate) trait Maybe: Sized {
-    fn maybe<T>(self, value: Option<T>, method: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => method(self, value),
-            None => self,
-        }
-    }
-
-    /// Calls it for each value.
-    fn each<T>(self, values: impl IntoIterator<Item = T>, method: impl FnMut(Self, T) -> Self) -> Self {
-        values.into_iter().fold(self, method)
-    }
-}
-
-impl Maybe for Options {}
-impl Maybe for Sweep {}
-impl Maybe for Run {}
-impl Maybe for Problem {}
-impl Maybe for Fitter {}

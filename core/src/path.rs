@@ -167,9 +167,14 @@ impl<T: Copy + PartialEq> Names<T> {
         self.by_path.contains_key(path)
     }
 
+    /// The one thing that has this path.
+    pub(crate) fn at(&self, path: &Path) -> Option<T> {
+        *self.by_path.get(path)?
+    }
+
     /// The thing of which `text` is the full path within `scope`.
-    pub(crate) fn exactly(&self, text: &str, scope: &Path) -> Option<T> {
-        *self.by_path.get(&Path([scope.0.clone(), Path::parse(text)?.0].concat()))?
+    fn exactly(&self, text: &str, scope: &Path) -> Option<T> {
+        self.at(&Path([scope.0.clone(), Path::parse(text)?.0].concat()))
     }
 
     /// As [`Self::find`], without the work of a message.

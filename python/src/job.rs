@@ -5,6 +5,7 @@ use std::str::FromStr;
 use indexmap::IndexMap;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use psyforge::{Inputs, Options, Run, Sweep};
+use psyforge_runtime::Maybe;
 use pyo3::prelude::*;
 
 use crate::error::exception;
@@ -30,11 +31,11 @@ impl Settings {
             .precision(parse(self.precision)?)
             .math(parse(self.math)?)
             .shared_memory(self.shared_memory)
-            .with_any(self.rng.map(parse).transpose()?, Options::rng)
-            .with_any(self.seed, Options::seed)
-            .with_any(self.step_limit, Options::step_limit)
-            .with_any(self.threads, Options::threads)
-            .with_any(self.lanes, Options::lanes))
+            .maybe(self.rng.map(parse).transpose()?, Options::rng)
+            .maybe(self.seed, Options::seed)
+            .maybe(self.step_limit, Options::step_limit)
+            .maybe(self.threads, Options::threads)
+            .maybe(self.lanes, Options::lanes))
     }
 }
 
@@ -51,8 +52,8 @@ impl RunRequest<'_> {
     pub(crate) fn into_run(self) -> Run {
         Run::new(inputs(self.inputs))
             .learn(self.learn)
-            .with_any(self.trials, Run::trials)
-            .with_any(self.outputs, Run::outputs)
+            .maybe(self.trials, Run::trials)
+            .maybe(self.outputs, Run::outputs)
     }
 }
 
@@ -77,11 +78,11 @@ impl SweepRequest<'_> {
             .learn(self.learn)
             .estimates(self.estimates)
             .noise(parse(self.noise)?)
-            .with_any(self.trials, Sweep::trials)
-            .with_any(self.outputs, Sweep::outputs)
-            .with_any(self.seed, Sweep::seed)
-            .with_any(self.rng.map(parse).transpose()?, Sweep::rng)
-            .with_any(self.reduce.map(parse).transpose()?, Sweep::reduce);
+            .maybe(self.trials, Sweep::trials)
+            .maybe(self.outputs, Sweep::outputs)
+            .maybe(self.seed, Sweep::seed)
+            .maybe(self.rng.map(parse).transpose()?, Sweep::rng)
+            .maybe(self.reduce.map(parse).transpose()?, Sweep::reduce);
         let axes = self.grid.into_iter();
         Ok(axes.fold(sweep, |sweep, (path, values)| sweep.grid(path, values.as_array().iter().copied())))
     }
@@ -99,17 +100,3 @@ fn inputs(arrays: IndexMap<String, PyReadonlyArray2<'_, f64>>) -> Inputs {
 fn parse<T: FromStr<Err: Into<psyforge::Error>>>(keyword: String) -> PyResult<T> {
     keyword.parse().map_err(exception)
 }
-
-trait Builder: Sized {
-    /// Sets an option if it was given, and leaves the engine's default if not.
-    fn with_any<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
-}
-
-impl Builder for Options {}
-impl Builder for Run {}
-impl Builder for Sweep {}

@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use psyforge_core::Model;
 use psyforge_fit::{Fit, Fitter, Group, Likelihood, Problem};
-use psyforge_runtime::Shard;
+use psyforge_runtime::{Maybe, Shard};
 
 use crate::arguments::{Destination, FitArguments, FitterArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, counted, following};
 use crate::output::{check_files, check_format, write_shard, write_table};
 use crate::picture;
-use crate::setup::{Maybe, require_seed_for_shards};
+use crate::setup::require_seed_for_shards;
 use crate::values::{Labels, Pair, Span};
 
 pub(super) fn fit(arguments: &FitArguments) -> Result {

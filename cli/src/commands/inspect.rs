@@ -2,14 +2,13 @@
 
 use psyforge_core::graph::MechanismId;
 use psyforge_core::{Model, Path};
-use psyforge_runtime::{CompileStatistics, Inputs, Inspection, Listing, Sweep};
+use psyforge_runtime::{CompileStatistics, Inputs, Inspection, Listing, Maybe, Sweep};
 use serde_json::{Map, Value, json};
 
 use crate::arguments::InspectArguments;
 use crate::failure::Result;
 use crate::messages::counted;
 use crate::output::{print, print_json};
-use crate::setup::Maybe;
 
 /// A parameter with more numbers is listed by its shape.
 const MOST_LISTED_NUMBERS: usize = 64;

@@ -2,14 +2,13 @@
 
 use psyforge_formats::TableWriter;
 use psyforge_formats::figure::{Figure, by_port};
-use psyforge_runtime::{Error, Run, RunResults};
+use psyforge_runtime::{Error, Maybe, Run, RunResults};
 
 use crate::arguments::RunArguments;
 use crate::failure::{Failure, Result};
 use crate::messages::{self, Bar};
 use crate::output::{check_files, check_format, model_syntax, write_table};
 use crate::picture;
-use crate::setup::Maybe;
 
 pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArguments) -> Result {
     let (mut simulator, inputs) = job.open()?;

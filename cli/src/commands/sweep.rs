@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use psyforge_core::Model;
 use psyforge_formats::figure::SweepFigure;
 use psyforge_formats::{Cell, Checkpoint, TableWriter, write_sweep_shard};
-use psyforge_runtime::{Error, Goal, Job, Origin, Outline, Rng, Shard, Sweep, SweepChunk, SweepReport};
+use psyforge_runtime::{
+    Error, Goal, Job, Maybe, Origin, Outline, Rng, Shard, Sweep, SweepChunk, SweepReport,
+};
 
 use crate::arguments::{Destination, JobArguments, SearchArguments, SweepArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, Bar, counted};
 use crate::output::{check_files, check_format, write_shard, write_table};
-use crate::setup::{Maybe, require_seed_for_shards};
+use crate::setup::require_seed_for_shards;
 use crate::{interrupt, picture};
 
 pub(super) fn sweep(

@@ -111,6 +111,13 @@ pub struct ParameterTarget {
     pub element: Option<usize>,
 }
 
+impl ParameterTarget {
+    /// Whether the two have a number in common.
+    pub fn overlaps(self, other: ParameterTarget) -> bool {
+        self.parameter == other.parameter && self.element.zip(other.element).is_none_or(|(a, b)| a == b)
+    }
+}
+
 /// A signal that acts on a parameter or a port.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Modulator {

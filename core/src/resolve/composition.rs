@@ -179,8 +179,7 @@ impl Resolver {
 
 /// The node of a composition with whose name that of a port starts.
 fn owner(port: &Stated, scope: &Path, nodes: &Names<usize>) -> Option<usize> {
-    let first = Path::parse(port.text().ok()?)?.segments().first()?.clone();
-    nodes.exactly(&Path::default().join(&first).to_string(), scope)
+    nodes.at(&scope.join(Path::parse(port.text().ok()?)?.segments().first()?))
 }
 
 fn open_nodes(composition: &Reader) -> Result<(Vec<NodeKind>, Vec<Reader>)> {

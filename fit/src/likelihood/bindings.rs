@@ -69,11 +69,7 @@ pub(super) fn targets(graph: &Graph, problem: &Problem) -> Result<Vec<ParameterT
     let mut targets: Vec<ParameterTarget> = Vec::new();
     for path in free.chain(others) {
         let target = graph.find_parameter(path)?;
-        let overlaps = |other: &ParameterTarget| {
-            other.parameter == target.parameter
-                && other.element.zip(target.element).is_none_or(|(a, b)| a == b)
-        };
-        if targets.iter().any(overlaps) {
+        if targets.iter().any(|other| other.overlaps(target)) {
             return refuse(format!(
                 "`{path}` is given twice: a parameter is free, fixed or read from a column"
             ));

@@ -81,13 +81,9 @@ impl Grid {
         for Axis { path, values } in &sweep.axes {
             let target = graph.find_parameter(path)?;
             let parameter = &graph[target.parameter];
-            let overlaps = |other: &ParameterTarget| {
-                other.parameter == target.parameter
-                    && other.element.zip(target.element).is_none_or(|(a, b)| a == b)
-            };
             if values.is_empty() {
                 return refuse(format!("the grid has no values for `{path}`"));
-            } else if targets.iter().any(overlaps) {
+            } else if targets.iter().any(|other| other.overlaps(target)) {
                 return refuse(format!("the grid sweeps `{}` twice", parameter.path));
             } else if parameter.domain == Domain::Seed {
                 return refuse(format!(

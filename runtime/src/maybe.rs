@@ -1,0 +1,20 @@
+//! Lets the front ends pass on to a builder only the options that were given.
+
+/// It is not part of the stable interface.
+#[doc(hidden)]
+pub trait Maybe: Sized {
+    /// Calls a builder's method only if there is a value for it.
+    fn maybe<T>(self, value: Option<T>, method: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => method(self, value),
+            None => self,
+        }
+    }
+
+    /// Calls it for each value.
+    fn each<T>(self, values: impl IntoIterator<Item = T>, method: impl FnMut(Self, T) -> Self) -> Self {
+        values.into_iter().fold(self, method)
+    }
+}
+
+impl<Builder> Maybe for Builder {}
