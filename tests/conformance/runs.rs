@@ -18,6 +18,7 @@ crate::checks! {
     a_changed_parameter_costs_one_compilation,
     setting_a_seed_restarts_its_stream,
     state_can_be_read_replaced_and_stated_in_a_model,
+    a_value_and_its_port_can_start_apart,
     any_port_can_be_recorded,
     a_missing_input_gets_its_default_and_a_warning,
     bad_inputs_are_refused_by_node_and_trial,
@@ -119,6 +120,21 @@ fn doubler() -> Composition {
         .node(TransferMechanism::new("last"))
         .connect("first", "last")
         .connect("other", "last")
+}
+
+fn a_value_and_its_port_can_start_apart(target: Target) -> Outcome {
+    let layer = TransferMechanism::new("layer")
+        .integrator_mode(true)
+        .integration_rate(0.5)
+        .termination_threshold(0.2);
+    // The steps reach 0.5, 0.75 and 0.875. Only a value that starts near 0.5 makes the first one the last.
+    for (field, settled) in [("layer.value", 0.5), ("layer.RESULT.value", 0.875)] {
+        let model = Composition::new("model").node(layer.clone()).state([(field, 0.4)]).build()?;
+        let (mut simulator, one) = (target.compile(&model)?, given("layer", [1.0]));
+        target.assert_close(&simulator.sweep(&Sweep::new(one.clone()))?.values, &[settled]);
+        target.assert_close(&simulator.run(&one)?.values, &[settled]);
+    }
+    Ok(())
 }
 
 fn any_port_can_be_recorded(target: Target) -> Outcome {

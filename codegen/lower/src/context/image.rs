@@ -1,11 +1,9 @@
 //! A state buffer: the top composition's state struct, and then its data struct.
 
-use std::collections::{BTreeMap, HashMap};
-
 use psyforge_builtins::Place;
 use psyforge_core::Path;
 use psyforge_core::graph::{ComponentId, PortId};
-use psyforge_ir::Type;
+use psyforge_ir::{Type, Value};
 
 use super::streams::GENERATOR_PREFIX;
 use super::structs::Nest;
@@ -28,11 +26,16 @@ pub struct StateField {
     pub len: usize,
 }
 
+impl StateField {
+    /// Where they start, counted in numbers of their type.
+    fn position(&self) -> Value {
+        ((self.offset / self.ty.bytes()) as u32).into()
+    }
+}
+
 pub(crate) struct StateImage {
     pub bytes: usize,
     fields: Vec<(StateField, Place)>,
-    /// The data struct's own bytes for each port that shares its mechanism's value. They are only written.
-    copies: Vec<(usize, Place)>,
 }
 
 impl StateImage {
@@ -44,9 +47,8 @@ impl StateImage {
         let (graph, mut layout) = (cx.graph, Layout::default());
         let [state_base, data_base] =
             [state.top(), data.top()].map(|part| layout.push("", FieldType::Struct(part.clone())));
-        let mut image = StateImage { bytes: layout.bytes(), fields: Vec::new(), copies: Vec::new() };
+        let mut image = StateImage { bytes: layout.bytes(), fields: Vec::new() };
 
-        let mut values = HashMap::new();
         for (offset, (id, name, slot)) in state.leaves() {
             let (owner, offset) = (&graph[*id].path, state_base + offset);
             let of_generator = name.strip_prefix(GENERATOR_PREFIX).filter(|_| graph[*id].generator.is_some());
@@ -63,15 +65,14 @@ impl StateImage {
                     place,
                 );
             }
-            values.extend((name == mechanism::VALUE).then_some((*id, offset)));
         }
         for &(offset, port) in data.leaves() {
-            let (place, mut offset) = (cx.state.port(port), data_base + offset);
-            if mechanism::port_is_value(graph, port) {
-                image.copies.push((offset, place.clone()));
-                offset = values[&graph[graph[port].owner].component];
-            }
-            image.add(&graph[port].path.join(mechanism::VALUE), None, offset, place);
+            image.add(
+                &graph[port].path.join(mechanism::VALUE),
+                None,
+                data_base + offset,
+                cx.state.port(port),
+            );
         }
         image
     }
@@ -85,17 +86,14 @@ impl StateImage {
     /// Reads the chosen fields from the `state` buffer.
     pub(crate) fn load(&self, cx: &Context, chosen: impl Fn(&StateField) -> bool) {
         for (field, place) in self.fields.iter().filter(|(field, _)| chosen(field)) {
-            place.load_from(&cx.m, cx.buffers.state, ((field.offset / field.ty.bytes()) as u32).into());
+            place.load_from(&cx.m, cx.buffers.state, field.position());
         }
     }
 
     /// Writes every field to the `next_state` buffer.
     pub(crate) fn store(&self, cx: &Context) {
-        let fields = self.fields.iter().map(|(field, place)| (field.offset, place));
-        let all: BTreeMap<_, _> =
-            fields.chain(self.copies.iter().map(|(offset, place)| (*offset, place))).collect();
-        for (offset, place) in all {
-            place.store_to(&cx.m, cx.buffers.next_state, ((offset / place.ty().bytes()) as u32).into());
+        for (field, place) in &self.fields {
+            place.store_to(&cx.m, cx.buffers.next_state, field.position());
         }
     }
 

@@ -88,13 +88,8 @@ impl State {
             }
         }
 
-        let ports = graph.ports.iter().enumerate().map(|(index, port)| {
-            let value = fields[graph[port.owner].component.0].get(mechanism::VALUE);
-            match value.filter(|_| mechanism::port_is_value(graph, PortId(index))) {
-                Some(value) => value.now.clone(),
-                None => Place::new(&m, &port.path.to_string(), m.real(), port.width),
-            }
-        });
+        let ports =
+            graph.ports.iter().map(|port| Place::new(&m, &port.path.to_string(), m.real(), port.width));
         let mut state =
             State { ports: ports.collect(), fields, modulated: HashMap::new(), plastic: HashMap::new() };
 

@@ -48,13 +48,6 @@ fn sources<'a>(graph: &'a Graph, mechanism: &'a Mechanism) -> impl Iterator<Item
     readings.map(|reading| reading.source).chain(mechanism.watched.iter().copied())
 }
 
-/// Whether a port is always its mechanism's whole value, so that the two can share their storage.
-pub(crate) fn port_is_value(graph: &Graph, id: PortId) -> bool {
-    let (port, mechanism) = (&graph[id], &graph[graph[id].owner]);
-    let whole = mechanism.value.len() == 1 && port.plain_part() == Some(0..mechanism.value[0]);
-    whole && mechanism.output_ports[0] == id && !mechanism.kind.is_modulatory()
-}
-
 /// A port's first value, if no parameter has a say in it. A signal's function has, on its default allocation.
 pub(crate) fn stated_start(graph: &Graph, id: PortId) -> Option<&[f64]> {
     let port = &graph[id];

@@ -4,7 +4,7 @@ use psyforge_builtins::Vector;
 use psyforge_core::graph::{PortId, Reading, Source};
 
 use super::inputs::{ARRIVED, VARIABLE};
-use super::{Lowering, port_is_value};
+use super::{Lowering, VALUE};
 use crate::context::Tag;
 use crate::numeric::{max_vs_avg, max_vs_next};
 use crate::{expression, functions};
@@ -31,7 +31,7 @@ impl Lowering<'_> {
     /// Updates output ports from the mechanism's value.
     pub(super) fn publish(self, ports: &[PortId]) {
         let (site, cx, m) = (self.site, self.site.cx, self.site.m);
-        for &id in ports.iter().filter(|&&id| !port_is_value(cx.graph, id)) {
+        for &id in ports {
             let port = &cx.graph[id];
             let mut value = Vector::concat(
                 &m,
@@ -47,6 +47,16 @@ impl Lowering<'_> {
                 value = cx.modulate(value, &port.gates, self.id);
             }
             cx.state.port(id).write(&m, &value);
+        }
+    }
+
+    /// Takes the value back from a port that each iteration copies it to, so that a step loop need not carry both.
+    pub(super) fn recover_value(self) {
+        let (cx, m, value) = (self.site.cx, self.site.m, self.site.state(VALUE));
+        let is_copy =
+            |id: PortId| cx.graph[id].plain_part() == Some(0..value.len()) && self.iteration_needs(id);
+        if let Some(&id) = self.mechanism.output_ports.iter().find(|&&id| is_copy(id)) {
+            value.write(&m, &cx.state.port(id).view(&m));
         }
     }
 

@@ -144,6 +144,7 @@ impl Lowering<'_> {
         });
         cx.align_streams(component);
 
+        self.recover_value();
         self.settle();
         self.require_finite(&self.value());
         let taken = self.iterations().get(&m);
