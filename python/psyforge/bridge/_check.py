@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +9,10 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import _inputs
-from psyforge.bridge._compositions import Overrides, nested
+from psyforge.bridge._compositions import Overrides
 from psyforge.bridge._convert import convert_composition, latest_execution_id, prepare
 from psyforge.bridge._reader import Floats, Reader, flat, spell
+from psyforge.bridge._scratch import scratch_context
 from psyforge.errors import Flagged
 
 
@@ -120,15 +120,8 @@ def _python_mode(
     composition: Any, base: Reader, inputs: Any, trials: int, ports: list[Any]
 ) -> list[list[Floats]]:
     """The ports' values after each trial, from a run in a copy of the context."""
-    copy = Reader(f"psyforge check {uuid.uuid4()}")
     values: list[list[Floats]] = []
-    latest = composition.most_recent_context
-    for each in nested(composition):
-        if base.context.execution_id in each.scheduler.counts_total:
-            each.scheduler._init_counts(copy.context.execution_id, base.context.execution_id)
-    try:
-        # An AutodiffComposition's `run` would not pass `base_context` on.
-        composition._initialize_from_context(copy.context, base.context, override=True)
+    with scratch_context(composition, base) as copy:
         composition.run(
             inputs,
             num_trials=trials,
@@ -136,7 +129,4 @@ def _python_mode(
             base_context=base.context,
             call_after_trial=lambda: values.append([flat(copy.value(port, "value")) for port in ports]),
         )
-    finally:
-        composition._delete_contexts(copy.context, check_simulation_storage=True)
-        composition._propagate_most_recent_context(latest)
     return values

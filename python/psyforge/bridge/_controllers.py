@@ -83,6 +83,7 @@ def _searching(
     table: Table = {"name": live.name, "objective_mechanism": _objective(reader, interfaces, live, scope)}
     if live.agent_rep is not composition:
         reader.refuse(path, "an `agent_rep` other than its own composition")
+    reader.refuse_shared_streams(scope)
     if (trials := reader.value(live, "num_trials_per_estimate")) not in (None, 1):
         table["num_trials_per_estimate"] = int(trials)
 
@@ -91,6 +92,11 @@ def _searching(
         reader.value(live.function, "search_space"),
     )
     for own, port, iterator in zip(tables, live.output_ports, space, strict=False):
+        if callable(getattr(iterator, "generator", None)):
+            reader.refuse(
+                (*path, port.name), "a `SampleSpec` with a function, which gives each search a new grid,"
+            )
+            continue
         own |= {"allocation_samples": samples(iterator)} | _costs(reader, port, (*path, port.name))
     if live.output_ports[-1].name == pnl.RANDOMIZATION_CONTROL_SIGNAL:
         tables.pop()

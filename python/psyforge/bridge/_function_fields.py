@@ -119,6 +119,7 @@ def _softmax(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> P
         found.idle += ["adapt_scale", "adapt_base", "adapt_entropy_weighting"]
     if reader.value(live, "output") in (pnl.PROB, pnl.PROB_INDICATOR):
         found.fields |= _stream_of(reader, live.one_hot_function, path)
+        reader.shared_streams.append(path)
     return found
 
 

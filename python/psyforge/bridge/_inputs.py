@@ -119,6 +119,8 @@ def _by_node(conversion: Conversion, columns: list[Floats]) -> dict[str, Floats]
 
 def by_trial_and_port(values: Floats, widths: list[int]) -> NDArray[Any]:
     """Rows of results as PsyNeuLink keeps them: one array if all ports are alike, else an array of arrays."""
+    if not widths:
+        return values[:, :0]
     if len(set(widths)) == 1:
         return values.reshape(len(values), len(widths), widths[0])
     ragged = np.empty((len(values), len(widths)), dtype=object)

@@ -57,11 +57,13 @@ def connections(reader: Reader, interfaces: Interfaces, live: Any, composition: 
     table: Table = {"learned_projection": reader.within(learned, scope), "activation_input": first}
     if others:
         table |= {"activation_output": others[0], "error_sources": others[1:]}
-    return table | {"learning_enabled": _time(reader, live, learned, composition)}
+    return table | {"learning_enabled": time_of_change(reader, live, composition)}
 
 
-def _time(reader: Reader, live: Any, learned: Any, composition: Any) -> str:
-    enabled = reader.value(live, "learning_enabled")
+def time_of_change(reader: Reader, live: Any, composition: Any) -> str:
+    """When a learning mechanism's matrix changes. Once it is built, only its projection has a say."""
+    lesson = live.learning_signals[0].efferents[0]
+    enabled, learned = lesson.learning_enabled, lesson.receiver.owner
     if not (enabled and learned.learnable and reader.value(composition, "enable_learning")):
         return "NEVER"
     if own_type(live) == "AutoAssociativeLearningMechanism":

@@ -97,6 +97,8 @@ class Reader:
         self.paths: dict[tuple[int, str], Path | None] = {}
         # For each parameter, its value without a context, if that differs from the one in use.
         self.shadowed: dict[str, Floats] = {}
+        # The functions that draw from one stream in all contexts.
+        self.shared_streams: list[Path] = []
         self._defaults = pnl.Context(execution_id=None)
 
     def without_context(self) -> Reader:
@@ -120,6 +122,11 @@ class Reader:
         finding = (spell(path) or "the composition", feature)
         if finding not in self.findings:
             self.findings.append(finding)
+
+    def refuse_shared_streams(self, scope: Path) -> None:
+        """Python mode's simulations would each move these streams on, for the next one and for the model."""
+        for path in (path for path in self.shared_streams if path[: len(scope)] == scope):
+            self.refuse(path, "a `SoftMax` that draws in a controller's simulations (a `OneHot` can)")
 
     def has_refused(self, path: Path) -> bool:
         """Whether there is a finding about the component at `path` or a part of it."""

@@ -74,13 +74,12 @@ def record(composition: Any, conversion: Conversion, results: Any) -> Any:
     if not len(results):
         return None
     earlier = conversion.reader.value(composition, "results")
-    joinable = earlier is not None and len(earlier) and np.shape(earlier[0]) == results.shape[1:]
-    if joinable and isinstance(earlier, np.ndarray):
+    if earlier is None or not len(earlier):
+        kept = results
+    elif isinstance(earlier, np.ndarray) and earlier.shape[1:] == results.shape[1:]:
         kept = np.concatenate([earlier, results])
     else:
-        kept = (
-            pnl.convert_to_np_array([*earlier, *results]) if earlier is not None and len(earlier) else results
-        )
+        kept = pnl.convert_to_np_array([*earlier, *results])
     conversion.reader.write(composition, "results", kept)
     return results[-1].copy()
 
@@ -119,14 +118,22 @@ def run_trials(
     *,
     learn: bool = False,
 ) -> Any:
+    reported = conversion.document["outputs"]
+    # A composition need have no output node, but a model must record something.
+    conversion.document["outputs"] = reported or [_any_port(composition, conversion.reader)]
     simulator = session.simulator(composition, "run", conversion)
     run = (simulator.learn if learn else simulator.run)(rows, trials)
-    results = _inputs.by_trial_and_port(run.values, [run[port].shape[1] for port in run.outputs])
+    results = _inputs.by_trial_and_port(run.values, [run[port].shape[1] for port in run.outputs if reported])
     if len(results):
         write_back(conversion, simulator)
         _publish(conversion.reader, composition, run)
     composition._propagate_most_recent_context(conversion.reader.context)
     return results
+
+
+def _any_port(composition: Any, reader: Reader) -> str:
+    nodes = (node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism))
+    return reader.within(next(nodes).output_ports[0], ())
 
 
 def idle_arguments(original: Callable[..., Any], composition: Any, arguments: dict[str, Any]) -> Findings:

@@ -54,6 +54,7 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
     controller, reader = search.owner, Reader(context.execution_id)
     converter = Converter(reader, controller.agent_rep, Overrides(controller="none"))
     document = converter.document()
+    reader.refuse_shared_streams(())
     seeder = _seeder(converter, controller)
     if seeder is not None and "consideration_queue" not in document:
         reader.refuse((controller.name,), "estimates of a composition that is scheduled in exact time")

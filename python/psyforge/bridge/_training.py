@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+import itertools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,70 +12,114 @@ import psyneulink as pnl
 from psyneulink.core.compositions.composition import OptimizerParams
 
 from psyforge.bridge import _inputs, _learning, _runs, _state
+from psyforge.bridge._compositions import nested
+from psyforge.bridge._convert import Conversion
 from psyforge.bridge._reader import Reader, Table, flat
 from psyforge.bridge._session import Session
 from psyforge.errors import InputError
 
-_HONOURED = ("targets", "epochs", "learning_rate", "minibatch_size", "randomize_minibatches")
+_HONOURED = ("targets", "epochs", "learning_rate", "randomize_minibatches")
+# The composition has defaults for these.
+_BATCHING = ("minibatch_size", "optimizations_per_minibatch")
 
 
 def learn(
     session: Session, originals: dict[str, Callable[..., Any]], composition: Any, arguments: dict[str, Any]
 ) -> Any:
     """Runs the epochs on psyforge with learning on, and returns the last trial's results."""
-    inputs, is_autodiff = arguments.get("inputs"), _learning.is_autodiff(composition)
-    others = {name: value for name, value in arguments.items() if name not in _HONOURED}
-    findings = _runs.idle_arguments(originals["learn"], composition, others)
+    last, epochs = None, arguments.get("epochs", 1)
+    counts = epochs if isinstance(epochs, (list, tuple)) else itertools.repeat(epochs)
+    targets = itertools.repeat(None) if arguments.get("targets") is None else _blocks(arguments["targets"])
+    for block in zip(_blocks(arguments.get("inputs")), targets, counts, strict=False):
+        arguments = arguments | dict(zip(("inputs", "targets", "epochs"), block, strict=True))
+        conversion = _prepare(originals, composition, arguments)
+        # In Python mode too, the first block decides the length of an epoch for all.
+        last, arguments["num_trials"] = _train(session, composition, conversion, arguments)
+    return last
+
+
+def _blocks(given: Any) -> Iterable[Any]:
+    """A generator yields sets of patterns, which are learnt one after another."""
+    given = given() if inspect.isgeneratorfunction(given) else given
+    return given if inspect.isgenerator(given) else [given]
+
+
+def _batching(reader: Reader, composition: Any, arguments: dict[str, Any]) -> list[Any]:
+    return [
+        reader.value(composition, name) if arguments.get(name) is None else arguments[name]
+        for name in _BATCHING
+    ]
+
+
+def _prepare(
+    originals: dict[str, Callable[..., Any]], composition: Any, arguments: dict[str, Any]
+) -> Conversion:
+    """The composition as this call trains it."""
+    is_autodiff, rate = _learning.is_autodiff(composition), arguments.get("learning_rate")
+    reader = Reader(_runs.execution_id(composition, arguments))
+    batch, repeats = _batching(reader, composition, arguments)
+    others = {name: value for name, value in arguments.items() if name not in _HONOURED + _BATCHING}
     limits = {
         f"`learn` on {type(composition).__name__}": isinstance(composition, pnl.AutodiffComposition)
         and not is_autodiff,
-        "`inputs` or `targets` that are not a dict": not (
-            isinstance(inputs, dict) and isinstance(arguments.get("targets") or {}, dict)
+        "`inputs` or `targets` that are not a dict or a generator of dicts": not (
+            isinstance(arguments["inputs"], dict) and isinstance(arguments["targets"] or {}, dict)
         ),
-        "`minibatch_size` outside an AutodiffComposition": not is_autodiff
-        and arguments.get("minibatch_size") not in (None, 1),
+        "`minibatch_size` outside an AutodiffComposition": not is_autodiff and batch != 1,
+        "`optimizations_per_minibatch` in an AutodiffComposition": is_autodiff and repeats != 1,
         "a dict as `learning_rate` outside an AutodiffComposition": not is_autodiff
-        and isinstance(arguments.get("learning_rate"), dict),
+        and isinstance(rate, dict),
     }
-    findings += [
+    findings = _runs.idle_arguments(originals["learn"], composition, others) + [
         (composition.name, f"{feature}, in a compiled mode,") for feature, found in limits.items() if found
     ]
-    context = pnl.Context(execution_id=_runs.execution_id(composition, arguments))
-    _learning.add_losses(composition, context)
-    composition.runtime_optimizer_params = {
-        context.execution_id: OptimizerParams(learning_rate=arguments.get("learning_rate"))
-    }
+    _learning.add_losses(composition, reader.context)
+    composition.runtime_optimizer_params = {reader.context.execution_id: OptimizerParams(learning_rate=rate)}
     try:
         conversion, _ = _runs.prepare_run(originals["run"], composition, others, findings)
     finally:
         composition.runtime_optimizer_params = {}
-    if not is_autodiff and arguments.get("learning_rate") is not None:
-        _replace_default_rates(composition, conversion.document, arguments["learning_rate"])
+    if not is_autodiff and rate is not None:
+        _replace_default_rates(composition, conversion.document, rate)
+    return conversion
 
-    assert isinstance(inputs, dict)
-    mode = pnl.ExecutionMode.PyTorch if is_autodiff else pnl.ExecutionMode.Python
+
+def _train(
+    session: Session, composition: Any, conversion: Conversion, arguments: dict[str, Any]
+) -> tuple[Any, int]:
+    """Learns one set of patterns. Returns the last trial's results, and the length of an epoch."""
+    reader, inputs = conversion.reader, arguments["inputs"]
+    mode = pnl.ExecutionMode.PyTorch if _learning.is_autodiff(composition) else pnl.ExecutionMode.Python
     parsed, patterns = composition._parse_learn_targets_specs(
-        inputs, arguments.get("targets"), mode, context, pnl.Context(execution_id=None)
+        inputs, arguments["targets"], mode, reader.context, pnl.Context(execution_id=None)
     )
     epoch = patterns if arguments.get("num_trials") is None else arguments["num_trials"]
-    minibatch = _minibatch_size(conversion.document, arguments.get("minibatch_size"), epoch)
-    rows, trials = (
-        _inputs.rows(composition, conversion, parsed, None),
-        epoch * inputs.get("epochs", arguments.get("epochs", 1)),
-    )
+    batch, repeats = _batching(reader, composition, arguments)
+    minibatch = _minibatch_size(conversion.document, batch, epoch)
+    trials = epoch * inputs.get("epochs", arguments["epochs"])
     order = _order(epoch, trials) if arguments.get("randomize_minibatches") else np.arange(epoch)
-    rows = {node: values[order % len(values)] for node, values in rows.items()}
-    results = _runs.run_trials(session, composition, conversion, rows, trials, learn=True)
-    _lag_matrices(conversion.reader, composition)
+    rows = {
+        node: values[np.repeat(order, repeats) % len(values)]
+        for node, values in _inputs.rows(composition, conversion, parsed, None).items()
+    }
+    learns = any(reader.value(each, "enable_learning") for each in nested(composition))
+    results = _runs.run_trials(session, composition, conversion, rows, trials * int(repeats), learn=learns)
+    for each in nested(composition):
+        _lag_matrices(reader, each)
+    # PsyNeuLink keeps this argument for later calls.
+    reader.write(composition, "optimizations_per_minibatch", np.array(repeats))
     last = _runs.record(composition, conversion, results)
-    conversion.reader.write(composition, "learning_results", results[len(results) - epoch // minibatch :])
-    return last
+    reader.write(composition, "learning_results", results[len(results) - epoch // minibatch :])
+    return last, epoch
 
 
 def _lag_matrices(reader: Reader, composition: Any) -> None:
     """Python mode shows a change that came after a trial only once the projection is next used."""
     for node in composition.learning_components:
-        if isinstance(node, pnl.LearningMechanism) and reader.value(node, "learning_enabled") == pnl.AFTER:
+        if (
+            isinstance(node, pnl.LearningMechanism)
+            and _learning.time_of_change(reader, node, composition) == "AFTER"
+        ):
             for projection in (each for each in node.learned_projections if each.learnable):
                 current, signal = (
                     _state.current_matrix(reader, projection),
@@ -96,7 +142,7 @@ def _replace_default_rates(composition: Any, document: Table, rate: Any) -> None
 def _minibatch_size(document: Table, given: Any, epoch: int) -> int:
     """Settles the optimiser's minibatches, none of which spans two epochs."""
     optimizer = document.get("optimizer", {})
-    size = int(epoch if given == pnl.TRAINING_SET else given or optimizer.get("minibatch_size", 1))
+    size = epoch if isinstance(given, str) and given == pnl.TRAINING_SET else int(flat(given)[0])
     if not 1 <= size <= epoch:
         raise InputError(f"`minibatch_size` must be from 1 to the {epoch} trials of an epoch, not {size}")
     optimizer |= {"minibatch_size": size} | ({"epoch_size": epoch} if size > 1 else {})

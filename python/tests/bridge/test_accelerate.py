@@ -43,6 +43,13 @@ def test_noise_outside_integrator_mode_is_added():
     assert composition.run({node: [[1]]}, **COMPILED).item() == 1.5
 
 
+def test_a_composition_without_an_output_node_runs():
+    node, composition = counter()
+    composition.exclude_node_roles(node, pnl.NodeRole.OUTPUT)
+    assert composition.run({node: [[1], [2]]}, **COMPILED).size == 0
+    assert node.value.item() == 3
+
+
 def test_a_changed_graph_is_compiled_again():
     node, composition = relay()
     assert composition.run({node: [[1]]}, **COMPILED).item() == 1

@@ -132,3 +132,65 @@ def test_a_search_shadows_the_recurrent_input_of_an_input_node():
     (record,) = pf.from_psyneulink(composition).compile().run(inputs).controllers
     composition.run(inputs)
     np.testing.assert_allclose(record.grid_values[0], np.ravel(controller.function.saved_values))
+
+
+def test_a_check_leaves_the_seeds_of_a_search_alone():
+    # This distribution takes no notice of the seeds that it is sent.
+    deaf = pnl.TransferMechanism(noise=pnl.UniformToNormalDist(seed=1))
+    node = pnl.TransferMechanism(noise=pnl.NormalDist(seed=2))
+    composition = pnl.Composition([deaf, node])
+    controller = pnl.OptimizationControlMechanism(
+        agent_rep=composition,
+        objective_mechanism=pnl.ObjectiveMechanism(monitor=node),
+        control_signals=[pnl.ControlSignal(modulates=("slope", node), allocation_samples=[0.5, 2])],
+        num_estimates=2,
+        initial_seed=3,
+    )
+    composition.add_controller(controller)
+    inputs = {deaf: [[0.1]] * 3}
+    before = pf.from_psyneulink(composition).compile(device="host").run(inputs).values
+    assert (outcome := pf.check(composition, inputs, device="host")), outcome
+    composition.run(inputs)
+    np.testing.assert_allclose(before.ravel(), np.ravel(composition.results))
+
+
+@pytest.mark.parametrize(
+    "condition", [lambda: pnl.NWhen(pnl.Always(), 3), lambda: pnl.TimeInterval(repeat=3)]
+)
+def test_a_check_goes_on_from_a_condition_that_remembers(condition):
+    node = pnl.IntegratorMechanism(function=pnl.SimpleIntegrator())
+    composition = pnl.Composition([node])
+    composition.scheduler.add_condition(node, condition())
+    composition.scheduler.termination_conds = {pnl.TimeScale.TRIAL: pnl.AfterNPasses(2)}
+    composition.run({node: [[1]]})
+    executions = int(node.execution_count)
+    assert (outcome := pf.check(composition, {node: [[1]] * 3}, device="host")), outcome
+    assert node.execution_count == executions
+
+
+def test_what_changes_from_one_simulation_to_the_next_is_refused():
+    choice = pnl.ProcessingMechanism(name="choice", input_shapes=2, function=pnl.SoftMax(output=pnl.PROB))
+    composition = pnl.Composition([choice])
+    samples = pnl.SampleSpec(function=pnl.UniformDist(), num=2)
+    controller = pnl.OptimizationControlMechanism(
+        agent_rep=composition,
+        objective_mechanism=pnl.ObjectiveMechanism(monitor=choice, function=pnl.Reduce),
+        control_signals=[pnl.ControlSignal(modulates=("gain", choice), allocation_samples=samples)],
+    )
+    composition.add_controller(controller)
+    with pytest.raises(pf.Unsupported, match="(?s)choice.function.*`SoftMax` that draws.*`SampleSpec`"):
+        pf.from_psyneulink(composition)
+
+
+def test_a_check_leaves_memories_and_shared_streams_alone():
+    results = []
+    for checks in (False, True):
+        pnl.core.globals.utilities.set_global_seed(1)
+        memory = pnl.EpisodicMemoryMechanism(memory=[[[1, 0]], [[0, 1]]])
+        choice = pnl.ProcessingMechanism(input_shapes=2, function=pnl.SoftMax(output=pnl.PROB_INDICATOR))
+        composition = pnl.Composition([memory, choice])
+        inputs = {memory: [[1, 2], [3, 1], [2, 2], [1, 3]] * 2}
+        assert not checks or pf.check(composition, inputs, device="host")
+        composition.run(inputs)
+        results.append(composition.results)
+    np.testing.assert_array_equal(*results)

@@ -31,13 +31,29 @@ def trained(kind, mode, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{"epochs": 3, "randomize_minibatches": True}, {"epochs": 2, "num_trials": 4, "learning_rate": 0.7}],
-    ids=["shuffled", "wrapped"],
+    [
+        {"epochs": 3, "randomize_minibatches": True},
+        {"epochs": 2, "num_trials": 4, "learning_rate": 0.7},
+        {"optimizations_per_minibatch": 2},
+    ],
+    ids=["shuffled", "wrapped", "repeated"],
 )
 def test_results_and_weights_are_those_of_python_mode(options):
     modes = (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python)
     for got, expected in zip(*(trained(pnl.Composition, mode, **options) for mode in modes), strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-12)
+
+
+def test_a_generator_of_patterns_and_then_learning_switched_off():
+    outcomes = []
+    for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
+        composition, first, last, projection = network()
+        inputs, targets = ({first: [row]} for row in PATTERNS), ({last: [row]} for row in TARGETS)
+        composition.learn(inputs, targets=targets, epochs=2, execution_mode=mode)
+        composition.enable_learning = False
+        composition.learn({first: PATTERNS}, targets={last: TARGETS}, execution_mode=mode)
+        outcomes.append(np.append(composition.results, projection.parameters.matrix.get(composition)))
+    np.testing.assert_allclose(*outcomes, rtol=1e-12)
 
 
 def test_an_autodiff_composition_descends_the_gradient():
@@ -52,6 +68,12 @@ def test_an_autodiff_composition_descends_the_gradient():
 def test_other_arguments_are_refused_by_name():
     with pytest.raises(pf.Unsupported, match="`patience`"):
         trained(pnl.Composition, pnl.ExecutionMode.LLVMRun, patience=3)
+    composition, first, last, _ = network()
+    composition.minibatch_size = 2
+    with pytest.raises(pf.Unsupported, match="`minibatch_size`"):
+        composition.learn(
+            {first: PATTERNS}, targets={last: TARGETS}, execution_mode=pnl.ExecutionMode.LLVMRun
+        )
 
 
 def test_backpropagation_through_a_product_is_that_of_python_mode():

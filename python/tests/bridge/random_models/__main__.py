@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import functools
 import gc
 import itertools
 import multiprocessing
@@ -16,14 +17,14 @@ import psyforge as pf
 from .compare import AGREES, INVALID, compare
 
 
-def compare_or_give_up(seed):
+def compare_or_give_up(seed, device):
     def give_up(*_):
         raise TimeoutError("it does not end")
 
     signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, 30, 10)
+    signal.setitimer(signal.ITIMER_REAL, 120, 10)
     try:
-        return compare(seed)
+        return compare(seed, device)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -35,7 +36,9 @@ def main():
     )
     parser.add_argument("--first", type=int, default=0, help="the seed to start from")
     parser.add_argument("--jobs", type=int, default=None, help="one for each core by default")
+    parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
+    judge = functools.partial(compare_or_give_up, device=options.device)
     tally, seeds = collections.Counter(), itertools.count(options.first)
     # A worker takes only a few models, since PsyNeuLink slows down with each. It inherits
     # PsyNeuLink's caches, and collects no garbage.
@@ -47,7 +50,7 @@ def main():
     with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=8) as pool:
         while missing := options.count - (tally.total() - tally[INVALID]):
             batch = list(itertools.islice(seeds, missing))
-            for seed, (verdict, detail) in zip(batch, pool.imap(compare_or_give_up, batch), strict=True):
+            for seed, (verdict, detail) in zip(batch, pool.imap(judge, batch), strict=True):
                 tally[verdict] += 1
                 print(f"{seed}: {verdict}" + ("" if verdict == AGREES else f": {detail}"), flush=True)
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))

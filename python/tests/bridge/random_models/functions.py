@@ -2,6 +2,7 @@
 
 import numpy as np
 import psyneulink as pnl
+from psyneulink.core.globals.utilities import _SeededPhilox
 
 SIGNED, POSITIVE, FRACTION = (-1, 1), (0.3, 1.5), (0.1, 0.9)
 
@@ -27,6 +28,7 @@ def transfer(dice):
     return dice.one_of(
         lambda: bounded(dice),
         lambda: bounded(dice),
+        lambda: bounded(dice),
         lambda: pnl.Linear(**dice.some(slope=SIGNED, intercept=SIGNED, scale=POSITIVE, offset=SIGNED)),
         lambda: pnl.ReLU(**dice.some(gain=POSITIVE, bias=SIGNED, leak=FRACTION)),
         lambda: pnl.Exponential(rate=dice.number(-0.2, 0.2), **dice.some(bias=SIGNED, scale=POSITIVE)),
@@ -34,6 +36,19 @@ def transfer(dice):
         lambda: pnl.BinomialDistort(seed=dice.seed_value(), p=dice.number(*FRACTION)),
         lambda: pnl.SoftMax(output=dice.choice([pnl.ARG_MAX, pnl.ARG_MAX_INDICATOR])),
         lambda: pnl.UserDefinedFunction(_softplus, sharpness=dice.number(*POSITIVE)),
+    )
+
+
+def reshaping(dice, width):
+    """A function for a mechanism that need not keep the width of its input."""
+    selections = [pnl.ARG_MAX, pnl.ARG_MIN_ABS, pnl.MAX_VAL, pnl.ARG_MIN_INDICATOR, pnl.MAX_ABS_INDICATOR]
+    return dice.one_of(
+        lambda: pnl.MatrixTransform(matrix=dice.numbers(width, dice.randint(1, 3))),
+        lambda: pnl.OneHot(mode=dice.choice(selections)),
+        lambda: pnl.SoftMax(output=dice.choice([pnl.PROB, pnl.PROB_INDICATOR, pnl.MAX_VAL])),
+        lambda: pnl.SoftMax(mask_threshold=dice.number(0.05, 0.4)),
+        lambda: pnl.Dropout(p=dice.number(*FRACTION), seed=dice.seed_value()),
+        lambda: pnl.Identity(),
     )
 
 
@@ -53,7 +68,17 @@ def combination(dice, ports):
     )
 
 
+def sometimes_philox(dice, function):
+    if dice.chance(0.2) and not isinstance(function, pnl.UniformToNormalDist):
+        function.parameters.random_state.set(_SeededPhilox([int(function.seed)]), override=True)
+    return function
+
+
 def distribution(dice):
+    return sometimes_philox(dice, _distribution(dice))
+
+
+def _distribution(dice):
     seed = {"seed": dice.seed_value()}
     return dice.one_of(
         lambda: pnl.NormalDist(**seed, **dice.some(mean=SIGNED, standard_deviation=FRACTION)),
@@ -73,6 +98,7 @@ def integrator(dice, width):
     units = {"default_variable": np.zeros(width)}
     start = {"initializer": dice.numbers(width)} if dice.chance(0.5) else {}
     usual = units | start | dice.some(rate=FRACTION, offset=(-0.2, 0.2))
+    usual |= {"rate": dice.numbers(width, low=0.1, high=0.9)} if dice.chance(0.2) else {}
     return dice.one_of(
         lambda: pnl.SimpleIntegrator(noise=noise(dice), **usual),
         lambda: pnl.AdaptiveIntegrator(noise=noise(dice), **usual),
@@ -89,4 +115,10 @@ def integrator(dice, width):
         lambda: pnl.InteractiveActivationIntegrator(
             **dice.some(rate=FRACTION, decay=FRACTION, rest=(-0.2, 0.2)), **units
         ),
+    )
+
+
+def oscillator(dice):
+    return {"integration_method": dice.choice(["RK4", "EULER"])} | dice.some(
+        time_step_size=(0.02, 0.1), initial_v=SIGNED, initial_w=SIGNED, threshold=(-1, 0), mode=FRACTION
     )

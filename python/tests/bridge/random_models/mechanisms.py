@@ -23,6 +23,9 @@ def mechanism(dice, name):
         combining,
         memory,
         timer,
+        parallel,
+        oscillating,
+        comparing,
     ]
     return dice.choice(makers)(dice, name, dice.choice([1, 1, 2, 3, 4]))
 
@@ -32,7 +35,9 @@ def layer(dice, name):
 
 
 def _ports(dice):
-    return {"output_ports": [pnl.RESULT, *dice.sample(SUMMARIES, 2)]} if dice.chance(0.25) else {}
+    own = {pnl.NAME: "own", pnl.VARIABLE: (pnl.OWNER_VALUE, 0), pnl.FUNCTION: functions.bounded(dice)}
+    ports = [pnl.RESULT, dice.choice([*SUMMARIES, own, own])]
+    return {"output_ports": ports} if dice.chance(0.25) else {}
 
 
 def _limited(mechanism, iterations):
@@ -47,7 +52,12 @@ def _stepping(dice):
         "termination_measure": dice.choice([pnl.TimeScale.TRIAL, pnl.TimeScale.PASS]),
         "termination_threshold": dice.randint(1, 4),
     }
-    test = counted if dice.chance(0.5) else {"termination_threshold": dice.number(0.02, 0.3)}
+    reached = {
+        "termination_measure": np.max,
+        "termination_comparison_op": dice.choice([">=", ">"]),
+        "termination_threshold": dice.number(0.2, 0.8),
+    }
+    test = dice.choice([counted, reached, {"termination_threshold": dice.number(0.02, 0.3)}])
     return test | {
         "execute_until_finished": dice.chance(0.6),
         "max_executions_before_finished": dice.randint(3, 8),
@@ -61,13 +71,21 @@ def _layer(dice, width):
     if dice.chance(0.65):
         fields |= {"integrator_mode": True} | dice.some(integration_rate=FRACTION)
         fields |= {"initial_value": dice.numbers(1, width)} if dice.chance(0.4) else {}
-        fields |= _stepping(dice) if dice.chance(0.4) else {}
+        fields |= _stepping(dice) if dice.chance(0.5) else {}
+        if "initial_value" not in fields and dice.chance(0.3):
+            fields["integrator_function"] = dice.choice([pnl.SimpleIntegrator, pnl.LeakyCompetingIntegrator])
     return fields
 
 
 def processing(dice, name, width):
     port = {pnl.VARIABLE: np.zeros(width), pnl.COMBINE: dice.choice([pnl.SUM, pnl.SUM, pnl.PRODUCT])}
-    function = functions.distribution(dice) if width == 1 and dice.chance(0.15) else functions.transfer(dice)
+    if dice.chance(0.15):
+        port = {pnl.VARIABLE: np.zeros(width), pnl.FUNCTION: pnl.LinearCombination(scale=dice.number())}
+    function = dice.one_of(
+        lambda: functions.transfer(dice),
+        lambda: functions.transfer(dice),
+        lambda: functions.distribution(dice) if width == 1 else functions.reshaping(dice, width),
+    )
     return pnl.ProcessingMechanism(name=name, input_ports=[port], function=function, **_ports(dice))
 
 
@@ -79,6 +97,7 @@ def recurrent(dice, name, width):
     weights = (
         {"matrix": dice.numbers(width, width)} if dice.chance(0.5) else dice.some(auto=SIGNED, hetero=SIGNED)
     )
+    weights |= {"has_recurrent_input_port": True} if dice.chance(0.15) else {}
     return pnl.RecurrentTransferMechanism(
         name=name, function=functions.bounded(dice), **weights, **_layer(dice, width)
     )
@@ -88,7 +107,12 @@ def lca(dice, name, width):
     fields = dice.some(leak=FRACTION, competition=POSITIVE, self_excitation=FRACTION, time_step_size=FRACTION)
     if dice.chance(0.5):
         fields |= {"threshold": dice.number(0.5, 0.7)}
-        fields["output_ports"] = [pnl.RESULT, pnl.DECISION_STEPS, pnl.DECISION_TIME]
+        if dice.chance(0.5):
+            criterion = dice.choice([pnl.MAX_VS_NEXT, pnl.MAX_VS_AVG, pnl.CONVERGENCE])
+            fields |= {"threshold": dice.number(0.01, 0.1), "threshold_criterion": criterion}
+        extra = [pnl.DECISION_STEPS, pnl.DECISION_TIME, pnl.DECISION_INDEX, pnl.MAX_VS_NEXT, pnl.MAX_VS_AVG]
+        fields["output_ports"] = [pnl.RESULT, *dice.sample(extra, 2)]
+        fields["execute_until_finished"] = dice.chance(0.7)
     return _limited(
         pnl.LCAMechanism(name=name, input_shapes=width + 1, noise=functions.noise(dice), **fields),
         dice.randint(3, 10),
@@ -122,7 +146,9 @@ def ddm(dice, name, _):
     function = pnl.DriftDiffusionIntegrator(
         time_step_size=dice.number(0.1, 0.3), seed=dice.seed_value(), **shared, **dice.some(rate=POSITIVE)
     )
-    return _limited(pnl.DDM(name=name, function=function, execute_until_finished=dice.chance(0.7)), 40)
+    fields = {"execute_until_finished": dice.chance(0.7)}
+    fields |= {"input_format": pnl.ARRAY} if dice.chance(0.2) else {}
+    return _limited(pnl.DDM(name=name, function=functions.sometimes_philox(dice, function), **fields), 12)
 
 
 def combining(dice, name, width):
@@ -136,7 +162,8 @@ def memory(dice, name, width):
     options = {"seed": dice.seed_value(), "max_entries": dice.randint(2, 5)} | dice.some(
         storage_prob=(0.6, 1), retrieval_prob=(0.6, 1)
     )
-    function = pnl.ContentAddressableMemory(distance_function=pnl.Distance(metric=pnl.EUCLIDEAN), **options)
+    kind = dice.choice([pnl.ContentAddressableMemory, pnl.DictionaryMemory])
+    function = kind(distance_function=pnl.Distance(metric=pnl.EUCLIDEAN), **options)
     return pnl.EpisodicMemoryMechanism(
         name=name, default_variable=np.zeros((2, width + 1)), function=function
     )
@@ -146,3 +173,23 @@ def timer(dice, name, _):
     trajectory = dice.choice([pnl.LinearTimer, pnl.AcceleratingTimer, pnl.DeceleratingTimer])
     ends = {"start": dice.number(*FRACTION), "end": dice.number(1, 2), "duration": dice.number(1, 3)}
     return pnl.TimerMechanism(name=name, trajectory=trajectory, increment=dice.number(0.05, 0.2), **ends)
+
+
+def parallel(dice, name, width):
+    """A layer with two ports on each side."""
+    fields = {"integrator_mode": dice.chance(0.5), "noise": functions.noise(dice)}
+    return pnl.TransferMechanism(
+        name=name, default_variable=np.zeros((2, width)), function=functions.transfer(dice), **fields
+    )
+
+
+def oscillating(dice, name, _):
+    return pnl.IntegratorMechanism(
+        name=name, function=pnl.FitzHughNagumoIntegrator(**functions.oscillator(dice))
+    )
+
+
+def comparing(dice, name, width):
+    sides = {side: {pnl.VARIABLE: np.zeros(width)} for side in ("sample", "target")}
+    ports = [pnl.OUTCOME, dice.choice(["SUM", "SSE", "MSE"])]
+    return pnl.ComparatorMechanism(name=name, output_ports=ports, **sides)
