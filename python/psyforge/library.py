@@ -2645,11 +2645,12 @@ class OptimizationControlMechanism(Node):
 
     Attributes:
         function: A `GridSearch`.
+        objective_plus: More nodes or ports of one unit, which are added to the outcome.
         control_signals: The signals, each with its `allocation_samples`.
         modulation: Multiplicative by default.
         state_features: The inputs of the simulations that are not the trial's own.
-        num_trials_per_estimate: The trials in each simulation, of which the last gives the outcome. Default
-            1.
+        num_trials_per_estimate: The trials in each simulation, of which the last gives the outcome. By
+            default 1, or one for each entry of a state feature's `Buffer`.
         num_estimates: Simulates each allocation with this many seeds, and takes the mean. The live model then
             has the first.
         initial_seed: Where the estimates' seeds start. Default 0.
@@ -2663,6 +2664,7 @@ class OptimizationControlMechanism(Node):
     objective_mechanism: Reference
     _: KW_ONLY
     function: Function | type[Function] | None = None
+    objective_plus: Sequence[Reference] | None = None
     control_signals: Sequence[ControlSignal] | None = None
     modulation: Modulation | None = None
     state_features: Sequence[StateFeature] | None = None
@@ -3346,7 +3348,8 @@ class StateFeature(Component):
         shadow: An input port whose input from outside is taken. By default, `input` itself.
         value: A constant.
         plus: Output ports that are added to it, each as a projection without a matrix would bring it.
-        function: Applied once in each search, for example to average over trials.
+        function: Applied once in each search, for example to average over trials. The entries of a `Buffer`
+            are the inputs of successive simulated trials, and repeat if there are more of those.
     """
 
     input: Reference

@@ -11,6 +11,7 @@ crate::checks! {
     a_sweep_gives_the_same_bits_whichever_map_has_the_lanes,
     the_best_sample_wins_and_an_empty_grid_is_refused,
     a_flagged_candidate_cannot_win,
+    a_buffered_feature_replays_the_latest_inputs,
     a_search_after_the_run_can_flag_it,
     candidates_share_noise_that_is_not_the_trials_own,
 }
@@ -30,6 +31,23 @@ fn tuning(node: ProcessingMechanism, score: &str, samples: Vec<f64>) -> Composit
                 .function(GridSearch::new().save_values(true))
                 .control_signals([signal]),
         )
+}
+
+fn a_buffered_feature_replays_the_latest_inputs(target: Target) -> Outcome {
+    let feature = StateFeature::new("sum").function(Buffer::new().history(3));
+    let tuner = OptimizationControlMechanism::new("tuner", "sum")
+        .function(GridSearch::new().save_values(true))
+        .control_signals([ControlSignal::new("rate", ["sum.rate"]).allocation_samples([1.0])])
+        .state_features([feature]);
+    // The live sums are 1, 11, 111 and 1111. Two trials add 1 + 1, 1 + 10, 1 + 10 and 10 + 100.
+    let fixed = (tuner.clone().num_trials_per_estimate(2), [3.0, 22.0, 122.0, 1221.0]);
+    for (tuner, outcomes) in [(tuner, [2.0, 22.0, 222.0, 2221.0]), fixed] {
+        let sum = IntegratorMechanism::new("sum").function(SimpleIntegrator::new());
+        let model = Composition::new("model").node(sum).controller(tuner).build()?;
+        let run = target.compile(&model)?.run(&given("sum", [1.0, 10.0, 100.0, 1000.0]))?;
+        target.assert_close(run.controllers[0].grid_values.iter().flatten(), &outcomes);
+    }
+    Ok(())
 }
 
 fn a_search_after_the_run_can_flag_it(target: Target) -> Outcome {

@@ -2,7 +2,7 @@
 
 use psyforge_core::graph::{Composition, CompositionId, MechanismId, Node};
 use psyforge_core::library::{ControllerMode, TimeScale};
-use psyforge_ir::Function;
+use psyforge_ir::{Function, Value};
 
 use crate::context::{Context, Tag};
 use crate::mechanism::{self, Lowering};
@@ -70,7 +70,8 @@ pub(crate) fn nested_trial(cx: &Context, id: CompositionId) -> Function {
 }
 
 /// Some trials as a controller simulates them: a run of their own, with the composition's controller off.
-pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: u32) {
+/// `prepare` comes before each, with its number.
+pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: Value, prepare: impl Fn(Value)) {
     let m = cx.m;
     let trial = cx.define(cx.graph[id].component, Tag::Evaluate, |_| {
         cx.renew_limits();
@@ -80,14 +81,16 @@ pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: u32) {
     });
     renew_schedulers(cx, id);
     announce(cx, id, TimeScale::Run);
-    if trials == 1 {
+    if trials == 1u32.into() {
+        prepare(0u32.into());
         return cx.call(trial);
     }
-    let left = m.local("trials_left", trials);
+    let done = m.local("trials_simulated", 0u32);
     m.repeat_long(|| {
+        prepare(m.get(done));
         cx.call(trial);
-        m.update(left, |left| m.sub(left, 1));
-        let has_more = m.and(m.ne(m.get(left), 0), cx.is_sound());
+        m.update(done, |done| m.add(done, 1));
+        let has_more = m.and(m.ne(m.get(done), trials), cx.is_sound());
         m.and(has_more, m.not(scheduler::run_is_over(cx, id, has_more)))
     });
 }

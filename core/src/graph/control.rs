@@ -27,12 +27,14 @@ pub struct Search {
     pub mechanism: MechanismId,
     /// The outcome of a simulation.
     pub objective: PortId,
+    /// What is added to that.
+    pub objective_plus: Vec<PortId>,
     /// The size of its grid.
     pub points: u64,
     /// The controller's composition, which it simulates.
     pub simulated: CompositionId,
-    /// The trials in each simulation.
-    pub trials: u32,
+    /// The trials in each simulation. By default one, or as many as a feature's buffer has entries.
+    pub trials: Option<u32>,
     /// Present if it seeds the simulations itself.
     pub estimates: Option<Estimates>,
     /// The inputs of its simulations that are not the trial's own.
@@ -40,6 +42,11 @@ pub struct Search {
 }
 
 impl Search {
+    /// The ports whose sum is the outcome.
+    pub fn outcome(&self) -> impl Iterator<Item = PortId> {
+        [self.objective].into_iter().chain(self.objective_plus.iter().copied())
+    }
+
     /// The simulations at each point.
     pub fn repeats(&self) -> u32 {
         self.estimates.as_ref().map_or(1, |estimates| estimates.count)
@@ -92,6 +99,8 @@ pub struct Feature {
     pub source: FeatureSource,
     /// What is added to that.
     pub plus: Vec<PortId>,
+    /// Its function, if that is a buffer whose entries are the inputs of successive trials.
+    pub buffer: Option<ComponentId>,
 }
 
 /// Where a state feature comes from.

@@ -67,7 +67,8 @@ component! {
         value: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
         /// Output ports that are added to it, each as a projection without a matrix would bring it.
         plus: List<String>,
-        /// Applied once in each search, for example to average over trials.
+        /// Applied once in each search, for example to average over trials. The entries of a `Buffer` are the
+        /// inputs of successive simulated trials, and repeat if there are more of those.
         function: Function,
     }
 }
@@ -80,13 +81,16 @@ component! {
     OptimizationControlMechanism(name: String, objective_mechanism: String) {
         /// A [`GridSearch`](super::GridSearch).
         function: Function,
+        /// More nodes or ports of one unit, which are added to the outcome.
+        objective_plus: List<String>,
         /// The signals, each with its `allocation_samples`.
         control_signals: List<ControlSignal>,
         /// Multiplicative by default.
         modulation: Modulation,
         /// The inputs of the simulations that are not the trial's own.
         state_features: List<StateFeature>,
-        /// The trials in each simulation, of which the last gives the outcome. Default 1.
+        /// The trials in each simulation, of which the last gives the outcome. By default 1, or one for each entry of
+        /// a state feature's `Buffer`.
         num_trials_per_estimate: Count,
         /// Simulates each allocation with this many seeds, and takes the mean. The live model then has the first.
         num_estimates: Count,

@@ -20,14 +20,10 @@ const SEED_SIGNAL: &str = "RANDOMIZATION_CONTROL_SIGNAL";
 impl Resolver {
     /// Resolves the controller's mechanism and its search, and gives its signals.
     pub(super) fn search(&mut self, scope: &Scope, reader: &Reader) -> Result<(Search, Vec<OpenSignal>)> {
-        let outcome = reader.part("objective_mechanism");
-        let objective = self.sender(&scope.path, &outcome)?;
-        if self.graph[objective].width != 1 {
-            let port = &self.graph[objective];
-            return Err(
-                outcome.error(format!("must give one number, but `{}` has {}", port.path, port.width))
-            );
-        }
+        let objective = self.objective(&scope.path, &reader.part("objective_mechanism"))?;
+        let more = reader.items("objective_plus");
+        let objective_plus =
+            more.iter().map(|stated| self.objective(&scope.path, stated)).collect::<Result<_>>()?;
         let (simulated, seeds) =
             (CompositionId(self.graph.compositions.len()), self.seeds_within(scope.component));
 
@@ -47,14 +43,26 @@ impl Resolver {
             points = fitting.ok_or_else(|| reader.error("the grid has more than 2^63 points"))?;
         }
         self.grid_search(reader, component, points)?;
-        let trials = reader
-            .get("num_trials_per_estimate")
-            .map_or(Ok(1), |stated| stated.count(1, i32::MAX as u64))? as u32;
+        let trials = reader.get("num_trials_per_estimate").map(|stated| stated.count(1, i32::MAX as u64));
+        let trials = trials.transpose()?.map(|count| count as u32);
         let mut features = Vec::new();
         for stated in reader.items("state_features") {
             features.push(self.feature(&scope.path, stated, component, &features)?);
         }
-        Ok((Search { mechanism, objective, points, simulated, trials, estimates, features }, signals))
+        Ok((
+            Search { mechanism, objective, objective_plus, points, simulated, trials, estimates, features },
+            signals,
+        ))
+    }
+
+    fn objective(&self, scope: &Path, stated: &Stated) -> Result<PortId> {
+        let id = self.sender(scope, stated)?;
+        match &self.graph[id] {
+            port if port.width == 1 => Ok(id),
+            port => {
+                Err(stated.error(format!("must give one number, but `{}` has {}", port.path, port.width)))
+            }
+        }
     }
 
     /// The seeds of the random components in a composition, but for those that break a controller's ties.
@@ -150,18 +158,20 @@ impl Resolver {
             [None, None, Some(value)] => (FeatureSource::Constant, value.numbers()?.values().len()),
             _ => return Err(reader.error("takes only one of `source`, `shadow` and `value`")),
         };
+        let mut buffer = None;
         if let Some(function) = reader.get("function") {
-            width = self
-                .add_function("function", function::open(function, None)?, component, &[width])?
-                .iter()
-                .sum();
+            let output =
+                self.add_function("function", function::open(function, None)?, component, &[width])?;
+            let is_buffer = |id: &ComponentId| self.graph[*id].type_name == FunctionKind::Buffer.name();
+            buffer = self.graph.function_of(component, "function").filter(is_buffer);
+            width = if buffer.is_some() { width } else { output.iter().sum() };
         }
         let port = self.graph.input_port(input);
         if port.keeps_apart() || width != port.socket_width() {
             return Err(reader.error(format!("gives {width} numbers, which do not fit `{}`", port.path)));
         }
         let plus = reader.items("plus").iter().map(|port| self.sender(scope, port)).collect::<Result<_>>()?;
-        Ok(Feature { component, input, source, plus })
+        Ok(Feature { component, input, source, plus, buffer })
     }
 
     /// Resolves a signal's samples and costs, and gives the number of samples.

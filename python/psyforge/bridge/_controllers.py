@@ -80,11 +80,11 @@ def _searching(
     reader.audit(live, path, _COVERED)
     if reader.value(live.function, "max_iterations") is not None:
         reader.refuse(path, "`max_iterations`")
-    table: Table = {"name": live.name, "objective_mechanism": _objective(reader, interfaces, live, scope)}
+    table: Table = {"name": live.name} | _objective(reader, interfaces, live, scope)
     if live.agent_rep is not composition:
         reader.refuse(path, "an `agent_rep` other than its own composition")
     reader.refuse_shared_streams(scope)
-    if (trials := reader.value(live, "num_trials_per_estimate")) not in (None, 1):
+    if (trials := reader.value(live, "num_trials_per_estimate")) is not None:
         table["num_trials_per_estimate"] = int(trials)
 
     tables, space = (
@@ -112,16 +112,19 @@ def _searching(
     return table | {"function": search, "control_signals": tables}
 
 
-def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> str:
-    projections = [projection for port in live.outcome_input_ports for projection in port.path_afferents]
-    if (
-        len(projections) != 1
-        or flat(projections[0].sender.defaults.value).size != 1
-        or not is_plain(reader, projections[0])
+def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> Table:
+    ports, path = live.outcome_input_ports, (*scope, live.name)
+    projections = [projection for port in ports for projection in port.path_afferents]
+    is_sum = len(projections) == 1 or (len(ports) == 1 and own_type(ports[0].function) == "LinearCombination")
+    if not (projections and is_sum) or any(
+        flat(each.sender.defaults.value).size != 1 or not is_plain(reader, each) for each in projections
     ):
-        reader.refuse((*scope, live.name), "an outcome that is not one port's one number")
-        return ""
-    return reader.within(interfaces.source(projections[0].sender), scope)
+        reader.refuse(path, "an outcome that is not a sum of ports of one number")
+        return {}
+    first, *others = (reader.within(interfaces.source(each.sender), scope) for each in projections)
+    if others:
+        reader.audit(ports[0].function, (*path, ports[0].name))
+    return {"objective_mechanism": first} | ({"objective_plus": others} if others else {})
 
 
 def _search(reader: Reader, live: Any, path: Path) -> Table:

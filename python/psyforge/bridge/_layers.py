@@ -31,6 +31,8 @@ def layer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
     if isinstance(live, pnl.ContrastiveHebbianMechanism):
         table |= _phases(reader, live, path)
     elif getattr(live, "has_recurrent_input_port", False):
+        if len(live.recurrent_projection.receiver.all_afferents) > 1:
+            reader.refuse(path, "another projection to the recurrent input port")
         both = np.zeros((2, live.recurrent_size))
         table["combination_function"] = part(
             reader, live.combination_function, (*path, "combination_function"), both

@@ -77,7 +77,11 @@ def mechanism(reader: Reader, live: Any, path: Path) -> Table:
     variable = net_input = pnl.convert_all_elements_to_np_array(rows)
     if isinstance(live, pnl.TransferMechanism):
         table |= _layers.layer(reader, live, path, variable)
-        net_input = live.defaults.value if flat(live.defaults.value).size != flat(variable).size else variable
+    if (
+        isinstance(live, pnl.RecurrentTransferMechanism)
+        and flat(live.defaults.value).size != flat(variable).size
+    ):
+        net_input = live.defaults.value
     table["function"] = function(reader, live.function, (*path, "function"), net_input)
     table |= _particular(reader, live, path, kind)
 

@@ -178,7 +178,7 @@ def test_what_changes_from_one_simulation_to_the_next_is_refused():
         control_signals=[pnl.ControlSignal(modulates=("gain", choice), allocation_samples=samples)],
     )
     composition.add_controller(controller)
-    with pytest.raises(pf.Unsupported, match="(?s)choice.function.*`SoftMax` that draws.*`SampleSpec`"):
+    with pytest.raises(pf.Unsupported, match=r"(?s)choice.function.*`SoftMax` that draws.*`SampleSpec`"):
         pf.from_psyneulink(composition)
 
 
@@ -194,3 +194,21 @@ def test_a_check_leaves_memories_and_shared_streams_alone():
         composition.run(inputs)
         results.append(composition.results)
     np.testing.assert_array_equal(*results)
+
+
+def test_a_search_adds_what_it_monitors_and_replays_a_buffer():
+    total, bell = pnl.IntegratorMechanism(), pnl.TransferMechanism(function=pnl.Gaussian)
+    composition = pnl.Composition([total, bell])
+    controller = pnl.OptimizationControlMechanism(
+        agent_rep=composition,
+        monitor_for_control=[total, bell],
+        outcome_input_ports_option=pnl.COMBINE,
+        state_feature_function=pnl.Buffer(history=3),
+        function=pnl.GridSearch(save_values=True),
+        control_signals=[pnl.ControlSignal(modulates=("rate", total), allocation_samples=[0.2, 1.5])],
+    )
+    composition.add_controller(controller)
+    inputs = {total: [[1], [-2], [0.5], [3]]}
+    (record,) = pf.from_psyneulink(composition).compile(device="host").run(inputs).controllers
+    composition.run(inputs)
+    np.testing.assert_allclose(record.grid_values[-1], np.ravel(controller.function.saved_values))

@@ -2,10 +2,10 @@
 
 use psyforge_builtins::{Place, Vector};
 use psyforge_core::graph::{Feature, FeatureSource, InputPortId, Search};
-use psyforge_ir::Type;
+use psyforge_ir::{Type, Value};
 
 use crate::context::{Context, Site, Tag};
-use crate::functions::apply;
+use crate::functions::{Entries, apply};
 use crate::mechanism::Lowering;
 use crate::numeric::constants;
 
@@ -44,7 +44,25 @@ pub(super) fn observe(site: Site, search: &Search) {
         let seen = own
             .function("function")
             .map_or(seen.clone(), |function| apply(own, function, Tag::Execute, Some(&seen)));
-        value(cx, feature).write(&m, &seen);
+        if feature.buffer.is_none() {
+            value(cx, feature).write(&m, &seen);
+        }
+    }
+}
+
+/// The trials in each simulation.
+pub(super) fn trials(site: Site, search: &Search) -> Value {
+    let buffers = search.features.iter().filter_map(|feature| feature.buffer);
+    let longest = || buffers.fold(1u32.into(), |most, id| site.m.max(most, Entries::at(site.at(id)).len()));
+    search.trials.map_or_else(longest, Value::from)
+}
+
+/// Gives a simulated trial its entry of each buffer.
+pub(super) fn replay(site: Site, search: &Search, trial: Value) {
+    let m = site.m;
+    for feature in &search.features {
+        let Some(entries) = feature.buffer.map(|id| Entries::at(site.at(id))) else { continue };
+        value(site.cx, feature).write(&m, &entries.get(m.div_rem(trial, m.max(entries.len(), 1)).1));
     }
 }
 

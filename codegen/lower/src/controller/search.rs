@@ -125,9 +125,13 @@ impl<'a> Search<'a> {
         cx.branch_streams(cx.graph[self.controller.simulated].component, self.site.own_function());
         features::set_simulating(cx, self.controller, true);
         let cost = costs::total(self.site, &self.apply(point, estimate));
-        composition::simulate(cx, self.controller.simulated, self.controller.trials);
+        let trials = features::trials(self.site, self.controller);
+        composition::simulate(cx, self.controller.simulated, trials, |trial| {
+            features::replay(self.site, self.controller, trial)
+        });
         let objective = self.controller.objective;
-        let net = m.sub(cx.state.port(objective).get(&m), cost);
+        let terms = self.controller.outcome().map(|port| cx.state.port(port).get(&m));
+        let net = m.sub(Vector::from_values(terms.collect()).sum(&m), cost);
         let complaint = "less the costs was NaN or infinite for every allocation";
         cx.flag_if(m.not(m.is_finite(net)), CauseKind::NotFinite, &cx.graph[objective].path, complaint);
         vec![net, m.get(cx.flags.status)]

@@ -27,6 +27,7 @@ use body::Body;
 pub(crate) use integrators::diffusion_state;
 pub(crate) use learning::{hebbian, reinforcement};
 pub(crate) use matrix::compare;
+pub(crate) use memories::Entries;
 
 use crate::context::{Declarations, Site, Tag};
 use crate::{LowerError, expression};

@@ -36,7 +36,7 @@ def compare(seed, device="cpu"):
 
 
 def _first_difference(composition, inputs, expected, device):
-    if not (verdict := pf.check(composition, inputs, device=device)):
+    if not (verdict := pf.check(composition, inputs[0], device=device)):
         return f"as built, {verdict}"
     with pf.accelerate(device=device):
         got = _three_runs(composition, inputs, [COMPILED, PYTHON, COMPILED])
@@ -50,7 +50,7 @@ def _three_runs(composition, inputs, modes):
     """What each run leaves, by name. The composition stays as it was built."""
     nodes = [*composition.nodes, *(node for node, _ in composition._get_nested_nodes())]
     mechanisms = [node for node in nodes if isinstance(node, pnl.Mechanism)]
-    # A closed-form diffusion's value holds its skews, of which neither side has seven digits at a small drift.
+    # A closed-form diffusion's value holds skews, of which neither side has seven digits at a small drift.
     parts = {
         each.name: each for each in mechanisms if not isinstance(each.function, pnl.DriftDiffusionAnalytical)
     }
@@ -58,7 +58,7 @@ def _three_runs(composition, inputs, modes):
     values = {}
     with scratch_context(composition, Reader(None)) as scratch:
         for run, mode in enumerate(modes):
-            composition.run(inputs, context=scratch.context.execution_id, execution_mode=mode)
+            composition.run(inputs[run], context=scratch.context.execution_id, execution_mode=mode)
             for name, part in parts.items():
                 values[f"{name} after run {run}"] = flat(scratch.value(part, "value"))
         return values | {"results": flat(scratch.value(composition, "results"))}

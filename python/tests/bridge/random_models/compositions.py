@@ -9,11 +9,11 @@ from .dice import Dice
 from .mechanisms import layer, mechanism
 from .schedules import schedule
 
-TRIALS = 3
+RUNS, TRIALS = 3, 3
 
 
 def build(seed):
-    """A composition, and inputs for it."""
+    """A composition, and inputs for each of its runs."""
     dice = Dice(seed)
     set_global_seed(seed)
     composition = _graph(dice, dice.choice([2, 2, 2, 3, 3, 4]))
@@ -29,7 +29,9 @@ def build(seed):
         for node in composition.get_nodes_by_role(pnl.NodeRole.INPUT)
         if node in composition.nodes and _row(dice, node)
     ]
-    return composition, {node: [_row(dice, node) for _ in range(TRIALS)] for node in nodes}
+    return composition, [
+        {node: [_row(dice, node) for _ in range(TRIALS)] for node in nodes} for _ in range(RUNS)
+    ]
 
 
 def _row(dice, node):
@@ -75,7 +77,9 @@ def _part(dice):
 
 
 def _entrances(node):
-    return [node] if isinstance(node, pnl.Composition) else list(node.input_ports)
+    if isinstance(node, pnl.Composition):
+        return [node]
+    return [port for port in node.input_ports if port.name != pnl.RECURRENT]
 
 
 def _connect(dice, composition, sender, receiver, feedback=None):

@@ -72,7 +72,11 @@ def add_controller(dice, composition, mechanisms):
         "same_seed_for_all_allocations": dice.chance(0.5),
     }
     options = estimates if composition.random_variables and dice.chance(0.5) else {}
-    options |= {"state_feature_function": pnl.Logistic} if dice.chance(0.2) else {}
+    options |= (
+        {"state_feature_function": dice.choice([pnl.Logistic, pnl.Buffer(history=2)])}
+        if dice.chance(0.3)
+        else {}
+    )
     options |= {"num_trials_per_estimate": 2} if dice.chance(0.15) else {}
     composition.controller_mode = dice.choice([pnl.BEFORE, pnl.AFTER])
     composition.add_controller(

@@ -1,5 +1,7 @@
 """Random mechanisms."""
 
+import functools
+
 import numpy as np
 import psyneulink as pnl
 
@@ -113,6 +115,8 @@ def lca(dice, name, width):
         extra = [pnl.DECISION_STEPS, pnl.DECISION_TIME, pnl.DECISION_INDEX, pnl.MAX_VS_NEXT, pnl.MAX_VS_AVG]
         fields["output_ports"] = [pnl.RESULT, *dice.sample(extra, 2)]
         fields["execute_until_finished"] = dice.chance(0.7)
+        # Among equal units, the last bit would decide which wins.
+        fields["initial_value"] = dice.numbers(1, width + 1, low=-0.2, high=0.2)
     return _limited(
         pnl.LCAMechanism(name=name, input_shapes=width + 1, noise=functions.noise(dice), **fields),
         dice.randint(3, 10),
@@ -162,7 +166,9 @@ def memory(dice, name, width):
     options = {"seed": dice.seed_value(), "max_entries": dice.randint(2, 5)} | dice.some(
         storage_prob=(0.6, 1), retrieval_prob=(0.6, 1)
     )
-    kind = dice.choice([pnl.ContentAddressableMemory, pnl.DictionaryMemory])
+    # By default the last bit would decide what is a duplicate.
+    lenient = functools.partial(pnl.ContentAddressableMemory, duplicate_threshold=1e-9)
+    kind = dice.choice([lenient, pnl.DictionaryMemory])
     function = kind(distance_function=pnl.Distance(metric=pnl.EUCLIDEAN), **options)
     return pnl.EpisodicMemoryMechanism(
         name=name, default_variable=np.zeros((2, width + 1)), function=function

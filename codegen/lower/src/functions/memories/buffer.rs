@@ -9,13 +9,13 @@ use crate::functions::{Body, noise};
 use crate::numeric::affine;
 
 pub(super) fn reset(f: &Body) -> Vector {
-    let entries = Entries::of(f);
+    let entries = Entries::at(f.site);
     entries.refill(|entry| store(f, &entries, entry));
     entries.all()
 }
 
 pub(in crate::functions) fn step(f: &Body) -> Vector {
-    let (site, m, entries) = (f.site, f.site.m, Entries::of(f));
+    let (site, m, entries) = (f.site, f.site.m, Entries::at(f.site));
     if site.tag == Tag::Initialize {
         let unused = Vector::splat(m.number(0.0), (entries.capacity - 1) * entries.width);
         return Vector::concat(&m, &[f.input.clone(), unused]);

@@ -5,7 +5,6 @@ use psyforge_core::graph::{Entry, Function};
 use psyforge_ir::Value;
 
 use crate::context::{Declarations, Site};
-use crate::functions::Body;
 use crate::numeric::for_below;
 
 const ENTRIES: &str = "entries";
@@ -23,7 +22,7 @@ pub(super) fn declare_state(function: &Function, state: &mut Declarations) {
     state.count(COUNT);
 }
 
-pub(super) struct Entries<'a> {
+pub(crate) struct Entries<'a> {
     site: Site<'a>,
     numbers: Place,
     count: Place,
@@ -32,20 +31,14 @@ pub(super) struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    pub(super) fn of(f: &Body<'a>) -> Entries<'a> {
-        let site = f.site;
+    pub(crate) fn at(site: Site<'a>) -> Entries<'a> {
         let capacity = CAPACITIES.iter().find_map(|name| site.count(name)).unwrap_or(1);
-        Entries {
-            site,
-            numbers: site.state(ENTRIES),
-            count: site.state(COUNT),
-            width: f.input.len(),
-            capacity,
-        }
+        let numbers = site.state(ENTRIES);
+        Entries { site, width: numbers.len() / capacity, numbers, count: site.state(COUNT), capacity }
     }
 
     /// How many there are, as an `i32`. A count that was set from outside cannot exceed the room.
-    pub(super) fn len(&self) -> Value {
+    pub(crate) fn len(&self) -> Value {
         self.site.m.min(self.count.get(&self.site.m), self.capacity)
     }
 
@@ -59,7 +52,7 @@ impl<'a> Entries<'a> {
     }
 
     /// One entry, valid until it changes.
-    pub(super) fn get(&self, index: Value) -> Vector {
+    pub(crate) fn get(&self, index: Value) -> Vector {
         let m = self.site.m;
         self.numbers.view_at(&m, m.mul(index, self.width), self.width)
     }

@@ -72,7 +72,7 @@ impl<'a> Memory<'a> {
         Memory {
             f,
             site,
-            entries: Entries::of(f),
+            entries: Entries::at(f.site),
             key: is_dictionary.then_some(f.function.input[0]),
             duplicates: site.choice(duplicates),
             equidistant: site.choice(equidistant),

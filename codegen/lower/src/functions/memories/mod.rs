@@ -10,6 +10,8 @@ use psyforge_builtins::Vector;
 use psyforge_core::graph::Function;
 use psyforge_core::library::FunctionKind as Kind;
 
+pub(crate) use entries::Entries;
+
 use super::Body;
 use crate::context::Declarations;
 
