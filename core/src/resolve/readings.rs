@@ -1,5 +1,7 @@
 //! Resolves what an output port reads of its mechanism.
 
+use std::collections::HashSet;
+
 use super::Resolver;
 use crate::Choice;
 use crate::expression::Shape;
@@ -71,16 +73,19 @@ impl Resolver {
         for component in [mechanism.component].into_iter().chain(functions.into_iter().flatten()) {
             sources.extend(self.fields_to_read(component));
         }
+        let mut seen = HashSet::new();
+        sources.retain(|(name, ..)| seen.insert(name.clone()));
         sources
     }
 
     fn fields_to_read(&self, component: ComponentId) -> impl Iterator<Item = (String, Source, Shape)> {
         let graph = &self.graph;
-        let parameters =
-            graph[component].fields.keys().filter(|name| *name != "seed").filter_map(move |name| {
-                let id = graph.parameter_of(component, name)?;
-                Some((name.clone(), Source::Parameter(id), Shape::from(&graph[id].value)))
-            });
+        let named = graph[component].fields.keys().filter(|name| *name != "seed");
+        let parameters = named.filter_map(move |name| Some((name, graph.parameter_of(component, name)?)));
+        let parameters = parameters.flat_map(move |(name, id)| {
+            let names = [name.as_str()].into_iter().chain(graph[id].aliases.iter().map(|alias| alias.name()));
+            names.map(move |name| (name.to_owned(), Source::Parameter(id), Shape::from(&graph[id].value)))
+        });
         let integrator = graph[component]
             .function
             .iter()

@@ -11,7 +11,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge._results import RunResults
-from psyforge.bridge import _inputs
+from psyforge.bridge import _inputs, _searches
 from psyforge.bridge._compositions import Overrides, nested
 from psyforge.bridge._conditions import time_scale
 from psyforge.bridge._convert import Conversion, convert_composition, latest_execution_id, prepare
@@ -269,7 +269,4 @@ def _publish(reader: Reader, composition: Any, run: RunResults) -> None:
         reader.write(interface, "value", pnl.convert_all_elements_to_np_array(values))
         path = None if each.controller is None else reader.path_of(each.controller)
         for record in (record for record in run.controllers if path and record.name == spell(path)):
-            reader.write(each.controller, "control_allocation", record.allocations[-1][:, None])
-            each.controller.optimal_control_allocation = record.allocations[-1]
-            if record.grid_values is not None:
-                reader.write(each.controller.function, "saved_values", record.grid_values[-1:])
+            _searches.publish(reader, each.controller, record)

@@ -36,10 +36,9 @@ def _keep_shared(composition: Any, undo: contextlib.ExitStack) -> None:
     owners = composition.all_dependent_parameters(filter_name=_SHARED_PARAMETERS)
     for values in (parameter.values for parameter in owners if None in parameter.values):
         undo.callback(values.update, {None: copy_parameter_value(values[None])})
-    for attributes in map(vars, set(owners.values())):
-        undo.callback(
-            attributes.update, {name: attributes[name] for name in _SHARED_ATTRIBUTES if name in attributes}
-        )
+    for owner in set(owners.values()):
+        for name in vars(owner).keys() & _SHARED_ATTRIBUTES:
+            undo.callback(vars(owner).update, {name: vars(owner)[name]})
 
 
 def _copy_schedule(composition: Any, base: Any, scratch: Any) -> None:
@@ -48,7 +47,7 @@ def _copy_schedule(composition: Any, base: Any, scratch: Any) -> None:
         scheduler._init_counts(scratch, base)
     # Absolute time needs this log, which only the default context is given.
     scheduler.execution_timestamps[scratch] = []
-    waiting = [
+    waiting: list[Any] = [
         *scheduler.conditions.conditions_basic.values(),
         *scheduler.termination_conds.values(),
         *(getattr(node, "reset_stateful_function_when", None) for node in composition.nodes),

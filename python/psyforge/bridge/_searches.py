@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
+from psyforge._results import ControllerRecord
 from psyforge.bridge import _estimates, _inputs
 from psyforge.bridge._compositions import Converter, Overrides
 from psyforge.bridge._convert import Conversion, convert_composition
@@ -38,15 +39,37 @@ def grid_values(session: Session, search: Any, context: Any) -> tuple[Floats, Fl
     )
     simulator = session.simulator(controller, "grid", conversion)
     # The search comes first in this trial. What the trial then does is thrown away.
-    values = simulator.run(_rows(controller, conversion), 1).controllers[-1].grid_values
+    record = simulator.run(_rows(controller, conversion), 1).controllers[-1]
+    values = record.grid_values
     assert values is not None
     maximize = conversion.reader.value(search, "direction") == pnl.MAXIMIZE
-    axes = [samples(iterator) for iterator in search.search_space]
     if "num_estimates" in conversion.document["controller"]:
-        axes[-1] = axes[-1][:1]
         _estimates.write_seeds(conversion.reader, controller, simulator.state)
-    points = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
-    return points, np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
+    return _points(controller, record), np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
+
+
+def _points(controller: Any, record: ControllerRecord) -> Floats:
+    """Every allocation of the last search, by signal and point. Of the estimates' seeds it has the first."""
+    axes = [samples(iterator) for iterator in controller.function.search_space]
+    if controller.output_ports[-1].name == pnl.RANDOMIZATION_CONTROL_SIGNAL:
+        axes[-1] = record.allocations[-1, -1:]
+    return np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
+
+
+def publish(reader: Reader, controller: Any, record: ControllerRecord) -> None:
+    """Leaves what a run's last search found where Python mode would."""
+    search = controller.function
+    reader.write(controller, "control_allocation", record.allocations[-1][:, None])
+    controller.optimal_control_allocation = record.allocations[-1]
+    controller.optimal_net_outcome = None
+    saved = {"saved_samples": _points(controller, record)} if reader.value(search, "save_samples") else {}
+    if record.grid_values is not None:
+        best = np.nanmax if reader.value(search, "direction") == pnl.MAXIMIZE else np.nanmin
+        saved["saved_values"] = record.grid_values[-1:]
+        controller.optimal_net_outcome = best(record.grid_values[-1])
+    for name, value in saved.items():
+        reader.write(search, name, value)
+        reader.write(controller, name, value)
 
 
 def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floats]:

@@ -296,3 +296,24 @@ def test_a_script_runs_unedited(tmp_path):
     command = [sys.executable, "-m", "psyforge.accelerate", "--device", "host", script, "0.5"]
     # PsyNeuLink's own compiler drops this noise.
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "1.5\n"
+
+
+def test_a_controller_keeps_what_its_last_search_saved():
+    layer = pnl.TransferMechanism(integrator_mode=True, noise=pnl.NormalDist())
+    composition = pnl.Composition([layer])
+    controller = pnl.OptimizationControlMechanism(
+        agent_rep=composition,
+        monitor_for_control=layer,
+        function=pnl.GridSearch(direction=pnl.MINIMIZE, save_samples=True, save_values=True),
+        control_signals=[pnl.ControlSignal(modulates=("slope", layer), allocation_samples=[3, 1.5, 2])],
+        num_estimates=2,
+        same_seed_for_all_allocations=True,
+    )
+    composition.add_controller(controller)
+    names, saved = ("saved_samples", "saved_values", "optimal_net_outcome"), []
+    for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
+        with pf.accelerate(device="host"):
+            composition.run({layer: [[4]]}, context=mode.name, execution_mode=mode)
+        saved.append([getattr(controller, name) for name in names])
+    for ours, theirs in zip(*saved, strict=True):
+        np.testing.assert_allclose(ours, theirs, strict=True)

@@ -212,3 +212,10 @@ def test_a_search_adds_what_it_monitors_and_replays_a_buffer():
     (record,) = pf.from_psyneulink(composition).compile(device="host").run(inputs).controllers
     composition.run(inputs)
     np.testing.assert_allclose(record.grid_values[-1], np.ravel(controller.function.saved_values))
+
+
+def test_a_port_reads_a_rate_by_the_mechanisms_name_for_it():
+    ports = [pnl.RESULT, {pnl.NAME: "rate", pnl.VARIABLE: "integration_rate"}]
+    layer = pnl.TransferMechanism(integrator_mode=True, integration_rate=0.3, output_ports=ports)
+    results = pf.from_psyneulink(pnl.Composition([layer])).compile(device="host").run({layer: [[2]]})
+    np.testing.assert_allclose(results.values, [[0.6, 0.3]])
