@@ -43,11 +43,11 @@ def reshaping(dice, width):
     """A function for a mechanism that need not keep the width of its input."""
     selections = [pnl.ARG_MAX, pnl.ARG_MIN_ABS, pnl.MAX_VAL, pnl.ARG_MIN_INDICATOR, pnl.MAX_ABS_INDICATOR]
     return dice.one_of(
-        lambda: pnl.MatrixTransform(matrix=dice.numbers(width, dice.randint(1, 3))),
+        lambda: pnl.MatrixTransform(np.zeros((1, width)), dice.numbers(width, dice.randint(1, 3))),
         lambda: pnl.OneHot(mode=dice.choice(selections)),
         lambda: pnl.SoftMax(output=dice.choice([pnl.PROB, pnl.PROB_INDICATOR, pnl.MAX_VAL])),
         lambda: pnl.SoftMax(mask_threshold=dice.number(0.05, 0.4)),
-        lambda: pnl.Dropout(p=dice.number(*FRACTION), seed=dice.seed_value()),
+        lambda: pnl.Dropout(p=dice.number(*FRACTION)),
         lambda: pnl.Identity(),
     )
 

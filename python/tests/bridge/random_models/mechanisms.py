@@ -99,10 +99,10 @@ def recurrent(dice, name, width):
     weights = (
         {"matrix": dice.numbers(width, width)} if dice.chance(0.5) else dice.some(auto=SIGNED, hetero=SIGNED)
     )
-    weights |= {"has_recurrent_input_port": True} if dice.chance(0.15) else {}
-    return pnl.RecurrentTransferMechanism(
-        name=name, function=functions.bounded(dice), **weights, **_layer(dice, width)
-    )
+    fields = _layer(dice, width)
+    # PsyNeuLink cannot build a layer that has both.
+    fields["has_recurrent_input_port"] = "initial_value" not in fields and dice.chance(0.2)
+    return pnl.RecurrentTransferMechanism(name=name, function=functions.bounded(dice), **weights, **fields)
 
 
 def lca(dice, name, width):
