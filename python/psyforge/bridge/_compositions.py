@@ -167,7 +167,7 @@ class Converter:
                 continue
             sinks = self.interfaces.sinks(projection.receiver)
             for port in (port for port in sinks if _ports.is_narrowed(self.reader, port, signal)):
-                self.reader.refuse((port.owner.name,), "noise behind an input port that one number overrides")
+                self.reader.refuse((port.owner.name,), "an override of several units by one number")
             found = map(self.target, sinks)
             receivers = [spell(path[len(scope) :]) for path in found if path is not None]
             if is_plain(self.reader, projection):

@@ -126,10 +126,13 @@ def signal(reader: Reader, live: Any, path: Path) -> Table:
 
 
 def is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
-    """Whether an override shrinks an input port, so that PsyNeuLink draws one noise for all its units."""
+    """Whether an override shrinks an input port in PsyNeuLink, and its mechanism then computes with less."""
     if not isinstance(port, pnl.InputPort) or reader.value(signal, "modulation") != pnl.OVERRIDE:
         return False
-    parts = (port.owner, port.owner.function)
-    noises = (np.ravel(reader.value(part, "noise")) for part in parts if hasattr(part.parameters, "noise"))
-    is_noisy = any(callable(item) for noise in noises for item in noise)
-    return is_noisy and flat(signal.defaults.value).size < flat(port.defaults.value).size
+    # A layer's integrator widens it again, but draws one noise for all the units.
+    is_widened = (
+        isinstance(port.owner, pnl.TransferMechanism)
+        and reader.value(port.owner, "integrator_mode")
+        and not any(map(callable, np.ravel(reader.value(port.owner, "noise"))))
+    )
+    return not is_widened and flat(signal.defaults.value).size < flat(port.defaults.value).size

@@ -219,3 +219,16 @@ def test_a_port_reads_a_rate_by_the_mechanisms_name_for_it():
     layer = pnl.TransferMechanism(integrator_mode=True, integration_rate=0.3, output_ports=ports)
     results = pf.from_psyneulink(pnl.Composition([layer])).compile(device="host").run({layer: [[2]]})
     np.testing.assert_allclose(results.values, [[0.6, 0.3]])
+
+
+def test_an_override_that_would_shrink_a_port_is_refused():
+    def overridden(mechanism):
+        signal = pnl.ControlSignal(modulates=mechanism.input_port, modulation=pnl.OVERRIDE)
+        control = pnl.ControlMechanism(control_signals=[signal])
+        return pnl.Composition(nodes=[control, mechanism]), {control: [[0.3], [0.4]]}
+
+    assert pf.check(*overridden(pnl.LCAMechanism(input_shapes=3)), device="host")
+    total = pnl.ProcessingMechanism(input_shapes=3, function=pnl.Reduce)
+    for mechanism in (total, pnl.LCAMechanism(input_shapes=3, noise=pnl.NormalDist())):
+        with pytest.raises(pf.Unsupported, match="several units by one number"):
+            pf.check(*overridden(mechanism))
