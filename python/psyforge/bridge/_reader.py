@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 from numpy.typing import NDArray
+from psyneulink.core.globals.parameters import copy_parameter_value
 
 Floats = NDArray[np.float64]
 Table = dict[str, Any]
@@ -116,7 +117,12 @@ class Reader:
             return parameter._get(self._defaults, fallback_value=None)
 
     def write(self, component: Any, name: str, value: Any) -> None:
-        getattr(component.parameters, name)._set(value, self.context, skip_log=True, skip_delivery=True)
+        parameter = getattr(component.parameters, name)
+        # PsyNeuLink sets an array in place, but Python mode can leave a signal sharing one with its target.
+        key = parameter._get_values_key(self.context)
+        if isinstance(parameter.values.get(key), np.ndarray):
+            parameter.values[key] = copy_parameter_value(parameter.values[key])
+        parameter._set(value, self.context, skip_log=True, skip_delivery=True)
 
     def refuse(self, path: Path, feature: str) -> None:
         finding = (spell(path) or "the composition", feature)
