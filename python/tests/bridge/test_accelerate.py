@@ -317,3 +317,18 @@ def test_a_controller_keeps_what_its_last_search_saved():
         saved.append([getattr(controller, name) for name in names])
     for ours, theirs in zip(*saved, strict=True):
         np.testing.assert_allclose(ours, theirs, strict=True)
+
+
+def test_a_signal_keeps_its_own_value_after_python_mode_has_shared_it_with_its_target():
+    walk = pnl.IntegratorMechanism(function=pnl.OrnsteinUhlenbeckIntegrator(decay=0.0, noise=0.0))
+    walk.reset_stateful_function_when = pnl.AtRunStart()
+    signal = pnl.ControlSignal(modulates=("rate", walk), modulation=pnl.OVERRIDE)
+    control = pnl.ControlMechanism(monitor_for_control=walk, control_signals=[signal], function=pnl.Logistic)
+    composition = pnl.Composition(nodes=[walk, control])
+    values = []
+    for last in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
+        with pf.accelerate(device="host"):
+            for mode in (pnl.ExecutionMode.Python, last):
+                composition.run({walk: [[1.0], [1.0]]}, context=last.name, execution_mode=mode)
+        values.append(np.ravel(control.output_port.parameters.value.get(last.name)))
+    np.testing.assert_allclose(*values)
