@@ -168,6 +168,8 @@ class Converter:
             sinks = self.interfaces.sinks(projection.receiver)
             for port in (port for port in sinks if _ports.is_narrowed(self.reader, port, signal)):
                 self.reader.refuse((port.owner.name,), "an override of several units by one number")
+            for port in (port for port in sinks if _ports.has_several_addends(self.reader, port)):
+                self.reader.refuse((port.owner.name, port.name), "more than one additive signal")
             found = map(self.target, sinks)
             receivers = [spell(path[len(scope) :]) for path in found if path is not None]
             if is_plain(self.reader, projection):

@@ -136,3 +136,9 @@ def is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
         and not any(map(callable, np.ravel(reader.value(port.owner, "noise"))))
     )
     return not is_widened and flat(signal.defaults.value).size < flat(port.defaults.value).size
+
+
+def has_several_addends(reader: Reader, port: Any) -> bool:
+    """Whether a port has several additive signals, of which PsyNeuLink adds the product and not the sum."""
+    signals = (each.sender for each in port.mod_afferents if isinstance(each.sender, pnl.ControlSignal))
+    return [reader.value(each, "modulation") for each in signals].count(pnl.ADDITIVE) > 1

@@ -232,3 +232,13 @@ def test_an_override_that_would_shrink_a_port_is_refused():
     for mechanism in (total, pnl.LCAMechanism(input_shapes=3, noise=pnl.NormalDist())):
         with pytest.raises(pf.Unsupported, match="several units by one number"):
             pf.check(*overridden(mechanism))
+
+
+def test_two_additive_signals_are_refused_since_psyneulink_multiplies_them():
+    node = pnl.ProcessingMechanism()
+    signals = [pnl.ControlSignal(modulates=("intercept", node), modulation=pnl.ADDITIVE) for _ in range(2)]
+    first, second = (pnl.ControlMechanism(control_signals=[signal]) for signal in signals)
+    composition = pnl.Composition(nodes=[first, second, node])
+    np.testing.assert_array_equal(composition.run({first: [2], second: [5], node: [1]}), [[1 + 2 * 5]])
+    with pytest.raises(pf.Unsupported, match="more than one additive signal"):
+        pf.from_psyneulink(composition)
