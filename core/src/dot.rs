@@ -85,7 +85,7 @@ fn edges(graph: &Graph, composition: &Composition, lines: &mut Vec<String>) {
     }
     if let Some(controller) = &composition.controller {
         let afferents = graph[controller.mechanism].input_ports.iter().flat_map(|port| &port.afferents);
-        let objective = controller.search.iter().flat_map(|search| search.outcome());
+        let objective = controller.search.iter().flat_map(|search| search.outcome.iter().copied());
         for sender in objective.chain(afferents.map(|afferent| afferent.sender)) {
             edge(sender, controller.mechanism, LinkKind::Mapping, false);
         }

@@ -286,6 +286,7 @@ Metric: TypeAlias = Literal[
 Modulation: TypeAlias = Literal[
     "MULTIPLICATIVE",
     "ADDITIVE",
+    "ADDITIVE_PRODUCT",
     "OVERRIDE",
     "DISABLE",
 ]
@@ -1040,6 +1041,7 @@ class BinomialDistort(Function):
         per_unit: Whether each unit has its own draw. By default it does only in a port's function. In a
             mechanism there is a draw for each input port; with as many ports as each has units, draw `i` is
             for unit `i` of them all.
+        widen: Widens ports of one unit to a unit for each of those draws, as PsyNeuLink does.
         seed: Seeds the exact stream. By default it is a hash of the component's path.
         random_state: The generator and its position, to continue a stream that PsyNeuLink began.
     """
@@ -1047,6 +1049,7 @@ class BinomialDistort(Function):
     _: KW_ONLY
     p: Numbers | None = None
     per_unit: bool | None = None
+    widen: bool | None = None
     seed: int | None = None
     random_state: RandomState | None = None
 
@@ -1177,6 +1180,8 @@ class SoftMax(Function):
         adapt_length: By default the number of a mechanism's input ports, or of a port's units.
         output: All the shares by default.
         per_item: Whether each input port is shared out by itself. Default true.
+        shared_stream: Lets a controller's simulations move the exact stream on, as PsyNeuLink's do. They then
+            run in turn.
         seed: Seeds the exact stream. By default it is a hash of the component's path.
         random_state: The generator and its position, to continue a stream that PsyNeuLink began.
     """
@@ -1190,6 +1195,7 @@ class SoftMax(Function):
     adapt_length: int | None = None
     output: SoftMaxOutput | None = None
     per_item: bool | None = None
+    shared_stream: bool | None = None
     seed: int | None = None
     random_state: RandomState | None = None
 
@@ -2641,12 +2647,18 @@ class OptimizationControlMechanism(Node):
     """A composition's controller. Each time it runs, it simulates a trial for each allocation of its
     signals, from a copy of the live state, and keeps the one with the best outcome less costs.
 
-    `objective_mechanism` is the node, or the output port of one unit, that gives the outcome.
+    `objective_mechanism` is the node or the output port that gives the outcome: one number, unless
+    there is a `compute_net_outcome`.
 
     Attributes:
         function: A `GridSearch`.
-        objective_plus: More nodes or ports of one unit, which are added to the outcome.
-        control_signals: The signals, each with its `allocation_samples`.
+        objective_plus: More nodes or ports, which are added to the outcome.
+        compute_net_outcome: Scores a simulation, in place of the sum of those ports less the cost. Its input
+            has a row for each of them, and a last one for the cost.
+        combine_costs: Makes that cost from a row of the signals' own. By default they are added.
+        search_statefulness: Whether each simulation has a copy of the state, as by default. If not, they run
+            in turn on the live model.
+        control_signals: The signals, each with its `allocation_samples` or its `sample_function`.
         modulation: Multiplicative by default.
         state_features: The inputs of the simulations that are not the trial's own.
         num_trials_per_estimate: The trials in each simulation, of which the last gives the outcome. By
@@ -2665,6 +2677,9 @@ class OptimizationControlMechanism(Node):
     _: KW_ONLY
     function: Function | type[Function] | None = None
     objective_plus: Sequence[Reference] | None = None
+    compute_net_outcome: Function | type[Function] | None = None
+    combine_costs: Function | type[Function] | None = None
+    search_statefulness: bool | None = None
     control_signals: Sequence[ControlSignal] | None = None
     modulation: Modulation | None = None
     state_features: Sequence[StateFeature] | None = None
@@ -3192,6 +3207,8 @@ class ControlSignal(Component):
         projections: Further targets, each of which gets a function of the signal.
         default_allocation: What the signal holds until its mechanism first runs. Default 1.
         allocation_samples: The allocations that a controller tries.
+        sample_function: A distribution from which each search draws those anew.
+        num_samples: How many it draws.
         intensity_cost_function: Charges a controller for the signal's value.
         adjustment_cost_function: Charges a controller for the signal's change.
         duration_cost_function: An integrator that charges a controller for the signal's history.
@@ -3207,6 +3224,8 @@ class ControlSignal(Component):
     projections: Sequence[ControlProjection] | None = None
     default_allocation: Numbers | None = None
     allocation_samples: Numbers | None = None
+    sample_function: Function | type[Function] | None = None
+    num_samples: int | None = None
     intensity_cost_function: Function | type[Function] | None = None
     adjustment_cost_function: Function | type[Function] | None = None
     duration_cost_function: Function | type[Function] | None = None

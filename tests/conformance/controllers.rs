@@ -14,6 +14,8 @@ crate::checks! {
     a_buffered_feature_replays_the_latest_inputs,
     a_search_after_the_run_can_flag_it,
     candidates_share_noise_that_is_not_the_trials_own,
+    simulations_on_the_live_state_follow_one_another,
+    a_search_moves_on_its_sampler_and_a_shared_stream,
 }
 
 /// Picks the slope of `node`, whose output `score` turns into the outcome.
@@ -133,5 +135,46 @@ fn candidates_share_noise_that_is_not_the_trials_own(target: Target) -> Outcome 
             && values[[0, 0]] != run.values[[0, 0]]
             && values[[1, 0]] != run.values[[1, 0]]
     );
+    Ok(())
+}
+
+fn simulations_on_the_live_state_follow_one_another(target: Target) -> Outcome {
+    let rate = ControlSignal::new("rate", ["sum.rate"]).allocation_samples([1.0, 2.0]);
+    let tuner = OptimizationControlMechanism::new("tuner", "sum")
+        .function(GridSearch::new().save_values(true))
+        .control_signals([rate.intensity_cost_function(Linear::new())])
+        .combine_costs(Reduce::new().scale(0.5))
+        .search_statefulness(false);
+    let sum = IntegratorMechanism::new("sum").function(SimpleIntegrator::new());
+    let model = Composition::new("model").node(sum).controller(tuner).build()?;
+    let run = target.compile(&model)?.run(&given("sum", [1.0, 10.0]))?;
+    // The first trial adds 1 and its simulations 1 and 2; the second adds 20, and then 10 and 20.
+    target.assert_close(run.controllers[0].grid_values.iter().flatten(), &[1.5, 3.0, 33.5, 53.0]);
+    target.assert_close(&run.values, &[4.0, 54.0]);
+    Ok(())
+}
+
+fn a_search_moves_on_its_sampler_and_a_shared_stream(target: Target) -> Outcome {
+    let coin = SoftMax::new().output(SoftMaxOutput::ProbIndicator).seed(1).shared_stream(true);
+    let gain = ControlSignal::new("gain", ["coin.gain"]).sample_function(UniformDist::new().seed(1));
+    let tuner = OptimizationControlMechanism::new("tuner", "coin")
+        .function(GridSearch::new().save_values(true))
+        .control_signals([gain.num_samples(2).intensity_cost_function(Linear::new())])
+        .compute_net_outcome(UserDefinedFunction::new("variable[0][1] + variable[1][0]"));
+    let coin = ProcessingMechanism::new("coin").input_shapes(2).function(coin);
+    let model = Composition::new("model").node(coin).controller(tuner).build()?;
+    let (mut simulator, inputs) =
+        (target.compile(&model)?, Inputs::new().with("coin", ndarray::Array2::zeros((3, 2))));
+    let swept = simulator.sweep(&Sweep::new(inputs.clone()).grid("coin.gain", [1.0, 2.0]).rng(Rng::Own))?;
+    let run = simulator.run(&inputs)?;
+    // NumPy's `RandomState([1])` gives these, and then 0.65, 0.79 and 0.09. Each trial tosses three times.
+    let drawn =
+        [0.134364244112, 0.847433736937, 0.763774618977, 0.255069025739, 0.495435087092, 0.449491064789];
+    let expected: Vec<f64> =
+        drawn.iter().zip([1.0, 1.0, 0.0, 0.0, 1.0, 0.0]).map(|(x, toss)| x + toss).collect();
+    target.assert_close(run.controllers[0].grid_values.iter().flatten(), &expected);
+    let tosses = [1.0, 0.0, 1.0, 0.0, 0.0, 1.0];
+    target.assert_close(&run.values, &tosses);
+    target.assert_close(&swept.values, &tosses.repeat(2));
     Ok(())
 }

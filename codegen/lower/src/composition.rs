@@ -1,6 +1,6 @@
 //! The lowering of a composition's trial.
 
-use psyforge_core::graph::{Composition, CompositionId, MechanismId, Node};
+use psyforge_core::graph::{Composition, CompositionId, MechanismId, Node, Search};
 use psyforge_core::library::{ControllerMode, TimeScale};
 use psyforge_ir::{Function, Value};
 
@@ -53,14 +53,22 @@ fn start_trial(cx: &Context, id: CompositionId) {
     }
 }
 
-/// One trial. `take_results` comes when the nodes have run, before a controller that runs after them.
+/// One trial. `take_results` comes before a controller that runs after the nodes, unless that searches on the live state.
 pub(crate) fn trial(cx: &Context, id: CompositionId, take_results: impl FnOnce()) {
     start_trial(cx, id);
     controller::take_turn(cx, id, TimeScale::Trial, ControllerMode::Before);
     scheduler::run_passes(cx, id, &|scale, mode| controller::take_turn(cx, id, scale, mode));
     learning::after_trial(cx, &cx.graph[id]);
-    take_results();
-    controller::take_turn(cx, id, TimeScale::Trial, ControllerMode::After);
+    let turn = || controller::take_turn(cx, id, TimeScale::Trial, ControllerMode::After);
+    if let Some(search) = cx.graph.searches().find(|search| search.simulated == id && !search.copies_state) {
+        turn();
+        // Until now the last simulation's inputs stood in for the trial's.
+        controller::set_simulating(cx, search, false);
+        take_results();
+    } else {
+        take_results();
+        turn();
+    }
     cx.counters[id.0].tick(&cx.m, TimeScale::Trial, true.into());
 }
 
@@ -71,7 +79,21 @@ pub(crate) fn nested_trial(cx: &Context, id: CompositionId) -> Function {
 
 /// Some trials as a controller simulates them: a run of their own, with the composition's controller off.
 /// `prepare` comes before each, with its number.
-pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: Value, prepare: impl Fn(Value)) {
+pub(crate) fn simulate(cx: &Context, search: &Search, trials: Value, prepare: impl Fn(Value)) {
+    let id = search.simulated;
+    if search.copies_state {
+        renew_schedulers(cx, id);
+        announce(cx, id, TimeScale::Run);
+        return simulated_trials(cx, id, trials, prepare);
+    }
+    // The live scheduler counts the simulation as a run, after which another begins.
+    cx.counters[id.0].restart_calls(&cx.m, TimeScale::Run);
+    announce(cx, id, TimeScale::Run);
+    simulated_trials(cx, id, trials, prepare);
+    cx.counters[id.0].restart_clocks(&cx.m, TimeScale::Run);
+}
+
+fn simulated_trials(cx: &Context, id: CompositionId, trials: Value, prepare: impl Fn(Value)) {
     let m = cx.m;
     let trial = cx.define(cx.graph[id].component, Tag::Evaluate, |_| {
         cx.renew_limits();
@@ -79,8 +101,6 @@ pub(crate) fn simulate(cx: &Context, id: CompositionId, trials: Value, prepare: 
         scheduler::run_passes(cx, id, &|_, _| ());
         cx.counters[id.0].tick(&m, TimeScale::Trial, true.into());
     });
-    renew_schedulers(cx, id);
-    announce(cx, id, TimeScale::Run);
     if trials == 1u32.into() {
         prepare(0u32.into());
         return cx.call(trial);

@@ -80,6 +80,8 @@ pub struct Generator {
     pub kept_normal: Option<f64>,
     /// Numbers drawn in one call.
     pub draws: usize,
+    /// Whether the draws of a controller's simulations move the exact stream on. They are all uniform.
+    pub is_shared: bool,
 }
 
 /// Numbers with a path.

@@ -25,10 +25,10 @@ pub struct Controller {
 pub struct Search {
     /// The controller.
     pub mechanism: MechanismId,
-    /// The outcome of a simulation.
-    pub objective: PortId,
-    /// What is added to that.
-    pub objective_plus: Vec<PortId>,
+    /// The ports that give the outcome of a simulation; at least one.
+    pub outcome: Vec<PortId>,
+    /// Whether each simulation has a copy of the state.
+    pub copies_state: bool,
     /// The size of its grid.
     pub points: u64,
     /// The controller's composition, which it simulates.
@@ -42,11 +42,6 @@ pub struct Search {
 }
 
 impl Search {
-    /// The ports whose sum is the outcome.
-    pub fn outcome(&self) -> impl Iterator<Item = PortId> {
-        [self.objective].into_iter().chain(self.objective_plus.iter().copied())
-    }
-
     /// The simulations at each point.
     pub fn repeats(&self) -> u32 {
         self.estimates.as_ref().map_or(1, |estimates| estimates.count)

@@ -261,7 +261,7 @@ pub enum Source {
 /// A controller's signal.
 #[derive(Clone, Debug)]
 pub struct Signal {
-    /// Holds its cost functions, and its `allocation_samples`.
+    /// Holds its cost functions, and its `allocation_samples` or its `sample_function`.
     pub component: ComponentId,
     /// The number of samples.
     pub samples: usize,

@@ -77,13 +77,21 @@ component! {
     /// A composition's controller. Each time it runs, it simulates a trial for each allocation of its signals,
     /// from a copy of the live state, and keeps the one with the best outcome less costs.
     ///
-    /// `objective_mechanism` is the node, or the output port of one unit, that gives the outcome.
+    /// `objective_mechanism` is the node or the output port that gives the outcome: one number, unless there is a
+    /// `compute_net_outcome`.
     OptimizationControlMechanism(name: String, objective_mechanism: String) {
         /// A [`GridSearch`](super::GridSearch).
         function: Function,
-        /// More nodes or ports of one unit, which are added to the outcome.
+        /// More nodes or ports, which are added to the outcome.
         objective_plus: List<String>,
-        /// The signals, each with its `allocation_samples`.
+        /// Scores a simulation, in place of the sum of those ports less the cost. Its input has a row for each of
+        /// them, and a last one for the cost.
+        compute_net_outcome: Function,
+        /// Makes that cost from a row of the signals' own. By default they are added.
+        combine_costs: Function,
+        /// Whether each simulation has a copy of the state, as by default. If not, they run in turn on the live model.
+        search_statefulness: bool,
+        /// The signals, each with its `allocation_samples` or its `sample_function`.
         control_signals: List<ControlSignal>,
         /// Multiplicative by default.
         modulation: Modulation,

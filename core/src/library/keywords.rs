@@ -25,6 +25,8 @@ keywords! {
         Multiplicative = "MULTIPLICATIVE",
         /// Adds to the scaled value.
         Additive = "ADDITIVE",
+        /// Adds the product of all such signals on its target, as PsyNeuLink does with several additive ones.
+        AdditiveProduct = "ADDITIVE_PRODUCT",
         /// Replaces the value, whatever other signals say.
         Override = "OVERRIDE",
         /// Has no effect.

@@ -84,6 +84,10 @@ signal! {
         default_allocation: Numbers,
         /// The allocations that a controller tries.
         allocation_samples: Numbers,
+        /// A distribution from which each search draws those anew.
+        sample_function: Function,
+        /// How many it draws.
+        num_samples: Count,
         /// Charges a controller for the signal's value.
         intensity_cost_function: Function,
         /// Charges a controller for the signal's change.

@@ -46,6 +46,11 @@ impl Resolver {
         if time_scale == TimeScale::Life {
             return Err(composition.part("controller_time_scale").error("cannot be longer than RUN"));
         }
+        if time_scale < TimeScale::Trial && search.as_ref().is_some_and(|search| !search.copies_state) {
+            let message =
+                "cannot be false where the controller runs within a trial, which its simulations would end";
+            return Err(reader.part("search_statefulness").error(message));
+        }
         let condition =
             composition.get("controller_condition").map(|stated| self.outside_rule(scope, stated));
         let mut condition = condition.transpose()?.unwrap_or(Rule::Fixed(true));

@@ -167,8 +167,9 @@ impl Resolver {
         let one_number =
             |stated: &Stated| stated.numbers()?.as_scalar().ok_or_else(|| stated.error("must be one number"));
         let kept_normal = state.get("kept_normal").map(one_number).transpose()?;
+        let is_shared = reader.flag_or("shared_stream", false)?;
         self.graph.components[id.0].generator =
-            Some(Generator { algorithm, seed, position, kept_normal, draws });
+            Some(Generator { algorithm, seed, position, kept_normal, draws, is_shared });
         Ok(())
     }
 }

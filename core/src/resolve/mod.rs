@@ -1,5 +1,6 @@
 //! Checks a document, and resolves it into a [`Graph`].
 
+mod candidates;
 mod composition;
 mod conditions;
 mod controller;

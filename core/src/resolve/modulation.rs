@@ -168,6 +168,8 @@ impl Resolver {
             Target::Output(port) => self.graph[port].function,
             Target::Parameter(_) => None,
         };
+        let modulation =
+            if modulation == Modulation::AdditiveProduct { Modulation::Additive } else { modulation };
         let acts_on_parameter = matches!(modulation, Modulation::Multiplicative | Modulation::Additive);
         let Some(function) = function.filter(|_| acts_on_parameter) else { return Ok(target) };
         let gateable = self.graph[function].fields.values().find_map(|entry| match *entry {

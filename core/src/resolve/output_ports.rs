@@ -27,6 +27,8 @@ impl OpenSignal {
     pub(super) fn refuse_search_fields(&self) -> Result<()> {
         let fields = [
             "allocation_samples",
+            "sample_function",
+            "num_samples",
             "intensity_cost_function",
             "adjustment_cost_function",
             "duration_cost_function",

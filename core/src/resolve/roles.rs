@@ -65,7 +65,7 @@ impl Resolver {
             controller
                 .search
                 .iter()
-                .flat_map(|search| search.outcome())
+                .flat_map(|search| search.outcome.iter().copied())
                 .chain(monitored.map(|afferent| afferent.sender))
         });
         let scorer = scored.filter_map(|port| scope.holders.get(&self.graph[port].owner).copied());

@@ -5,13 +5,12 @@ use super::output_ports::OpenSignal;
 use super::{Resolver, function};
 use crate::document::Setting;
 use crate::error::Result;
-use crate::expression::Shape;
 use crate::graph::{
     ComponentId, CompositionId, Entry, Estimates, Feature, FeatureSource, Mechanism, MechanismId,
-    ParameterId, PortId, Search, Signal,
+    ParameterId, PortId, Search,
 };
 use crate::library::{ControlSignal, FunctionKind, NodeKind, NoiseStreamPolicy, StateFeature};
-use crate::schema::{Extent, Reader, Stated, optional_parameter};
+use crate::schema::{Reader, Stated};
 use crate::{Numbers, Path, limits};
 
 /// The signal that carries the estimates' seeds.
@@ -20,10 +19,7 @@ const SEED_SIGNAL: &str = "RANDOMIZATION_CONTROL_SIGNAL";
 impl Resolver {
     /// Resolves the controller's mechanism and its search, and gives its signals.
     pub(super) fn search(&mut self, scope: &Scope, reader: &Reader) -> Result<(Search, Vec<OpenSignal>)> {
-        let objective = self.objective(&scope.path, &reader.part("objective_mechanism"))?;
-        let more = reader.items("objective_plus");
-        let objective_plus =
-            more.iter().map(|stated| self.objective(&scope.path, stated)).collect::<Result<_>>()?;
+        let outcome = self.outcome(&scope.path, reader)?;
         let (simulated, seeds) =
             (CompositionId(self.graph.compositions.len()), self.seeds_within(scope.component));
 
@@ -49,20 +45,12 @@ impl Resolver {
         for stated in reader.items("state_features") {
             features.push(self.feature(&scope.path, stated, component, &features)?);
         }
+        self.scoring(reader, component, &outcome, signals.len())?;
+        let copies_state = reader.flag_or("search_statefulness", true)?;
         Ok((
-            Search { mechanism, objective, objective_plus, points, simulated, trials, estimates, features },
+            Search { mechanism, outcome, copies_state, points, simulated, trials, estimates, features },
             signals,
         ))
-    }
-
-    fn objective(&self, scope: &Path, stated: &Stated) -> Result<PortId> {
-        let id = self.sender(scope, stated)?;
-        match &self.graph[id] {
-            port if port.width == 1 => Ok(id),
-            port => {
-                Err(stated.error(format!("must give one number, but `{}` has {}", port.path, port.width)))
-            }
-        }
     }
 
     /// The seeds of the random components in a composition, but for those that break a controller's ties.
@@ -172,45 +160,6 @@ impl Resolver {
         }
         let plus = reader.items("plus").iter().map(|port| self.sender(scope, port)).collect::<Result<_>>()?;
         Ok(Feature { component, input, source, plus, buffer })
-    }
-
-    /// Resolves a signal's samples and costs, and gives the number of samples.
-    fn searched_signal(&mut self, signal: &OpenSignal, controller: ComponentId) -> Result<usize> {
-        let reader = &signal.reader;
-        let stated = reader.get_or("allocation_samples", crate::Numbers::from(Vec::<f64>::new()));
-        let samples = stated.numbers()?;
-        if samples.values().is_empty() || samples.rank() > 1 {
-            return Err(stated.error("needs a list of at least one number to search over"));
-        }
-        if self.graph[signal.port].width != 1 {
-            return Err(reader.part("function").error("must give one number in a controller"));
-        }
-        let component = self.declare(reader, Some(controller));
-        let field = optional_parameter().extent(Extent::Free).unmodulable();
-        self.parameter(component, "allocation_samples", &field, &stated, &[])?;
-
-        for name in ["intensity_cost_function", "adjustment_cost_function", "duration_cost_function"] {
-            let Some(stated) = reader.get(name) else { continue };
-            let cost = self.function(function::open(stated, None)?, component, Shape::Vector(1))?;
-            if self.output_of(cost) != [1] {
-                return Err(stated.error("must give one number"));
-            }
-            self.enter(component, name, Entry::Function(cost));
-        }
-        if let Some(stated) = reader.get("combine_costs_function") {
-            let costs = self.graph[component].fields.len() - 1;
-            if costs == 0 {
-                return Err(stated.error("has no effect on a signal without costs"));
-            }
-            let opened = function::open(stated, None)?
-                .require(|kind| !kind.keeps_state(), "a function without state")?;
-            if self.add_function("combine_costs_function", opened, component, &[3])? != [1] {
-                return Err(stated.error("must give one number"));
-            }
-        }
-        let samples = samples.values().len();
-        self.graph.ports[signal.port.0].signal = Some(Signal { component, samples });
-        Ok(samples)
     }
 
     fn grid_search(&mut self, controller: &Reader, parent: ComponentId, points: u64) -> Result<()> {

@@ -44,12 +44,29 @@ fn controllers() {
         ("initial_seed = 3", "no effect without `num_estimates`"),
         (r#"state_features = [{ input = "x", source = "y" }]"#, "do not fit `x.InputPort-0`"),
         (r#"state_features = [{ input = "t", source = "y", value = 1 }]"#, "only one of"),
+        (r#"objective_plus = ["x"]"#, "must give one number, but `x."),
+        (r#"compute_net_outcome = "Linear""#, "must give one number"),
+        (r#"combine_costs = "SimpleIntegrator""#, "a function without state"),
+        ("search_statefulness = false", "runs within a trial"),
     ] {
-        let error = refusal(
-            "",
-            &format!(r#"controller = {{ name = "c", objective_mechanism = "y", {signal}, {fields} }}"#),
-        );
+        let controller = format!(r#"{{ name = "c", objective_mechanism = "y", {signal}, {fields} }}"#);
+        let error = refusal("", &format!("controller_time_scale = \"PASS\"\ncontroller = {controller}"));
         assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn samples() {
+    for (fields, reason) in [
+        (r#"sample_function = "NormalDist""#, "needs `num_samples`"),
+        (r#"sample_function = "Linear", num_samples = 2"#, "a distribution, not Linear"),
+        (r#"sample_function = "NormalDist", allocation_samples = [1]"#, "no effect beside"),
+        ("allocation_samples = [1], num_samples = 2", "no effect without a `sample_function`"),
+    ] {
+        let signal = format!(r#"control_signals = [{{ name = "s", modulates = "y.slope", {fields} }}]"#);
+        let error =
+            refusal("", &format!(r#"controller = {{ name = "c", objective_mechanism = "y", {signal} }}"#));
+        assert!(error.contains("c.s") && error.contains(reason), "{error}");
     }
 }
 

@@ -162,14 +162,12 @@ class Converter:
     def _targets(self, signal: Any, scope: Path) -> Table:
         """What a signal modulates: directly, and through projections that have a function."""
         direct, through = [], []
+        fields: Table = {}
         for projection in self.interfaces.efferents(signal):
             if isinstance(projection, pnl.MappingProjection) and not is_interface(projection.receiver):
                 continue
             sinks = self.interfaces.sinks(projection.receiver)
-            for port in (port for port in sinks if _ports.is_narrowed(self.reader, port, signal)):
-                self.reader.refuse((port.owner.name,), "an override of several units by one number")
-            for port in (port for port in sinks if _ports.has_several_addends(self.reader, port)):
-                self.reader.refuse((port.owner.name, port.name), "more than one additive signal")
+            fields |= _ports.modulation_of(self.reader, signal, sinks)
             found = map(self.target, sinks)
             receivers = [spell(path[len(scope) :]) for path in found if path is not None]
             if is_plain(self.reader, projection):
@@ -183,7 +181,7 @@ class Converter:
                     self.reader, projection.function, (*place, "function"), flat(signal.defaults.value)
                 )
                 through.append({"name": projection.name, "receiver": receiver, "function": own})
-        return {"modulates": direct} | ({"projections": through} if through else {})
+        return fields | {"modulates": direct} | ({"projections": through} if through else {})
 
     def target(self, port: Any) -> Path | None:
         """The path of what a modulated port stands for, or None if that has no effect."""

@@ -4,27 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge import _estimates, _features, _state, _streams
+from psyforge.bridge import _estimates, _features, _samples, _scoring, _state, _streams
 from psyforge.bridge._conditions import condition
-from psyforge.bridge._estimates import samples
-from psyforge.bridge._functions import part
-from psyforge.bridge._interfaces import Interfaces, is_plain
+from psyforge.bridge._interfaces import Interfaces
 from psyforge.bridge._mechanisms import mechanism, signals
-from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, time_scale_name
+from psyforge.bridge._reader import Path, Reader, Table, own_type, time_scale_name
 
 _COVERED = """
     agent_rep comp_execution_mode initial_seed modulation objective_mechanism outcome_input_ports_option
     random_variables same_seed_for_all_allocations saved_samples saved_values simulation_ids num_estimates
-    num_trials_per_estimate state_feature_function
+    num_trials_per_estimate state_feature_function combine_costs compute_net_outcome search_statefulness
 """.split()  # noqa: SIM905
-_COSTS = {
-    "intensity": pnl.CostFunctions.INTENSITY,
-    "adjustment": pnl.CostFunctions.ADJUSTMENT,
-    "duration": pnl.CostFunctions.DURATION,
-}
 
 
 def controller(
@@ -80,10 +72,10 @@ def _searching(
     reader.audit(live, path, _COVERED)
     if reader.value(live.function, "max_iterations") is not None:
         reader.refuse(path, "`max_iterations`")
-    table: Table = {"name": live.name} | _objective(reader, interfaces, live, scope)
+    table: Table = {"name": live.name} | _scoring.outcome(reader, interfaces, live, scope)
     if live.agent_rep is not composition:
         reader.refuse(path, "an `agent_rep` other than its own composition")
-    reader.refuse_shared_streams(scope)
+    reader.refuse_within(scope, reader.drawing_signals, "drawing samples in another controller's simulations")
     if (trials := reader.value(live, "num_trials_per_estimate")) is not None:
         table["num_trials_per_estimate"] = int(trials)
 
@@ -91,16 +83,18 @@ def _searching(
         signals(reader, live, path, len(live.output_ports)),
         reader.value(live.function, "search_space"),
     )
-    for own, port, iterator in zip(tables, live.output_ports, space, strict=False):
-        if callable(getattr(iterator, "generator", None)):
-            reader.refuse(
-                (*path, port.name), "a `SampleSpec` with a function, which gives each search a new grid,"
-            )
-            continue
-        own |= {"allocation_samples": samples(iterator)} | _costs(reader, port, (*path, port.name))
-    if live.output_ports[-1].name == pnl.RANDOMIZATION_CONTROL_SIGNAL:
+    if _estimates.has_seed_signal(live):
         tables.pop()
+    for own, port, iterator in zip(tables, live.output_ports, space, strict=False):
+        own |= _samples.axis(reader, iterator, (*path, port.name))
+        own |= _scoring.signal_costs(reader, port, (*path, port.name))
+    if _estimates.has_seed_signal(live):
         table |= _estimates.estimates(reader, live, scope)
+    table |= _scoring.total_cost(reader, live, len(tables), path)
+    if not live.defaults.search_statefulness:
+        table["search_statefulness"] = False
+    if not whole:
+        refuse_dependent_simulations(reader, live, scope)
     if (
         whole
         and not reader.has_refused(path)
@@ -112,19 +106,13 @@ def _searching(
     return table | {"function": search, "control_signals": tables}
 
 
-def _objective(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> Table:
-    ports, path = live.outcome_input_ports, (*scope, live.name)
-    projections = [projection for port in ports for projection in port.path_afferents]
-    is_sum = len(projections) == 1 or (len(ports) == 1 and own_type(ports[0].function) == "LinearCombination")
-    if not (projections and is_sum) or any(
-        flat(each.sender.defaults.value).size != 1 or not is_plain(reader, each) for each in projections
-    ):
-        reader.refuse(path, "an outcome that is not a sum of ports of one number")
-        return {}
-    first, *others = (reader.within(interfaces.source(each.sender), scope) for each in projections)
-    if others:
-        reader.audit(ports[0].function, (*path, ports[0].name))
-    return {"objective_mechanism": first} | ({"objective_plus": others} if others else {})
+def refuse_dependent_simulations(reader: Reader, live: Any, scope: Path) -> None:
+    """Refuses what one simulation would leave to the next, where PsyNeuLink only asks for their outcomes."""
+    where = "unless the whole composition runs compiled,"
+    reader.refuse_within(scope, reader.shared_streams, f"a `SoftMax` that draws in simulations, {where}")
+    reader.refuse_within(scope, reader.drawing_signals, f"drawing samples, {where}")
+    if not live.defaults.search_statefulness:
+        reader.refuse((*scope, live.name), f"`search_statefulness` = False, {where}")
 
 
 def _search(reader: Reader, live: Any, path: Path) -> Table:
@@ -135,17 +123,4 @@ def _search(reader: Reader, live: Any, path: Path) -> Table:
     }
     if table["select_randomly_from_optimal_values"]:
         table |= _streams.generator(reader, live, path, with_position=reader.states_positions)
-    return table
-
-
-def _costs(reader: Reader, signal: Any, path: Path) -> Table:
-    enabled, table = reader.value(signal, "cost_options"), {}
-    for kind in (kind for kind, flag in _COSTS.items() if enabled & flag):
-        name = f"{kind}_cost_function"
-        table[name] = part(reader, reader.value(signal, name), (*path, name), np.zeros(1))
-    combination = reader.value(signal, "combine_costs_function")
-    if table and own_type(combination) != "Reduce":
-        reader.refuse(path, "a `combine_costs_function` other than Reduce")
-    elif table:
-        reader.audit(combination, (*path, "combine_costs_function"))
     return table

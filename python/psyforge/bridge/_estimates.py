@@ -8,15 +8,12 @@ from typing import Any
 
 import psyneulink as pnl
 
-from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, spell
+from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, spell
+from psyforge.bridge._samples import samples
 
 
-def samples(iterator: Any) -> Floats:
-    """One axis of a search's grid."""
-    iterator.reset()
-    values = flat(list(iterator))
-    iterator.reset()
-    return values
+def has_seed_signal(controller: Any) -> bool:
+    return bool(controller.output_ports[-1].name == pnl.RANDOMIZATION_CONTROL_SIGNAL)
 
 
 def estimates(reader: Reader, live: Any, scope: Path) -> Table:

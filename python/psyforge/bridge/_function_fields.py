@@ -101,6 +101,8 @@ def _stream_of(reader: Reader, helper: Any, path: Path) -> Table:
 
 
 def _binomial_distort(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
+    if len(shape) == 2 and shape[0] > 1 and shape[1] == 1:
+        return Particular({"widen": True})
     if len(shape) > 2 or (len(shape) == 2 and shape[0] > 1 and shape[1] not in (shape[0], -1)):
         reader.refuse(path, f"draws for an input of shape {shape}")
     return Particular({"per_unit": len(shape) < 2})
@@ -118,7 +120,7 @@ def _softmax(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> P
     else:
         found.idle += ["adapt_scale", "adapt_base", "adapt_entropy_weighting"]
     if reader.value(live, "output") in (pnl.PROB, pnl.PROB_INDICATOR):
-        found.fields |= _stream_of(reader, live.one_hot_function, path)
+        found.fields |= _stream_of(reader, live.one_hot_function, path) | {"shared_stream": True}
         reader.shared_streams.append(path)
     return found
 

@@ -125,7 +125,17 @@ def signal(reader: Reader, live: Any, path: Path) -> Table:
     return table
 
 
-def is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
+def modulation_of(reader: Reader, signal: Any, ports: list[Any]) -> Table:
+    """What a signal's table needs for the ports that it reaches."""
+    for port in (port for port in ports if _is_narrowed(reader, port, signal)):
+        reader.refuse((port.owner.name,), "an override of several units by one number")
+    multiplies = reader.value(signal, "modulation") == pnl.ADDITIVE and any(
+        _has_several_addends(reader, port) for port in ports
+    )
+    return {"modulation": "ADDITIVE_PRODUCT"} if multiplies else {}
+
+
+def _is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
     """Whether an override shrinks an input port in PsyNeuLink, and its mechanism then computes with less."""
     if not isinstance(port, pnl.InputPort) or reader.value(signal, "modulation") != pnl.OVERRIDE:
         return False
@@ -138,7 +148,7 @@ def is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
     return not is_widened and flat(signal.defaults.value).size < flat(port.defaults.value).size
 
 
-def has_several_addends(reader: Reader, port: Any) -> bool:
+def _has_several_addends(reader: Reader, port: Any) -> bool:
     """Whether a port has several additive signals, of which PsyNeuLink adds the product and not the sum."""
     signals = (each.sender for each in port.mod_afferents if isinstance(each.sender, pnl.ControlSignal))
     return [reader.value(each, "modulation") for each in signals].count(pnl.ADDITIVE) > 1

@@ -100,6 +100,10 @@ class Reader:
         self.shadowed: dict[str, Floats] = {}
         # The functions that draw from one stream in all contexts.
         self.shared_streams: list[Path] = []
+        # The controllers' signals whose samples are drawn, also from such a stream.
+        self.drawing_signals: list[Path] = []
+        # What the last search drew for each of their iterators.
+        self.drawn_samples: dict[int, Floats] = {}
         self._defaults = pnl.Context(execution_id=None)
 
     def without_context(self) -> Reader:
@@ -129,10 +133,9 @@ class Reader:
         if finding not in self.findings:
             self.findings.append(finding)
 
-    def refuse_shared_streams(self, scope: Path) -> None:
-        """Python mode's simulations would each move these streams on, for the next one and for the model."""
-        for path in (path for path in self.shared_streams if path[: len(scope)] == scope):
-            self.refuse(path, "a `SoftMax` that draws in a controller's simulations (a `OneHot` can)")
+    def refuse_within(self, scope: Path, paths: Collection[Path], feature: str) -> None:
+        for path in (path for path in paths if path[: len(scope)] == scope):
+            self.refuse(path, feature)
 
     def has_refused(self, path: Path) -> bool:
         """Whether there is a finding about the component at `path` or a part of it."""

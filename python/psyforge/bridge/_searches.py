@@ -8,10 +8,10 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge._results import ControllerRecord
-from psyforge.bridge import _estimates, _inputs
+from psyforge.bridge import _estimates, _inputs, _samples
 from psyforge.bridge._compositions import Converter, Overrides
+from psyforge.bridge._controllers import refuse_dependent_simulations
 from psyforge.bridge._convert import Conversion, convert_composition
-from psyforge.bridge._estimates import samples
 from psyforge.bridge._functions import function, is_identity
 from psyforge.bridge._interfaces import across, is_interface
 from psyforge.bridge._reader import Floats, Reader, Table, spell
@@ -45,13 +45,14 @@ def grid_values(session: Session, search: Any, context: Any) -> tuple[Floats, Fl
     maximize = conversion.reader.value(search, "direction") == pnl.MAXIMIZE
     if "num_estimates" in conversion.document["controller"]:
         _estimates.write_seeds(conversion.reader, controller, simulator.state)
-    return _points(controller, record), np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
+    ranked = np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
+    return _points(conversion.reader, controller, record), ranked
 
 
-def _points(controller: Any, record: ControllerRecord) -> Floats:
+def _points(reader: Reader, controller: Any, record: ControllerRecord) -> Floats:
     """Every allocation of the last search, by signal and point. Of the estimates' seeds it has the first."""
-    axes = [samples(iterator) for iterator in controller.function.search_space]
-    if controller.output_ports[-1].name == pnl.RANDOMIZATION_CONTROL_SIGNAL:
+    axes = [_samples.latest(reader, iterator) for iterator in controller.function.search_space]
+    if _estimates.has_seed_signal(controller):
         axes[-1] = record.allocations[-1, -1:]
     return np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
 
@@ -62,7 +63,9 @@ def publish(reader: Reader, controller: Any, record: ControllerRecord) -> None:
     reader.write(controller, "control_allocation", record.allocations[-1][:, None])
     controller.optimal_control_allocation = record.allocations[-1]
     controller.optimal_net_outcome = None
-    saved = {"saved_samples": _points(controller, record)} if reader.value(search, "save_samples") else {}
+    saved = (
+        {"saved_samples": _points(reader, controller, record)} if reader.value(search, "save_samples") else {}
+    )
     if record.grid_values is not None:
         best = np.nanmax if reader.value(search, "direction") == pnl.MAXIMIZE else np.nanmin
         saved["saved_values"] = record.grid_values[-1:]
@@ -77,7 +80,7 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
     controller, reader = search.owner, Reader(context.execution_id)
     converter = Converter(reader, controller.agent_rep, Overrides(controller="none"))
     document = converter.document()
-    reader.refuse_shared_streams(())
+    refuse_dependent_simulations(reader, controller, ())
     seeder = _seeder(converter, controller)
     if seeder is not None and "consideration_queue" not in document:
         reader.refuse((controller.name,), "estimates of a composition that is scheduled in exact time")
@@ -86,7 +89,7 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
         document["consideration_queue"].insert(0, [_SEEDER])
     conversion = Conversion(document, reader, converter.fed)
 
-    seeds = samples(search.search_space[-1])
+    seeds = _samples.samples(search.search_space[-1])
     results = session.simulator(controller, "estimates", conversion, for_sweeps=True).sweep(
         _rows(controller, conversion),
         grid={} if seeder is None else {spell((_SEEDER, "function", "intercept")): seeds},

@@ -36,21 +36,29 @@ def translate(
     """
     if isinstance(function, str):
         return _from_text(function, parameters)
-    argument = _argument(variable, source)
+    return translate_call(function, [_argument(variable, source)], parameters)
+
+
+def translate_call(
+    function: Any, arguments: list[Term], parameters: Mapping[str, Any]
+) -> tuple[str, list[str]]:
+    """As `translate`, for a callable and its positional arguments."""
     if not isinstance(function, FunctionType) or function in FUNCTIONS:
         try:
-            return FUNCTIONS[function](calls.whole(argument)).text, []
+            return FUNCTIONS[function](*map(calls.whole, arguments)).text, []
         except (KeyError, TypeError, ValueError, NoTranslation):
             raise Untranslatable([f"the callable {getattr(function, '__name__', function)!r}"]) from None
     tree = definition(function)
-    if tree is None or not tree.args.args:
+    if tree is None or len(tree.args.args) < len(arguments):
         raise Untranslatable([f"the function `{function.__name__}`, whose source cannot be read,"])
 
-    first, *others = inspect.signature(function).parameters.values()
+    declared = inspect.signature(function).parameters
+    given = dict(zip(declared, arguments, strict=False))
+    others = [parameter for name, parameter in declared.items() if name not in given]
     outside = {**vars(builtins), **function.__globals__, **inspect.getclosurevars(function).nonlocals}
     outside |= {p.name: p.default if p.default is not p.empty else None for p in others}
     translator = _Translator(outside, parameters)
-    opening = translator.receive(tree, first.name, argument, [p.name for p in others])
+    opening = translator.receive(tree, given, [p.name for p in others])
     body = [ast.copy_location(ast.Return(tree.body), tree)] if isinstance(tree, ast.Lambda) else tree.body
     return translator.finish(opening, body)
 
@@ -79,14 +87,14 @@ class _Translator(Terms):
         self._shared: set[str] = set()
         self._temporaries = 0
 
-    def receive(self, tree: ast.AST, first: str, argument: Term, others: list[str]) -> list[str]:
+    def receive(self, tree: ast.AST, given: Mapping[str, Term], others: list[str]) -> list[str]:
         """Names a function's arguments, and gives the lines that copy those which it changes."""
-        self._locals[first] = argument
+        self._locals.update(given)
         # A change to one of these in place would last until the next call.
         self._shared |= set(others)
         stores = (node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", None), ast.Store))
         lines = []
-        for name in sorted({root(node) for node in stores} & {first, *others}):
+        for name in sorted({root(node) for node in stores} & {*given, *others}):
             try:
                 lines.append(self._assign(name, self._name(name)))
             except NoTranslation:

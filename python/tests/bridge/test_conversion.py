@@ -168,20 +168,6 @@ def test_a_check_goes_on_from_a_condition_that_remembers(condition):
     assert node.execution_count == executions
 
 
-def test_what_changes_from_one_simulation_to_the_next_is_refused():
-    choice = pnl.ProcessingMechanism(name="choice", input_shapes=2, function=pnl.SoftMax(output=pnl.PROB))
-    composition = pnl.Composition([choice])
-    samples = pnl.SampleSpec(function=pnl.UniformDist(), num=2)
-    controller = pnl.OptimizationControlMechanism(
-        agent_rep=composition,
-        objective_mechanism=pnl.ObjectiveMechanism(monitor=choice, function=pnl.Reduce),
-        control_signals=[pnl.ControlSignal(modulates=("gain", choice), allocation_samples=samples)],
-    )
-    composition.add_controller(controller)
-    with pytest.raises(pf.Unsupported, match=r"(?s)choice.function.*`SoftMax` that draws.*`SampleSpec`"):
-        pf.from_psyneulink(composition)
-
-
 def test_a_check_leaves_memories_and_shared_streams_alone():
     results = []
     for checks in (False, True):
@@ -234,11 +220,17 @@ def test_an_override_that_would_shrink_a_port_is_refused():
             pf.check(*overridden(mechanism))
 
 
-def test_two_additive_signals_are_refused_since_psyneulink_multiplies_them():
+def test_additive_signals_on_one_port_are_multiplied():
     node = pnl.ProcessingMechanism()
     signals = [pnl.ControlSignal(modulates=("intercept", node), modulation=pnl.ADDITIVE) for _ in range(2)]
     first, second = (pnl.ControlMechanism(control_signals=[signal]) for signal in signals)
     composition = pnl.Composition(nodes=[first, second, node])
-    np.testing.assert_array_equal(composition.run({first: [2], second: [5], node: [1]}), [[1 + 2 * 5]])
-    with pytest.raises(pf.Unsupported, match="more than one additive signal"):
-        pf.from_psyneulink(composition)
+    inputs = {first: [2], second: [5], node: [1]}
+    got = pf.from_psyneulink(composition).compile(device="host").run(inputs).values
+    assert got.tolist() == composition.run(inputs).tolist() == [[1 + 2 * 5]]
+
+
+def test_a_binomial_distortion_widens_ports_of_one_unit():
+    node = pnl.ProcessingMechanism(input_shapes=[1, 1, 1], function=pnl.BinomialDistort(seed=1))
+    outcome = pf.check(pnl.Composition([node]), {node: [[[1], [2], [3]]] * 4}, device="host")
+    assert outcome, outcome

@@ -90,4 +90,13 @@ impl Context<'_> {
         self.m.set(self.flags.iterations, 0);
         self.m.set(self.flags.passes, 0);
     }
+
+    /// Writes code whose iterations and passes do not count against the trial that is under way.
+    pub(crate) fn keeping_limits<T>(&self, write: impl FnOnce() -> T) -> T {
+        let counts = [self.flags.iterations, self.flags.passes];
+        let kept = counts.map(|count| self.m.local("kept_count", self.m.get(count)));
+        let result = write();
+        counts.into_iter().zip(kept).for_each(|(count, kept)| self.m.set(count, self.m.get(kept)));
+        result
+    }
 }

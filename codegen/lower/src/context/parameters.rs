@@ -148,7 +148,9 @@ impl Context<'_> {
         let scale =
             |value: Vector, signal| value.zip(&m, &signal, |x, factor| m.mul(x, m.convert(factor, ty)));
         let shift = |value: Vector, signal| value.zip(&m, &signal, |x, term| m.add(x, m.convert(term, ty)));
-        signals(Modulation::Additive).fold(signals(Modulation::Multiplicative).fold(base, scale), shift)
+        let product = signals(Modulation::AdditiveProduct).reduce(|a, b| a.zip(&m, &b, |a, b| m.mul(a, b)));
+        let addends = signals(Modulation::Additive).chain(product);
+        addends.fold(signals(Modulation::Multiplicative).fold(base, scale), shift)
     }
 
     fn check_domain(&self, id: ParameterId, value: &Vector, must: &str) {

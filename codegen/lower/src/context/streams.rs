@@ -18,6 +18,8 @@ pub(crate) struct Streams {
     by_component: BTreeMap<ComponentId, Stream>,
     /// For each component, those that draw among itself and its parts.
     within: HashMap<ComponentId, Vec<ComponentId>>,
+    /// How many draws each shared exact stream has given in this launch.
+    draws_made: BTreeMap<ComponentId, Var>,
     point: Var,
     estimate: Var,
     /// Trials since the model was compiled or reset, so that a second run does not repeat the first.
@@ -64,7 +66,13 @@ impl Streams {
         }
         let trial = Place::new(&m, "trials_done", Type::I32, 1);
         state.keep(graph.top().component, "trials_done", &trial);
+        let is_shared = |id: &&ComponentId| {
+            kind != Kind::Fast && graph[**id].generator.as_ref().is_some_and(|generator| generator.is_shared)
+        };
+        let draws_made =
+            by_component.keys().filter(is_shared).map(|&id| (id, m.var("draws_made", Type::I32)));
         Streams {
+            draws_made: draws_made.collect(),
             by_component,
             within,
             point: m.var("point", Type::I32),
@@ -187,6 +195,27 @@ impl Context<'_> {
         }
     }
 
+    /// The components within a whole whose streams a controller's simulations move on.
+    pub(crate) fn shared_streams(&self, whole: ComponentId) -> Vec<ComponentId> {
+        let ids = self.streams.within.get(&whole).into_iter().flatten().copied();
+        ids.filter(|id| self.streams.draws_made.contains_key(id)).collect()
+    }
+
+    pub(crate) fn draws_made(&self, shared: ComponentId) -> Value {
+        self.m.get(self.streams.draws_made[&shared])
+    }
+
+    /// Moves a shared stream on to where a copy of it has made so many draws.
+    pub(crate) fn catch_up(&self, shared: ComponentId, draws: Value) {
+        let is_behind = || self.m.ne(self.draws_made(shared), draws);
+        self.m.when(is_behind(), || {
+            self.m.repeat_long(|| {
+                self.draw(shared, Distribution::Uniform);
+                is_behind()
+            })
+        });
+    }
+
     /// Makes the next draws of a component's fast streams start a block.
     pub(crate) fn align_streams(&self, whole: ComponentId) {
         for (_, stream) in self.generators_within(whole) {
@@ -215,6 +244,9 @@ impl Context<'_> {
     }
 
     pub(super) fn draw(&self, component: ComponentId, distribution: Distribution) -> Value {
+        if let Some(&made) = self.streams.draws_made.get(&component) {
+            self.m.update(made, |made| self.m.add(made, 1));
+        }
         match &self.streams.by_component[&component] {
             Stream::Exact(stream) => self.m.convert(stream.draw(&self.m, distribution), self.m.real()),
             Stream::Fast { stream, key, .. } => stream.draw(self.m, &self.coordinates(*key), distribution),

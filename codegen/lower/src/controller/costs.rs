@@ -32,13 +32,13 @@ impl<'a> Charge<'a> {
 }
 
 /// What a candidate pays is a second charge, on the signed change and on the first charge's total.
-pub(super) fn total(site: Site, charges: &[Charge]) -> Value {
-    let m = site.m;
+pub(super) fn total(controller: Site, charges: &[Option<Charge>]) -> Value {
+    let (m, nothing) = (controller.m, controller.m.number(0.0));
     let second = |first: &Charge| {
         combined(first.signal, costs(first.signal, [first.intensity, first.change, first.total]))
     };
-    let floored = charges.iter().filter_map(second).map(|cost| maximum(m, cost, m.number(0.0)));
-    floored.reduce(|total, cost| m.add(total, cost)).unwrap_or(m.number(0.0))
+    let floored = charges.iter().map(|charge| Some(maximum(m, second(charge.as_ref()?)?, nothing)));
+    combine(controller, "combine_costs", floored.collect()).unwrap_or(nothing)
 }
 
 /// Each cost function that a signal has, at its own argument.
@@ -53,10 +53,15 @@ fn costs(signal: Site, arguments: [Value; 3]) -> [Option<Value>; 3] {
 }
 
 fn combined(signal: Site, costs: [Option<Value>; 3]) -> Option<Value> {
-    let m = signal.m;
-    let Some(function) = signal.function("combine_costs_function") else {
+    combine(signal, "combine_costs_function", costs.into())
+}
+
+/// The sum of the costs that there are, or the owner's function `name` of them all, with 0 for the others.
+fn combine(owner: Site, name: &str, costs: Vec<Option<Value>>) -> Option<Value> {
+    let m = owner.m;
+    let Some(function) = owner.function(name) else {
         return costs.into_iter().flatten().reduce(|total, cost| m.add(total, cost));
     };
-    let all = Vector::from_values(costs.map(|cost| cost.unwrap_or(m.number(0.0))).into());
-    Some(apply(signal, function, Tag::Execute, Some(&all)).element(&m, 0))
+    let all = Vector::from_values(costs.into_iter().map(|cost| cost.unwrap_or(m.number(0.0))).collect());
+    Some(apply(owner, function, Tag::Execute, Some(&all)).element(&m, 0))
 }

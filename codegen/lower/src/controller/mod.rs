@@ -2,18 +2,24 @@
 
 mod costs;
 mod features;
+mod samples;
 mod search;
 mod seeds;
 
-use psyforge_core::graph::{ComponentId, CompositionId, MechanismId};
+use psyforge_core::graph::{ComponentId, CompositionId, MechanismId, Search};
 use psyforge_core::library::{ControllerMode, TimeScale};
 
 pub(crate) use features::{set_simulating, simulated_input};
 pub(crate) use search::{findings, search};
-pub(crate) use seeds::{declare_state, initialize};
+pub(crate) use seeds::initialize;
 
-use crate::context::{Context, Site, Tag};
+use crate::context::{Context, Declarations, Site, Tag};
 use crate::{mechanism, scheduler};
+
+pub(crate) fn declare_state(search: &Search, mut state: Declarations) {
+    samples::declare_state(search, &mut state);
+    seeds::declare_state(search, &mut state);
+}
 
 /// Gives a composition's controller its turn, if this is the moment for that.
 pub(crate) fn take_turn(cx: &Context, id: CompositionId, scale: TimeScale, mode: ControllerMode) {

@@ -1,13 +1,14 @@
 //! A controller's search, as a map over its grid and its estimates.
 
 use psyforge_builtins::{Place, Vector};
-use psyforge_core::graph::{self, PortId, Signal};
+use psyforge_core::graph::{self, ComponentId, PortId, Signal};
 use psyforge_core::library::Direction;
 use psyforge_ir::{Function, Type, Value, Var};
 
 use super::costs::{self, Charge};
-use super::{features, seeds};
+use super::{features, samples, seeds};
 use crate::context::{Context, Site, Tag};
+use crate::functions::apply;
 use crate::mechanism::Lowering;
 use crate::{CauseKind, composition};
 
@@ -33,7 +34,9 @@ pub(crate) fn search(cx: &Context, controller: &graph::Search) -> Function {
     cx.define(cx.graph[controller.mechanism].component, Tag::Execute, |site| {
         let m = site.m;
         cx.update_parameters(controller.mechanism);
+        features::set_simulating(cx, controller, false);
         features::observe(site, controller);
+        samples::draw(site, controller);
         let search = Search { site, controller, findings: findings(cx, controller) };
         let best = Best {
             point: m.local("best_point", 0u64),
@@ -44,13 +47,11 @@ pub(crate) fn search(cx: &Context, controller: &graph::Search) -> Function {
         let mean =
             Mean { sum: m.local("sum_of_estimates", m.number(0.0)), status: m.local("point_status", 0u32) };
         m.when(cx.is_sound(), || {
-            m.map(
-                controller.simulations(),
-                |simulation| search.evaluate(simulation),
-                |simulation, outcome| search.gather(&best, &mean, simulation, outcome),
-            );
-            // With no sound candidate there is nothing to choose, and the first one's trouble is the item's.
-            m.set(cx.flags.status, m.select(m.eq(m.get(best.ties), 0), m.get(best.first_status), 0));
+            search.evaluate_all(|simulation, outcome| search.gather(&best, &mean, simulation, outcome));
+            if controller.copies_state {
+                // With no sound candidate there is nothing to choose, and the first one's trouble is the item's.
+                m.set(cx.flags.status, m.select(m.eq(m.get(best.ties), 0), m.get(best.first_status), 0));
+            }
         });
         search.apply(m.get(best.point), 0u64.into());
         seeds::move_on(site, controller);
@@ -79,15 +80,11 @@ struct Best {
 
 impl<'a> Search<'a> {
     fn signals(&self) -> impl DoubleEndedIterator<Item = (PortId, &Signal)> {
-        let graph = self.site.cx.graph;
-        graph[self.controller.mechanism]
-            .output_ports
-            .iter()
-            .filter_map(|&port| Some((port, graph[port].signal.as_ref()?)))
+        samples::signals(self.site.cx.graph, self.controller)
     }
 
     /// Sets the signals to a point of the grid, and to an estimate's seed.
-    fn apply(&self, point: Value, estimate: Value) -> Vec<Charge<'a>> {
+    fn apply(&self, point: Value, estimate: Value) -> Vec<Option<Charge<'a>>> {
         let (site, m) = (self.site, self.site.m);
         // Narrow division is much cheaper on vectors.
         let mut rest =
@@ -96,8 +93,7 @@ impl<'a> Search<'a> {
         for (_, signal) in self.signals().rev() {
             let position;
             (rest, position) = m.div_rem(rest, signal.samples);
-            let samples = site.at(signal.component).parameter("allocation_samples");
-            allocation.insert(0, samples.element(&m, m.convert(position, Type::I32)));
+            allocation.insert(0, samples::of(site, signal).element(&m, m.convert(position, Type::I32)));
         }
         allocation.extend(
             self.controller.estimates.iter().map(|estimates| seeds::signal(site, estimates, estimate)),
@@ -108,7 +104,7 @@ impl<'a> Search<'a> {
         let charge = |((port, signal), before): ((PortId, &Signal), Value)| {
             Charge::new(site.at(signal.component), before, intensity(port))
         };
-        self.signals().zip(before).filter_map(charge).collect()
+        self.signals().zip(before).map(charge).collect()
     }
 
     /// The point and the estimate of a simulation.
@@ -119,22 +115,73 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Hands each simulation's outcome to `gather`. They run side by side, unless one leaves something to the next.
+    fn evaluate_all(&self, gather: impl Fn(Value, &[Value])) {
+        let (cx, m, count) = (self.site.cx, self.site.m, self.controller.simulations());
+        let shared = cx.shared_streams(cx.graph[self.controller.simulated].component);
+        if self.controller.copies_state && shared.is_empty() {
+            return m.map(count, |simulation| self.evaluate(simulation), gather);
+        }
+        let done = m.local("simulations_done", 0u64);
+        m.repeat_long(|| {
+            let outcome = match self.controller.copies_state {
+                true => self.evaluate_on_copy(m.get(done), &shared),
+                false => cx.keeping_limits(|| self.evaluate(m.get(done))),
+            };
+            gather(m.get(done), &outcome);
+            m.update(done, |done| m.add(done, 1));
+            m.and(m.lt(m.get(done), count), cx.is_sound())
+        });
+    }
+
+    /// One simulation that changes nothing but the positions of some streams.
+    fn evaluate_on_copy(&self, simulation: Value, streams: &[ComponentId]) -> Vec<Value> {
+        let (cx, m, mut results) = (self.site.cx, self.site.m, Vec::new());
+        m.map(
+            1,
+            |_| [self.evaluate(simulation), streams.iter().map(|&id| cx.draws_made(id)).collect()].concat(),
+            |_, yielded| results.extend(yielded.iter().map(|&value| m.local("result", value))),
+        );
+        let mut outcome: Vec<Value> = results.into_iter().map(|result| m.get(result)).collect();
+        let positions = outcome.split_off(outcome.len() - streams.len());
+        streams.iter().zip(positions).for_each(|(&id, draws)| cx.catch_up(id, draws));
+        outcome
+    }
+
     /// The net outcome of one simulation, and its status.
     fn evaluate(&self, simulation: Value) -> Vec<Value> {
         let (cx, m, (point, estimate)) = (self.site.cx, self.site.m, self.place_of(simulation));
-        cx.branch_streams(cx.graph[self.controller.simulated].component, self.site.own_function());
+        if self.controller.copies_state {
+            cx.branch_streams(cx.graph[self.controller.simulated].component, self.site.own_function());
+        }
         features::set_simulating(cx, self.controller, true);
         let cost = costs::total(self.site, &self.apply(point, estimate));
         let trials = features::trials(self.site, self.controller);
-        composition::simulate(cx, self.controller.simulated, trials, |trial| {
+        composition::simulate(cx, self.controller, trials, |trial| {
             features::replay(self.site, self.controller, trial)
         });
-        let objective = self.controller.objective;
-        let terms = self.controller.outcome().map(|port| cx.state.port(port).get(&m));
-        let net = m.sub(Vector::from_values(terms.collect()).sum(&m), cost);
-        let complaint = "less the costs was NaN or infinite for every allocation";
-        cx.flag_if(m.not(m.is_finite(net)), CauseKind::NotFinite, &cx.graph[objective].path, complaint);
+        let net = self.net_outcome(cost);
+        let complaint = match self.controller.copies_state {
+            true => "less the costs was NaN or infinite for every allocation",
+            false => "less the costs was NaN or infinite in a simulation",
+        };
+        cx.flag_if(
+            m.not(m.is_finite(net)),
+            CauseKind::NotFinite,
+            &cx.graph[self.controller.outcome[0]].path,
+            complaint,
+        );
         vec![net, m.get(cx.flags.status)]
+    }
+
+    fn net_outcome(&self, cost: Value) -> Value {
+        let (site, m) = (self.site, self.site.m);
+        let ports = self.controller.outcome.iter().map(|&port| site.cx.state.port(port));
+        let Some(function) = site.function("compute_net_outcome") else {
+            return m.sub(Vector::from_values(ports.map(|port| port.get(&m)).collect()).sum(&m), cost);
+        };
+        let rows: Vec<Vector> = ports.map(|port| port.view(&m)).chain([Vector::scalar(cost)]).collect();
+        apply(site, function, Tag::Execute, Some(&Vector::concat(&m, &rows))).element(&m, 0)
     }
 
     /// Takes the outcomes in order, and considers each point after its last estimate.

@@ -9,7 +9,7 @@ use crate::context::{Context, Declarations, Site, Tag};
 /// The counter at the first estimate of the next search, and where PsyNeuLink would go on from.
 const COUNTERS: [&str; 2] = ["first_seed", "next_seed"];
 
-pub(crate) fn declare_state(search: &Search, mut state: Declarations) {
+pub(super) fn declare_state(search: &Search, state: &mut Declarations) {
     COUNTERS.into_iter().filter(|_| search.estimates.is_some()).for_each(|name| state.count(name));
 }
 

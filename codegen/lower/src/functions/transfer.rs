@@ -107,7 +107,10 @@ pub(super) fn binomial_distort(f: &Body) -> Vector {
     if f.function.input.iter().all(|&width| width == ports) {
         return f.each_with([mask], |x, [kept]| m.mul(x, kept));
     }
-    let masked = |(port, item): (usize, &Vector)| item.map(&m, |x| m.mul(x, mask.element(&m, port)));
+    let masked = |(port, item): (usize, &Vector)| match f.function.output == f.function.input {
+        true => item.map(&m, |x| m.mul(x, mask.element(&m, port))),
+        false => mask.map(&m, |kept| m.mul(item.element(&m, 0), kept)),
+    };
     Vector::concat(&m, &f.items().iter().enumerate().map(masked).collect::<Vec<_>>())
 }
 

@@ -27,6 +27,8 @@ random! {
         output: SoftMaxOutput = choice::<SoftMaxOutput>("ALL"),
         /// Whether each input port is shared out by itself. Default true.
         per_item: bool = flag(true),
+        /// Lets a controller's simulations move the exact stream on, as PsyNeuLink's do. They then run in turn.
+        shared_stream: bool,
     }
 }
 

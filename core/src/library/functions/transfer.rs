@@ -128,6 +128,8 @@ random! {
         /// there is a draw for each input port; with as many ports as each has units, draw `i` is for unit
         /// `i` of them all.
         per_unit: bool = flag(false),
+        /// Widens ports of one unit to a unit for each of those draws, as PsyNeuLink does.
+        widen: bool,
     }
 }
 

@@ -52,6 +52,7 @@ impl Shapes<'_> {
         Ok(match kind {
             _ if kind.is_distribution() => vec![self.longest_parameter()?],
             Kind::HypersphericalToCartesian => input.iter().map(|angles| angles + 1).collect(),
+            Kind::BinomialDistort if reader.flag_or("widen", false)? => vec![total; total],
             Kind::OneHot => match reader.choice_or("mode", OneHotMode::Deterministic)? {
                 OneHotMode::Prob | OneHotMode::ProbIndicator => vec![self.pair()?],
                 _ => input.to_vec(),

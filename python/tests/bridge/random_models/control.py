@@ -52,12 +52,17 @@ def modulator(dice, name, mechanisms):
 
 def _searched_signal(dice, target):
     kinds = [pnl.CostFunctions.INTENSITY, pnl.CostFunctions.ADJUSTMENT, pnl.CostFunctions.DURATION]
+    drawn = pnl.SampleSpec(function=pnl.UniformDist(low=0.2, seed=dice.seed_value()), num=2)
     return pnl.ControlSignal(
         modulates=target,
-        allocation_samples=list(dice.numbers(2, low=0.2, high=1)),
+        allocation_samples=drawn if dice.chance(0.15) else list(dice.numbers(2, low=0.2, high=1)),
         cost_options=dice.choice([kinds[0], *kinds, kinds[0] | kinds[1], pnl.CostFunctions.NONE]),
         intensity_cost_function=pnl.Linear(slope=dice.number(0.01, 0.3)),
     )
+
+
+def _discounted(outcome, cost):
+    return outcome / (1 + cost)
 
 
 def add_controller(dice, composition, mechanisms):
@@ -78,6 +83,9 @@ def add_controller(dice, composition, mechanisms):
         else {}
     )
     options |= {"num_trials_per_estimate": 2} if dice.chance(0.15) else {}
+    options |= {"search_statefulness": False} if dice.chance(0.2) else {}
+    options |= {"combine_costs": np.max} if dice.chance(0.15) else {}
+    options |= {"compute_net_outcome": _discounted} if dice.chance(0.15) else {}
     composition.controller_mode = dice.choice([pnl.BEFORE, pnl.AFTER])
     composition.add_controller(
         pnl.OptimizationControlMechanism(

@@ -1,0 +1,48 @@
+"""Converts the allocations that a controller tries."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import psyneulink as pnl
+
+from psyforge.bridge._functions import function
+from psyforge.bridge._reader import Binding, Floats, Path, Reader, Table, flat, spell
+
+
+def samples(iterator: Any) -> Floats:
+    """One axis of a search's grid, if that is the same in every search."""
+    iterator.reset()
+    values = flat(list(iterator))
+    iterator.reset()
+    return values
+
+
+def is_drawn(iterator: Any) -> bool:
+    return callable(getattr(iterator, "generator", None))
+
+
+def axis(reader: Reader, iterator: Any, signal: Path) -> Table:
+    """The fields of a signal that give its samples."""
+    if not is_drawn(iterator):
+        return {"allocation_samples": samples(iterator)}
+    source = getattr(iterator.generator, "__self__", iterator.generator)
+    if not isinstance(source, pnl.DistributionFunction) or iterator.num is None or iterator.stop is not None:
+        reader.refuse(signal, "a `SampleSpec` with a function that is not a distribution, or without `num`,")
+        return {}
+    field = spell((*signal[:-1], f"samples of {signal[-1]}"))
+
+    def write(state: Mapping[str, Floats]) -> None:
+        reader.drawn_samples[id(iterator)] = state[field]
+
+    reader.bindings.append(Binding(dict, write))
+    reader.drawing_signals.append(signal)
+    drawer = function(reader.without_context(), source, (*signal, "sample_function"), np.zeros(1))
+    return {"sample_function": drawer, "num_samples": int(iterator.num)}
+
+
+def latest(reader: Reader, iterator: Any) -> Floats:
+    """The axis of the last search that was written back."""
+    return reader.drawn_samples[id(iterator)] if is_drawn(iterator) else samples(iterator)
