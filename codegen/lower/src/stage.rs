@@ -117,10 +117,12 @@ fn counts(cx: &Context, start: Value) -> [(Var, Value); COUNTS] {
     [(cx.flags.iterations, first), (cx.flags.passes, cx.m.add(first, 1))]
 }
 
-/// Controllers, learning and some resets let one node act on another without a projection.
+/// Controllers, learning and some conditions let one node act on another without a projection.
 fn only_links_join_nodes(graph: &Graph) -> bool {
     let mut resets = graph.mechanisms.iter().flat_map(|mechanism| mechanism.reset_when.parts());
     graph.plastic.is_empty()
+        && graph.distant_rules.is_empty()
+        && graph.shared_counts.is_empty()
         && graph.compositions.iter().all(|composition| composition.controller.is_none())
         && !resets.any(|rule| matches!(rule, Rule::Compare(..) | Rule::Finished(..)))
 }

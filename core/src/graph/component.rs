@@ -82,6 +82,8 @@ pub struct Generator {
     pub draws: usize,
     /// Whether the draws of a controller's simulations move the exact stream on. They are all uniform.
     pub is_shared: bool,
+    /// The component whose exact stream it draws from instead.
+    pub stream_of: Option<ComponentId>,
 }
 
 /// Numbers with a path.

@@ -10,7 +10,7 @@ mod mechanism;
 mod rule;
 mod schedule;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use indexmap::IndexMap;
@@ -51,6 +51,10 @@ pub struct Graph {
     pub plastic: BTreeSet<ParameterId>,
     /// The parameters of ports' functions that a gate takes the place of, as in PsyNeuLink.
     pub gated: BTreeSet<ParameterId>,
+    /// The rules that watch a mechanism of another composition than their own. They read no counters.
+    pub distant_rules: Vec<Rule>,
+    /// For each `NWhen` that has no count of its own, the one whose count it uses.
+    pub shared_counts: BTreeMap<ComponentId, ComponentId>,
     /// The names of output ports. A node's name stands for its first.
     pub(crate) port_names: path::Names<PortId>,
 }

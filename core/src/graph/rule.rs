@@ -24,6 +24,8 @@ pub enum Rule {
     Compare(Quantity, ComponentId),
     /// A node that has a test for being finished passes it.
     Finished(usize, MechanismId),
+    /// The rule at this index of [`Graph::distant_rules`](super::Graph::distant_rules) holds.
+    Distant(usize),
 }
 
 impl Rule {
@@ -42,7 +44,9 @@ impl Rule {
             Rule::All(rules) => decided(rules, false),
             Rule::Any(rules) => decided(rules, true),
             Rule::Limited(rule, _, n) => (*n == 0 || rule.fixed() == Some(false)).then_some(false),
-            Rule::Count(..) | Rule::Total(..) | Rule::Compare(..) | Rule::Finished(..) => None,
+            Rule::Count(..) | Rule::Total(..) | Rule::Compare(..) | Rule::Finished(..) | Rule::Distant(_) => {
+                None
+            }
         }
     }
 

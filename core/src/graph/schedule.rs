@@ -24,7 +24,7 @@ pub struct Composition {
     pub nodes: Vec<Node>,
     /// The projections between its nodes, of every kind.
     pub links: Vec<Link>,
-    /// The consideration sets in order, each sorted by name.
+    /// The consideration sets in order, each as stated or else sorted by name.
     pub sets: Vec<Vec<usize>>,
     /// When each node runs.
     pub conditions: Vec<Rule>,

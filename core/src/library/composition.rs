@@ -16,7 +16,8 @@ component! {
         /// The nodes, or single ports, that give the results, in order. By default the nodes that project to
         /// nothing but control mechanisms and their objectives.
         outputs: List<String>,
-        /// The sets of nodes in the order that the scheduler considers them. By default the graph's layers.
+        /// The sets of nodes, and their members, in the order that the scheduler considers them. By default the
+        /// graph's layers, each sorted by name.
         consideration_queue: List<List<String>>,
         /// Ends a trial. Tested before each time step. By default [`AllHaveRun`](super::AllHaveRun).
         termination: Condition,

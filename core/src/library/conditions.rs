@@ -48,14 +48,13 @@ plain! {
     All(conditions: List<Condition>),
     /// At least one of the conditions holds.
     Any(conditions: List<Condition>),
-    /// The node's own test says that it is finished. A node without a test always is.
+    /// The node's own test says that it is finished. A node without a test always is. It may be in another
+    /// composition of the model.
     WhenFinished(node: String),
     /// At least one of the nodes is finished. An empty list means all of the composition's.
     WhenFinishedAny(nodes: List<String>),
     /// All the nodes are finished. An empty list means all of the composition's.
     WhenFinishedAll(nodes: List<String>),
-    /// The node has been called `n` times in this trial since the condition's owner last ran.
-    EveryNCalls(node: String, n: Count),
     /// This is the first pass of a trial.
     AtTrialStart(),
     /// The node ran in the latest time step, even if that was in an earlier trial.
@@ -70,6 +69,14 @@ plain! {
     AfterRun(n: Count),
     /// This is the first trial after exactly `n` runs.
     AtRunNStart(n: Count),
+}
+
+component! {
+    /// The node has been called `n` times in this trial since the condition's owner last ran.
+    EveryNCalls(node: String, n: Count) {
+        /// By default the node whose `condition` this is.
+        owner: String,
+    }
 }
 
 component! {
@@ -128,6 +135,8 @@ component! {
     NWhen(condition: Condition) {
         /// Default 1.
         n: Count,
+        /// The full path of another `NWhen`, such as `b.condition`, whose count this one reads and adds to.
+        count_of: String,
     }
 }
 
@@ -136,7 +145,8 @@ component! {
     ///
     /// `parameter` is `value`, `variable`, `is_finished_flag`, the name of an output port, a parameter's path
     /// within the mechanism, state such as `function.previous_value`, or one of the counts of iterations
-    /// `num_executions`, `execution_count` and `num_executions_before_finished`.
+    /// `num_executions`, `execution_count` and `num_executions_before_finished`. The mechanism may be in
+    /// another composition of the model.
     Threshold(node: String, parameter: String, threshold: Numbers, comparator: Comparison) {
         /// Which number, if there are several: an item and a unit of `value` or `variable`, and otherwise one index.
         indices: List<Count>,
@@ -162,6 +172,8 @@ component! {
         start_inclusive: bool,
         /// Whether `end` itself counts, as by default.
         end_inclusive: bool,
+        /// The node from whose set's first turn the beats count. By default the one whose `condition` this is.
+        owner: String,
     }
 }
 

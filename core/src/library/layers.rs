@@ -70,6 +70,8 @@ adaptive_transfer! {
         matrix: Numbers = optional_parameter().extent(Extent::Free),
         /// Joins two rows, the input and the recurrent input. By default they are added.
         combination_function: Function,
+        /// Adds the recurrent input to a second input port, whose value is then that second row.
+        has_recurrent_input_port: bool,
     }
 }
 
@@ -89,12 +91,14 @@ transfer! {
         matrix: Numbers = optional_parameter().extent(Extent::Free),
         /// Joins two rows, the input and the recurrent input. By default they are added.
         combination_function: Function,
+        /// Adds the recurrent input to a second input port, whose value is then that second row.
+        has_recurrent_input_port: bool,
         /// Gives the mechanism a test for being finished. Also called `threshold`.
         termination_threshold: Numbers = optional_parameter().scalar().alias("threshold"),
     }
 }
 
-processing! { component,
+finishing! { component,
     /// K winners take all: a recurrent layer that shifts its input so that `k_value` units are above `threshold`.
     ///
     /// Its `function` is [`Logistic`](super::Logistic) by default.
@@ -111,6 +115,18 @@ processing! { component,
         inhibition_only: bool = flag(true),
         /// The least and the greatest value.
         clip: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
+        /// What a reset gives to `function`, to make the layer's value. Without it, there is no reset.
+        initial_value: Numbers = optional_parameter().unmodulable(),
+        /// Gives the mechanism a test for being finished.
+        termination_threshold: Numbers = optional_parameter().scalar(),
+        /// What is compared with that. By default the largest change.
+        termination_measure: TerminationMeasure,
+        /// `<=` by default; `>=` if the measure counts iterations.
+        termination_comparison_op: Comparison,
+        /// A measure of your own, of the value. The test passes if it does for any number that this gives.
+        termination_function: Function,
+        /// Gives `termination_function` two rows: the value, and the one before it.
+        termination_uses_previous: bool,
         /// The recurrent matrix's diagonal. Default 5.
         auto: Numbers = parameter(5.0),
         /// The rest of the matrix. Default 0.

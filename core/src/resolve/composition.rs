@@ -41,8 +41,7 @@ impl Scope {
     fn stated_sets(&self, queue: &Stated) -> Result<Vec<Vec<usize>>> {
         let members =
             |set: &Stated| set.items().iter().map(|name| self.node(name)).collect::<Result<Vec<_>>>();
-        let mut sets = queue.items().iter().map(members).collect::<Result<Vec<_>>>()?;
-        sets.iter_mut().for_each(|set| set.sort_by_key(|&node| self.readers[node].path.name()));
+        let sets = queue.items().iter().map(members).collect::<Result<Vec<_>>>()?;
         let mut counts = vec![0; self.nodes.len()];
         sets.iter().flatten().for_each(|&node| counts[node] += 1);
         match counts.iter().position(|&count| count != 1) {
@@ -69,7 +68,7 @@ impl Resolver {
         let component = self.declare(reader, parent);
         let (mut scope, signals) = self.nodes(reader, component)?;
         self.wire(&mut scope, reader, &signals)?;
-        let controller = self.controller(&scope, reader)?;
+        let mut controller = self.controller(&scope, reader)?;
         self.attach_learning(&scope)?;
         self.attach_storage(&mut scope)?;
         let optimizer = self.optimizer(&scope, reader)?;
@@ -77,18 +76,19 @@ impl Resolver {
 
         let names: Vec<&str> = scope.readers.iter().map(|node| node.path.name()).collect();
         let mut order = order::arrange(&names, &mut scope.links);
-        if reader.choice_or("scheduling_mode", SchedulingMode::Standard)? == SchedulingMode::ExactTime {
-            reader.refuse(
-                &["consideration_queue"],
-                "has no effect in exact time, where all nodes are in one set",
-            )?;
+        let is_exact =
+            reader.choice_or("scheduling_mode", SchedulingMode::Standard)? == SchedulingMode::ExactTime;
+        if let Some(queue) = reader.get("consideration_queue") {
+            order.sets = scope.stated_sets(queue)?;
+            if is_exact && order.sets.len() > 1 {
+                return Err(queue.error("cannot have several sets in exact time, where all nodes are in one"));
+            }
+        } else if is_exact {
             order.sets = vec![order.sets.concat()];
             order.sets[0].sort_by_key(|&node| names[node]);
-        } else if let Some(queue) = reader.get("consideration_queue") {
-            order.sets = scope.stated_sets(queue)?;
         }
         let Rules { conditions, accesses, termination, termination_name, run_termination } =
-            self.conditions(&scope, reader, &order)?;
+            self.conditions(&scope, reader, &order, controller.as_mut())?;
         let inputs = self.inputs(&scope, reader, &order)?;
         let outputs = self.outputs(&scope, reader, &order, controller.as_ref())?;
 

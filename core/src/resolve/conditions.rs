@@ -7,14 +7,14 @@ mod threshold;
 use std::collections::BTreeMap;
 
 use self::absolute::AbsoluteTime;
-use self::reduce::{AT_TRIAL_START, Purpose, Reducer};
+use self::reduce::{AT_TRIAL_START, Purpose, Reducer, Timing};
 use super::Resolver;
 use super::composition::Scope;
 use super::order::Order;
 use crate::error::Result;
 use crate::expression::Expression;
-use crate::graph::{Counter, Entry, Function, MechanismId, Node, Rule, Test};
-use crate::library::{ConditionKind as Kind, NodeKind};
+use crate::graph::{Controller, Counter, Entry, Function, MechanismId, Node, Rule, Test};
+use crate::library::{ConditionKind as Kind, ControllerMode, NodeKind, TimeScale};
 use crate::schema::{Reader, Stated};
 
 /// What a composition's scheduler tests.
@@ -27,23 +27,34 @@ pub(super) struct Rules {
 }
 
 impl Resolver {
-    /// Also settles resets.
-    pub(super) fn conditions(&mut self, scope: &Scope, composition: &Reader, order: &Order) -> Result<Rules> {
-        let time = AbsoluteTime::of(scope, composition, order.sets.len())?;
+    /// Also settles resets, and the controller's condition.
+    pub(super) fn conditions(
+        &mut self,
+        scope: &Scope,
+        composition: &Reader,
+        order: &Order,
+        controller: Option<&mut Controller>,
+    ) -> Result<Rules> {
+        let time =
+            Timing { sets: &order.sets, absolute: AbsoluteTime::of(scope, composition, order.sets.len())? };
+        if let (Some(controller), Some(stated)) = (controller, composition.get("controller_condition")) {
+            let is_ahead =
+                controller.mode == ControllerMode::Before && controller.time_scale > TimeScale::TimeStep;
+            let rule =
+                self.rule(scope, stated, if is_ahead { Purpose::Ahead } else { Purpose::Outside }, time)?;
+            controller.condition = Rule::All(vec![controller.condition.clone(), rule]);
+        }
         let (mut rules, mut accesses) = (Vec::new(), BTreeMap::new());
         for (node, reader) in scope.readers.iter().enumerate() {
             let after = |&parent: &usize| Rule::Count(Counter::CallsSince(parent, node), Test::AtLeast, 1);
             rules.push(match reader.get("condition") {
-                Some(stated) => {
-                    let set = order.sets.iter().take_while(|set| !set.contains(&node)).count();
-                    self.rule(scope, stated, Purpose::Node { node, set }, time)?
-                }
+                Some(stated) => self.rule(scope, stated, Purpose::Node(node), time)?,
                 None => Rule::All(order.parents[node].iter().map(after).collect()),
             });
             if let Node::Mechanism(id) = scope.nodes[node] {
-                self.graph.mechanisms[id.0].reset_when = self.reset_rule(scope, id, reader)?;
+                self.graph.mechanisms[id.0].reset_when = self.reset_rule(scope, id, reader, time)?;
                 if let Some(stated) = reader.get("access_condition") {
-                    accesses.insert(id, self.outside_rule(scope, stated)?);
+                    accesses.insert(id, self.rule(scope, stated, Purpose::Outside, time)?);
                 }
             }
         }
@@ -72,7 +83,13 @@ impl Resolver {
         Ok(Rules { conditions: rules, accesses, termination, termination_name: name, run_termination })
     }
 
-    fn reset_rule(&mut self, scope: &Scope, id: MechanismId, reader: &Reader) -> Result<Rule> {
+    fn reset_rule(
+        &mut self,
+        scope: &Scope,
+        id: MechanismId,
+        reader: &Reader,
+        timing: Timing,
+    ) -> Result<Rule> {
         let function = |entry: &Entry| match *entry {
             Entry::Function(id) => self.graph[id].function.as_ref(),
             _ => None,
@@ -81,32 +98,30 @@ impl Resolver {
             .fields
             .values()
             .filter_map(function)
-            .any(Function::keeps_state);
+            .any(Function::keeps_state)
+            || self.graph.parameter_of(self.graph[id].component, "initial_value").is_some();
         let decides = self.graph[id].kind == NodeKind::DDM
             || self.graph.expression_of(self.graph[id].component).is_some_and(Expression::can_finish);
         match reader.get("reset_stateful_function_when") {
             Some(stated) if !stateful => {
                 Err(stated.error("has no effect on a mechanism without an integrator"))
             }
-            Some(stated) => self.outside_rule(scope, stated),
+            Some(stated) => self.rule(scope, stated, Purpose::Ahead, timing),
             None if stateful && decides => Ok(AT_TRIAL_START),
             None => Ok(Rule::Fixed(false)),
         }
     }
 
-    /// The rule of a condition that is tested outside the scheduler's own loop.
-    pub(super) fn outside_rule(&mut self, scope: &Scope, stated: &Stated) -> Result<Rule> {
-        self.rule(scope, stated, Purpose::Outside, None)
+    /// The rule that the node at a position is finished.
+    pub(super) fn finished(&self, position: usize, node: Node) -> Rule {
+        match node {
+            Node::Mechanism(id) if self.graph[id].stepping.is_some() => Rule::Finished(position, id),
+            _ => Rule::Fixed(true),
+        }
     }
 
-    fn rule(
-        &mut self,
-        scope: &Scope,
-        stated: &Stated,
-        purpose: Purpose,
-        time: Option<AbsoluteTime>,
-    ) -> Result<Rule> {
-        Reducer { resolver: self, scope, purpose, time }.rule(stated, stated.path.clone(), 0)
+    fn rule(&mut self, scope: &Scope, stated: &Stated, purpose: Purpose, timing: Timing) -> Result<Rule> {
+        Reducer { resolver: self, scope, purpose, timing }.rule(stated, stated.path.clone(), 0)
     }
 }
 

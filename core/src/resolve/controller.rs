@@ -51,14 +51,13 @@ impl Resolver {
                 "cannot be false where the controller runs within a trial, which its simulations would end";
             return Err(reader.part("search_statefulness").error(message));
         }
-        let condition =
-            composition.get("controller_condition").map(|stated| self.outside_rule(scope, stated));
-        let mut condition = condition.transpose()?.unwrap_or(Rule::Fixed(true));
+        // The stated condition joins this once the sets are known, on which absolute time depends.
+        let mut condition = Rule::Fixed(true);
         let mode = composition.choice_or("controller_mode", ControllerMode::After)?;
         // PsyNeuLink gives it this turn within the first trial, after the resets.
         if (time_scale, mode) == (TimeScale::Run, ControllerMode::Before) {
             let first_trial = Rule::Count(Counter::Clock(TimeScale::Trial, TimeScale::Run), Test::Equal, 0);
-            (time_scale, condition) = (TimeScale::Trial, Rule::All(vec![first_trial, condition]));
+            (time_scale, condition) = (TimeScale::Trial, first_trial);
         }
         Ok(Some(Controller { mechanism, mode, time_scale, condition, search, targets }))
     }

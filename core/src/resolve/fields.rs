@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::Resolver;
+use super::references::Reference;
 use crate::document::Setting;
 use crate::error::Result;
 use crate::graph::{Component, ComponentId, Entry, Generator, Parameter, ParameterId};
@@ -158,6 +159,10 @@ impl Resolver {
         let seed = self.parameter(id, "seed", field, &stated, &[])?;
 
         let state = reader.part("random_state").open(RandomState::DEFINITION)?;
+        if let Some(stated) = state.get("stream_of") {
+            state.refuse(&["algorithm", "position", "kept_normal"], "has no effect with `stream_of`")?;
+            self.references.push(Reference::Stream(id, stated.clone()));
+        }
         let algorithm = state.choice_or("algorithm", Algorithm::Mt19937)?;
         if algorithm != Algorithm::Mt19937 {
             state.refuse(&["kept_normal"], "has no effect: only MT19937 keeps a normal variate")?;
@@ -169,7 +174,7 @@ impl Resolver {
         let kept_normal = state.get("kept_normal").map(one_number).transpose()?;
         let is_shared = reader.flag_or("shared_stream", false)?;
         self.graph.components[id.0].generator =
-            Some(Generator { algorithm, seed, position, kept_normal, draws, is_shared });
+            Some(Generator { algorithm, seed, position, kept_normal, draws, is_shared, stream_of: None });
         Ok(())
     }
 }

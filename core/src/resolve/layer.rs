@@ -53,6 +53,8 @@ impl Resolver {
                 return Err(stated.error(format!("must give a number for each of the {} units", units[0])));
             }
             self.enter(component, "combination_function", Entry::Function(function));
+            let has_port = reader.flag_or("has_recurrent_input_port", false)?;
+            self.enter(component, "has_recurrent_input_port", Entry::Flag(has_port));
         }
         let integrator = self.integrator(kind, reader, component, units)?;
         unused.extend(integrator.map(|_| "noise"));
@@ -67,6 +69,9 @@ impl Resolver {
         component: ComponentId,
         units: &[usize],
     ) -> Result<Option<ComponentId>> {
+        if kind == NodeKind::KWTAMechanism {
+            return Ok(None);
+        }
         let lca = kind == NodeKind::LCAMechanism;
         if !reader.flag_or("integrator_mode", lca)? {
             let unused = [
@@ -159,6 +164,16 @@ impl Resolver {
         }
         self.enter(component, "termination_comparison_op", Entry::Keyword(comparison.keyword()));
         Ok(true)
+    }
+}
+
+/// The items of a mechanism's input that are its units: all but that of a recurrent input port.
+pub(super) fn units(reader: &Reader, ports: Vec<usize>) -> Result<Vec<usize>> {
+    const FIELD: &str = "has_recurrent_input_port";
+    match ports[..] {
+        _ if !reader.flag_or(FIELD, false)? => Ok(ports),
+        [units, other] if units == other && reader.get("combination_function").is_some() => Ok(vec![units]),
+        _ => Err(reader.part(FIELD).error("needs two input ports of one size, and a `combination_function`")),
     }
 }
 

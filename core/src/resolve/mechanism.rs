@@ -29,7 +29,8 @@ impl Resolver {
         };
         let input_ports = self.input_ports(kind, reader, component, defaults)?;
         let mut mechanism = Mechanism::new(component, kind, input_ports, Vec::new());
-        let units = contrastive.as_ref().map_or(mechanism.input_widths(), |(_, units, _)| vec![*units]);
+        let own = layer::units(reader, mechanism.input_widths())?;
+        let units = contrastive.as_ref().map_or(own, |(_, units, _)| vec![*units]);
         mechanism.regions = contrastive.map(|(.., regions)| regions);
         match kind {
             NodeKind::LearningMechanism => mechanism.value = self.learning_rule(reader, component, &units)?,

@@ -15,6 +15,7 @@ mod optimizer;
 mod order;
 mod output_ports;
 mod readings;
+mod references;
 mod roles;
 mod search;
 mod standard_ports;
@@ -42,6 +43,8 @@ struct Resolver {
     open_inputs: Vec<(InputPortId, Reader)>,
     /// The projections that no optimiser may train.
     unlearnable: HashSet<ComponentId>,
+    /// What names a part of the model that may not be resolved yet.
+    references: Vec<references::Reference>,
     tally: tally::Tally,
 }
 
@@ -55,6 +58,7 @@ pub(crate) fn model(document: &Setting) -> Result<Graph> {
     let mut resolver = Resolver::default();
     let name = reader.part(NAME).text()?.to_owned();
     resolver.composition(name, &reader, None)?;
+    resolver.settle_references()?;
     resolver.settle_inputs()?;
     resolver.check_learning_rates()?;
 

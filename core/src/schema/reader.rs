@@ -156,7 +156,7 @@ impl Stated {
 }
 
 /// A component whose keys are all fields of its definition.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reader {
     pub definition: &'static Definition,
     pub path: Path,

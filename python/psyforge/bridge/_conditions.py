@@ -65,10 +65,50 @@ def schedule(reader: Reader, scheduler: Any, endings: Any, nodes: list[Any], pat
         each.absolute_intervals or (is_exact and each.absolute_fixed_points) for each in timed
     ):
         table["default_absolute_time_unit"] = _milliseconds(scheduler.default_absolute_time_unit)
+    sets = [[spell((node.name,)) for node in group] for group in scheduler.consideration_queue]
     if is_exact:
-        return {"scheduling_mode": "EXACT_TIME"} | table
-    sets = [sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue]
-    return {"consideration_queue": sets} | table
+        table["scheduling_mode"] = "EXACT_TIME"
+        for part in (part for part in reader.order_dependent if part[: len(path)] == path != part):
+            reader.refuse(part, "in exact time, a shared stream or a condition on an outer node")
+    if _share_counts(scheduler):
+        # Whoever is asked first uses the count up, in an order that differs from one process to the next.
+        return {"consideration_queue": sets} | table
+    return table if is_exact else {"consideration_queue": list(map(sorted, sets))} | table
+
+
+def _share_counts(scheduler: Any) -> bool:
+    """Whether the conditions of several nodes read a count that one of them changes."""
+    readers: dict[int, Any] = {}
+    for node, whole in scheduler.conditions.conditions_basic.items():
+        for part in _parts(whole):
+            if own_type(part) == "EveryNCalls" and part.owner is not node:
+                return True
+            if own_type(part) == "NWhen" and readers.setdefault(id(part), node) is not node:
+                return True
+    return False
+
+
+def _parts(live: Any) -> list[Any]:
+    """A condition, and all that are within it."""
+    inner = (each for each in live.args if hasattr(each, "is_satisfied"))
+    return [live, *(part for each in inner for part in _parts(each))]
+
+
+def _nested_names(reader: Reader, node: Any) -> set[str]:
+    """The names in the compositions around a node, but for the outermost, which they would hide."""
+    holders = [each for each in node.compositions if reader.path_of(each)]
+    return {name for each in holders for name in (*each.nodes.names, *_nested_names(reader, each))}
+
+
+def _path(reader: Reader, node: Any) -> Path | None:
+    """Where a node or a controller is in the model, though it may not be converted yet."""
+    if (known := reader.path_of(node)) is not None:
+        return known
+    holders = [*getattr(node, "compositions", ())]
+    if getattr(getattr(node, "composition", None), "controller", None) is node:
+        holders.append(node.composition)
+    paths = (_path(reader, holder) for holder in holders if node in holder.nodes or node is holder.controller)
+    return next(((*path, node.name) for path in paths if path is not None), None)
 
 
 @dataclass(frozen=True)
@@ -87,16 +127,10 @@ class _Place:
         for theirs, ours in _SPANS.items():
             kind = kind.replace(theirs, ours)
         kind = _SYNONYMS.get(kind, kind)
-        # These two ask about whichever node they were given to last.
-        has_owner = kind in ("EveryNCalls", "TimeInterval") and live.owner in self.nodes
-        if has_owner and (live.owner.name,) != self.owner[-1:]:
-            self._refuse(f"one {kind} object that is shared with `{live.owner.name}`")
-        if kind == "NWhen":
-            _counters.bind_satisfactions(self.reader, live, self.path)
         if kind in _FIELDS:
-            return {"type": kind} | self._arguments(live, _FIELDS[kind])
+            return {"type": kind} | self._arguments(live, kind) | self._sharing(live, kind)
         if kind in _TIMES:
-            return {"type": kind} | _times(live, _TIMES[kind])
+            return {"type": kind} | _times(live, _TIMES[kind]) | self._sharing(live, kind)
         if kind == "Threshold":
             return {"type": kind} | self._threshold(live)
         self._refuse(f"the condition {type(live).__name__}")
@@ -108,26 +142,58 @@ class _Place:
     def _inner(self, live: Any, name: str) -> Table:
         return replace(self, path=(*self.path, name)).convert(live)
 
-    def _node(self, live: Any) -> str:
-        if not any(live is node for node in self.nodes):
-            self._refuse(f"a condition on `{live.name}`, which is in another composition,")
+    def _is_own(self, live: Any) -> bool:
+        return any(live is node for node in self.nodes)
+
+    def _sharing(self, live: Any, kind: str) -> Table:
+        """What an object that stands in several places takes from one of the others."""
+        if kind == "NWhen":
+            if (first := self.reader.path_of(live)) is not None:
+                return {"count_of": spell(first)}
+            _counters.bind_satisfactions(self.reader, live, self.path)
+        if kind != "EveryNCalls" and (kind != "TimeInterval" or live.repeat is None):
+            return {}
+        # These two ask about one node, to which they were given.
+        if not self._is_own(live.owner):
+            if kind == "EveryNCalls":
+                self._refuse("an EveryNCalls that no node here owns, which fails in PsyNeuLink too,")
+            return {}
+        if self.path[: len(self.scope) + 2] == (*self.scope, live.owner.name, "condition"):
+            return {}
+        if kind == "EveryNCalls" and self._is_own(live.args[0]):
+            _counters.bind_calls_since(self.reader, live.args[0], live.owner, self.scope)
+        return {"owner": spell((live.owner.name,))}
+
+    def _node(self, live: Any, kind: str) -> str:
+        if self._is_own(live):
+            return spell((live.name,))
+        if not kind.startswith(("WhenFinished", "Threshold")):
+            self._refuse(f"{kind} on `{live.name}`, whose calls PsyNeuLink does not count here either,")
+        elif (path := _path(self.reader, live)) is None:
+            self._refuse(f"a condition on `{live.name}`, which is not part of the model,")
+        elif path[0] in _nested_names(self.reader, self.nodes[0]):
+            self._refuse(f"a condition on `{spell(path)}`, where a nearer node is also named `{path[0]}`,")
+        else:
+            if path[: len(self.scope)] != self.scope:
+                self.reader.order_dependent.append(self.scope)
+            return spell(path)
         return spell((live.name,))
 
-    def _arguments(self, live: Any, fields: list[str]) -> Table:
+    def _arguments(self, live: Any, kind: str) -> Table:
         arguments = [argument for argument in live.args if not isinstance(argument, pnl.TimeScale)]
         table: Table = {}
-        for field in fields:
+        for field in _FIELDS[kind]:
             match field:
                 case "time_scale":
                     table[field] = time_scale_name(time_scale(live))
                 case "*conditions":
                     table["conditions"] = [self._inner(each, str(at)) for at, each in enumerate(arguments)]
                 case "*nodes":
-                    table["nodes"] = [self._node(each) for each in arguments]
+                    table["nodes"] = [self._node(each, kind) for each in arguments]
                 case "condition":
                     table[field] = self._inner(arguments.pop(0), field)
                 case "node":
-                    table[field] = self._node(arguments.pop(0))
+                    table[field] = self._node(arguments.pop(0), kind)
                 case _:
                     table[field] = self._count(live.kwargs["n"] if "n" in live.kwargs else arguments.pop(0))
         return table
@@ -143,21 +209,24 @@ class _Place:
         node = watched
         while not isinstance(node, (pnl.Mechanism, pnl.Composition)) and node.owner is not None:
             node = node.owner
-        table: Table = {"node": self._node(node), "comparator": live.comparator}
+        table: Table = {"node": self._node(node, "Threshold"), "comparator": live.comparator}
         table["threshold"] = np.array(live.threshold, dtype=float)
         if live.comparator in ("==", "!="):
             table |= {"atol": float(live.atol), "rtol": float(live.rtol)}
 
+        place = _path(self.reader, node) or (*self.scope, node.name)
         if watched is node and name in ("num_executions", "execution_count"):
-            return table | self._executions(node, name, live.indices)
+            return table | self._executions(node, place, name, live.indices)
         indices = () if live.indices is None else tuple(map(int, live.indices))
         if watched is node and name == "variable":
-            _state.bind_parameter(self.reader, node, name, (*self.scope, node.name, name))
+            _state.bind_parameter(self.reader, node, name, (*place, name))
         if watched is node and name in ("value", "variable"):
             return table | {"parameter": name, "indices": indices}
         parts = [part for part in ("function", "integrator_function") if getattr(node, part, None) is watched]
         if isinstance(watched, pnl.OutputPort) and name == "value":
             table["parameter"] = watched.name
+            if self._runs_beside(node, place):
+                self._refuse(f"a threshold on a port of `{node.name}`, which runs in the same time step,")
         elif watched is node or parts:
             table["parameter"] = spell((*parts, name))
         else:
@@ -167,14 +236,23 @@ class _Place:
         positions = np.arange(np.size(value)).reshape(np.shape(value))[indices]
         return table | ({"indices": (positions.item(),)} if positions.size == 1 else {})
 
-    def _executions(self, node: Any, name: str, scale: Any) -> Table:
+    def _runs_beside(self, node: Any, place: Path) -> bool:
+        """Whether an outer node shares a set with this composition. PsyNeuLink then holds its ports back."""
+        outer = place[:-1]
+        if len(outer) >= len(self.scope) or self.scope[: len(outer)] != outer:
+            return False
+        holders = (each for each in node.compositions if self.reader.path_of(each) == outer)
+        groups = (group for each in holders for group in each.scheduler.consideration_queue if node in group)
+        return any(other.name == self.scope[len(outer)] for group in groups for other in group)
+
+    def _executions(self, node: Any, place: Path, name: str, scale: Any) -> Table:
         if name == "num_executions" and not isinstance(scale, pnl.TimeScale):
             self._refuse("a threshold on `num_executions` without a time scale")
             return {}
         if name == "execution_count" and any(each.controller is not None for each in node.compositions):
             self._refuse("a threshold on `execution_count`, which a controller's simulations would add to,")
         scale = scale if name == "num_executions" else pnl.TimeScale.LIFE
-        _state.bind_executions(self.reader, node, (*self.scope, node.name), name, scale)
+        _state.bind_executions(self.reader, node, place, name, scale)
         return {"parameter": name} | (
             {"time_scale": time_scale_name(scale)} if name == "num_executions" else {}
         )

@@ -19,7 +19,7 @@ def bind_scheduler(reader: Reader, composition: Any, scheduler: Any, path: Path,
     """
     _bind_counts(reader, composition, scheduler, path, runs_ahead=int(endings is not None))
     _bind_latest_step(reader, composition, scheduler, path)
-    _bind_absolute_time(reader, scheduler, path, endings)
+    _bind_absolute_time(reader, composition, scheduler, path, endings)
 
 
 def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, runs_ahead: int) -> None:
@@ -85,9 +85,13 @@ def _bind_latest_step(reader: Reader, composition: Any, scheduler: Any, path: Pa
     reader.bindings.append(Binding(read, write))
 
 
-def _bind_absolute_time(reader: Reader, scheduler: Any, path: Path, endings: Any) -> None:
+def _bind_absolute_time(reader: Reader, composition: Any, scheduler: Any, path: Path, endings: Any) -> None:
     conditions = scheduler.get_absolute_conditions(endings).values()
     if not conditions:
+        others = [getattr(node, "reset_stateful_function_when", None) for node in composition.nodes]
+        is_read = any(getattr(each, "is_absolute", False) for each in (*others, composition.controller_condition))
+        if is_read and scheduler.get_clock(reader.context).time.absolute.magnitude:
+            reader.refuse(path, "a condition on absolute time, whose clock an earlier run left standing,")
         return
     field, time = spell((*path, "steps of absolute time")), scheduler.get_clock(reader.context).time
     step = scheduler._get_absolute_consideration_set_execution_unit(endings)
@@ -104,11 +108,24 @@ def _bind_absolute_time(reader: Reader, scheduler: Any, path: Path, endings: Any
     reader.bindings.append(Binding(lambda: {field: [round(steps)]}, write))
 
 
+def bind_calls_since(reader: Reader, node: Any, owner: Any, path: Path) -> None:
+    """Ties the count of an `EveryNCalls` in the composition at `path`, which a reset reads a trial later."""
+    field, execution_id = spell((*path, f"calls of {node.name} since {owner.name}")), reader.context.execution_id
+    schedulers = [each.scheduler for each in owner.compositions if reader.path_of(each) == path]
+
+    def counts() -> list[Any]:
+        return [each.counts_useable[execution_id][node] for each in schedulers if execution_id in each.counts_useable]
+
+    def write(state: Mapping[str, Floats]) -> None:
+        for each in counts() if field in state else ():
+            each[owner] = int(state[field][0])
+
+    reader.bindings.append(Binding(lambda: {field: [each[owner]] for each in counts()}, write))
+
+
 def bind_satisfactions(reader: Reader, condition: Any, path: Path) -> None:
     """Ties the count of an `NWhen`."""
     field, execution_id = spell((*path, "satisfactions")), reader.context.execution_id
-    if reader.path_of(condition) is not None:
-        reader.refuse(path, "one NWhen object in two places, which would share its count,")
     reader.locate(condition, path)
 
     def write(state: Mapping[str, Floats]) -> None:

@@ -97,8 +97,6 @@ def noise(reader: Reader, owner: Any, path: Path, variable: Any = 0.0) -> Table:
         return {}
     if all(item is items[0] for item in items):
         return {"noise": function(reader, items[0], (*path, "noise"), np.zeros(1))}
-    if len(set(map(id, sources))) < len(sources):
-        reader.refuse(path, "one distribution as the noise of only some units")
     return {
         "noise": [
             function(reader, item, (*path, "noise", str(unit)), np.zeros(1))

@@ -19,6 +19,9 @@ _MOST_EXECUTIONS = 2**31 - 1
 def layer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
     """The fields of a transfer mechanism, whose units are shaped like `variable`."""
     table = reader.numbers(live, ["clip"], path)
+    if _shares_recurrent_port(live):
+        table["has_recurrent_input_port"] = True
+        variable = variable[:1]
     table |= (
         _winners(reader, live, path)
         if isinstance(live, pnl.KWTAMechanism)
@@ -31,13 +34,17 @@ def layer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
     if isinstance(live, pnl.ContrastiveHebbianMechanism):
         table |= _phases(reader, live, path)
     elif getattr(live, "has_recurrent_input_port", False):
-        if len(live.recurrent_projection.receiver.all_afferents) > 1:
-            reader.refuse(path, "another projection to the recurrent input port")
         both = np.zeros((2, live.recurrent_size))
         table["combination_function"] = part(
             reader, live.combination_function, (*path, "combination_function"), both
         )
     return table
+
+
+def _shares_recurrent_port(live: Any) -> bool:
+    """Whether more than its own weights reach a layer's recurrent input port."""
+    has_port = getattr(live, "has_recurrent_input_port", False)
+    return has_port and len(live.recurrent_projection.receiver.all_afferents) > 1
 
 
 def stepping(reader: Reader, live: Any) -> Table:
@@ -58,10 +65,14 @@ def _transfer(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
 
     table["integrator_function"] = function(reader, integrator, (*path, "integrator_function"), variable)
     _state.bind_integrated(reader, live, path)
-    if threshold := reader.numbers(live, ["termination_threshold"], path):
+    return table | _termination(reader, live, path)
+
+
+def _termination(reader: Reader, live: Any, path: Path) -> Table:
+    if table := reader.numbers(live, ["termination_threshold"], path):
         comparison = reader.value(live, "termination_comparison_op")
         names = {operator: name for name, operator in pnl.comparison_operators.items()}
-        table |= threshold | stepping(reader, live) | _measure(reader, live, path)
+        table |= stepping(reader, live) | _measure(reader, live, path)
         table["termination_comparison_op"] = names.get(comparison, comparison)
     return table
 
@@ -114,10 +125,13 @@ def _recurrence(reader: Reader, live: Any, path: Path) -> Table:
 def _winners(reader: Reader, live: Any, path: Path) -> Table:
     # Python mode passes its input straight to the function, without noise or an integrator.
     reader.mark_inert(live.integrator_function)
-    if reader.value(live, "integrator_mode"):
-        reader.refuse(path, "`integrator_mode`, which PsyNeuLink ignores in a KWTAMechanism,")
-    flags = {name: bool(reader.value(live, name)) for name in ("average_based", "inhibition_only")}
-    return reader.numbers(live, ["k_value", "threshold", "ratio"], path) | flags
+    table = reader.numbers(live, ["k_value", "threshold", "ratio"], path)
+    table |= {name: bool(reader.value(live, name)) for name in ("average_based", "inhibition_only")}
+    if not reader.value(live, "integrator_mode"):
+        return table
+    # All that this mode does here is to allow a reset and a test for being finished.
+    start = flat(reader.value(live.integrator_function, "initializer"))
+    return table | {"initial_value": start} | _termination(reader, live, path)
 
 
 def _phases(reader: Reader, live: Any, path: Path) -> Table:
@@ -133,12 +147,12 @@ def _phases(reader: Reader, live: Any, path: Path) -> Table:
         table |= reader.numbers(live, [f"{phase}_threshold"], path)
         table[f"{phase}_condition"] = str(reader.value(live, f"{phase}_condition")).upper()
         reader.locate(live, None, f"{phase}_threshold")
+    if table["minus_phase_termination_condition"] == "COUNT" and table["minus_phase_termination_threshold"] != 1:
+        message = f"the minus phase of `{spell(path)}` never ends: PsyNeuLink counts no further than 1 in it"
+        warnings.warn(message, SimulationWarning, stacklevel=2)
+        table["minus_phase_termination_threshold"] = 2.0 * _MOST_EXECUTIONS
     combination, convergence = live.combination_function, live.phase_convergence_function
     limits = {
-        "a count above 1 for the minus phase, which PsyNeuLink never reaches,": (
-            table["minus_phase_termination_condition"] == "COUNT"
-            and table["minus_phase_termination_threshold"] != 1
-        ),
         "`combination_function`": getattr(
             getattr(combination, "custom_function", combination), "__self__", None
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import psyneulink as pnl
 
 from psyforge.bridge import _learning, _state
 from psyforge.bridge._interfaces import Interfaces, comparison, is_interface, is_plain
-from psyforge.bridge._reader import Path, Reader, Table, own_type
+from psyforge.bridge._reader import Path, Reader, Table, own_type, spell
+from psyforge.errors import SimulationWarning
 
 _MODULATORY = (pnl.ControlProjection, pnl.GatingProjection)
 
@@ -53,7 +55,14 @@ class Projections:
         reader.audit(live.function, path, ["matrix", "operation", "normalize"])
         modulators = [each for port in live.parameter_ports for each in port.mod_afferents]
         if not all(isinstance(each, pnl.LearningProjection) for each in modulators):
-            reader.refuse(path, "a control signal on a matrix, which PsyNeuLink ignores,")
+            if any(isinstance(each, pnl.LearningProjection) for each in modulators):
+                reader.refuse(path, "a control signal on a matrix that is learnt")
+            message = f"the control signal on `{spell(path)}` has no effect: PsyNeuLink does not modulate a matrix"
+            warnings.warn(message, SimulationWarning, stacklevel=2)
+            modulators = []
+            for port in live.parameter_ports:
+                source = port.source.final_source
+                reader.locate(source._owner._owner, None, source.name)
         trainer = self._trainers.get(id(live))
         table = (
             _mask(reader, live, path)

@@ -104,6 +104,8 @@ class Reader:
         self.drawing_signals: list[Path] = []
         # What the last search drew for each of their iterators.
         self.drawn_samples: dict[int, Floats] = {}
+        # The parts whose numbers depend on the order in which the nodes of a time step run.
+        self.order_dependent: list[Path] = []
         self._defaults = pnl.Context(execution_id=None)
 
     def without_context(self) -> Reader:

@@ -20,6 +20,10 @@ _UNMODULATED = ("EMStorage", "MatrixMemory", "UniformToNormalDist")
 def generator(reader: Reader, component: Any, path: Path, *, with_position: bool) -> Table:
     """The fields `seed` and `random_state` of a random component. Also ties its stream."""
     seed = int(flat(reader.value(component, "seed"))[0])
+    if (first := reader.paths.get((id(component), "random_state"))) not in (None, path):
+        reader.order_dependent.append(path)
+        return {"seed": float(seed), "random_state": {"stream_of": spell(first or ())}}
+    reader.locate(component, path, "random_state")
     stream = _live_stream(reader, component, seed)
     reader.locate(component, None if own_type(component) in _UNMODULATED else (*path, "seed"), "seed")
     prefix, last_seed = spell((*path, "random_state")) + ".", spell((*path, "modulated_seed"))

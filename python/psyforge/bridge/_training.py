@@ -57,7 +57,7 @@ def _prepare(
     """The composition as this call trains it."""
     is_autodiff, rate = _learning.is_autodiff(composition), arguments.get("learning_rate")
     reader = Reader(_runs.execution_id(composition, arguments))
-    batch, repeats = _batching(reader, composition, arguments)
+    _, repeats = _batching(reader, composition, arguments)
     others = {name: value for name, value in arguments.items() if name not in _HONOURED + _BATCHING}
     limits = {
         f"`learn` on {type(composition).__name__}": isinstance(composition, pnl.AutodiffComposition)
@@ -65,7 +65,6 @@ def _prepare(
         "`inputs` or `targets` that are not a dict or a generator of dicts": not (
             isinstance(arguments["inputs"], dict) and isinstance(arguments["targets"] or {}, dict)
         ),
-        "`minibatch_size` outside an AutodiffComposition": not is_autodiff and batch != 1,
         "`optimizations_per_minibatch` in an AutodiffComposition": is_autodiff and repeats != 1,
         "a dict as `learning_rate` outside an AutodiffComposition": not is_autodiff
         and isinstance(rate, dict),
@@ -98,6 +97,12 @@ def _train(
     minibatch = _minibatch_size(conversion.document, batch, epoch)
     trials = epoch * inputs.get("epochs", arguments["epochs"])
     order = _order(epoch, trials) if arguments.get("randomize_minibatches") else np.arange(epoch)
+    if minibatch > 1 and not _learning.is_autodiff(composition):
+        if repeats != 1:
+            raise InputError("`minibatch_size` and `optimizations_per_minibatch` cannot both be more than 1")
+        # Python mode presents only the first pattern of each minibatch.
+        order = order.reshape(-1, epoch)[:, ::minibatch].ravel()
+        trials = trials // epoch * len(range(0, epoch, minibatch))
     rows = {
         node: values[np.repeat(order, repeats) % len(values)]
         for node, values in _inputs.rows(composition, conversion, parsed, None).items()

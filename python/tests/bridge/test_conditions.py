@@ -73,6 +73,62 @@ def a_node_moved_ahead_of_its_sender():
     return scheduled([a, b, c], [(c, pnl.BeforeNode(b))], chain=[a, b, c]), {}
 
 
+def calls_that_another_node_uses_up():
+    a, b, c, d = counters(4)
+    shared = pnl.EveryNCalls(a, 2)
+    conditions = [(b, shared), (c, shared)]
+    d.reset_stateful_function_when = shared = pnl.EveryNCalls(c, 1)
+    conditions.append((a, pnl.Any(pnl.Always(), shared)))
+    return scheduled([a, b, c, d], conditions, chain=[a, b, c]), {TRIAL: pnl.AfterNPasses(4)}
+
+
+def a_beat_of_another_set():
+    a, b, c = counters(3)
+    shared = pnl.TimeInterval(repeat=2)
+    conditions = [(a, pnl.TimeInterval(repeat=1)), (c, shared), (b, shared)]
+    return scheduled([a, b, c], conditions, chain=[a, b]), {TRIAL: pnl.Any(pnl.AfterNPasses(3), shared)}
+
+
+def one_count_in_two_compositions():
+    a, b = counters(2)
+    shared = pnl.NWhen(pnl.Always(), 15)
+    inner = scheduled([a], [(a, shared)])
+    inner.termination_processing = {TRIAL: pnl.AfterNPasses(1)}
+    return scheduled([inner, b], [(b, shared)], chain=[inner, b]), {TRIAL: pnl.AfterNPasses(1)}
+
+
+def a_nested_node_that_finishes():
+    a, b = counters(2)
+    settler = pnl.TransferMechanism(
+        integrator_mode=True, termination_threshold=0.1, execute_until_finished=False
+    )
+    inner = scheduled([settler, a], [])
+    conditions = [(inner, pnl.Always()), (b, pnl.Threshold(a, "execution_count", 7, "<"))]
+    ending = pnl.All(pnl.AfterNPasses(1), pnl.WhenFinished(settler))
+    return scheduled([inner, b], conditions, chain=[inner, b]), {TRIAL: ending}
+
+
+def a_threshold_on_an_outer_node():
+    a, b = counters(2)
+    inner = scheduled([a], [(a, pnl.Threshold(b.function, "previous_value", 9, "<"))])
+    inner.termination_processing = {TRIAL: pnl.AfterNPasses(1)}
+    return scheduled([inner, b], []), {}
+
+
+def resets_in_absolute_time():
+    a, b, c = counters(3)
+    a.reset_stateful_function_when = pnl.TimeInterval(start=4, end=6)
+    b.reset_stateful_function_when = pnl.TimeTermination(11)
+    return scheduled([a, b, c], [(c, pnl.TimeInterval(repeat=1, start=2))]), {}
+
+
+def a_reset_on_a_clock_that_stands_still():
+    a, b = counters(2)
+    a.reset_stateful_function_when = pnl.TimeInterval(end=3)
+    b.reset_stateful_function_when = pnl.TimeTermination(3)
+    return scheduled([a, b], []), {}
+
+
 @pytest.mark.parametrize(
     "build",
     [
@@ -85,17 +141,48 @@ def a_node_moved_ahead_of_its_sender():
         beats_in_other_units,
         an_added_edge,
         a_node_moved_ahead_of_its_sender,
+        calls_that_another_node_uses_up,
+        a_beat_of_another_set,
+        one_count_in_two_compositions,
+        a_nested_node_that_finishes,
+        a_threshold_on_an_outer_node,
+        resets_in_absolute_time,
+        a_reset_on_a_clock_that_stands_still,
     ],
 )
 def test_runs_in_either_mode_follow_the_schedule(build, accelerated):
     def results(modes):
         composition, endings = build()
-        inputs = {node: [[0.5], [2], [-1]] for node in composition.get_nodes_by_role(pnl.NodeRole.INPUT)}
+        nodes = composition.get_nested_input_nodes_at_all_levels()
+        inputs = {node: [[0.5], [2], [-1]] for node in nodes}
         for mode in modes:
             composition.run(inputs, termination_processing=dict(endings), execution_mode=mode)
         return np.array(composition.results, dtype=float)
 
     np.testing.assert_allclose(results([COMPILED, PYTHON, COMPILED, COMPILED]), results([PYTHON] * 4))
+
+
+@pytest.mark.parametrize("make", [lambda a: pnl.NWhen(pnl.Always(), 7), lambda a: pnl.EveryNCalls(a, 2)])
+def test_the_members_of_a_set_use_up_a_count_in_the_order_of_python_mode(make):
+    a, *others = counters(6)
+    shared = make(a)
+    composition = scheduled([a, *others], [(node, shared) for node in others])
+    composition.termination_processing = {TRIAL: pnl.AfterNPasses(3)}
+    assert (outcome := pf.check(composition, {a: [[0]] * 3}, device="host")), outcome
+
+
+@pytest.mark.parametrize(("mode", "scale"), [(pnl.BEFORE, TRIAL), (pnl.AFTER, pnl.TimeScale.PASS)])
+def test_a_controller_waits_for_an_absolute_time(mode, scale):
+    (a,), b = counters(1), pnl.TransferMechanism()
+    composition = pnl.Composition(
+        [a, b],
+        controller=pnl.ControlMechanism(monitor_for_control=a, control=(pnl.SLOPE, b)),
+        controller_mode=mode,
+        controller_time_scale=scale,
+        controller_condition=pnl.TimeInterval(start=2, end=5),
+    )
+    composition.scheduler.add_condition(a, pnl.TimeInterval(repeat=1, start=2))
+    assert (outcome := pf.check(composition, {a: [[0]] * 7}, device="host")), outcome
 
 
 def test_a_changed_threshold_is_picked_up(accelerated):
@@ -121,13 +208,12 @@ def test_a_saved_model_keeps_the_condition_that_ends_its_runs():
 @pytest.mark.parametrize(
     ("make", "feature"),
     [
-        (lambda a: pnl.NWhen(pnl.Always(), 3), "one NWhen object in two places"),
-        (lambda a: pnl.EveryNCalls(a, 2), "one EveryNCalls object that is shared"),
         (lambda a: pnl.While(lambda: True), "the condition"),
+        (lambda a: pnl.AfterNCalls(a, 2), "whose calls PsyNeuLink does not count"),
+        (lambda a: pnl.WhenFinished(pnl.DDM()), "not part of the model"),
     ],
 )
-def test_code_and_shared_counts_are_refused(make, feature):
-    a, b, c = counters(3)
-    condition = make(a)
+def test_what_no_scheduler_can_tell_is_refused(make, feature):
+    a, b = counters(2)
     with pytest.raises(pf.Unsupported, match=feature):
-        pf.from_psyneulink(scheduled([a, b, c], [(b, condition), (c, condition)]))
+        pf.from_psyneulink(scheduled([pnl.Composition([a]), b], [(b, make(a))]))

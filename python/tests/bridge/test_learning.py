@@ -35,8 +35,9 @@ def trained(kind, mode, **options):
         {"epochs": 3, "randomize_minibatches": True},
         {"epochs": 2, "num_trials": 4, "learning_rate": 0.7},
         {"optimizations_per_minibatch": 2},
+        {"minibatch_size": 2, "num_trials": 5, "epochs": 3, "randomize_minibatches": True},
     ],
-    ids=["shuffled", "wrapped", "repeated"],
+    ids=["shuffled", "wrapped", "repeated", "batched"],
 )
 def test_results_and_weights_are_those_of_python_mode(options):
     modes = (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python)
@@ -65,22 +66,33 @@ def test_an_autodiff_composition_descends_the_gradient():
     np.testing.assert_allclose(shown, weights, rtol=1e-12)
 
 
+def test_an_optimiser_descends_the_gradient_of_a_weighted_product():
+    first, gate = pnl.ProcessingMechanism(input_shapes=2), pnl.ProcessingMechanism()
+    function = pnl.LinearCombination(operation=pnl.PRODUCT, weights=[[0.5], [-3]])
+    product = pnl.ProcessingMechanism(input_shapes=[1, 1], function=function)
+    projection = pnl.MappingProjection(matrix=[[0.3], [-0.2]])
+    composition = pnl.AutodiffComposition([first, projection, product], learning_rate=0.1)
+    composition.add_node(gate)
+    composition.add_projection(pnl.MappingProjection(gate, product.input_ports[1], learnable=False))
+    composition.learn(
+        {first: [[1, 2]], gate: [[2]]}, targets={product: [[1]]}, execution_mode=pnl.ExecutionMode.LLVMRun
+    )
+    weights, pattern, factor = np.array([0.3, -0.2]), np.array([1, 2]), 0.5 * -3 * 2
+    expected = weights - 0.1 * 2 * (factor * weights @ pattern - 1) * factor * pattern
+    np.testing.assert_allclose(projection.parameters.matrix.get(composition).ravel(), expected, rtol=1e-12)
+
+
 def test_other_arguments_are_refused_by_name():
     with pytest.raises(pf.Unsupported, match="`patience`"):
         trained(pnl.Composition, pnl.ExecutionMode.LLVMRun, patience=3)
-    composition, first, last, _ = network()
-    composition.minibatch_size = 2
-    with pytest.raises(pf.Unsupported, match="`minibatch_size`"):
-        composition.learn(
-            {first: PATTERNS}, targets={last: TARGETS}, execution_mode=pnl.ExecutionMode.LLVMRun
-        )
 
 
-def test_backpropagation_through_a_product_is_that_of_python_mode():
+@pytest.mark.parametrize("terms", [{}, {"weights": [[0.5], [-0.8]], "exponents": [[2], [1]]}], ids=["plain", "weighted"])
+def test_backpropagation_through_a_product_is_that_of_python_mode(terms):
     results = []
     for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
         first, gate = (pnl.ProcessingMechanism(input_shapes=2) for _ in range(2))
-        function = pnl.LinearCombination(operation=pnl.PRODUCT, scale=1.5)
+        function = pnl.LinearCombination(operation=pnl.PRODUCT, scale=1.5, **terms)
         product, last = (
             pnl.ProcessingMechanism(input_shapes=[2, 2], function=function),
             pnl.TransferMechanism(),

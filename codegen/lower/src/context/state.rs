@@ -129,7 +129,7 @@ impl State {
         self.fields[component.0].iter().map(|(name, slot)| (name.as_str(), slot))
     }
 
-    pub(super) fn slot(&self, component: ComponentId, name: &str) -> Option<&Slot> {
+    pub(crate) fn slot(&self, component: ComponentId, name: &str) -> Option<&Slot> {
         self.fields[component.0].get(name)
     }
 

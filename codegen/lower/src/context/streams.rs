@@ -243,18 +243,24 @@ impl Context<'_> {
         u32::MAX / blocks.unwrap_or(4)
     }
 
+    /// The stream that a component draws from.
+    fn stream_for(&self, component: ComponentId) -> &Stream {
+        let shared = self.graph[component].generator.as_ref().and_then(|own| own.stream_of);
+        &self.streams.by_component[&shared.filter(|_| self.options.streams == Kind::Own).unwrap_or(component)]
+    }
+
     pub(super) fn draw(&self, component: ComponentId, distribution: Distribution) -> Value {
         if let Some(&made) = self.streams.draws_made.get(&component) {
             self.m.update(made, |made| self.m.add(made, 1));
         }
-        match &self.streams.by_component[&component] {
+        match self.stream_for(component) {
             Stream::Exact(stream) => self.m.convert(stream.draw(&self.m, distribution), self.m.real()),
             Stream::Fast { stream, key, .. } => stream.draw(self.m, &self.coordinates(*key), distribution),
         }
     }
 
     pub(super) fn draw_below(&self, component: ComponentId, bound: Value) -> Value {
-        match &self.streams.by_component[&component] {
+        match self.stream_for(component) {
             Stream::Exact(stream) => stream.below(&self.m, bound),
             Stream::Fast { stream, key, .. } => stream.below(self.m, &self.coordinates(*key), bound),
         }
@@ -262,7 +268,7 @@ impl Context<'_> {
 
     pub(super) fn draw_success(&self, component: ComponentId, chance: Value) -> Value {
         let (m, once) = (self.m, 1u32.into());
-        let successes = match &self.streams.by_component[&component] {
+        let successes = match self.stream_for(component) {
             Stream::Exact(stream) => stream.binomial(&m, once, chance),
             Stream::Fast { stream, key, .. } => stream.binomial(m, &self.coordinates(*key), once, chance),
         };

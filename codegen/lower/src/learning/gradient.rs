@@ -46,13 +46,13 @@ pub(super) fn through_function(mechanism: Site, at: At, gradient: &Vector) -> Ve
 }
 
 /// The gradient at each input port of a mechanism that adds them up or multiplies them.
+///
+/// Like PsyNeuLink's own derivative, it leaves out any weights and exponents.
 pub(super) fn through_combination(mechanism: Site, input: &Vector, gradient: &Vector) -> Vec<Vector> {
     let (m, function) = (mechanism.m, mechanism.at(mechanism.own_function()));
     let operation: Combination = function.choice("operation");
-    if operation == Combination::CrossEntropy
-        || function.optional("weights").or(function.optional("exponents")).is_some()
-    {
-        mechanism.unsupported("backpropagation through a combination that is not a plain sum or product");
+    if operation == Combination::CrossEntropy {
+        mechanism.unsupported("backpropagation through a combination that is not a sum or a product");
     }
     let ports = split(&m, input, &vec![gradient.len(); input.len() / gradient.len()]);
     let times = |product: Vector, factor: &Vector| product.zip(&m, factor, |a, b| m.mul(a, b));
@@ -62,6 +62,27 @@ pub(super) fn through_combination(mechanism: Site, input: &Vector, gradient: &Ve
         others.map(|port| &ports[port]).fold(scaled.clone(), times)
     };
     (0..ports.len()).map(at_port).collect()
+}
+
+/// The same with the weights, as PyTorch has it.
+pub(super) fn through_weighted_combination(
+    mechanism: Site,
+    input: &Vector,
+    gradient: &Vector,
+) -> Vec<Vector> {
+    let (m, function) = (mechanism.m, mechanism.at(mechanism.own_function()));
+    if function.optional("exponents").is_some() {
+        mechanism.unsupported("an optimiser's gradient through a combination with exponents");
+    }
+    let Some(weights) = function.optional("weights") else {
+        return through_combination(mechanism, input, gradient);
+    };
+    // There is one for all, one for each port, or one for each unit.
+    let share = input.len() / weights.len();
+    let weights = Vector::generate(&m, input.len(), |unit| weights.element(&m, m.div_rem(unit, share).0));
+    let times = |a: &Vector, b: &Vector| a.zip(&m, b, |a, b| m.mul(a, b));
+    let at_terms = through_combination(mechanism, &times(input, &weights), gradient);
+    split(&m, &times(&Vector::concat(&m, &at_terms), &weights), &vec![gradient.len(); at_terms.len()])
 }
 
 /// Whether a loss is a mean over a minibatch, as in PyTorch, and not a sum.

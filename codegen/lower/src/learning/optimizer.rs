@@ -111,7 +111,7 @@ impl BackwardPass<'_> {
         }
         let input = site.state(NET_INPUT).view(&m);
         let at_ports = match site.cx.graph.combines_ports(id) {
-            true => gradient::through_combination(site, &input, &gradient),
+            true => gradient::through_weighted_combination(site, &input, &gradient),
             false => split(
                 &m,
                 &gradient::through_function(site, At::Input(&input), &gradient),

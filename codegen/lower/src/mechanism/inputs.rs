@@ -22,6 +22,10 @@ fn default_arrivals(mechanism: &Mechanism) -> Vec<f64> {
 pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
     let is_read = |wanted| sources(state.graph, mechanism).any(|source| source == wanted);
     let width = mechanism.default_input().len();
+    let function = state.graph.function_of(mechanism.component, "function");
+    let taken = function
+        .and_then(|id| state.graph[id].function.as_ref())
+        .map_or(width, |function| function.input.iter().sum());
     let mut taught = state
         .graph
         .mechanisms
@@ -36,7 +40,7 @@ pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
     let fields = [
         (is_read(Source::Variable), VARIABLE, width),
         (is_read(Source::Arrived), ARRIVED, default_arrivals(mechanism).len()),
-        (mechanism.is_trained || has_covariates, NET_INPUT, width),
+        (mechanism.is_trained || has_covariates, NET_INPUT, taken),
     ];
     fields.into_iter().filter(|(needed, ..)| *needed).for_each(|(_, name, len)| state.reals(name, len));
 }
@@ -104,10 +108,7 @@ impl Lowering<'_> {
     /// The mechanism's input in this iteration: the arrivals, with what it sends to itself.
     pub(super) fn variable(self, arrivals: &[Option<Vector>]) -> Vector {
         let (site, m, ports) = (self.site, self.site.m, &self.mechanism.input_ports);
-        // Otherwise the mechanism joins its recurrent input to the port's value.
-        let adds_recurrence = self.mechanism.kind.is_recurrent()
-            && self.mechanism.regions.is_none()
-            && site.function("combination_function").is_none();
+        let recurrent_port = self.recurrent_port();
         let total = |(position, (port, arrival)): (usize, (&InputPort, &Option<Vector>))| {
             let own = port
                 .afferents
@@ -115,7 +116,7 @@ impl Lowering<'_> {
                 .filter(|afferent| self.loops_back(port, afferent))
                 .map(|afferent| self.carry(afferent));
             let recurrent =
-                (adds_recurrence && position == 0).then(|| self.recurrent_input(&self.primary_output()));
+                (recurrent_port == Some(position)).then(|| self.recurrent_input(&self.primary_output()));
             self.combine(port.combine, arrival.clone().into_iter().chain(recurrent).chain(own))
         };
         let totals: Vec<_> = ports.iter().zip(arrivals).enumerate().map(total).collect();
@@ -137,10 +138,20 @@ impl Lowering<'_> {
         let mut items: Vec<_> = ports.iter().zip(totals).map(item).collect();
         self.remember(VARIABLE, || Vector::concat(&m, &items));
         if let Some(function) = site.function("combination_function") {
-            let both = Vector::concat(&m, &[items[0].clone(), self.recurrent_input(&self.primary_output())]);
+            let recurrent = recurrent_port
+                .map_or_else(|| self.recurrent_input(&self.primary_output()), |port| items.remove(port));
+            let both = Vector::concat(&m, &[items[0].clone(), recurrent]);
             items[0] = functions::apply(site, function, site.inner_tag(), Some(&both));
         }
         Vector::concat(&m, &items)
+    }
+
+    /// The input port that the recurrent input is added to, unless the mechanism joins it to a port's value.
+    pub(super) fn recurrent_port(self) -> Option<usize> {
+        match self.site.function("combination_function") {
+            Some(_) => self.site.flag("has_recurrent_input_port").then_some(1),
+            None => (self.mechanism.kind.is_recurrent() && self.mechanism.regions.is_none()).then_some(0),
+        }
     }
 
     fn combine(self, operation: Operation, terms: impl Iterator<Item = Vector>) -> Option<Vector> {

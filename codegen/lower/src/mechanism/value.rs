@@ -81,6 +81,9 @@ impl<'a> Lowering<'a> {
         let value = match self.mechanism.kind {
             // It has no input, and its signals start at their default allocations.
             NodeKind::OptimizationControlMechanism => Vector::scalar(m.number(f64::NAN)),
+            _ if self.recurrent_port() == Some(1) => {
+                self.compute(&constants(m, &self.mechanism.input_ports[0].default))
+            }
             _ => self.compute(&constants(m, &self.mechanism.default_input())),
         };
         self.site.state(VALUE).write(&m, &value);
@@ -90,10 +93,14 @@ impl<'a> Lowering<'a> {
     pub(super) fn restart_value(self) {
         let site = self.site;
         let integrator = site.function("integrator_function").unwrap_or_else(|| site.own_function());
-        if !self.keeps_state(integrator) {
-            return;
-        }
-        let start = apply(site, integrator, Tag::Reset, None);
+        let start = match site.optional("initial_value") {
+            Some(start) => {
+                let len = self.mechanism.value[0];
+                Vector::generate(&site.m, len, |unit| cycled(&site.m, &start, unit, len))
+            }
+            None if self.keeps_state(integrator) => apply(site, integrator, Tag::Reset, None),
+            None => return,
+        };
         let value = match self.mechanism.kind {
             kind if kind.is_transfer() => apply(site, site.own_function(), Tag::Execute, Some(&start)),
             NodeKind::LCControlMechanism => self.with_gain(&start),

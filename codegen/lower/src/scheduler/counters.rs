@@ -78,7 +78,9 @@ impl Counters {
             Counters { places: BTreeMap::new(), by_node: vec![Vec::new(); composition.nodes.len()] };
         for counter in wanted {
             let (owner, name) = state_field(graph, composition, counter);
-            let place = Place::new(b, &name, Type::I32, 1);
+            // Several conditions, even of different compositions, can share one count.
+            let kept = state.as_deref().and_then(|state| state.slot(owner, &name));
+            let place = kept.map_or_else(|| Place::new(b, &name, Type::I32, 1), |slot| slot.now.clone());
             if counter.span() > TimeScale::Trial || lasting.contains(&counter) {
                 state.iter_mut().for_each(|state| state.keep(owner, &name, &place));
             }
@@ -173,7 +175,9 @@ fn state_field(graph: &Graph, composition: &Composition, counter: Counter) -> (C
         Counter::Clock(unit, _) => format!("{} in {span}", unit.keyword().to_lowercase()),
         Counter::JustRan(node) => format!("{} just ran", name(node)),
         Counter::Ticks => "steps of absolute time".into(),
-        Counter::Satisfactions(condition) => return (condition, "satisfactions".into()),
+        Counter::Satisfactions(condition) => {
+            return (*graph.shared_counts.get(&condition).unwrap_or(&condition), "satisfactions".into());
+        }
     };
     (composition.component, field)
 }

@@ -74,8 +74,10 @@ fn choose(composition: &Composition, tester: Tester, set: &[usize], enabled: Val
     };
     // A call counts as soon as it is chosen, so it can let another member of the set join.
     let needs_rescan = |&node: &usize| {
+        let is_fellow = |other: usize| other != node && set.contains(&other);
         composition.conditions[node].counters().into_iter().any(|counter| match counter {
-            Counter::Calls(other, _) | Counter::CallsSince(other, _) => other != node && set.contains(&other),
+            Counter::Calls(other, _) => is_fellow(other),
+            Counter::CallsSince(other, owner) => is_fellow(other) || is_fellow(owner),
             Counter::NodesCalled(_) | Counter::Satisfactions(_) => set.len() > 1,
             Counter::Clock(..) | Counter::JustRan(_) | Counter::Ticks => false,
         })

@@ -99,6 +99,11 @@ impl Observer for Rehearsal<'_> {
         true.into()
     }
 
+    fn distant(&self, _: usize) -> Value {
+        self.b.set(self.known, false);
+        true.into()
+    }
+
     fn compare(&self, _: &Quantity, _: ComponentId) -> Value {
         self.b.set(self.known, false);
         true.into()

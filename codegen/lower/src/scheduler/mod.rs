@@ -47,7 +47,7 @@ pub(crate) fn run_passes(cx: &Context, id: CompositionId, boundary: &dyn Fn(Time
     }
     // A rule that no trial gets as far as testing has still been taken into account.
     let comparisons = counters::rules_of_passes(composition).flat_map(Rule::parts);
-    for rule in comparisons.filter(|rule| matches!(rule, Rule::Compare(..))) {
+    for rule in comparisons.filter(|rule| matches!(rule, Rule::Compare(..) | Rule::Distant(_))) {
         cx.m.block(|| holds(cx, id, rule));
     }
 }
@@ -98,7 +98,10 @@ impl Driver for Live<'_> {
         let cx = self.cx;
         let read = self.composition.sets[set].iter().flat_map(|&node| &self.read_within_set[node]);
         read.for_each(|&port| cx.freeze(self.id, port));
-        for &(node, chosen) in nodes {
+        // As in PsyNeuLink. It matters to nodes that share a stream, or that watch each other.
+        let mut by_name = nodes.to_vec();
+        by_name.sort_by_key(|&(node, _)| cx.graph.component_of(self.composition.nodes[node]).path.name());
+        for (node, chosen) in by_name {
             let function = match self.composition.nodes[node] {
                 Node::Mechanism(id) => mechanism::function(cx, id, Tag::Execute),
                 Node::Composition(id) => composition::nested_trial(cx, id),

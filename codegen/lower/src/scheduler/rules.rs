@@ -15,6 +15,8 @@ pub(super) trait Observer {
     fn is_finished(&self, node: usize, mechanism: MechanismId) -> Value;
     /// Whether a number passes the test that a component describes.
     fn compare(&self, quantity: &Quantity, test: ComponentId) -> Value;
+    /// Whether one of the graph's rules about another composition's mechanism holds.
+    fn distant(&self, index: usize) -> Value;
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +50,7 @@ impl Tester<'_> {
             }
             Rule::Finished(node, mechanism) => observer.is_finished(node, mechanism),
             Rule::Compare(ref quantity, test) => observer.compare(quantity, test),
+            Rule::Distant(index) => observer.distant(index),
             Rule::Total(ref each, least) => b.ge(
                 each.iter().fold(0u32.into(), |total: Value, &one| b.add(total, counters.get(b, one))),
                 least,
@@ -95,6 +98,10 @@ impl Running<'_> {
 impl Observer for Running<'_> {
     fn is_finished(&self, _: usize, mechanism: MechanismId) -> Value {
         mechanism::is_finished(self.cx, mechanism)
+    }
+
+    fn distant(&self, index: usize) -> Value {
+        self.tester().answer(&self.cx.graph.distant_rules[index], true.into())
     }
 
     fn compare(&self, quantity: &Quantity, test: ComponentId) -> Value {

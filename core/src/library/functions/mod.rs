@@ -115,6 +115,9 @@ component! {
         position: Count,
         /// The second variate of MT19937's last pair of normals, if it is still unused.
         kept_normal: Numbers,
+        /// The full path of another component, such as `a.noise`, whose exact stream this one draws from too.
+        /// Where each simulation gets new streams, as in a sweep, it has its own.
+        stream_of: String,
     }
 }
 

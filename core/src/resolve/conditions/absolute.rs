@@ -2,7 +2,7 @@
 //!
 //! The conditions themselves decide how long a step is and where time starts, as in graph-scheduler.
 
-use super::reduce::{Purpose, open};
+use super::reduce::open;
 use crate::Numbers;
 use crate::error::Result;
 use crate::graph::{Counter, Rule, Test};
@@ -13,6 +13,7 @@ use crate::schema::{Reader, Stated};
 const NANOSECONDS_PER_MILLISECOND: f64 = 1e6;
 /// In milliseconds. A double holds every nanosecond up to here.
 const LATEST: f64 = 1e9;
+const NO_FIRST_BEAT: &str = "has no first beat outside a node's `condition`, unless it has an `owner`";
 
 /// A composition's absolute time. It counts in nanoseconds divided by `sets`, so that a step is a whole number.
 #[derive(Clone, Copy)]
@@ -99,9 +100,13 @@ impl AbsoluteTime {
         Ok(Rule::Count(Counter::Ticks, Test::AtLeast, first))
     }
 
-    pub(super) fn interval(self, reader: &Reader, purpose: Purpose) -> Result<Rule> {
+    /// `set` is that of the condition's owner.
+    pub(super) fn interval(self, reader: &Reader, set: Option<usize>) -> Result<Rule> {
         let [repeat, start, end] = ["repeat", "start", "end"].map(|name| reader.get(name));
-        let mut rules = Vec::from_iter(repeat.map(|repeat| self.beat(repeat, start, purpose)).transpose()?);
+        if repeat.is_none() {
+            reader.refuse(&["owner"], "has no effect without `repeat`")?;
+        }
+        let mut rules = Vec::from_iter(repeat.map(|repeat| self.beat(repeat, start, set)).transpose()?);
         for (limit, flag, test) in
             [(start, "start_inclusive", Test::AtLeast), (end, "end_inclusive", Test::Below)]
         {
@@ -122,11 +127,11 @@ impl AbsoluteTime {
     }
 
     /// With one set, beats count from `start`. Otherwise they count from when the owner's set has its first turn.
-    fn beat(self, repeat: &Stated, start: Option<&Stated>, purpose: Purpose) -> Result<Rule> {
-        let first = match (start, purpose) {
+    fn beat(self, repeat: &Stated, start: Option<&Stated>, set: Option<usize>) -> Result<Rule> {
+        let first = match (start, set) {
             (Some(start), _) if self.sets == 1 => self.elapsed(start)?,
-            (_, Purpose::Node { set, .. }) => set as i128 * self.step - self.origin,
-            _ => return Err(repeat.error("has no first beat outside a node's `condition`")),
+            (_, Some(set)) => set as i128 * self.step - self.origin,
+            _ => return Err(repeat.error(NO_FIRST_BEAT)),
         };
         let period = duration(repeat)? * self.sets;
         if period % self.step != 0 {
@@ -141,6 +146,22 @@ impl AbsoluteTime {
             _ => Rule::Count(Counter::Ticks, Test::Below, 0),
         })
     }
+}
+
+/// Whether a condition holds on a clock that has not started. Until then, a set's turn takes a millisecond.
+pub(super) fn holds_at_zero(reader: &Reader, set: Option<usize>, sets: usize) -> Result<bool> {
+    let mut holds = true;
+    for (limit, flag) in [("start", "start_inclusive"), ("t", "inclusive"), ("end", "end_inclusive")] {
+        let Some(stated) = reader.get(limit) else { continue };
+        holds &= match nanoseconds(stated)? {
+            0 => reader.flag_or(flag, true)?,
+            _ => limit == "end",
+        };
+    }
+    let Some(repeat) = reader.get("repeat") else { return Ok(holds) };
+    let from_start = (sets == 1 && reader.get("start").is_some()).then_some(0);
+    let turns = from_start.or(set).ok_or_else(|| repeat.error(NO_FIRST_BEAT))?;
+    Ok(turns as i128 * NANOSECONDS_PER_MILLISECOND as i128 % duration(repeat)? == 0 && holds)
 }
 
 fn nanoseconds(stated: &Stated) -> Result<i128> {

@@ -1,12 +1,13 @@
 //! Reduces one condition to a rule over a scheduler's counters.
 
-use super::absolute::AbsoluteTime;
+use super::absolute::{AbsoluteTime, holds_at_zero};
 use crate::error::Result;
-use crate::graph::{ComponentId, Counter, Node, Rule, Test};
+use crate::graph::{ComponentId, Counter, Rule, Test};
 use crate::library::ConditionKind as Kind;
 use crate::library::TimeScale::{self, Life, Pass, Run, TimeStep, Trial};
 use crate::resolve::Resolver;
 use crate::resolve::composition::Scope;
+use crate::resolve::references::{Reference, Watch};
 use crate::schema::{Reader, Stated};
 use crate::{Choice, Path, limits};
 
@@ -16,19 +17,28 @@ const AT_RUN_START: Rule = Rule::Count(Counter::Clock(Trial, Run), Test::Equal, 
 /// What a condition decides.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// Whether a node runs, which is in the consideration set with this index.
-    Node { node: usize, set: usize },
+    /// Whether this node runs.
+    Node(usize),
     /// Whether a trial or a run ends.
     Ending,
-    /// Something that the scheduler does not do itself, such as a reset.
+    /// Something that the scheduler does not do itself, but that comes within or after a trial's passes.
     Outside,
+    /// Something that comes before them, such as a reset.
+    Ahead,
+}
+
+/// How a composition's time passes.
+#[derive(Clone, Copy)]
+pub(super) struct Timing<'a> {
+    pub sets: &'a [Vec<usize>],
+    pub absolute: Option<AbsoluteTime>,
 }
 
 pub(super) struct Reducer<'a> {
     pub resolver: &'a mut Resolver,
     pub scope: &'a Scope,
     pub purpose: Purpose,
-    pub time: Option<AbsoluteTime>,
+    pub timing: Timing<'a>,
 }
 
 /// Reads a condition that is within `depth` others.
@@ -54,14 +64,19 @@ impl Reducer<'_> {
             Kind::NWhen => {
                 let rule = inner(&reader.part("condition"), "condition")?;
                 let n = if reader.get("n").is_some() { count(&reader, 0)? } else { 1 };
-                Ok(Rule::Limited(rule.into(), Counter::Satisfactions(self.declare(&reader, path)), n))
+                let id = self.declare(&reader, path);
+                let shared = reader.get("count_of").map(|name| Reference::Count(id, name.clone()));
+                self.resolver.references.extend(shared);
+                Ok(Rule::Limited(rule.into(), Counter::Satisfactions(id), n))
             }
             Kind::Threshold => {
                 let id = self.declare(&reader, path);
                 self.resolver.threshold(self.scope, id, &reader)
             }
-            Kind::TimeInterval => self.absolute_time(&reader)?.interval(&reader, self.purpose),
-            Kind::TimeTermination => self.absolute_time(&reader)?.termination(&reader),
+            Kind::WhenFinished => Ok(self.finished(&reader.part("node"))),
+            Kind::WhenFinishedAny => Ok(Rule::Any(self.each_finished(&reader))),
+            Kind::WhenFinishedAll => Ok(Rule::All(self.each_finished(&reader))),
+            Kind::TimeInterval | Kind::TimeTermination => self.timed(kind, &reader),
             _ => self.counting(kind, &reader),
         }
     }
@@ -72,13 +87,50 @@ impl Reducer<'_> {
         id
     }
 
-    fn absolute_time(&self, reader: &Reader) -> Result<AbsoluteTime> {
-        self.time.ok_or_else(|| {
-            reader.error(match self.purpose {
-                Purpose::Outside => "only a node's `condition` or a termination can read absolute time",
-                _ => "absolute time would stand still: a condition within Not or NWhen does not start it",
-            })
-        })
+    fn finished(&mut self, name: &Stated) -> Rule {
+        match self.scope.node(name) {
+            Ok(node) => self.resolver.finished(node, self.scope.nodes[node]),
+            Err(missing) => self.resolver.distant_rule(self.scope.component, name, Watch::Finished, missing),
+        }
+    }
+
+    fn each_finished(&mut self, reader: &Reader) -> Vec<Rule> {
+        let own = self.scope.nodes.iter().enumerate();
+        match reader.items("nodes") {
+            listed if listed.is_empty() => own.map(|(at, &node)| self.resolver.finished(at, node)).collect(),
+            listed => listed.iter().map(|name| self.finished(name)).collect(),
+        }
+    }
+
+    /// The node from whose point of view a condition counts, if any.
+    fn owner(&self, reader: &Reader) -> Result<Option<usize>> {
+        match (reader.get("owner"), self.purpose) {
+            (Some(name), _) => self.scope.node(name).map(Some),
+            (None, Purpose::Node(node)) => Ok(Some(node)),
+            (None, _) => Ok(None),
+        }
+    }
+
+    fn timed(&self, kind: Kind, reader: &Reader) -> Result<Rule> {
+        let Timing { sets, absolute } = self.timing;
+        let set = self.owner(reader)?.and_then(|owner| sets.iter().position(|set| set.contains(&owner)));
+        let at_zero = || holds_at_zero(reader, set, sets.len()).map(Rule::Fixed);
+        let Some(time) = absolute else {
+            return match self.purpose {
+                Purpose::Outside | Purpose::Ahead => at_zero(),
+                _ => Err(reader.error(
+                    "absolute time would stand still: a condition within Not or NWhen does not start it",
+                )),
+            };
+        };
+        let rule =
+            if kind == Kind::TimeInterval { time.interval(reader, set)? } else { time.termination(reader)? };
+        if self.purpose != Purpose::Ahead {
+            return Ok(rule);
+        }
+        // The clock shows 0 until the first pass moves it to its start.
+        let when = |test, rule| Rule::All(vec![Rule::Count(Counter::Ticks, test, 0), rule]);
+        Ok(Rule::Any(vec![when(Test::Equal, at_zero()?), when(Test::Above, rule)]))
     }
 
     fn counting(&self, kind: Kind, reader: &Reader) -> Result<Rule> {
@@ -87,10 +139,6 @@ impl Reducer<'_> {
         let nodes = || match reader.items("nodes") {
             listed if listed.is_empty() => Ok((0..scope.nodes.len()).collect()),
             listed => listed.iter().map(|stated| scope.node(stated)).collect::<Result<Vec<_>>>(),
-        };
-        let finished = |node: usize| match scope.nodes[node] {
-            Node::Mechanism(id) if self.resolver.graph[id].stepping.is_some() => Rule::Finished(node, id),
-            _ => Rule::Fixed(true),
         };
         let span = reader.choice_or("time_scale", Trial)?;
         let calls_of_each = || Ok(nodes()?.into_iter().map(|node| Counter::Calls(node, span)));
@@ -106,14 +154,12 @@ impl Reducer<'_> {
             Kind::AllHaveRun => {
                 Ok(Rule::All(calls_of_each()?.map(|calls| Rule::Count(calls, Test::AtLeast, 1)).collect()))
             }
-            Kind::WhenFinished => node().map(finished),
-            Kind::WhenFinishedAny => Ok(Rule::Any(nodes()?.into_iter().map(finished).collect())),
-            Kind::WhenFinishedAll => Ok(Rule::All(nodes()?.into_iter().map(finished).collect())),
-            Kind::EveryNCalls => match self.purpose {
-                Purpose::Node { node: owner, .. } => {
+            Kind::EveryNCalls => match self.owner(reader)? {
+                Some(owner) => {
                     Ok(Rule::Count(Counter::CallsSince(node()?, owner), Test::AtLeast, count(reader, 0)?))
                 }
-                _ => Err(reader.error("EveryNCalls can only be a node's `condition`; try AfterNCalls")),
+                None => Err(reader
+                    .error("EveryNCalls needs an `owner` outside a node's `condition`; try AfterNCalls")),
             },
             Kind::BeforeNCalls => calls(Test::Below),
             Kind::AtNCalls => calls(Test::Equal),
@@ -149,6 +195,9 @@ impl Reducer<'_> {
             | Kind::Any
             | Kind::NWhen
             | Kind::Threshold
+            | Kind::WhenFinished
+            | Kind::WhenFinishedAny
+            | Kind::WhenFinishedAll
             | Kind::TimeInterval
             | Kind::TimeTermination => unreachable!("`rule` reduces these itself"),
         }

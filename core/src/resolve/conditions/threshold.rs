@@ -7,17 +7,18 @@ use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, Node, Quantity, R
 use crate::library::{Comparison, FunctionKind, TimeScale};
 use crate::resolve::Resolver;
 use crate::resolve::composition::Scope;
+use crate::resolve::references::Watch;
 use crate::schema::{Reader, optional_parameter};
 
 impl Resolver {
     pub(super) fn threshold(&mut self, scope: &Scope, id: ComponentId, reader: &Reader) -> Result<Rule> {
-        let Node::Mechanism(mechanism) = scope.nodes[scope.node(&reader.part("node"))?] else {
-            return Err(reader.part("node").error("must be a mechanism, not a composition"));
+        let name = reader.part("node");
+        let rule = match scope.node(&name) {
+            Ok(node) => self.comparison(scope.nodes[node], id, reader)?,
+            Err(missing) => {
+                self.distant_rule(scope.component, &name, Watch::Threshold(id, reader.clone()), missing)
+            }
         };
-        let quantity = self.quantity(mechanism, reader)?;
-        if let Quantity::Reading(_, reading) = &quantity {
-            self.graph.mechanisms[mechanism.0].watched.push(reading.source);
-        }
 
         let comparator: Comparison = reader.part("comparator").choice()?;
         self.enter(id, "comparator", Entry::Keyword(comparator.keyword()));
@@ -26,6 +27,23 @@ impl Resolver {
             self.fields(id, reader, &[], &[])?;
         } else {
             reader.refuse(&["atol", "rtol"], "has an effect only on `==` and `!=`")?;
+        }
+        Ok(rule)
+    }
+
+    /// The rule of the `Threshold` that is the component `id`, once its node is known.
+    pub(in crate::resolve) fn comparison(
+        &mut self,
+        node: Node,
+        id: ComponentId,
+        reader: &Reader,
+    ) -> Result<Rule> {
+        let Node::Mechanism(mechanism) = node else {
+            return Err(reader.part("node").error("must be a mechanism, not a composition"));
+        };
+        let quantity = self.quantity(mechanism, reader)?;
+        if let Quantity::Reading(_, reading) = &quantity {
+            self.graph.mechanisms[mechanism.0].watched.push(reading.source);
         }
         Ok(Rule::Compare(quantity, id))
     }
