@@ -471,7 +471,9 @@ class AllHaveRun(Condition):
 
 @dataclass(slots=True, repr=False, eq=False)
 class WhenFinished(Condition):
-    """The node's own test says that it is finished. A node without a test always is."""
+    """The node's own test says that it is finished. A node without a test always is. It may be in another
+    composition of the model.
+    """
 
     node: Reference
 
@@ -492,10 +494,16 @@ class WhenFinishedAll(Condition):
 
 @dataclass(slots=True, repr=False, eq=False)
 class EveryNCalls(Condition):
-    """The node has been called `n` times in this trial since the condition's owner last ran."""
+    """The node has been called `n` times in this trial since the condition's owner last ran.
+
+    Attributes:
+        owner: By default the node whose `condition` this is.
+    """
 
     node: Reference
     n: int
+    _: KW_ONLY
+    owner: Reference | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -801,11 +809,14 @@ class NWhen(Condition):
 
     Attributes:
         n: Default 1.
+        count_of: The full path of another `NWhen`, such as `b.condition`, whose count this one reads and adds
+            to.
     """
 
     condition: Condition
     _: KW_ONLY
     n: int | None = None
+    count_of: Reference | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -815,7 +826,8 @@ class Threshold(Condition):
 
     `parameter` is `value`, `variable`, `is_finished_flag`, the name of an output port, a parameter's
     path within the mechanism, state such as `function.previous_value`, or one of the counts of
-    iterations `num_executions`, `execution_count` and `num_executions_before_finished`.
+    iterations `num_executions`, `execution_count` and `num_executions_before_finished`. The mechanism
+    may be in another composition of the model.
 
     Attributes:
         indices: Which number, if there are several: an item and a unit of `value` or `variable`, and
@@ -846,6 +858,8 @@ class TimeInterval(Condition):
         end: The latest time.
         start_inclusive: Whether `start` itself counts, as by default.
         end_inclusive: Whether `end` itself counts, as by default.
+        owner: The node from whose set's first turn the beats count. By default the one whose `condition` this
+            is.
     """
 
     _: KW_ONLY
@@ -854,6 +868,7 @@ class TimeInterval(Condition):
     end: Numbers | None = None
     start_inclusive: bool | None = None
     end_inclusive: bool | None = None
+    owner: Reference | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -2381,6 +2396,8 @@ class RecurrentTransferMechanism(Node):
         hetero: The rest of the matrix. Default 1.
         matrix: The whole matrix, in place of `auto` and `hetero`.
         combination_function: Joins two rows, the input and the recurrent input. By default they are added.
+        has_recurrent_input_port: Adds the recurrent input to a second input port, whose value is then that
+            second row.
     """
 
     name: str
@@ -2409,6 +2426,7 @@ class RecurrentTransferMechanism(Node):
     hetero: Numbers | None = None
     matrix: Numbers | None = None
     combination_function: Function | type[Function] | None = None
+    has_recurrent_input_port: bool | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -2449,6 +2467,8 @@ class LCAMechanism(Node):
         competition: How strongly each unit inhibits the others. Default 1.
         matrix: The whole recurrent matrix, in place of `self_excitation` and `competition`.
         combination_function: Joins two rows, the input and the recurrent input. By default they are added.
+        has_recurrent_input_port: Adds the recurrent input to a second input port, whose value is then that
+            second row.
         termination_threshold: Gives the mechanism a test for being finished. Also called `threshold`.
         threshold: Another name for `termination_threshold`.
     """
@@ -2481,6 +2501,7 @@ class LCAMechanism(Node):
     competition: Numbers | None = None
     matrix: Numbers | None = None
     combination_function: Function | type[Function] | None = None
+    has_recurrent_input_port: bool | None = None
     termination_threshold: Numbers | None = None
     threshold: Numbers | None = None
 
@@ -2699,8 +2720,8 @@ class Composition(Graph, Node):
         inputs: The nodes that take inputs. By default those that nothing in this composition projects to.
         outputs: The nodes, or single ports, that give the results, in order. By default the nodes that
             project to nothing but control mechanisms and their objectives.
-        consideration_queue: The sets of nodes in the order that the scheduler considers them. By default the
-            graph's layers.
+        consideration_queue: The sets of nodes, and their members, in the order that the scheduler considers
+            them. By default the graph's layers, each sorted by name.
         termination: Ends a trial. Tested before each time step. By default `AllHaveRun`.
         run_termination: Ends a run. Tested before each trial and each time step. By default a run ends with
             its inputs.
@@ -2758,12 +2779,24 @@ class KWTAMechanism(Node):
         condition: When the mechanism runs. By default, once every node before it has run.
         reset_stateful_function_when: Tested at the start of each trial, to reset the mechanism's integrator.
         output_ports: By default one for each item of the mechanism's value.
+        execute_until_finished: Whether each call iterates until the mechanism is finished, as by default, or
+            just once.
+        max_executions_before_finished: So many iterations count as finished. Default 1000; none for a DDM, an
+            LCA or a function's own test.
         k_value: The number of winners, or their share of the layer if it is between 0 and 1. Default 0.5.
         threshold: Default 0.
         ratio: Where the threshold falls, from the last winner at 0 to the first loser at 1. Default 0.5.
         average_based: Goes by the means of the winners and of the losers.
         inhibition_only: Never shifts the input up. On by default.
         clip: The least and the greatest value.
+        initial_value: What a reset gives to `function`, to make the layer's value. Without it, there is no
+            reset.
+        termination_threshold: Gives the mechanism a test for being finished.
+        termination_measure: What is compared with that. By default the largest change.
+        termination_comparison_op: `<=` by default; `>=` if the measure counts iterations.
+        termination_function: A measure of your own, of the value. The test passes if it does for any number
+            that this gives.
+        termination_uses_previous: Gives `termination_function` two rows: the value, and the one before it.
         auto: The recurrent matrix's diagonal. Default 5.
         hetero: The rest of the matrix. Default 0.
         matrix: The whole matrix, in place of `auto` and `hetero`.
@@ -2778,12 +2811,20 @@ class KWTAMechanism(Node):
     condition: Condition | None = None
     reset_stateful_function_when: Condition | None = None
     output_ports: Sequence[OutputPort | str] | None = None
+    execute_until_finished: bool | None = None
+    max_executions_before_finished: int | None = None
     k_value: Numbers | None = None
     threshold: Numbers | None = None
     ratio: Numbers | None = None
     average_based: bool | None = None
     inhibition_only: bool | None = None
     clip: Numbers | None = None
+    initial_value: Numbers | None = None
+    termination_threshold: Numbers | None = None
+    termination_measure: TerminationMeasure | None = None
+    termination_comparison_op: Comparison | None = None
+    termination_function: Function | type[Function] | None = None
+    termination_uses_previous: bool | None = None
     auto: Numbers | None = None
     hetero: Numbers | None = None
     matrix: Numbers | None = None
@@ -3348,12 +3389,15 @@ class RandomState(Component):
         algorithm: The generator. MT19937 by default.
         position: Raw words already drawn since seeding: 32 bits each for MT19937, 64 for Philox.
         kept_normal: The second variate of MT19937's last pair of normals, if it is still unused.
+        stream_of: The full path of another component, such as `a.noise`, whose exact stream this one draws
+            from too. Where each simulation gets new streams, as in a sweep, it has its own.
     """
 
     _: KW_ONLY
     algorithm: Algorithm | None = None
     position: int | None = None
     kept_normal: Numbers | None = None
+    stream_of: Reference | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -59,8 +59,10 @@ impl Resolver {
         let (kind, component) = (mechanism.kind, mechanism.component);
         let opened = own_function(kind, reader)?;
         let layer = self.layer(kind, reader, component, units)?;
+        let widens = opened.reader.flag_or("widen", false)?;
         mechanism.value = self.add_function("function", opened, component, &layer.net_input)?;
-        if mechanism.value != layer.net_input || (kind.is_recurrent() && mechanism.value[0] != units[0]) {
+        let keeps_shape = widens || mechanism.value == layer.net_input;
+        if !keeps_shape || (kind.is_recurrent() && mechanism.value[0] != units[0]) {
             return Err(reader.part("function").error("must keep the shape of its input in this mechanism"));
         }
         let can_finish =

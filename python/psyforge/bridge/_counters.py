@@ -56,6 +56,10 @@ def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, r
     def write(state: Mapping[str, Floats]) -> None:
         scheduler._init_counts(execution_id)
         clock, totals = scheduler.get_clock(execution_id), scheduler.counts_total[execution_id]
+        # Each simulation on the live state is a run of its own.
+        for runs in state.get(field("run", "life"), ()):
+            for _ in range(int(runs) + runs_ahead - clock.time.run):
+                clock._increment_time(scales["run"])
         for name in calls.keys() & state.keys():
             span, node = calls[name]
             totals[span][node] = int(state[name][0])
@@ -89,7 +93,9 @@ def _bind_absolute_time(reader: Reader, composition: Any, scheduler: Any, path: 
     conditions = scheduler.get_absolute_conditions(endings).values()
     if not conditions:
         others = [getattr(node, "reset_stateful_function_when", None) for node in composition.nodes]
-        is_read = any(getattr(each, "is_absolute", False) for each in (*others, composition.controller_condition))
+        is_read = any(
+            getattr(each, "is_absolute", False) for each in (*others, composition.controller_condition)
+        )
         if is_read and scheduler.get_clock(reader.context).time.absolute.magnitude:
             reader.refuse(path, "a condition on absolute time, whose clock an earlier run left standing,")
         return
@@ -110,17 +116,17 @@ def _bind_absolute_time(reader: Reader, composition: Any, scheduler: Any, path: 
 
 def bind_calls_since(reader: Reader, node: Any, owner: Any, path: Path) -> None:
     """Ties the count of an `EveryNCalls` in the composition at `path`, which a reset reads a trial later."""
-    field, execution_id = spell((*path, f"calls of {node.name} since {owner.name}")), reader.context.execution_id
-    schedulers = [each.scheduler for each in owner.compositions if reader.path_of(each) == path]
+    field = spell((*path, f"calls of {node.name} since {owner.name}"))
+    scheduler = next(each.scheduler for each in owner.compositions if reader.path_of(each) == path)
 
-    def counts() -> list[Any]:
-        return [each.counts_useable[execution_id][node] for each in schedulers if execution_id in each.counts_useable]
+    def counts() -> Any:
+        return scheduler.counts_useable.get(reader.context.execution_id, {}).get(node, {})
 
     def write(state: Mapping[str, Floats]) -> None:
-        for each in counts() if field in state else ():
-            each[owner] = int(state[field][0])
+        if field in state:
+            counts()[owner] = int(state[field][0])
 
-    reader.bindings.append(Binding(lambda: {field: [each[owner]] for each in counts()}, write))
+    reader.bindings.append(Binding(lambda: {field: [counts().get(owner, 0)]}, write))
 
 
 def bind_satisfactions(reader: Reader, condition: Any, path: Path) -> None:

@@ -37,6 +37,8 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
     table: Table = {}
     if pnl.is_numeric(spec):
         table["value"] = flat(spec)
+        if isinstance(own.function, pnl.IntegratorFunction):
+            reader.refuse(path[:-1], "integrating a constant feature, which PsyNeuLink does at every look,")
     elif own.shadow_inputs is not None:
         table |= {} if own.shadow_inputs is port else {"shadow": reader.within(own.shadow_inputs, scope)}
         table |= _inner_senders(reader, interfaces, own, path)

@@ -81,11 +81,15 @@ def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats]
         # A label is no number, even if it reads as one.
         if len(ports) != 1 or array.dtype.kind not in "fiub":
             return None
+        path = conversion.reader.path_of(node) or ()
+        # For a nested node, PsyNeuLink takes the rows of a table to be its ports.
+        if len(path) > 1 and array.ndim == 2:
+            return None
         width = socket_width(ports[0])
         fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
         if array.size and not fits:
             return None
-        result[spell(conversion.reader.path_of(node) or ())] = np.asarray(array, float).reshape(-1, width)
+        result[spell(path)] = np.asarray(array, float).reshape(-1, width)
     return result
 
 

@@ -147,7 +147,10 @@ def _phases(reader: Reader, live: Any, path: Path) -> Table:
         table |= reader.numbers(live, [f"{phase}_threshold"], path)
         table[f"{phase}_condition"] = str(reader.value(live, f"{phase}_condition")).upper()
         reader.locate(live, None, f"{phase}_threshold")
-    if table["minus_phase_termination_condition"] == "COUNT" and table["minus_phase_termination_threshold"] != 1:
+    if (
+        table["minus_phase_termination_condition"] == "COUNT"
+        and table["minus_phase_termination_threshold"] != 1
+    ):
         message = f"the minus phase of `{spell(path)}` never ends: PsyNeuLink counts no further than 1 in it"
         warnings.warn(message, SimulationWarning, stacklevel=2)
         table["minus_phase_termination_threshold"] = 2.0 * _MOST_EXECUTIONS

@@ -159,4 +159,8 @@ def signals(reader: Reader, live: Any, path: Path, items: int) -> list[Table]:
 
 
 def can_reset(live: Any, table: Table) -> bool:
-    return "integrator_function" in table or "initial_value" in table or ("function" in table and has_state(live.function))
+    return (
+        "integrator_function" in table
+        or "initial_value" in table
+        or ("function" in table and has_state(live.function))
+    )

@@ -57,7 +57,9 @@ class Projections:
         if not all(isinstance(each, pnl.LearningProjection) for each in modulators):
             if any(isinstance(each, pnl.LearningProjection) for each in modulators):
                 reader.refuse(path, "a control signal on a matrix that is learnt")
-            message = f"the control signal on `{spell(path)}` has no effect: PsyNeuLink does not modulate a matrix"
+            message = (
+                f"the control signal on `{spell(path)}` has no effect: PsyNeuLink does not modulate a matrix"
+            )
             warnings.warn(message, SimulationWarning, stacklevel=2)
             modulators = []
             for port in live.parameter_ports:

@@ -24,11 +24,16 @@ def is_drawn(iterator: Any) -> bool:
     return callable(getattr(iterator, "generator", None))
 
 
+def sampler(iterator: Any) -> Any:
+    """The function that draws an axis."""
+    return getattr(iterator.generator, "__self__", iterator.generator)
+
+
 def axis(reader: Reader, iterator: Any, signal: Path) -> Table:
     """The fields of a signal that give its samples."""
     if not is_drawn(iterator):
         return {"allocation_samples": samples(iterator)}
-    source = getattr(iterator.generator, "__self__", iterator.generator)
+    source = sampler(iterator)
     if not isinstance(source, pnl.DistributionFunction) or iterator.num is None or iterator.stop is not None:
         reader.refuse(signal, "a `SampleSpec` with a function that is not a distribution, or without `num`,")
         return {}

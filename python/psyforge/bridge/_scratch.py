@@ -9,6 +9,7 @@ from typing import Any
 
 from psyneulink.core.globals.parameters import copy_parameter_value
 
+from psyforge.bridge import _samples
 from psyforge.bridge._compositions import nested
 from psyforge.bridge._reader import Reader, own_type
 
@@ -33,12 +34,22 @@ def scratch_context(composition: Any, base: Reader) -> Iterator[Reader]:
 
 
 def _keep_shared(composition: Any, undo: contextlib.ExitStack) -> None:
-    owners = composition.all_dependent_parameters(filter_name=_SHARED_PARAMETERS)
+    owners = {}
+    for root in (composition, *_samplers(composition)):
+        owners |= root.all_dependent_parameters(filter_name=_SHARED_PARAMETERS)
     for values in (parameter.values for parameter in owners if None in parameter.values):
         undo.callback(values.update, {None: copy_parameter_value(values[None])})
     for owner in set(owners.values()):
         for name in vars(owner).keys() & _SHARED_ATTRIBUTES:
             undo.callback(vars(owner).update, {name: vars(owner)[name]})
+
+
+def _samplers(composition: Any) -> list[Any]:
+    """The distributions that draw a controller's samples. They belong to nothing."""
+    searches = (getattr(each.controller, "function", None) for each in nested(composition))
+    axes = (axis for search in searches for axis in getattr(search, "search_space", None) or ())
+    drawers = (_samples.sampler(axis) for axis in axes if _samples.is_drawn(axis))
+    return [drawer for drawer in drawers if own_type(drawer)]
 
 
 def _copy_schedule(composition: Any, base: Any, scratch: Any) -> None:

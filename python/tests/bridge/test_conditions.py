@@ -102,7 +102,7 @@ def a_nested_node_that_finishes():
     settler = pnl.TransferMechanism(
         integrator_mode=True, termination_threshold=0.1, execute_until_finished=False
     )
-    inner = scheduled([settler, a], [])
+    inner = scheduled([settler, a], [], chain=[settler, a])
     conditions = [(inner, pnl.Always()), (b, pnl.Threshold(a, "execution_count", 7, "<"))]
     ending = pnl.All(pnl.AfterNPasses(1), pnl.WhenFinished(settler))
     return scheduled([inner, b], conditions, chain=[inner, b]), {TRIAL: ending}
@@ -153,8 +153,8 @@ def a_reset_on_a_clock_that_stands_still():
 def test_runs_in_either_mode_follow_the_schedule(build, accelerated):
     def results(modes):
         composition, endings = build()
-        nodes = composition.get_nested_input_nodes_at_all_levels()
-        inputs = {node: [[0.5], [2], [-1]] for node in nodes}
+        nodes = composition.get_nodes_by_role(pnl.NodeRole.INPUT)
+        inputs = {node: [[[0.5]], [[2]], [[-1]]] for node in nodes}
         for mode in modes:
             composition.run(inputs, termination_processing=dict(endings), execution_mode=mode)
         return np.array(composition.results, dtype=float)

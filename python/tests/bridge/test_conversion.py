@@ -54,7 +54,7 @@ def test_every_finding_is_in_one_message():
         pnl.TransferMechanism(name="noisy", integrator_mode=True, noise=lambda: 0.1),
         pnl.ProcessingMechanism(name="sorted", input_shapes=2, function=lambda x: np.sort(x)),
         pnl.ProcessingMechanism(name="mine", function=Mine()),
-        pnl.KWTAMechanism(name="winners", input_shapes=2, integrator_mode=True),
+        pnl.LeabraMechanism(name="outside"),
     ]
     composition = pnl.Composition(nodes=nodes)
     composition.scheduler.add_condition(nodes[0], pnl.Condition(lambda: True))
@@ -65,7 +65,7 @@ def test_every_finding_is_in_one_message():
         r"noisy: the condition Condition",
         r"sorted\.function: `np\.sort\(x\)` on line \d+",
         r"mine\.function: the function Mine",
-        r"winners: `integrator_mode`",
+        r"outside: the mechanism LeabraMechanism",
     ]
     for pattern in expected:
         assert re.search(pattern, str(refusal.value)), pattern
@@ -230,7 +230,19 @@ def test_additive_signals_on_one_port_are_multiplied():
     assert got.tolist() == composition.run(inputs).tolist() == [[1 + 2 * 5]]
 
 
-def test_a_binomial_distortion_widens_ports_of_one_unit():
-    node = pnl.ProcessingMechanism(input_shapes=[1, 1, 1], function=pnl.BinomialDistort(seed=1))
+@pytest.mark.parametrize("kind", [pnl.ProcessingMechanism, pnl.TransferMechanism])
+def test_a_binomial_distortion_widens_ports_of_one_unit(kind):
+    node = kind(input_shapes=[1, 1, 1], function=pnl.BinomialDistort(seed=1))
     outcome = pf.check(pnl.Composition([node]), {node: [[[1], [2], [3]]] * 4}, device="host")
     assert outcome, outcome
+
+
+@pytest.mark.parametrize("rows", [[1, 2, 3], [[1], [2], [3]], [[[1]], [[2]], [[3]]]])
+def test_a_nested_nodes_inputs_are_read_as_psyneulink_reads_them(rows):
+    node = pnl.TransferMechanism()
+    composition = pnl.Composition([pnl.Composition([node])])
+    with pf.accelerate(device="host"):
+        composition.run({node: rows}, execution_mode=pnl.ExecutionMode.LLVMRun, context="compiled")
+    composition.run({node: rows}, context="python")
+    results = composition.parameters.results
+    assert results.get("compiled").tolist() == results.get("python").tolist()

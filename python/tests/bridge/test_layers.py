@@ -17,7 +17,11 @@ def agrees(composition, inputs):
 def test_winners_in_integrator_mode_only_reset_and_finish(finishes):
     options = {"termination_threshold": 0.01, "reset_stateful_function_when": pnl.AtTrial(1)}
     layer = pnl.KWTAMechanism(
-        input_shapes=3, auto=1, integrator_mode=True, initial_value=[1, -2, 3], **(options if finishes else {})
+        input_shapes=3,
+        auto=1,
+        integrator_mode=True,
+        initial_value=[1, -2, 3],
+        **(options if finishes else {}),
     )
     agrees(pnl.Composition([layer]), {layer: PATTERNS})
 

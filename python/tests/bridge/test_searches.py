@@ -42,11 +42,11 @@ OPTIONS = {
         "samples": pnl.SampleSpec(function=pnl.UniformDist(low=0.5, high=2, seed=2), num=2),
         "choice": pnl.SoftMax(output=pnl.PROB),
     },
-    "live state after": lambda: {"search_statefulness": False},
+    "live state after": lambda: {"search_statefulness": False, "state_features": [[4, -1]]},
     "live state before": lambda: {
         "search_statefulness": False,
         "mode": pnl.BEFORE,
-        "state_features": [[4, -1]],
+        "state_feature_function": pnl.SimpleIntegrator,
     },
 }
 

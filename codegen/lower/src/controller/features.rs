@@ -24,30 +24,32 @@ pub(crate) fn set_simulating(cx: &Context, search: &Search, simulating: bool) {
     }
 }
 
-/// Reads each feature from its source, as a search begins.
-pub(super) fn observe(site: Site, search: &Search) {
-    let (cx, m) = (site.cx, site.m);
-    for feature in &search.features {
-        let own = site.at(feature.component);
-        let seen = match feature.source {
-            FeatureSource::Constant => own.parameter("value"),
-            FeatureSource::Port(port) => cx.state.port(port).view(&m),
-            FeatureSource::Shadow(port) => Lowering::new(site, port.0)
-                .input_from_outside(port.1)
-                .unwrap_or_else(|| constants(m, &cx.graph.input_port(port).arriving[0])),
-        };
-        let seen = feature.plus.iter().fold(seen, |seen, &port| {
-            let sent = cx.state.port(port).view(&m);
-            let carried = if sent.len() == seen.len() { sent } else { Vector::scalar(sent.sum(&m)) };
-            seen.zip(&m, &carried, |a, b| m.add(a, b))
-        });
-        let seen = own
-            .function("function")
-            .map_or(seen.clone(), |function| apply(own, function, Tag::Execute, Some(&seen)));
-        if feature.buffer.is_none() {
-            value(cx, feature).write(&m, &seen);
-        }
-    }
+/// Reads each feature from its source. Simulations get the new values if `is_for_simulations`.
+pub(super) fn observe(site: Site, search: &Search, is_for_simulations: Value) {
+    let m = site.m;
+    // All are read before any is replaced, since one can shadow the input that another stands in for.
+    let seen: Vec<Vector> = search.features.iter().map(|feature| read(site, feature)).collect();
+    m.when(is_for_simulations, || {
+        let unbuffered = search.features.iter().zip(&seen).filter(|(feature, _)| feature.buffer.is_none());
+        unbuffered.for_each(|(feature, seen)| value(site.cx, feature).write(&m, seen));
+    });
+}
+
+fn read(site: Site, feature: &Feature) -> Vector {
+    let (cx, m, own) = (site.cx, site.m, site.at(feature.component));
+    let seen = match feature.source {
+        FeatureSource::Constant => own.parameter("value"),
+        FeatureSource::Port(port) => cx.state.port(port).view(&m),
+        FeatureSource::Shadow(port) => Lowering::new(site, port.0)
+            .input_from_outside(port.1)
+            .unwrap_or_else(|| constants(m, &cx.graph.input_port(port).arriving[0])),
+    };
+    let seen = feature.plus.iter().fold(seen, |seen, &port| {
+        let sent = cx.state.port(port).view(&m);
+        let carried = if sent.len() == seen.len() { sent } else { Vector::scalar(sent.sum(&m)) };
+        seen.zip(&m, &carried, |a, b| m.add(a, b))
+    });
+    own.function("function").map_or(seen.clone(), |function| apply(own, function, Tag::Execute, Some(&seen)))
 }
 
 /// The trials in each simulation.

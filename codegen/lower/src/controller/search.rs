@@ -35,7 +35,7 @@ pub(crate) fn search(cx: &Context, controller: &graph::Search) -> Function {
         let m = site.m;
         cx.update_parameters(controller.mechanism);
         features::set_simulating(cx, controller, false);
-        features::observe(site, controller);
+        features::observe(site, controller, true.into());
         samples::draw(site, controller);
         let search = Search { site, controller, findings: findings(cx, controller) };
         let best = Best {
@@ -160,6 +160,11 @@ impl<'a> Search<'a> {
         composition::simulate(cx, self.controller, trials, |trial| {
             features::replay(self.site, self.controller, trial)
         });
+        if !self.controller.copies_state {
+            // To read the outcome, PsyNeuLink updates all the controller's ports.
+            let has_next = m.lt(simulation, self.controller.simulations() - 1);
+            features::observe(self.site, self.controller, has_next);
+        }
         let net = self.net_outcome(cost);
         let complaint = match self.controller.copies_state {
             true => "less the costs was NaN or infinite for every allocation",

@@ -115,6 +115,10 @@ impl<'a> Lowering<'a> {
         self.clear_counts();
         learning::restart_matrices(cx, self.id);
         self.reset_every_function();
+        if self.site.optional("initial_value").is_some() {
+            // Written even if no reset is ever due, so that the field is accounted for.
+            m.block(|| self.restart_value());
+        }
         self.clear_inputs();
         self.compute_first_value();
         self.forget_history();

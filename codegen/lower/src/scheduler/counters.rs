@@ -123,7 +123,9 @@ impl Counters {
 
     /// Clears the scheduler's other counts within this time scale or a shorter one.
     pub(crate) fn restart_calls(&self, b: &Builder, scale: TimeScale) {
-        self.clear(b, |counter| !is_clock(counter) && counter.span() <= scale);
+        // As in PsyNeuLink, the first reset of a run still sees the last run's unused calls.
+        let stays = |counter| scale == TimeScale::Run && matches!(counter, Counter::CallsSince(..));
+        self.clear(b, |counter| !is_clock(counter) && counter.span() <= scale && !stays(counter));
     }
 
     /// Counts the end of a time step, a pass or a trial, if `happened`.

@@ -1,8 +1,10 @@
 """The random choices that a model is made of."""
 
+import functools
 import random
 
 import numpy as np
+import psyneulink as pnl
 
 
 class Dice(random.Random):
@@ -21,6 +23,11 @@ class Dice(random.Random):
 
     def one_of(self, *makers):
         return self.choice(makers)()
+
+    @functools.cached_property
+    def shared_noise(self):
+        """One distribution for the whole model. PsyNeuLink would copy it, but not its method."""
+        return pnl.NormalDist(standard_deviation=0.2, seed=self.seed_value()).function
 
     def seed_value(self):
         return self.randrange(1000)

@@ -68,6 +68,8 @@ def _stepping(dice):
 
 def _layer(dice, width):
     fields = {"input_shapes": width, "noise": functions.noise(dice)} | _ports(dice)
+    if dice.chance(0.1):
+        fields["noise"] = dice.shared_noise
     if dice.chance(0.25):
         fields["clip"] = (dice.number(-1, 0.2), dice.number(0.4, 1.5))
     if dice.chance(0.65):
@@ -126,6 +128,8 @@ def lca(dice, name, width):
 def winners(dice, name, width):
     options = {"average_based": dice.chance(0.3), "inhibition_only": dice.chance(0.5)}
     fields = dice.some(threshold=SIGNED, ratio=FRACTION, auto=FRACTION)
+    if dice.chance(0.25):
+        fields |= {"integrator_mode": True, "initial_value": dice.numbers(1, width + 1)}
     return pnl.KWTAMechanism(
         name=name, input_shapes=width + 1, k_value=dice.randint(1, width), **options, **fields
     )

@@ -7,8 +7,8 @@ import psyneulink as pnl
 
 
 def _threshold(dice, node):
-    if not isinstance(node, pnl.Mechanism):
-        return pnl.Always()
+    if isinstance(node, pnl.Composition):
+        node = dice.choice(list(node.nodes))
     watched = dice.choice([node, node.output_port])
     first = (0,) * (2 if watched is node else np.ndim(watched.defaults.value))
     return pnl.Threshold(watched, "value", dice.number(-0.5, 0.8), dice.choice(["<", ">="]), indices=first)
@@ -65,11 +65,13 @@ def schedule(dice, composition):
                 pnl.AtRunStart,
                 pnl.Never,
                 lambda: pnl.AtTrial(2),
+                lambda: pnl.TimeInterval(start=dice.randint(0, 2), end=dice.randint(3, 6)),
                 functools.partial(_threshold, dice, node),
             )
     if dice.chance(0.5):
-        for node in dice.sample(nodes, dice.randint(1, 2)):
-            composition.scheduler.add_condition(node, _condition(dice, nodes))
+        shared = _condition(dice, nodes) if dice.chance(0.15) else None
+        for node in dice.sample(nodes, 2 if shared else dice.randint(1, 2)):
+            composition.scheduler.add_condition(node, shared or _condition(dice, nodes))
         # Whatever the conditions are, the passes run out.
         limit = pnl.AfterNPasses(dice.randint(2, 4))
         ending = dice.one_of(
