@@ -11,6 +11,8 @@ crate::checks! {
     a_sweep_refuses_a_condition_that_would_end_it_early,
     a_threshold_can_be_swept,
     an_exhausted_nwhen_is_part_of_the_state,
+    two_nodes_use_up_one_count,
+    a_threshold_watches_a_nested_node,
 }
 
 fn sum() -> IntegratorMechanism {
@@ -57,5 +59,25 @@ fn an_exhausted_nwhen_is_part_of_the_state(target: Target) -> Outcome {
     assert_eq!(simulator.state()?["sum.condition.satisfactions"], [2.0]);
     simulator.set_state([("sum.condition.satisfactions", [1.0])])?;
     target.assert_close(&simulator.run(&given("sum", [1.0; 2]))?.values, &[3.0, 3.0]);
+    Ok(())
+}
+
+fn two_nodes_use_up_one_count(target: Target) -> Outcome {
+    let thrice = || NWhen::new(Always::new()).n(3);
+    let other = IntegratorMechanism::new("other").function(SimpleIntegrator::new());
+    let both = Composition::new("model")
+        .node(sum().condition(thrice()))
+        .node(other.condition(thrice().count_of("sum.condition")));
+    let model = both.consideration_queue([["sum", "other"]]).termination(AtPass::new(1)).build()?;
+    let run = target.compile(&model)?.run(&given("sum", [1.0; 3]).with("other", [1.0; 3]))?;
+    target.assert_close(&run.values, &[1.0, 1.0, 2.0, 1.0, 2.0, 1.0]);
+    Ok(())
+}
+
+fn a_threshold_watches_a_nested_node(target: Target) -> Outcome {
+    let ending = Threshold::new("part.sum", "value", 5.0, Comparison::GreaterOrEqual);
+    let model = Composition::new("model").node(Composition::new("part").node(sum())).termination(ending);
+    let run = target.compile(&model.build()?)?.run(&given("part.sum", [2.0]))?;
+    target.assert_close(&run.values, &[6.0]);
     Ok(())
 }

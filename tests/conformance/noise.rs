@@ -8,6 +8,7 @@ use crate::subjects::{alone, diffusion, given};
 use crate::target::{Target, assert_mentions, bits, refusal};
 
 crate::checks! {
+    two_nodes_draw_from_one_stream_in_turn,
     a_diffusion_agrees_with_its_closed_form,
     components_trials_and_units_are_uncorrelated,
     noise_is_shared_or_fresh_and_a_seed_replays_it,
@@ -182,5 +183,17 @@ fn a_reset_draws_alike_wherever_a_launch_ends(target: Target) -> Outcome {
         model.compile(options)?.run(&given("seeder", [3.0, 4.0, 5.0])).map(|run| bits(&run.values))
     };
     assert_eq!(run(1)?, run(3)?);
+    Ok(())
+}
+
+fn two_nodes_draw_from_one_stream_in_turn(target: Target) -> Outcome {
+    let follower = UniformDist::new().random_state(RandomState::new().stream_of("a.function"));
+    let model = Composition::new("model")
+        .node(ProcessingMechanism::new("b").function(follower))
+        .node(ProcessingMechanism::new("a").function(UniformDist::new().seed(1)))
+        .outputs(["a", "b"]);
+    let run = target.compile(&model.build()?)?.run_with(&Run::new(Inputs::new()).trials(2))?;
+    // NumPy's `RandomState([1])` gives these.
+    target.assert_close(&run.values, &[0.134364244112, 0.847433736937, 0.763774618977, 0.255069025739]);
     Ok(())
 }

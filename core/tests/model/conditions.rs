@@ -41,7 +41,7 @@ fn absolute_time_must_move_in_whole_steps() {
         (
             "",
             format!("reset_stateful_function_when = {}", interval("repeat = 1")),
-            "only a node's `condition`",
+            "has no first beat",
         ),
         (&format!("termination = {}", interval("repeat = 2, start = 4")), negated, "not a whole number of"),
         ("default_absolute_time_unit = 2", own("repeat = 1"), "has no effect"),

@@ -112,3 +112,19 @@ fn learning() {
         assert!(error.contains(reason), "{error}");
     }
 }
+
+#[test]
+fn names_that_lead_elsewhere() {
+    for (field, reason) in [
+        (r#"condition = { type = "WhenFinished", node = "x.z" }"#, "x.z"),
+        (
+            r#"condition = { type = "NWhen", condition = "Always", count_of = "z.condition" }"#,
+            "a count of its own",
+        ),
+        (r#"function = { type = "NormalDist", random_state = { stream_of = "y" } }"#, "a stream of its own"),
+        (r#"condition = { type = "TimeInterval", start = 1, owner = "x" }"#, "no effect without `repeat`"),
+    ] {
+        let error = refusal(&format!(r#"{{ type = "ProcessingMechanism", name = "z", {field} }}"#), "");
+        assert!(error.contains(reason), "{error}");
+    }
+}

@@ -105,8 +105,9 @@ def _path(reader: Reader, node: Any) -> Path | None:
     if (known := reader.path_of(node)) is not None:
         return known
     holders = [*getattr(node, "compositions", ())]
-    if getattr(getattr(node, "composition", None), "controller", None) is node:
-        holders.append(node.composition)
+    controlled = getattr(node, "composition", None)
+    if controlled is not None and controlled.controller is node:
+        holders.append(controlled)
     paths = (_path(reader, holder) for holder in holders if node in holder.nodes or node is holder.controller)
     return next(((*path, node.name) for path in paths if path is not None), None)
 

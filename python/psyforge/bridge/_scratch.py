@@ -34,7 +34,7 @@ def scratch_context(composition: Any, base: Reader) -> Iterator[Reader]:
 
 
 def _keep_shared(composition: Any, undo: contextlib.ExitStack) -> None:
-    owners = {}
+    owners: dict[Any, Any] = {}
     for root in (composition, *_samplers(composition)):
         owners |= root.all_dependent_parameters(filter_name=_SHARED_PARAMETERS)
     for values in (parameter.values for parameter in owners if None in parameter.values):
