@@ -38,11 +38,7 @@ fn absolute_time_must_move_in_whole_steps() {
         ("", own("start = 2, end = 1"), "is after `end`"),
         ("", own("end_inclusive = false"), "without that limit"),
         ("", negated.clone(), "stand still"),
-        (
-            "",
-            format!("reset_stateful_function_when = {}", interval("repeat = 1")),
-            "has no first beat",
-        ),
+        ("", format!("reset_stateful_function_when = {}", interval("repeat = 1")), "has no first beat"),
         (&format!("termination = {}", interval("repeat = 2, start = 4")), negated, "not a whole number of"),
         ("default_absolute_time_unit = 2", own("repeat = 1"), "has no effect"),
         ("scheduling_mode = \"EXACT_TIME\"", own("start = 0"), "every stated time is 0"),
