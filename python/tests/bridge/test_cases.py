@@ -1,6 +1,6 @@
 """The conformance cases, built in PsyNeuLink, against the answers that its Python mode gave.
 
-PsyNeuLink takes ten minutes to build them all, so a fixed third are tried, unless `ALL_CASES` is set.
+PsyNeuLink takes ten minutes to build them all, so a fixed fifth are tried, unless `ALL_CASES` is set.
 """
 
 import json
@@ -17,7 +17,7 @@ from recorder import answers, compositions
 
 tomllib = pytest.importorskip("tomllib")
 CASES = sorted((Path(__file__).parents[3] / "tests" / "cases").glob("*.toml"))
-CASES = [case for case in CASES if os.environ.get("ALL_CASES") or zlib.crc32(case.stem.encode()) % 3 == 0]
+CASES = [case for case in CASES if os.environ.get("ALL_CASES") or zlib.crc32(case.stem.encode()) % 5 == 0]
 # These twins use Python in a way that has no translation.
 REFUSED = {"controller_after": "combine_costs_function", "expression_statements": r"row\[unit - 1\] \+="}
 

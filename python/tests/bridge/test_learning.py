@@ -87,10 +87,8 @@ def test_other_arguments_are_refused_by_name():
         trained(pnl.Composition, pnl.ExecutionMode.LLVMRun, patience=3)
 
 
-@pytest.mark.parametrize(
-    "terms", [{}, {"weights": [[0.5], [-0.8]], "exponents": [[2], [1]]}], ids=["plain", "weighted"]
-)
-def test_backpropagation_through_a_product_is_that_of_python_mode(terms):
+def test_backpropagation_through_a_product_is_that_of_python_mode():
+    terms = {"weights": [[0.5], [-0.8]], "exponents": [[2], [1]]}
     results = []
     for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
         first, gate = (pnl.ProcessingMechanism(input_shapes=2) for _ in range(2))

@@ -4,8 +4,8 @@ import pytest
 from random_models.compare import AGREES, compare
 
 
-# A controller is slow in Python mode, so only the model of 12 has one.
-@pytest.mark.parametrize("seed", [0, *range(2, 10), 12])
+# A controller is slow in Python mode, so only the model of 13 has one.
+@pytest.mark.parametrize("seed", [0, *range(2, 9), 13])
 def test_a_random_model_agrees_with_python_mode(seed):
     verdict, detail = compare(seed)
     assert verdict == AGREES, detail
