@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,10 +13,11 @@ from psyforge.bridge import _counters, _episodic, _learning, _ports, _state
 from psyforge.bridge._conditions import RESET, access, after_all, condition, schedule
 from psyforge.bridge._controllers import controller
 from psyforge.bridge._functions import function
-from psyforge.bridge._interfaces import Interfaces, is_interface, is_plain
+from psyforge.bridge._interfaces import Interfaces, is_interface, is_loose, is_plain
 from psyforge.bridge._mechanisms import can_reset, input_ports, mechanism, selector
 from psyforge.bridge._projections import Projections
 from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell
+from psyforge.errors import SimulationWarning
 
 _KINDS = (
     "Composition", "ParameterEstimationComposition", "AutodiffComposition", "EMComposition",
@@ -163,6 +165,9 @@ class Converter:
         """What a signal modulates: directly, and through projections that have a function."""
         direct, through = [], []
         fields: Table = {}
+        if any(map(is_loose, signal.efferents)):
+            message = f"`{signal.full_name}` has no effect: PsyNeuLink does not connect it to a nested input"
+            warnings.warn(message, SimulationWarning, stacklevel=2)
         for projection in self.interfaces.efferents(signal):
             if isinstance(projection, pnl.MappingProjection) and not is_interface(projection.receiver):
                 continue

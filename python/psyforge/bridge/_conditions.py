@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import psyneulink as pnl
 
 from psyforge.bridge import _counters, _state
 from psyforge.bridge._reader import Path, Reader, Table, own_type, spell, time_scale_name
+from psyforge.errors import SimulationWarning
 
 # The conditions that take each list of arguments.
 _ARGUMENTS = {
@@ -130,12 +132,21 @@ class _Place:
         kind = _SYNONYMS.get(kind, kind)
         if kind in _FIELDS:
             return {"type": kind} | self._arguments(live, kind) | self._sharing(live, kind)
+        if kind in _TIMES and self.scope in self.reader.stopped_clocks:
+            return self._at_a_standstill(live)
         if kind in _TIMES:
             return {"type": kind} | _times(live, _TIMES[kind]) | self._sharing(live, kind)
         if kind == "Threshold":
             return {"type": kind} | self._threshold(live)
         self._refuse(f"the condition {type(live).__name__}")
         return {"type": "Always"}
+
+    def _at_a_standstill(self, live: Any) -> Table:
+        scheduler, execution_id = self.reader.stopped_clocks[self.scope], self.reader.context.execution_id
+        answer = "Always" if live.is_satisfied(scheduler=scheduler, execution_id=execution_id) else "Never"
+        message = f"`{spell(self.path)}` {answer.lower()} holds: no condition starts the clock that it reads"
+        warnings.warn(message, SimulationWarning, stacklevel=2)
+        return {"type": answer}
 
     def _refuse(self, feature: str) -> None:
         self.reader.refuse(self.owner, feature)

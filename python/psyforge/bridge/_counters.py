@@ -19,7 +19,7 @@ def bind_scheduler(reader: Reader, composition: Any, scheduler: Any, path: Path,
     """
     _bind_counts(reader, composition, scheduler, path, runs_ahead=int(endings is not None))
     _bind_latest_step(reader, composition, scheduler, path)
-    _bind_absolute_time(reader, composition, scheduler, path, endings)
+    _bind_absolute_time(reader, scheduler, path, endings)
 
 
 def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, runs_ahead: int) -> None:
@@ -89,15 +89,10 @@ def _bind_latest_step(reader: Reader, composition: Any, scheduler: Any, path: Pa
     reader.bindings.append(Binding(read, write))
 
 
-def _bind_absolute_time(reader: Reader, composition: Any, scheduler: Any, path: Path, endings: Any) -> None:
+def _bind_absolute_time(reader: Reader, scheduler: Any, path: Path, endings: Any) -> None:
     conditions = scheduler.get_absolute_conditions(endings).values()
     if not conditions:
-        others = [getattr(node, "reset_stateful_function_when", None) for node in composition.nodes]
-        is_read = any(
-            getattr(each, "is_absolute", False) for each in (*others, composition.controller_condition)
-        )
-        if is_read and scheduler.get_clock(reader.context).time.absolute.magnitude:
-            reader.refuse(path, "a condition on absolute time, whose clock an earlier run left standing,")
+        reader.stopped_clocks[path] = scheduler
         return
     field, time = spell((*path, "steps of absolute time")), scheduler.get_clock(reader.context).time
     step = scheduler._get_absolute_consideration_set_execution_unit(endings)

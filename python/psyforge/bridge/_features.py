@@ -40,8 +40,7 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
         if isinstance(own.function, pnl.IntegratorFunction):
             reader.refuse(path[:-1], "integrating a constant feature, which PsyNeuLink does at every look,")
     elif own.shadow_inputs is not None:
-        table |= {} if own.shadow_inputs is port else {"shadow": reader.within(own.shadow_inputs, scope)}
-        table |= _inner_senders(reader, interfaces, own, path)
+        table |= _shadow(reader, interfaces, port, own, path)
     elif (sender := interfaces.plain_sender(own)) is not None and reader.path_of(sender) is not None:
         table["source"] = reader.within(sender, scope)
     else:
@@ -55,13 +54,19 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
     return table
 
 
-def _inner_senders(reader: Reader, interfaces: Interfaces, own: Any, path: Path) -> Table:
+def _shadow(reader: Reader, interfaces: Interfaces, port: Any, own: Any, path: Path) -> Table:
     """A shadow also reads the nodes that project to its port, and without their matrices."""
-    edge = own.owner.composition.input_CIM
-    inner = [projection for projection in interfaces.afferents(own) if projection.sender.owner is not edge]
+    scope, edge = path[:-2], own.owner.composition.input_CIM
+    adds_up = own_type(own.function) == "LinearCombination"
+    # Any other function takes only the first projection.
+    read = interfaces.afferents(own)[: None if adds_up else 1]
+    inner = [projection for projection in read if projection.sender.owner is not edge]
     for projection in inner:
         matrix = np.atleast_2d(reader.value(projection, "matrix"))
         if not (is_plain(reader, projection) if len(matrix) == len(matrix.T) else np.all(matrix == 1)):
             reader.refuse(path[:-1], f"a matrix on the way to the state feature `{own.name}`")
-    senders = [reader.within(interfaces.source(projection.sender), path[:-2]) for projection in inner]
-    return {"plus": senders} if senders else {}
+    senders = [reader.within(interfaces.source(projection.sender), scope) for projection in inner]
+    table: Table = {} if own.shadow_inputs is port else {"shadow": reader.within(own.shadow_inputs, scope)}
+    if senders and not adds_up:
+        table = {"value": np.zeros(socket_width(own))}
+    return table | ({"plus": senders} if senders else {})

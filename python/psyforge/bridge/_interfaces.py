@@ -43,6 +43,11 @@ def is_plain(reader: Reader, projection: Any) -> bool:
     )
 
 
+def is_loose(projection: Any) -> bool:
+    """Whether a projection's receiver does not read it. PsyNeuLink leaves a gate on a nested input so."""
+    return projection not in projection.receiver.all_afferents
+
+
 class Interfaces:
     """Follows the projections of a model through the interfaces of its nested compositions."""
 
@@ -51,8 +56,11 @@ class Interfaces:
         self._active = {id(projection) for each in compositions for projection in each.projections}
         self._controllers = [each.controller for each in compositions if each.controller is not None]
 
+    def carries(self, projection: Any) -> bool:
+        return id(projection) in self._active and not is_loose(projection)
+
     def efferents(self, port: Any) -> list[Any]:
-        return [projection for projection in port.efferents if id(projection) in self._active]
+        return [projection for projection in port.efferents if self.carries(projection)]
 
     def afferents(self, port: Any) -> list[Any]:
         return [projection for projection in port.path_afferents if id(projection) in self._active]

@@ -30,6 +30,7 @@ class Projections:
     def within(self, composition: Any, scope: Path) -> list[Table]:
         """The mapping projections that have both their ends among a composition's nodes."""
         own = [projection for projection in composition.projections if _is_stated(projection, composition)]
+        own = [projection for projection in own if self._interfaces.carries(projection)]
         # A port's function may tell its projections apart by their order.
         own.sort(key=lambda projection: list(projection.receiver.path_afferents).index(projection))
         tables = []

@@ -106,6 +106,8 @@ class Reader:
         self.drawn_samples: dict[int, Floats] = {}
         # The parts whose numbers depend on the order in which the nodes of a time step run.
         self.order_dependent: list[Path] = []
+        # The schedulers whose absolute time no condition starts.
+        self.stopped_clocks: dict[Path, Any] = {}
         self._defaults = pnl.Context(execution_id=None)
 
     def without_context(self) -> Reader:

@@ -122,11 +122,11 @@ def resets_in_absolute_time():
     return scheduled([a, b, c], [(c, pnl.TimeInterval(repeat=1, start=2))]), {}
 
 
-def a_reset_on_a_clock_that_stands_still():
-    a, b = counters(2)
+def a_clock_that_stands_still():
+    a, b, c = counters(3)
     a.reset_stateful_function_when = pnl.TimeInterval(end=3)
     b.reset_stateful_function_when = pnl.TimeTermination(3)
-    return scheduled([a, b], []), {}
+    return scheduled([a, b, c], [(c, pnl.Not(pnl.TimeInterval(start=1)))]), {}
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def a_reset_on_a_clock_that_stands_still():
         a_nested_node_that_finishes,
         a_threshold_on_an_outer_node,
         resets_in_absolute_time,
-        a_reset_on_a_clock_that_stands_still,
+        a_clock_that_stands_still,
     ],
 )
 def test_runs_in_either_mode_follow_the_schedule(build, accelerated):

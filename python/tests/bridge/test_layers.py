@@ -77,3 +77,12 @@ def test_layers_draw_from_one_distribution_in_turn(accelerated):
 
     compiled, python = pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python
     np.testing.assert_allclose(results([compiled, python, compiled]), results([python] * 3), rtol=1e-12)
+
+
+def test_a_gate_on_a_nested_input_has_no_effect():
+    first, inner = pnl.ProcessingMechanism(), pnl.ProcessingMechanism()
+    gate = pnl.GatingMechanism(gating_signals=[inner.input_port])
+    composition = pnl.Composition([first, pnl.Composition([inner])])
+    composition.add_node(gate)
+    with pytest.warns(pf.SimulationWarning, match="has no effect"):
+        agrees(composition, {first: [[2], [1]], gate: [[3], [5]]})

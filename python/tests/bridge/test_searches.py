@@ -72,3 +72,17 @@ def test_dependent_simulations_need_the_whole_composition():
     expected = r"(?s)`SoftMax` that draws.*drawing samples.*`search_statefulness`"
     with pf.accelerate(device="host"), pytest.raises(pf.Unsupported, match=expected):
         composition.run(inputs)
+
+
+def test_a_feature_function_sees_only_the_first_projection_of_a_shadow():
+    layer = pnl.RecurrentTransferMechanism(auto=0.5, function=pnl.Logistic)
+    composition = pnl.Composition([layer])
+    controller = pnl.OptimizationControlMechanism(
+        agent_rep=composition,
+        monitor_for_control=layer,
+        state_feature_function=pnl.Tanh,
+        search_statefulness=False,
+        control_signals=pnl.ControlSignal(modulates=("gain", layer), allocation_samples=[2]),
+    )
+    composition.add_controller(controller)
+    assert (outcome := pf.check(composition, {layer: [[1], [-2]]}, device="host")), outcome
