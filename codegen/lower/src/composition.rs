@@ -43,7 +43,6 @@ fn renew_schedulers(cx: &Context, id: CompositionId) {
 }
 
 fn start_trial(cx: &Context, id: CompositionId) {
-    cx.counters[id.0].restart_clocks(&cx.m, TimeScale::Trial);
     announce(cx, id, TimeScale::Trial);
     for (position, node) in cx.graph[id].nodes.iter().enumerate() {
         let Node::Mechanism(mechanism) = *node else { continue };
@@ -55,6 +54,7 @@ fn start_trial(cx: &Context, id: CompositionId) {
 
 /// One trial. `take_results` comes before a controller that runs after the nodes, unless that searches on the live state.
 pub(crate) fn trial(cx: &Context, id: CompositionId, take_results: impl FnOnce()) {
+    cx.counters[id.0].restart_clocks(&cx.m, TimeScale::Trial);
     start_trial(cx, id);
     controller::take_turn(cx, id, TimeScale::Trial, ControllerMode::Before);
     scheduler::run_passes(cx, id, &|scale, mode| controller::take_turn(cx, id, scale, mode));
@@ -100,6 +100,8 @@ fn simulated_trials(cx: &Context, id: CompositionId, trials: Value, prepare: imp
         start_trial(cx, id);
         scheduler::run_passes(cx, id, &|_, _| ());
         cx.counters[id.0].tick(&m, TimeScale::Trial, true.into());
+        // Only now, since the first simulation on the live state goes on with the live trial's clock.
+        cx.counters[id.0].restart_clocks(&m, TimeScale::Trial);
     });
     if trials == 1u32.into() {
         prepare(0u32.into());

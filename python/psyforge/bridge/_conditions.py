@@ -10,7 +10,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import _counters, _state
-from psyforge.bridge._reader import Path, Reader, Table, own_type, spell, time_scale_name
+from psyforge.bridge._reader import Path, Reader, Table, flat, own_type, spell, time_scale_name
 from psyforge.errors import SimulationWarning
 
 # The conditions that take each list of arguments.
@@ -245,6 +245,9 @@ class _Place:
             self._refuse(f"a threshold on `{name}` of `{watched.name}`")
             return table
         value = self.reader.value(watched, name)
+        # Python mode can wrap a port's value in one more dimension as it runs.
+        if isinstance(watched, pnl.OutputPort) and len(indices) == 1:
+            value = flat(value)
         positions = np.arange(np.size(value)).reshape(np.shape(value))[indices]
         return table | ({"indices": (positions.item(),)} if positions.size == 1 else {})
 

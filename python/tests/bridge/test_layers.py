@@ -86,3 +86,14 @@ def test_a_gate_on_a_nested_input_has_no_effect():
     composition.add_node(gate)
     with pytest.warns(pf.SimulationWarning, match="has no effect"):
         agrees(composition, {first: [[2], [1]], gate: [[3], [5]]})
+
+
+def test_a_reset_reads_the_gate_of_a_port_that_has_a_function():
+    port = {pnl.VARIABLE: (pnl.OWNER_VALUE, 0), pnl.FUNCTION: pnl.Linear(slope=2)}
+    idle = pnl.IntegratorMechanism(output_ports=[port], reset_stateful_function_when=pnl.AtTrialStart())
+    signal = pnl.GatingSignal(modulates=idle.output_port, modulation=pnl.ADDITIVE)
+    gate = pnl.GatingMechanism(gating_signals=[signal])
+    composition = pnl.Composition(nodes=[idle, gate])
+    composition.scheduler.add_condition(idle, pnl.Never())
+    composition.termination_processing = {pnl.TimeScale.TRIAL: pnl.AfterNPasses(1)}
+    agrees(composition, {gate: [[3], [5], [7]]})

@@ -86,3 +86,9 @@ def test_a_feature_function_sees_only_the_first_projection_of_a_shadow():
     )
     composition.add_controller(controller)
     assert (outcome := pf.check(composition, {layer: [[1], [-2]]}, device="host")), outcome
+
+
+def test_the_first_simulation_on_the_live_state_goes_on_with_the_trials_passes():
+    composition, inputs = build(search_statefulness=False)
+    composition.termination_processing = {pnl.TimeScale.TRIAL: pnl.AfterNPasses(2)}
+    assert (outcome := pf.check(composition, inputs, device="host")), outcome

@@ -105,29 +105,36 @@ impl Context<'_> {
 
     /// Updates a mechanism's parameter ports from the signals that reach them.
     pub(crate) fn update_parameters(&self, mechanism: MechanismId) {
-        let m = self.m;
-        for (id, current) in self.modulated_parameters(mechanism) {
-            let parameter = &self.graph[id];
-            let is_seed = parameter.domain == Domain::Seed;
-            let base = self.base_value(id);
-            let mut base = if is_seed { base.map(&m, |seed| m.convert(seed, Type::F64)) } else { base };
-            if self.graph.gated.contains(&id) {
-                let scales =
-                    parameter.modulators.iter().any(|gate| gate.modulation == Modulation::Multiplicative);
-                base = Vector::splat(m.number(f64::from(scales)), base.len());
-            }
-            let mut value = self.modulate(base, &parameter.modulators, mechanism);
-            if let Some(&offset) = self.parameters.seed_offsets.get(&id) {
-                value = value.map(&m, |seed| m.add(seed, offset));
-            }
-            self.check_domain(id, &value, "must stay, when modulated,");
-            if is_seed {
-                let seed = m.convert(m.to_signed(value.element(&m, 0), Type::I64), Type::I32);
-                self.reseed(parameter.component, current.get(&m), seed);
-                current.set(&m, seed);
-            } else {
-                current.write(&m, &value);
-            }
+        self.modulated_parameters(mechanism).for_each(|(id, current)| self.update(id, current, mechanism));
+    }
+
+    /// Updates only the parameters that gates take the place of, which act whenever their port is updated.
+    pub(crate) fn update_gates(&self, mechanism: MechanismId) {
+        let gated = self.modulated_parameters(mechanism).filter(|(id, _)| self.graph.gated.contains(id));
+        gated.for_each(|(id, current)| self.update(id, current, mechanism));
+    }
+
+    fn update(&self, id: ParameterId, current: &Place, mechanism: MechanismId) {
+        let (m, parameter) = (self.m, &self.graph[id]);
+        let is_seed = parameter.domain == Domain::Seed;
+        let base = self.base_value(id);
+        let mut base = if is_seed { base.map(&m, |seed| m.convert(seed, Type::F64)) } else { base };
+        if self.graph.gated.contains(&id) {
+            let scales =
+                parameter.modulators.iter().any(|gate| gate.modulation == Modulation::Multiplicative);
+            base = Vector::splat(m.number(f64::from(scales)), base.len());
+        }
+        let mut value = self.modulate(base, &parameter.modulators, mechanism);
+        if let Some(&offset) = self.parameters.seed_offsets.get(&id) {
+            value = value.map(&m, |seed| m.add(seed, offset));
+        }
+        self.check_domain(id, &value, "must stay, when modulated,");
+        if is_seed {
+            let seed = m.convert(m.to_signed(value.element(&m, 0), Type::I64), Type::I32);
+            self.reseed(parameter.component, current.get(&m), seed);
+            current.set(&m, seed);
+        } else {
+            current.write(&m, &value);
         }
     }
 

@@ -136,6 +136,7 @@ impl<'a> Lowering<'a> {
         self.rewind_timer();
         self.restart_value();
         self.forget_history();
+        self.site.cx.update_gates(self.id);
         self.publish(&self.mechanism.output_ports);
     }
 

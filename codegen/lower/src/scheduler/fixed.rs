@@ -1,6 +1,6 @@
 //! Resolves a schedule at compile time, by running the scheduler's code with no nodes behind it.
 
-use psyforge_core::graph::{ComponentId, Composition, Counter, Graph, MechanismId, Quantity};
+use psyforge_core::graph::{ComponentId, Composition, Controller, Counter, Graph, MechanismId, Quantity};
 use psyforge_core::library::TimeScale;
 use psyforge_ir::{Access, Buffer, Builder, Interpreter, Storage, Type, Value, Var};
 
@@ -32,11 +32,15 @@ pub(super) fn schedule(graph: &Graph, composition: &Composition) -> Option<Vec<S
     let is_counted = |counter| matches!(counter, Counter::Clock(TimeScale::Trial | TimeScale::Run, _));
     let is_known =
         |counter: Counter| is_counted(counter) || is_clock(counter) && counter.span() <= TimeScale::Trial;
+    let enters_trials = |controller: &Controller| {
+        controller.time_scale < TimeScale::Trial
+            || controller.search.iter().any(|search| !search.copies_state)
+    };
     if read_in_passes(composition).any(|counter| counter.span() > TimeScale::Trial)
         || !composition.accesses.is_empty()
         || !read_between_trials(graph, composition).all(is_known)
         || !read_by_controller(composition).all(is_counted)
-        || composition.controller.as_ref().is_some_and(|controller| controller.time_scale < TimeScale::Trial)
+        || composition.controller.as_ref().is_some_and(enters_trials)
     {
         return None;
     }
