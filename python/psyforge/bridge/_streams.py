@@ -40,6 +40,9 @@ def generator(reader: Reader, component: Any, path: Path, *, with_position: bool
             copy = type(stream)([int(state[last_seed][0])] if last_seed in state else stream.used_seed)
             restore(copy, {name: state[prefix + name] for name in export(stream)})
             reader.write(component, "random_state", copy)
+            # A reset draws before the port is next updated, and another seed there would restart the stream.
+            if last_seed in state and (port := _seed_port(component)) is not None:
+                reader.write(port, "value", state[last_seed].astype(float))
 
         reader.bindings.append(Binding(read, write))
     else:
@@ -50,13 +53,17 @@ def generator(reader: Reader, component: Any, path: Path, *, with_position: bool
     return {"seed": float(seed), "random_state": start}
 
 
+def _seed_port(component: Any) -> Any:
+    return getattr(component.parameters.seed, "port", None)
+
+
 def _live_stream(reader: Reader, component: Any, seed: int) -> Any:
     # The parameter's getter would restart a stream whose seed is modulated.
     streams = component.parameters.random_state.values
     stream = streams.get(reader.context.execution_id, streams.get(None))
     if stream is None:
         return SeededRandomState([seed])
-    port = getattr(component.parameters.seed, "port", None)
+    port = _seed_port(component)
     restarts = getattr(stream, "used_seed", [seed]) != [seed] and not (
         port is not None and port.mod_afferents
     )

@@ -112,6 +112,20 @@ def a_scheduler_of_its_own(mode):
     return composition
 
 
+def a_reset_in_python_mode_that_draws_with_the_last_modulated_seed(mode):
+    node = pnl.TransferMechanism(
+        integrator_mode=True,
+        function=pnl.GaussianDistort(seed=1),
+        reset_stateful_function_when=pnl.AtRunStart(),
+    )
+    signal = pnl.ControlSignal(modulates=("seed", node), modulation=pnl.OVERRIDE)
+    control = pnl.ControlMechanism(control_signals=[signal])
+    composition = pnl.Composition(nodes=[control, node])
+    composition.run({control: [7], node: [1]}, **mode)
+    composition.run({control: [7], node: [1]})
+    return composition
+
+
 @pytest.mark.parametrize(
     "script",
     [
@@ -128,6 +142,7 @@ def a_scheduler_of_its_own(mode):
         a_run_that_ends_on_a_count_over_its_life,
         a_nested_run_with_an_ending,
         a_scheduler_of_its_own,
+        a_reset_in_python_mode_that_draws_with_the_last_modulated_seed,
     ],
 )
 def test_a_script_gives_what_python_mode_does(script):
