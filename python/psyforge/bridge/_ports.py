@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from psyforge.bridge._functions import function, is_identity
 from psyforge.bridge._interfaces import is_interface
 from psyforge.bridge._reader import Floats, Path, Reader, Table, flat, own_type
 from psyforge.bridge._readings import readings
+from psyforge.errors import SimulationWarning
 
 # The standard ports that psyforge has under the same names.
 _STANDARD = frozenset(
@@ -128,7 +130,11 @@ def signal(reader: Reader, live: Any, path: Path) -> Table:
 def modulation_of(reader: Reader, signal: Any, ports: list[Any]) -> Table:
     """What a signal's table needs for the ports that it reaches."""
     for port in (port for port in ports if _is_narrowed(reader, port, signal)):
-        reader.refuse((port.owner.name,), "an override of several units by one number")
+        if isinstance(port, pnl.InputPort):
+            reader.refuse((port.owner.name,), "an override of several units by one number")
+        else:
+            message = f"one number overrides each unit of `{port.full_name}`; PsyNeuLink shrinks it to one"
+            warnings.warn(message, SimulationWarning, stacklevel=2)
     multiplies = reader.value(signal, "modulation") == pnl.ADDITIVE and any(
         _has_several_addends(reader, port) for port in ports
     )
@@ -136,12 +142,13 @@ def modulation_of(reader: Reader, signal: Any, ports: list[Any]) -> Table:
 
 
 def _is_narrowed(reader: Reader, port: Any, signal: Any) -> bool:
-    """Whether an override shrinks an input port in PsyNeuLink, and its mechanism then computes with less."""
-    if not isinstance(port, pnl.InputPort) or reader.value(signal, "modulation") != pnl.OVERRIDE:
+    """Whether an override shrinks a port in PsyNeuLink, and what reads it then computes with less."""
+    if isinstance(port, pnl.ParameterPort) or reader.value(signal, "modulation") != pnl.OVERRIDE:
         return False
-    # A layer's integrator widens it again, but draws one noise for all the units.
+    # A layer's integrator widens its input again, but draws one noise for all the units.
     is_widened = (
-        isinstance(port.owner, pnl.TransferMechanism)
+        isinstance(port, pnl.InputPort)
+        and isinstance(port.owner, pnl.TransferMechanism)
         and reader.value(port.owner, "integrator_mode")
         and not any(map(callable, np.ravel(reader.value(port.owner, "noise"))))
     )

@@ -220,6 +220,16 @@ def test_an_override_that_would_shrink_a_port_is_refused():
             pf.check(*overridden(mechanism))
 
 
+def test_an_override_that_would_shrink_an_output_port_is_warned_of():
+    layer = pnl.TransferMechanism(name="layer", input_shapes=3, integrator_mode=True)
+    signal = pnl.ControlSignal(modulates=layer.output_port, modulation=pnl.OVERRIDE)
+    control = pnl.ControlMechanism(control_signals=[signal])
+    with pytest.warns(pf.SimulationWarning, match=r"each unit of `layer\[RESULT\]`"):
+        model = pf.from_psyneulink(pnl.Composition(nodes=[control, layer]))
+    results = model.compile(device="host").run({control: [[0.3]], layer: [[1, 2, 3]]})
+    np.testing.assert_allclose(results.values, [[0.3, 0.3, 0.3]])
+
+
 def test_additive_signals_on_one_port_are_multiplied():
     node = pnl.ProcessingMechanism()
     signals = [pnl.ControlSignal(modulates=("intercept", node), modulation=pnl.ADDITIVE) for _ in range(2)]
