@@ -149,6 +149,7 @@ impl JobArguments {
             .learn(self.learn)
             .estimates(grid.estimates)
             .noise(grid.noise)
+            .skip_flagged(grid.skip_flagged)
             .maybe(self.trials, Sweep::trials))
     }
 

@@ -130,3 +130,35 @@ fn axis_length(text: &str) -> Result<usize, String> {
         format!("COUNT is how many values there are, from 1 to {MOST_AXIS_VALUES}, not `{text}`")
     })
 }
+
+/// `LOW:HIGH`, where the second may be `inf` or left out; or `ignore`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Window {
+    Between(f64, f64),
+    Ignore,
+}
+
+impl FromStr for Window {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Window, String> {
+        match text.trim().split_once(':') {
+            None if text.trim().eq_ignore_ascii_case("ignore") => Ok(Window::Ignore),
+            Some((low, "" | "inf")) => Ok(Window::Between(low.parse::<Number>()?.0, f64::INFINITY)),
+            _ => text.parse().map(|Span(low, high)| Window::Between(low, high)),
+        }
+    }
+}
+
+/// `COLUMN=RULE`, where the rule may hold `=` too.
+#[derive(Clone, Debug)]
+pub(crate) struct Feedback(pub String, pub String);
+
+impl FromStr for Feedback {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Feedback, String> {
+        let (column, rule) = text.split_once('=').ok_or("expected COLUMN=RULE")?;
+        Ok(Feedback(column.trim().into(), rule.into()))
+    }
+}

@@ -11,7 +11,7 @@ use crate::error::{ModelError, Result};
 use crate::limits;
 
 /// The number of the model file format that this version writes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 const FORMAT_KEY: &str = "format";
 
 /// The syntax of a model file.
@@ -66,13 +66,13 @@ impl Syntax {
         error.on_line(line)
     }
 
-    /// The document in a text, without its format number.
-    pub(crate) fn parse(self, text: &str) -> Result<Setting> {
+    /// The document in a text, and the number of its format.
+    pub(crate) fn parse(self, text: &str) -> Result<(Setting, u32)> {
         without_format(self.read(text, std::marker::PhantomData)?).map_err(|error| self.place(error, text))
     }
 
     pub(crate) fn print(self, document: &Setting) -> Result<String> {
-        let contents = with_format(document);
+        let contents = with_format(document, FORMAT);
         match self {
             Syntax::Toml => toml::to_string(&contents).map_err(|error| error.to_string()),
             Syntax::Json => serde_json::to_string_pretty(&contents)
@@ -83,27 +83,32 @@ impl Syntax {
     }
 }
 
-/// The document in a file's contents, once its format number has been checked.
-pub(crate) fn without_format(contents: Setting) -> Result<Setting> {
+/// The document in a file's contents, and the number of its format, which must be one that this version reads.
+pub(crate) fn without_format(contents: Setting) -> Result<(Setting, u32)> {
     let Setting::Table(mut table) = contents else {
         return Err(ModelError::new(
             "a model file must be a table with the keys `format`, `name` and `nodes`",
         ));
     };
-    let problem = match table.shift_remove(FORMAT_KEY) {
-        Some(Setting::Integer(format)) if format == i64::from(FORMAT) => return Ok(Setting::Table(table)),
-        Some(Setting::Numbers(format)) if format.rank() == 0 && format.values() == [f64::from(FORMAT)] => {
-            return Ok(Setting::Table(table));
+    let stated = table.shift_remove(FORMAT_KEY);
+    let number = stated.as_ref().and_then(Setting::as_numbers).filter(|number| number.rank() == 0);
+    if let Some(format) =
+        number.and_then(|number| (1..=FORMAT).find(|&format| number.values() == [f64::from(format)]))
+    {
+        return Ok((Setting::Table(table), format));
+    }
+    let problem = match stated {
+        Some(other) => {
+            format!("this version of psyforge reads formats 1 to {FORMAT}, not {}", other.describe())
         }
-        Some(other) => format!("this version of psyforge reads format {FORMAT}, not {}", other.describe()),
         None => format!("is missing; a model file starts with the number of its format, {FORMAT}"),
     };
     Err(ModelError::new(problem).about(FORMAT_KEY, &Location::default().key(FORMAT_KEY)))
 }
 
 /// The contents of a document's file.
-pub(crate) fn with_format(document: &Setting) -> Setting {
-    let mut table = Table::from([(FORMAT_KEY.into(), Setting::Integer(FORMAT.into()))]);
+pub(crate) fn with_format(document: &Setting, format: u32) -> Setting {
+    let mut table = Table::from([(FORMAT_KEY.into(), Setting::Integer(format.into()))]);
     table.extend(document.to_component(&Location::default()).unwrap_or_default());
     Setting::Table(table)
 }

@@ -10,6 +10,7 @@ mod dot;
 mod error;
 pub mod expression;
 mod file;
+mod format_1;
 pub mod graph;
 pub mod library;
 pub mod limits;

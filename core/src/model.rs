@@ -7,7 +7,7 @@ use crate::document::{Location, Setting};
 use crate::error::{ModelError, Result};
 use crate::graph::{Graph, LEARNT_MATRIX};
 use crate::library::Composition;
-use crate::{Domain, Numbers, Path, Syntax, dot, file, resolve, write_atomically};
+use crate::{Domain, Numbers, Path, Syntax, dot, file, format_1, resolve, write_atomically};
 
 /// A model that has passed validation. Cloning one is cheap.
 #[derive(Clone, Debug)]
@@ -26,21 +26,35 @@ impl Model {
         Ok(Model { graph: Arc::new(resolve::model(&document)?), document: Arc::new(document) })
     }
 
+    fn from_file((document, format): (Setting, u32)) -> Result<Model> {
+        let model = Model::from_document(document)?;
+        let migrated = (format == 1).then(|| format_1::migrate(&model.document, &model.graph)).flatten();
+        migrated.map_or(Ok(model), Model::from_document)
+    }
+
     /// Checks the contents of a model file, given as a tree. It is not part of the stable interface.
     #[doc(hidden)]
     pub fn from_contents(contents: Setting) -> Result<Model> {
-        Model::from_document(file::without_format(contents)?)
+        Model::from_file(file::without_format(contents)?)
     }
 
     /// The contents of the model's file, as a tree. It is not part of the stable interface.
     #[doc(hidden)]
     pub fn to_contents(&self) -> Setting {
-        file::with_format(&self.document)
+        file::with_format(&self.document, file::FORMAT)
+    }
+
+    /// What the model's hash is taken of. It is not part of the stable interface.
+    ///
+    /// These are its contents in format 1, so that a checkpoint still knows a model that has moved to a later format.
+    #[doc(hidden)]
+    pub fn hashed_contents(&self) -> Setting {
+        file::with_format(&format_1::restate(&self.document, &self.graph), 1)
     }
 
     /// Reads the text of a model file.
     pub fn parse(text: &str, syntax: Syntax) -> Result<Model> {
-        Model::from_document(syntax.parse(text)?).map_err(|error| syntax.place(error, text))
+        Model::from_file(syntax.parse(text)?).map_err(|error| syntax.place(error, text))
     }
 
     /// Reads a model file, in either syntax.

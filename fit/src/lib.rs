@@ -10,7 +10,7 @@ mod problem;
 mod report;
 
 pub use fitter::{FitProgress, Fitter, Hooks, Method, Profile};
-pub use likelihood::{Free, Group, Likelihood, Observation, Request, Score, Trials};
+pub use likelihood::{Free, Group, Likelihood, Observation, Request, Score, Simulation, Trials};
 pub use problem::{Problem, TimeUnit};
 pub use report::{Estimate, Fit};
 

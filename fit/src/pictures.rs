@@ -6,8 +6,9 @@ use psyforge_formats::figure::{Figure, Panel, Series, Style};
 use psyforge_formats::{Column, Level};
 use psyforge_runtime::Result;
 
+use crate::fitter::FALL_AT_95;
 use crate::likelihood::expand;
-use crate::{Group, Likelihood, Observation, Profile, moments, quantile, refuse};
+use crate::{Likelihood, Observation, Profile, moments, quantile, refuse};
 
 /// More conditions would be too small to read.
 const MOST_CONDITIONS: usize = 12;
@@ -16,8 +17,6 @@ const RANGES: usize = 6;
 /// About how many responses of the model are drawn.
 const DRAWN: usize = 150_000;
 const BINS: usize = 36;
-/// Half the 95% point of the chi-squared distribution with one degree of freedom.
-const FALL_AT_95: f64 = 1.920_729;
 
 /// Trials that are drawn together.
 struct Condition {
@@ -35,7 +34,7 @@ impl Likelihood {
     pub fn figure(&self, point: &[f64], by: &[impl AsRef<str>]) -> Result<Figure> {
         let (axis, conditions) = self.conditions_by(by)?;
         let repeats = DRAWN.div_ceil(self.trials().scored);
-        let simulated = self.simulate_many(point, self.seed(), repeats)?;
+        let simulated = self.predict_kept(point, repeats)?;
         let gather = |sets: &[&[Observation]], condition: &Condition| -> Vec<Observation> {
             let all = sets.iter().flat_map(|set| condition.trials.iter().map(|&trial| set[trial]));
             all.filter(|observation| observation.is_scored()).collect()
@@ -78,7 +77,7 @@ impl Likelihood {
     }
 
     fn title(&self, what: &str) -> String {
-        let group = self.group().map(|Group { column, level }| format!(", {column} {level}"));
+        let group = self.group().map(|group| format!(", {group}"));
         format!("{}{}: {what}", self.origin().model, group.unwrap_or_default())
     }
 

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::refuse;
 
+/// The condition of `no_response` which says that no time is a stand-in.
+const NONE: &str = "none";
+
 /// The unit of a column of response times. A model's own are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -57,6 +60,15 @@ pub struct Problem {
     pub(crate) estimates: Option<u32>,
     pub(crate) bandwidth: Option<f64>,
     pub(crate) seed: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) no_response: Vec<String>,
+    pub(crate) no_go: Option<String>,
+    /// Without an upper end if it has none.
+    pub(crate) window: Option<(f64, Option<f64>)>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) ignore_window: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) feedback: Vec<(String, String)>,
 }
 
 impl Problem {
@@ -140,13 +152,54 @@ impl Problem {
         Problem { lapse_range: Some((low, high)), ..self }
     }
 
-    /// In seconds. A later or missing response is then scored by the chance of no response by this time.
+    /// In seconds. A response at this time or later, or a missing one, is scored by the chance of none before it.
     #[must_use]
     pub fn deadline(self, deadline: f64) -> Problem {
         Problem { deadline: Some(deadline), ..self }
     }
 
-    /// Keeps only the rows in which a [`Condition`] holds, as if the others had never been.
+    /// Says that the rows in which a [`Condition`] holds had no response, whatever their cells say, as in `rt == 999`.
+    ///
+    /// Times that look like such codes are refused unless a condition covers them, or `none` says that they are real.
+    #[must_use]
+    pub fn no_response(mut self, condition: impl Into<String>) -> Problem {
+        self.no_response.push(condition.into());
+        self
+    }
+
+    /// The choice to withhold the response in a go/no-go task, as the data spells it. By default, one that never has a time.
+    #[must_use]
+    pub fn no_go(self, choice: impl Into<String>) -> Problem {
+        Problem { no_go: Some(choice.into()), ..self }
+    }
+
+    /// Says that the data was cut to these times beforehand. They are in seconds, and `high` may be infinite.
+    #[must_use]
+    pub fn window(self, low: f64, high: f64) -> Problem {
+        Problem {
+            window: Some((low, Some(high).filter(|high| *high != f64::INFINITY))),
+            ignore_window: false,
+            ..self
+        }
+    }
+
+    /// Scores the trials that filters and masks keep as if no others had been left out, as some published fits do.
+    #[must_use]
+    pub fn ignore_window(self) -> Problem {
+        Problem { window: None, ignore_window: true, ..self }
+    }
+
+    /// Says how a column follows from a trial's response, for when the model gives the responses itself.
+    ///
+    /// The rule is an expression of columns, such as `uniform() < (p_right if choice == 1 else p_left)`. In it,
+    /// `previous(choice)` is that column in the trial before.
+    #[must_use]
+    pub fn feedback(mut self, column: impl Into<String>, rule: impl Into<String>) -> Problem {
+        self.feedback.push((column.into(), rule.into()));
+        self
+    }
+
+    /// Keeps only the rows in which a [`Condition`] holds. If that reads the response, the likelihood is renormalised.
     #[must_use]
     pub fn filter(mut self, condition: impl Into<String>) -> Problem {
         self.filters.push(condition.into());
@@ -204,10 +257,32 @@ impl Problem {
 
     /// Reads a file of trials, whose header is the row that names this problem's columns.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
-        let conditions = [parse(&self.filters)?, parse(&self.masks)?].concat();
+        let conditions = [parse(&self.filters)?, parse(&self.masks)?, self.misses()?].concat();
         let responses = self.choice.iter().chain(&self.rt).map(|(_, column)| column.as_str());
         let names = responses.chain(self.covariates()).chain(conditions.iter().flat_map(Condition::columns));
         Ok(Table::read(path, &names.collect::<Vec<_>>())?)
+    }
+
+    /// The conditions of the rows that had no response.
+    pub(crate) fn misses(&self) -> Result<Vec<Condition>> {
+        parse(
+            &self
+                .no_response
+                .iter()
+                .filter(|text| !text.eq_ignore_ascii_case(NONE))
+                .cloned()
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Whether it says that every time which no condition covers is that of a response.
+    pub(crate) fn has_only_responses(&self) -> bool {
+        self.no_response.iter().any(|text| text.eq_ignore_ascii_case(NONE))
+    }
+
+    /// The units of the column of times in a second.
+    pub(crate) fn per_second(&self) -> f64 {
+        if self.rt_unit == Some(TimeUnit::Milliseconds) { 1000.0 } else { 1.0 }
     }
 
     /// The columns that set a trial's condition.
@@ -219,15 +294,26 @@ impl Problem {
     /// Refuses what is wrong whatever the model and the data.
     pub(crate) fn check(&self) -> Result<()> {
         let is_positive = |number: f64| number > 0.0 && number.is_finite();
-        let of_times = self.rt_unit.is_some() || self.bandwidth.is_some();
+        let of_times = self.rt_unit.is_some() || self.bandwidth.is_some() || self.window.is_some();
         match *self {
             Problem { choice: None, rt: None, .. } => refuse("a fit needs a choice, a response time or both"),
             Problem { choice: None, .. } if !self.choices.is_empty() => {
                 refuse("choices are listed, but no choice is fitted")
             }
             Problem { rt: None, .. } if of_times || self.deadline.is_some() => refuse(
-                "a unit of time, a bandwidth or a deadline has no effect unless response times are fitted",
+                "a unit of time, a bandwidth, a window or a deadline has no effect unless response times are fitted",
             ),
+            Problem { no_go: Some(_), .. } if self.choice.is_none() || self.rt.is_none() => {
+                refuse("a no-go choice has no effect unless both choices and response times are fitted")
+            }
+            Problem { window: Some((low, high)), .. }
+                if !(low >= 0.0 && low < high.unwrap_or(f64::INFINITY)) =>
+            {
+                refuse(format!(
+                    "the window must rise from 0 or more, not from {low} to {}",
+                    high.unwrap_or(f64::INFINITY)
+                ))
+            }
             Problem { restart: Some(_), independent: true, .. } => {
                 refuse("independent trials leave nothing to restart")
             }

@@ -44,13 +44,17 @@ pub struct Estimate {
     pub bootstrap: Vec<f64>,
     /// Its value in each fit of data that was simulated at the estimates.
     pub recovered: Vec<f64>,
+    /// If the data cannot determine it, the least and the greatest value that fit about as well.
+    #[serde(default)]
+    pub undetermined: Option<(f64, f64)>,
 }
 
 impl Estimate {
-    /// The central 95% of the bootstrap, if there was one.
+    /// The central 95% of the bootstrap, if there was one. It takes in all that is [undetermined](Self::undetermined).
     pub fn interval(&self) -> Option<(f64, f64)> {
-        (!self.bootstrap.is_empty())
-            .then(|| (quantile(&self.bootstrap, 0.025), quantile(&self.bootstrap, 0.975)))
+        let (low, high) = (quantile(&self.bootstrap, 0.025), quantile(&self.bootstrap, 0.975));
+        let (least, most) = self.undetermined.unwrap_or((low, high));
+        (!self.bootstrap.is_empty()).then(|| (low.min(least), high.max(most)))
     }
 
     /// The mean error of the recoveries, and the root of their mean squared error, if there were any.
@@ -123,7 +127,14 @@ impl Fit {
         let estimate = |(free, &value): (&Free, &f64)| {
             let (low, high) = free.bounds;
             let at_bound = (value - low).min(high - value) <= NEAR_BOUND * (high - low);
-            Estimate { free: free.clone(), value, at_bound, bootstrap: Vec::new(), recovered: Vec::new() }
+            Estimate {
+                free: free.clone(),
+                value,
+                at_bound,
+                bootstrap: Vec::new(),
+                recovered: Vec::new(),
+                undetermined: None,
+            }
         };
         let parameters: Vec<Estimate> = likelihood.free().iter().zip(point).map(estimate).collect();
         let at_bounds = parameters.iter().filter(|estimate| estimate.at_bound);
@@ -184,17 +195,32 @@ impl Fit {
     pub fn columns(fits: &[Fit]) -> Vec<String> {
         let group = fits.first().and_then(|fit| Some(fit.group.as_ref()?.column.clone()));
         let of_parameters = statistics(fits).into_iter().map(|(name, (suffix, _))| format!("{name}{suffix}"));
-        group.into_iter().chain(of_parameters).chain(SUMMARY.map(String::from)).collect()
+        group
+            .into_iter()
+            .chain(of_parameters)
+            .chain(SUMMARY.map(String::from))
+            .chain(has_undetermined(fits).then(|| "undetermined".into()))
+            .collect()
     }
 
     /// Adds those rows. A parameter that a fit lacks reads NaN, and so do all of one that failed.
     #[doc(hidden)]
     pub fn write_rows(fits: &[Fit], table: &mut TableWriter) -> io::Result<()> {
-        let statistics = statistics(fits);
+        let (statistics, has_undetermined) = (statistics(fits), has_undetermined(fits));
+        // A column is of one kind, so one level that a number would misspell makes text of all.
+        let is_plain = |group: &Group| match (&group.level, group.typed()) {
+            (Level::Number(number), Some(typed)) => {
+                [format!("{number}"), format!("{number:?}")].iter().any(|text| text == typed)
+            }
+            (level, _) => matches!(level, Level::Number(_)),
+        };
+        let are_numbers = fits.iter().flat_map(|fit| &fit.group).all(is_plain);
         fits.iter().try_for_each(|fit| {
-            let group = fit.group.as_ref().map(|group| match &group.level {
-                Level::Number(number) => Cell::Number(*number),
-                Level::Label(label) => Cell::Text(label),
+            let group = fit.group.as_ref().map(|group| match (&group.level, group.typed()) {
+                (Level::Number(number), Some(typed)) if are_numbers => Cell::Numeral(typed, *number),
+                (_, Some(typed)) => Cell::Text(typed),
+                (Level::Number(number), None) => Cell::Number(*number),
+                (Level::Label(label), None) => Cell::Text(label),
             });
             let found = |name: &str| fit.get(name).filter(|_| fit.failure.is_none());
             let estimates =
@@ -202,10 +228,13 @@ impl Fit {
             let numbers = estimates.chain([fit.log_likelihood, fit.log_likelihood_error, fit.aic, fit.bic]);
             let Trials { scored, omissions, missing, masked } = fit.trials;
             let counts = [scored, omissions, missing, masked].map(|count| Cell::Count(count as u64));
-            let at_bounds =
-                fit.parameters.iter().filter(|estimate| estimate.at_bound && fit.failure.is_none());
-            let at_bounds =
-                at_bounds.map(|estimate| estimate.free.name.as_str()).collect::<Vec<_>>().join("; ");
+            let names = |is_named: fn(&Estimate) -> bool| {
+                let named =
+                    fit.parameters.iter().filter(|estimate| is_named(estimate) && fit.failure.is_none());
+                named.map(|estimate| estimate.free.name.as_str()).collect::<Vec<_>>().join("; ")
+            };
+            let (at_bounds, undetermined) =
+                (names(|estimate| estimate.at_bound), names(|estimate| estimate.undetermined.is_some()));
             let ending = [
                 Cell::Truth(fit.converged),
                 Cell::Text(&at_bounds),
@@ -214,7 +243,14 @@ impl Fit {
                 Cell::Number(fit.bandwidth.unwrap_or(0.0)),
                 Cell::Count(fit.seed()),
             ];
-            table.row(group.into_iter().chain(numbers.map(Cell::Number)).chain(counts).chain(ending))
+            table.row(
+                group
+                    .into_iter()
+                    .chain(numbers.map(Cell::Number))
+                    .chain(counts)
+                    .chain(ending)
+                    .chain(has_undetermined.then_some(Cell::Text(&undetermined))),
+            )
         })
     }
 
@@ -223,6 +259,10 @@ impl Fit {
         let Some(first) = fits.first() else { return refuse("there are no fits to save") };
         save_rows(path.as_ref(), Fit::columns(fits), &first.origin, |table| Fit::write_rows(fits, table))
     }
+}
+
+fn has_undetermined(fits: &[Fit]) -> bool {
+    fits.iter().flat_map(|fit| &fit.parameters).any(|estimate| estimate.undetermined.is_some())
 }
 
 /// What follows a parameter's name in a column's, and how the column is read from an estimate.

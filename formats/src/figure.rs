@@ -1,6 +1,7 @@
 //! What a picture shows. The command and the Python package each draw it in their own way.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, s};
+use psyforge_core::graph::{DECISION_OUTCOME, NO_CHOICE};
 use psyforge_runtime::{Error, Outline, Output, Result, SweepChunk};
 use serde::Serialize;
 
@@ -191,6 +192,8 @@ pub struct SweepFigure<'a> {
     outline: &'a Outline,
     sums: Array2<f64>,
     counts: Array2<f64>,
+    /// For each column, the ports that tell when it holds an omission's stand-in.
+    signs: Vec<Vec<&'a Output>>,
 }
 
 impl<'a> SweepFigure<'a> {
@@ -205,22 +208,38 @@ impl<'a> SweepFigure<'a> {
             )));
         }
         let rows = if sides == 0 { outline.trials() } else { outline.points() as usize };
+        let mut signs = Vec::new();
+        for output in outline.outputs() {
+            let find = |name: &String| {
+                let recorded = outline.outputs().iter().find(|sign| sign.name == *name);
+                recorded.ok_or_else(|| unrecorded_sign(&output.name, name))
+            };
+            let names = outline.stand_ins().get(&output.name).filter(|_| !outline.is_reduced());
+            let own: Vec<&Output> = names.into_iter().flatten().map(find).collect::<Result<_>>()?;
+            signs.extend(output.columns.clone().map(|_| own.clone()));
+        }
         Ok(SweepFigure {
+            signs,
             outline,
             sums: Array2::zeros((rows, outline.width())),
-            counts: Array2::zeros((rows, 1)),
+            counts: Array2::zeros((rows, outline.width())),
         })
     }
 
-    /// Takes in the simulations that are not flagged.
+    /// Takes in more results, by the rules of a reduced sweep's means.
     pub fn add(&mut self, chunk: &SweepChunk) {
-        for (point, estimates) in (chunk.first_point as usize..).zip(chunk.values.outer_iter()) {
-            for trials in estimates.outer_iter().filter(|trials| !trials.iter().any(|value| value.is_nan())) {
-                for (trial, values) in trials.axis_iter(Axis(0)).enumerate() {
-                    let row = if self.outline.points() == 1 { trial } else { point };
-                    self.sums.row_mut(row).scaled_add(1.0, &values);
-                    self.counts[[row, 0]] += 1.0;
-                }
+        for ((point, estimate, trial, column), &value) in chunk.values.indexed_iter() {
+            let row = if self.outline.points() == 1 { trial } else { chunk.first_point as usize + point };
+            let tells_omission = |sign: &&Output| {
+                let told = chunk.values[[point, estimate, trial, sign.columns.start]];
+                if sign.name.ends_with(DECISION_OUTCOME) { told == NO_CHOICE } else { told != 0.0 }
+            };
+            if chunk.flagged[[point, estimate]] > 0 && !self.outline.skips_flagged() {
+                self.sums[[row, column]] = f64::NAN;
+            } else if !value.is_nan() && !self.signs[column].iter().any(tells_omission) {
+                let weight = chunk.counts.as_ref().map_or(1.0, |counts| counts[[point, trial]].into());
+                self.sums[[row, column]] += weight * value;
+                self.counts[[row, column]] += weight;
             }
         }
     }
@@ -232,6 +251,12 @@ impl<'a> SweepFigure<'a> {
         let sides: Vec<Side> = axes.map(|axis| (axis.path.as_str(), &axis.values[..])).collect();
         Figure::of_means(model, &sides, &by_port(self.outline.outputs(), &means))
     }
+}
+
+fn unrecorded_sign(port: &str, sign: &str) -> Error {
+    Error::Argument(format!(
+        "the means of `{port}` must leave out omissions; record `{sign}` too, or reduce the sweep to means"
+    ))
 }
 
 impl Figure {

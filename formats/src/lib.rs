@@ -23,4 +23,4 @@ pub use journal::{
 };
 pub use mdf::{import_mdf, load_model};
 pub use results::{Cell, ResultFormat, TableWriter, save_rows, save_run, save_sweep, save_table};
-pub use table::{Column, Condition, Level, Table};
+pub use table::{Clause, Column, Condition, Factor, Level, Table, Values};

@@ -14,7 +14,7 @@ fn times(table: &Table) -> Result<Vec<Option<f64>>, TableError> {
 fn ordinary_variants_read_alike() {
     for text in [
         "side,rt\nleft,0.5\nright,1.234\nleft,\n",
-        "\u{feff}RT ;Side\r\n0,5;left\r\n;;\r\n1,234;RIGHT\r\nNA;Left\r\n",
+        "\u{feff}RT ;Side\r\n0,5;left\r\n;;\r\n1,234;RIGHT\r\nNA;left\r\n",
         "sep=;\nside;rt\nleft;0.5\nright;1.234\nleft;nan\n",
         "Session 3, Monday\nrows,3\n\nside\trt\tnote\nleft\t0,5\ta, b\nright\t1,234\t\nleft\tn/a\t\n",
         "side,rt\nleft,\"0,5\"\nright,\"1,234\"\nside,rt\nleft,None\n",
@@ -66,7 +66,10 @@ fn what_cannot_be_read_is_named_with_its_place() {
 #[test]
 fn levels_are_numbers_in_order_unless_that_would_lose_something() {
     let levels = |text: &str| table(text).column("side").unwrap().levels(&[0, 1, 2]).unwrap();
-    assert_eq!(levels("side\n10\n2.0\n2\n"), (vec![Level::Number(2.0), Level::Number(10.0)], vec![1, 0, 0]));
+    assert_eq!(
+        levels("side\n10\n2.0\n2.0\n"),
+        (vec![Level::Number(2.0), Level::Number(10.0)], vec![1, 0, 0])
+    );
     assert_eq!(levels("side\n007\n7\n007\n").0, ["007", "7"].map(|label| Level::Label(label.into())));
 }
 

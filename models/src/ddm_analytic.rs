@@ -5,7 +5,7 @@
 //!
 //! Bogacz, Brown, Moehlis, Holmes and Cohen (2006), *Psychological Review* 113, 700-765.
 
-use psyforge_core::library::{Composition, DDM, DriftDiffusionAnalytical, RandomState};
+use psyforge_core::library::{Composition, DDM, DiffusionConvention, DriftDiffusionAnalytical, RandomState};
 use psyforge_core::{Model, ModelError};
 use psyforge_runtime::Inputs;
 
@@ -35,8 +35,12 @@ const PORTS: [&str; 10] = [
 
 /// The model.
 pub fn model() -> Result<Model, ModelError> {
-    let solution =
-        DriftDiffusionAnalytical::new().threshold(0.8).noise(0.7).starting_value(0.1).non_decision_time(0.25);
+    let solution = DriftDiffusionAnalytical::new()
+        .threshold(0.8)
+        .noise(0.7)
+        .starting_value(0.1)
+        .non_decision_time(0.25)
+        .convention(DiffusionConvention::PsyNeuLink);
     let decision = DDM::new("decision")
         .function(solution)
         .output_ports(PORTS)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from psyforge import _native
+from psyforge import _frames, _native
 from psyforge.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -81,7 +81,7 @@ def inputs(model: _native.Model, given: Inputs) -> dict[str, Floats]:
     if not hasattr(given, "items"):
         raise InputError(f"inputs must map nodes to rows, as {{{model.inputs()[0]!r}: [...]}} does")
     arrays: dict[str, Floats] = {}
-    for node, values in given.items():
+    for node, values in _frames.aligned_inputs(_frames.labelled(given)).items():
         name = name_of(node)
         if name in arrays:
             raise InputError(f"`{name}` is given inputs twice")
@@ -93,6 +93,7 @@ def grid(given: Grid | None) -> dict[str, Floats]:
     """The values of each swept parameter."""
     if given is None:
         return {}
+    given = _frames.labelled(given)
     if not isinstance(given, Mapping):
         raise InputError(f"`grid` must map parameters to values, not {_excerpt(given)}")
     axes = {}
@@ -191,6 +192,24 @@ def bounds(name: str, value: object) -> list[float]:
     return [number(name, end) for end in _two(name, value, "(low, high)")]
 
 
+def window(name: str, value: object) -> list[float | None]:
+    """A low time, and a high one unless there is no limit."""
+    low, high = _two(name, value, "(low, high) or 'ignore'")
+    return [
+        0.0 if low is None else number(name, low),
+        None if high is None or high == math.inf else number(name, high),
+    ]
+
+
+def is_array(value: object) -> bool:
+    """Whether an option that takes conditions is given a value for each row instead."""
+    if isinstance(value, str) or not isinstance(value, Sized):
+        return False
+    return any(
+        not isinstance(item, str) for item in np.ravel(np.asarray(value, object))[:1]
+    ) and not isinstance(value, set)
+
+
 def response(name: str, value: object) -> list[str]:
     """An output and a column."""
     output, column = _two(name, value, "(output, column)")
@@ -199,6 +218,8 @@ def response(name: str, value: object) -> list[str]:
 
 def choices(name: str, value: object) -> list[tuple[str, float]]:
     """Each label with its code, which for a list is its position."""
+    if _frames.is_series(value):
+        value = _frames.named(value)
     if isinstance(value, Mapping):
         return [(str(label), number(name, code)) for label, code in value.items()]
     if isinstance(value, Iterable) and not isinstance(value, str | set):
@@ -208,6 +229,7 @@ def choices(name: str, value: object) -> list[tuple[str, float]]:
 
 def pairs(name: str, given: object, check: Callable[[str, Any], _T]) -> list[tuple[str, _T]]:
     """The entries of a mapping from names, each value checked."""
+    given = _frames.labelled(given)
     if given is not None and not isinstance(given, Mapping):
         raise InputError(f"`{name}` must be a mapping, not {given!r}")
     return [(name_of(key), check(f"{name}[{key!r}]", value)) for key, value in (given or {}).items()]

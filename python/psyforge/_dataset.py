@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from psyforge._arguments import Floats
 
 UNIT = "unit"
+# The attribute of a port that names the ports which tell where it holds an omission's stand-in.
+OMISSIONS = "omissions"
 
 
 class MixedWidthDataset(xarray.Dataset):  # type: ignore[no-untyped-call]
@@ -55,14 +57,16 @@ def dataset(answer: _native.SweepAnswer, axes: dict[str, Floats], *, reduced: bo
         port: (
             [*outer, "trial", _unit_of(stop - start) if mixed else UNIT],
             answer["values"][..., start:stop],
+            {OMISSIONS: answer["stand_ins"][port]} if port in answer["stand_ins"] and not reduced else {},
         )
         for port, (start, stop) in answer["columns"].items()
     }
     report = answer["report"]
+    counts = {} if answer["counts"] is None else {"count": ([*outer, "trial"], answer["counts"])}
     origin = {key: value for key, value in json.loads(answer["origin"]).items() if value is not None}
     return (MixedWidthDataset if mixed else xarray.Dataset)(
         ports,
-        coords={**axes, "flagged": (outer, answer["flagged"])},
+        coords={**axes, "flagged": (outer, answer["flagged"]), **counts},
         attrs={"seed": report["seed"], "flagged": report["flagged"], "flags": report["flags"], **origin},
     )
 

@@ -76,7 +76,8 @@ def fit(  # type: ignore[misc]
         progress: Whether to show a bar. By default, long jobs do in a terminal or a notebook.
 
     Raises:
-        FitError: The likelihood was 0 wherever it was tried. With `by`, a warning and `Fit.failure` say so.
+        FitError: The likelihood was 0 wherever it was tried, lapses explain most trials, or a free parameter
+            has no effect. With `by`, a warning and `Fit.failure` say so.
     """
     search = {
         "start": pairs("start", start, _arguments.number),
@@ -101,7 +102,7 @@ def fit(  # type: ignore[misc]
         for likelihood, answer in zip(likelihoods, answers, strict=True)
     ]
     for each in fits:
-        whose = "" if by is None else f"{by} {each.group}: "
+        whose = "" if by is None else f"{by} {each._record['group']['spelling']}: "
         failure = [] if each.failure is None else [f"there is no fit: {each.failure}"]
         said = each.likelihood._about["warnings"]
         warn(whose + warning for warning in [*each.warnings, *failure] if warning not in said)
@@ -130,7 +131,10 @@ def run_each(
 
         if client is None:
             return [job(engine, group, partial(tell, group), None) for group in evaluations]
-        with Cluster(client, study, study.settings) as cluster, _threads(cluster, abandoned) as pool:
+        with (
+            Cluster(client, study.for_workers(), study.settings) as cluster,
+            _threads(cluster, abandoned) as pool,
+        ):
             running = [
                 pool.submit(job, engine, group, partial(tell, group), partial(cluster.score, group))
                 for group in evaluations

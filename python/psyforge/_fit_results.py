@@ -8,6 +8,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from psyforge import _native
 from psyforge._likelihood import Level, Likelihood, level
 
@@ -31,6 +33,8 @@ class Fit:
         masked: How many rows were masked.
         converged: Whether the search met its tolerance, and did not just run out of evaluations.
         at_bound: The names of the parameters that are at a bound.
+        undetermined: For each parameter that the data cannot determine, the range of values that fit about as
+            well, keyed like `parameters`.
         evaluations: The likelihoods that the search took.
         estimates: The simulations of each condition, or of the sequence.
         bandwidth: That with which simulated times were smoothed, if any were.
@@ -56,6 +60,9 @@ class Fit:
         self.parameters = self._keyed(math.nan if self.failure else each["value"] for each in estimates)
         self.intervals = self._keyed(ends and tuple(ends) for ends, _ in summaries)
         self.recovery = self._keyed(both and {"bias": both[0], "rmse": both[1]} for _, both in summaries)
+        self.undetermined = self._keyed(
+            each["undetermined"] and tuple(each["undetermined"]) for each in estimates
+        )
         self.log_likelihood = _or_nan(record["log_likelihood"])
         self.log_likelihood_error = _or_nan(record["log_likelihood_error"])
         self.aic = _or_nan(record["aic"])
@@ -156,7 +163,10 @@ class Fits(Mapping[Level, Fit]):
         self._fits = {fit.group: fit for fit in fits if fit.group is not None}
 
     def __getitem__(self, group: Level) -> Fit:
-        return self._fits[group]
+        # Levels such as 19-digit identifiers are kept as text, and a float32 as the digits that it shows.
+        typed = str(group)
+        as_shown = level(float(typed)) if isinstance(group, np.floating) else typed
+        return self._fits[as_shown if group not in self._fits and as_shown in self._fits else group]
 
     def __iter__(self) -> Iterator[Level]:
         return iter(self._fits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psyforge import _arguments, _native, _study
+from psyforge import _arguments, _frames, _native, _study
 from psyforge._arguments import Floats, floats, optional, pairs, text, whole
 from psyforge._model import Model
 from psyforge._results import warn
@@ -48,9 +49,16 @@ class Likelihood:
         columns: For a parameter, the column from which it is read, trial by trial.
         lapse: The share of trials on which the response is a guess: any choice, at any time in `lapse_range`.
         lapse_range: In seconds. By default from 0 to the deadline or to the slowest response.
-        deadline: A later or missing response is scored by the chance of none in this many seconds.
-        where: Conditions such as `"monkey == 1 and rt > 0.1"`. Other rows are dropped.
-        mask: Conditions, or True for each row, that leave trials unscored. The model still goes through them.
+        deadline: In seconds. A response that is missing, or not before it, is scored by the chance of none.
+        where: Conditions such as `"monkey == 1 and rt > 0.1"`, or True for each row to keep. If they cut
+            responses for their time or their choice, the likelihood is renormalised to those that are kept.
+        mask: The same, for trials to leave unscored. The model still goes through them.
+        no_response: The same, for the rows that had no response, as in `"rt == 999"`. Times that look
+            like such codes are refused unless this covers them, or is `"none"`.
+        no_go: The choice to withhold the response, in a go/no-go task. By default one that never has a time.
+        window: The times, in seconds, to which the data was cut beforehand. `"ignore"` never renormalises.
+        feedback: For `simulate` and `recover`, how some columns follow from the model's own responses,
+            as in `{"reward": "uniform() < (p_right if choice == 1 else p_left)"}`.
         restart: A column at each change of which the model starts afresh.
         independent: Whether it starts afresh for every trial, even if it could carry state over.
         learn: Whether learning is on.
@@ -77,8 +85,12 @@ class Likelihood:
         lapse: float = 0.0,
         lapse_range: tuple[float, float] | None = None,
         deadline: float | None = None,
-        where: str | Iterable[str] = (),
+        where: str | Iterable[str] | ArrayLike = (),
         mask: str | Iterable[str] | ArrayLike = (),
+        no_response: str | Iterable[str] | ArrayLike | None = None,
+        no_go: object = None,
+        window: tuple[float, float | None] | Literal["ignore"] | None = None,
+        feedback: Mapping[str, str] | None = None,
         restart: str | None = None,
         independent: bool = False,
         learn: bool = False,
@@ -98,7 +110,15 @@ class Likelihood:
             raise InputError(f"expected a psyforge Model, not {model!r}; `from_psyneulink` converts one")
         if rt_unit not in (None, "s", "ms"):
             raise InputError(f"`rt_unit` must be 's' or 'ms', not {rt_unit!r}")
-        is_array = np.size(mask) > 0 and np.asarray(mask).dtype.kind != "U"  # type: ignore[arg-type]
+        picks = {"where": where, "mask": mask, "no_response": () if no_response is None else no_response}
+        arrays: dict[str, object] = {
+            name: given for name, given in picks.items() if _arguments.is_array(given)
+        }
+        conditions = {
+            name: [_study.column_for(name)] if name in arrays else _arguments.texts(name, given)
+            for name, given in picks.items()
+        }
+        ignores_window = isinstance(window, str) and window == "ignore"
         problem = {
             "inputs": pairs("inputs", inputs, _arguments.texts),
             "choice": optional("choice", choice, _arguments.response),
@@ -112,8 +132,13 @@ class Likelihood:
             "lapse": _arguments.number("lapse", lapse),
             "lapse_range": optional("lapse_range", lapse_range, _arguments.bounds),
             "deadline": optional("deadline", deadline, _arguments.number),
-            "filters": _arguments.texts("where", where),
-            "masks": [_study.MASK] if is_array else _arguments.texts("mask", mask),
+            "filters": conditions["where"],
+            "masks": conditions["mask"],
+            "no_response": conditions["no_response"],
+            "no_go": None if no_go is None else str(no_go),
+            "window": None if ignores_window else optional("window", window, _arguments.window),
+            "ignore_window": ignores_window,
+            "feedback": pairs("feedback", feedback, text),
             "restart": optional("restart", restart, text),
             "independent": _arguments.truth("independent", independent),
             "learn": _arguments.truth("learn", learn),
@@ -122,16 +147,8 @@ class Likelihood:
             "seed": optional("seed", seed, whole),
         }
         options = settings(device, precision, threads, math, step_limit, lanes, shared_memory, rng)
-        table = _study.table(data, problem, mask if is_array else None)
-        self._begin(
-            Study(
-                model._checked,
-                options,
-                table,
-                problem,
-                None if isinstance(data, str) else getattr(data, "index", None),
-            )
-        )
+        table, frame = _study.read(data, problem, arrays)
+        self._begin(Study(model._checked, options, table, problem, frame))
 
     def _begin(self, study: Study) -> None:
         [opened] = open_groups(study, study.settings)
@@ -205,7 +222,8 @@ class Likelihood:
     def __call__(self, points: Point = ()) -> Any:
         """The log-likelihood of a point, or an array with that of each row of points, all in one launch.
 
-        A point is a number for each of `names`, or a mapping like `Fit.parameters`. Where a trial is
+        A point is a number for each of `names`, or a mapping like `Fit.parameters`, or a Series with those
+        labels. Rows of points may be a DataFrame. Where a trial is
         impossible or a simulation is flagged the result is minus infinity, and a warning says why, once.
         """
         array = self._points(points)
@@ -227,26 +245,35 @@ class Likelihood:
     def simulate(self, point: Point = (), seed: int | None = None) -> pandas.DataFrame:
         """The rows that `where` keeps, with the model's own responses in place of the observed ones.
 
-        Lapses and deadlines apply. An omission, and a trial that is not scored, has no response.
+        Lapses, deadlines and filters apply. An omission, and a trial that is not scored, has no response.
+        A model that is fed the responses is fed its own, which then fill those columns in every trial,
+        with -1 for no choice. The columns of `feedback` follow them.
         """
         import pandas
 
         seed = self.seed if seed is None else whole("seed", seed)
-        responses = self._engine.simulate(self._group, self._point(point), seed)
-        rows, index = self._about["rows"], self._study.index
-        columns: dict[str, Any] = dict(self._study.table.cells(rows))
-        spelt = {name.lower(): name for name in columns}
+        responses, followers = self._engine.simulate(self._group, self._point(point), seed)
+        study, rows = self._study, self._about["rows"]
+        if study.frame is None:
+            grouping = [
+                study.by,
+                study.problem["restart"],
+                *(column for _, column in study.problem["depends_on"]),
+            ]
+            frame = pandas.DataFrame(dict(study.table.cells(rows, [name for name in grouping if name])))
+        else:
+            frame = study.frame.iloc[rows].copy()
+        spelt = {str(name).strip().lower(): name for name in frame} | {str(name): name for name in frame}
         labels = [_as_number(label) for label in self._about["choices"]]
         unit = 1000 if self._study.problem["rt_unit"] == "ms" else 1
-        made = {
+        made: dict[str, Any] = {
             "choice": [np.nan if choice is None else labels[choice] for choice, _ in responses],
             "rt": [np.nan if time is None else time * unit for _, time in responses],
         }
-        for kind, values in made.items():
-            if named := self._study.problem[kind]:
-                columns[named[1] if named[1] in columns else spelt[named[1].strip().lower()]] = values
-        columns.pop(_study.MASK, None)
-        return pandas.DataFrame(columns, None if index is None else index[rows])
+        observed = [(study.problem[kind][1], values) for kind, values in made.items() if study.problem[kind]]
+        for name, values in [*observed, *followers]:
+            frame[spelt[name if name in spelt else name.strip().lower()]] = values
+        return frame
 
     def plot(self, point: Point = (), by: str | Iterable[str] = ()) -> Figure:
         """Draws the data against the model at a point, by the columns `by` or those that feed it."""
@@ -266,6 +293,7 @@ class Likelihood:
         return list(array)
 
     def _points(self, points: Point) -> Floats:
+        points = _frames.named(points)
         if not isinstance(points, Mapping):
             return np.atleast_1d(floats("a point", points))
         free = self._about["free"]
@@ -302,7 +330,7 @@ def level(value: Level) -> Level:
 
 def _as_number(label: str) -> Level:
     try:
-        return level(float(label))
+        return level(float(label)) if math.isfinite(float(label)) else label
     except ValueError:
         return label
 
@@ -310,6 +338,8 @@ def _as_number(label: str) -> Level:
 def _value_of(point: Mapping[str, Any], free: dict[str, Any]) -> object:
     try:
         value = point[free["name"] if free["name"] in point else free["path"]]
+        if free["level"] is not None and free["name"] not in point:
+            value = _frames.labelled(value)
         return value[free["level"]] if isinstance(value, Mapping) else value
     except KeyError:
         raise InputError(f"the point has no value for `{free['name']}`") from None

@@ -141,6 +141,7 @@ class Model:
         rng: Rng = "fast",
         math: Math = "portable",
         reduce: Literal["mean"] | None = None,
+        skip_flagged: bool = False,
         trials: int | None = None,
         outputs: Outputs | None = None,
         learn: bool = False,
@@ -166,7 +167,10 @@ class Model:
             estimates: The simulations at each point, each with different noise.
             seed: Makes the sweep repeatable. Without one, a seed is picked and reported.
             noise: Whether an estimate draws the same numbers at every point, or `fresh` ones.
-            reduce: `mean` averages the unflagged estimates on the device, in bounded memory.
+            reduce: `mean` averages the estimates on the device, in bounded memory. A decision's choice and
+                time are averaged over the simulations that responded.
+            skip_flagged: Whether a mean leaves out flagged simulations. That biases it, so by default the
+                means of a point with a flag are NaN.
             learn: Whether learning is on. Each simulation learns for itself, from the model's own weights.
             checkpoint: A file that keeps the work as it is done. If it exists, the sweep resumes from it.
             client: A Dask client, whose workers do the simulations. The result is the same. There `cuda` is
@@ -177,7 +181,8 @@ class Model:
             A variable for each port, with the dimensions `(*grid, estimate, trial, unit)`, less `estimate`
             if it is reduced. A flagged simulation reads NaN, is counted in the coordinate `flagged`, and
             brings a warning. The attributes are the `seed`, the total `flagged`, the first few `flags`,
-            and what result files record, such as `model_hash` and `version`.
+            and what result files record, such as `model_hash` and `version`. With a `run_termination`,
+            trials after a simulation's end read NaN, and means have the coordinate `count`.
         """
         options = settings(device, precision, threads, math, step_limit, lanes, shared_memory)
         simulator = self._kept(options) if client is None else Simulator(self._checked, options, remote=True)
@@ -189,6 +194,7 @@ class Model:
             noise=noise,
             rng=rng,
             reduce=reduce,
+            skip_flagged=skip_flagged,
             trials=trials,
             outputs=outputs,
             learn=learn,
@@ -206,6 +212,7 @@ class Model:
         *,
         maximize: str | None = None,
         minimize: str | None = None,
+        skip_flagged: bool = False,
         noise: Noise = "shared",
         rng: Rng = "fast",
         math: Math = "portable",
@@ -222,7 +229,7 @@ class Model:
         """Finds the best point of a grid, in memory that does not grow with the grid.
 
         `maximize` or `minimize` names a port, or with `node.port[i]` one of its units. A point's score is
-        that unit's mean over all estimates and trials. The other arguments are those of `sweep`.
+        that unit's mean over all estimates and trials, less omissions. Other arguments are as for `sweep`.
 
         Raises:
             Flagged: Every point had a flagged estimate.
@@ -235,6 +242,7 @@ class Model:
             seed,
             maximize=maximize,
             minimize=minimize,
+            skip_flagged=skip_flagged,
             noise=noise,
             rng=rng,
             trials=trials,

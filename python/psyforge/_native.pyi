@@ -29,6 +29,7 @@ __all__ = [
 ]
 
 _Floats: TypeAlias = NDArray[np.float64]
+_Column: TypeAlias = _Floats | NDArray[np.float32] | tuple[list[str], NDArray[np.int64]]
 _Columns: TypeAlias = dict[str, tuple[int, int]]
 _OnProgress: TypeAlias = Callable[[int, int, tuple[int, int] | None], None]
 _Path: TypeAlias = str | os.PathLike[str]
@@ -67,6 +68,7 @@ class SweepRequest(RunRequest):
     noise: str
     rng: str | None
     reduce: str | None
+    skip_flagged: bool
 
 @type_check_only
 class Controller(TypedDict):
@@ -96,6 +98,8 @@ class SweepAnswer(TypedDict):
     columns: _Columns
     values: _Floats
     flagged: NDArray[np.uint32]
+    counts: NDArray[np.uint32] | None
+    stand_ins: dict[str, list[str]]
     report: Report
     origin: str
 
@@ -158,8 +162,8 @@ class Table:
     @staticmethod
     def read(path: _Path, problem: str) -> Table: ...
     @staticmethod
-    def from_columns(columns: list[tuple[str, list[str]]], row_numbers: list[int] | None) -> Table: ...
-    def cells(self, rows: list[int]) -> list[tuple[str, list[float] | list[str]]]: ...
+    def from_columns(columns: list[tuple[str, _Column]], row_numbers: list[int] | None) -> Table: ...
+    def cells(self, rows: list[int], grouping: list[str]) -> list[tuple[str, list[float] | list[str]]]: ...
 
 @final
 class Study:
@@ -172,7 +176,7 @@ class Study:
     def explain(self, group: int, point: list[float]) -> str | None: ...
     def simulate(
         self, group: int, point: list[float], seed: int
-    ) -> list[tuple[int | None, float | None]]: ...
+    ) -> tuple[list[tuple[int | None, float | None]], list[tuple[str, list[float]]]]: ...
     def score(self, group: int, request: str) -> list[list[float]]: ...
     def figure(self, group: int, point: list[float], by: list[str]) -> str: ...
 

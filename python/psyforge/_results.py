@@ -112,7 +112,7 @@ class _Trials(Sequence[list[Floats]]):
 
 @dataclass(frozen=True)
 class SearchResult:
-    """The first best point of a search, among those with no flagged estimate.
+    """The first best point of a search, among those with no flagged estimate unless `skip_flagged` is set.
 
     Attributes:
         point: Each swept parameter, as the grid named it, and its value there.
@@ -133,12 +133,12 @@ class SearchResult:
     flags: list[str]
 
 
-def warn_of_report(report: _native.Report) -> None:
-    """Warns of all that a sweep or a search met."""
+def warn_of_report(report: _native.Report, effect: str = "") -> None:
+    """Warns of all that a sweep or a search met. `effect` ends the warning of flags."""
     warn(report["warnings"])
     if report["flagged"]:
         summary = f"{report['flagged']} of {report['simulations']} simulations were flagged"
-        warn([": ".join([summary, *report["flags"][:1]])])
+        warn([": ".join([summary, *report["flags"][:1]]) + effect])
 
 
 def warn(messages: Iterable[str]) -> None:

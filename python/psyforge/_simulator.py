@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from psyforge import _arguments, _native
+from psyforge import _arguments, _frames, _native
 from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text, whole
 from psyforge._cluster import Cluster, SweepOpener
 from psyforge._progress import reporting
@@ -82,6 +82,7 @@ class Simulator:
 
     def set_state(self, state: Mapping[str, ArrayLike]) -> None:
         """Replaces some fields of the state, and keeps the others."""
+        state = _frames.labelled(state)
         if not isinstance(state, Mapping):
             raise InputError("`state` must map paths to numbers, as `Simulator.state` does")
         fields = {text("path", path): _arguments.floats(f"`{path}`", state[path]).ravel() for path in state}
@@ -158,6 +159,7 @@ class Simulator:
         noise: Noise = "shared",
         rng: Rng | None = None,
         reduce: Literal["mean"] | None = None,
+        skip_flagged: bool = False,
         trials: int | None = None,
         outputs: Outputs | None = None,
         learn: bool = False,
@@ -172,7 +174,9 @@ class Simulator:
         from psyforge._dataset import dataset
 
         run = self._run_request(inputs, trials, outputs, learn=learn)
-        request = _sweep_request(run, grid, estimates, seed, noise, rng, reduce)
+        request = _sweep_request(run, grid, estimates, seed, noise, rng, skip_flagged, reduce)
+        if skip_flagged and reduce is None:
+            raise InputError("`skip_flagged` is about means, so it needs `reduce`; `plot` takes it too")
         for path in request["grid"].keys() & _RESERVED_DIMENSIONS:
             raise InputError(f"the results already have a `{path}`; give the grid more of that path")
         with reporting(progress, self._model.name(), "simulations") as on_progress:
@@ -183,7 +187,8 @@ class Simulator:
                     answer = self._engine.sweep(
                         request, None, checkpoint, partial(cluster.sweep, on_progress)
                     )
-        warn_of_report(answer["report"])
+        biased = "; the means of their points read NaN, unless `skip_flagged` leaves them out"
+        warn_of_report(answer["report"], biased if reduce and not skip_flagged else "")
         return dataset(answer, request["grid"], reduced=reduce is not None)
 
     def search(
@@ -195,6 +200,7 @@ class Simulator:
         *,
         maximize: str | None = None,
         minimize: str | None = None,
+        skip_flagged: bool = False,
         noise: Noise = "shared",
         rng: Rng | None = None,
         trials: int | None = None,
@@ -209,7 +215,13 @@ class Simulator:
             raise InputError("a search needs exactly one of `maximize` and `minimize`")
         goal = _arguments.name_of(minimize if maximize is None else maximize)
         request = _sweep_request(
-            self._run_request(inputs, trials, None, learn=learn), grid, estimates, seed, noise, rng
+            self._run_request(inputs, trials, None, learn=learn),
+            grid,
+            estimates,
+            seed,
+            noise,
+            rng,
+            skip_flagged,
         )
         with reporting(progress, self._model.name(), "simulations") as on_progress:
             answer = self._engine.search(request, goal, maximize is None, on_progress)
@@ -261,6 +273,7 @@ def _sweep_request(
     seed: int | None,
     noise: str,
     rng: str | None,
+    skip_flagged: bool,
     reduce: str | None = None,
 ) -> _native.SweepRequest:
     return {
@@ -271,4 +284,5 @@ def _sweep_request(
         "noise": text("noise", noise),
         "rng": None if rng is None else text("rng", rng),
         "reduce": None if reduce is None else text("reduce", reduce),
+        "skip_flagged": _arguments.truth("skip_flagged", skip_flagged),
     }

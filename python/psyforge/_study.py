@@ -8,18 +8,13 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
-from psyforge import _native
+from psyforge import _frames, _native
 from psyforge.errors import InputError
 
 if TYPE_CHECKING:
     import pandas
 
 Data: TypeAlias = "pandas.DataFrame | Mapping[str, Any] | str | os.PathLike[str]"
-
-# The column that a mask given as an array becomes.
-MASK = "(mask)"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,8 +25,8 @@ class Study:
     settings: _native.Settings
     table: _native.Table
     problem: dict[str, Any]
-    # The index of the DataFrame that the table came from.
-    index: Any = None
+    # The DataFrame that the table came from.
+    frame: pandas.DataFrame | None = None
     by: str | None = None
 
     def __call__(self, settings: _native.Settings) -> _native.Study:
@@ -42,28 +37,33 @@ class Study:
         own = self.problem["seed"]
         return dataclasses.replace(self, problem={**self.problem, "seed": seed if own is None else own})
 
+    def for_workers(self) -> Study:
+        """Without what only this process needs."""
+        return dataclasses.replace(self, frame=None)
 
-def table(data: Data, problem: dict[str, Any], mask: object | None) -> _native.Table:
-    """Reads a file, or takes each cell of a DataFrame as the text that reads back as it."""
+
+def column_for(option: str) -> str:
+    """The column that an option becomes when it is given as True or False for each row."""
+    return f"({option})"
+
+
+def read(
+    data: Data, problem: dict[str, Any], arrays: dict[str, object]
+) -> tuple[_native.Table, pandas.DataFrame | None]:
+    """The table of a file or a DataFrame, and a copy of the latter. Each of `arrays` becomes a column."""
     if isinstance(data, str | os.PathLike):
-        if mask is not None:
-            raise InputError("with a file of data, `mask` must be a condition or the name of a column")
-        return _native.Table.read(data, json.dumps(problem))
+        for option in arrays:
+            raise InputError(f"with a file of data, `{option}` must be a condition or the name of a column")
+        return _native.Table.read(data, json.dumps(problem)), None
     import pandas
 
     try:
-        frame = data if isinstance(data, pandas.DataFrame) else pandas.DataFrame(dict(data))
+        frame = data.copy() if isinstance(data, pandas.DataFrame) else pandas.DataFrame(dict(data))
     except (TypeError, ValueError) as error:
         raise InputError(f"`data` must be a DataFrame, columns of one length, or a file: {error}") from None
-    columns = [(str(name), _cells(column)) for name, column in frame.items()]
-    if mask is not None:
-        truths = np.asarray(mask)
-        if truths.dtype != bool or truths.shape != (len(frame),):
-            raise InputError(f"`mask` must be a condition, or True or False for each of {len(frame)} rows")
-        columns.append((MASK, [str(truth) for truth in truths]))
+    columns = [(str(name), _frames.column(series)) for name, series in frame.items()]
+    columns += [
+        (column_for(option), _frames.truths(option, given, frame)) for option, given in arrays.items()
+    ]
     is_numbered = frame.index.dtype.kind in "iu" and bool((frame.index >= 0).all())
-    return _native.Table.from_columns(columns, frame.index.tolist() if is_numbered else None)
-
-
-def _cells(column: pandas.Series[Any]) -> list[str]:
-    return ["" if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)]
+    return _native.Table.from_columns(columns, frame.index.tolist() if is_numbered else None), frame

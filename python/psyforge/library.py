@@ -193,6 +193,11 @@ CostFunctions: TypeAlias = Literal[
     "DURATION",
 ]
 """A cost of an intensity."""
+DiffusionConvention: TypeAlias = Literal[
+    "STANDARD",
+    "PSYNEULINK",
+]
+"""Whose formulas an analytic diffusion follows."""
 Direction: TypeAlias = Literal[
     "MAXIMIZE",
     "MINIMIZE",
@@ -1555,10 +1560,13 @@ class DriftDiffusionAnalytical(Function):
 
     Attributes:
         drift_rate: Multiplies the input to give the drift. Default 1.
-        starting_value: Default 0.
+        starting_value: Where the evidence starts, between the bounds. Default 0.
         threshold: The bounds are at plus and minus this. Default 1.
         noise: The standard deviation of the noise. Default 0.5.
         non_decision_time: Default 0.2.
+        convention: `PSYNEULINK`, which converted models state, gives PsyNeuLink's numbers. For the choice and
+            the mean time it reads `starting_value` as prior odds, and for the moments it keeps the drift
+            within PsyNeuLink's limits. Default `STANDARD`.
         shenhav_et_al_compat_mode: Follows the code of Shenhav et al.: exponentials are kept from 1e-12 to
             1e12, a start beyond a bound moves to that bound, and the decision time is at least 0. Default
             false.
@@ -1570,6 +1578,7 @@ class DriftDiffusionAnalytical(Function):
     threshold: Numbers | None = None
     noise: Numbers | None = None
     non_decision_time: Numbers | None = None
+    convention: DiffusionConvention | None = None
     shenhav_et_al_compat_mode: bool | None = None
 
 

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
-use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Level, Likelihood, Observation, Problem, Shard};
-use psyforge_fit::Request;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Likelihood, Observation, Problem, Shard};
+use psyforge_fit::{Request, Simulation};
+use psyforge_formats::Values;
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -40,28 +41,52 @@ impl Table {
     }
 
     #[staticmethod]
-    fn from_columns(columns: Vec<(String, Vec<String>)>, row_numbers: Option<Vec<usize>>) -> PyResult<Table> {
-        psyforge::Table::from_columns(columns, row_numbers)
-            .map(|table| Table(table.into()))
-            .map_err(exception)
+    fn from_columns(columns: Vec<(String, Column<'_>)>, row_numbers: Option<Vec<usize>>) -> PyResult<Table> {
+        let columns = columns.into_iter().map(|(name, column)| (name, column.into())).collect();
+        psyforge::Table::from_values(columns, row_numbers).map(|table| Table(table.into())).map_err(exception)
     }
 
-    /// Each column's name, and its cells in some rows.
-    fn cells(&self, rows: Vec<usize>) -> Vec<(&str, Vec<Cell<'_>>)> {
+    /// Each column's name, and its cells in some rows. `grouping` are the columns whose values are levels.
+    fn cells(&self, rows: Vec<usize>, grouping: Vec<String>) -> Vec<(&str, Vec<Cell<'_>>)> {
         let rows: Vec<usize> = rows.into_iter().filter(|&row| row < self.0.rows()).collect();
         let columns = self.0.columns().map(|column| {
-            let numbers = rows.iter().map(|&row| {
-                match column.levels(&[row]).ok().and_then(|(mut levels, _)| levels.pop()) {
-                    Some(Level::Number(number)) => Some(Cell::Number(number)),
-                    _ => column.is_missing(row).then_some(Cell::Number(f64::NAN)),
-                }
-            });
+            let number =
+                |&row: &usize| column.plain_number(row).or(column.is_missing(row).then_some(f64::NAN));
+            // As numbers, the levels `1.1` and `1.10` would become one.
+            let groups =
+                grouping.iter().any(|name| self.0.column(name).is_ok_and(|own| own.name() == column.name()));
+            let would_merge = groups && column.factor(&rows).is_ok_and(|factor| factor.warning.is_some());
+            let numbers = rows.iter().map(|row| number(row).filter(|_| !would_merge).map(Cell::Number));
             let texts = || rows.iter().map(|&row| Cell::Text(column.text(row))).collect();
             (column.name(), numbers.collect::<Option<_>>().unwrap_or_else(texts))
         });
         columns.collect()
     }
 }
+
+/// A column of a DataFrame: its numbers, or its distinct labels and each row's index among them.
+#[derive(FromPyObject)]
+enum Column<'py> {
+    Doubles(PyReadonlyArray1<'py, f64>),
+    Singles(PyReadonlyArray1<'py, f32>),
+    Labels(Vec<String>, PyReadonlyArray1<'py, i64>),
+}
+
+impl From<Column<'_>> for Values {
+    fn from(column: Column) -> Values {
+        match column {
+            Column::Doubles(numbers) => Values::Doubles(numbers.as_array().to_vec()),
+            Column::Singles(numbers) => Values::Singles(numbers.as_array().to_vec()),
+            Column::Labels(labels, codes) => {
+                let label = |&code: &i64| labels.get(usize::try_from(code).ok()?).cloned();
+                Values::Labels(codes.as_array().iter().map(|code| label(code).unwrap_or_default()).collect())
+            }
+        }
+    }
+}
+
+/// Each trial's choice and time, as far as it has them; and each column that follows from those.
+type Simulated = (Vec<(Option<usize>, Option<f64>)>, Vec<(String, Vec<f64>)>);
 
 #[derive(IntoPyObject)]
 enum Cell<'a> {
@@ -139,23 +164,25 @@ impl Study {
         self.with(py, group, |likelihood| likelihood.explain(&point))
     }
 
-    /// Each trial's choice and time, as far as it has them.
-    fn simulate(
-        &self,
-        py: Python<'_>,
-        group: usize,
-        point: Vec<f64>,
-        seed: u64,
-    ) -> PyResult<Vec<(Option<usize>, Option<f64>)>> {
+    fn simulate(&self, py: Python<'_>, group: usize, point: Vec<f64>, seed: u64) -> PyResult<Simulated> {
         let response = |observation| match observation {
             Observation::Response { choice, time } => (Some(choice), time),
             _ => (None, None),
         };
-        Ok(self
-            .with(py, group, |likelihood| likelihood.simulate(&point, seed))?
-            .into_iter()
-            .map(response)
-            .collect())
+        self.with(py, group, |likelihood| {
+            let Simulation { observations, columns, table } = likelihood.simulation(&point, seed)?;
+            let numbers = |name: String| {
+                let column = table.as_ref()?.column(&name).ok()?;
+                Some((
+                    name,
+                    likelihood.rows().iter().map(|&row| column.number(row).unwrap_or(f64::NAN)).collect(),
+                ))
+            };
+            Ok((
+                observations.into_iter().map(response).collect(),
+                columns.into_iter().filter_map(numbers).collect(),
+            ))
+        })
     }
 
     fn score(&self, py: Python<'_>, group: usize, request: &str) -> PyResult<Vec<[f64; 2]>> {

@@ -70,6 +70,7 @@ pub(crate) struct SweepRequest<'py> {
     noise: String,
     rng: Option<String>,
     reduce: Option<String>,
+    skip_flagged: bool,
 }
 
 impl SweepRequest<'_> {
@@ -77,6 +78,7 @@ impl SweepRequest<'_> {
         let sweep = Sweep::new(inputs(self.inputs))
             .learn(self.learn)
             .estimates(self.estimates)
+            .skip_flagged(self.skip_flagged)
             .noise(parse(self.noise)?)
             .maybe(self.trials, Sweep::trials)
             .maybe(self.outputs, Sweep::outputs)

@@ -1,5 +1,7 @@
 //! What the engine gives back, as dicts. Arrays change hands without a copy.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use numpy::{IntoPyArray, PyArray2, PyArrayDyn};
 use psyforge::{Flag, Output, RunResults, SearchResult, SweepReport, SweepResults};
@@ -50,6 +52,8 @@ pub(crate) struct SweepAnswer<'py> {
     columns: Columns,
     values: Bound<'py, PyArrayDyn<f64>>,
     flagged: Bound<'py, PyArrayDyn<u32>>,
+    counts: Option<Bound<'py, PyArrayDyn<u32>>>,
+    stand_ins: BTreeMap<String, Vec<String>>,
     report: Report,
     /// In JSON.
     origin: String,
@@ -59,6 +63,8 @@ impl<'py> SweepAnswer<'py> {
     pub(crate) fn new(py: Python<'py>, results: SweepResults, origin: String) -> SweepAnswer<'py> {
         SweepAnswer {
             columns: columns(results.outputs()),
+            stand_ins: results.stand_ins(),
+            counts: results.counts.map(|counts| counts.into_pyarray(py)),
             values: results.values.into_pyarray(py),
             flagged: results.flagged.into_pyarray(py),
             report: results.report.into(),

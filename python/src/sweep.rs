@@ -40,7 +40,7 @@ fn gather(
     units: Range<u64>,
     sink: &mut PieceSink<psyforge::Error>,
 ) -> Result<()> {
-    let numbers = job.outline().trials() * job.outline().width();
+    let numbers = job.outline().unit_len();
     let parcels = call_back(|py| {
         Ok(farm.bind(py).call1((job.seed(), units.start, units.end, numbers))?.try_iter()?.unbind())
     })?;

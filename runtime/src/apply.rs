@@ -55,13 +55,16 @@ impl Simulator {
         };
 
         let kernel = self.kernels.of_model(graph, Purpose::Function(id, tag), &self.run_lowering())?;
-        let buffers = self.upload(Buffers {
-            inputs: abi::encode(real, &rows.concat()),
-            state: self.current_state()?.bytes,
-            results: vec![0; rows.len() * gives * real.bytes()],
-            status: vec![0; rows.len() * 8],
-            ..kernels::constants(graph, real, self.options.seed)
-        })?;
+        let buffers = self.upload(
+            &kernel,
+            Buffers {
+                inputs: abi::encode(real, &rows.concat()),
+                state: self.current_state()?.bytes,
+                results: vec![0; rows.len() * gives * real.bytes()],
+                status: vec![0; rows.len() * 8],
+                ..kernels::constants(graph, real, self.options.seed)
+            },
+        )?;
         kernel.executable.launch(
             count,
             &buffers.in_order(),

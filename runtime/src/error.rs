@@ -6,6 +6,8 @@ use psyforge_lower::LowerError;
 
 use crate::{Flag, RunResults, SweepReport};
 
+const NO_VALUES: &str = "every trial was an omission, or came after the end of its run";
+
 /// A result with psyforge's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -41,8 +43,8 @@ pub enum Error {
         /// The trials before that one.
         completed: Box<RunResults>,
     },
-    /// Every point of a search had a flagged estimate.
-    #[error("the search found no valid point{}", .0.flags.first().map(|flag| format!(": {flag}")).unwrap_or_default())]
+    /// Every point of a search had a flagged estimate, or no value to take the mean of.
+    #[error("the search found no valid point: {}", .0.flags.first().map_or(NO_VALUES.into(), Flag::to_string))]
     NoValidPoint(Box<SweepReport>),
     /// A fit found no parameters under which the model could have given the data.
     #[error("{0}")]

@@ -52,9 +52,9 @@ impl Purpose {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Key {
     Model(Purpose, psyforge_lower::Options),
-    Sums,
+    Sums { gaps: bool },
     Best,
-    Count { choices: u32 },
+    Count { choices: u32, cuts: u32 },
     Gather,
     Smooth,
 }
@@ -63,6 +63,10 @@ enum Key {
 pub(crate) struct Compiled {
     pub executable: Executable,
     pub highest_step_limit: u32,
+    /// The mechanisms that `max_executions_before_finished` can stop.
+    pub capped: Vec<String>,
+    /// Whether it has those, or a controller that can pass over an allocation.
+    pub has_incidents: bool,
     stage_bytes: Option<usize>,
     causes: Vec<Cause>,
 }
@@ -108,19 +112,21 @@ impl Kernels {
         options: &psyforge_lower::Options,
     ) -> Result<Arc<Compiled>> {
         self.cached(Key::Model(purpose.clone(), options.clone()), || {
-            let Kernel { program, causes, highest_step_limit, stage_bytes, .. } =
+            let Kernel { program, causes, capped, highest_step_limit, stage_bytes, .. } =
                 purpose.lower(graph, options)?;
             Ok(Compiled {
                 executable: self.device.compile(&program, purpose.parallelism())?,
                 highest_step_limit,
+                has_incidents: !capped.is_empty() || graph.searches().next().is_some(),
+                capped,
                 stage_bytes,
                 causes,
             })
         })
     }
 
-    pub(crate) fn sums(&self, real: Type) -> Result<Arc<Compiled>> {
-        self.cached(Key::Sums, || self.plain(&kernels::sums(real)))
+    pub(crate) fn sums(&self, real: Type, gaps: bool) -> Result<Arc<Compiled>> {
+        self.cached(Key::Sums { gaps }, || self.plain(&kernels::sums(real, gaps)))
     }
 
     pub(crate) fn best(&self) -> Result<Arc<Compiled>> {
@@ -128,9 +134,9 @@ impl Kernels {
     }
 
     /// The kernels that count, gather and smooth responses.
-    pub(crate) fn density(&self, real: Type, choices: u32) -> Result<[Arc<Compiled>; 3]> {
+    pub(crate) fn density(&self, real: Type, choices: u32, cuts: u32) -> Result<[Arc<Compiled>; 3]> {
         Ok([
-            self.cached(Key::Count { choices }, || self.plain(&density::count(real, choices)))?,
+            self.cached(Key::Count { choices, cuts }, || self.plain(&density::count(real, choices, cuts)))?,
             self.cached(Key::Gather, || self.plain(&density::gather()))?,
             self.cached(Key::Smooth, || self.plain(&density::smooth()))?,
         ])
@@ -140,6 +146,8 @@ impl Kernels {
         Ok(Compiled {
             executable: self.device.compile(program, Parallelism::Items)?,
             highest_step_limit: 0,
+            capped: Vec::new(),
+            has_incidents: false,
             stage_bytes: None,
             causes: Vec::new(),
         })

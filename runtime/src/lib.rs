@@ -4,8 +4,10 @@
 //! and keeps it: inputs, seeds, swept values and the sizes of grids are all arguments.
 
 mod apply;
+mod corrections;
 mod error;
 mod flag;
+mod incidents;
 mod inputs;
 mod inspect;
 mod kernels;
@@ -24,6 +26,7 @@ mod trials;
 mod weights;
 
 pub use apply::Apply;
+pub use corrections::Correction;
 pub use error::{Error, Result};
 pub use flag::Flag;
 pub use inputs::{Inputs, Rows};

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use psyforge_core::{Model, Syntax};
+use psyforge_core::Model;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -32,8 +32,8 @@ pub struct Origin {
 }
 
 fn model_hash(model: &Model) -> Result<String> {
-    let mut contents: Value = serde_json::from_str(&model.to_text(Syntax::Json)?)
-        .map_err(|error| Error::Internal(error.to_string()))?;
+    let mut contents: Value =
+        serde_json::to_value(model.hashed_contents()).map_err(|error| Error::Internal(error.to_string()))?;
     normalise(&mut contents);
     Ok(digest(contents.to_string().as_bytes()))
 }

@@ -1,9 +1,11 @@
 //! The ports whose values a job records.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use psyforge_core::Model;
-use psyforge_core::graph::PortId;
+use psyforge_core::graph::{DECISION_OUTCOME, OMISSION, Omitter, PortId};
+use psyforge_core::library::FunctionKind;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -53,6 +55,29 @@ impl Outputs {
     /// The numbers in one trial's results.
     pub(crate) fn width(&self) -> usize {
         self.list.last().map_or(0, |last| last.columns.end)
+    }
+
+    /// For each of them that can hold a stand-in, a port of each decision that tells its omissions.
+    pub(crate) fn stand_ins(&self) -> BTreeMap<String, Vec<String>> {
+        let graph = self.model.graph();
+        let sign = |&Omitter { mechanism, .. }: &Omitter| {
+            let function = graph.function_of(graph[mechanism].component, "function");
+            let kind = function.and_then(|id| Some(graph[id].function.as_ref()?.kind));
+            // Only the library's functions are known to code an omission as -1.
+            let names = &[OMISSION, DECISION_OUTCOME]
+                [..if kind == Some(FunctionKind::UserDefinedFunction) { 1 } else { 2 }];
+            let is_recorded = |name: &&&str| {
+                let mut ports = self.ports.iter().map(|&port| &graph[port]);
+                ports.any(|port| {
+                    port.owner == mechanism && port.path.name() == **name && port.plain_part().is_some()
+                })
+            };
+            graph.path_of(mechanism).join(names.iter().find(is_recorded).unwrap_or(&OMISSION)).to_string()
+        };
+        let stand_ins = graph.stand_ins().into_iter().filter(|(port, _)| self.ports.contains(port));
+        stand_ins
+            .map(|(port, omitters)| (graph[port].path.to_string(), omitters.iter().map(sign).collect()))
+            .collect()
     }
 
     /// The columns of the port that `name` names. A node's name stands for its first recorded port.

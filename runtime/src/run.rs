@@ -8,6 +8,7 @@ use psyforge_lower::abi::{Buffers, Launch};
 use psyforge_lower::kernels::{GOES_ON, search_columns};
 
 use crate::error::reserve;
+use crate::incidents::Incidents;
 use crate::kernels::{self, Purpose, download_onto, download_words};
 use crate::outputs::{self, Outputs};
 use crate::state::State;
@@ -157,13 +158,16 @@ impl Simulator {
         let most =
             self.options.chunk.unwrap_or(usize::MAX).min(LAUNCH_BYTES / row_bytes).clamp(1, total.max(1));
         let constants = kernels::constants(graph, real, self.options.seed);
-        let mut buffers = self.upload(Buffers {
-            inputs: trials.bytes,
-            state: state.bytes.clone(),
-            next_state: state.bytes.clone(),
-            status: vec![0; 8],
-            ..constants
-        })?;
+        let mut buffers = self.upload(
+            &kernel,
+            Buffers {
+                inputs: trials.bytes,
+                state: state.bytes.clone(),
+                next_state: state.bytes.clone(),
+                status: vec![0; 8],
+                ..constants
+            },
+        )?;
         buffers.results = device.allocate(most * row_bytes)?;
 
         let (mut done, mut size) = (0, FIRST_LAUNCH_TRIALS);
@@ -199,7 +203,9 @@ impl Simulator {
             done += count;
             size = if began.elapsed() < LAUNCH_TIME { count * 4 } else { count };
         }
-        if download_words(&buffers.passed_over, 0, 1)? != [0] {
+        let incidents = Incidents::take(&kernel, &mut buffers.incidents)?;
+        record.warnings.extend(incidents.warnings_of_limits());
+        if incidents.passed_over > 0 {
             record
                 .warnings
                 .push("a controller passed over allocations whose simulations were flagged".into());

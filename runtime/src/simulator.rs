@@ -12,7 +12,8 @@ use psyforge_ir::Const;
 use psyforge_lower::Streams;
 use psyforge_lower::abi::Buffers;
 
-use crate::kernels::Kernels;
+use crate::incidents::Incidents;
+use crate::kernels::{Compiled, Kernels};
 use crate::state::State;
 use crate::{Error, Math, Options, Result, Rng};
 
@@ -173,10 +174,24 @@ impl Simulator {
         self.lowering(run_streams(&self.options))
     }
 
-    /// A job's buffers, with a counter for `passed_over`.
-    pub(crate) fn upload(&self, contents: Buffers<Vec<u8>>) -> Result<Buffers<DeviceBuffer>> {
-        Ok(Buffers { passed_over: vec![0; 4], ..contents }
+    /// A job's buffers, with room for the incidents that its kernel counts.
+    pub(crate) fn upload(
+        &self,
+        kernel: &Compiled,
+        contents: Buffers<Vec<u8>>,
+    ) -> Result<Buffers<DeviceBuffer>> {
+        Ok(Buffers { incidents: Incidents::cleared(kernel), ..contents }
             .try_map(|bytes| self.kernels.device.upload(&bytes))?)
+    }
+
+    /// Asks the watcher whether to go on, between launches.
+    pub(crate) fn check_for_interruption(&self) -> Result<()> {
+        let progress = Progress { done: 0, total: 0, search: None };
+        if self.watcher.as_ref().is_some_and(|watcher| watcher(progress).is_break()) {
+            Err(Error::Interrupted)
+        } else {
+            Ok(())
+        }
     }
 
     /// What a launch calls as it goes. `done` turns its finished items into the job's progress.

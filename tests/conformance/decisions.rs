@@ -14,6 +14,7 @@ crate::checks! {
     a_leak_slows_the_approach,
     a_response_at_the_deadline_counts_and_a_later_one_is_omitted,
     omissions_are_as_likely_as_the_series_says,
+    a_coarse_step_misses_no_crossing,
     a_varying_drift_and_start_mix_the_closed_form,
     the_first_accumulator_to_its_own_bound_wins,
     a_race_of_one_has_the_mean_of_walds_distribution,
@@ -23,8 +24,6 @@ crate::checks! {
 
 /// A statistic may be this many standard errors off. By chance, that happens once in a million tests.
 const SIGMAS: f64 = 4.9;
-/// Looking only at whole steps is like moving a bound out by this times the noise of a step (Siegmund, 1979).
-const OVERSHOOT: f64 = 0.5826;
 
 fn decision(function: impl Into<Function>, units: usize) -> Model {
     alone(ProcessingMechanism::new("decision").input_shapes(units).function(function))
@@ -77,9 +76,10 @@ fn a_collapsing_bound_meets_the_evidence(target: Target) -> Outcome {
 }
 
 fn a_leak_slows_the_approach(target: Target) -> Outcome {
-    // After n steps the evidence is 2 (1 - (7/8)^n), which first passes 1 at n = 6.
-    let trials = run(target, noiseless().leak(1.0).non_decision_time(0.25), &[2.0])?;
-    target.assert_close(&trials, &[1.0, 1.0, 0.0, 1.0]);
+    // The evidence is 2 (1 - exp(-t)), which reaches 1 at the log of 2.
+    let trials = run(target, noiseless().time_step_size(0.02).leak(1.0).non_decision_time(0.25), &[2.0])?;
+    assert!((trials[1] - 0.25 - 2.0_f64.ln()).abs() < 1e-4, "{trials:?}");
+    target.assert_close(&[trials[0], trials[2], trials[3]], &[1.0, 0.0, 1.0]);
     Ok(())
 }
 
@@ -87,7 +87,9 @@ fn a_response_at_the_deadline_counts_and_a_later_one_is_omitted(target: Target) 
     let walk = noiseless().non_decision_time(0.25);
     let trials = run(target, walk.clone().deadline(1.25), &[-1.0, 0.875, 2.0])?;
     target.assert_close(&trials, &[0.0, 1.25, 0.0, -1.0, -1.0, 1.25, 1.0, 0.875, 1.0, 0.75, 0.0, 1.0]);
-    target.assert_close(&run(target, walk.deadline(0.3), &[99.0])?[..3], &[-1.0, 0.3, 1.0]);
+    // The deadline falls within the first step.
+    let trials = run(target, walk.deadline(0.3), &[100.0, 10.0])?;
+    target.assert_close(&trials[..7], &[1.0, 0.26, 0.0, 1.0, -1.0, 0.3, 1.0]);
     Ok(())
 }
 
@@ -103,11 +105,26 @@ fn omissions_are_as_likely_as_the_series_says(target: Target) -> Outcome {
     assert!((survival(1.0) - 0.3708).abs() < 5e-5);
     for step in [0.01_f64, 0.002] {
         let model = decision(GeneralizedDiffusion::new().deadline(1.0).time_step_size(step), 1);
-        let omitted = survival(1.0 + OVERSHOOT * step.sqrt());
+        let omitted = survival(1.0);
         let expected = [("OMISSION", omitted), ("DECISION_OUTCOME", (1.0 - omitted) / 2.0 - omitted)];
         assert_means(target, &model, &[0.0], &expected)?;
     }
     Ok(())
+}
+
+fn a_coarse_step_misses_no_crossing(target: Target) -> Outcome {
+    for (drift, bound, noise) in [(1.0_f64, 0.6, 1.0), (4.0, 0.6, 1.0), (0.2, 0.08, 0.1)] {
+        let walk = GeneralizedDiffusion::new().threshold(bound).noise(noise).time_step_size(0.01);
+        let strength = drift * bound / (noise * noise);
+        let expected = [
+            ("RESPONSE_TIME", bound / drift * strength.tanh()),
+            ("DECISION_OUTCOME", (1.0 + strength.tanh()) / 2.0),
+        ];
+        assert_means(target, &decision(walk, 1), &[drift], &expected[..if drift > 1.0 { 1 } else { 2 }])?;
+    }
+    // Only the second accumulator can win, and a bound that falls at 0.5 adds that to its drift.
+    let race = RacingDiffusion::new().noise([0.0, 1.5]).bound("threshold - 0.5 * t").time_step_size(0.01);
+    assert_means(target, &decision(race, 2), &[-9.0, 1.5], &[("RESPONSE_TIME", 0.5)])
 }
 
 fn a_varying_drift_and_start_mix_the_closed_form(target: Target) -> Outcome {
@@ -115,7 +132,7 @@ fn a_varying_drift_and_start_mix_the_closed_form(target: Target) -> Outcome {
     let walk =
         GeneralizedDiffusion::new().drift_sd(1.2).starting_value(-0.2).start_range(1.0).time_step_size(STEP);
     let model = decision(walk.non_decision_time(0.3).non_decision_range(0.4), 1);
-    let bound = 1.0 + OVERSHOOT * STEP.sqrt();
+    let bound = 1.0;
     let upper =
         |drift: f64, start: f64| (-2.0 * drift * (start + bound)).exp_m1() / (-4.0 * drift * bound).exp_m1();
     let time = |drift: f64, start: f64| (2.0 * bound * upper(drift, start) - bound - start) / drift;
@@ -145,7 +162,7 @@ fn the_first_accumulator_to_its_own_bound_wins(target: Target) -> Outcome {
 
 fn a_race_of_one_has_the_mean_of_walds_distribution(target: Target) -> Outcome {
     let race = RacingDiffusion::new().rate(2.0).starting_value(0.1).start_range(0.4).time_step_size(0.002);
-    let distance = 1.0 + OVERSHOOT * 0.002_f64.sqrt() - 0.3;
+    let distance = 1.0 - 0.3;
     assert_means(target, &decision(race, 1), &[1.0], &[("RESPONSE_TIME", distance / 2.0)])
 }
 

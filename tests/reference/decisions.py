@@ -10,6 +10,8 @@ import numpy as np
 
 HERE = Path(__file__).parent
 STEP = 0.001
+# How far inside the bound a step is tested: -zeta(1/2) / sqrt(2 pi) of its standard deviation.
+MARGIN = 1.4603545088095868 / np.sqrt(2 * np.pi) * np.sqrt(STEP)
 PORTS = ("DECISION_OUTCOME", "RESPONSE_TIME", "OMISSION", "DECISION_VARIABLE")
 
 
@@ -30,15 +32,22 @@ def diffuse(
     drift = drift + drift_sd * noise.standard_normal(units)
     x = start_range * (noise.random_sample(units) - (0.5 if units == 1 else 0))
     delay += delay_range * (noise.random_sample() - 0.5)
-    steps = 0
-    while round((steps + 1) * STEP + delay, 9) <= deadline:
-        x = x + (drift - leak * x) * STEP + np.sqrt(STEP) * noise.standard_normal(units)
-        steps += 1
-        limit, time = bound(steps * STEP), steps * STEP + delay
-        if units == 1 and abs(x[0]) >= limit:
-            return [x[0] > 0, time, 0, np.sign(x) * limit]
-        if units > 1 and x.max() >= limit:
-            return [x.argmax(), time, 0, np.minimum(x, limit)]
+    steps, decay = 0, np.exp(-leak * STEP / 2)
+    while round(steps * STEP + delay, 9) < deadline:
+        before, steps = x, steps + 1
+        x = decay * (decay * x + drift * STEP + np.sqrt(STEP) * noise.standard_normal(units))
+        side = np.sign(x) if units == 1 else np.ones(units)
+        beyond = side * x - (bound(steps * STEP) - MARGIN)
+        if beyond.max() < 0:
+            continue
+        gain = beyond + (bound((steps - 1) * STEP) - MARGIN - side * before)
+        times = np.where(beyond < 0, np.inf, (steps - beyond / gain + MARGIN / (gain + 3 * MARGIN)) * STEP)
+        first, limit = times.argmin(), bound(times.min())
+        evidence = np.minimum(x, limit)
+        evidence[first] = side[first] * limit
+        if times[first] + delay > deadline:
+            return [-1, deadline, 1, evidence]
+        return [x[0] > 0 if units == 1 else first, times[first] + delay, 0, evidence]
     return [-1, deadline, 1, x]
 
 

@@ -6,7 +6,7 @@ use clap::Args;
 use psyforge_fit::{Method, TimeUnit};
 
 use super::{Execution, LongJob, ModelArguments};
-use crate::values::{Labels, Number, Pair, Span};
+use crate::values::{Feedback, Labels, Number, Pair, Span, Window};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -65,6 +65,15 @@ pub(crate) struct TrialArguments {
     /// Leave the rows in which this holds unscored, though the model goes through them. May be repeated
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     pub mask: Vec<String>,
+    /// The rows in which this holds had no response, as in 'rt == 999'; `none` says that all times are real. May be repeated
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    pub no_response: Vec<String>,
+    /// The choice to withhold the response, in a go/no-go task [default: one that never has a time]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub no_go: Option<String>,
+    /// The times, in seconds, to which the data was cut beforehand; or `ignore`, never to renormalise for a cut
+    #[arg(long, value_name = "LOW:HIGH|ignore")]
+    pub window: Option<Window>,
     /// Fit each level of this column on its own, as for participants
     #[arg(long, value_name = "COLUMN")]
     pub by: Option<String>,
@@ -94,7 +103,7 @@ pub(crate) struct LikelihoodArguments {
     /// The times of guesses, in seconds [default: from 0 to the deadline or the slowest response]
     #[arg(long, value_name = "LOW:HIGH")]
     pub lapse_range: Option<Span>,
-    /// Score a later or missing response by the chance of no response in this many seconds
+    /// Score a missing response, or one at or after this many seconds, by the chance of none before then
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     pub deadline: Option<f64>,
     /// Turn learning on
@@ -132,4 +141,7 @@ pub(crate) struct FitterArguments {
     /// Fit this many data sets that are simulated at the estimates, for the bias and the error of each
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub recover: u32,
+    /// How a column of those data sets follows from the model's responses, as in 'reward=choice == better'. May be repeated
+    #[arg(long, value_name = "COLUMN=RULE", requires = "recover")]
+    pub feedback: Vec<Feedback>,
 }

@@ -227,6 +227,9 @@ pub(crate) struct MergeArguments {
     pub shards: Vec<PathBuf>,
     #[command(flatten)]
     pub out: Destination,
+    /// Take a sweep's means over the simulations that are not flagged, though that can bias them
+    #[arg(long)]
+    pub skip_flagged: bool,
     /// Draw a sweep's means, to this .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
@@ -243,6 +246,9 @@ pub(crate) struct GridArguments {
     /// shared, so that an estimate draws the same numbers at every point, or fresh
     #[arg(long, default_value = "shared")]
     pub noise: NoiseMode,
+    /// Take means over the simulations that are not flagged, though that can bias them [default: such a mean is NaN]
+    #[arg(long)]
+    pub skip_flagged: bool,
 }
 
 #[derive(Debug, Args)]

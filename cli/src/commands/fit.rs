@@ -14,7 +14,7 @@ use crate::messages::{self, counted, following};
 use crate::output::{check_files, check_format, write_shard, write_table};
 use crate::picture;
 use crate::setup::require_seed_for_shards;
-use crate::values::{Labels, Pair, Span};
+use crate::values::{Feedback, Labels, Pair, Span, Window};
 
 pub(super) fn fit(arguments: &FitArguments) -> Result {
     let FitArguments { data, plot, plot_by, profile, long, execution, trials, .. } = arguments;
@@ -85,7 +85,7 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
 }
 
 fn problem(
-    FitArguments { model: stated, trials, likelihood, .. }: &FitArguments,
+    FitArguments { model: stated, trials, likelihood, search, .. }: &FitArguments,
     model: &Model,
 ) -> Result<Problem> {
     stated.refuse_seeds(model, "a fit derives every component's seed from --seed")?;
@@ -101,6 +101,13 @@ fn problem(
         .maybe(trials.rt_unit, Problem::rt_unit)
         .each(&trials.filters, Problem::filter)
         .each(&trials.mask, Problem::mask)
+        .each(&trials.no_response, Problem::no_response)
+        .maybe(trials.no_go.as_ref(), Problem::no_go)
+        .maybe(trials.window, |problem, window| match window {
+            Window::Between(low, high) => problem.window(low, high),
+            Window::Ignore => problem.ignore_window(),
+        })
+        .each(&search.feedback, |problem, Feedback(column, rule)| problem.feedback(column, rule))
         .maybe(trials.restart.as_ref(), Problem::restart)
         .independent(trials.independent)
         .each(&likelihood.free, |problem, Pair(path, Span(low, high))| problem.free(path, *low, *high))
@@ -136,6 +143,7 @@ fn describe(likelihood: &Likelihood) -> String {
     }];
     parts.extend((trials.omissions > 0).then(|| counted(trials.omissions as u64, "omission")));
     parts.extend((trials.masked > 0).then(|| format!("{} more masked", trials.masked)));
+    parts.extend(likelihood.is_renormalised().then(|| "renormalised to the responses that are kept".into()));
     parts.extend(likelihood.is_exact().then(|| "exact density".into()));
     parts.extend((likelihood.estimates() > 1).then(|| counted(likelihood.estimates().into(), "estimate")));
     parts.extend(likelihood.bandwidth().map(|bandwidth| format!("bandwidth {bandwidth:.3}")));
@@ -144,7 +152,7 @@ fn describe(likelihood: &Likelihood) -> String {
 }
 
 fn prefix(group: Option<&Group>) -> String {
-    group.map(|Group { column, level, .. }| format!("{column} {level}: ")).unwrap_or_default()
+    group.map(|group| format!("{group}: ")).unwrap_or_default()
 }
 
 pub(super) fn warn_of(fit: &Fit, already_said: &[String]) {
@@ -175,7 +183,7 @@ fn for_group(path: &Path, group: Option<&Group>) -> PathBuf {
         }
     };
     let mut name = path.file_stem().unwrap_or_default().to_owned();
-    name.push(format!("-{}.", group.level.to_string().chars().map(safe).collect::<String>()));
+    name.push(format!("-{}.", group.spelling().chars().map(safe).collect::<String>()));
     name.push(path.extension().unwrap_or_default());
     path.with_file_name(name)
 }

@@ -22,6 +22,11 @@ pub(super) fn sweep(
     let (mut simulator, inputs) = arguments.open()?;
     let out = &arguments.execution.out;
     picture::check_format(plot)?;
+    if grid.skip_flagged && reduce.is_none() && plot.is_none() {
+        return Err(Failure::BadInput(
+            "--skip-flagged is about means, so it needs --reduce or --plot".into(),
+        ));
+    }
     check_files(arguments.files(), &[&out.file, plot, &long.checkpoint])?;
     let checkpoint = long.open()?;
     let sweep = arguments.sweep(simulator.model(), inputs, grid)?;
@@ -78,11 +83,12 @@ pub(super) fn deliver(
             figure.iter_mut().for_each(|figure| figure.add(&chunk));
             interrupt::check().and_then(|()| Ok(table.sweep_rows(outline, &chunk)?))
         })?;
-        conclude(
-            outline,
-            &report,
-            if outline.is_reduced() { "the means leave them out" } else { "their rows read NaN" },
-        );
+        let effect = match (outline.is_reduced(), outline.skips_flagged()) {
+            (true, true) => "the means leave them out",
+            (true, false) => "the means of their points read NaN (--skip-flagged leaves them out)",
+            (false, _) => "their rows read NaN",
+        };
+        conclude(outline, &report, effect);
         match report.flagged == report.simulations {
             true => Err(Failure::Failed("every simulation was flagged".into())),
             false => Ok(()),
@@ -96,7 +102,7 @@ pub(super) fn deliver(
 pub(super) fn search(
     SearchArguments { job: arguments, grid, maximize, minimize }: &SearchArguments,
 ) -> Result {
-    const EFFECT: &str = "their points cannot win";
+    let effect = if grid.skip_flagged { "the means leave them out" } else { "their points cannot win" };
     let goal = (maximize.as_ref().map(Goal::maximize).or(minimize.as_ref().map(Goal::minimize)))
         .ok_or_else(|| Failure::BadInput("a search needs --maximize or --minimize".into()))?;
     let (mut simulator, inputs) = arguments.open()?;
@@ -110,13 +116,13 @@ pub(super) fn search(
     let outcome = job.search(&goal);
     bar.clear();
     let best = outcome.map_err(|error| match error {
-        Error::NoValidPoint(report) => {
-            conclude(job.outline(), &report, EFFECT);
+        Error::NoValidPoint(report) if report.flagged > 0 => {
+            conclude(job.outline(), &report, effect);
             Failure::Failed("the search found no valid point".into())
         }
         other => other.into(),
     })?;
-    conclude(job.outline(), &best.report, EFFECT);
+    conclude(job.outline(), &best.report, effect);
     let (columns, values): (_, Vec<f64>) = best.point.into_iter().chain([(best.output, best.score)]).unzip();
     write_table(out, columns, &job.origin()?, |table| Ok(table.row(values.into_iter().map(Cell::Number))?))
 }

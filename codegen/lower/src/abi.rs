@@ -5,6 +5,11 @@ use psyforge_ir::{Access, Buffer, Builder, Const, Type, Value};
 
 use crate::context::structs;
 
+/// Takes the place of an omission's stand-in in results that go into means. No valid result is infinite.
+pub const STAND_IN: f64 = f64::INFINITY;
+/// What a sweep's trials read once their simulation's run has ended.
+pub const NOT_REACHED: f64 = f64::NAN;
+
 /// The buffers of a model's kernels. Every kernel takes them all, and a host may bind any small
 /// buffer to one that the kernel has no use for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,8 +34,9 @@ pub struct Buffers<T> {
     pub results: T,
     /// Two `i32` for each item: 0, or 1 more than the index of its [`Cause`](crate::Cause); and its trial.
     pub status: T,
-    /// An `i32` that counts the items in which a controller passed over a flagged candidate.
-    pub passed_over: T,
+    /// Counts, each an `i32`: of the items in which a controller passed over a flagged candidate; and then, for each
+    /// of [`Kernel::capped`](crate::kernels::Kernel::capped), of the trials in which it was cut short.
+    pub incidents: T,
     /// The record of a sweep's noiseless stage, by point and trial.
     pub stage: T,
 }
@@ -49,23 +55,10 @@ impl<T> Buffers<T> {
             next_state,
             results,
             status,
-            passed_over,
+            incidents,
             stage,
         } = self;
-        [
-            launch,
-            parameters,
-            keys,
-            tables,
-            inputs,
-            grid,
-            state,
-            next_state,
-            results,
-            status,
-            passed_over,
-            stage,
-        ]
+        [launch, parameters, keys, tables, inputs, grid, state, next_state, results, status, incidents, stage]
     }
 
     /// Makes something else of each.
@@ -81,7 +74,7 @@ impl<T> Buffers<T> {
             next_state: f(self.next_state)?,
             results: f(self.results)?,
             status: f(self.status)?,
-            passed_over: f(self.passed_over)?,
+            incidents: f(self.incidents)?,
             stage: f(self.stage)?,
         })
     }
@@ -100,7 +93,7 @@ impl Buffers<Buffer> {
             next_state: b.buffer("next_state", Access::Write, 0),
             results: b.buffer("results", Access::Write, 0),
             status: b.buffer("status", Access::Write, 0),
-            passed_over: b.buffer("passed_over", Access::Write, 0),
+            incidents: b.buffer("incidents", Access::Write, 0),
             stage: b.buffer("stage", Access::Write, 0),
         }
     }
@@ -129,6 +122,8 @@ pub struct Launch {
     pub learning: bool,
     /// Whether a run ends with this launch.
     pub ends_run: bool,
+    /// Whether a sweep's results go into means, so that each stand-in must be written as [`STAND_IN`].
+    pub is_reduced: bool,
     /// Which nodes a sweep runs.
     pub phase: Phase,
     /// For each axis of the grid, the first point's position on it, and its length.
@@ -160,6 +155,7 @@ pub(crate) enum Word {
     FreshNoise,
     Learning,
     EndsRun,
+    IsReduced,
     Phase,
     Axes,
 }
@@ -180,7 +176,7 @@ impl Launch {
         } = *self;
         let fixed =
             [trials, first_trial, rows, step_limit, estimates, first_estimate, first_point, fresh_noise];
-        let flags = [self.learning.into(), self.ends_run.into(), self.phase as u32];
+        let flags = [self.learning.into(), self.ends_run.into(), self.is_reduced.into(), self.phase as u32];
         words(
             fixed
                 .into_iter()

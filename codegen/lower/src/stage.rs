@@ -121,6 +121,7 @@ fn counts(cx: &Context, start: Value) -> [(Var, Value); COUNTS] {
 fn only_links_join_nodes(graph: &Graph) -> bool {
     let mut resets = graph.mechanisms.iter().flat_map(|mechanism| mechanism.reset_when.parts());
     graph.plastic.is_empty()
+        && !graph.can_end_early()
         && graph.distant_rules.is_empty()
         && graph.shared_counts.is_empty()
         && graph.compositions.iter().all(|composition| composition.controller.is_none())

@@ -133,7 +133,12 @@ impl Location {
 
     /// Another key of the same table.
     pub(crate) fn sibling(&self, key: &str) -> Location {
-        Location(self.0[..self.0.len().saturating_sub(1)].to_vec()).key(key)
+        self.parent().key(key)
+    }
+
+    /// The table or the list that this is in.
+    pub(crate) fn parent(&self) -> Location {
+        Location(self.0[..self.0.len().saturating_sub(1)].to_vec())
     }
 
     pub(crate) fn index(&self, index: usize) -> Location {

@@ -29,6 +29,8 @@ pub struct Expression {
     pub result: Term,
     /// The name of each of the result's items, if they have names.
     pub item_names: Vec<String>,
+    /// Whether its text makes a comparison or a test, with which it could single out a code.
+    pub compares: bool,
     /// Present if it is the value of a function with state.
     pub process: Option<Box<Process>>,
 }

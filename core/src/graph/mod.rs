@@ -7,6 +7,7 @@ mod component;
 mod control;
 mod learning;
 mod mechanism;
+mod omissions;
 mod rule;
 mod schedule;
 
@@ -22,6 +23,7 @@ pub use mechanism::{
     Afferent, InputPort, InputPortId, Mechanism, OutputPort, Reading, Regions, Signal, Source, Stepping,
     Weights,
 };
+pub use omissions::{DECISION_OUTCOME, NO_CHOICE, OMISSION, Omitter};
 pub use rule::*;
 pub use schedule::{Composition, Link, LinkKind, Node};
 
@@ -102,6 +104,11 @@ impl Graph {
     /// Whether anything in the model learns.
     pub fn learns(&self) -> bool {
         self.mechanisms.iter().any(|mechanism| mechanism.learning.is_some() || mechanism.is_trained)
+    }
+
+    /// Whether a run can end before its inputs do.
+    pub fn can_end_early(&self) -> bool {
+        self.top().run_termination.fixed() != Some(false)
     }
 
     /// An input port.

@@ -186,3 +186,14 @@ keywords! {
         Simple = "SIMPLE_HEBBIAN",
     }
 }
+
+keywords! {
+    /// Whose formulas an analytic diffusion follows.
+    DiffusionConvention {
+        /// `starting_value` is a position, and every result is that of the diffusion.
+        Standard = "STANDARD",
+        /// The evidence starts at `noise² / 2` times the log of the odds `(threshold + starting_value) /
+        /// (threshold - starting_value)`.
+        PsyNeuLink = "PSYNEULINK",
+    }
+}

@@ -70,7 +70,7 @@ fn syntax_errors_quote_their_line() {
 #[test]
 fn the_format_number_is_checked() {
     let refusal = |text: String| Model::parse(&text, Syntax::Toml).unwrap_err();
-    assert_mentions(refusal(TOML.replace("format = 1", "format = 2")), &["line 1", "format 1, not 2"]);
+    assert_mentions(refusal(TOML.replace("format = 1", "format = 3")), &["line 1", "formats 1 to 2, not 3"]);
     assert_mentions(refusal(TOML.replace("format = 1", "")), &["format: is missing"]);
 }
 

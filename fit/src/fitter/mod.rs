@@ -1,19 +1,22 @@
 //! Finds the maximum of a likelihood, and says how sure it is.
 
+mod identifiability;
 mod memory;
 mod optimizers;
 mod profile;
 mod session;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 use psyforge_formats::{Checkpoint, Header, ShardWriter, Shards};
-use psyforge_runtime::{Error, Origin, Result, Shard, digest};
+use psyforge_runtime::{Correction, Error, Origin, Result, Shard, digest};
 use serde::{Deserialize, Serialize};
 
 use memory::Memory;
 pub use optimizers::Method;
+pub(crate) use profile::FALL_AT_95;
 pub use profile::Profile;
 use session::Session;
 
@@ -82,6 +85,8 @@ struct Identity<'a> {
     problem: &'a Problem,
     data: String,
     fitter: Option<&'a Fitter>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    corrections: BTreeSet<Correction>,
 }
 
 impl Fitter {
@@ -150,7 +155,8 @@ impl Fitter {
 
     /// The maximum of a likelihood.
     ///
-    /// It is an error if the likelihood is 0 even there, unless that is one group's, whose [`Fit::failure`] then says so.
+    /// It is an error if the likelihood is 0 even there, if lapses explain most trials there, or if a free parameter has
+    /// no effect. For one of several groups, [`Fit::failure`] says so instead.
     pub fn fit(&self, likelihood: &Likelihood) -> Result<Fit> {
         self.fit_with(likelihood, Hooks::default())
     }
@@ -204,10 +210,16 @@ impl Fitter {
 fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&Fitter>) -> Result<Header> {
     let Some(first) = likelihoods.first() else { return refuse("there is nothing to fit") };
     let data = digest(likelihoods.iter().map(Likelihood::digest_of_data).collect::<String>().as_bytes());
+    let mut corrections: BTreeSet<Correction> =
+        likelihoods.iter().flat_map(|each| &each.corrections).copied().collect();
+    corrections
+        .extend(fitter.filter(|fitter| fitter.bootstrap + fitter.recover > 0).map(|_| Correction::Refits));
+    // Whether the window is ignored shows in the data's digest, where it matters.
+    let problem = &Problem { ignore_window: false, ..first.problem.clone() };
     Header::new(
         JOB,
         shard,
-        &Identity { origin: first.origin(), likelihood: LIKELIHOOD, problem: &first.problem, data, fitter },
+        &Identity { origin: first.origin(), likelihood: LIKELIHOOD, problem, data, fitter, corrections },
     )
 }
 

@@ -14,6 +14,9 @@ const MOST_STEPS: usize = 10;
 /// The fall with which the first step is chosen, while the other parameters stay put.
 const FIRST_FALL: f64 = 1.0;
 
+/// Half the 95% point of the chi-squared distribution with one degree of freedom.
+pub(crate) const FALL_AT_95: f64 = 1.920_729;
+
 /// The profile likelihood of one free parameter.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -93,7 +96,7 @@ impl Session<'_, '_> {
     }
 
     /// The best point that agrees with `start` along one axis.
-    fn best_with(&mut self, axis: usize, start: &[f64], radius: f64) -> Result<(Vec<f64>, f64)> {
+    pub(super) fn best_with(&mut self, axis: usize, start: &[f64], radius: f64) -> Result<(Vec<f64>, f64)> {
         let request = self.likelihood.request(&[]);
         let complete = |others: &[f64]| [&others[..axis], &start[axis..=axis], &others[axis..]].concat();
         let descent = self.descent(

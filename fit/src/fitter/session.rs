@@ -59,14 +59,21 @@ impl<'a, 'h> Session<'a, 'h> {
 
     pub(super) fn fit(mut self) -> Result<Fit> {
         let (likelihood, observed) = (self.likelihood, self.likelihood.request(&[]));
-        let best = self.search(&observed, "")?;
+        let best = self.search(&observed, "", true)?;
         let point = self.to_point(&best.point);
         let mut fit = Fit::new(likelihood, self.fitter.method, &point, best.converged, self.evaluations);
         match self.score(&likelihood.request(std::slice::from_ref(&point)))?[..] {
             [[log_likelihood, 0.0]] => fit.set_log_likelihood(log_likelihood),
             _ => return Ok(fit.failed(likelihood.explain(&point)?.unwrap_or_default())),
         }
-        fit.warnings.extend(likelihood.doubts(&point)?);
+        let diagnosis = likelihood.diagnose(&point)?;
+        self.stage = "checking the parameters".into();
+        if let Some(failure) =
+            diagnosis.failure.map_or_else(|| self.idle_parameter(&best.point), |failure| Ok(Some(failure)))?
+        {
+            return Ok(fit.failed(failure));
+        }
+        fit.warnings.extend(diagnosis.warnings);
         self.stage = "measuring the error".into();
         let (error, lost) = self.error_at(&observed, &point)?;
         fit.log_likelihood_error = error;
@@ -75,29 +82,29 @@ impl<'a, 'h> Session<'a, 'h> {
         }));
 
         self.refit(&mut fit, &best)?;
+        self.find_undetermined(&mut fit, &best.point)?;
         Ok(fit)
     }
 
     /// Adds the bootstrap and the recoveries. Each has other noise, so their spread takes in the Monte Carlo error.
     fn refit(&mut self, fit: &mut Fit, best: &Minimum) -> Result<()> {
         let (bootstrap, recover, point) = (self.fitter.bootstrap, self.fitter.recover, fit.point());
-        let samples = (0..bootstrap).map(|index| (index, Sample::Resampled(index)));
-        let samples =
-            samples.chain((0..recover).map(|index| (index, Sample::Simulated(index, point.clone()))));
+        let (likelihood, seed) = (self.likelihood, self.likelihood.seed());
+        let resampled = (0..bootstrap)
+            .map(|index| (index, Sample::Resampled { seed: likelihood.own_seed(seed, "bootstrap", index) }));
+        let simulated = (0..recover).map(|index| {
+            (index, Sample::Simulated { seed: derive_seed(seed, "recovery", index), point: point.clone() })
+        });
+        // The recoveries come first, since they may be refused.
+        let samples = simulated.chain(resampled);
         let (mut unconverged, mut lost) = (0, 0);
         for (index, sample) in samples {
-            let is_resampling = matches!(sample, Sample::Resampled(_));
+            let is_resampling = matches!(sample, Sample::Resampled { .. });
             let request = Request { sample, noise: index + 1, ..self.likelihood.request(&[]) };
             let found = if is_resampling {
-                self.stage = format!("bootstrap {}/{bootstrap}", index + 1);
-                let radii = best.radii.iter().map(|radius| radius.max(NEARBY)).collect();
-                self.descend(
-                    &request,
-                    self.descent(&request, best.point.clone(), Some(radii)),
-                    <[f64]>::to_vec,
-                )
+                self.refit_resampling(&request, best, &format!("bootstrap {}/{bootstrap}, ", index + 1))
             } else {
-                self.search(&request, &format!("recovery {}/{recover}, ", index + 1))
+                self.search(&request, &format!("recovery {}/{recover}, ", index + 1), true)
             };
             let Some(found) = self.if_possible(request, found)? else {
                 lost += 1;
@@ -115,6 +122,17 @@ impl<'a, 'h> Session<'a, 'h> {
         Ok(())
     }
 
+    /// Searches afresh, since a start at the estimates would stay there wherever the data has nothing to say. Only if
+    /// that gets trapped, and ends worse than the estimates, does it start from those.
+    fn refit_resampling(&mut self, request: &Request, best: &Minimum, prefix: &str) -> Result<Minimum> {
+        let found = self.search(request, prefix, false)?;
+        if found.cost <= self.costs(request, std::slice::from_ref(&best.point))?[0] + self.tolerance {
+            return Ok(found);
+        }
+        let radii = best.radii.iter().map(|radius| radius.max(NEARBY)).collect();
+        self.descend(request, self.descent(request, best.point.clone(), Some(radii)), <[f64]>::to_vec)
+    }
+
     /// A refit's end, unless its data could not be simulated or has no likelihood there.
     fn if_possible(&mut self, request: Request, found: Result<Minimum>) -> Result<Option<Minimum>> {
         let found = match found {
@@ -126,12 +144,12 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     /// Surveys the box, scouts from the best of that with few estimates, and refines with all.
-    fn search(&mut self, request: &Request, prefix: &str) -> Result<Minimum> {
+    fn search(&mut self, request: &Request, prefix: &str, takes_starts: bool) -> Result<Minimum> {
         let few = Some(request.estimates / SCOUTING.0).filter(|few| *few >= SCOUTING.1);
         let scouting = Request { estimates: few.unwrap_or(request.estimates), ..request.clone() };
         let budget = self.evaluations.saturating_add(self.budget());
         self.stage = format!("{prefix}surveying");
-        let (mut start, mut radii) = (self.survey(&scouting)?, None);
+        let (mut start, mut radii) = (self.survey(&scouting, takes_starts)?, None);
         if self.likelihood.is_noisy() && !start.is_empty() {
             self.stage = format!("{prefix}scouting");
             let most_evaluations = budget.saturating_sub(self.evaluations) / 2;
@@ -142,8 +160,10 @@ impl<'a, 'h> Session<'a, 'h> {
                 scout.point,
                 Some(scout.radii.iter().map(|radius| (2.0 * radius).max(NEARBY / 10.0)).collect()),
             );
-            let (error, _) = self.error_at(request, &self.to_point(&start))?;
-            self.tolerate(error);
+            if !matches!(request.sample, Sample::Resampled { .. }) {
+                let (error, _) = self.error_at(request, &self.to_point(&start))?;
+                self.tolerate(error);
+            }
         }
         self.stage = format!("{prefix}refining");
         let descent = Descent {
@@ -154,8 +174,8 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     /// The best of a Latin hypercube over the parameters that have no start.
-    fn survey(&mut self, request: &Request) -> Result<Vec<f64>> {
-        let starts = self.starts()?;
+    fn survey(&mut self, request: &Request, takes_starts: bool) -> Result<Vec<f64>> {
+        let starts = if takes_starts { self.starts()? } else { vec![None; self.likelihood.free().len()] };
         let count =
             (SURVEY_POINTS * starts.iter().filter(|start| start.is_none()).count()).min(self.budget() / 4);
         let mut rng = Rng::new(derive_seed(self.likelihood.seed(), "survey", request.noise));

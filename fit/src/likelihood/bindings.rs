@@ -2,7 +2,7 @@
 
 use psyforge_core::Domain;
 use psyforge_core::graph::{Graph, ParameterId, ParameterTarget};
-use psyforge_formats::{Level, Table};
+use psyforge_formats::{Factor, Level, Table};
 use psyforge_runtime::Result;
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +59,7 @@ pub(super) struct Bindings {
     pub sources: Vec<Vec<Source>>,
     /// For each row.
     pub lapses: Vec<Source>,
+    pub warnings: Vec<String>,
 }
 
 /// Finds the model's parameters that a problem names, in the order of [`Bindings::targets`].
@@ -86,10 +87,28 @@ fn is_lapse(graph: &Graph, path: &str) -> bool {
 }
 
 impl Bindings {
-    pub(super) fn new(graph: &Graph, problem: &Problem, table: &Table, rows: &[usize]) -> Result<Bindings> {
+    /// A trial that is not `wanted` borrows another's values, so that it adds no level and needs no cell.
+    pub(super) fn new(
+        graph: &Graph,
+        problem: &Problem,
+        table: &Table,
+        rows: &[usize],
+        wanted: &[bool],
+    ) -> Result<Bindings> {
+        let lender = rows[wanted.iter().position(|&wanted| wanted).unwrap_or(0)];
+        let rows: &[usize] = &rows
+            .iter()
+            .zip(wanted)
+            .map(|(&row, &wanted)| if wanted { row } else { lender })
+            .collect::<Vec<_>>();
         let lapses = vec![Source::Known(problem.lapse); rows.len()];
-        let mut bindings =
-            Bindings { free: Vec::new(), targets: targets(graph, problem)?, sources: Vec::new(), lapses };
+        let mut bindings = Bindings {
+            free: Vec::new(),
+            targets: targets(graph, problem)?,
+            sources: Vec::new(),
+            lapses,
+            warnings: Vec::new(),
+        };
         let domain = |path: &str| match is_lapse(graph, path) {
             true => Ok(Domain::Fraction),
             false => graph.find_parameter(path).map(|target| graph[target.parameter].domain),
@@ -145,15 +164,34 @@ impl Bindings {
             self.free.push(Free { name: path.into(), path: path.into(), level: None, bounds });
             return Ok(vec![Source::Free(first); rows.len()]);
         };
-        let (levels, indices) = table.column(column)?.levels(rows)?;
-        let free = |level| Free {
-            name: format!("{path}[{column}={level}]"),
+        let Factor { levels, indices, warning } = table.column(column)?.factor(rows)?;
+        self.warnings.extend(warning);
+        let free = |(level, spelling)| Free {
+            name: format!("{path}[{column}={spelling}]"),
             path: path.into(),
             level: Some(level),
             bounds,
         };
         self.free.extend(levels.into_iter().map(free));
         Ok(indices.into_iter().map(|index| Source::Free(first + index)).collect())
+    }
+
+    /// The same, for points with these coordinates.
+    pub(super) fn within(mut self, free: &[Free]) -> Result<Bindings> {
+        let position = |own: &Free| match free
+            .iter()
+            .position(|other| (&other.path, &other.level) == (&own.path, &own.level))
+        {
+            Some(position) => Ok(position),
+            None => refuse(format!("the simulated trials need `{}`, a level that the data lacks", own.name)),
+        };
+        let positions = self.free.iter().map(position).collect::<Result<Vec<_>>>()?;
+        for source in self.sources.iter_mut().flatten().chain(&mut self.lapses) {
+            if let Source::Free(index) = source {
+                *index = positions[*index];
+            }
+        }
+        Ok(Bindings { free: free.to_vec(), ..self })
     }
 
     /// The greatest value that a parameter of one number can take.

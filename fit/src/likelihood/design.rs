@@ -1,12 +1,13 @@
 //! Which trials are simulated, and in what order.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+use psyforge_core::graph::Graph;
 use psyforge_formats::{Column, Table};
-use psyforge_runtime::responses::{Experiment, Protocol};
-use psyforge_runtime::{Inputs, Result, Simulator};
+use psyforge_runtime::responses::Experiment;
+use psyforge_runtime::{Inputs, Result};
 
+use super::Likelihood;
 use super::bindings::{Bindings, Source};
 use crate::{Problem, refuse};
 
@@ -22,24 +23,28 @@ pub(super) struct Design {
     pub contents: Vec<u64>,
 }
 
-/// How trials are laid out.
+/// How those trials are laid out for which a list is true.
+#[derive(Clone, Copy)]
 pub(super) enum Order<'a> {
     /// As they came.
-    InSequence,
-    /// Each distinct condition once, among the rows for which this is true.
+    InSequence(&'a [bool]),
+    /// As they came, but each from the model's initial state.
+    Separately(&'a [bool]),
+    /// Each distinct condition once.
     ByCondition(&'a [bool]),
 }
 
 impl Design {
+    /// `experiment` is given the inputs, the number of rows, and the first row of each sequence.
     pub(super) fn new(
-        simulator: Arc<Simulator>,
-        protocol: Protocol,
+        graph: &Graph,
         problem: &Problem,
         (table, rows): (&Table, &[usize]),
         bindings: &Bindings,
         order: Order,
+        experiment: impl FnOnce(&Inputs, usize, Vec<usize>) -> Result<Experiment>,
     ) -> Result<Design> {
-        let nodes = input_columns(&simulator, problem, table)?;
+        let nodes = input_columns(graph, problem, table)?;
         let read = |trial: usize| {
             let numbers =
                 nodes.iter().flat_map(|(_, columns)| columns).map(|column| column.number(rows[trial]));
@@ -50,10 +55,19 @@ impl Design {
         };
         // Each row of the experiment, as all that sets it and a trial that it stands for.
         let (simulated, conditions, starts): (Vec<_>, Vec<_>, _) = match order {
-            Order::InSequence => {
+            Order::InSequence(wanted) | Order::Separately(wanted) => {
+                let trials: Vec<usize> = (0..rows.len()).filter(|&trial| wanted[trial]).collect();
                 let simulated =
-                    (0..rows.len()).map(|trial| Ok((read(trial)?, trial))).collect::<Result<Vec<_>>>()?;
-                (simulated, (0..rows.len()).map(Some).collect(), sequence_starts(problem, table, rows)?)
+                    trials.iter().map(|&trial| Ok((read(trial)?, trial))).collect::<Result<Vec<_>>>()?;
+                let starts = match order {
+                    Order::Separately(_) => (0..trials.len()).collect(),
+                    _ => sequence_starts(
+                        problem,
+                        table,
+                        &trials.iter().map(|&trial| rows[trial]).collect::<Vec<_>>(),
+                    )?,
+                };
+                (simulated, (0..rows.len()).map(|trial| trials.binary_search(&trial).ok()).collect(), starts)
             }
             Order::ByCondition(wanted) => {
                 let keys = (0..rows.len()).map(|trial| wanted[trial].then(|| read(trial)).transpose());
@@ -85,7 +99,7 @@ impl Design {
         Ok(Design {
             sources: sources.collect(),
             contents: simulated.iter().flat_map(|(key, _)| key).copied().chain(layout).collect(),
-            experiment: Experiment::new(simulator, protocol, &inputs, simulated.len(), starts)?,
+            experiment: experiment(&inputs, simulated.len(), starts)?,
             conditions,
         })
     }
@@ -95,15 +109,38 @@ impl Design {
         points.iter().flat_map(|point| self.sources.iter().map(|source| source.at(point))).collect()
     }
 
-    /// The number of trials that each condition stands for.
-    pub(super) fn repeats(&self) -> Vec<usize> {
-        let mut repeats = vec![0; self.experiment.rows()];
-        self.conditions.iter().flatten().for_each(|&condition| repeats[condition] += 1);
-        repeats
+    /// Roughly the numbers that simulating one point takes in memory.
+    pub(super) fn numbers_per_point(&self) -> usize {
+        2 * (self.sources.len() + self.experiment.rows() * self.experiment.width())
     }
 
+    /// The number of trials that the commonest condition stands for.
     pub(super) fn most_repeats(&self) -> usize {
-        self.repeats().into_iter().fold(1, usize::max)
+        let mut repeats = vec![0; self.experiment.rows()];
+        self.conditions.iter().flatten().for_each(|&condition| repeats[condition] += 1);
+        repeats.into_iter().fold(1, usize::max)
+    }
+}
+
+impl Likelihood {
+    /// How its trials are laid out.
+    pub(super) fn order(&self) -> Order<'_> {
+        if self.is_sequential {
+            Order::InSequence(&self.is_simulated)
+        } else {
+            Order::ByCondition(&self.is_simulated)
+        }
+    }
+
+    /// The design of its trials if their inputs were those of another table.
+    pub(super) fn redesign(&self, table: &Table, order: Order) -> Result<Design> {
+        let experiment = &self.design.experiment;
+        let graph = experiment.simulator().model().graph();
+        let bindings =
+            Bindings::new(graph, &self.problem, table, &self.rows, &self.is_simulated)?.within(&self.free)?;
+        Design::new(graph, &self.problem, (table, &self.rows), &bindings, order, |inputs, rows, starts| {
+            experiment.with_rows(inputs, rows, starts)
+        })
     }
 }
 
@@ -122,11 +159,11 @@ pub(crate) fn expand<'t>(table: &'t Table, names: &[impl AsRef<str>]) -> Result<
 }
 
 fn input_columns<'a>(
-    simulator: &Simulator,
+    graph: &Graph,
     problem: &'a Problem,
     table: &'a Table,
 ) -> Result<Vec<(&'a str, Vec<Column<'a>>)>> {
-    let (graph, mut nodes) = (simulator.model().graph(), Vec::<(&str, Vec<Column>)>::new());
+    let mut nodes = Vec::<(&str, Vec<Column>)>::new();
     for (node, names) in &problem.inputs {
         let (columns, width) =
             (expand(table, names)?, graph[graph.find_input(node)?].default_external_input().len());

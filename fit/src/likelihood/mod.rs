@@ -2,18 +2,28 @@
 
 mod bindings;
 mod design;
+mod diagnosis;
+mod feedback;
 mod observations;
+mod reader;
 mod readout;
+mod rule;
+mod scorer;
 mod scoring;
+mod screens;
+mod selection;
+mod stand_ins;
 mod study;
 mod synthesis;
 mod wiener;
+mod window;
 
+use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use psyforge_formats::{Level, Table};
 use psyforge_runtime::responses::Choices;
-use psyforge_runtime::{Origin, Result, Simulator, digest};
+use psyforge_runtime::{Correction, Origin, Result, Simulator, digest};
 use serde::{Deserialize, Serialize};
 
 pub use bindings::Free;
@@ -21,10 +31,12 @@ use bindings::Source;
 use design::Design;
 pub(crate) use design::expand;
 pub use observations::{Observation, Trials};
+use scorer::Scorer;
 pub(crate) use scoring::Sample;
-use scoring::Scorer;
 pub use scoring::{Request, Score};
 use study::Study;
+pub use synthesis::Simulation;
+use window::Window;
 
 use crate::{Problem, refuse};
 
@@ -38,6 +50,28 @@ pub struct Group {
     pub column: String,
     /// The value.
     pub level: Level,
+    /// That as the table spells it. Fits that psyforge 0.1.0 stored lack it.
+    #[serde(default)]
+    spelling: Option<String>,
+}
+
+impl Group {
+    /// The value, as it was typed.
+    pub fn spelling(&self) -> String {
+        self.spelling.clone().unwrap_or_else(|| self.level.to_string())
+    }
+
+    /// The same, unless that is not known.
+    pub(crate) fn typed(&self) -> Option<&str> {
+        self.spelling.as_deref()
+    }
+}
+
+/// Its column and its value.
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.column, self.spelling())
+    }
 }
 
 /// The log-likelihood of some trials, as a function of a model's free parameters.
@@ -54,8 +88,13 @@ pub struct Likelihood {
     origin: Origin,
     free: Vec<Free>,
     observations: Vec<Observation>,
+    /// For each trial, whether the model goes through it.
+    is_simulated: Vec<bool>,
     labels: Vec<String>,
     choices: Choices,
+    /// The choice to withhold the response, in a go/no-go task.
+    no_go: Option<usize>,
+    window: Window,
     /// For each trial, the model's own deadline.
     edges: Option<Vec<f64>>,
     lapses: Vec<Source>,
@@ -67,6 +106,7 @@ pub struct Likelihood {
     is_noisy: bool,
     bandwidth: f64,
     warnings: Vec<String>,
+    pub(crate) corrections: Vec<Correction>,
     /// The one that was used last.
     scorer: Mutex<Option<Arc<Scorer>>>,
 }
@@ -80,10 +120,14 @@ impl Likelihood {
     ) -> Result<Likelihood> {
         let table = data.into();
         let study = Study::new(simulator.into(), &table, problem)?;
-        study.likelihood(study.rows.clone(), None)?.map_or_else(|| refuse(NOTHING_TO_SCORE), Ok)
+        let Some(likelihood) = study.likelihood(study.rows.clone(), None)? else {
+            return refuse(NOTHING_TO_SCORE);
+        };
+        study.check_times(&[&likelihood], 1)?;
+        Ok(likelihood)
     }
 
-    /// One for each level of a column. They share their code and their seed.
+    /// One for each level of a column. They share their code and their seed, but not their simulated data.
     ///
     /// A level with no trial to score has none, and the first of the others warns of that.
     pub fn by(
@@ -94,17 +138,18 @@ impl Likelihood {
     ) -> Result<Vec<Likelihood>> {
         let table = data.into();
         let study = Study::new(simulator.into(), &table, problem)?;
-        let (levels, indices) = table.column(column)?.levels(&study.rows)?;
-        let mut groups = vec![Vec::new(); levels.len()];
-        indices.into_iter().zip(&study.rows).for_each(|(index, &row)| groups[index].push(row));
-        let (mut likelihoods, mut warnings) = (Vec::new(), Vec::new());
-        for (rows, level) in groups.into_iter().zip(levels) {
-            let left_out = format!("{column} {level} is left out, since {NOTHING_TO_SCORE}");
-            match study.likelihood(rows, Some(Group { column: column.into(), level }))? {
+        let (groups, warning) = study.groups(column)?;
+        let (mut likelihoods, mut warnings) = (Vec::new(), Vec::from_iter(warning));
+        for (rows, group) in groups {
+            let left_out = format!("{group} is left out, since {NOTHING_TO_SCORE}");
+            match study.likelihood(rows, Some(group))? {
                 Some(likelihood) => likelihoods.push(likelihood),
                 None => warnings.push(left_out),
             }
         }
+        // A few stand-ins in each group show only together, and one group's own only there.
+        study.check_times(&likelihoods.iter().collect::<Vec<_>>(), 1)?;
+        likelihoods.iter().try_for_each(|likelihood| study.check_times(&[likelihood], likelihoods.len()))?;
         let Some(first) = likelihoods.first_mut() else { return refuse(NOTHING_TO_SCORE) };
         first.warnings.extend(warnings);
         Ok(likelihoods)
@@ -155,6 +200,11 @@ impl Likelihood {
         self.is_sequential
     }
 
+    /// Whether some responses were cut from the data, so that each trial's likelihood is that given one which is kept.
+    pub fn is_renormalised(&self) -> bool {
+        !self.window.is_whole()
+    }
+
     /// The number of conditions, or of trials if it is sequential.
     pub fn conditions(&self) -> usize {
         self.design.experiment.rows()
@@ -193,9 +243,17 @@ impl Likelihood {
     /// The same for two likelihoods of one model and problem just if they read the same from their tables.
     pub(crate) fn digest_of_data(&self) -> String {
         let lapses: Vec<u64> = self.lapses.iter().map(|lapse| lapse.bits()).collect();
-        let read = (&self.group, &self.observations, &self.design.contents, &self.choices.codes, lapses);
-        let read = (read, self.estimates, self.bandwidth.to_bits());
-        digest(&serde_json::to_vec(&read).unwrap_or_default())
+        let group = self
+            .group
+            .as_ref()
+            .map(|group| serde_json::json!({ "column": group.column, "level": group.level }));
+        let read = (group, &self.observations, &self.design.contents, &self.choices.codes, lapses);
+        let mut bytes =
+            serde_json::to_vec(&(read, self.estimates, self.bandwidth.to_bits())).unwrap_or_default();
+        if self.is_renormalised() {
+            bytes.extend(serde_json::to_vec(&self.window.contents()).unwrap_or_default());
+        }
+        digest(&bytes)
     }
 
     /// The earlier of the problem's and the model's.

@@ -3,16 +3,13 @@
 use std::collections::BTreeSet;
 
 use psyforge_core::graph::{
-    ComponentId, Entry, Graph, MechanismId, ParameterId, ParameterTarget, PortId, Weights,
+    ComponentId, Entry, Graph, MechanismId, NO_CHOICE, ParameterId, ParameterTarget, PortId, Weights,
 };
 use psyforge_core::library::{FunctionKind, NodeKind};
 use psyforge_runtime::Result;
 use psyforge_runtime::responses::{Coding, Response};
 
 use crate::{Problem, refuse};
-
-/// What the library's decision functions give as their outcome when there is none.
-const OMISSION: f64 = -1.0;
 
 /// How responses are read from a model.
 #[derive(Debug)]
@@ -78,7 +75,7 @@ impl Readout {
         Ok(Readout {
             response: decider.filter(|_| is_exact).map_or(made, Response::Diffusion),
             choices,
-            omission: is_decision.then_some(OMISSION),
+            omission: is_decision.then_some(NO_CHOICE),
             deadline,
             time_step,
         })

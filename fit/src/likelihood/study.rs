@@ -2,15 +2,18 @@
 
 use std::sync::{Arc, Mutex};
 
-use psyforge_formats::Table;
-use psyforge_runtime::responses::{Choices, Protocol};
-use psyforge_runtime::{Origin, Result, Simulator};
+use psyforge_formats::{Factor, Table};
+use psyforge_runtime::responses::{Choices, Experiment, Protocol};
+use psyforge_runtime::{Correction, Origin, Result, Simulator};
 
 use super::bindings::{self, Bindings, Source};
 use super::design::{Design, Order, sequence_starts};
-use super::observations::{Reader, select};
+use super::reader::Reader;
 use super::readout::Readout;
-use super::{Group, Likelihood, Observation, Trials, earlier};
+use super::rule::Rule;
+use super::selection::Selection;
+use super::window::{self, Window};
+use super::{Group, Likelihood, Observation, Trials, earlier, expand, screens, stand_ins};
 use crate::{Problem, moments, quantile};
 
 /// By default a condition is simulated this many times for each of its trials, so that the noise of the
@@ -34,9 +37,11 @@ pub(super) struct Study<'a> {
     protocol: Protocol,
     is_sequential: bool,
     is_noisy: bool,
-    /// The rows that the filters keep.
+    selection: Selection,
+    /// The rows that the filters keep, and any that a sequence must go through all the same.
     pub rows: Vec<usize>,
-    masked: Vec<bool>,
+    /// For each row of the table, whether it is no trial.
+    is_screen: Vec<bool>,
     warnings: Vec<String>,
 }
 
@@ -50,9 +55,14 @@ impl<'a> Study<'a> {
         let (graph, mut warnings) = (simulator.model().graph(), Vec::new());
         let varied = bindings::targets(graph, problem)?;
         let readout = Readout::new(graph, problem, &varied)?;
-        let (rows, masked) = select(problem, table, &mut warnings)?;
-        let unmasked: Vec<usize> = rows.iter().copied().filter(|&row| !masked[row]).collect();
-        let reader = Reader::new(problem, &readout, table, &unmasked)?;
+        let mut selection = Selection::new(problem, table, &mut warnings)?;
+        let reader = Reader::new(problem, &readout, table, &selection, &mut warnings)?;
+        let is_screen = screens::find(problem, table, &reader, &selection.rows)?;
+        warnings.extend(is_screen.iter().position(|is_screen| *is_screen).map(|first| {
+            let (count, row) = (is_screen.iter().filter(|is_screen| **is_screen).count(), table.row_number(first));
+            format!("rows with neither a response nor inputs are no trials, and are skipped: {count}, the first in row {row}")
+        }));
+        problem.feedback.iter().try_for_each(|(column, text)| Rule::new(table, column, text).map(drop))?;
 
         let protocol = Protocol { varied, response: readout.response, learn: problem.learn };
         let dependence = protocol.dependence(&simulator)?;
@@ -79,6 +89,19 @@ impl<'a> Study<'a> {
         if let Some(column) = problem.restart.as_ref().filter(|_| !is_sequential) {
             table.column(column)?;
         }
+        let mut rows = selection.rows.clone();
+        if is_sequential && !problem.ignore_window {
+            // A trial that is dropped for its response still happened, and left its mark on the next.
+            let needed =
+                expand(table, &problem.covariates().chain(problem.restart.as_deref()).collect::<Vec<_>>())?;
+            for &row in
+                selection.cut.iter().filter(|&&row| needed.iter().all(|column| !column.is_missing(row)))
+            {
+                selection.is_masked[row] = true;
+                rows.push(row);
+            }
+            rows.sort_unstable();
+        }
         let origin = simulator.origin_with(None, problem.seed)?;
         let problem = Problem { seed: None, ..problem.clone() };
         let is_noisy = dependence.on_chance;
@@ -92,45 +115,112 @@ impl<'a> Study<'a> {
             protocol,
             is_sequential,
             is_noisy,
+            selection,
             rows,
-            masked,
+            is_screen,
             warnings,
         })
     }
 
+    /// Each level of a column with its rows, and any warning about those levels.
+    pub(super) fn groups(&self, name: &str) -> Result<(Vec<(Vec<usize>, Group)>, Option<String>)> {
+        let column = self.table.column(name)?;
+        let belongs = |&row: &usize| !(self.is_screen[row] && column.is_missing(row));
+        let rows: Vec<usize> = self.rows.iter().copied().filter(belongs).collect();
+        let Factor { levels, indices, warning } = column.factor(&rows)?;
+        let group = |(level, spelling): (_, &str)| Group {
+            column: name.into(),
+            level,
+            spelling: Some(spelling.into()),
+        };
+        let mut groups: Vec<_> = levels.into_iter().map(|level| (Vec::new(), group(level))).collect();
+        indices.into_iter().zip(rows).for_each(|(index, row)| groups[index].0.push(row));
+        Ok((groups, warning))
+    }
+
+    /// Refuses stand-ins among the response times of some likelihoods. `tests` is the number of such checks.
+    pub(super) fn check_times(&self, likelihoods: &[&Likelihood], tests: usize) -> Result<()> {
+        let Some(column) = self.reader.rt.filter(|_| !self.problem.has_only_responses()) else {
+            return Ok(());
+        };
+        let trials =
+            likelihoods.iter().flat_map(|likelihood| likelihood.observations.iter().zip(&likelihood.rows));
+        stand_ins::check(
+            column,
+            trials.filter_map(|(observation, &row)| Some((observation.time()?, row))).collect(),
+            tests,
+        )
+    }
+
+    /// What happened in each of some rows, given their deadlines.
+    fn observe(&self, rows: &[usize], deadlines: &[Option<f64>]) -> Result<Vec<Observation>> {
+        let (reader, mut kinds, mut observations) = (&self.reader, [const { Vec::new() }; 3], Vec::new());
+        for (&row, &deadline) in rows.iter().zip(deadlines) {
+            let observation = match (self.selection.is_masked[row], self.is_screen[row]) {
+                (false, false) => reader.read(row, deadline)?,
+                (true, false) => Observation::Masked,
+                (_, true) => Observation::NoTrial,
+            };
+            let is_miss =
+                reader.is_silent(observation) && (reader.choice.is_none() || !reader.is_answered(row));
+            match (is_miss, reader.is_known_miss(row, deadline)) {
+                _ if !observation.is_scored() => {}
+                (_, true) => kinds[1].push(row),
+                (true, false) => kinds[2].push(row),
+                (false, false) => kinds[usize::from(reader.is_silent(observation))].push(row),
+            }
+            observations.push(observation);
+        }
+        screens::check(self.table, reader, &kinds).map(|()| observations)
+    }
+
     /// None if no trial is left to score.
     pub(super) fn likelihood(&self, rows: Vec<usize>, group: Option<Group>) -> Result<Option<Likelihood>> {
-        let Study { problem, table, readout, reader, .. } = self;
+        let Study { problem, table, readout, reader, selection, .. } = self;
         let graph = self.simulator.model().graph();
-        let unmasked: Vec<bool> = rows.iter().map(|&row| !self.masked[row]).collect();
-        if !unmasked.contains(&true) {
+        let simulated = |is_scored: &dyn Fn(usize) -> bool| -> Vec<bool> {
+            (0..rows.len())
+                .map(|trial| !self.is_screen[rows[trial]] && (self.is_sequential || is_scored(trial)))
+                .collect()
+        };
+        if rows.iter().all(|&row| selection.is_masked[row] || self.is_screen[row]) {
             return Ok(None);
         }
-        let bindings = self.bindings(&rows, &unmasked)?;
+        let bindings = Bindings::new(
+            graph,
+            problem,
+            table,
+            &rows,
+            &simulated(&|trial| !selection.is_masked[rows[trial]]),
+        )?;
         let edges = readout.deadline.map(|id| bindings.known_values(graph, id)).transpose()?;
         let deadlines: Vec<_> = (0..rows.len())
             .map(|trial| earlier(problem.deadline, edges.as_ref().map(|edges| edges[trial])))
             .collect();
-        let observe = |(&row, &deadline)| {
-            if self.masked[row] { Ok(Observation::Masked) } else { reader.read(row, deadline) }
-        };
-        let observations =
-            rows.iter().zip(&deadlines).map(observe).collect::<std::result::Result<Vec<_>, _>>()?;
-        let scored: Vec<bool> = observations.iter().map(|observation| observation.is_scored()).collect();
-        if !scored.contains(&true) {
+        let (mut observations, mut warnings) = (self.observe(&rows, &deadlines)?, self.warnings.clone());
+        let member = group
+            .as_ref()
+            .map(|group| table.column(&group.column).map(|column| (column, group.spelling())))
+            .transpose()?;
+        let is_member = &|row| member.as_ref().is_none_or(|(column, spelling)| column.text(row) == spelling);
+        let deadline = deadlines.iter().flatten().copied().reduce(f64::max);
+        let trials = window::Trials { problem, table, reader, selection, rows: &rows, is_member, deadline };
+        let window = Window::new(&trials, &mut observations, &mut warnings)?;
+        if !observations.iter().any(|observation| observation.is_scored()) {
             return Ok(None);
         }
-        let bindings = self.bindings(&rows, &scored)?;
 
-        let order = if self.is_sequential { Order::InSequence } else { Order::ByCondition(&scored) };
-        let design = Design::new(
-            self.simulator.clone(),
-            self.protocol.clone(),
-            problem,
-            (table, &rows),
-            &bindings,
-            order,
-        )?;
+        let is_simulated = simulated(&|trial| observations[trial].is_scored());
+        let bindings = Bindings::new(graph, problem, table, &rows, &is_simulated)?;
+        let order = if self.is_sequential {
+            Order::InSequence(&is_simulated)
+        } else {
+            Order::ByCondition(&is_simulated)
+        };
+        let design =
+            Design::new(graph, problem, (table, &rows), &bindings, order, |inputs, rows, starts| {
+                Experiment::new(self.simulator.clone(), self.protocol.clone(), inputs, rows, starts)
+            })?;
         let estimates = match problem.estimates {
             _ if !self.is_noisy => 1,
             Some(estimates) => estimates,
@@ -139,13 +229,21 @@ impl<'a> Study<'a> {
         };
         let times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
         let latest = deadlines.iter().flatten().chain(&times).copied().reduce(f64::max).unwrap_or(1.0);
-        let mut warnings = [&self.warnings, design.experiment.warnings()].concat();
-        warnings.extend(self.warning_of_gaps(&rows)?);
+        warnings.extend(design.experiment.warnings().iter().chain(&bindings.warnings).cloned());
+        warnings.extend(self.warnings_of_sequences(&rows)?);
         warnings.extend(self.warning_of_missing(&rows, &observations));
         if problem.lapse_range.is_some() && bindings.lapses.iter().all(|lapse| *lapse == Source::Known(0.0)) {
             warnings.push("the lapse range has no effect, since there are no lapses".into());
         }
         let time_step = readout.time_step.map_or(0.0, |id| bindings.greatest(graph, id));
+        let is_misread =
+            |(&row, &deadline)| self.is_screen[row] || reader.is_answered(row) && reader.is_at(row, deadline);
+        let has_new_misses = reader.no_go.is_some()
+            || deadline.is_some() && rows.iter().zip(&deadlines).any(is_misread)
+            || problem.deadline.is_some() && !readout.is_exact();
+        let mut corrections = design.experiment.corrections();
+        corrections.extend(has_new_misses.then_some(Correction::Misses));
+        corrections.extend((!window.is_whole()).then_some(Correction::Window));
         Ok(Some(Likelihood {
             problem: problem.clone(),
             table: Arc::clone(table),
@@ -154,12 +252,17 @@ impl<'a> Study<'a> {
             origin: self.origin.clone(),
             free: bindings.free,
             observations,
-            labels: reader.choices.iter().map(|(label, _)| label.clone()).collect(),
+            is_simulated,
+            labels: reader.labels(),
             choices: Choices {
                 codes: reader.choices.iter().map(|(_, code)| *code).collect(),
                 omission: readout.omission,
                 deadline: problem.deadline,
+                cuts: window.cuts.clone(),
             },
+            no_go: reader.no_go,
+            window,
+            corrections,
             edges,
             lapses: bindings.lapses,
             lapse_range: problem.lapse_range.unwrap_or((0.0, latest)),
@@ -174,35 +277,31 @@ impl<'a> Study<'a> {
         }))
     }
 
-    /// A trial that need not be simulated borrows another's values, so that it adds no level and needs no cell.
-    fn bindings(&self, rows: &[usize], wanted: &[bool]) -> Result<Bindings> {
-        let stand_in = rows[wanted.iter().position(|&wanted| wanted).unwrap_or(0)];
-        let read = |(&row, &wanted)| if wanted || self.is_sequential { row } else { stand_in };
-        let rows: Vec<usize> = rows.iter().zip(wanted).map(read).collect();
-        Bindings::new(self.simulator.model().graph(), &self.problem, self.table, &rows)
-    }
-
-    /// A model with state would go through a sequence that never was.
-    fn warning_of_gaps(&self, rows: &[usize]) -> Result<Option<String>> {
+    /// Warns where a model with state would go through a sequence that never was.
+    fn warnings_of_sequences(&self, rows: &[usize]) -> Result<Vec<String>> {
         if !self.is_sequential {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let starts = sequence_starts(&self.problem, self.table, rows)?;
+        let rows: Vec<usize> = rows.iter().copied().filter(|&row| !self.is_screen[row]).collect();
+        let starts = sequence_starts(&self.problem, self.table, &rows)?;
+        let blocks =
+            self.problem.restart.as_ref().map(|name| self.table.column(name)?.factor(&rows)).transpose()?;
         let is_cut = |&trial: &usize| {
             rows[trial] > rows[trial - 1] + 1 && self.rows.binary_search(&(rows[trial] - 1)).is_err()
         };
         let cut = (1..rows.len()).filter(is_cut).find(|trial| starts.binary_search(trial).is_err());
-        Ok(cut.map(|trial| {
+        let cut = cut.map(|trial| {
             let row = self.table.row_number(rows[trial] - 1);
             format!("the model carries state over, but a filter cuts row {row} from the sequence; a mask would keep it in")
-        }))
+        });
+        Ok(cut.into_iter().chain(blocks.and_then(|blocks| blocks.warning)).collect())
     }
 
     fn warning_of_missing(&self, rows: &[usize], observations: &[Observation]) -> Option<String> {
         let first = observations.iter().position(|observation| *observation == Observation::Missing)?;
         let (count, row) = (Trials::of(observations).missing, self.table.row_number(rows[first]));
         Some(format!(
-            "{count} of {} responses missing, the first in row {row}; they are not scored",
+            "{count} of {} responses missing, the first in row {row}; they are not scored, unless a `deadline` makes them omissions",
             rows.len()
         ))
     }

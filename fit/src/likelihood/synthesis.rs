@@ -1,75 +1,164 @@
 //! Data as the model would give it.
 
 use fcmaes_core::Rng;
-use psyforge_runtime::responses::Batch;
+use psyforge_formats::Table;
+use psyforge_runtime::responses::{Batch, ROUNDING};
 use psyforge_runtime::{Error, Result};
 
-use super::observations::ROUNDING;
+use super::design::Design;
 use super::wiener::Passage;
-use super::{Likelihood, Observation};
+use super::{Group, Likelihood, Observation};
 use crate::derive_seed;
 
+/// A response that a filter would drop is drawn again, from at most this many times as many as were wanted.
+const MOST_REDRAWS: usize = 2000;
+/// One round of those simulates at most about this many trials.
+const MOST_IN_ROUND: usize = 1 << 22;
+
+/// One simulated data set. It is not part of the stable interface.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Simulation {
+    /// What the model did in each trial.
+    pub observations: Vec<Observation>,
+    /// The columns that follow from those responses.
+    pub columns: Vec<String>,
+    /// The table with their new values, if there are any.
+    pub table: Option<Table>,
+}
+
+/// The uniform numbers that decide a trial's lapse and, for an exact density, its choice and its time.
+pub(super) type Luck = [f64; 3];
+
+pub(super) fn luck(rng: &mut Rng) -> Luck {
+    [(); 3].map(|()| rng.uniform01())
+}
+
 impl Likelihood {
-    /// What the model does at a point in each trial, lapses and deadlines included. Unscored trials stay so.
+    /// What the model does at a point in each trial, lapses, deadlines and filters included. Unscored trials stay so.
+    ///
+    /// A model that is fed the responses is fed its own, and what [follows from them](crate::Problem::feedback).
+    /// Each group of [`by`](Self::by) has noise of its own.
     pub fn simulate(&self, point: &[f64], seed: u64) -> Result<Vec<Observation>> {
-        Ok(self.simulate_many(point, seed, 1)?.remove(0))
+        Ok(self.simulation(point, seed)?.observations)
     }
 
-    /// That, several times over.
-    pub(crate) fn simulate_many(
-        &self,
-        point: &[f64],
-        seed: u64,
-        times: usize,
-    ) -> Result<Vec<Vec<Observation>>> {
+    /// The same, with the columns that follow from the responses.
+    #[doc(hidden)]
+    pub fn simulation(&self, point: &[f64], seed: u64) -> Result<Simulation> {
         self.check(point)?;
-        let (values, estimates) = (self.design.values(&[point.to_vec()]), self.design.most_repeats() * times);
-        let batch = Batch {
-            points: 1,
-            values: &values,
-            estimates: estimates as u32,
-            seed: derive_seed(seed, "data", 0),
-        };
-        let mut responses = vec![Vec::new(); self.conditions()];
-        let (width, repeats) = (self.design.experiment.width(), self.design.repeats());
-        let flags = self.design.experiment.simulate(batch, |_, row, some| {
-            let wanted = repeats[row] * times * width - responses[row].len();
-            responses[row].extend(some.iter().take(wanted));
-        })?;
-        if let Some(flag) = flags.iter().flatten().next() {
-            return Err(Error::NoFit(self.describe_flag(flag)));
+        let seed = self.own_seed(seed, "simulation", 0);
+        match self.feedback(point)? {
+            Some(feedback) => self.close_loop(&feedback, point, seed),
+            None => Ok(Simulation {
+                observations: self.predict(point, seed, 1)?.remove(0),
+                columns: Vec::new(),
+                table: None,
+            }),
         }
-
-        // The trials of one condition take its estimates in turn.
-        let mut unused: Vec<_> = responses.iter().map(|responses| responses.chunks(width)).collect();
-        let mut rng = Rng::new(derive_seed(seed, "data", 1));
-        let mut observe =
-            |trial: usize| match self.design.conditions[trial].and_then(|row| unused[row].next()) {
-                Some(response) if self.observations[trial].is_scored() => {
-                    self.observe(trial, point, response, &mut rng)
-                }
-                _ => self.observations[trial],
-            };
-        Ok((0..times).map(|_| (0..self.rows.len()).map(&mut observe).collect()).collect())
     }
 
-    fn observe(&self, trial: usize, point: &[f64], response: &[f64], rng: &mut Rng) -> Observation {
+    /// A seed that no other group has.
+    pub(crate) fn own_seed(&self, seed: u64, purpose: &str, index: u32) -> u64 {
+        let group = self.group.as_ref().map(|Group { level, .. }| format!(" of {level}"));
+        derive_seed(seed, &format!("{purpose}{}", group.unwrap_or_default()), index)
+    }
+
+    /// Some data sets to compare the observed one with, in which what a filter would drop is masked.
+    pub(crate) fn predict_kept(&self, point: &[f64], sets: usize) -> Result<Vec<Vec<Observation>>> {
+        let predicted = self.predict(point, self.own_seed(self.seed(), "prediction", 0), sets)?;
+        Ok(predicted.iter().map(|observations| self.window.mask(observations)).collect())
+    }
+
+    /// Some data sets in which each trial has its observed inputs, as when it is scored.
+    fn predict(&self, point: &[f64], seed: u64, sets: usize) -> Result<Vec<Vec<Observation>>> {
+        self.check(point)?;
+        let (width, mut predicted) = (self.design.experiment.width(), vec![self.observations.clone(); sets]);
+        // For each condition, the sets and the trials that still lack a response.
+        let mut open = vec![Vec::new(); self.conditions()];
+        for (set, trial) in
+            (0..sets).flat_map(|set| (0..self.rows.len()).map(move |trial| (set, trial))).rev()
+        {
+            if let Some(row) = self.design.conditions[trial].filter(|_| self.observations[trial].is_scored())
+            {
+                predicted[set][trial] = Observation::Masked;
+                open[row].push((set, trial));
+            }
+        }
+        let wanted = open.iter().map(Vec::len).max().unwrap_or(0);
+        let (mut rng, mut estimates, mut drawn) = (Rng::new(derive_seed(seed, "luck", 0)), wanted, 0);
+        for round in 0.. {
+            let seed = derive_seed(seed, "responses", round);
+            self.respond(&self.design, point, (estimates, seed), |row, responses| {
+                for response in responses.chunks(width) {
+                    let Some(&(set, trial)) = open[row].last() else { break };
+                    let observation = self.observe(trial, point, response, luck(&mut rng));
+                    // A sequence must stay one simulation's, so there a response stands wherever it falls.
+                    if self.window.keeps(trial, observation) || self.is_sequential {
+                        predicted[set][trial] = observation;
+                        open[row].pop();
+                    }
+                }
+            })?;
+            drawn += estimates;
+            if open.iter().all(Vec::is_empty) || drawn >= MOST_REDRAWS * wanted {
+                break;
+            }
+            estimates = (2 * estimates).min(MOST_IN_ROUND / open.len()).max(wanted);
+        }
+        Ok(predicted)
+    }
+
+    /// Gives `sink` a row of a design and the responses of some of its estimates, until it has had all.
+    pub(super) fn respond(
+        &self,
+        design: &Design,
+        point: &[f64],
+        (estimates, seed): (usize, u64),
+        mut sink: impl FnMut(usize, &[f64]),
+    ) -> Result<()> {
+        let batch =
+            Batch { points: 1, values: &design.values(&[point.to_vec()]), estimates: estimates as u32, seed };
+        let (flags, _) = design.experiment.simulate(batch, |_, row, responses| {
+            for some in responses.chunks(1024 * design.experiment.width()) {
+                sink(row, some);
+                design.experiment.check_for_interruption()?;
+            }
+            Ok(())
+        })?;
+        flags
+            .iter()
+            .flatten()
+            .next()
+            .map_or(Ok(()), |flag| Err(Error::NoFit(self.describe_flag(design, flag))))
+    }
+
+    /// What an experimenter would record of a trial in which the model gave this response.
+    pub(super) fn observe(
+        &self,
+        trial: usize,
+        point: &[f64],
+        response: &[f64],
+        [lapses, which, when]: Luck,
+    ) -> Observation {
         let (codes, (low, high)) = (&self.choices.codes, self.lapse_range);
-        let (code, time) = if rng.uniform01() < self.lapses[trial].at(point) {
-            (codes[rng.int_below(codes.len() as i64) as usize], high - (high - low) * rng.uniform01())
+        let (code, time) = if lapses < self.lapses[trial].at(point) {
+            (codes[((which * codes.len() as f64) as usize).min(codes.len() - 1)], high - (high - low) * when)
         } else if self.is_exact {
-            let upper = rng.uniform01() < Passage::new(response, true).chance();
-            (f64::from(upper), Passage::new(response, upper).time_exceeded_by(1.0 - rng.uniform01()))
+            let upper = which < Passage::new(response, true).chance();
+            (f64::from(upper), Passage::new(response, upper).time_exceeded_by(1.0 - when))
         } else {
             (response[0], response[1])
         };
         let (deadline, time) = (self.deadline(trial), self.problem.rt.is_some().then_some(time));
-        let is_late = deadline.zip(time).is_some_and(|(deadline, time)| time > deadline * (1.0 + ROUNDING));
-        match codes.iter().position(|&own| own == code || own as f32 == code as f32) {
-            _ if is_late || deadline.is_some() && self.choices.omission == Some(code) => {
-                Observation::Omission
+        let is_late = deadline.zip(time).is_some_and(|(deadline, time)| time >= deadline * (1.0 - ROUNDING));
+        let is_omitted = is_late || self.choices.omission == Some(code);
+        match (codes.iter().position(|&own| own == code || own as f32 == code as f32), self.no_go) {
+            (choice, Some(no_go)) if is_omitted || choice == Some(no_go) => {
+                Observation::Response { choice: no_go, time: None }
             }
-            Some(choice) if time.is_none_or(|time| time > 0.0) => Observation::Response { choice, time },
+            _ if is_omitted && deadline.is_some() => Observation::Omission,
+            (Some(choice), _) if time.is_none_or(|time| time > 0.0) => Observation::Response { choice, time },
             _ => Observation::Missing,
         }
     }

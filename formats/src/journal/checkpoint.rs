@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use psyforge_core::write_atomically;
 use psyforge_runtime::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,26 +19,28 @@ const SYNC_INTERVAL: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Checkpoint {
     path: PathBuf,
-    earlier: Option<Reader>,
+    seed: Option<u64>,
 }
 
 impl Checkpoint {
     /// The file need not exist. One that is no checkpoint is refused, and never overwritten.
     pub fn open(path: impl AsRef<Path>) -> Result<Checkpoint> {
         let path = path.as_ref();
-        let earlier = match fs::metadata(path) {
+        let seed = match fs::metadata(path) {
             Ok(metadata) if !metadata.is_file() => {
                 return Err(refuse(path, "is not a file, so it cannot be a checkpoint"));
             }
-            Ok(metadata) if metadata.len() > 0 => Some(Reader::open(path, "checkpoint")?),
+            Ok(metadata) if metadata.len() > 0 => {
+                Reader::open(path, "checkpoint")?.header.identity["origin"]["seed"].as_u64()
+            }
             _ => None,
         };
-        Ok(Checkpoint { path: path.to_owned(), earlier })
+        Ok(Checkpoint { path: path.to_owned(), seed })
     }
 
     /// The seed of the job that it holds, if it holds one.
     pub fn seed(&self) -> Option<u64> {
-        self.earlier.as_ref()?.header.identity["origin"]["seed"].as_u64()
+        self.seed
     }
 
     /// Hands on the frames of earlier work, if that was on the same job, and opens the file for more.
@@ -51,39 +52,48 @@ impl Checkpoint {
     ) -> std::result::Result<Log, E> {
         let path = self.path;
         let unwritable = |error: io::Error| cannot_write(&path, &error);
-        let intact = match self.earlier {
-            Some(mut reader) => {
-                let _held = open_alone(&path)?;
-                let (own, wanted) = (reader.header.shard, header.shard);
-                let other_shard = (own != wanted).then(|| format!("it is of shard {own}, not {wanted}"));
-                if let Some(difference) = reader.header.difference(header).or(other_shard) {
-                    let advice = "delete it, or name another file";
-                    return Err(refuse(
-                        &path,
-                        format!("is the checkpoint of another job: {difference}; {advice}"),
-                    )
-                    .into());
-                } else if reader.replay(each)? {
-                    return Err(refuse(&path, "is a finished shard, not a checkpoint").into());
-                }
-                Some(reader.intact)
+        // All is done under the lock and through this one handle, since closing any other would release the lock.
+        let mut file = open_alone(&path)?;
+        if file.metadata().map_err(unwritable)?.len() == 0 {
+            let mut opening = Vec::new();
+            let written = write_opening(&mut opening, header).and_then(|()| file.write_all(&opening));
+            // Half a header would pass for another program's file, which is never overwritten.
+            written
+                .and_then(|()| file.sync_all())
+                .inspect_err(|_| drop(file.set_len(0)))
+                .map_err(unwritable)?;
+        } else {
+            let mut reader = Reader::new(file, &path, "checkpoint")?;
+            let (own, wanted) = (reader.header.shard, header.shard);
+            let other_shard = (own != wanted).then(|| format!("it is of shard {own}, not {wanted}"));
+            if let Some(difference) = reader.header.difference(header).or(other_shard) {
+                let advice = "delete it, or name another file";
+                return Err(refuse(
+                    &path,
+                    format!("is the checkpoint of another job: {difference}; {advice}"),
+                )
+                .into());
+            } else if reader.replay(each)? {
+                return Err(refuse(&path, "is a finished shard, not a checkpoint").into());
             }
-            None => write_atomically(&path, |file| write_opening(file, header))
-                .map(|()| None)
-                .map_err(unwritable)?,
-        };
-        let file = open_alone(&path)?;
-        // A kill may have left part of a frame.
-        intact.map_or(Ok(()), |len| file.set_len(len)).map_err(unwritable)?;
+            file = reader.lines.into_inner();
+            // A kill may have left part of a frame.
+            file.set_len(reader.intact).map_err(unwritable)?;
+        }
         Ok(Log { path, file, synced: Instant::now() })
     }
 }
 
-/// Opens a file for adding to, and keeps other processes from that until this one closes it anywhere.
+/// Opens or creates a file for adding to, and keeps other processes from that until this one closes it anywhere.
 ///
 /// On a file system without locks, it only opens it.
 fn open_alone(path: &Path) -> Result<File> {
-    let file = File::options().append(true).open(path).map_err(|error| cannot_write(path, &error))?;
+    let file = File::options()
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)
+        .map_err(|error| cannot_write(path, &error))?;
     #[cfg(unix)]
     {
         use rustix::fs::{FlockOperation, fcntl_lock};

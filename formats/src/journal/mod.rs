@@ -12,7 +12,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use psyforge_runtime::{Error, Result, Shard};
+use psyforge_runtime::{Correction, Error, Result, Shard};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +23,10 @@ pub use sweeps::{Compute, decode_piece, encode_piece, resume_sweep, write_sweep_
 
 /// The first line is this, and the number of the format.
 const OPENING: &str = "# psyforge journal, format ";
-const FORMAT: u32 = 1;
+/// Format 2 adds counts to the sums of a sweep with gaps, and the job's corrections. Format 1 reads as it.
+const FORMAT: u32 = 2;
+/// The fields of an identity that change nothing that a journal holds.
+const INCIDENTAL: [&str; 4] = ["version", "warnings", "skip_flagged", "stand_ins"];
 
 /// Which part of which job a journal is of. It is not part of the stable interface.
 #[doc(hidden)]
@@ -44,16 +47,44 @@ impl Header {
     /// How this job differs from another, if it does.
     fn difference(&self, other: &Header) -> Option<String> {
         let of_kind = (self.job != other.job).then(|| format!("it is a {}, not a {}", self.job, other.job));
-        of_kind.or_else(|| difference("identity", &self.identity, &other.identity))
+        let of_versions = || other.corrections_since(self).or_else(|| self.corrections_since(other));
+        let of_fields = || {
+            let difference = difference("identity", &self.identity, &other.identity)?;
+            let is_reread = self.is_uncorrected() != other.is_uncorrected() && difference.contains("`data`");
+            Some(
+                difference
+                    + if is_reread {
+                        ", which psyforge 0.1.0 may have misread, as the changelog says"
+                    } else {
+                        ""
+                    },
+            )
+        };
+        of_kind.or_else(of_versions).or_else(of_fields)
+    }
+
+    fn is_uncorrected(&self) -> bool {
+        self.identity["origin"]["version"] == "0.1.0"
+    }
+
+    /// Why this job's numbers are not those that the version of an `earlier` header gave, if they are not.
+    fn corrections_since(&self, earlier: &Header) -> Option<String> {
+        let is_same_model = self.identity["origin"]["model"] == earlier.identity["origin"]["model"];
+        let corrections = Vec::<Correction>::deserialize(&self.identity["corrections"]).ok()?;
+        let reasons: Vec<&str> = corrections.into_iter().map(Correction::reason).collect();
+        (earlier.is_uncorrected() && is_same_model).then(|| {
+            format!(
+                "numbers from psyforge 0.1.0 cannot be mixed with corrected ones, since there {}",
+                reasons.join(", and ")
+            )
+        })
     }
 }
 
-/// Later versions draw the same numbers and may word things otherwise, so neither counts.
-///
 /// An absent field is null, so one that a later version adds must be null by default.
 fn difference(name: &str, own: &Value, other: &Value) -> Option<String> {
     match (own, other) {
-        _ if own == other || ["version", "warnings"].contains(&name) => None,
+        _ if own == other || INCIDENTAL.contains(&name) => None,
         (Value::Object(own), Value::Object(other)) => own.keys().chain(other.keys()).find_map(|name| {
             let [own, other] = [own, other].map(|fields| fields.get(name).unwrap_or(&Value::Null));
             difference(name, own, other)
@@ -134,11 +165,16 @@ struct Reader {
 impl Reader {
     /// `what` is what the file should be.
     fn open(path: &Path, what: &str) -> Result<Reader> {
-        let unreadable = |error: io::Error| refuse(path, format!("cannot be read: {error}"));
-        let (mut lines, mut opening) = (BufReader::new(File::open(path).map_err(unreadable)?), Vec::new());
+        Reader::new(File::open(path).map_err(|error| unreadable(path, &error))?, path, what)
+    }
+
+    /// The same, for a file that is open and at its start.
+    fn new(file: File, path: &Path, what: &str) -> Result<Reader> {
+        let unreadable = |error: io::Error| unreadable(path, &error);
+        let (mut lines, mut opening) = (BufReader::new(file), Vec::new());
         lines.by_ref().take(64).read_until(b'\n', &mut opening).map_err(unreadable)?;
         match String::from_utf8_lossy(&opening).trim_end().strip_prefix(OPENING).map(str::parse::<u32>) {
-            Some(Ok(FORMAT)) => {}
+            Some(Ok(1..=FORMAT)) => {}
             Some(Ok(later)) => {
                 return Err(refuse(path, format!("is in format {later}, which needs a later psyforge")));
             }
@@ -152,7 +188,7 @@ impl Reader {
 
     /// None at the end of the file, or of its intact part.
     fn next_frame(&mut self) -> Result<Option<Frame>> {
-        let unreadable = |error: io::Error| refuse(&self.path, format!("cannot be read: {error}"));
+        let unreadable = |error: io::Error| unreadable(&self.path, &error);
         let frame = Frame::read(&mut self.lines).map_err(unreadable)?;
         if frame.is_some() {
             self.intact = io::Seek::stream_position(&mut self.lines).map_err(unreadable)?;
@@ -174,6 +210,10 @@ impl Reader {
         }
         Ok(false)
     }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Error {
+    refuse(path, format!("cannot be read: {error}"))
 }
 
 fn refuse(path: &Path, complaint: impl std::fmt::Display) -> Error {

@@ -41,6 +41,7 @@ impl<'w> ShardWriter<'w> {
 pub struct Shards {
     header: Header,
     paths: Vec<PathBuf>,
+    pub(super) skip_flagged: bool,
 }
 
 impl Shards {
@@ -75,7 +76,16 @@ impl Shards {
                 missing.join(", ")
             )));
         }
-        Ok(Shards { header, paths: found.into_values().map(Path::to_owned).collect() })
+        let paths: Vec<PathBuf> = found.into_values().map(Path::to_owned).collect();
+        // Headers may differ in what changes no stored number, and then the order of the files must not matter.
+        Ok(Shards { header: Reader::open(&paths[0], "shard")?.header, paths, skip_flagged: false })
+    }
+
+    /// What the modeller should know before using their results.
+    pub fn warning(&self) -> Option<&'static str> {
+        self.header.is_uncorrected().then_some(
+            "these shards hold the numbers of psyforge 0.1.0; the changelog lists the results that have been corrected since",
+        )
     }
 
     /// The kind of job: `sweep` or `fit`.

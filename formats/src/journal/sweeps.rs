@@ -17,7 +17,7 @@ const JOB: &str = "sweep";
 pub type Compute<'a, E> = dyn FnMut(Range<u64>, &mut PieceSink<E>) -> Result<(), E> + 'a;
 
 fn row_width(outline: &Outline) -> usize {
-    1 + outline.trials() * outline.width()
+    1 + outline.unit_len()
 }
 
 /// A piece's rows. The rest of it is its frame's note.
@@ -117,7 +117,18 @@ impl Checkpoint {
 impl Shards {
     /// Where a sweep's results came from, and their shape.
     pub fn sweep(&self) -> Result<(Origin, Outline), Error> {
-        self.identity(JOB).map(|SweepIdentity { origin, outline, .. }| (origin, outline))
+        let SweepIdentity { origin, mut outline, .. } = self.identity(JOB)?;
+        if self.skip_flagged {
+            outline.skip_flagged();
+        }
+        Ok((origin, outline))
+    }
+
+    /// Has a sweep's means leave out flagged simulations, as [`Sweep::skip_flagged`] would have.
+    #[must_use]
+    pub fn skip_flagged(mut self) -> Shards {
+        self.skip_flagged = true;
+        self
     }
 
     /// Hands on a sweep's results, as [`Job::stream`] would have.

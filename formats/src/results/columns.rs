@@ -34,7 +34,9 @@ impl Columns {
         for values in &mut self.values {
             match (cells.next().ok_or_else(misfit)?, values) {
                 (Cell::Count(count), Values::Counts(counts)) => counts.push(count),
-                (Cell::Number(number), Values::Numbers(numbers)) => numbers.push(number),
+                (Cell::Number(number) | Cell::Numeral(_, number), Values::Numbers(numbers)) => {
+                    numbers.push(number)
+                }
                 (Cell::Truth(truth), Values::Truths(truths)) => truths.push(truth),
                 (Cell::Text(text), Values::Texts(texts)) => texts.push(text.into()),
                 (Cell::Count(count), values) if !self.is_settled => *values = Values::Counts(vec![count]),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::{Cell, Encoder};
+use crate::table::is_numeral;
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -28,7 +29,8 @@ impl<W: Write> CsvWriter<W> {
                 Cell::Count(count) => self.csv.write_field(itoa::Buffer::new().format(count)),
                 Cell::Number(number) => self.csv.write_field(ryu::Buffer::new().format(number)),
                 Cell::Truth(truth) => self.csv.write_field(truth.to_string()),
-                Cell::Text(text) => self.csv.write_field(&*guarded(text)),
+                Cell::Numeral(text, _) if is_numeral(text) => self.csv.write_field(text),
+                Cell::Text(text) | Cell::Numeral(text, _) => self.csv.write_field(&*guarded(text)),
             }
             .map_err(io_error)?;
         }

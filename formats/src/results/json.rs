@@ -24,7 +24,7 @@ impl Encoder for Json<'_> {
     fn row(&mut self, cells: &mut dyn Iterator<Item = Cell>) -> io::Result<()> {
         let values = cells.map(|cell| match cell {
             Cell::Count(count) => Value::from(count),
-            Cell::Number(number) => number.into(),
+            Cell::Number(number) | Cell::Numeral(_, number) => number.into(),
             Cell::Truth(truth) => truth.into(),
             Cell::Text(text) => text.into(),
         });

@@ -42,6 +42,8 @@ pub enum Cell<'a> {
     Truth(bool),
     /// It stays text, even in a spreadsheet.
     Text(&'a str),
+    /// A number as it was typed. Separated values keep that text, and the other formats hold the number.
+    Numeral(&'a str, f64),
 }
 
 /// How a table of results is stored.

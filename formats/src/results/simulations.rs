@@ -29,7 +29,8 @@ impl TableWriter<'_> {
     pub fn sweep_columns(outline: &Outline) -> Vec<String> {
         let axes = outline.axes().iter().map(|axis| axis.path.clone());
         let estimate = (!outline.is_reduced()).then(|| "estimate".into());
-        axes.chain(estimate).chain(TableWriter::run_columns(outline.outputs())).collect()
+        let count = outline.has_counts().then(|| "count".into());
+        axes.chain(estimate).chain(TableWriter::run_columns(outline.outputs())).chain(count).collect()
     }
 
     /// Adds a row for each point, estimate and trial.
@@ -40,7 +41,9 @@ impl TableWriter<'_> {
                 for (trial, values) in (0..).zip(trials.outer_iter()) {
                     let counters = (!outline.is_reduced()).then_some(estimate).into_iter().chain([trial]);
                     let place = point.iter().copied().map(Cell::Number).chain(counters.map(Cell::Count));
-                    self.row(place.chain(values.iter().copied().map(Cell::Number)))?;
+                    let at = [(index - chunk.first_point) as usize, trial as usize];
+                    let count = chunk.counts.as_ref().map(|counts| Cell::Count(counts[at].into()));
+                    self.row(place.chain(values.iter().copied().map(Cell::Number)).chain(count))?;
                 }
             }
         }

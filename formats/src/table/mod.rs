@@ -1,18 +1,25 @@
 //! Tables of data, as people save them.
 
+mod cells;
 mod condition;
 mod layout;
+mod levels;
 mod notation;
+mod records;
 mod text;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use psyforge_core::suggest;
 use serde::{Deserialize, Serialize};
 
-pub use condition::Condition;
+use cells::Cells;
+pub use cells::Values;
+pub use condition::{Clause, Condition};
 pub(crate) use layout::parse as parse_with;
+pub use levels::{Factor, Level};
 pub(crate) use notation::is_numeral;
 use notation::{Marks, Notation};
 pub(crate) use text::{NOT_UNICODE, read_text, without_bom};
@@ -25,8 +32,7 @@ use crate::error::quote;
 pub struct Table {
     file: Option<PathBuf>,
     names: Vec<String>,
-    cells: Vec<Vec<String>>,
-    notations: Vec<Notation>,
+    cells: Vec<Arc<Cells>>,
     /// What messages call the header, and each row.
     header_number: Option<usize>,
     row_numbers: Vec<usize>,
@@ -51,14 +57,43 @@ impl Table {
         columns: Vec<(String, Vec<String>)>,
         row_numbers: Option<Vec<usize>>,
     ) -> Result<Table, TableError> {
-        let rows = columns.first().map_or(0, |(_, cells)| cells.len());
-        let row_numbers = row_numbers.unwrap_or_else(|| (0..rows).collect());
-        if let Some((name, cells)) = columns.iter().find(|(_, cells)| cells.len() != row_numbers.len()) {
+        let (names, texts): (_, Vec<_>) = columns.into_iter().unzip();
+        Table::of_cells(names, text_cells(texts, false), row_numbers)
+    }
+
+    /// The same, from arrays.
+    #[doc(hidden)]
+    pub fn from_values(
+        columns: Vec<(String, Values)>,
+        row_numbers: Option<Vec<usize>>,
+    ) -> Result<Table, TableError> {
+        let (names, cells) =
+            columns.into_iter().map(|(name, values)| (name, Arc::new(values.into()))).unzip();
+        Table::of_cells(names, cells, row_numbers)
+    }
+
+    /// A copy in which a column has these numbers, one for each row. NaN is missing.
+    #[doc(hidden)]
+    pub fn with_numbers(&self, name: &str, numbers: Vec<f64>) -> Result<Table, TableError> {
+        let mut cells = self.cells.clone();
+        cells[self.column(name)?.index] = Arc::new(Values::Doubles(numbers).into());
+        Ok(Table { cells, ..self.clone() })
+    }
+
+    fn of_cells(
+        names: Vec<String>,
+        cells: Vec<Arc<Cells>>,
+        row_numbers: Option<Vec<usize>>,
+    ) -> Result<Table, TableError> {
+        let row_numbers =
+            row_numbers.unwrap_or_else(|| (0..cells.first().map_or(0, |cells| cells.len())).collect());
+        if let Some((name, cells)) =
+            names.iter().zip(&cells).find(|(_, cells)| cells.len() != row_numbers.len())
+        {
             let message = format!("has {} cells, but the table has {} rows", cells.len(), row_numbers.len());
             return Err(TableError::new(message).in_column(name));
         }
-        let (names, cells) = columns.into_iter().unzip();
-        Ok(Table::new(names, cells, None, row_numbers, false))
+        Ok(Table { file: None, names, cells, header_number: None, row_numbers })
     }
 
     fn new(
@@ -68,9 +103,7 @@ impl Table {
         row_numbers: Vec<usize>,
         has_semicolons: bool,
     ) -> Table {
-        let marks: Vec<Marks> = cells.iter().map(|column| Marks::of(column)).collect();
-        let notations = Notation::of_columns(&marks, has_semicolons);
-        Table { file: None, names, cells, notations, header_number, row_numbers }
+        Table { file: None, names, cells: text_cells(cells, has_semicolons), header_number, row_numbers }
     }
 
     /// The number of rows.
@@ -126,6 +159,13 @@ impl Table {
     }
 }
 
+/// Columns of text, each with the notation that the whole table suggests for it.
+fn text_cells(columns: Vec<Vec<String>>, has_semicolons: bool) -> Vec<Arc<Cells>> {
+    let marks: Vec<Marks> = columns.iter().map(|column| Marks::of(column)).collect();
+    let columns = columns.into_iter().zip(Notation::of_columns(&marks, has_semicolons));
+    columns.map(|(texts, notation)| Arc::new(Cells::Text { texts, notation, is_literal: false })).collect()
+}
+
 /// One column of a [`Table`].
 #[derive(Clone, Copy, Debug)]
 pub struct Column<'t> {
@@ -139,14 +179,18 @@ impl<'t> Column<'t> {
         &self.table.names[self.index]
     }
 
+    fn cells(self) -> &'t Cells {
+        &self.table.cells[self.index]
+    }
+
     /// A cell's text.
     pub fn text(self, row: usize) -> &'t str {
-        self.table.cells[self.index][row].trim()
+        self.cells().text(row)
     }
 
     /// Whether a cell is empty, or says so as `NA` and `NaN` do.
     pub fn is_missing(self, row: usize) -> bool {
-        notation::is_missing(self.text(row))
+        self.cells().is_missing(row)
     }
 
     /// A cell's number, unless it is missing.
@@ -156,48 +200,13 @@ impl<'t> Column<'t> {
 
     /// A cell's number, which must be finite. `true` is 1, and `false` is 0.
     pub fn number(self, row: usize) -> Result<f64, TableError> {
-        self.table.notations[self.index].number(self.text(row)).map_err(|message| self.error(row, message))
-    }
-
-    /// The distinct values among some rows, and the index of each row's.
-    ///
-    /// If all are numbers they are in order. Otherwise they are labels as first met, whatever their letter case.
-    pub fn levels(self, rows: &[usize]) -> Result<(Vec<Level>, Vec<usize>), TableError> {
-        if let Some(&row) = rows.iter().find(|&&row| self.text(row).is_empty()) {
-            return Err(self.error(row, "the cell is empty"));
-        }
-        let numeric = |row: usize| self.number(row).ok().filter(|_| !notation::is_identifier(self.text(row)));
-        if let Some(numbers) = rows.iter().map(|&row| Some(numeric(row)? + 0.0)).collect::<Option<Vec<f64>>>()
-        {
-            let mut levels = numbers.clone();
-            levels.sort_by(f64::total_cmp);
-            levels.dedup();
-            let indices =
-                numbers.iter().map(|number| levels.partition_point(|level| level < number)).collect();
-            return Ok((levels.into_iter().map(Level::Number).collect(), indices));
-        }
-        let mut levels = indexmap::IndexMap::new();
-        let mut index_of = |row: usize| match self.text(row) {
-            // Among labels, `none` is more often a condition than a gap.
-            text if self.is_missing(row) && fold(text) != "none" => {
-                Err(self.error(row, format!("{} stands for a missing value", quote(text))))
-            }
-            text if text.contains(char::REPLACEMENT_CHARACTER) => Err(self.error(row, NOT_UNICODE)),
-            text => {
-                let entry = levels.entry(fold(text));
-                let index = entry.index();
-                entry.or_insert_with(|| Level::Label(text.into()));
-                Ok(index)
-            }
-        };
-        let indices = rows.iter().map(|&row| index_of(row)).collect::<Result<_, _>>()?;
-        Ok((levels.into_values().collect(), indices))
+        self.cells().number(row).map_err(|message| self.error(row, message))
     }
 
     /// Whether a cell holds this value: the same number, or the same text in any letter case.
     pub fn holds(self, row: usize, value: &str) -> bool {
-        let same_number = || Notation::Point.number(value).is_ok_and(|value| self.number(row) == Ok(value));
-        fold(self.text(row)) == fold(value) || same_number()
+        let number = self.cells().number(row).ok();
+        condition::is_alike(self.text(row), number, value, |value| self.cells().rounded(value))
     }
 
     /// An error about a cell.
@@ -208,25 +217,6 @@ impl<'t> Column<'t> {
     /// An error that quotes a cell, and goes on with `complaint`.
     pub fn refuse(self, row: usize, complaint: impl fmt::Display) -> TableError {
         self.error(row, format!("{} {complaint}", quote(self.text(row))))
-    }
-}
-
-/// One of the values that a column takes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Level {
-    /// In a column of numbers.
-    Number(f64),
-    /// In any other.
-    Label(String),
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Level::Number(number) => number.fmt(f),
-            Level::Label(label) => label.fmt(f),
-        }
     }
 }
 

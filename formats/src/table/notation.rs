@@ -7,6 +7,10 @@ use crate::error::quote;
 /// What spreadsheets, R, pandas, SPSS and PsychoPy write for no value.
 const MISSING: [&str; 9] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."];
 
+pub(super) const EMPTY: &str = "the cell is empty";
+/// The digits of a whole number that a double always keeps.
+const EXACT_DIGITS: usize = 15;
+
 /// The decimal mark of a column. It matters only for a number such as `1,234` or `1.234`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Notation {
@@ -69,10 +73,15 @@ impl Notation {
         columns.iter().map(|marks| marks.notation().or(shared).unwrap_or(usual(marks))).collect()
     }
 
+    /// That of a column which stands alone.
+    pub(super) fn of_column(cells: &[String]) -> Notation {
+        Marks::of(cells).notation().unwrap_or(Notation::Point)
+    }
+
     pub(super) fn number(self, text: &str) -> Result<f64, String> {
         let is_doubtful = |mark, own| self != own && may_be_thousands(text, mark);
         let complaint = match parse(text) {
-            _ if text.is_empty() => return Err("the cell is empty".into()),
+            _ if text.is_empty() => return Err(EMPTY.into()),
             _ if text.eq_ignore_ascii_case("true") => return Ok(1.0),
             _ if text.eq_ignore_ascii_case("false") => return Ok(0.0),
             Some(_) if is_doubtful('.', Notation::Point) || is_doubtful(',', Notation::Comma) => {
@@ -102,7 +111,13 @@ pub(super) fn is_missing(text: &str) -> bool {
 /// Whether a number would lose something of the text: its leading zeros, some of its digits, or its being a word.
 pub(super) fn is_identifier(text: &str) -> bool {
     let is_whole = text.bytes().all(|byte| byte.is_ascii_digit());
-    is_whole && (text.len() > 15 || text.len() > 1 && text.starts_with('0')) || !is_numeral(text)
+    is_whole && (text.len() > EXACT_DIGITS || text.len() > 1 && text.starts_with('0')) || !is_numeral(text)
+}
+
+/// The digits of a whole number that has too many for a double.
+pub(super) fn long_digits(text: &str) -> Option<&str> {
+    let digits = text.trim().trim_start_matches('0');
+    (digits.len() > EXACT_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)
 }
 
 fn may_be_thousands(text: &str, mark: char) -> bool {

@@ -145,7 +145,8 @@ def _rearrange(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) ->
 
 
 def _closed_form(reader: Reader, live: Any, path: Path, shape: tuple[int, ...]) -> Particular:
-    return Particular({"shenhav_et_al_compat_mode": True} if live.shenhav_et_al_compat_mode else {})
+    compatible = {"shenhav_et_al_compat_mode": True} if live.shenhav_et_al_compat_mode else {}
+    return Particular({"convention": "PSYNEULINK", **compatible})
 
 
 def _enabled_costs(reader: Reader, live: Any) -> list[str]:

@@ -18,6 +18,9 @@ const MOST_SLOTS: usize = 1 << 26;
 /// A position from which the smoothing kernel reaches no bin.
 const FAR_AWAY: f64 = 1e6;
 
+/// A time that was computed or recorded in `f32` may miss a deadline or a cut by this share.
+pub const ROUNDING: f64 = 1e-6;
+
 /// How many simulated responses the wider kernel's estimate is worth, beside those under the narrower.
 const PRIOR_RESPONSES: f64 = 0.5;
 
@@ -28,8 +31,26 @@ pub struct Choices {
     pub codes: Vec<f64>,
     /// Its code for no response, if it has one.
     pub omission: Option<f64>,
-    /// A later response is an omission.
+    /// A response at this time or later is an omission.
     pub deadline: Option<f64>,
+    /// The times, in order, that part the segments within which responses are counted.
+    pub cuts: Vec<Cut>,
+}
+
+/// A time at which a filter starts or stops keeping responses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cut {
+    /// In seconds.
+    pub time: f64,
+    /// Whether a response at that very time belongs to the segment before it.
+    pub closes_segment: bool,
+}
+
+impl Cut {
+    /// The time after which a response is beyond the cut. One that a model's steps put on it may be off by rounding.
+    pub fn threshold(self) -> f64 {
+        self.time * if self.closes_segment { 1.0 + ROUNDING } else { 1.0 - ROUNDING }
+    }
 }
 
 /// Something to estimate of a row. A choice is an index into [`Choices::codes`].
@@ -44,13 +65,21 @@ pub enum Query {
         /// The model's own deadline, at which its responses stop abruptly.
         edge: Option<f64>,
     },
-    /// The chance of a choice before the deadline.
-    Chosen(usize),
+    /// The chance of a choice before the deadline, within one segment of time.
+    Chosen {
+        /// The choice.
+        choice: usize,
+        /// The number of cuts before the segment.
+        segment: usize,
+    },
     /// The chance of no response.
     Omitted,
     /// The chance of a response that is none of the choices.
     Stray,
 }
+
+/// The answer to each query at one point, unless a simulation was flagged.
+pub type Answers = std::result::Result<Vec<f64>, Flag>;
 
 /// The bins of log time that a row's queries reach.
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,10 +120,11 @@ impl Estimator {
             }
         }
         let (mut windows, mut slots, count) = (Vec::new(), 0, choices.codes.len());
+        let segments = choices.cuts.len() + 1;
         for reach in reaches {
             let bins = reach.map_or(0, |(low, high)| (high - low) as usize + TAPS as usize);
             windows.push(Window { first_slot: slots, first_bin: reach.map_or(0, |(low, _)| low), bins });
-            slots += count * (bins + 1) + 2;
+            slots += count * (bins + segments) + 2;
             if slots > MOST_SLOTS {
                 return Err(Error::Argument(format!(
                     "a bandwidth of {bandwidth} needs more than {MOST_SLOTS} bins for these trials"
@@ -104,7 +134,7 @@ impl Estimator {
 
         let lay_out = |&(row, query): &(usize, Query)| {
             let Window { first_slot, first_bin, bins } = windows[row];
-            let slots_of = |choice: usize| first_slot + choice * (bins + 1);
+            let slots_of = |choice: usize| first_slot + choice * (bins + segments);
             let tally = |slot: usize| ([slot as f64, 1.0, 0.0, FAR_AWAY], None);
             match query {
                 Query::Density { choice, time, edge } => {
@@ -114,7 +144,7 @@ impl Estimator {
                     let mirror = edge.map_or(FAR_AWAY, |edge| 2.0 * (position(edge) - tap as f64) - centre);
                     ([slot as f64, TAPS.into(), centre, mirror], Some(TAU.sqrt() * bandwidth * time))
                 }
-                Query::Chosen(choice) => tally(slots_of(choice) + bins),
+                Query::Chosen { choice, segment } => tally(slots_of(choice) + bins + segment),
                 Query::Omitted => tally(slots_of(count)),
                 Query::Stray => tally(slots_of(count) + 1),
             }
@@ -123,29 +153,37 @@ impl Estimator {
         let words = |window: &Window| [window.first_slot as u32, window.first_bin as u32, window.bins as u32];
         let simulator = &experiment.simulator;
         Ok(Estimator {
-            kernels: simulator.kernels.density(simulator.options.real(), count as u32)?,
+            kernels: simulator.kernels.density(
+                simulator.options.real(),
+                count as u32,
+                choices.cuts.len() as u32,
+            )?,
             shape: Histograms {
                 rows: experiment.trials.count,
                 estimates: 0,
                 slots: slots as u32,
                 queries: queries.len() as u32,
                 resolution,
-                deadline: choices.deadline.unwrap_or(f64::INFINITY),
+                deadline: choices.deadline.map_or(f64::INFINITY, |deadline| deadline * (1.0 - ROUNDING)),
                 omission: choices.omission.unwrap_or(f64::NAN),
             },
-            codes: abi::encode(Type::F64, &choices.codes),
+            codes: abi::encode(
+                Type::F64,
+                &choices
+                    .codes
+                    .iter()
+                    .copied()
+                    .chain(choices.cuts.iter().map(|cut| cut.threshold()))
+                    .collect::<Vec<_>>(),
+            ),
             windows: abi::words(windows.iter().flat_map(words)),
             queries: abi::encode(Type::F64, layouts.as_flattened()),
             areas,
         })
     }
 
-    /// The answers to the queries at each point, or that point's first flag.
-    pub fn estimate(
-        &self,
-        experiment: &Experiment,
-        batch: Batch,
-    ) -> Result<Vec<std::result::Result<Vec<f64>, Flag>>> {
+    /// The answers to the queries at each point, or that point's first flag; and what the modeller should know.
+    pub fn estimate(&self, experiment: &Experiment, batch: Batch) -> Result<(Vec<Answers>, Vec<String>)> {
         let (device, [count, gather, smooth]) = (&experiment.simulator.kernels.device, &self.kernels);
         let (slots, asked) = (self.shape.slots as usize, self.areas.len());
         let blocks = |estimates: usize| estimates.div_ceil(HISTOGRAM_BLOCK as usize);
@@ -182,8 +220,12 @@ impl Estimator {
                 / f64::from(batch.estimates)
         };
         let answers = |weights: &[f64]| weights.chunks(2).zip(&self.areas).map(answer).collect();
+        let warnings = launcher.incidents.warnings_of_limits().collect();
         let outcomes = weights.chunks(2 * asked).zip(launcher.flags);
-        Ok(outcomes.map(|(weights, flag)| flag.map_or_else(|| Ok(answers(weights)), Err)).collect())
+        Ok((
+            outcomes.map(|(weights, flag)| flag.map_or_else(|| Ok(answers(weights)), Err)).collect(),
+            warnings,
+        ))
     }
 }
 

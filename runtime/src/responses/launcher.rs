@@ -7,6 +7,7 @@ use psyforge_lower::abi::{self, Buffers, Launch, Phase};
 use psyforge_lower::kernels::density::HISTOGRAM_BLOCK;
 
 use super::{Batch, Experiment};
+use crate::incidents::Incidents;
 use crate::kernels::{self, download_words};
 use crate::{Flag, Result};
 
@@ -22,10 +23,13 @@ pub(super) struct Launcher<'a> {
     pub buffers: Buffers<DeviceBuffer>,
     sequences: DeviceBuffer,
     flagged: DeviceBuffer,
+    /// For each point of a launch, the item from which on none need be run.
+    skipped_from: DeviceBuffer,
     shares_stage: bool,
     /// How the estimates of the current points are simulated.
     phase: Phase,
     pub flags: Vec<Option<Flag>>,
+    pub incidents: Incidents,
 }
 
 impl<'a> Launcher<'a> {
@@ -39,11 +43,14 @@ impl<'a> Launcher<'a> {
         let estimates = most.clamp(1, batch.estimates as usize);
         let points = (most / estimates).min(batch.points).max(1);
 
-        let mut buffers = simulator.upload(Buffers {
-            inputs: trials.bytes.clone(),
-            state: experiment.state.clone(),
-            ..kernels::constants(simulator.model.graph(), real, Some(batch.seed))
-        })?;
+        let mut buffers = simulator.upload(
+            &experiment.kernel,
+            Buffers {
+                inputs: trials.bytes.clone(),
+                state: experiment.state.clone(),
+                ..kernels::constants(simulator.model.graph(), real, Some(batch.seed))
+            },
+        )?;
         buffers.results = device.allocate(points * estimates * estimate_bytes)?;
         buffers.status = device.allocate(points * estimates * starts.len() * 8)?;
         let stage_bytes = experiment.kernel.stage_room(points * experiment.rows(), estimates);
@@ -57,6 +64,8 @@ impl<'a> Launcher<'a> {
             buffers,
             sequences: device.upload(&abi::words(sequences.map(|word| word as u32)))?,
             flagged: device.allocate(4)?,
+            skipped_from: device.allocate(4 * points)?,
+            incidents: Incidents::default(),
             shares_stage: stage_bytes.is_some(),
             phase: Phase::Whole,
             flags: vec![None; batch.points],
@@ -84,10 +93,10 @@ impl<'a> Launcher<'a> {
             );
             self.buffers.grid = simulator.kernels.device.upload(&values)?;
             // A flag would leave a gap in the record of the noiseless stage.
-            let is_recorded = self.shares_stage && self.launch(points.len(), 0..1, Phase::Record)? == 0;
+            let is_recorded = self.shares_stage && self.launch(points.clone(), 0..1, Phase::Record)? == 0;
             self.phase = if is_recorded { Phase::Replay } else { Phase::Whole };
         }
-        if self.launch(points.len(), estimates.clone(), self.phase)? > 0 {
+        if self.launch(points.clone(), estimates.clone(), self.phase)? > 0 {
             let per_point = starts.len() * estimates.len();
             let status = download_words(&self.buffers.status, 0, 2 * points.len() * per_point)?;
             for (flag, status) in self.flags[points].iter_mut().zip(status.chunks(2 * per_point)) {
@@ -99,7 +108,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// It gives the number of flagged items.
-    fn launch(&mut self, points: usize, estimates: Range<usize>, phase: Phase) -> Result<u32> {
+    fn launch(&mut self, points: Range<usize>, estimates: Range<usize>, phase: Phase) -> Result<u32> {
         let Experiment { kernel, trials, starts, step_limit, .. } = self.experiment;
         let launch = Launch {
             rows: trials.count,
@@ -112,9 +121,22 @@ impl<'a> Launcher<'a> {
         };
         self.buffers.launch.write(0, &launch.to_bytes())?;
         self.flagged.write(0, &[0; 4])?;
-        let buffers = [&self.buffers.in_order()[..], &[&self.sequences, &self.flagged]].concat();
-        self.experiment.launch(kernel, points * starts.len() * estimates.len(), &buffers)?;
-        Ok(download_words(&self.flagged, 0, 1)?[0])
+        let skipped_from =
+            self.flags[points.clone()].iter().map(|flag| if flag.is_some() { 0 } else { u32::MAX });
+        self.skipped_from.write(0, &abi::words(skipped_from))?;
+        let buffers =
+            [&self.buffers.in_order()[..], &[&self.sequences, &self.flagged, &self.skipped_from]].concat();
+        self.experiment.launch(kernel, points.len() * starts.len() * estimates.len(), &buffers)?;
+        let (flagged, incidents) =
+            (download_words(&self.flagged, 0, 1)?[0], Incidents::take(kernel, &mut self.buffers.incidents)?);
+        // A record serves every estimate, unless a flag spoils it.
+        let times = if phase == Phase::Record {
+            u64::from(flagged == 0) * u64::from(self.batch.estimates)
+        } else {
+            1
+        };
+        self.incidents.add(&incidents, times);
+        Ok(flagged)
     }
 }
 

@@ -10,13 +10,13 @@ use psyforge_core::graph::ParameterTarget;
 use psyforge_lower::Streams;
 pub use psyforge_lower::kernels::{Coding, Dependence, Response};
 
-pub use estimator::{Choices, Estimator, Query};
+pub use estimator::{Answers, Choices, Cut, Estimator, Query, ROUNDING};
 use launcher::Launcher;
 
 use crate::kernels::{Compiled, Purpose, download};
 use crate::state::State;
 use crate::trials::Trials;
-use crate::{Error, Flag, Inputs, Result, Rng, Simulator};
+use crate::{Correction, Error, Flag, Inputs, Result, Rng, Simulator};
 
 /// What is done to a model, and what is recorded of it.
 #[derive(Clone, Debug)]
@@ -30,6 +30,14 @@ pub struct Protocol {
 }
 
 impl Protocol {
+    fn trials(&self, simulator: &Simulator, inputs: &Inputs, rows: usize) -> Result<Trials> {
+        let mut trials =
+            Trials::new(simulator.model.graph(), inputs, Some(rows), self.learn, simulator.options.real())?;
+        // The kernel reads a row of inputs for every row, even if all are the default.
+        trials.bytes = trials.bytes.repeat(rows / trials.rows as usize);
+        Ok(trials)
+    }
+
     /// What a response may depend on.
     pub fn dependence(&self, simulator: &Simulator) -> Result<Dependence> {
         let (graph, options) =
@@ -78,14 +86,41 @@ impl Experiment {
         }
         let lowering = simulator.lowering(options.rng.unwrap_or(Rng::Fast).streams());
         let graph = protocol.response.adapt(model.graph());
-        let mut trials = Trials::new(&graph, inputs, Some(rows), protocol.learn, options.real())?;
-        // The kernel reads a row of inputs for every row, even if all are the default.
-        trials.bytes = trials.bytes.repeat(rows / trials.rows as usize);
+        let trials = protocol.trials(&simulator, inputs, rows)?;
         let purpose = Purpose::Responses { varied: protocol.varied.clone(), response: protocol.response };
         let kernel = simulator.kernels.of_model(&graph, purpose, &lowering)?;
         let step_limit = options.step_limit_within(kernel.highest_step_limit)?;
         let state = State::initial(&graph, &lowering, Some(0))?.bytes;
         Ok(Experiment { simulator, protocol, kernel, trials, starts, state, step_limit })
+    }
+
+    /// The same model and protocol, with other rows.
+    pub fn with_rows(&self, inputs: &Inputs, rows: usize, starts: Vec<usize>) -> Result<Experiment> {
+        Ok(Experiment {
+            simulator: self.simulator.clone(),
+            protocol: self.protocol.clone(),
+            kernel: self.kernel.clone(),
+            trials: self.protocol.trials(&self.simulator, inputs, rows)?,
+            starts,
+            state: self.state.clone(),
+            step_limit: self.step_limit,
+        })
+    }
+
+    /// What is simulated.
+    pub fn simulator(&self) -> &Simulator {
+        &self.simulator
+    }
+
+    /// How its responses differ from those of psyforge 0.1.0.
+    pub fn corrections(&self) -> Vec<Correction> {
+        let is_exact = matches!(self.protocol.response, Response::Diffusion(_));
+        Correction::of_model(self.simulator.model.graph(), &self.protocol.varied, is_exact)
+    }
+
+    /// Lets the simulator's watcher stop work that goes on between launches.
+    pub fn check_for_interruption(&self) -> Result<()> {
+        self.simulator.check_for_interruption()
     }
 
     /// What the modeller should know about the inputs.
@@ -106,11 +141,12 @@ impl Experiment {
     /// Gives `sink` a point, a row and the responses of some of its estimates, until it has had all in order.
     ///
     /// It returns the first flag of each point, whose `trial` is a row. Such a point's responses mean nothing.
+    /// It also returns what the modeller should know.
     pub fn simulate(
         &self,
         batch: Batch,
-        mut sink: impl FnMut(usize, usize, &[f64]),
-    ) -> Result<Vec<Option<Flag>>> {
+        mut sink: impl FnMut(usize, usize, &[f64]) -> Result<()>,
+    ) -> Result<(Vec<Option<Flag>>, Vec<String>)> {
         let (real, rows) = (self.simulator.options.real(), self.rows());
         let mut launcher = Launcher::new(self, batch)?;
         for points in launcher.groups() {
@@ -119,11 +155,11 @@ impl Experiment {
                 let len = estimates.len() * self.protocol.response.width();
                 let responses = download(&launcher.buffers.results, real, 0, points.len() * rows * len)?;
                 for (place, responses) in responses.chunks(len).enumerate() {
-                    sink(points.start + place / rows, place % rows, responses);
+                    sink(points.start + place / rows, place % rows, responses)?;
                 }
             }
         }
-        Ok(launcher.flags)
+        Ok((launcher.flags, launcher.incidents.warnings_of_limits().collect()))
     }
 
     /// Launches a kernel, which the simulator's watcher can interrupt.

@@ -4,7 +4,9 @@ use ndarray::{Array2, Array4, ShapeError};
 use serde::{Deserialize, Serialize};
 
 use super::sums::PairwiseSum;
+use super::totals::Total;
 use super::{Outline, SweepChunk, SweepReport};
+use crate::incidents::Incidents;
 use crate::{Error, Flag, Result, Usage};
 
 /// The results of consecutive units of a sweep. It is not part of the stable interface.
@@ -16,12 +18,12 @@ pub struct Piece {
     /// For each unit, how many of its simulations were flagged.
     #[serde(skip)]
     pub flagged: Vec<u32>,
-    /// By unit, trial and column, the sum of the others. A lone simulation that is flagged reads NaN.
+    /// The [numbers of each unit](Outline::unit_len), without its flagged simulations. A lone one reads NaN.
     #[serde(skip)]
     pub values: Vec<f64>,
     pub(super) flags: Vec<Flag>,
-    /// Simulations in which a controller passed over a flagged allocation.
-    pub(super) passed_over: u64,
+    #[serde(flatten)]
+    pub(super) incidents: Incidents,
     #[serde(skip)]
     pub(super) usage: Usage,
 }
@@ -42,7 +44,7 @@ pub struct Assembly<'a> {
     /// The point that is being added up, which may span pieces.
     tree: PairwiseSum,
     left_out: u32,
-    passed_over: u64,
+    incidents: Incidents,
     report: SweepReport,
 }
 
@@ -53,8 +55,15 @@ pub(super) fn misshapen(error: ShapeError) -> Error {
 impl<'a> Assembly<'a> {
     /// Nothing has arrived yet.
     pub fn new(outline: &'a Outline) -> Assembly<'a> {
-        let tree = PairwiseSum::new(outline.trials * outline.width());
-        Assembly { outline, next: 0, tree, left_out: 0, passed_over: 0, report: SweepReport::new(outline) }
+        let tree = PairwiseSum::new(outline.unit_len());
+        Assembly {
+            outline,
+            next: 0,
+            tree,
+            left_out: 0,
+            incidents: Incidents::default(),
+            report: SweepReport::new(outline),
+        }
     }
 
     /// Gives the results that the next piece completes.
@@ -67,7 +76,7 @@ impl<'a> Assembly<'a> {
             )));
         }
         self.next = piece.end();
-        self.passed_over += piece.passed_over;
+        self.incidents.add(&piece.incidents, 1);
         self.report.flagged += piece.flagged.iter().copied().map(u64::from).sum::<u64>();
         self.report.usage = self.report.usage.widened(piece.usage);
         piece.flags.drain(..).for_each(|flag| self.report.note(flag));
@@ -79,27 +88,34 @@ impl<'a> Assembly<'a> {
         if self.next < self.outline.units() {
             return Err(Error::Argument(format!("the results from unit {} on are missing", self.next)));
         }
-        self.report.note_passed_over(self.passed_over);
+        self.report.note_incidents(&self.incidents);
         Ok(self.report)
     }
 
     fn means(&mut self, piece: &Piece) -> Result<Vec<SweepChunk>> {
         let (per_point, columns) = (self.outline.units_per_point(), self.tree.columns);
-        let (mut means, mut flagged) = (Vec::new(), Vec::new());
+        let (mut means, mut counts, mut flagged) = (Vec::new(), Vec::new(), Vec::new());
         for (index, left_out) in piece.flagged.iter().enumerate() {
             self.tree.add(&piece.values[index * columns..][..columns]);
             self.left_out += left_out;
             if (piece.first + index as u64 + 1).is_multiple_of(per_point) {
-                let count = self.outline.estimates().saturating_sub(self.left_out);
-                let mean = |sum: &f64| if count > 0 { sum / f64::from(count) } else { f64::NAN };
-                means.extend(self.tree.total().iter().map(mean));
+                let sound = self.outline.estimates().saturating_sub(self.left_out).into();
+                let totals = self.tree.total().chunks(self.outline.numbers_per_total());
+                let totals = totals.map(|numbers| Total::new(numbers, sound));
+                let is_biased = self.left_out > 0 && !self.outline.skip_flagged;
+                means.extend(totals.clone().map(|total| if is_biased { f64::NAN } else { total.mean() }));
+                counts.extend(totals.step_by(self.outline.width()).map(|total| total.reached as u32));
                 flagged.push(std::mem::take(&mut self.left_out));
                 self.tree.clear();
             }
         }
-        let chunk =
-            (!flagged.is_empty()).then(|| self.chunk((piece.first / per_point, 0), 1, means, flagged));
-        chunk.into_iter().collect()
+        if flagged.is_empty() {
+            return Ok(Vec::new());
+        }
+        let shape = (flagged.len(), self.outline.trials);
+        let counts = self.outline.has_counts().then(|| Array2::from_shape_vec(shape, counts));
+        let counts = counts.transpose().map_err(misshapen)?;
+        Ok(vec![SweepChunk { counts, ..self.chunk((piece.first / per_point, 0), 1, means, flagged)? }])
     }
 
     /// A piece may hold the end of one point, then whole ones, and then the start of another.
@@ -133,6 +149,7 @@ impl<'a> Assembly<'a> {
         Ok(SweepChunk {
             first_point: first.0,
             first_estimate: first.1,
+            counts: None,
             values: Array4::from_shape_vec((points, estimates, *trials, self.outline.width()), values)
                 .map_err(misshapen)?,
             flagged: Array2::from_shape_vec((points, estimates), flagged).map_err(misshapen)?,

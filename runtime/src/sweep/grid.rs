@@ -54,7 +54,7 @@ fn steps_on_twisters(graph: &Graph) -> bool {
 pub(crate) struct Grid {
     pub axes: Vec<Axis>,
     #[serde(skip)]
-    targets: Vec<ParameterTarget>,
+    pub targets: Vec<ParameterTarget>,
     pub points: u64,
     pub estimates: u32,
 }

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::assembly::misshapen;
 use super::launcher::Launcher;
 use super::sums::Summer;
+use super::totals::have_gaps;
 use super::{Assembly, Grid, Outline, Piece, Sweep, SweepChunk, SweepReport, SweepResults};
 use crate::error::reserve;
 use crate::origin::{digest, pick_seed};
 use crate::outputs::Outputs;
 use crate::trials::Trials;
-use crate::{Error, NoiseMode, Origin, Result, Rng, Simulator};
+use crate::{Correction, Error, NoiseMode, Origin, Result, Rng, Simulator};
 
 /// A sweep that has been checked, with its size and its seed settled.
 #[derive(Debug)]
@@ -41,6 +42,8 @@ pub struct SweepIdentity {
     inputs: String,
     noise: String,
     learn: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    corrections: Vec<Correction>,
 }
 
 /// Where pieces go as they are finished.
@@ -64,9 +67,18 @@ impl<'a> Job<'a> {
             trials: trials.count as usize,
             outputs: outputs.list.clone(),
             reduced: sweep.reduce.is_some(),
+            has_gaps: sweep.reduce.is_some() && have_gaps(model.graph(), &outputs.ports),
+            ends_early: model.graph().can_end_early(),
+            skip_flagged: sweep.skip_flagged,
+            stand_ins: outputs.stand_ins(),
             seed: sweep.seed.or(options.seed).or(sweep.default_seed).unwrap_or_else(pick_seed),
             warnings: trials.warnings.clone(),
         };
+        if outline.has_counts() && outline.axes().iter().any(|axis| axis.path == "count") {
+            return Err(Error::Argument(
+                "the results already have a `count`; give the grid more of that path".into(),
+            ));
+        }
         Ok(Job {
             simulator,
             outline,
@@ -93,6 +105,14 @@ impl<'a> Job<'a> {
     #[doc(hidden)]
     pub fn identity(&self) -> Result<SweepIdentity> {
         let origin = self.origin()?;
+        let mut corrections =
+            Correction::of_model(self.simulator.model.graph(), &self.outline.grid.targets, false);
+        if self.outline.reduced
+            && !self.outline.stand_ins.is_empty()
+            && !corrections.contains(&Correction::Omissions)
+        {
+            corrections.push(Correction::Omissions);
+        }
         Ok(SweepIdentity {
             // A seed that was picked and never used is no part of it.
             outline: Outline { seed: origin.seed.unwrap_or(0), ..self.outline.clone() },
@@ -100,6 +120,7 @@ impl<'a> Job<'a> {
             inputs: digest(&self.trials.bytes),
             noise: self.noise.to_string(),
             learn: self.trials.learning,
+            corrections,
         })
     }
 
@@ -130,11 +151,18 @@ impl<'a> Job<'a> {
         }
         let (numbers, reduced) = (self.outline.trials() * self.outputs.width(), self.outline.reduced);
         let simulations = self.outline.simulations_of(&units);
-        let mut launcher =
-            Launcher::new(self, &self.outputs, reduced.then_some(numbers), simulations, brisk)?;
+        let mut launcher = Launcher::new(
+            self,
+            &self.outputs,
+            reduced.then_some(self.outline.unit_len()),
+            simulations,
+            brisk,
+        )?;
         let shape =
             Sums { estimates: 0, rows: 1, row_len: numbers as u32, first_column: 0, columns: numbers as u32 };
-        let mut summer = reduced.then(|| Summer::new(&launcher, shape, self.outline.span())).transpose()?;
+        let mut summer = reduced
+            .then(|| Summer::new(&launcher, shape, self.outline.span(), self.outline.has_gaps))
+            .transpose()?;
         let mut first = units.start;
         while let Some(chunk) = launcher.next_chunk() {
             let (mut values, mut flagged) = (Vec::new(), Vec::new());
@@ -146,7 +174,7 @@ impl<'a> Job<'a> {
                 None => (values, flagged) = launcher.simulate_and_download(chunk, numbers)?,
             }
             if !flagged.is_empty() {
-                let piece = Piece { first, values, flagged, ..launcher.take_news()? };
+                let piece = Piece { first, values, flagged, ..launcher.take_news() };
                 first = piece.end();
                 sink(piece)?;
             }
@@ -182,19 +210,23 @@ impl<'a> Job<'a> {
         let rows = u128::from(self.outline.points()) * estimates.unwrap_or(1) as u128;
         let mut values =
             reserve(rows.saturating_mul((self.outline.trials() * self.outputs.width()) as u128), ADVICE)?;
-        let mut flagged = reserve(rows, ADVICE)?;
+        let (mut flagged, mut counts) = (reserve(rows, ADVICE)?, Vec::new());
         let mut assembly = Assembly::new(&self.outline);
         source(&mut |piece| {
             for chunk in assembly.add(piece)? {
                 values.extend(chunk.values);
                 flagged.extend(chunk.flagged);
+                counts.extend(chunk.counts.into_iter().flatten());
             }
             Ok(())
         })?;
         let leading: Vec<usize> =
             self.outline.axes().iter().map(|axis| axis.values.len()).chain(estimates).collect();
         let shape = [&leading[..], &[self.outline.trials(), self.outputs.width()]].concat();
+        let counts =
+            self.outline.has_counts().then(|| ArrayD::from_shape_vec(&shape[..shape.len() - 1], counts));
         Ok(SweepResults {
+            counts: counts.transpose().map_err(misshapen)?,
             report: assembly.finish()?,
             values: ArrayD::from_shape_vec(shape, values).map_err(misshapen)?,
             flagged: ArrayD::from_shape_vec(leading, flagged).map_err(misshapen)?,

@@ -10,6 +10,7 @@ use psyforge_lower::kernels::BLOCK;
 
 use super::grid::Chunk;
 use super::{Job, Piece, SweepReport};
+use crate::incidents::Incidents;
 use crate::kernels::{self, Compiled, download, download_words};
 use crate::outputs::Outputs;
 use crate::state::State;
@@ -40,8 +41,12 @@ pub(super) struct Launcher<'a> {
     step_limit: u32,
     done: u64,
     report: SweepReport,
-    /// The flags, and the simulations with allocations passed over, that earlier pieces have told of.
-    told: (usize, u32),
+    /// Whether the results go into means.
+    is_reduced: bool,
+    /// The flags that earlier pieces have told of.
+    told: usize,
+    /// Those that no piece has told of.
+    incidents: Incidents,
 }
 
 impl<'a> Launcher<'a> {
@@ -79,13 +84,16 @@ impl<'a> Launcher<'a> {
             &lowering,
         )?;
         let values: Vec<f64> = grid.axes.iter().flat_map(|axis| axis.values.iter().copied()).collect();
-        let mut buffers = simulator.upload(Buffers {
-            launch: Launch { axes: vec![(0, 0); grid.axes.len()], ..Launch::default() }.to_bytes(),
-            inputs: job.trials.bytes.clone(),
-            grid: abi::encode(real, &values),
-            state: State::initial(graph, &lowering, Some(job.seed()))?.bytes,
-            ..kernels::constants(graph, real, Some(job.seed()))
-        })?;
+        let mut buffers = simulator.upload(
+            &kernel,
+            Buffers {
+                launch: Launch { axes: vec![(0, 0); grid.axes.len()], ..Launch::default() }.to_bytes(),
+                inputs: job.trials.bytes.clone(),
+                grid: abi::encode(real, &values),
+                state: State::initial(graph, &lowering, Some(job.seed()))?.bytes,
+                ..kernels::constants(graph, real, Some(job.seed()))
+            },
+        )?;
         buffers.results = device.allocate(largest.items() * item_bytes)?;
         buffers.status = device.allocate(largest.items() * 8)?;
         let stage_bytes = kernel.stage_room(largest.points * job.trials.count as usize, largest.estimates);
@@ -104,7 +112,9 @@ impl<'a> Launcher<'a> {
             shares_stage: stage_bytes.is_some(),
             done: 0,
             report: SweepReport { simulations: total, ..SweepReport::new(&job.outline) },
-            told: (0, 0),
+            is_reduced: summed.is_some(),
+            told: 0,
+            incidents: Incidents::default(),
         })
     }
 
@@ -127,7 +137,8 @@ impl<'a> Launcher<'a> {
         if self.job.trials.count > 0 {
             let phase =
                 if self.shares_stage && self.record_stage(chunk)? { Phase::Replay } else { Phase::Whole };
-            self.launch(chunk, phase)?;
+            let incidents = self.launch(chunk, phase)?;
+            self.incidents.add(&incidents, 1);
         }
         self.done += chunk.items() as u64;
         if began.elapsed() < BRISK.1 {
@@ -138,12 +149,16 @@ impl<'a> Launcher<'a> {
 
     /// Runs the noiseless stage at each point. It gives false if one is flagged, which leaves a gap in the record.
     fn record_stage(&mut self, chunk: Chunk) -> Result<bool> {
-        self.launch(Chunk { estimates: 1, ..chunk }, Phase::Record)?;
+        let incidents = self.launch(Chunk { estimates: 1, ..chunk }, Phase::Record)?;
         let status = download_words(&self.buffers.status, 0, 2 * chunk.points)?;
-        Ok(status.iter().step_by(2).all(|&cause| cause == 0))
+        let is_whole = status.iter().step_by(2).all(|&cause| cause == 0);
+        if is_whole {
+            self.incidents.add(&incidents, chunk.estimates as u64);
+        }
+        Ok(is_whole)
     }
 
-    fn launch(&mut self, chunk: Chunk, phase: Phase) -> Result<()> {
+    fn launch(&mut self, chunk: Chunk, phase: Phase) -> Result<Incidents> {
         let (grid, trials) = (&self.job.outline.grid, &self.job.trials);
         let axes = grid.positions(chunk.first_point).into_iter().zip(&grid.axes);
         let launch = Launch {
@@ -157,6 +172,7 @@ impl<'a> Launcher<'a> {
             fresh_noise: (self.job.noise == NoiseMode::Fresh).into(),
             learning: trials.learning,
             ends_run: true,
+            is_reduced: self.is_reduced,
             phase,
             axes: axes.map(|(position, axis)| (position as u32, axis.values.len() as u32)).collect(),
         };
@@ -166,7 +182,7 @@ impl<'a> Launcher<'a> {
         let launched =
             self.kernel.executable.launch(chunk.items() as u32, &self.buffers.in_order(), &mut watch)?;
         self.report.usage.include(launched);
-        Ok(())
+        Incidents::take(&self.kernel, &mut self.buffers.incidents)
     }
 
     /// The `numbers` results of each simulation of a chunk, and 1 for each that is flagged.
@@ -213,24 +229,19 @@ impl<'a> Launcher<'a> {
         Ok(())
     }
 
-    fn passed_over(&self) -> Result<u32> {
-        Ok(download_words(&self.buffers.passed_over, 0, 1)?[0])
-    }
-
     /// A piece without results, which tells what has happened since the last.
-    pub(super) fn take_news(&mut self) -> Result<Piece> {
-        let now = (self.report.flags.len(), self.passed_over()?);
-        let before = std::mem::replace(&mut self.told, now);
-        Ok(Piece {
-            flags: self.report.flags[before.0..].to_vec(),
-            passed_over: now.1.wrapping_sub(before.1).into(),
+    pub(super) fn take_news(&mut self) -> Piece {
+        let told = std::mem::replace(&mut self.told, self.report.flags.len());
+        Piece {
+            flags: self.report.flags[told..].to_vec(),
+            incidents: std::mem::take(&mut self.incidents),
             usage: self.report.usage,
             ..Piece::default()
-        })
+        }
     }
 
-    pub(super) fn finish(mut self) -> Result<SweepReport> {
-        self.report.note_passed_over(self.passed_over()?.into());
-        Ok(self.report)
+    pub(super) fn finish(mut self) -> SweepReport {
+        self.report.note_incidents(&self.incidents);
+        self.report
     }
 }

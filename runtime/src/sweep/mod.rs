@@ -8,6 +8,7 @@ mod outline;
 mod results;
 mod search;
 mod sums;
+mod totals;
 
 use psyforge_lower::Streams;
 
@@ -34,6 +35,7 @@ pub struct Sweep {
     noise: NoiseMode,
     rng: Option<Rng>,
     reduce: Option<Reduction>,
+    skip_flagged: bool,
     learn: bool,
     pub(crate) outputs: Option<Vec<String>>,
 }
@@ -51,6 +53,7 @@ impl Sweep {
             noise: NoiseMode::Shared,
             rng: None,
             reduce: None,
+            skip_flagged: false,
             learn: false,
             outputs: None,
         }
@@ -106,6 +109,14 @@ impl Sweep {
     #[must_use]
     pub fn reduce(self, reduce: Reduction) -> Sweep {
         Sweep { reduce: Some(reduce), ..self }
+    }
+
+    /// Whether a mean, or a search's score, is taken over the simulations that are not flagged.
+    ///
+    /// That is biased if flags strike the slow ones, so by default a point with a flag has no mean and cannot win.
+    #[must_use]
+    pub fn skip_flagged(self, skip_flagged: bool) -> Sweep {
+        Sweep { skip_flagged, ..self }
     }
 
     /// Whether learning is on. Each simulation then learns for itself, from the model's own weights.

@@ -1,5 +1,6 @@
 //! The shape of a sweep's results, and the units in which its work can be split.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
@@ -23,6 +24,15 @@ pub struct Outline {
     pub(super) trials: usize,
     pub(super) outputs: Vec<Output>,
     pub(super) reduced: bool,
+    /// Whether it is reduced, and some numbers can lack a value in some simulations.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_gaps: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) ends_early: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) skip_flagged: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) stand_ins: BTreeMap<String, Vec<String>>,
     pub(super) seed: u64,
     pub(super) warnings: Vec<String>,
 }
@@ -50,7 +60,7 @@ impl Outline {
         points == Some(self.points())
             && self.points().checked_mul(self.estimates().into()).is_some_and(|simulations| simulations > 0)
             && self.outputs.iter().try_fold(0, follow).is_some_and(|width| width > 0)
-            && self.trials.checked_mul(self.width()).is_some()
+            && self.trials.checked_mul(self.width()).and_then(|len| len.checked_mul(3)).is_some()
     }
 
     /// The axes of the grid.
@@ -78,6 +88,29 @@ impl Outline {
         self.reduced
     }
 
+    /// Whether it is reduced and its simulations can end early, so that each trial's mean comes with a count.
+    pub fn has_counts(&self) -> bool {
+        self.reduced && self.ends_early
+    }
+
+    /// Whether means leave out flagged simulations, and do not read NaN.
+    pub fn skips_flagged(&self) -> bool {
+        self.skip_flagged
+    }
+
+    /// Has means leave out flagged simulations. That changes nothing that a shard holds.
+    #[doc(hidden)]
+    pub fn skip_flagged(&mut self) {
+        self.skip_flagged = true;
+    }
+
+    /// For each output that can hold an omission's stand-in, the ports that tell when it does. One that is not
+    /// among the outputs was not recorded.
+    #[doc(hidden)]
+    pub fn stand_ins(&self) -> &BTreeMap<String, Vec<String>> {
+        &self.stand_ins
+    }
+
     /// The trials in each simulation.
     pub fn trials(&self) -> usize {
         self.trials
@@ -102,6 +135,16 @@ impl Outline {
     #[doc(hidden)]
     pub fn units(&self) -> u64 {
         self.points() * self.units_per_point()
+    }
+
+    /// The numbers in a unit: its results or their sums, each sum with two counts if there are gaps.
+    #[doc(hidden)]
+    pub fn unit_len(&self) -> usize {
+        self.trials * self.width() * self.numbers_per_total()
+    }
+
+    pub(super) fn numbers_per_total(&self) -> usize {
+        if self.has_gaps { 3 } else { 1 }
     }
 
     /// The estimates in a unit. A span is a power of two of blocks, so its sum is a node of its point's fixed tree.

@@ -1,8 +1,11 @@
 //! What a sweep gives.
 
+use std::collections::BTreeMap;
+
 use ndarray::{Array2, Array4, ArrayD, ArrayViewD, Slice};
 
 use super::{Axis, Outline};
+use crate::incidents::Incidents;
 use crate::outputs::Outputs;
 use crate::{Flag, Output, Result, Usage};
 
@@ -56,7 +59,9 @@ impl SweepReport {
         }
     }
 
-    pub(super) fn note_passed_over(&mut self, count: u64) {
+    pub(super) fn note_incidents(&mut self, incidents: &Incidents) {
+        self.warnings.extend(incidents.warnings_of_limits());
+        let count = incidents.passed_over;
         if count > 0 {
             self.warnings.push(format!(
                 "in {count} simulations, a controller passed over allocations whose own simulations were flagged"
@@ -69,8 +74,11 @@ impl SweepReport {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SweepResults {
-    /// By each axis, estimate (unless reduced), trial and column. A flagged simulation reads NaN.
+    /// By each axis, estimate (unless reduced), trial and column. A flagged simulation reads NaN, and so does
+    /// a trial after the end of its run.
     pub values: ArrayD<f64>,
+    /// By each axis and trial, the simulations that reached it. Only the means of a model with a `run_termination` have them.
+    pub counts: Option<ArrayD<u32>>,
     /// By each axis and estimate (unless reduced), how many simulations were flagged.
     pub flagged: ArrayD<u32>,
     /// The axes of the grid.
@@ -84,6 +92,12 @@ impl SweepResults {
     /// The recorded ports, in order.
     pub fn outputs(&self) -> &[Output] {
         &self.outputs.list
+    }
+
+    /// What [`Outline::stand_ins`] gives.
+    #[doc(hidden)]
+    pub fn stand_ins(&self) -> BTreeMap<String, Vec<String>> {
+        self.outputs.stand_ins()
     }
 
     /// One port's values, by each axis, estimate (unless reduced), trial and unit.
@@ -104,6 +118,8 @@ pub struct SweepChunk {
     pub first_estimate: u32,
     /// By point, estimate, trial and column. A flagged simulation reads NaN.
     pub values: Array4<f64>,
+    /// By point and trial, what [`SweepResults::counts`] has.
+    pub counts: Option<Array2<u32>>,
     /// By point and estimate, how many simulations were flagged.
     pub flagged: Array2<u32>,
 }

@@ -6,12 +6,15 @@ use psyforge_lower::kernels::{BLOCK, Best, Sums};
 use super::grid::Chunk;
 use super::launcher::Launcher;
 use super::sums::Summer;
+use super::totals::{Total, have_gaps};
 use super::{Job, SweepReport};
 use crate::kernels::{download, download_words};
 use crate::outputs::Outputs;
 use crate::{Error, Result};
 
 /// What a search looks for: an extreme of one unit's mean over all estimates and trials.
+///
+/// An omission's stand-in is no part of that mean, and a point with nothing else cannot win.
 ///
 /// The output is `node.port`, or `node.port[i]` if the port has several units.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +35,7 @@ impl Goal {
     }
 }
 
-/// The first best point of a search, among those with no flagged estimate.
+/// The first best point of a search, among those with no flagged estimate unless the sweep skips flagged ones.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SearchResult {
@@ -48,7 +51,7 @@ pub struct SearchResult {
     pub report: SweepReport,
 }
 
-/// The best point so far, and its sum.
+/// The best point so far, and its sum or its mean.
 struct Leader {
     minimize: bool,
     best: Option<(u64, f64)>,
@@ -74,7 +77,9 @@ impl Job<'_> {
             return Err(Error::Argument("a search needs at least one trial".into()));
         }
         let (outputs, unit) = self.scored_unit(&goal.output)?;
-        let mut launcher = Launcher::new(self, &outputs, Some(1), 0..self.simulations(), false)?;
+        let gaps = have_gaps(self.simulator.model.graph(), &outputs.ports);
+        let mut launcher =
+            Launcher::new(self, &outputs, Some(if gaps { 3 } else { 1 }), 0..self.simulations(), false)?;
         let shape = Sums {
             estimates: 0,
             rows: self.trials.count,
@@ -82,24 +87,29 @@ impl Job<'_> {
             first_column: unit as u32,
             columns: 1,
         };
-        let mut summer = Summer::new(&launcher, shape, u64::MAX)?;
+        let mut summer = Summer::new(&launcher, shape, u64::MAX, gaps)?;
         let mut leader = Leader { minimize: goal.minimize, best: None };
+        let values =
+            |flagged: u32| f64::from(self.outline.estimates() - flagged) * f64::from(self.trials.count);
+        // Where every point's sum has as many terms, the sums themselves are compared.
+        let is_even = !gaps && !self.outline.skip_flagged;
         while let Some(chunk) = launcher.next_chunk() {
-            if self.outline.estimates() <= BLOCK {
+            if is_even && self.outline.estimates() <= BLOCK {
                 summer.sum_blocks(&mut launcher, chunk)?;
                 compare_on_device(&mut launcher, &summer, chunk, &mut leader)?;
             } else {
                 summer.sum_spans(&mut launcher, chunk, |point, sums, flagged| {
-                    if flagged == 0 {
-                        leader.consider(point, sums[0]);
+                    let total = Total::new(sums, values(flagged));
+                    if total.counted > 0.0 && (flagged == 0 || self.outline.skip_flagged) {
+                        leader.consider(point, if is_even { total.sum } else { total.mean() });
                     }
                 })?;
             }
         }
 
-        let report = launcher.finish()?;
-        let Some((index, sum)) = leader.best else { return Err(Error::NoValidPoint(report.into())) };
-        let score = sum / (f64::from(self.outline.estimates()) * f64::from(self.trials.count));
+        let report = launcher.finish();
+        let Some((index, best)) = leader.best else { return Err(Error::NoValidPoint(report.into())) };
+        let score = if is_even { best / values(0) } else { best };
         Ok(SearchResult {
             point: self.outline.grid.describe(index),
             index,

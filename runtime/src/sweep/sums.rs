@@ -29,13 +29,14 @@ fn blocks_of_point(chunk: Chunk) -> usize {
 }
 
 impl Summer {
-    /// `shape` says what to add up. Its `estimates` is filled in for each chunk.
-    pub(super) fn new(launcher: &Launcher, shape: Sums, span: u64) -> Result<Summer> {
+    /// `shape` says what to add up. Its `estimates` is filled in for each chunk. With `gaps`, two counts follow each sum.
+    pub(super) fn new(launcher: &Launcher, shape: Sums, span: u64, gaps: bool) -> Result<Summer> {
         let simulator = launcher.job.simulator;
-        let (device, columns) = (&simulator.kernels.device, shape.columns as usize);
+        let (device, columns) =
+            (&simulator.kernels.device, shape.columns as usize * if gaps { 3 } else { 1 });
         let blocks = launcher.largest.points * blocks_of_point(launcher.largest);
         Ok(Summer {
-            kernel: simulator.kernels.sums(simulator.options.real())?,
+            kernel: simulator.kernels.sums(simulator.options.real(), gaps)?,
             shape,
             span,
             sums: device.allocate(8 * blocks * columns)?,
@@ -52,7 +53,11 @@ impl Summer {
         let launch = launcher.job.simulator.kernels.device.upload(&shape.to_bytes())?;
         let buffers =
             [&launch, &launcher.buffers.results, &launcher.buffers.status, &self.sums, &self.tallies];
-        launcher.reduce(&self.kernel, chunk.points * blocks_of_point(chunk) * self.tree.columns, &buffers)
+        launcher.reduce(
+            &self.kernel,
+            chunk.points * blocks_of_point(chunk) * shape.columns as usize,
+            &buffers,
+        )
     }
 
     /// Does a chunk, and tells `finished` of each span that it completes: its point, its sums and its flagged estimates.

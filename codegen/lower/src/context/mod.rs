@@ -9,12 +9,12 @@ mod streams;
 pub(crate) mod structs;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_core::graph::{
-    ComponentId, CompositionId, Graph, MechanismId, ParameterId, ParameterTarget, PortId,
+    ComponentId, CompositionId, Graph, MechanismId, Omitter, ParameterId, ParameterTarget, PortId,
 };
 use psyforge_ir::{Buffer, Builder, Function, Stmt, Type, Var};
 
@@ -98,6 +98,8 @@ pub(crate) struct Context<'a> {
     pub records_searches: bool,
     /// In a sweep, what its estimates can share.
     pub stage: Option<Stage>,
+    /// The mechanisms whose omissions leave a stand-in in each port.
+    pub stand_ins: BTreeMap<PortId, Vec<Omitter>>,
     parameters: parameters::Parameters,
     /// Copies of ports from the start of a time step, for readers that run in that same step.
     frozen: HashMap<(CompositionId, PortId), Place>,
@@ -159,6 +161,7 @@ impl<'a> Context<'a> {
             input_offset: b.var("input_offset", Type::I32),
             records_searches: false,
             stage: None,
+            stand_ins: graph.stand_ins(),
             parameters,
             frozen,
             frozen_for,

@@ -9,7 +9,7 @@ use super::costs::{self, Charge};
 use super::{features, samples, seeds};
 use crate::context::{Context, Site, Tag};
 use crate::functions::apply;
-use crate::mechanism::Lowering;
+use crate::mechanism::{Lowering, holds_stand_in};
 use crate::{CauseKind, composition};
 
 /// What a controller leaves for a kernel to report.
@@ -43,14 +43,18 @@ pub(crate) fn search(cx: &Context, controller: &graph::Search) -> Function {
             value: m.local("best_value", m.number(0.0)),
             ties: m.local("ties", 0u32),
             first_status: m.local("first_status", 0u32),
+            is_chosen: m.local("is_chosen", false),
         };
-        let mean =
-            Mean { sum: m.local("sum_of_estimates", m.number(0.0)), status: m.local("point_status", 0u32) };
+        let mean = Mean {
+            sum: m.local("sum_of_estimates", m.number(0.0)),
+            responses: m.local("responses", 0u32),
+            status: m.local("point_status", 0u32),
+        };
         m.when(cx.is_sound(), || {
             search.evaluate_all(|simulation, outcome| search.gather(&best, &mean, simulation, outcome));
             if controller.copies_state {
                 // With no sound candidate there is nothing to choose, and the first one's trouble is the item's.
-                m.set(cx.flags.status, m.select(m.eq(m.get(best.ties), 0), m.get(best.first_status), 0));
+                m.set(cx.flags.status, m.select(m.get(best.is_chosen), 0, m.get(best.first_status)));
             }
         });
         search.apply(m.get(best.point), 0u64.into());
@@ -67,14 +71,18 @@ struct Search<'a> {
 /// The estimates of one point so far.
 struct Mean {
     sum: Var,
+    /// The estimates in the sum, which leaves out those whose outcome is an omission's stand-in.
+    responses: Var,
     status: Var,
 }
 
 struct Best {
     point: Var,
     value: Var,
-    /// How many candidates have had this value; 0 before the first sound one.
+    /// How many candidates have had this value; 0 before the first sound one with a response.
     ties: Var,
+    /// Whether `point` is a sound candidate. One without a response stands until any with one comes.
+    is_chosen: Var,
     first_status: Var,
 }
 
@@ -148,7 +156,7 @@ impl<'a> Search<'a> {
         outcome
     }
 
-    /// The net outcome of one simulation, and its status.
+    /// The net outcome of one simulation, which is NaN if that rests on an omission's stand-in; and its status.
     fn evaluate(&self, simulation: Value) -> Vec<Value> {
         let (cx, m, (point, estimate)) = (self.site.cx, self.site.m, self.place_of(simulation));
         if self.controller.copies_state {
@@ -176,7 +184,18 @@ impl<'a> Search<'a> {
             &cx.graph[self.controller.outcome[0]].path,
             complaint,
         );
-        vec![net, m.get(cx.flags.status)]
+        let omitted = self
+            .controller
+            .outcome
+            .iter()
+            .fold(false.into(), |any, &port| m.or(any, holds_stand_in(cx, port)));
+        vec![m.select(omitted, f64::NAN, net), m.get(cx.flags.status)]
+    }
+
+    /// Whether the net outcome of a sound simulation is that of a response.
+    fn has_response(&self, net: Value) -> Value {
+        let can_omit = self.controller.outcome.iter().any(|port| self.site.cx.stand_ins.contains_key(port));
+        if can_omit { self.site.m.not(self.site.m.is_nan(net)) } else { true.into() }
     }
 
     fn net_outcome(&self, cost: Value) -> Value {
@@ -196,10 +215,14 @@ impl<'a> Search<'a> {
         if repeats == 1 {
             return self.consider(best, point, outcome[0], outcome[1]);
         }
-        m.update(mean.sum, |sum| m.add(sum, outcome[0]));
+        let responded = self.has_response(outcome[0]);
+        m.update(mean.sum, |sum| m.select(responded, m.add(sum, outcome[0]), sum));
+        m.update(mean.responses, |count| m.add(count, m.convert(responded, Type::I32)));
         m.update(mean.status, |first| m.select(m.eq(first, 0), outcome[1], first));
         m.when(m.eq(estimate, u64::from(repeats - 1)), || {
-            self.consider(best, point, m.div(m.get(mean.sum), f64::from(repeats)), m.get(mean.status));
+            let net = m.div(m.get(mean.sum), m.convert(m.get(mean.responses), m.real()));
+            self.consider(best, point, net, m.get(mean.status));
+            m.set(mean.responses, 0);
             m.set(mean.sum, 0.0);
             m.set(mean.status, 0);
         });
@@ -214,6 +237,10 @@ impl<'a> Search<'a> {
         self.findings.passed_over.set(&m, m.or(self.findings.passed_over.get(&m), m.not(sound)));
         m.update(best.first_status, |first| m.select(m.eq(first, 0), status, first));
 
+        m.update(best.point, |earlier| m.select(m.and(sound, m.not(m.get(best.is_chosen))), point, earlier));
+        m.update(best.is_chosen, |is_chosen| m.or(is_chosen, sound));
+
+        let competes = m.and(sound, self.has_response(net));
         let (so_far, is_first) = (m.get(best.value), m.eq(m.get(best.ties), 0));
         let better = if grid.choice::<Direction>("direction") == Direction::Minimize {
             m.lt(net, so_far)
@@ -225,7 +252,7 @@ impl<'a> Search<'a> {
             m.set(best.value, net);
         };
         let breaks_ties =
-            m.and(grid.flag("select_randomly_from_optimal_values"), m.and(sound, m.not(is_first)));
+            m.and(grid.flag("select_randomly_from_optimal_values"), m.and(competes, m.not(is_first)));
         m.branch(
             m.and(breaks_ties, m.is_close(net, so_far, 1e-5, 1e-8)),
             || {
@@ -233,7 +260,7 @@ impl<'a> Search<'a> {
                 m.when(m.lt(grid.uniform(), m.div(1.0, m.convert(m.get(best.ties), m.real()))), take);
             },
             || {
-                m.when(m.and(sound, m.or(is_first, better)), || {
+                m.when(m.and(competes, m.or(is_first, better)), || {
                     take();
                     m.set(best.ties, 1);
                 });

@@ -24,6 +24,7 @@ use psyforge_core::graph::ComponentId;
 use psyforge_core::library::FunctionKind as Kind;
 
 use body::Body;
+pub(crate) use diffusion::analytic_process;
 pub(crate) use integrators::diffusion_state;
 pub(crate) use learning::{hebbian, reinforcement};
 pub(crate) use matrix::compare;

@@ -3,8 +3,9 @@
 //! [`count`] makes a histogram of each block of estimates, [`gather`] adds the blocks up, and [`smooth`] weighs
 //! the bins around each observed time. Counts are whole numbers, so their order of addition does not matter.
 //!
-//! A row's *slots* are, for each choice, its bins of log time and then its total; then the omissions; and then
-//! the responses that are none of the choices.
+//! A row's *slots* are, for each choice, its bins of log time and then its total in each *segment* of time; then
+//! the omissions; and then the responses that are none of the choices. Segments lie between the *cuts* at which a
+//! filter drops responses.
 
 use psyforge_builtins::Maths;
 use psyforge_ir::{Access, Builder, Program, Type, Value};
@@ -74,9 +75,9 @@ impl Launch {
 
 /// Counts the responses of a block of estimates. Its items are blocks, by point and row.
 ///
-/// It takes a [`Histograms`]; the `f64` code of each choice; three `i32` for each row, which are its first slot,
+/// It takes a [`Histograms`]; the `f64` code of each choice, and then each cut; three `i32` for each row, which are its first slot,
 /// its first bin and its number of bins; and the responses. It adds to `i32` slots by point and block.
-pub fn count(real: Type, choices: u32) -> Program {
+pub fn count(real: Type, choices: u32, cuts: u32) -> Program {
     let b = Builder::new("count");
     let (m, launch) = (Maths::new(&b, Type::F64, false), Launch::declare(&b));
     let [codes, windows, responses] =
@@ -89,7 +90,7 @@ pub fn count(real: Type, choices: u32) -> Program {
     let [offset, first_bin, bins] =
         [0, 1, 2].map(|word| b.load(windows, Type::I32, b.add(b.mul(row, 3), word)));
     let first_slot = b.add(b.mul(b.add(b.mul(point, launch.blocks), block), launch.slots), offset);
-    let slots_of = |choice| b.add(first_slot, b.mul(choice, b.add(bins, 1)));
+    let slots_of = |choice| b.add(first_slot, b.mul(choice, b.add(bins, cuts + 1)));
     let skipped = b.mul(block, HISTOGRAM_BLOCK);
     let first = b.add(b.mul(place, launch.estimates), skipped);
     let end = b.add(first, b.min(b.sub(launch.estimates, skipped), HISTOGRAM_BLOCK));
@@ -105,11 +106,12 @@ pub fn count(real: Type, choices: u32) -> Program {
         });
         let (choice, time) = (b.get(found), b.convert(time, Type::F64));
         let is_choice = b.ne(choice, choices);
-        // In the model's precision, so that rounding cannot make a response at the deadline late.
-        let deadline = b.convert(b.convert(launch.deadline, real), Type::F64);
-        let is_omitted = b.or(b.gt(time, deadline), b.eq(code, b.convert(launch.omission, real)));
+        let is_omitted = b.or(b.gt(time, launch.deadline), b.eq(code, b.convert(launch.omission, real)));
         let omissions = slots_of(choices.into());
-        let tally = b.select(is_choice, b.add(slots_of(choice), bins), b.add(omissions, 1));
+        let segment = (0..cuts).fold(Value::from(0u32), |segment, cut| {
+            b.add(segment, b.convert(b.gt(time, b.load(codes, Type::F64, choices + cut)), Type::I32))
+        });
+        let tally = b.select(is_choice, b.add(b.add(slots_of(choice), bins), segment), b.add(omissions, 1));
         add(b.select(is_omitted, omissions, tally), Value::from(RESPONSE_WEIGHT));
 
         // A late response is binned too, or the density would sag just before the deadline.

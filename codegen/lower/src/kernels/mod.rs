@@ -30,6 +30,8 @@ pub struct Kernel {
     pub program: Program,
     /// What the codes in its status buffer stand for.
     pub causes: Vec<Cause>,
+    /// The path of each mechanism that `max_executions_before_finished` can stop.
+    pub capped: Vec<String>,
     /// The size of its state buffers.
     pub state_bytes: usize,
     /// What lies in them.
@@ -70,6 +72,7 @@ fn build(
     Ok(Kernel {
         program: b.finish(),
         causes,
+        capped: mechanism::capped(graph).map(|id| graph.path_of(id).to_string()).collect(),
         state_bytes: image.bytes,
         state_fields: image.into_fields(),
         highest_step_limit,

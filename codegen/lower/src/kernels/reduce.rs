@@ -36,7 +36,11 @@ impl Sums {
 ///
 /// It takes a [`Sums`], a sweep's results and status, and writes an `f64` for each item and two `i32`
 /// for each block: how many estimates are flagged, and the sweep's item that is the first of them.
-pub fn sums(real: Type) -> Program {
+///
+/// If the results have `gaps`, it leaves out those that are [`STAND_IN`](crate::abi::STAND_IN) or
+/// [`NOT_REACHED`](crate::abi::NOT_REACHED), and writes three `f64` for each item: the sum, the number of its terms,
+/// and the number of results that were reached.
+pub fn sums(real: Type, gaps: bool) -> Program {
     let b = Builder::new("sums");
     let launch = b.buffer("launch", Access::Read, 20);
     let [results, status] = ["results", "status"].map(|name| b.buffer(name, Access::Read, 0));
@@ -55,12 +59,17 @@ pub fn sums(real: Type) -> Program {
         b.local("flagged", 0u32),
         b.local("first_flagged", 0u32),
     );
+    let [counted, reached] = ["counted", "reached"].map(|name| b.local(name, Value::number(Type::F64, 0.0)));
     let (estimate, row) = (b.local("estimate", first), b.local("row", 0u32));
     let at = b.local("at", b.add(b.mul(b.mul(first, rows), row_len), b.add(first_column, column)));
     b.repeat_long(|| {
         let sound = b.eq(b.load(status, Type::I32, b.mul(b.get(estimate), 2)), 0);
         let number = b.convert(b.load(results, real, b.get(at)), Type::F64);
-        b.update(total, |total| b.select(sound, b.add(total, number), total));
+        let counts = if gaps { b.and(sound, b.lt(b.abs(number), f64::INFINITY)) } else { sound };
+        b.update(total, |total| b.select(counts, b.add(total, number), total));
+        for (count, holds) in [(counted, counts), (reached, b.and(sound, b.eq(number, number)))] {
+            b.update(count, |count| b.add(count, b.convert(holds, Type::F64)));
+        }
         b.update(at, |at| b.add(at, row_len));
 
         let last_row = b.eq(b.add(b.get(row), 1), rows);
@@ -70,7 +79,10 @@ pub fn sums(real: Type) -> Program {
         b.update(estimate, |estimate| b.add(estimate, b.convert(last_row, Type::I32)));
         b.lt_signed(b.get(estimate), end)
     });
-    b.store(sums, b.item(), b.get(total));
+    let written = if gaps { &[total, counted, reached][..] } else { &[total] };
+    for (position, &var) in written.iter().enumerate() {
+        b.store(sums, b.add(b.mul(b.item(), written.len()), position), b.get(var));
+    }
     b.when(b.eq(column, 0), || {
         b.store(tallies, b.mul(block, 2), b.get(flagged));
         b.store(tallies, b.add(b.mul(block, 2), 1), b.get(first_flagged));

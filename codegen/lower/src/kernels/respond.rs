@@ -6,10 +6,11 @@ use psyforge_builtins::Vector;
 use psyforge_core::graph::{Graph, MechanismId, ParameterTarget, PortId, Source};
 use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value, passes};
 
-use super::simulate::{checked_output, require_no_run_termination, start_simulation, trial};
+use super::simulate::{checked_output, start_simulation, trial};
 use super::{Kernel, audit, build};
 use crate::abi::Word;
 use crate::context::{Context, Tag};
+use crate::functions::analytic_process;
 use crate::stage::Stage;
 use crate::{LowerError, Options, Streams};
 
@@ -65,7 +66,7 @@ impl Response {
 
     fn read(self, cx: &Context) -> Vector {
         let m = cx.m;
-        Vector::from_values(match self {
+        match self {
             Response::Made { choice, time } => {
                 let choice = choice.map(|(port, coding)| {
                     let value = checked_output(cx, port);
@@ -76,16 +77,14 @@ impl Response {
                     }
                 });
                 let time = time.map(|port| checked_output(cx, port).element(&m, 0));
-                [choice, time].map(|number| number.unwrap_or(m.number(0.0))).into()
+                Vector::from_values([choice, time].map(|number| number.unwrap_or(m.number(0.0))).into())
             }
             Response::Diffusion(id) => {
                 let mechanism = cx.site(cx.graph[id].component, Tag::Execute);
                 let function = mechanism.at(mechanism.own_function());
-                let drift = m.mul(function.scalar("drift_rate"), mechanism.state("variable").element(&m, 0));
-                let others = ["starting_value", "threshold", "noise", "non_decision_time"];
-                [drift].into_iter().chain(others.map(|name| function.scalar(name))).collect()
+                analytic_process(function, mechanism.state("variable").element(&m, 0))
             }
-        })
+        }
     }
 }
 
@@ -93,43 +92,53 @@ impl Response {
 ///
 /// Items are estimates, by point and sequence. A sequence has noise of its own, which all points share.
 /// `grid` holds the values of `varied` by point and row, and `results` gets the responses by point, row and
-/// estimate. A flagged item's status has its row. Two buffers follow the usual ones: the number of sequences
-/// and then where each starts and the last ends; and a count of the flagged items.
+/// estimate. A flagged item's status has its row. Three buffers follow the usual ones: the number of sequences
+/// and then where each starts and the last ends; a count of the flagged items; and for each point, the item from
+/// which on none need be run.
+///
+/// One flag rules a point out, so a flagged item has the point's later ones skipped. They may see that late, or see
+/// another's word for it, which only costs time: the point's first flagged item is never skipped.
 pub fn respond(
     graph: &Graph,
     options: &Options,
     varied: &[ParameterTarget],
     response: Response,
 ) -> Result<Kernel, LowerError> {
-    require_no_run_termination(graph, "a fit")?;
+    if graph.can_end_early() {
+        let feature = "a fit of a model with a `run_termination`".into();
+        return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
+    }
     build("responses", graph, options, varied, |cx, image| {
         cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], &response.ports());
         let (cx, m) = (&*cx, cx.m);
         let (sequences, flagged) =
             (m.buffer("sequences", Access::Read, 8), m.buffer("flagged", Access::Write, 4));
+        let skipped_from = m.buffer("skipped_from", Access::Write, 0);
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (simulation, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let (point, sequence) = m.div_rem(simulation, m.load(sequences, Type::I32, 0));
         let [first, end] = [1, 2].map(|ahead| m.load(sequences, Type::I32, m.add(sequence, ahead)));
         let place = |row| m.add(m.mul(point, word(Word::Rows)), row);
         let values = |row| values_at(cx, varied.len(), place(row));
-        start_simulation(cx, image, sequence, estimate, varied, &values(first));
-
         let row = m.local("row", first);
-        m.repeat_long(|| {
-            cx.sweep_to(varied, &values(m.get(row)));
-            trial(cx, m.get(row), place(m.get(row)), || {
-                let slot = m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
-                response.read(cx).store_to(&m, cx.buffers.results, m.mul(slot, response.width()));
+        m.when(m.lt(m.item(), m.load(skipped_from, Type::I32, point)), || {
+            start_simulation(cx, image, sequence, estimate, varied, &values(first));
+            m.repeat_long(|| {
+                cx.sweep_to(varied, &values(m.get(row)));
+                trial(cx, m.get(row), place(m.get(row)), || {
+                    let slot = m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
+                    response.read(cx).store_to(&m, cx.buffers.results, m.mul(slot, response.width()));
+                });
+                m.update(row, |row| m.add(row, 1));
+                m.and(cx.is_sound(), m.lt_signed(m.get(row), end))
             });
-            m.update(row, |row| m.add(row, 1));
-            m.and(cx.is_sound(), m.lt_signed(m.get(row), end))
         });
 
         let record = m.mul(m.item(), 2);
         m.store(cx.buffers.status, record, m.get(cx.flags.status));
         m.when(m.not(cx.is_sound()), || {
             m.store(cx.buffers.status, m.add(record, 1), m.sub(m.get(row), 1));
+            m.store(skipped_from, point, m.item());
             m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(flagged, 0)));
         });
         audit(cx);

@@ -8,10 +8,10 @@ use psyforge_core::library::{ControllerMode, TimeScale};
 use psyforge_ir::{Expr, Stmt, Type, Value};
 
 use super::{Kernel, audit, build, initialize, stated_starts};
-use crate::abi::Word;
+use crate::abi::{NOT_REACHED, STAND_IN, Word};
 use crate::context::{Context, StateImage, Tag};
 use crate::controller::findings;
-use crate::mechanism::{Lowering, VALUE};
+use crate::mechanism::{Lowering, VALUE, capped, holds_stand_in, was_cut_short};
 use crate::numeric::all_finite;
 use crate::stage::Stage;
 use crate::{CauseKind, LowerError, Options, Streams, composition, controller, scheduler};
@@ -66,7 +66,6 @@ pub fn sweep(
     outputs: &[PortId],
     is_scalar: bool,
 ) -> Result<Kernel, LowerError> {
-    require_no_run_termination(graph, "a sweep")?;
     build("sweep", graph, options, axes, |cx, image| {
         cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], outputs);
         if is_scalar {
@@ -78,20 +77,30 @@ pub fn sweep(
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
         start_simulation(cx, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
         let (done, _) = trials(cx, outputs, 0u32.into());
+        if graph.can_end_early() {
+            fill_unreached(cx, outputs, done);
+        }
         report(cx, 0u32.into(), done);
         audit(cx);
     })
 }
 
-pub(super) fn require_no_run_termination(graph: &Graph, job: &str) -> Result<(), LowerError> {
-    if graph.top().run_termination.fixed() == Some(false) {
-        return Ok(());
-    }
-    let feature = format!("{job} of a model with a `run_termination`");
-    Err(LowerError::Unsupported { component: graph.top().name.clone(), feature })
+/// Writes the results of the trials after those that an item has `done`.
+fn fill_unreached(cx: &Context, outputs: &[PortId], done: Value) {
+    let (m, width) = (cx.m, outputs.iter().map(|&port| cx.graph[port].width).sum::<usize>());
+    let count = Word::Trials.load(&m, cx.buffers.launch);
+    let place = |trial| m.mul(m.add(m.mul(m.item(), count), trial), width);
+    let (at, end) = (m.local("unreached", place(done)), place(count));
+    m.when(m.ne(done, count), || {
+        m.repeat_long(|| {
+            m.store(cx.buffers.results, m.get(at), m.number(NOT_REACHED));
+            m.update(at, |at| m.add(at, 1));
+            m.ne(m.get(at), end)
+        })
+    });
 }
 
-/// Puts an item in the initial state that goes with some parameters' values. `estimate` counts within the launch.
+/// Starts an item's run, from the initial state that goes with some parameters' values. `estimate` counts within the launch.
 pub(super) fn start_simulation(
     cx: &Context,
     image: &StateImage,
@@ -115,6 +124,7 @@ pub(super) fn start_simulation(
     if cx.options.streams != Streams::Own {
         cx.seed_streams();
     }
+    composition::start(cx, graph.top_id(), TimeScale::Run);
 }
 
 /// One trial, on a row of the inputs. `record` is its place in the record of a noiseless stage.
@@ -124,7 +134,11 @@ pub(super) fn trial(cx: &Context, row: Value, record: Value, take_results: impl 
     cx.start_streams_trial();
     cx.graph.searches().for_each(|search| controller::set_simulating(cx, search, false));
     cx.stage.iter().for_each(|stage| stage.replay(cx, record));
+    capped(cx.graph).for_each(|id| was_cut_short(cx, id).set(&cx.m, false));
     composition::trial(cx, cx.graph.top_id(), take_results);
+    for (word, id) in (1..).zip(capped(cx.graph)) {
+        count_incident(cx, word, was_cut_short(cx, id).get(&cx.m));
+    }
     cx.stage.iter().for_each(|stage| stage.record(cx, record));
     cx.end_streams_trial();
 }
@@ -168,7 +182,7 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value
         let saved = searches.iter().filter_map(|(controller, ..)| findings(cx, controller).values);
         saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
 
-        let results = outputs.iter().map(|&port| checked_output(cx, port));
+        let results = outputs.iter().map(|&port| result(cx, port));
         trial(cx, m.get(row), m.add(m.mul(point, count), m.get(done)), || {
             store_all(cx, results, result_row())
         });
@@ -206,7 +220,20 @@ fn report(cx: &Context, first_trial: Value, begun: Value) {
     let passed_over = graph
         .searches()
         .fold(false.into(), |any, controller| m.or(any, findings(cx, controller).passed_over.get(&m)));
-    m.when(passed_over, || m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(cx.buffers.passed_over, 0))));
+    count_incident(cx, 0, passed_over);
+}
+
+/// Adds 1 to a word of the buffer of incidents, if one has `happened`.
+fn count_incident(cx: &Context, word: u32, happened: Value) {
+    let m = cx.m;
+    m.when(happened, || m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(cx.buffers.incidents, word))));
+}
+
+/// A port's value as the results hold it.
+fn result(cx: &Context, port: PortId) -> Vector {
+    let (m, value) = (cx.m, checked_output(cx, port));
+    let is_left_out = m.and(holds_stand_in(cx, port), Word::IsReduced.is_set(&m, cx.buffers.launch));
+    value.map(&m, |x| m.select(is_left_out, STAND_IN, x))
 }
 
 /// A port's value. It flags the item unless it is finite.

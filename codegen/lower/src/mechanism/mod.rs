@@ -21,6 +21,7 @@ use crate::numeric::constants;
 use crate::{functions, learning};
 
 pub(crate) use inputs::NET_INPUT;
+pub(crate) use stepping::{capped, was_cut_short};
 
 /// What the mechanism last computed, with its items one after another.
 pub(crate) const VALUE: &str = "value";
@@ -75,6 +76,15 @@ pub(crate) fn function(cx: &Context, id: MechanismId, tag: Tag) -> Function {
 pub(crate) fn is_finished(cx: &Context, id: MechanismId) -> Value {
     cx.call(function(cx, id, Tag::IsFinished));
     Lowering::new(cx.site(cx.graph[id].component, Tag::IsFinished), id).verdict().get(&cx.m)
+}
+
+/// Whether a port holds a stand-in, because a decision that it follows from gave no response.
+pub(crate) fn holds_stand_in(cx: &Context, port: PortId) -> Value {
+    let m = cx.m;
+    cx.stand_ins.get(&port).into_iter().flatten().fold(false.into(), |any, omitter| {
+        let site = cx.site(cx.graph[omitter.mechanism].component, Tag::Execute);
+        m.or(any, m.ne(site.state(VALUE).element(&m, omitter.position), 0.0))
+    })
 }
 
 impl<'a> Lowering<'a> {

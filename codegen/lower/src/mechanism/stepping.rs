@@ -2,12 +2,12 @@
 
 use psyforge_builtins::{Place, Vector};
 use psyforge_core::Choice;
-use psyforge_core::graph::{Entry, Graph, Mechanism, Source};
+use psyforge_core::graph::{Entry, Graph, Mechanism, MechanismId, Source};
 use psyforge_core::library::{Comparison, NodeKind, TerminationMeasure as Measure, TimeScale};
-use psyforge_ir::{Value, Var};
+use psyforge_ir::{Type, Value, Var};
 
 use super::{Lowering, VALUE, is_finished, sources};
-use crate::context::{Declarations, Tag};
+use crate::context::{Context, Declarations, Tag};
 use crate::numeric::{max_vs_avg, max_vs_next};
 use crate::{CauseKind, functions};
 
@@ -36,6 +36,18 @@ pub(super) fn compares_with_previous(graph: &Graph, mechanism: &Mechanism) -> bo
         .and_then(|id| graph[id].function.as_ref());
     measure(graph, mechanism) == Some(Measure::MaxAbsDiff)
         || own.is_some_and(|function| function.input.len() == 2)
+}
+
+/// The mechanisms that have a `max_executions_before_finished`.
+pub(crate) fn capped(graph: &Graph) -> impl Iterator<Item = MechanismId> {
+    let is_capped =
+        |id: &MechanismId| graph[*id].stepping.is_some_and(|stepping| stepping.max_executions.is_some());
+    (0..graph.mechanisms.len()).map(MechanismId).filter(is_capped)
+}
+
+/// Whether that limit has stopped such a mechanism in this trial, while its test had not passed.
+pub(crate) fn was_cut_short(cx: &Context, id: MechanismId) -> Place {
+    cx.scratch(cx.graph[id].component, "was_cut_short", Type::Bool, 1)
 }
 
 pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
@@ -121,7 +133,7 @@ impl Lowering<'_> {
         }
         iterate();
         if self.mechanism.stepping.is_some() {
-            self.change_count(FINISHED, |_| m.convert(self.is_done(), psyforge_ir::Type::I32));
+            self.change_count(FINISHED, |_| m.convert(self.is_done(), Type::I32));
             self.settle();
             self.require_finite(&self.value());
         }
@@ -131,7 +143,7 @@ impl Lowering<'_> {
         let (cx, m, component) = (self.site.cx, self.site.m, self.site.id);
         let spent = m.get(cx.flags.iterations);
         let allowed = m.select(cx.is_sound(), m.sub(cx.step_limit(), spent), 0);
-        let done = m.var("done", psyforge_ir::Type::Bool);
+        let done = m.var("done", Type::Bool);
         let unrolled = cx.iterations_per_block(component);
         cx.align_streams(component);
         m.repeat_long(|| {
@@ -164,9 +176,14 @@ impl Lowering<'_> {
 
     fn is_done(self) -> Value {
         let m = self.site.m;
-        let most = self.mechanism.stepping.and_then(|stepping| stepping.max_executions);
-        let exhausted = most.map_or(false.into(), |most| m.lt_signed(most - 1, self.iterations().get(&m)));
-        m.or(is_finished(self.site.cx, self.id), exhausted)
+        let finished = is_finished(self.site.cx, self.id);
+        let Some(most) = self.mechanism.stepping.and_then(|stepping| stepping.max_executions) else {
+            return finished;
+        };
+        let (exhausted, cut_short) =
+            (m.lt_signed(most - 1, self.iterations().get(&m)), was_cut_short(self.site.cx, self.id));
+        cut_short.set(&m, m.or(cut_short.get(&m), m.and(exhausted, m.not(finished))));
+        m.or(finished, exhausted)
     }
 
     pub(super) fn passes_test(self) -> Value {

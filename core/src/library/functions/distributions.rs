@@ -3,9 +3,10 @@
 
 use super::random;
 use crate::Numbers;
+use crate::library::DiffusionConvention;
 use crate::schema::Domain::{NonNegative, Positive};
 use crate::schema::macros::component;
-use crate::schema::{flag, parameter};
+use crate::schema::{choice, flag, parameter};
 
 random! {
     /// A draw from a normal distribution.
@@ -71,7 +72,7 @@ component! {
     DriftDiffusionAnalytical() {
         /// Multiplies the input to give the drift. Default 1.
         drift_rate: Numbers = parameter(1.0).scalar().multiplicative(),
-        /// Default 0.
+        /// Where the evidence starts, between the bounds. Default 0.
         starting_value: Numbers = parameter(0.0).scalar().additive(),
         /// The bounds are at plus and minus this. Default 1.
         threshold: Numbers = parameter(1.0).scalar().within(Positive),
@@ -79,6 +80,10 @@ component! {
         noise: Numbers = parameter(0.5).scalar().within(Positive),
         /// Default 0.2.
         non_decision_time: Numbers = parameter(0.2).scalar(),
+        /// `PSYNEULINK`, which converted models state, gives PsyNeuLink's numbers. For the choice and the mean time
+        /// it reads `starting_value` as prior odds, and for the moments it keeps the drift within PsyNeuLink's
+        /// limits. Default `STANDARD`.
+        convention: DiffusionConvention = choice::<DiffusionConvention>("STANDARD"),
         /// Follows the code of Shenhav et al.: exponentials are kept from 1e-12 to 1e12, a start beyond a
         /// bound moves to that bound, and the decision time is at least 0. Default false.
         shenhav_et_al_compat_mode: bool = flag(false),

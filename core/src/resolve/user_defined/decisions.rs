@@ -6,37 +6,46 @@ use super::checked;
 use crate::Numbers;
 use crate::error::Result;
 use crate::expression::{Checker, Given, Role, Shape};
-use crate::graph::ComponentId;
+use crate::graph::{ComponentId, DECISION_OUTCOME, OMISSION};
 use crate::library::{FunctionKind as Kind, UserDefinedFunction};
 use crate::resolve::Resolver;
 use crate::schema::{Reader, Stated};
 
-const PORTS: [&str; 4] = ["DECISION_OUTCOME", "RESPONSE_TIME", "OMISSION", "DECISION_VARIABLE"];
+const PORTS: [&str; 4] = [DECISION_OUTCOME, "RESPONSE_TIME", OMISSION, "DECISION_VARIABLE"];
 
 const DRAW_DELAY: &str = "delay = max(non_decision_time + non_decision_range * (uniform() - 0.5), 0)";
 
-/// What tells a diffusion between two bounds from a race, in terms of the evidence `x` and the `bound`.
+/// A walk that is looked at only after each step misses the crossings in between, as if its bound lay this many of a
+/// step's standard deviations further out (Siegmund, 1979). So the bound is tested that much further in.
+const OVERSHOOT: f64 = 0.582_597_157_939_010_7;
+
+/// What tells a diffusion between two bounds from a race. The texts are in terms of the evidence `x` and the `bound`.
 struct Boundary {
     /// A start's offset, as a share of its range.
     offset: &'static str,
-    /// Put this way round, a NaN ends the decision too, and is then flagged.
+    /// In terms of `_reach`, the bound as it is tested. Put this way round, a NaN ends the decision and is flagged.
     undecided: &'static str,
+    /// 1 if the evidence is compared with the bound, and -1 if its negative is.
+    side: &'static str,
+    /// In terms of `_early`, the share of the last step by which each unit crossed before its end.
     choice: &'static str,
     evidence: &'static str,
 }
 
 const BETWEEN_BOUNDS: Boundary = Boundary {
     offset: "uniform(len(x)) - 0.5",
-    undecided: "abs(x[0]) < bound",
+    undecided: "abs(x[0]) < _reach",
+    side: "where(x > 0, 1, -1)",
     choice: "x[0] > 0",
-    evidence: "min(max(x, -max(bound, 0)), max(bound, 0))",
+    evidence: "min(max(x, -max(bound, 0)), max(bound, 0)) if _undecided else _side * max(bound, 0)",
 };
 
 const RACE: Boundary = Boundary {
     offset: "uniform(len(x))",
-    undecided: "max(x - bound) < 0",
-    choice: "argmax(x - bound)",
-    evidence: "min(x, bound)",
+    undecided: "max(x - _reach) < 0",
+    side: "1",
+    choice: "argmax(_early)",
+    evidence: "where(not _undecided and _early == max(_early), bound, min(x, bound))",
 };
 
 impl Resolver {
@@ -99,26 +108,49 @@ impl Resolver {
 
 /// Time is a count of steps, since a running sum of thousands drifts in `f32`. A step is arranged so that little
 /// of it waits for the last, and so that a leak of 0 folds away.
+///
+/// A leading `_` keeps a name apart from those of the modeller's own `parameters`.
+///
+/// The time of a crossing is interpolated within the last step, once the walk has ended. Without noise that is exact
+/// for straight paths and bounds. With noise the path has yet to cover the margin by which the bound was moved in,
+/// and the term with `_margin` adds the time for that. With the factor 3, the mean is right to 0.03 steps at any drift.
 fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool) -> UserDefinedFunction {
-    let Boundary { offset, undecided, choice, evidence } = boundary;
-    let now = format!("t = steps * time_step_size; bound = {bound}");
-    // The steps that fit before the deadline. The factor keeps rounding from losing the last of them.
+    let Boundary { offset, undecided, side, choice, evidence } = boundary;
+    let test = format!(
+        "_margin = {OVERSHOOT} * noise * sqrt(time_step_size)
+        t = steps * time_step_size
+        _reach = {bound} - _margin
+        _undecided = {undecided}"
+    );
+    // The factors keep rounding from adding a step, or from making a response at the deadline late.
     let (last, out_of_time, omitted, time) = match has_deadline {
         true => (
-            "last = floor((deadline - delay) / time_step_size * 1.000001)",
+            "last = -floor((delay - deadline) / time_step_size * 0.999999)",
             "or steps >= last",
-            format!("{undecided} or steps > last"),
+            "_undecided or t + delay > deadline * 1.000001",
             "deadline if omitted else min(t + delay, deadline)",
         ),
-        false => ("", "", "0".into(), "t + delay"),
+        false => ("", "", "0", "t + delay"),
     };
-    let value =
-        format!("{now}; omitted = {omitted}; [-1 if omitted else {choice}, {time}, omitted, {evidence}]");
+    let value = format!(
+        "{test}
+        _side = {side}
+        _beyond = _side * x - _reach
+        t = max(steps - 1, 0) * time_step_size
+        _gain = _beyond + max({bound} - _margin - _side * _before, 0)
+        _early = where(_beyond == 0, 0, _beyond / _gain) - where(_margin > 0, _margin / (_gain + 3 * _margin), 0)
+        _early = where(_beyond < 0, -1, _early)
+        t = (steps if _undecided else max(steps - max(_early), 0)) * time_step_size
+        bound = {bound}
+        omitted = {omitted}
+        [-1 if omitted else {choice}, {time}, omitted, {evidence}]"
+    );
     let (each, one) = (Numbers::from(vec![0.0; units]), Numbers::from(0.0));
     UserDefinedFunction::new(value)
         .outputs(PORTS)
         .state([
             ("x", each.clone()),
+            ("_before", each.clone()),
             ("drift_shift", each),
             ("steps", one.clone()),
             ("delay", one.clone()),
@@ -131,11 +163,13 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
             {last}"
         ))
         .update(
-            "push = (rate * variable[0] + drift_shift) * time_step_size
-            x = x * (1 - leak * time_step_size) + (push + noise * sqrt(time_step_size) * normal(len(x)))
+            "_decay = exp(-0.5 * leak * time_step_size)
+            push = (rate * variable[0] + drift_shift) * (time_step_size * _decay)
+            _before = x
+            x = x * (_decay * _decay) + (push + noise * sqrt(time_step_size) * _decay * normal(len(x)))
             steps += 1",
         )
-        .finished_when(format!("{now}; not ({undecided}) {out_of_time}"))
+        .finished_when(format!("{test}; not _undecided {out_of_time}"))
 }
 
 /// If no drift is positive, nothing ever arrives, which is an omission even without a deadline.

@@ -1,0 +1,113 @@
+//! Which ports hold stand-ins when a decision ends without a response.
+//!
+//! An omission has no choice and no time, but its ports must hold something: an outcome of -1, and a time of 0 or the
+//! deadline. Means and searches have to leave those numbers out, and also what other nodes work out from them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Graph, MechanismId, PortId, Source};
+use crate::library::FunctionKind;
+
+/// The item of a decision's value that is not 0 if there was no response.
+pub const OMISSION: &str = "OMISSION";
+/// The item that holds the choice.
+pub const DECISION_OUTCOME: &str = "DECISION_OUTCOME";
+/// What the library's decision functions give as their choice when there is none.
+pub const NO_CHOICE: f64 = -1.0;
+
+/// A mechanism that can end a trial without a response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Omitter {
+    /// The mechanism.
+    pub mechanism: MechanismId,
+    /// Where [`OMISSION`] lies in its value.
+    pub position: usize,
+}
+
+impl Graph {
+    /// For each port that can hold a stand-in, the mechanisms whose omissions put one there.
+    pub fn stand_ins(&self) -> BTreeMap<PortId, Vec<Omitter>> {
+        let mut stand_ins = BTreeMap::<_, Vec<_>>::new();
+        for omitter in (0..self.mechanisms.len()).filter_map(|index| self.omitter(MechanismId(index))) {
+            self.ports_spoilt_by(omitter)
+                .into_iter()
+                .for_each(|port| stand_ins.entry(port).or_default().push(omitter));
+        }
+        stand_ins
+    }
+
+    fn omitter(&self, mechanism: MechanismId) -> Option<Omitter> {
+        let id = self.function_of(self[mechanism].component, "function")?;
+        let function = self[id].function.as_ref()?;
+        let item = function.expression.as_ref()?.item_names.iter().position(|name| name == OMISSION)?;
+        let is_diffusion =
+            matches!(function.kind, FunctionKind::GeneralizedDiffusion | FunctionKind::RacingDiffusion);
+        let can_omit =
+            function.output[item] == 1 && (!is_diffusion || self.parameter_of(id, "deadline").is_some());
+        can_omit.then(|| Omitter { mechanism, position: function.output[..item].iter().sum() })
+    }
+
+    /// The omitter's other ports, and those that follow from them within the trial.
+    fn ports_spoilt_by(&self, Omitter { mechanism: decision, position }: Omitter) -> BTreeSet<PortId> {
+        let is_sign = |port: &PortId| {
+            let mut readings = self[*port].readings.iter();
+            readings
+                .all(|reading| reading.source == Source::Value && reading.part == (position..position + 1))
+        };
+        let (signs, own): (BTreeSet<_>, BTreeSet<_>) =
+            self[decision].output_ports.iter().copied().partition(is_sign);
+
+        // A node with state, or one that feeds the decision, mixes in other trials, where a deadline is time that passed.
+        let earlier = self.upstream_of(decision);
+        let is_later = |id: MechanismId| !earlier.contains(&id) && !self.has_memory(id);
+        let informed = self.downstream_of(signs, &is_later);
+        let can_tell = |id: MechanismId| {
+            let compares =
+                self.expression_of(self[id].component).is_some_and(|expression| expression.compares);
+            let is_outcome =
+                |port: PortId| self[port].owner == decision && self[port].path.name() == DECISION_OUTCOME;
+            self.senders(id).any(|port| informed.contains(&port) || compares && is_outcome(port))
+        };
+        self.downstream_of(own, &|id| is_later(id) && !can_tell(id))
+    }
+
+    fn senders(&self, id: MechanismId) -> impl Iterator<Item = PortId> {
+        self[id].input_ports.iter().flat_map(|port| &port.afferents).map(|afferent| afferent.sender)
+    }
+
+    fn has_memory(&self, id: MechanismId) -> bool {
+        let functions =
+            ["function", "integrator_function"].map(|field| self.function_of(self[id].component, field));
+        let mut functions = functions.into_iter().flatten().filter_map(|id| self[id].function.as_ref());
+        functions.any(|function| function.keeps_state())
+            || self.senders(id).any(|port| self[port].owner == id)
+    }
+
+    /// A mechanism, and all from which projections lead to it.
+    fn upstream_of(&self, id: MechanismId) -> BTreeSet<MechanismId> {
+        let (mut found, mut open) = (BTreeSet::from([id]), vec![id]);
+        while let Some(id) = open.pop() {
+            open.extend(self.senders(id).map(|port| self[port].owner).filter(|&owner| found.insert(owner)));
+        }
+        found
+    }
+
+    /// Some ports, and those of all mechanisms to which projections lead through mechanisms that `passes`.
+    fn downstream_of(
+        &self,
+        mut ports: BTreeSet<PortId>,
+        passes: &dyn Fn(MechanismId) -> bool,
+    ) -> BTreeSet<PortId> {
+        loop {
+            let known = ports.len();
+            for id in (0..self.mechanisms.len()).map(MechanismId) {
+                if self.senders(id).any(|port| ports.contains(&port)) && passes(id) {
+                    ports.extend(&self[id].output_ports);
+                }
+            }
+            if ports.len() == known {
+                return ports;
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Whether the best point of a likelihood is a fit at all, and the likely cause if it is not.
+
+use psyforge_runtime::Result;
+use psyforge_runtime::responses::Query;
+
+use super::bindings::Source;
+use super::scorer::Scorer;
+use super::{Likelihood, Observation, Sample};
+
+/// The share of simulated responses that may be none of the choices before that is worth a warning.
+const TOLERATED_STRAYS: f64 = 0.01;
+/// A bound on a time that is this many times the slowest response was probably typed in milliseconds.
+const FAR_TOO_LONG: f64 = 20.0;
+
+/// What the model's responses at a point show.
+#[derive(Default)]
+pub(crate) struct Diagnosis {
+    /// Why the point is no fit, if it is none.
+    pub failure: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Likelihood {
+    pub(crate) fn diagnose(&self, point: &[f64]) -> Result<Diagnosis> {
+        let scorer = self.scorer(&Sample::Observed, self.estimates)?;
+        let (mut answers, mut warnings) = scorer.answer(self, &[point.to_vec()], self.seed())?;
+        let Ok(answers) = answers.remove(0) else { return Ok(Diagnosis::default()) };
+        let (unmade, strays) = self.mismatches(point)?;
+        if let (Some(unmade), Some(strays)) = (unmade.first(), &strays) {
+            let advice = "give each of the data's labels the model's code (`choices`, `--choices`)";
+            return Ok(Diagnosis { failure: Some(format!("{unmade}, and {strays}; {advice}")), warnings });
+        }
+        warnings.extend(unmade.into_iter().chain(strays));
+
+        let of_lapses = scorer.trials.iter().map(|scored| {
+            let [model, lapse] = scorer.parts(self, scored, &answers, point);
+            lapse / (model + lapse)
+        });
+        let share = of_lapses.sum::<f64>() / scorer.trials.len() as f64;
+        // A modeller who states that most trials are lapses means it.
+        let stated = self
+            .lapses
+            .iter()
+            .find_map(|lapse| if let Source::Known(lapse) = lapse { Some(*lapse) } else { None });
+        let failure = (share > stated.unwrap_or(0.0).midpoint(1.0)).then(|| {
+            let cause = self.hint_of_milliseconds().unwrap_or_else(|| {
+                "check the unit of the times, the bounds of the free parameters, and how the choices are coded".into()
+            });
+            format!("at the best point, lapses explain {:.0}% of the trials and the model only the rest; {cause}", 100.0 * share)
+        });
+        Ok(Diagnosis { failure, warnings })
+    }
+
+    /// Names a parameter whose bounds look like milliseconds, if there is one.
+    pub(super) fn hint_of_milliseconds(&self) -> Option<String> {
+        let slowest =
+            self.observations.iter().filter_map(|observation| observation.time()).reduce(f64::max)?;
+        let free = self
+            .free
+            .iter()
+            .find(|free| free.path.contains("non_decision") && free.bounds.1 > FAR_TOO_LONG * slowest)?;
+        let (low, high) = free.bounds;
+        Some(format!("`{}` is in seconds, but its bounds {low} and {high} look like milliseconds", free.path))
+    }
+
+    /// The likely reasons why a free parameter has no effect.
+    pub(crate) fn causes_of_no_effect(&self) -> String {
+        let general = match self.problem.rt {
+            Some(_) => "it may multiply an input of 0, or act on a node that does not feed the responses",
+            None => "it may act only on response times, which are not fitted, or multiply an input of 0",
+        };
+        Some(self.design.experiment.warnings().join("; "))
+            .filter(|unfed| !unfed.is_empty())
+            .unwrap_or(general.into())
+    }
+
+    /// The choices of the data that the model never makes at a point, and its responses that are none of the choices.
+    fn mismatches(&self, point: &[f64]) -> Result<(Vec<String>, Option<String>)> {
+        if self.is_exact {
+            return Ok(Default::default());
+        }
+        let (rows, count) = (self.conditions(), self.labels.len());
+        let asked = (0..count).flat_map(|choice| self.chosen(choice)).chain([Query::Stray]);
+        let scorer =
+            Scorer::asking(self, asked.flat_map(|query| (0..rows).map(move |row| (row, query))).collect())?;
+        let Ok(answers) = self.answer_one(&scorer, point)? else { return Ok(Default::default()) };
+        let of_choices = answers.chunks(rows * (self.choices.cuts.len() + 1));
+        let shares: Vec<f64> = of_choices.map(|answers| answers.iter().sum::<f64>() / rows as f64).collect();
+
+        let is_observed = |wanted| {
+            let is_wanted = |seen: &Observation| matches!(seen, Observation::Response { choice, .. } if *choice == wanted);
+            Some(wanted) != self.no_go && self.observations.iter().any(is_wanted)
+        };
+        let unmade = (0..count).filter(|&choice| shares[choice] == 0.0 && is_observed(choice));
+        let unmade = unmade.map(|choice| {
+            format!("the model never makes the choice {}, which the data has", self.labels[choice])
+        });
+        let strays = (shares[count] > TOLERATED_STRAYS).then(|| {
+            format!(
+                "{:.0}% of the model's responses are none of the choices {}",
+                100.0 * shares[count],
+                self.labels.join(", ")
+            )
+        });
+        Ok((unmade.collect(), strays))
+    }
+}

@@ -1,0 +1,269 @@
+//! Simulates a model whose inputs follow from its own responses, as a learner's do.
+//!
+//! A kernel reads all its inputs in advance. So the trials are simulated with the inputs as they stand, the inputs are
+//! worked out anew from the responses, and that is repeated with the same noise until nothing changes. A response
+//! depends only on earlier ones, so each round settles at least one more trial of each sequence, and usually many.
+
+use std::collections::HashMap;
+
+use fcmaes_core::Rng;
+use psyforge_core::graph::NO_CHOICE;
+use psyforge_formats::{Column, Table};
+use psyforge_runtime::{Error, Result};
+
+use super::design::{Order, sequence_starts};
+use super::rule::Rule;
+use super::synthesis::{Luck, Simulation, luck};
+use super::{Likelihood, Observation, expand};
+use crate::{derive_seed, moments, refuse};
+
+/// Whether a column acts within its own trial is tried on this many trials, each with this many estimates.
+const PROBED_TRIALS: usize = 24;
+const PROBED_ESTIMATES: usize = 16;
+/// A correlation of this many standard errors is no chance.
+const TELLING: f64 = 4.0;
+/// How a user states what follows from the responses.
+const FEEDBACK: &str = "(`feedback`, `--feedback`)";
+
+/// The columns that change with the responses.
+pub(super) struct Feedback {
+    /// The columns of the choice and of the time, if the model or a rule reads them.
+    responses: [Option<String>; 2],
+    rules: Vec<Rule>,
+}
+
+impl Likelihood {
+    /// What follows from the responses, if anything does. A column that seems to, but has no rule, is refused.
+    pub(super) fn feedback(&self, point: &[f64]) -> Result<Option<Feedback>> {
+        let rules = self.problem.feedback.iter().map(|(column, text)| Rule::new(&self.table, column, text));
+        let (rules, fed) = (
+            rules.collect::<Result<Vec<_>>>()?,
+            expand(&self.table, &self.problem.covariates().collect::<Vec<_>>())?,
+        );
+        let responses =
+            [&self.problem.choice, &self.problem.rt].map(|named| self.table.column(&named.as_ref()?.1).ok());
+        let is_response = |name: &str| responses.iter().flatten().any(|column| column.name() == name);
+        if let Some(rule) = rules.iter().find(|rule| is_response(&rule.column)) {
+            return refuse(format!(
+                "`{}` is a response, which the model gives, so it takes no feedback",
+                rule.column
+            ));
+        }
+        let is_fed = |name: &str| fed.iter().any(|column| column.name() == name);
+        let is_learner = responses.iter().flatten().any(|column| is_fed(column.name()));
+        for &column in &fed {
+            let (name, rule) = (column.name(), rules.iter().find(|rule| rule.column == column.name()));
+            let reads_response =
+                |rule: &Rule| rule.terms.iter().any(|term| !term.is_previous && is_response(&term.column));
+            if (is_response(name) || rule.is_some_and(reads_response)) && self.acts_at_once(column, point)? {
+                return refuse(format!(
+                    "a trial's response depends on that trial's own `{name}`, so the model cannot be fed its own choices; \
+                     feed it the earlier trial's, and state that as `previous(COLUMN)` {FEEDBACK}"
+                ));
+            } else if !is_response(name)
+                && rule.is_none()
+                && self.follows_responses(column, is_learner, point)?
+            {
+                return refuse(format!(
+                    "`{name}` seems to follow from the choices or the times, and the model's own are others; state how \
+                     {FEEDBACK}, or give `{name}` as its own rule if it does not"
+                ));
+            }
+        }
+        let is_read = |name: &&str| {
+            is_fed(name) || rules.iter().flat_map(|rule| &rule.terms).any(|term| term.column == *name)
+        };
+        let responses = responses.map(|column| column.map(Column::name).filter(is_read).map(String::from));
+        Ok((is_learner || !rules.is_empty()).then_some(Feedback { responses, rules }))
+    }
+
+    /// Whether a column looks like the outcome of its trial's response, or like a record of the trial before.
+    fn follows_responses(&self, column: Column, is_learner: bool, point: &[f64]) -> Result<bool> {
+        let chosen = |wanted: usize| {
+            move |observation: Observation| match observation {
+                Observation::Response { choice, .. } => Some(f64::from(choice == wanted)),
+                _ => None,
+            }
+        };
+        let choices = (0..self.labels.len())
+            .map(|choice| [0, 1].map(|lag| self.correlation(column, lag, chosen(choice))));
+        let mut is_outcome = is_learner;
+        for [(now, _), (before, error)] in
+            choices.chain([[0, 1].map(|lag| self.correlation(column, lag, Observation::time))])
+        {
+            // A stimulus goes with its own trial's choice, and in blocks as much with the last one's.
+            if before - now > TELLING * error || before > 0.9 && before - now > 0.01 && error < 1.0 / TELLING
+            {
+                return Ok(true);
+            }
+            is_outcome |= now > TELLING * error;
+        }
+        let first = self.simulated_trials().next().map(|trial| column.text(self.rows[trial]));
+        let varies = self.simulated_trials().any(|trial| Some(column.text(self.rows[trial])) != first);
+        Ok(is_outcome && varies && !self.acts_at_once(column, point)?)
+    }
+
+    /// The size of a column's correlation with some measure of the response `lag` trials earlier, and its standard error.
+    fn correlation(
+        &self,
+        column: Column,
+        lag: usize,
+        measure: impl Fn(Observation) -> Option<f64>,
+    ) -> (f64, f64) {
+        let pair = |(&row, &observation): (&usize, &Observation)| {
+            Some((column.number(row).ok()?, measure(observation)?))
+        };
+        let (x, y): (Vec<f64>, Vec<f64>) =
+            self.rows.iter().skip(lag).zip(&self.observations).filter_map(pair).unzip();
+        let ((x_mean, x_spread), (y_mean, y_spread), count) = (moments(&x), moments(&y), x.len() as f64);
+        let products: f64 = x.iter().zip(&y).map(|(x, y)| (x - x_mean) * (y - y_mean)).sum();
+        let correlation = products / ((count - 1.0) * x_spread * y_spread);
+        (if correlation.is_finite() { correlation.abs() } else { 0.0 }, count.sqrt().recip())
+    }
+
+    fn simulated_trials(&self) -> impl Iterator<Item = usize> {
+        (0..self.rows.len()).filter(|&trial| self.is_simulated[trial])
+    }
+
+    /// Whether a trial's response can depend on that same trial's value in a column.
+    fn acts_at_once(&self, column: Column, point: &[f64]) -> Result<bool> {
+        let numbers = numbers_of(&self.table, column);
+        let values: Vec<f64> = self.simulated_trials().map(|trial| numbers[self.rows[trial]]).collect();
+        if !self.is_sequential || values.iter().any(|value| value.is_nan()) {
+            return Ok(true);
+        }
+        let trials: Vec<usize> = self.simulated_trials().take(PROBED_TRIALS).collect();
+        let is_probed: Vec<bool> = (0..self.rows.len()).map(|trial| trials.contains(&trial)).collect();
+        let responses = |numbers: Vec<f64>| {
+            let design = self
+                .redesign(&self.table.with_numbers(column.name(), numbers)?, Order::InSequence(&is_probed))?;
+            let mut responses = vec![Vec::new(); trials.len()];
+            self.respond(&design, point, (PROBED_ESTIMATES, 0), |row, some| {
+                responses[row].extend_from_slice(some)
+            })?;
+            Ok::<_, Error>(responses)
+        };
+        let (unchanged, extremes) = (
+            responses(numbers.clone())?,
+            [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick)),
+        );
+        for (position, &trial) in trials.iter().enumerate() {
+            let mut changed = numbers.clone();
+            changed[self.rows[trial]] =
+                extremes[usize::from(extremes[0] == Some(values[position]))].unwrap_or(0.0);
+            if responses(changed)?[position] != unchanged[position] {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn close_loop(&self, feedback: &Feedback, point: &[f64], seed: u64) -> Result<Simulation> {
+        let trials: Vec<usize> = self.simulated_trials().collect();
+        let mut rng = Rng::new(derive_seed(seed, "luck", 0));
+        let luck: Vec<Luck> = trials.iter().map(|_| luck(&mut rng)).collect();
+        let order = if self.is_sequential { self.order() } else { Order::Separately(&self.is_simulated) };
+        let columns: Vec<&String> = feedback
+            .responses
+            .iter()
+            .flatten()
+            .chain(feedback.rules.iter().map(|rule| &rule.column))
+            .collect();
+
+        // Each trial's latest response is kept with its outcome, since drawing a time from an exact density is slow.
+        let mut outcomes = vec![(Vec::new(), Observation::Missing); trials.len()];
+        let (mut table, mut earlier) = (Table::clone(&self.table), HashMap::new());
+        for _ in 0..(trials.len() + 2) * (feedback.rules.len() + 1) {
+            self.respond(&self.redesign(&table, order)?, point, (1, seed), |row, response| {
+                if outcomes[row].0 != response {
+                    outcomes[row] =
+                        (response.to_vec(), self.observe(trials[row], point, response, luck[row]));
+                }
+            })?;
+            let observations: Vec<Observation> =
+                outcomes.iter().map(|(_, observation)| *observation).collect();
+            let values = self.follow(feedback, &trials, &observations, &earlier, seed)?;
+            if values == earlier {
+                let mut all = self.observations.clone();
+                let scored = trials
+                    .iter()
+                    .zip(observations)
+                    .filter(|(trial, _)| self.observations[**trial].is_scored());
+                scored.for_each(|(&trial, observation)| all[trial] = observation);
+                return Ok(Simulation {
+                    observations: all,
+                    columns: columns.into_iter().cloned().collect(),
+                    table: Some(table),
+                });
+            }
+            for (&name, values) in &values {
+                let mut numbers = numbers_of(&self.table, self.table.column(name)?);
+                trials.iter().zip(values).for_each(|(&trial, &value)| numbers[self.rows[trial]] = value);
+                table = table.with_numbers(name, numbers)?;
+            }
+            earlier = values;
+        }
+        refuse(format!("the rules {FEEDBACK} go round in a circle, or let a response depend on itself"))
+    }
+
+    /// The value in each of some trials of each column that follows from their outcomes. A rule reads what those before
+    /// it give, and of the others what they gave `earlier`.
+    fn follow<'f>(
+        &self,
+        feedback: &'f Feedback,
+        trials: &[usize],
+        observations: &[Observation],
+        earlier: &HashMap<&'f str, Vec<f64>>,
+        seed: u64,
+    ) -> Result<HashMap<&'f str, Vec<f64>>> {
+        let rows: Vec<usize> = trials.iter().map(|&trial| self.rows[trial]).collect();
+        let (starts, mut values) = (sequence_starts(&self.problem, &self.table, &rows)?, earlier.clone());
+        let code = |observation: &Observation| match *observation {
+            Observation::Response { choice, .. } => {
+                self.labels[choice].parse().unwrap_or(self.choices.codes[choice])
+            }
+            _ => NO_CHOICE,
+        };
+        let time = |(observation, &trial): (&Observation, &usize)| {
+            observation.time().or(self.deadline(trial)).unwrap_or(0.0) * self.problem.per_second()
+        };
+        let responses =
+            [observations.iter().map(code).collect(), observations.iter().zip(trials).map(time).collect()];
+        values.extend(
+            feedback
+                .responses
+                .iter()
+                .zip(responses)
+                .filter_map(|(name, values)| Some((name.as_deref()?, values))),
+        );
+
+        for (index, rule) in (0..).zip(&feedback.rules) {
+            let mut terms = vec![Vec::new(); trials.len()];
+            for term in &rule.terms {
+                // Within its own trial, a rule's own column is the observed one.
+                let known = values
+                    .get(term.column.as_str())
+                    .filter(|_| term.is_previous || term.column != rule.column);
+                let column = self.table.column(&term.column)?;
+                for (position, terms) in terms.iter_mut().enumerate() {
+                    let is_before_start = term.is_previous && starts.binary_search(&position).is_ok();
+                    let read = |position: usize| {
+                        known.map_or_else(|| column.number(rows[position]), |known| Ok(known[position]))
+                    };
+                    terms.push(if is_before_start {
+                        0.0
+                    } else {
+                        read(position - usize::from(term.is_previous))?
+                    });
+                }
+            }
+            values.insert(&rule.column, rule.apply(terms, derive_seed(seed, "feedback", index))?);
+        }
+        Ok(values)
+    }
+}
+
+/// Each row's number, or NaN.
+fn numbers_of(table: &Table, column: Column) -> Vec<f64> {
+    (0..table.rows()).map(|row| column.number(row).unwrap_or(f64::NAN)).collect()
+}

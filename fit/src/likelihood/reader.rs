@@ -1,0 +1,294 @@
+//! Reads each trial's response from a table.
+
+use std::collections::{BTreeSet, HashMap};
+
+use psyforge_core::graph::NO_CHOICE;
+use psyforge_formats::{Column, Table, TableError};
+use psyforge_runtime::Result;
+use psyforge_runtime::responses::ROUNDING;
+
+use super::readout::Readout;
+use super::selection::Selection;
+use super::{Observation, expand};
+use crate::{Problem, TimeUnit, quantile, refuse};
+
+/// A median response time beyond this many seconds is unlikely to be in seconds.
+const LONGEST_USUAL_TIME: f64 = 30.0;
+/// And one below this many milliseconds is unlikely to be in milliseconds.
+const SHORTEST_USUAL_TIME: f64 = 10.0;
+/// A choice that never has a time is one to withhold the response, if so many rows have it. Fewer are misses.
+const LEAST_WITHHELD: usize = 5;
+/// How a user explains the rows that had no response.
+pub(super) const NO_RESPONSE: &str = "(`no_response`, `--no-response`)";
+
+pub(super) struct Reader<'t> {
+    pub choice: Option<Column<'t>>,
+    pub rt: Option<Column<'t>>,
+    /// Each choice's label and code.
+    pub choices: Vec<(String, f64)>,
+    /// The choice to withhold the response, in a go/no-go task.
+    pub no_go: Option<usize>,
+    /// The column's units in a second.
+    pub per_second: f64,
+    is_miss: Vec<bool>,
+}
+
+impl<'t> Reader<'t> {
+    pub(super) fn new(
+        problem: &Problem,
+        readout: &Readout,
+        table: &'t Table,
+        selection: &Selection,
+        warnings: &mut Vec<String>,
+    ) -> Result<Reader<'t>> {
+        let find = |named: &Option<(String, String)>| {
+            named.as_ref().map(|(_, column)| table.column(column)).transpose()
+        };
+        let (choice, rt) = (find(&problem.choice)?, find(&problem.rt)?);
+        let unexplained = selection.rows.iter().copied().filter(|&row| !selection.is_miss[row]);
+        let rows: Vec<usize> = unexplained.clone().filter(|&row| !selection.is_masked[row]).collect();
+        // Rows that are left out for their response still show what the choices are.
+        let cut = selection.cut.iter().copied().filter(|&row| !selection.is_miss[row]);
+        let with_cut: Vec<usize> = rows.iter().copied().chain(cut.clone()).collect();
+
+        let numbered = |codes: Vec<f64>| codes.into_iter().map(|code| (code.to_string(), code)).collect();
+        let choices = match (readout.choices, choice) {
+            _ if !problem.choices.is_empty() => checked(&problem.choices, readout.choices)?,
+            (None, Some(column)) => {
+                let (own, all) = (codes_in(column, &rows), codes_in(column, &with_cut));
+                numbered(if own.iter().all(|code| all.contains(code)) { all } else { own })
+            }
+            (count, _) => numbered((0..count.unwrap_or(1)).map(|code| code as f64).collect()),
+        };
+        // Without times, nothing else tells an omission from a choice that is coded -1.
+        let may_be_confused = readout.omission.is_some() && rt.is_none() && problem.choices.is_empty();
+        if let Some(column) = choice.filter(|&column| may_be_confused && codes_in(column, &rows)[0] < 0.0) {
+            let doubt = format!("-1 in `{}` could be a choice or an omission", column.name());
+            let advice =
+                format!("list the choices (`choices`, `--choices`), or name the misses {NO_RESPONSE}");
+            return Err(table.error(format!("{doubt}; {advice}")).into());
+        }
+        rt.map(|column| check_unit(problem, table, column, &rows)).transpose()?;
+        let mut reader = Reader {
+            choice,
+            rt,
+            choices,
+            no_go: None,
+            per_second: problem.per_second(),
+            is_miss: selection.is_miss.clone(),
+        };
+        reader.no_go = match &problem.no_go {
+            Some(label) => Some(reader.position_of(label)?),
+            None => {
+                reader.find_no_go(problem, table, &unexplained.chain(cut).collect::<Vec<_>>(), warnings)?
+            }
+        };
+        Ok(reader)
+    }
+
+    pub(super) fn read(
+        &self,
+        row: usize,
+        deadline: Option<f64>,
+    ) -> std::result::Result<Observation, TableError> {
+        let withheld = self.no_go.map(|choice| Observation::Response { choice, time: None });
+        let no_response =
+            withheld.unwrap_or(if deadline.is_some() { Observation::Omission } else { Observation::Missing });
+        let choice = self.choice_in(row);
+        if self.is_miss[row] || withheld.is_some() && choice == self.no_go {
+            return Ok(no_response);
+        }
+        let time = self.time_in(row)?;
+        let is_over =
+            deadline.is_some_and(|deadline| time.is_none_or(|time| time >= deadline * (1.0 - ROUNDING)));
+        let has_no_time = time.is_none_or(|time| time <= 0.0);
+        if let Some(column) = self.choice.filter(|column| choice.is_none() && !column.is_missing(row)) {
+            let is_code =
+                deadline.is_some() && (is_over || has_no_time) && column.number(row) == Ok(NO_CHOICE);
+            if !is_code && !self.is_at(row, deadline) {
+                let labels = self.labels().join(", ");
+                let advice = format!(
+                    "list them (`choices`, `--choices`), or if it marks a miss, say so {NO_RESPONSE}"
+                );
+                return Err(column.refuse(
+                    row,
+                    format_args!("is none of the choices {labels}; if they are others, {advice}"),
+                ));
+            }
+        }
+        Ok(match (choice, time, self.rt) {
+            (Some(choice), _, None) => Observation::Response { choice, time: None },
+            (Some(_), Some(_), Some(column)) if has_no_time => {
+                return Err(column.refuse(
+                    row,
+                    format_args!("is no response time; if it marks a miss, say so {NO_RESPONSE}"),
+                ));
+            }
+            // A missed trial is often recorded as an error, without a time or with the deadline as its time.
+            _ if is_over => no_response,
+            (None, ..) if has_no_time => no_response,
+            (Some(choice), Some(_), _) => Observation::Response { choice, time },
+            _ => Observation::Missing,
+        })
+    }
+
+    /// Whether an observation is that of a trial without a timed response.
+    pub(super) fn is_silent(&self, observation: Observation) -> bool {
+        match observation {
+            Observation::Response { choice, .. } => Some(choice) == self.no_go,
+            other => other == Observation::Omission,
+        }
+    }
+
+    /// Whether a row has one of the choices or, if only times are fitted, a time.
+    pub(super) fn is_answered(&self, row: usize) -> bool {
+        self.choice.map_or_else(
+            || self.rt.is_some_and(|column| !column.is_missing(row)),
+            |_| self.choice_in(row).is_some(),
+        )
+    }
+
+    /// Whether the problem, or a time that is just the deadline, says that a row is a trial without a response.
+    pub(super) fn is_known_miss(&self, row: usize, deadline: Option<f64>) -> bool {
+        self.is_miss[row] || self.is_at(row, deadline)
+    }
+
+    pub(super) fn labels(&self) -> Vec<String> {
+        self.choices.iter().map(|(label, _)| label.clone()).collect()
+    }
+
+    /// Whether a row's time is the deadline itself.
+    pub(super) fn is_at(&self, row: usize, deadline: Option<f64>) -> bool {
+        let time = self.time_in(row).ok().flatten();
+        time.zip(deadline).is_some_and(|(time, deadline)| (time - deadline).abs() <= deadline * ROUNDING)
+    }
+
+    /// In seconds.
+    fn time_in(&self, row: usize) -> std::result::Result<Option<f64>, TableError> {
+        let time = self.rt.map(|column| column.optional_number(row)).transpose()?.flatten();
+        Ok(time.map(|time| time / self.per_second))
+    }
+
+    /// Where no choice is fitted, every row has the only one.
+    pub(super) fn choice_in(&self, row: usize) -> Option<usize> {
+        self.choices.iter().position(|(label, _)| self.choice.is_none_or(|column| column.holds(row, label)))
+    }
+
+    fn position_of(&self, label: &str) -> Result<usize> {
+        let is_named = |(own, _): &(String, f64)| {
+            own.to_lowercase() == label.to_lowercase()
+                || own.parse::<f64>().is_ok_and(|own| label.parse() == Ok(own))
+        };
+        let unknown =
+            || refuse(format!("the no-go choice `{label}` is none of {}", self.labels().join(", ")));
+        self.choices.iter().position(is_named).map_or_else(unknown, Ok)
+    }
+
+    /// The choice that never has a time, if there is one.
+    fn find_no_go(
+        &self,
+        problem: &Problem,
+        table: &Table,
+        rows: &[usize],
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<usize>> {
+        let (Some(choices), Some(times)) = (self.choice, self.rt) else { return Ok(None) };
+        let never_timed = |rows: &[usize]| {
+            let mut counts = vec![[0; 2]; self.choices.len()];
+            rows.iter()
+                .filter_map(|&row| Some((self.choice_in(row)?, times.is_missing(row))))
+                .for_each(|(choice, is_untimed)| counts[choice][usize::from(is_untimed)] += 1);
+            (0..counts.len())
+                .filter(move |&choice| counts[choice][0] == 0 && counts[choice][1] >= LEAST_WITHHELD)
+        };
+        if rows.iter().filter(|&&row| times.is_missing(row)).count() < LEAST_WITHHELD {
+            return Ok(None);
+        }
+        let (covariates, mut conditions) =
+            (expand(table, &problem.covariates().collect::<Vec<_>>())?, HashMap::<_, Vec<_>>::new());
+        for &row in rows {
+            conditions
+                .entry(covariates.iter().map(|column| column.text(row)).collect::<Vec<_>>())
+                .or_default()
+                .push(row);
+        }
+        if conditions.values().flat_map(|rows| never_timed(rows)).collect::<BTreeSet<_>>().len() > 1 {
+            let fault = format!(
+                "more than one choice in `{}` has no times, as when go/no-go trials are coded by accuracy",
+                choices.name()
+            );
+            return Err(table
+                .error(format!("{fault}; fit a column that says whether the response was made or withheld"))
+                .into());
+        }
+        let no_go = never_timed(rows).next();
+        warnings.extend(no_go.map(|choice| {
+            let label = &self.choices[choice].0;
+            format!("the choice {label} never has a time, so it is scored as a no-go; if it marks a miss, say so {NO_RESPONSE}")
+        }));
+        Ok(no_go)
+    }
+}
+
+/// Refuses times, and options, that look like those of another unit.
+fn check_unit(problem: &Problem, table: &Table, column: Column, rows: &[usize]) -> Result<()> {
+    let times: Vec<f64> =
+        rows.iter().filter_map(|&row| column.number(row).ok()).filter(|time| *time > 0.0).collect();
+    let (median, name) = (quantile(&times, 0.5), column.name());
+    let other_unit = match problem.rt_unit {
+        None if median > LONGEST_USUAL_TIME => {
+            Some(("milliseconds", "state their unit (`rt_unit`, `--rt-unit`) as ms or s"))
+        }
+        Some(TimeUnit::Milliseconds) if median < SHORTEST_USUAL_TIME => {
+            Some(("seconds", "their unit is stated as ms"))
+        }
+        _ => None,
+    };
+    if let Some((unit, advice)) = other_unit {
+        return Err(table
+            .error(format!("the times in `{name}` look like {unit}, with a median of {median}; {advice}"))
+            .into());
+    }
+    let options =
+        [("deadline", problem.deadline), ("lapse range", problem.lapse_range.map(|(_, high)| high))];
+    let is_milliseconds = |limit: f64| limit >= 200.0_f64.max(300.0 * median / problem.per_second());
+    match options
+        .into_iter()
+        .find_map(|(option, limit)| Some((option, limit.filter(|limit| is_milliseconds(*limit))?)))
+    {
+        Some((option, limit)) => refuse(format!(
+            "the {option} is in seconds, but {limit} looks like milliseconds beside the times in `{name}`"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Listed choices, if they are distinct and are all that the model is known to have.
+fn checked(choices: &[(String, f64)], known: Option<usize>) -> Result<Vec<(String, f64)>> {
+    for (position, (label, code)) in choices.iter().enumerate() {
+        if choices[..position]
+            .iter()
+            .any(|(other, same)| other.to_lowercase() == label.to_lowercase() || same == code)
+        {
+            return refuse(format!("the choice `{label}`, or its code {code}, is listed twice"));
+        }
+    }
+    let has = |code: usize| choices.iter().any(|(_, own)| *own == code as f64);
+    match known {
+        Some(count) if choices.len() != count || !(0..count).all(has) => refuse(format!(
+            "the model has {count} choices, coded from 0 to {}; list a label for each, even if the data lacks it",
+            count - 1
+        )),
+        _ => Ok(choices.to_vec()),
+    }
+}
+
+/// The codes of a model of unknown kind: -1 and 1, or else those that count up from 0 or 1 without a gap.
+fn codes_in(column: Column, rows: &[usize]) -> Vec<f64> {
+    let found: Vec<f64> = rows.iter().filter_map(|&row| column.number(row).ok()).collect();
+    if found.contains(&-1.0) && !found.contains(&0.0) {
+        return vec![-1.0, 1.0];
+    }
+    let first = u32::from(found.contains(&2.0) && !found.contains(&0.0));
+    (first..).take_while(|&code| code < 2 || found.contains(&code.into())).map(f64::from).collect()
+}

@@ -1,0 +1,304 @@
+//! Which responses a trial could have had, and still have been scored.
+//!
+//! Dropping trials for their time or their choice changes what the data is a sample of. So each trial's likelihood is
+//! divided by the chance of a response that would have been kept.
+
+use indexmap::IndexSet;
+use psyforge_formats::{Clause, Condition, Table};
+use psyforge_runtime::Result;
+use psyforge_runtime::responses::Cut;
+
+use super::Observation;
+use super::reader::Reader;
+use super::selection::{Selection, reads, reads_response};
+use crate::Problem;
+
+/// Another column is taken to cut the times only if it keeps this many trials, and leaves out this many distinct times.
+const LEAST_KEPT: usize = 20;
+const LEAST_LEFT_OUT: usize = 3;
+/// And only if those begin no further from the kept ones than this many of the outermost kept ones span.
+const EDGE_TRIALS: usize = 10;
+
+/// The responses that would have been kept in a trial.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub(super) struct Kept {
+    /// By choice, and then by segment of time.
+    pub responses: Vec<Vec<bool>>,
+    /// Whether a trial without a timed response would have been.
+    pub silence: bool,
+}
+
+/// What would have been kept in each trial.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Window {
+    /// The times, in order, between which the segments lie.
+    pub cuts: Vec<Cut>,
+    kinds: Vec<Kept>,
+    /// For each trial, its index among those, unless anything would have been kept.
+    of_trials: Vec<Option<usize>>,
+}
+
+/// One group's trials, from which its window is worked out.
+pub(super) struct Trials<'a> {
+    pub problem: &'a Problem,
+    pub table: &'a Table,
+    pub reader: &'a Reader<'a>,
+    pub selection: &'a Selection,
+    /// The table's row of each trial.
+    pub rows: &'a [usize],
+    /// Whether a row of the table belongs to the group.
+    pub is_member: &'a dyn Fn(usize) -> bool,
+    /// The latest of their deadlines.
+    pub deadline: Option<f64>,
+}
+
+impl Window {
+    /// If some trials without a response were dropped, it masks the others, and the likelihood is that given a response.
+    pub(super) fn new(
+        trials: &Trials,
+        observations: &mut [Observation],
+        warnings: &mut Vec<String>,
+    ) -> Result<Window> {
+        let Trials { problem, table, reader, selection, .. } = *trials;
+        if problem.ignore_window {
+            return Ok(Window::default());
+        }
+        let mut range =
+            problem.window.map_or((0.0, f64::INFINITY), |(low, high)| (low, high.unwrap_or(f64::INFINITY)));
+        trials.check_range(range, observations)?;
+        let drops_silence = trials.narrow(&mut range, observations, warnings);
+        let filters =
+            || selection.filters.iter().flat_map(Condition::clauses).filter(|clause| trials.selects(clause));
+        let masks: Vec<&Condition> = selection
+            .masks
+            .iter()
+            .filter(|mask| mask.clauses().iter().any(|clause| reads_response(problem, table, clause)))
+            .collect();
+
+        let is_filtered = filters().next().is_some() || problem.window.is_some();
+        let has_silence = observations.iter().any(|&observation| reader.is_silent(observation));
+        let is_cut_short = trials.deadline.is_some_and(|deadline| range.1 < deadline);
+        let keeps_silence = !drops_silence && !is_cut_short && (has_silence || !is_filtered);
+        let silent =
+            observations.iter_mut().filter(|observation| !keeps_silence && reader.is_silent(**observation));
+        silent.for_each(|observation| *observation = Observation::Masked);
+        // Without a deadline, a trial without a response is never scored, and is no outcome unless a window says so.
+        let has_outcome = trials.deadline.is_some() || reader.no_go.is_some();
+        let is_whole = |kept: &Kept| {
+            kept.responses.iter().flatten().all(|is_kept| *is_kept)
+                && (kept.silence || !has_outcome && problem.window.is_none())
+        };
+
+        let cuts = trials.cuts(range, filters().chain(masks.iter().flat_map(|mask| mask.clauses())));
+        let kept = |active: &[&Condition]| {
+            let is_kept = |choice: usize, time: f64| {
+                let holds = |clause: &Clause| trials.holds_for(clause, choice, time);
+                let masks = |mask: &&Condition| mask.clauses().iter().all(holds);
+                range.0 <= time && time <= range.1 && filters().all(holds) && !active.iter().any(masks)
+            };
+            let of_choice = |choice: usize| {
+                let times = middles(&cuts);
+                times
+                    .map(
+                        |time| {
+                            if Some(choice) == reader.no_go { keeps_silence } else { is_kept(choice, time) }
+                        },
+                    )
+                    .collect()
+            };
+            Kept {
+                responses: (0..reader.choices.len()).map(of_choice).collect(),
+                silence: keeps_silence && has_outcome,
+            }
+        };
+        let mut patterns = IndexSet::new();
+        let indices: Vec<usize> =
+            trials.active(&masks)?.into_iter().map(|active| patterns.insert_full(active).0).collect();
+        let kinds =
+            patterns.iter().map(|active| kept(&active.iter().map(|&mask| masks[mask]).collect::<Vec<_>>()));
+        let kinds: Vec<Kept> = kinds.collect();
+        Ok(match kinds.iter().all(is_whole) {
+            true => Window::default(),
+            false => {
+                let of_trials = indices
+                    .into_iter()
+                    .map(|index| Some(index).filter(|&index| !is_whole(&kinds[index])))
+                    .collect();
+                Window { cuts, kinds, of_trials }
+            }
+        })
+    }
+
+    /// Whether anything would have been kept in every trial.
+    pub(super) fn is_whole(&self) -> bool {
+        self.kinds.is_empty()
+    }
+
+    /// What would have been kept in a trial, with a number that tells it from the rest; unless anything would have.
+    pub(super) fn kept(&self, trial: usize) -> Option<(usize, &Kept)> {
+        self.of_trials.get(trial).copied().flatten().map(|index| (index, &self.kinds[index]))
+    }
+
+    /// Whether a trial would have been kept with this outcome.
+    pub(super) fn keeps(&self, trial: usize, observation: Observation) -> bool {
+        self.kept(trial).is_none_or(|(_, kept)| match observation {
+            Observation::Response { choice, time } => {
+                let before = self.cuts.iter().filter(|cut| time.is_some_and(|time| time > cut.threshold()));
+                kept.responses[choice][before.count()]
+            }
+            _ => kept.silence,
+        })
+    }
+
+    /// The outcomes of all trials, with those masked that would not have been kept.
+    pub(super) fn mask(&self, observations: &[Observation]) -> Vec<Observation> {
+        let mask = |(trial, &seen): (usize, &Observation)| {
+            if self.keeps(trial, seen) { seen } else { Observation::Masked }
+        };
+        observations.iter().enumerate().map(mask).collect()
+    }
+
+    /// All of it, for a digest.
+    pub(super) fn contents(&self) -> impl serde::Serialize {
+        let cuts: Vec<_> = self.cuts.iter().map(|cut| (cut.time, cut.closes_segment)).collect();
+        (cuts, &self.kinds, &self.of_trials)
+    }
+}
+
+/// A time within each segment.
+fn middles(cuts: &[Cut]) -> impl Iterator<Item = f64> {
+    let starts = [0.0].into_iter().chain(cuts.iter().map(|cut| cut.time));
+    starts
+        .enumerate()
+        .map(|(index, start)| cuts.get(index).map_or(start + 1.0, |end| start.midpoint(end.time)))
+}
+
+impl Trials<'_> {
+    /// Whether a filter's comparison keeps only some choices or some stretch of times, or may drop the misses.
+    fn selects(&self, clause: &Clause) -> bool {
+        // No stretch of times equals a number, so only `!=` says something of one.
+        let is_listing = reads(self.table, clause, &self.problem.rt) && clause.limit().is_none();
+        reads_response(self.problem, self.table, clause)
+            && (!is_listing || self.holds_for(clause, 0, std::f64::consts::E))
+    }
+
+    /// Whether a comparison would hold for a response. One of another column is taken to.
+    fn holds_for(&self, clause: &Clause, choice: usize, time: f64) -> bool {
+        if reads(self.table, clause, &self.problem.rt) {
+            clause.holds_for(&(time * self.reader.per_second).to_string())
+        } else {
+            !reads(self.table, clause, &self.problem.choice)
+                || clause.holds_for(&self.reader.choices[choice].0)
+        }
+    }
+
+    /// For each trial, the masks whose comparisons of other columns than the responses' all hold.
+    fn active(&self, masks: &[&Condition]) -> Result<Vec<Vec<usize>>> {
+        let mut active = vec![(0..masks.len()).collect::<Vec<_>>(); self.rows.len()];
+        for (index, mask) in masks.iter().enumerate() {
+            for clause in
+                mask.clauses().iter().filter(|clause| !reads_response(self.problem, self.table, clause))
+            {
+                let verdicts = active.iter_mut().zip(clause.test(self.table, self.rows)?);
+                verdicts
+                    .filter(|(_, verdict)| *verdict != Ok(Some(true)))
+                    .for_each(|(active, _)| active.retain(|own| *own != index));
+            }
+        }
+        Ok(active)
+    }
+
+    fn cuts<'c>(&self, (low, high): (f64, f64), clauses: impl Iterator<Item = &'c Clause>) -> Vec<Cut> {
+        let limits =
+            clauses.filter(|clause| reads(self.table, clause, &self.problem.rt)).filter_map(Clause::limit);
+        let limits = limits.map(|(limit, closes_segment)| (limit / self.reader.per_second, closes_segment));
+        let cuts = limits
+            .chain([(low, false), (high, true)])
+            .map(|(time, closes_segment)| Cut { time, closes_segment });
+        let mut cuts: Vec<Cut> =
+            cuts.filter(|cut| cut.time > 0.0 && cut.time < self.deadline.unwrap_or(f64::INFINITY)).collect();
+        cuts.sort_by(|a, b| a.time.total_cmp(&b.time));
+        cuts.dedup_by_key(|cut| cut.time);
+        cuts
+    }
+
+    fn check_range(&self, (low, high): (f64, f64), observations: &[Observation]) -> Result<()> {
+        let [first, last] = [(low, false), (high, true)]
+            .map(|(time, closes_segment)| Cut { time, closes_segment }.threshold());
+        let is_outside =
+            |observation: &Observation| observation.time().is_some_and(|time| time < first || time > last);
+        let Some((trial, column)) = observations.iter().position(is_outside).zip(self.reader.rt) else {
+            return Ok(());
+        };
+        let complaint =
+            format!("is outside the window from {low} to {high} s; to cut the data here, use a filter");
+        Err(column.refuse(self.rows[trial], complaint).into())
+    }
+
+    /// What happened in those of some rows that belong to the group, as far as that can be read.
+    fn outcomes(&self, rows: impl Iterator<Item = usize>) -> Vec<Observation> {
+        rows.filter(|&row| (self.is_member)(row))
+            .filter_map(|row| self.reader.read(row, self.deadline).ok())
+            .collect()
+    }
+
+    /// Narrows the range of times to where other columns cut them, as a column of outliers does. It says whether those
+    /// columns, or conditions on the responses, leave out any trial without a response.
+    fn narrow(
+        &self,
+        range: &mut (f64, f64),
+        observations: &[Observation],
+        warnings: &mut Vec<String>,
+    ) -> bool {
+        let Trials { reader, selection, .. } = self;
+        let has_silence =
+            |outcomes: &[Observation]| outcomes.iter().any(|&outcome| reader.is_silent(outcome));
+        let mut by_others = vec![false; self.table.rows()];
+        selection.left_out.iter().flat_map(|(_, rows)| rows).for_each(|&row| by_others[row] = true);
+        let masked = self.rows.iter().filter(|&&row| selection.is_masked[row] && !by_others[row]);
+        let mut drops_silence = has_silence(&self.outcomes(selection.cut.iter().chain(masked).copied()));
+
+        let kept = sorted_times(observations);
+        let (Some(&fastest), Some(&slowest)) = (kept.first(), kept.last()) else { return drops_silence };
+        for (columns, rows) in &selection.left_out {
+            let outcomes = self.outcomes(rows.iter().copied());
+            let mut times = sorted_times(&outcomes);
+            times.dedup();
+            let (faster, slower) = times.split_at(times.partition_point(|time| *time < fastest));
+            if slower.first().is_some_and(|time| *time <= slowest) {
+                continue;
+            }
+            let before = *range;
+            if kept.len() >= LEAST_KEPT && times.len() >= LEAST_LEFT_OUT {
+                let low = faster.last().filter(|&time| fastest - time <= kept[EDGE_TRIALS] - fastest);
+                let high = slower
+                    .first()
+                    .filter(|&time| time - slowest <= slowest - kept[kept.len() - 1 - EDGE_TRIALS]);
+                range.0 = low.map_or(range.0, |&time| roundest(time, fastest).max(range.0));
+                range.1 = high.map_or(range.1, |&time| roundest(slowest, time).min(range.1));
+            }
+            if *range != before {
+                let (low, high) = *range;
+                warnings.push(format!(
+                    "`{columns}` leaves out only times outside {low} to {high} s, so the likelihood is renormalised to those"
+                ));
+            }
+            drops_silence |= has_silence(&outcomes) && (*range != before || !has_silence(observations));
+        }
+        drops_silence
+    }
+}
+
+fn sorted_times(observations: &[Observation]) -> Vec<f64> {
+    let mut times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
+    times.sort_by(f64::total_cmp);
+    times
+}
+
+/// The number with the fewest decimals from `low` to `high`, which is the likeliest to have been the limit.
+fn roundest(low: f64, high: f64) -> f64 {
+    let rounded = (0..9)
+        .map(|decimals| 10_f64.powi(decimals))
+        .map(|scale| (low.midpoint(high) * scale).round() / scale);
+    rounded.into_iter().find(|number| (low..=high).contains(number)).unwrap_or(low.midpoint(high))
+}
