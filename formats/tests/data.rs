@@ -21,6 +21,22 @@ fn ordinary_variants_read_alike() {
         "```\nside | rt\nleft | 5e-1\nright | 1.234\nleft | .\n```\n",
         "side    rt\n left   0.5\nright 1.234\n left    NA\n",
         "side,rt,note\nleft,0.5,\"tired,\nand late\"\nright,1.234,\nleft,,\n",
+        // R's `write.table`, with its several options.
+        "\"side\" \"rt\" \"note\"\n\"1\" \"left\" 0.5 \"\"\n\"2\" \"right\" 1.234 \"\"\n\"3\" \"left\" NA \"\"\n",
+        "\"side\" \"n\" \"rt\"\n\"7\" \"left\" 1 0.5\n\"2\" \"right\" 2 1.234\n\"3\" \"left\" 3 \n",
+        "\"rt\"\t\"side\"\t\"n\"\n\"a\"\t0.5\t\"left\"\t1\n\"b\"\t1.234\t\"right\"\t2\n\"c\"\tNA\t\"left\"\t3\n",
+        "\"side\",\"rt\",\"note\"\n\"3\",\"left\",0.5,\n\"1\",\"right\",1.234,\n\"2\",\"left\",NA,\n",
+        "\"note\" \"side\" \"rt\"\n\"1\" \"a \\\"b\\\" c\" \"left\" 0.5\n\"2\" \"\" \"right\" 1.234\n\"3\" \"\" \"left\" NA\n",
+        "side rt\n1 left 0.5\n2 right 1.234\n3 left NA\n",
+        "   side    rt\n1  left 0.500\n2 right 1.234\n3  left    NA\n",
+        // fast-dm and NumPy.
+        "# side rt\n\tleft\t0.5\n# a pause\n\tright\t1.234\n\tleft\tNA\n",
+        "#side\trt\n\tleft\t0.5\n\tright\t1.234\n\tleft\tNA\n",
+        "# side,rt\nleft,0.5\nright,1.234\nleft,nan\n",
+        "#\tside\trt\n1\tleft\t0.5\n2\tright\t1.234\n3\tleft\t\n",
+        // A separator after each row.
+        "trial,side,rt,note\n1,left,0.5,a,\n2,right,1.234,b,\n3,left,,c,\n",
+        "\"trial\",\"side\",\"rt\",\"n\"\n\"1\",\"left\",\"0.5\",\"a\",\n\"2\",\"right\",\"1.234\",\"a\",\n\"3\",\"left\",\"\",\"a\",\n",
         ",side,rt,\n0,left,0.5,\n1,right,1.234\n2,left,,\n",
     ] {
         let table = table(text);
@@ -54,6 +70,9 @@ fn what_cannot_be_read_is_named_with_its_place() {
         ("side;rt\nl;987\nr;1.234\n", "row 3, column `rt`: `1.234` could be a fraction or thousands"),
         ("rt,side\n0.5,\"late\n0.7,\n0.6,\n", "row 2: the quote before `late"),
         ("a,side,rt\n1,\"l,0.5\n2,\"r,0.7\n", "row 2: the quote before `l,0.5"),
+        ("side rt note\n1 left 0.5 \n2 left 0.7 \n", "row 1: each row has one cell more than the header"),
+        ("trial rt side\n1 0.5 left a\n2 0.7 left b\n", "row 1: each row has one cell more than the header"),
+        ("side,rt\n1,0,5\n2,0,7\n", "row 2: `1,0,5` has 3 cells, but the header has 2; a decimal comma"),
         ("side,rt,rt\nleft,1,2\n", "row 1, column `rt`: is given twice"),
         ("side,time\nleft,1\n", "there is no column `rt`; the choices are side, time"),
         ("side,rt,block\nleft,1,1\nleft,1\n", "row 3: `left,1` has 2 cells, but the header has 3"),
@@ -84,6 +103,7 @@ fn conditions_pick_rows() {
         ("rt == 2.0", [no, no, yes, None]),
         ("side != 'left'", [no, yes, yes, no]),
         ("side = right,up and rt < 1", [no, yes, no, no]),
+        ("rt == NA", [no, no, no, yes]),
         ("bad", [yes, no, no, yes]),
     ] {
         assert_eq!(

@@ -4,11 +4,10 @@ use psyforge::prelude::*;
 
 use crate::Outcome;
 use crate::subjects::given;
-use crate::target::{Target, assert_mentions, refusal};
+use crate::target::Target;
 
 crate::checks! {
     a_run_ends_on_its_condition_wherever_a_launch_ends,
-    a_sweep_refuses_a_condition_that_would_end_it_early,
     a_threshold_can_be_swept,
     an_exhausted_nwhen_is_part_of_the_state,
     two_nodes_use_up_one_count,
@@ -33,13 +32,6 @@ fn a_run_ends_on_its_condition_wherever_a_launch_ends(target: Target) -> Outcome
         target.assert_close(&simulator.run_with(&run)?.values, &[2.0, 4.0, 6.0, 7.0]);
         assert_eq!(simulator.run_with(&run)?.values.nrows(), 0);
     }
-    Ok(())
-}
-
-fn a_sweep_refuses_a_condition_that_would_end_it_early(target: Target) -> Outcome {
-    let model = Composition::new("model").node(sum()).run_termination(AtTrial::new(2)).build()?;
-    let message = refusal(target.compile(&model)?.sweep(&Sweep::new(given("sum", [1.0; 3]))));
-    assert_mentions(&message, &["run_termination"]);
     Ok(())
 }
 

@@ -112,8 +112,13 @@ fn flagged_estimates_stay_out_of_means_and_searches(target: Target) -> Outcome {
             .grid("threshold", [1.5, 0.1, -1.0])
             .estimates(estimates)
             .seed(6);
-        let (raw, means) =
-            (simulator.sweep(&sweep)?, simulator.sweep(&sweep.clone().reduce(Reduction::Mean))?);
+        let (reduced, skipping) = (sweep.clone().reduce(Reduction::Mean), sweep.clone().skip_flagged(true));
+        let (raw, means) = (simulator.sweep(&sweep)?, simulator.sweep(&reduced.clone().skip_flagged(true))?);
+        let lacks_mean =
+            simulator.sweep(&reduced)?.values.iter().map(|mean| mean.is_nan()).collect::<Vec<_>>();
+        assert_eq!(lacks_mean, [true, true, false, false, true, true]);
+        let slowest = simulator.search(&skipping, &goal)?;
+        assert_eq!((slowest.index, slowest.score), (0, means.values[[0, 0, 1]]));
         let times = raw.get("decision.RESPONSE_TIME")?;
         let sound: Vec<f64> =
             times.iter().take(estimates as usize).copied().filter(|time| !time.is_nan()).collect();

@@ -2,6 +2,7 @@
 //!
 //! A test's name is `device::precision::topic::name`, so `cargo test --test conformance cuda` picks a device.
 
+mod analytic;
 mod answers;
 mod compiler;
 mod conditions;
@@ -12,6 +13,7 @@ mod distributions;
 mod flags;
 mod functions;
 mod learning;
+mod means;
 mod noise;
 mod own_components;
 mod runs;
@@ -53,6 +55,8 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("conditions", conditions::CHECKS),
         ("own_components", own_components::CHECKS),
         ("decisions", decisions::CHECKS),
+        ("analytic", analytic::CHECKS),
+        ("means", means::CHECKS),
         ("learning", learning::CHECKS),
         ("devices", devices::CHECKS),
         ("compiler", compiler::CHECKS),

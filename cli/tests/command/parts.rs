@@ -34,7 +34,7 @@ fn merge_refuses_all_but_every_shard_of_one_job() {
     let shard = folder.read("b");
     folder.write("cut", &shard[..shard.len() / 2]);
     folder.write("edited", &shard.replacen("\n0.0,", "\n0.0,1", 1));
-    folder.write("later", &shard.replacen("format 1", "format 2", 1));
+    folder.write("later", &shard.replacen("format 2", "format 3", 1));
     for (files, message) in [
         ("a", "missing 1 of 2 shards: 1/2"),
         ("a b a", "shard 0/2 is repeated"),
@@ -66,4 +66,37 @@ fn a_checkpoint_serves_only_its_own_job() {
         .assert(2, &["another job", "`trials` 2, not 1"]);
     folder.run(&format!("{SWEEP} --checkpoint line.csv")).assert(2, &["line.csv: is not a checkpoint"]);
     assert_eq!((folder.read("work"), folder.read("line.csv").len()), (kept, 27));
+}
+
+#[test]
+fn flagged_simulations_can_be_skipped_once_the_work_is_done() {
+    let folder = Folder::new();
+    let sweep = "sweep walk.toml --inputs walk.csv --set noise=1 --estimates 600 --step-limit 9 --reduce mean --seed 1";
+    let skipping = folder.output(&format!("{sweep} --skip-flagged"));
+    assert!(
+        folder.output(&format!("{sweep} --checkpoint work")).contains("NaN") && !skipping.contains("NaN")
+    );
+    assert_eq!(folder.output(&format!("{sweep} --checkpoint work --skip-flagged")), skipping);
+    for (early, late) in [("--skip-flagged", ""), ("", "--skip-flagged")] {
+        folder.output(&format!("{sweep} {early} --shard 0/1 -o all.shard"));
+        assert_eq!(folder.output(&format!("merge all.shard {late}")), skipping);
+    }
+}
+
+#[test]
+fn of_processes_that_create_one_checkpoint_at_once_only_one_writes_to_it() {
+    let folder = Folder::new();
+    let endless = "sweep walk.toml --inputs walk.csv --set noise=1 --estimates 4000000000 --reduce mean --seed 1 --threads 1";
+    for attempt in 0..5 {
+        let start = |_| folder.command(&format!("{endless} --checkpoint {attempt}.work")).spawn().unwrap();
+        let mut running: Vec<_> = (0..4).map(start).collect();
+        // Two that both had the lock would run for hours, so the others get two minutes to be refused.
+        for _ in 0..12_000 {
+            running.retain_mut(|child| child.try_wait().unwrap().is_none());
+            std::thread::sleep(std::time::Duration::from_millis(if running.len() > 1 { 10 } else { 0 }));
+        }
+        let left = running.len();
+        running.into_iter().for_each(|mut child| drop((child.kill(), child.wait())));
+        assert_eq!(left, 1);
+    }
 }

@@ -1,4 +1,4 @@
-//! Files that the first version stored. Every later one must read them, so they are never written again.
+//! Files as each version stored them. Every later one must read them, so they are never written again.
 
 use std::fs;
 use std::path::Path;
@@ -14,7 +14,8 @@ const FIT: &str = "fit choice.toml choices.csv --input decision=x --choice DECIS
 
 fn stored() -> Folder {
     let folder = Folder::new();
-    for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/format-1").read_dir().unwrap() {
+    let formats = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").read_dir().unwrap();
+    for file in formats.flat_map(|format| format.unwrap().path().read_dir().unwrap()) {
         let file = file.unwrap();
         fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
     }
@@ -52,4 +53,49 @@ fn results_are_written_as_they_were() {
     for name in ["means.csv", "means.csv.meta.json", "means.json"] {
         assert_eq!(folder.read(&format!("new-{name}")), folder.read(name));
     }
+}
+
+#[test]
+fn a_biased_diffusion_keeps_its_numbers_and_its_checkpoint() {
+    let folder = stored();
+    let sweep = "sweep biased.toml --grid threshold=1,2 --seed 1";
+    let (kept, fresh) = (folder.read("biased.checkpoint"), folder.output(sweep));
+    assert_eq!(folder.output(&format!("{sweep} --checkpoint biased.checkpoint")), fresh);
+    assert_eq!(folder.read("biased.checkpoint"), kept, "work was done again");
+}
+
+#[test]
+fn corrected_numbers_are_never_mixed_with_those_of_the_first_version() {
+    let folder = stored();
+    let sweep = "sweep crossing.toml --estimates 600 --reduce mean --seed 1";
+    let kept = folder.read("crossing.checkpoint");
+    folder
+        .run(&format!("{sweep} --checkpoint crossing.checkpoint"))
+        .assert(2, &["0.1.0", "crossings", "omissions"]);
+    assert_eq!(folder.read("crossing.checkpoint"), kept);
+
+    folder.run("merge crossing-0.shard crossing-1.shard").assert(0, &["numbers of psyforge 0.1.0"]);
+    folder.output(&format!("{sweep} --shard 1/2 -o new.shard"));
+    for files in ["crossing-0.shard new.shard", "new.shard crossing-0.shard"] {
+        folder.run(&format!("merge {files}")).assert(2, &["0.1.0", "crossings"]);
+    }
+
+    let fit = "fit choice.toml times.csv --input decision=x --choice DECISION_OUTCOME=choice --rt RESPONSE_TIME=rt \
+               --where rt<1.5 --free drift_rate=0:2 --method nelder-mead --seed 1";
+    folder.run(&format!("{fit} --checkpoint window.checkpoint")).assert(2, &["0.1.0", "renormalised"]);
+    let published = format!("{fit} --window ignore");
+    let [resumed, fresh] =
+        [format!("{published} --checkpoint window.checkpoint"), published].map(|line| folder.output(&line));
+    assert_eq!(resumed, fresh);
+}
+
+/// The decision takes 1 s for the first input and never ends for the second, and the third trial is never reached.
+#[test]
+fn the_second_formats_give_means_with_their_counts() {
+    let (folder, means) =
+        (stored(), "trial,decision.RESPONSE_TIME[0],count\n0,1.0,300\n1,NaN,300\n2,NaN,0\n");
+    let sweep = "sweep gaps.toml --inputs gaps.csv --estimates 300 --reduce mean --seed 1 --checkpoint gaps.checkpoint";
+    let kept = folder.read("gaps.checkpoint");
+    assert_eq!((folder.output(sweep), folder.output("merge gaps.shard")), (means.into(), means.into()));
+    assert_eq!(folder.read("gaps.checkpoint"), kept, "work was done again");
 }

@@ -82,3 +82,19 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_diffusion_of_format_1_keeps_the_convention_that_it_ran_with_unless_it_starts_midway() {
+    let conventions = |format: u32, start: f64, others: &str| {
+        let function = format!("{{ type = 'DriftDiffusionAnalytical', starting_value = {start} }}");
+        let nodes = format!("[{{ type = 'DDM', name = 'decision', function = {function} }}, {others}]");
+        let model =
+            Model::parse(&format!("format = {format}\nname = 'm'\nnodes = {nodes}"), Syntax::Toml).unwrap();
+        let saved = model.to_text(Syntax::Toml).unwrap();
+        assert!(saved.starts_with("format = 2") && Model::parse(&saved, Syntax::Toml).unwrap() == model);
+        saved.matches("PSYNEULINK").count()
+    };
+    let signal = "{ type = 'ControlMechanism', name = 'bias', control_signals = [{ name = 's', modulates = ['starting_value'] }] }";
+    assert_eq!([conventions(1, 0.3, ""), conventions(1, 0.0, signal)], [1, 1]);
+    assert_eq!([conventions(1, 0.0, ""), conventions(2, 0.3, "")], [0, 0]);
+}

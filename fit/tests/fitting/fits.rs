@@ -20,6 +20,7 @@ fn roitman(model: &str, rate: &str, problem: Problem) -> Likelihood {
         .free("non_decision_time", 0.0, 0.5)
         .lapse(0.02)
         .lapse_range(0.0, 2.0)
+        .ignore_window()
         .seed(1);
     let simulator = Model::load(format!("{folder}/{model}.toml"))
         .unwrap()

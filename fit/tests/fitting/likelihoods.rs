@@ -28,8 +28,7 @@ fn an_analytic_diffusion_has_its_exact_density() {
 
 #[test]
 fn a_simulated_density_agrees_with_the_exact_one() {
-    // Testing the bound only after each step moves it out by 0.5826 of a step's noise.
-    let diffusion = deciding("type = 'GeneralizedDiffusion', threshold = 0.9739, time_step_size = 0.002");
+    let diffusion = deciding("type = 'GeneralizedDiffusion', time_step_size = 0.002");
     let data = "x,choice,rt\n0,1,0.25\n0,0,0.5\n0,1,1\n0,0,1.8\n";
     let simulated = likelihood(&diffusion, data, &problem().estimates(100_000).bandwidth(0.04)).unwrap();
     for (log, time) in simulated.pointwise(&[]).unwrap().into_iter().zip([0.25, 0.5, 1.0, 1.8]) {
@@ -46,7 +45,7 @@ fn an_omission_is_scored_by_the_chance_of_no_response() {
     assert_near(exact[0].exp(), 0.3708, 5e-5);
 
     let (function, simulated) =
-        ("type = 'GeneralizedDiffusion', threshold = 0.9816", problem().estimates(40_000).bandwidth(0.05));
+        ("type = 'GeneralizedDiffusion'", problem().estimates(40_000).bandwidth(0.05));
     for logs in [
         chance(deciding(function), simulated.clone().deadline(1.0)),
         chance(deciding(&format!("{function}, deadline = 1")), simulated),
@@ -103,7 +102,10 @@ fn state_carries_through_masked_trials_until_a_restart() {
     assert!(sequence.is_sequential() && sequence.is_exact());
     assert_eq!(sequence.evaluate(&[vec![]]).unwrap(), direct.evaluate(&[vec![]]).unwrap());
 
-    let cut = likelihood(&summing, data, &stepping.clone().filter("rt < 5")).unwrap();
+    // A trial that is dropped for its time still happened.
+    let filtered = likelihood(&summing, data, &stepping.clone().filter("rt <= 5").restart("block")).unwrap();
+    assert_eq!(filtered.evaluate(&[vec![]]).unwrap(), direct.evaluate(&[vec![]]).unwrap());
+    let cut = likelihood(&summing, data, &stepping.clone().filter("x != 2")).unwrap();
     assert!(cut.warnings()[0].contains("cuts row 3"));
     assert_refused(likelihood(&summing, data, &stepping.fixed("relay.slope", 2.0)), &["only a mean time"]);
 }
@@ -111,7 +113,7 @@ fn state_carries_through_masked_trials_until_a_restart() {
 #[test]
 fn a_parameter_is_the_same_whether_fixed_free_or_read_from_a_column() {
     let (model, data) =
-        (model(ANALYTIC), "x,choice,rt,bound,pace\n1,1,0.8,0.5,Fast\n1,0,0.9,1.5,slow\n1,1,0.6,0.5,fast\n");
+        (model(ANALYTIC), "x,choice,rt,bound,pace\n1,1,0.8,0.5,fast\n1,0,0.9,1.5,slow\n1,1,0.6,0.5,fast\n");
     let logs = |problem: Problem, point: &[f64]| {
         likelihood(&model, data, &problem).unwrap().pointwise(point).unwrap()
     };

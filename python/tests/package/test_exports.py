@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 from matplotlib import pyplot
+from diffusions import alone
 from specimens import ROOT, diffusion, line
 
 import psyforge as pf
@@ -102,3 +103,41 @@ def test_results_of_the_first_version_still_open(suffix):
     table, metadata = read(ROOT / "cli/tests/stored/format-1" / f"means{suffix}")
     assert table["echo.RESULT[0]"].tolist() == [3, -2.5, 6, -5]
     assert (metadata["format"], metadata["seed"]) == (1, 1)
+
+
+def drawn(figure):
+    return [panel.lines[0].get_ydata().tolist() for panel in figure.axes]
+
+
+def test_a_picture_of_raw_results_shows_what_a_reduced_sweep_gives():
+    model, job = (
+        alone(pf.LinearBallisticAccumulator(deadline=1)),
+        ({"decision": [1]}, {"rate": [0, 1]}, 500, 1),
+    )
+    means = model.sweep(*job, reduce="mean").to_array().squeeze().values
+    assert np.array(drawn(pf.plot(model.sweep(*job)))) == pytest.approx(means)
+    with pytest.raises(pf.InputError, match=r"record `decision\.OMISSION` too"):
+        pf.plot(model.sweep(*job, outputs="RESPONSE_TIME"))
+
+
+@pytest.mark.filterwarnings("ignore::psyforge.SimulationWarning")
+def test_a_point_with_a_flag_is_a_gap_unless_its_flags_are_skipped():
+    model, job = (
+        alone(pf.GeneralizedDiffusion(time_step_size=0.01)),
+        ({"decision": [0]}, {"threshold": [0.1, 1]}, 200, 1),
+    )
+    options = {"step_limit": 100, "outputs": "RESPONSE_TIME"}
+    raw, skipped = (
+        model.sweep(*job, **options),
+        model.sweep(*job, **options, reduce="mean", skip_flagged=True),
+    )
+    assert np.isnan(drawn(pf.plot(raw))[0]).tolist() == [False, True]
+    assert drawn(pf.plot(raw, skip_flagged=True))[0] == pytest.approx(skipped.to_array().squeeze().values)
+
+
+def test_the_means_of_runs_that_end_early_are_saved_with_their_counts(tmp_path):
+    ending = pf.Threshold("sum", "value", 2, ">=")
+    node = pf.IntegratorMechanism("sum", function=pf.SimpleIntegrator())
+    model = pf.Composition("m", nodes=[node], run_termination=ending).build()
+    pf.save(model.sweep({"sum": [1, 1, 1]}, estimates=5, reduce="mean"), tmp_path / "means.csv")
+    assert (tmp_path / "means.csv").read_text().split()[1:] == ["0,1.0,5", "1,2.0,5", "2,NaN,0"]
