@@ -26,7 +26,7 @@ macro_rules! interface {
             ///
             /// # Safety
             ///
-            /// The library must be dpctl's.
+            /// The library must be that of a dpctl which [`version::check`](crate::version::check) accepts.
             pub(crate) unsafe fn resolve(library: &'static Library) -> std::result::Result<Api, &'static str> {
                 Ok(Api {$(
                     $name: {
@@ -77,7 +77,7 @@ interface! {
 
     Queue_Create(Raw, Raw, ErrorHandler, c_int) -> Raw;
     Queue_Copy(Raw) -> Raw;
-    Queue_Wait(Raw);
+    Queue_SubmitBarrier(Raw) -> Raw;
     Queue_Memset(Raw, Raw, u8, usize) -> Raw;
     Queue_MemcpyWithEvents(Raw, Raw, *const c_void, usize, *const Raw, usize) -> Raw;
     Queue_SubmitRange(Raw, Raw, *const Raw, *const c_int, usize, *const usize, usize, *const Raw, usize) -> Raw;
@@ -109,20 +109,26 @@ impl Api {
         self.process != std::process::id()
     }
 
-    /// Copies a string that the interface returned, and frees it.
+    /// Refuses work in such a process.
+    pub(crate) fn refuse_fork(&self) -> Result<()> {
+        const FORKED: &str = "the SYCL runtime was loaded before a fork, which it does not survive; start processes by spawning";
+        if self.is_inherited() { Err(Error::Missing(FORKED.into())) } else { Ok(()) }
+    }
+
+    /// Copies a string that the interface returned, and frees it. A query that failed gives `None`.
     ///
     /// # Safety
     ///
     /// `text` must be null or such a string, and not be used again.
-    pub(crate) unsafe fn take_string(&self, text: *const c_char) -> String {
+    pub(crate) unsafe fn take_string(&self, text: *const c_char) -> Option<String> {
         if text.is_null() {
-            return String::new();
+            return None;
         }
         // SAFETY: the string ends in a nul, and is copied before it is freed.
         unsafe {
             let copy = CStr::from_ptr(text).to_string_lossy().trim().to_owned();
             (self.CString_Delete)(text);
-            copy
+            Some(copy)
         }
     }
 }

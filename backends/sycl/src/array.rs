@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -10,6 +11,9 @@ use psyforge_ir::kernel::{Argument, ArrayLayout};
 use crate::api::Raw;
 use crate::error::{Error, Result};
 use crate::{Event, Queue};
+
+/// The most bytes that go between the host and an array in one copy.
+const PIECE_BYTES: usize = 4 << 20;
 
 /// Where an array lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +28,8 @@ pub enum Usm {
 
 /// The host form of an array: the one owner of its data, with its layout and its queue.
 ///
-/// Reading it, writing it and dropping it all wait for whatever has been submitted that uses it.
+/// Reading it, writing it and dropping it all wait for whatever has been submitted that uses it. Once such work has
+/// failed, the array can no longer be read or written, and it is never freed, since the device may still be using it.
 pub struct Array {
     data: NonNull<c_void>,
     layout: ArrayLayout,
@@ -42,6 +47,11 @@ impl Array {
     /// An array of zeros.
     pub fn zeroed(queue: &Queue, usm: Usm, layout: ArrayLayout) -> Result<Array> {
         let (queue, api, bytes) = (queue.try_clone()?, queue.handle().api, layout.bytes());
+        api.refuse_fork()?;
+        // For host memory that a device lacks, dpctl would let a C++ exception end the process.
+        if !queue.device().has_memory(usm) {
+            return Err(Error::Unsupported(format!("{} has no {usm:?} USM", queue.device())));
+        }
         if bytes as u64 > queue.device().properties().allocation_bytes {
             return Err(Error::OutOfMemory(bytes));
         }
@@ -61,8 +71,9 @@ impl Array {
         let cleared = unsafe {
             let event = (api.Queue_Memset)(array.queue.handle().raw(), data.as_ptr(), 0, bytes);
             Event::new(array.queue.context(), event, "clear memory")
-        };
-        cleared?.wait().map(|()| array)
+        }?;
+        array.hold_for(&cleared);
+        cleared.wait().map(|()| array)
     }
 
     /// Its item size, item count, shape and strides.
@@ -87,25 +98,44 @@ impl Array {
 
     /// Copies bytes into the array.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        let target = self.address(offset, bytes.len())?;
-        // SAFETY: the range is within the array, and a borrowed slice is not, since `host_bytes` is exclusive.
-        unsafe { self.transfer(target, bytes.as_ptr().cast(), bytes.len()) }
+        let (start, mut staging) = (self.address(offset, bytes.len())?, Vec::new());
+        self.settle()?;
+        for (number, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
+            piece.clone_into(&mut staging);
+            let (to, from) = (start.wrapping_byte_add(number * PIECE_BYTES), staging.as_ptr().cast());
+            // SAFETY: the piece is within the array, and `staging` is as long.
+            staging = unsafe { self.transfer(to, from, staging) }?;
+        }
+        Ok(())
     }
 
     /// Copies bytes out of the array.
     pub fn read(&self, offset: usize, into: &mut [u8]) -> Result<()> {
-        let source = self.address(offset, into.len())?;
-        // SAFETY: as for `write`.
-        unsafe { self.transfer(into.as_mut_ptr().cast(), source, into.len()) }
+        let (start, mut staging) = (self.address(offset, into.len())?, Vec::new());
+        self.settle()?;
+        for (number, piece) in into.chunks_mut(PIECE_BYTES).enumerate() {
+            staging.resize(piece.len(), 0);
+            let (to, from) = (staging.as_mut_ptr().cast(), start.wrapping_byte_add(number * PIECE_BYTES));
+            // SAFETY: as for `write`.
+            staging = unsafe { self.transfer(to, from, staging) }?;
+            piece.copy_from_slice(&staging);
+        }
+        Ok(())
     }
 
+    /// Copies between this array and `staging`, and gives that back.
+    ///
+    /// After a failed wait the copy may go on. So it never uses a caller's slice, but this vector, which is then leaked.
+    ///
     /// # Safety
     ///
-    /// Both must be `len` bytes, of the host or of this array, which are apart.
-    unsafe fn transfer(&self, to: Raw, from: *const c_void, len: usize) -> Result<()> {
-        self.settle()?;
-        // SAFETY: the caller vouches for the memory, and the copy is complete on return.
-        if len == 0 { Ok(()) } else { unsafe { self.queue.copy(to, from, len, &[]) }?.wait() }
+    /// One address must be that of `staging`, which is not empty, and the other that of as many bytes of this array.
+    unsafe fn transfer(&self, to: Raw, from: *const c_void, staging: Vec<u8>) -> Result<Vec<u8>> {
+        // SAFETY: the caller vouches for the memory, and neither end is freed unless the copy is complete.
+        let copied = unsafe { self.queue.copy(to, from, staging.len(), &[]) }?;
+        let staging = ManuallyDrop::new(staging);
+        self.hold_for(&copied);
+        copied.wait().map(|()| ManuallyDrop::into_inner(staging))
     }
 
     /// The data itself, unless it is in [`Usm::Device`].
@@ -150,10 +180,12 @@ impl Array {
         users.push(event.clone());
     }
 
-    /// Waits for all work that uses the data, even if some has failed.
+    /// Waits for all work that uses the data. Work that has failed stays on the list, and so fails every later call.
     fn settle(&self) -> Result<()> {
-        let outcomes: Vec<Result<()>> = self.users().drain(..).map(|user| user.wait()).collect();
-        outcomes.into_iter().collect()
+        let mut users = self.users();
+        users.iter().try_for_each(Event::wait)?;
+        users.clear();
+        Ok(())
     }
 
     fn users(&self) -> MutexGuard<'_, Vec<Event>> {
@@ -164,10 +196,9 @@ impl Array {
 impl Drop for Array {
     fn drop(&mut self) {
         let queue = self.queue.handle();
-        if queue.api.is_inherited() {
+        if queue.api.is_inherited() || self.settle().is_err() {
             return;
         }
-        _ = self.settle();
         // SAFETY: this is the one owner, nothing uses the data any more, and this queue allocated it.
         unsafe { (queue.api.free_with_queue)(self.data.as_ptr(), queue.raw()) };
         self.queue.context().release(self.layout.bytes());

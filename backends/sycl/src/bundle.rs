@@ -52,6 +52,7 @@ pub struct Kernel {
 impl Bundle {
     /// Builds a module. The runtime crashes on damaged SPIR-V, so this takes only what psyforge has generated.
     pub fn build(context: &Context, device: &Device, module: &Spirv, effort: Effort) -> Result<Bundle> {
+        device.handle().api.refuse_fork()?;
         context.require(device)?;
         let (properties, lanes) = (device.properties(), module.signature().lanes());
         let lacking = match () {
@@ -92,6 +93,9 @@ impl Bundle {
         // An argument that a launch left out would keep its value from the launch before.
         if arguments != self.0.signature.flatten().count() {
             return Err(Error::Runtime("keep all of a kernel's parameters"));
+        }
+        if most_group_items == 0 {
+            return Err(Error::Runtime("tell the size of a kernel's work-groups"));
         }
         Ok(Kernel { handle: Mutex::new(handle), bundle: self.clone(), most_group_items })
     }

@@ -25,6 +25,7 @@ impl Context {
     pub fn new(devices: &[Device]) -> Result<Context> {
         let api =
             devices.first().ok_or_else(|| Error::Invalid("a context needs a device".into()))?.handle().api;
+        api.refuse_fork()?;
         let raws: Vec<Raw> = devices.iter().map(|device| device.handle().raw()).collect();
         // SAFETY: the devices are live, and the vector copies them. Both calls give something new.
         let handle = keeping_signal_handlers(|| unsafe {

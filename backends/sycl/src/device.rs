@@ -4,6 +4,7 @@ use std::ffi::{CString, c_int};
 use std::fmt;
 use std::sync::Arc;
 
+use crate::Usm;
 use crate::api::{Api, Handle, Raw};
 use crate::error::{Error, Result};
 use crate::runtime::api;
@@ -13,6 +14,9 @@ const ALL_BACK_ENDS: c_int = 31 << 16;
 const BACK_ENDS: [(c_int, &str); 4] =
     [(1 << 16, "cuda"), (1 << 17, "level_zero"), (1 << 18, "opencl"), (1 << 19, "hip")];
 const ASPECT_F64: c_int = 6;
+const ASPECT_DEVICE_USM: c_int = 12;
+const ASPECT_HOST_USM: c_int = 13;
+const ASPECT_SHARED_USM: c_int = 14;
 
 /// The sorts of device that a filter tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +79,7 @@ impl Device {
         let selector = unsafe {
             Handle::new(api, (api.DefaultSelector_Create)(), api.DeviceSelector_Delete, "make a selector")
         };
-        Device::chosen_by(&selector?).ok_or_else(|| Error::Missing(what_there_is(api)))
+        Device::chosen_by(&selector?)?.ok_or_else(|| Error::Missing(what_there_is(api)))
     }
 
     /// The device that a filter such as `opencl:cpu:0` selects. Any of the three parts may be left out, and
@@ -97,15 +101,18 @@ impl Device {
                 "read a filter",
             )
         };
-        Device::chosen_by(&selector.map_err(|_| malformed())?).ok_or_else(|| {
+        Device::chosen_by(&selector.map_err(|_| malformed())?)?.ok_or_else(|| {
             Error::Missing(format!("nothing matches the filter `{filter}`; {}", what_there_is(api)))
         })
     }
 
-    fn chosen_by(selector: &Handle) -> Option<Device> {
+    /// Gives `None` if no device matches.
+    fn chosen_by(selector: &Handle) -> Result<Option<Device>> {
         // SAFETY: the selector is live, and the call gives a new device.
-        unsafe { Device::new(selector.api, (selector.api.Device_CreateFromSelector)(selector.raw()), None) }
-            .ok()
+        unsafe {
+            let raw = (selector.api.Device_CreateFromSelector)(selector.raw());
+            (!raw.is_null()).then(|| Device::new(selector.api, raw, None)).transpose()
+        }
     }
 
     /// # Safety
@@ -114,7 +121,8 @@ impl Device {
     unsafe fn new(api: &'static Api, raw: Raw, parent: Option<Device>) -> Result<Device> {
         // SAFETY: the caller vouches for it.
         let handle = unsafe { Handle::new(api, raw, api.Device_Delete, "open a device") }?;
-        Ok(Device(Arc::new(Shared { properties: query(&handle), handle, parent })))
+        let properties = query(&handle).ok_or(Error::Runtime("describe a device"))?;
+        Ok(Device(Arc::new(Shared { properties, handle, parent })))
     }
 
     /// What it is, and what it has.
@@ -125,6 +133,16 @@ impl Device {
     /// The device that it is a part of, if it is a sub-device.
     pub fn parent(&self) -> Option<&Device> {
         self.0.parent.as_ref()
+    }
+
+    pub(crate) fn has_memory(&self, usm: Usm) -> bool {
+        let aspect = match usm {
+            Usm::Device => ASPECT_DEVICE_USM,
+            Usm::Shared => ASPECT_SHARED_USM,
+            Usm::Host => ASPECT_HOST_USM,
+        };
+        // SAFETY: the device is live.
+        unsafe { (self.handle().api.Device_HasAspect)(self.handle().raw(), aspect) }
     }
 
     pub(crate) fn handle(&self) -> &Handle {
@@ -164,7 +182,8 @@ fn what_there_is(api: &'static Api) -> String {
     }
 }
 
-fn query(device: &Handle) -> Properties {
+/// Gives `None` if a query fails, which dpctl shows only by answering null or 0.
+fn query(device: &Handle) -> Option<Properties> {
     let (api, raw) = (device.api, device.raw());
     // SAFETY: the device is live. The strings and the array are new, and each is freed once after it is copied.
     unsafe {
@@ -175,11 +194,12 @@ fn query(device: &Handle) -> Properties {
             (api.Size_t_Array_Delete)(sizes);
         }
         let back_end = BACK_ENDS.into_iter().find(|&(code, _)| code == (api.Device_GetBackend)(raw));
-        Properties {
-            name: api.take_string((api.Device_GetName)(raw)),
-            driver: api.take_string((api.Device_GetDriverVersion)(raw)),
+        let properties = Properties {
+            name: api.take_string((api.Device_GetName)(raw))?,
+            driver: api.take_string((api.Device_GetDriverVersion)(raw))?,
             back_end: back_end.map_or("unknown", |(_, name)| name),
             kind: match (api.Device_GetDeviceType)(raw) {
+                0 => return None,
                 4 => DeviceKind::Cpu,
                 16 => DeviceKind::Gpu,
                 _ => DeviceKind::Accelerator,
@@ -190,7 +210,11 @@ fn query(device: &Handle) -> Properties {
             allocation_bytes: (api.Device_GetMaxMemAllocSize)(raw),
             local_bytes: (api.Device_GetLocalMemSize)(raw),
             sub_group_sizes,
-        }
+        };
+        let Properties { compute_units, global_bytes, allocation_bytes, local_bytes, kind, .. } = properties;
+        // Only a special-purpose device may truly have no local memory.
+        let lacks_local = local_bytes == 0 && kind != DeviceKind::Accelerator;
+        (compute_units > 0 && global_bytes > 0 && allocation_bytes > 0 && !lacks_local).then_some(properties)
     }
 }
 

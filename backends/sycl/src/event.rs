@@ -1,23 +1,26 @@
 //! Events, which follow what has been submitted.
 
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use crate::Context;
 use crate::api::{Handle, Raw};
 use crate::error::{Error, Result};
 
+/// The status of work that ended well. Work that failed has the status "unknown".
 const COMPLETE: c_int = 3;
 
-thread_local! {
-    static FAILED: Cell<bool> = const { Cell::new(false) };
-}
+/// How many asynchronous errors the runtime has reported in this process.
+static FAILURES: AtomicU64 = AtomicU64::new(0);
 
-/// The runtime calls this on a thread that waits for work that has failed. By default it would end the process.
+/// Takes the runtime's asynchronous errors, which by default would end the process.
+///
+/// The runtime reports one on whichever thread waits next, and does not say whose work it concerns. So it counts
+/// against all work that was submitted before it and has not been waited for.
 pub(crate) extern "C" fn note_failure(_: c_int) {
-    FAILED.set(true);
+    FAILURES.fetch_add(1, SeqCst);
 }
 
 /// The progress of one submission. Clones share it, and dropping it cancels nothing.
@@ -27,6 +30,8 @@ pub struct Event(Arc<Shared>);
 struct Shared {
     handle: Handle,
     context: Context,
+    /// The count of asynchronous errors when the work was submitted.
+    failures_before: u64,
     /// Set by the first wait.
     succeeded: OnceLock<bool>,
 }
@@ -39,26 +44,33 @@ impl Event {
         let api = context.handle().api;
         // SAFETY: the caller vouches for it.
         let handle = unsafe { Handle::new(api, raw, api.Event_Delete, what) }?;
-        Ok(Event(Arc::new(Shared { handle, context: context.clone(), succeeded: OnceLock::new() })))
+        let (context, failures_before) = (context.clone(), FAILURES.load(SeqCst));
+        Ok(Event(Arc::new(Shared { handle, context, failures_before, succeeded: OnceLock::new() })))
     }
 
-    /// Whether the work has ended.
+    /// Whether the work has ended, and has not failed.
     pub fn is_complete(&self) -> bool {
+        self.0.succeeded.get().copied().unwrap_or_else(|| self.has_ended_well())
+    }
+
+    /// Waits for the work to end. After an error it may still be running, and its results must not be used.
+    pub fn wait(&self) -> Result<()> {
+        let handle = &self.0.handle;
+        handle.api.refuse_fork()?;
+        let succeeded = self.0.succeeded.get_or_init(|| {
+            // SAFETY: the event is live.
+            unsafe { (handle.api.Event_WaitAndThrow)(handle.raw()) };
+            // If the wait itself fails, as on a lost device, dpctl only logs that and returns as usual.
+            self.has_ended_well()
+        });
+        succeeded.then_some(()).ok_or(Error::Runtime("finish what was submitted"))
+    }
+
+    fn has_ended_well(&self) -> bool {
         let handle = &self.0.handle;
         // SAFETY: the event is live.
         let status = || unsafe { (handle.api.Event_GetCommandExecutionStatus)(handle.raw()) };
-        self.0.succeeded.get().is_some() || status() == COMPLETE
-    }
-
-    /// Waits for the work to end.
-    pub fn wait(&self) -> Result<()> {
-        let succeeded = self.0.succeeded.get_or_init(|| {
-            FAILED.set(false);
-            // SAFETY: the event is live. What this throws goes to `note_failure`.
-            unsafe { (self.0.handle.api.Event_WaitAndThrow)(self.0.handle.raw()) };
-            !FAILED.get()
-        });
-        succeeded.then_some(()).ok_or(Error::Runtime("finish what was submitted"))
+        !handle.api.is_inherited() && status() == COMPLETE && FAILURES.load(SeqCst) == self.0.failures_before
     }
 
     /// Lends events to a call that is made in this context.

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::process;
+use crate::{process, version};
 
 /// The environment variable that names the prefix of an installation. No other is then tried.
 pub const PREFIX_VARIABLE: &str = "PSYFORGE_SYCL_PREFIX";
@@ -17,45 +17,63 @@ const ADVICE: &str = "`pip install 'psyforge[sycl]'` installs one";
 /// dpctl, and the runtime beside it, under one prefix.
 pub(crate) struct Installation {
     pub prefix: PathBuf,
-    pub interface: PathBuf,
+    /// The folder of dpctl's Python package.
+    package: PathBuf,
     /// Intel's OpenCL for processors. Without it, the system's drivers may still have devices.
     pub cpu_runtime: Option<PathBuf>,
 }
 
 impl Installation {
-    /// The one under a chosen prefix, or else the first in the usual places.
+    /// The first with a known dpctl, under a chosen prefix or else in the usual places.
     pub(crate) fn find(chosen: Option<&Path>) -> Result<Installation> {
         let named =
             variable(PREFIX_VARIABLE).map(|prefix| (prefix, format!(", which {PREFIX_VARIABLE} names")));
-        let missing = match chosen.map(|prefix| (prefix.into(), String::new())).or(named) {
-            Some((prefix, source)) => match Installation::under(&prefix) {
-                Some(found) => return Ok(found),
-                None => format!("there is no SYCL runtime under `{}`{source}; {ADVICE}", prefix.display()),
-            },
-            None => match usual_prefixes().iter().find_map(|prefix| Installation::under(prefix)) {
-                Some(found) => return Ok(found),
-                None => {
-                    format!("no SYCL runtime was found; {ADVICE}, or set {PREFIX_VARIABLE} to its prefix")
-                }
-            },
+        let (prefixes, absent) = match chosen.map(|prefix| (prefix.into(), String::new())).or(named) {
+            Some((prefix, source)) => {
+                let absent =
+                    format!("there is no SYCL runtime under `{}`{source}; {ADVICE}", prefix.display());
+                (vec![prefix], absent)
+            }
+            None => (
+                usual_prefixes(),
+                format!("no SYCL runtime was found; {ADVICE}, or set {PREFIX_VARIABLE} to its prefix"),
+            ),
         };
-        Err(Error::Missing(missing))
+        let mut first_refusal = None;
+        for found in prefixes.iter().flat_map(|prefix| Installation::under(prefix)) {
+            let Err(reason) = version::check(&found.package) else { return Ok(found) };
+            first_refusal.get_or_insert_with(|| {
+                format!("the SYCL runtime under `{}` has {reason}; {ADVICE}", found.prefix.display())
+            });
+        }
+        Err(Error::Missing(first_refusal.unwrap_or(absent)))
     }
 
-    /// Looks in a Python prefix, or in those that Intel's Python has within oneAPI.
-    fn under(prefix: &Path) -> Option<Installation> {
+    /// The library with dpctl's C interface.
+    pub(crate) fn interface(&self) -> PathBuf {
+        self.package.join(INTERFACE)
+    }
+
+    /// All those in a Python prefix, or in the prefixes that Intel's Python has within oneAPI.
+    fn under(prefix: &Path) -> Vec<Installation> {
         let intel = prefix.join("intelpython");
-        let mut prefixes = [prefix.into(), intel.join("latest")].into_iter().chain(entries(&intel, ""));
-        prefixes.find_map(|prefix: PathBuf| {
-            let prefix = prefix.canonicalize().ok()?;
+        let prefixes = [prefix.into(), intel.join("latest")].into_iter().chain(entries(&intel, ""));
+        let mut found = Vec::new();
+        for prefix in prefixes.filter_map(|prefix: PathBuf| prefix.canonicalize().ok()) {
             let libraries = prefix.join("lib");
+            let cpu_runtime = Some(libraries.join(CPU_RUNTIME)).filter(|file| file.is_file());
             let packages = entries(&libraries, "python3").into_iter().flat_map(|python| {
                 ["site-packages", "dist-packages"].map(|packages| python.join(packages).join("dpctl"))
             });
-            let interface = packages.map(|dpctl| dpctl.join(INTERFACE)).find(|file| file.is_file())?;
-            let cpu_runtime = Some(libraries.join(CPU_RUNTIME)).filter(|file| file.is_file());
-            Some(Installation { prefix, interface, cpu_runtime })
-        })
+            for package in packages.filter(|package| package.join(INTERFACE).is_file()) {
+                found.push(Installation {
+                    prefix: prefix.clone(),
+                    package,
+                    cpu_runtime: cpu_runtime.clone(),
+                });
+            }
+        }
+        found
     }
 }
 

@@ -37,6 +37,7 @@ mod process;
 mod queue;
 mod runtime;
 mod submit;
+mod version;
 
 pub use array::{Array, Usm};
 pub use bundle::{Bundle, Effort, Kernel};

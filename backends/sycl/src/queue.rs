@@ -31,6 +31,7 @@ impl Queue {
     pub fn new(context: &Context, device: &Device, order: Order) -> Result<Queue> {
         context.require(device)?;
         let api = device.handle().api;
+        api.refuse_fork()?;
         // SAFETY: both are live and belong together, and the call gives a new queue.
         let handle = keeping_signal_handlers(|| unsafe {
             let queue =
@@ -65,10 +66,16 @@ impl Queue {
         &self.device
     }
 
-    /// Waits for everything that was submitted. Each event says whether its work succeeded.
-    pub fn wait(&self) {
-        // SAFETY: the queue is live.
-        unsafe { (self.handle.api.Queue_Wait)(self.handle.raw()) }
+    /// Waits for everything that was submitted.
+    pub fn wait(&self) -> Result<()> {
+        let api = self.handle.api;
+        api.refuse_fork()?;
+        // dpctl's own wait for a queue lets a C++ exception escape, which would end the process.
+        // SAFETY: the queue is live, and the call gives a new event.
+        unsafe {
+            Event::new(&self.context, (api.Queue_SubmitBarrier)(self.handle.raw()), "wait for a queue")
+        }?
+        .wait()
     }
 
     /// Starts to copy some bytes of one array to an offset in another, once the events are complete.
@@ -105,6 +112,7 @@ impl Queue {
         after: &[&Event],
     ) -> Result<Event> {
         let (api, after) = (self.handle.api, Event::raws(after, &self.context)?);
+        api.refuse_fork()?;
         // SAFETY: the caller vouches for the memory. The events are live, and the call gives a new one.
         unsafe {
             let event =

@@ -44,10 +44,7 @@ pub fn set_prefix(prefix: &Path) -> Result<()> {
 pub(crate) fn api() -> Result<&'static Api> {
     let mut state = STATE.lock().unwrap_or_else(PoisonError::into_inner);
     match &*state {
-        State::Loaded { api, .. } if !api.is_inherited() => Ok(api),
-        State::Loaded { .. } => Err(Error::Missing(
-            "the SYCL runtime was loaded before a fork, which it does not survive; start processes by spawning".into(),
-        )),
+        State::Loaded { api, .. } => api.refuse_fork().map(|()| *api),
         State::Unloaded { prefix } => {
             let installation = Installation::find(prefix.as_deref())?;
             let api = keeping_signal_handlers(|| load(&installation))?;
@@ -71,8 +68,8 @@ fn load(installation: &Installation) -> Result<&'static Api> {
     };
     // OpenCL's loader could not find what the driver depends on, were that not loaded already.
     installation.cpu_runtime.as_deref().map(open).transpose()?;
-    // SAFETY: this is the file that dpctl installs.
-    let api = unsafe { Api::resolve(open(&installation.interface)?) };
+    // SAFETY: this is the file that dpctl installs, and its version has been checked.
+    let api = unsafe { Api::resolve(open(&installation.interface())?) };
     let api = Box::leak(Box::new(api.map_err(|symbol| broken(format!("its dpctl lacks {symbol}")))?));
 
     // The wheel registers its driver under a path that does not exist. The loader reads this variable just once.

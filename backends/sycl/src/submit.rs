@@ -69,6 +69,7 @@ impl Queue {
         arguments: &[Argument<&Array>],
         after: &[&Event],
     ) -> Result<Event> {
+        self.handle().api.refuse_fork()?;
         self.check(kernel, grid, arguments)?;
         let flat = arguments.iter().flat_map(|argument| argument.flatten());
         let mut slots: Vec<Slot> = flat.map(Slot::new).collect::<Result<_>>()?;

@@ -30,7 +30,7 @@ pub fn download(array: &Array) -> Vec<u32> {
 }
 
 /// Replaces each `x` of an array by `3x + term`, so that the order of launches matters.
-fn step() -> kernel::Kernel {
+pub fn step() -> kernel::Kernel {
     let k = KernelBuilder::new("step", 1);
     let words = k.data(k.parameter("words", DataModel::array(1)), Access::Write);
     let term = k.member(k.parameter("term", DataModel::Scalar(Type::I32)), Member::Value);
@@ -39,13 +39,19 @@ fn step() -> kernel::Kernel {
     k.finish().unwrap()
 }
 
-fn submit(queue: &Queue, step: &Kernel, array: &Array, term: u32, after: &[&Event]) -> Result<Event, Error> {
+pub fn submit(
+    queue: &Queue,
+    step: &Kernel,
+    array: &Array,
+    term: u32,
+    after: &[&Event],
+) -> Result<Event, Error> {
     let term = Argument::Scalar(Const::from_bits(Type::I32, term.into()));
     queue.submit(step, &Grid::range(array.layout().shape()).unwrap(), &[array.argument(), term], after)
 }
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, Error>, reason: &str) {
+pub fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, Error>, reason: &str) {
     let message = outcome.unwrap_err().to_string();
     assert!(message.contains(reason), "{message}");
 }
@@ -73,7 +79,7 @@ fn each_kind_of_memory_is_computed_on_and_copied() {
             (upload(&queue, usm, &[1, 2, 3]), upload(&other_handle, Usm::Device, &[7; 3]));
         let stepped = submit(&other_handle, &step, &array, 1, &[]).unwrap();
         let copied = queue.memcpy(&copy, 0, &array, 4..12, &[&stepped]).unwrap();
-        queue.wait();
+        queue.wait().unwrap();
         assert!(stepped.is_complete() && copied.is_complete());
         assert_eq!(download(&copy), [7, 10, 7]);
         match array.host_bytes() {
@@ -86,6 +92,13 @@ fn each_kind_of_memory_is_computed_on_and_copied() {
     }
     let vast = ArrayLayout::new(8, &[1 << 40]).unwrap();
     assert_refused(Array::zeroed(&queue, Usm::Shared, vast), "no room");
+}
+
+#[test]
+fn a_long_copy_arrives_whole() {
+    let Some(device) = sycl_device() else { return };
+    let words: Vec<u32> = (0..(2 << 20) + 5).collect();
+    assert!(download(&upload(&Queue::on(&device, Order::InOrder).unwrap(), Usm::Device, &words)) == words);
 }
 
 #[test]
