@@ -163,7 +163,10 @@ fn open_backends(spec: DeviceSpec, options: &DeviceOptions) -> Result<Vec<Arc<dy
         },
         DeviceSpec::Cpu => vec![Arc::new(Cpu::new(options))],
         DeviceSpec::Cuda(number) => {
-            vec![Gpu::backend(Cuda::open(number).map_err(|missing| unavailable(spec, &missing))?, options)]
+            vec![Gpu::backend(
+                Cuda::open(number).map_err(|missing| unavailable(spec, &missing.to_string()))?,
+                options,
+            )]
         }
         DeviceSpec::Sycl(which) => match Sycl::open(which) {
             Ok(parts) => parts.into_iter().map(|part| Gpu::backend(part, options)).collect(),

@@ -25,7 +25,7 @@ pub fn devices() -> Vec<DeviceInfo> {
         vec![(DeviceSpec::Host, "the reference interpreter".into()), (DeviceSpec::Cpu, Cpu::describe())];
     let back_ends = [
         Ok(own),
-        Cuda::describe_all().map_err(|missing| (DeviceSpec::Cuda(0), "an NVIDIA GPU", missing)),
+        Cuda::describe_all().map_err(|missing| (DeviceSpec::Cuda(0), "an NVIDIA GPU", missing.to_string())),
         Sycl::describe_all()
             .map_err(|missing| (DeviceSpec::Sycl(SyclSpec::default()), "a SYCL device", missing.to_string())),
     ];

@@ -1,0 +1,226 @@
+//! A GPU, and the code and memory that are on it. Each frees what it owns when dropped, except in a forked child.
+
+use std::ffi::{CStr, CString, c_int, c_uint, c_void};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use psyforge_llvm::KERNEL_NAME;
+
+use super::api::{Address, Api, Fault, Handle, OUT_OF_MEMORY};
+use crate::DeviceError;
+use crate::backend::Memory;
+
+/// What can be asked of a GPU. The numbers are those of `CUdevice_attribute`.
+#[derive(Clone, Copy)]
+pub(super) enum Attribute {
+    Multiprocessors = 16,
+    CapabilityMajor = 75,
+    CapabilityMinor = 76,
+}
+
+/// A GPU that the driver has listed. Asking about it takes none of its memory, as a context would.
+#[derive(Clone, Copy)]
+pub(super) struct Card {
+    api: &'static Api,
+    device: c_int,
+}
+
+impl Card {
+    pub(super) fn count(api: &Api) -> Result<usize, Fault> {
+        let mut count = 0;
+        // SAFETY: `count` is a valid place for the result.
+        unsafe { api.cuDeviceGetCount(&mut count) }.map(|()| count as usize)
+    }
+
+    pub(super) fn new(api: &'static Api, number: usize) -> Result<Card, Fault> {
+        let mut device = 0;
+        // SAFETY: `device` is a valid place for the result, and the driver checks the number.
+        unsafe { api.cuDeviceGet(&mut device, number as c_int) }.map(|()| Card { api, device })
+    }
+
+    pub(super) fn attribute(self, attribute: Attribute) -> Result<usize, Fault> {
+        let mut value = 0;
+        // SAFETY: the driver gave out this device, and `value` is a valid place for the result.
+        unsafe { self.api.cuDeviceGetAttribute(&mut value, attribute as c_uint, self.device) }?;
+        Ok(value as usize)
+    }
+
+    /// Its name and the size of its memory.
+    pub(super) fn describe(self) -> Result<String, Fault> {
+        let (mut name, mut bytes) = ([0u8; 256], 0);
+        // SAFETY: the driver gave out this device, and writes no more of the name than there is room for.
+        unsafe {
+            self.api.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, self.device)?;
+            self.api.cuDeviceTotalMem_v2(&mut bytes, self.device)?;
+        }
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
+        Ok(format!("{name}, {} GiB", bytes >> 30))
+    }
+}
+
+/// A share in a GPU's primary context, which is the one that other libraries in the process use too.
+pub(super) struct Context {
+    card: Card,
+    handle: Handle,
+}
+
+// SAFETY: the driver lets any threads use a context at once.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub(super) fn new(card: Card) -> Result<Arc<Context>, Fault> {
+        let mut handle = null_mut();
+        // SAFETY: the driver gave out this device, and `handle` is a valid place for the result.
+        unsafe { card.api.cuDevicePrimaryCtxRetain(&mut handle, card.device) }?;
+        Ok(Arc::new(Context { card, handle }))
+    }
+
+    /// Directs this thread's calls to the GPU, and gives the functions to call.
+    fn enter(&self) -> Result<&'static Api, Fault> {
+        // SAFETY: the context is retained for as long as `self` lives.
+        unsafe { self.card.api.cuCtxSetCurrent(self.handle) }.map(|()| self.card.api)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this gives back the share that `new` took. Code and memory keep `self` alive, so none is left.
+        _ = unsafe { self.card.api.cuDevicePrimaryCtxRelease_v2(self.card.device) };
+    }
+}
+
+/// A kernel that the driver has compiled from PTX.
+pub(crate) struct Function {
+    context: Arc<Context>,
+    module: Handle,
+    handle: Handle,
+}
+
+// SAFETY: a launch takes its parameters with it, so threads may share a module.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+impl Function {
+    pub(super) fn load(context: &Arc<Context>, ptx: Vec<u8>) -> Result<Function, DeviceError> {
+        let ptx = CString::new(ptx).map_err(DeviceError::internal)?;
+        let name = CString::new(KERNEL_NAME).map_err(DeviceError::internal)?;
+        let (api, mut module) = (context.enter()?, null_mut());
+        // SAFETY: the text ends in a nul, and `module` is a valid place for the result.
+        unsafe { api.cuModuleLoadData(&mut module, ptx.as_ptr().cast()) }?;
+        let mut function = Function { context: context.clone(), module, handle: null_mut() };
+        // SAFETY: the module has just been loaded, and the name ends in a nul.
+        unsafe { api.cuModuleGetFunction(&mut function.handle, module, name.as_ptr()) }?;
+        Ok(function)
+    }
+
+    /// How many blocks of this size can run on one multiprocessor at once.
+    pub(super) fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> Result<usize, Fault> {
+        let (api, mut blocks) = (self.context.enter()?, 0);
+        // SAFETY: the function is loaded, and `blocks` is a valid place for the result.
+        unsafe {
+            api.cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+                &mut blocks,
+                self.handle,
+                threads as c_int,
+                shared_bytes,
+                0,
+            )
+        }?;
+        Ok(blocks as usize)
+    }
+
+    /// Runs the kernel on the default stream, and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// The words must be the parameters that the kernel declares, and lead it only to memory that is allocated.
+    pub(super) unsafe fn run(
+        &self,
+        blocks: usize,
+        threads: usize,
+        shared_bytes: usize,
+        words: &mut [u64],
+    ) -> Result<(), Fault> {
+        let mut places: Vec<*mut c_void> = words.iter_mut().map(|word| (&raw mut *word).cast()).collect();
+        let [blocks, threads, shared] = [blocks, threads, shared_bytes].map(|count| count as c_uint);
+        let (api, stream, places) = (self.context.enter()?, null_mut(), places.as_mut_ptr());
+        // SAFETY: the function is loaded, and the caller vouches for its parameters.
+        unsafe {
+            api.cuLaunchKernel(self.handle, blocks, 1, 1, threads, 1, 1, shared, stream, places, null_mut())?;
+            api.cuStreamSynchronize(stream)
+        }
+    }
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        // SAFETY: this is the one owner of the module, and every launch has been waited for.
+        _ = self.context.enter().and_then(|api| unsafe { api.cuModuleUnload(self.module) });
+    }
+}
+
+/// An allocation on a GPU.
+pub(crate) struct GpuMemory {
+    context: Arc<Context>,
+    address: Address,
+    bytes: usize,
+}
+
+impl GpuMemory {
+    pub(super) fn zeroed(
+        context: &Arc<Context>,
+        bytes: usize,
+        purpose: &'static str,
+    ) -> Result<GpuMemory, DeviceError> {
+        let (api, mut address) = (context.enter()?, 0);
+        // SAFETY: the memory is zeroed below, before anything can read it.
+        unsafe { api.cuMemAlloc_v2(&mut address, bytes) }.map_err(|fault| match fault {
+            Fault::Code(OUT_OF_MEMORY, _) => DeviceError::OutOfMemory { bytes, purpose },
+            other => other.into(),
+        })?;
+        let memory = GpuMemory { context: context.clone(), address, bytes };
+        // SAFETY: these are the bytes just allocated.
+        unsafe { api.cuMemsetD8_v2(address, 0, bytes) }?;
+        Ok(memory)
+    }
+
+    pub(super) fn address(&self) -> Address {
+        self.address
+    }
+
+    /// The address of `len` bytes at `offset`, if the allocation has them.
+    fn reach(&self, offset: usize, len: usize) -> Result<Address, DeviceError> {
+        if offset.saturating_add(len) > self.bytes {
+            return Err(DeviceError::internal("a copy reaches beyond its buffer"));
+        }
+        Ok(self.address + offset as u64)
+    }
+}
+
+impl Memory for GpuMemory {
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
+        let (address, api) = (self.reach(offset, bytes.len())?, self.context.enter()?);
+        // SAFETY: the range lies within this allocation, and the driver is done with `bytes` on return.
+        Ok(unsafe { api.cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()) }?)
+    }
+
+    fn read(&self, offset: usize, into: &mut [u8]) -> Result<(), DeviceError> {
+        let (address, api) = (self.reach(offset, into.len())?, self.context.enter()?);
+        // SAFETY: the range lies within this allocation, and the copy is complete on return.
+        Ok(unsafe { api.cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }?)
+    }
+}
+
+impl Drop for GpuMemory {
+    fn drop(&mut self) {
+        // SAFETY: this is the one owner, and every slice that used the memory has been waited for.
+        _ = self.context.enter().and_then(|api| unsafe { api.cuMemFree_v2(self.address) });
+    }
+}
