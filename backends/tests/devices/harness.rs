@@ -1,7 +1,9 @@
 //! Runs a program on the interpreter and on devices, and compares the bytes.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -68,11 +70,21 @@ pub fn each_kind() -> Vec<Device> {
 
 /// Starts the calling test again in a new process, where it is the only one, and runs `test` there.
 pub fn in_own_process(test: impl FnOnce()) {
+    in_own_process_with(|_| Vec::new(), test);
+}
+
+/// The same, after `prepare` has filled a temporary folder and chosen variables for the new process.
+pub fn in_own_process_with(
+    prepare: impl FnOnce(&Path) -> Vec<(&'static str, OsString)>,
+    test: impl FnOnce(),
+) {
     const MARK: &str = "PSYFORGE_TEST_IS_ALONE";
     if std::env::var_os(MARK).is_some() {
         return test();
     }
     let (mut child, thread) = (Command::new(std::env::current_exe().unwrap()), std::thread::current());
+    let folder = tempfile::tempdir().unwrap();
+    child.envs(prepare(folder.path()));
     let output =
         child.args(["--exact", "--nocapture", thread.name().unwrap()]).env(MARK, "1").output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();

@@ -1,12 +1,15 @@
 //! Every device against the plain interpreter. One binary, because linking LLVM is slow.
 
 mod code;
+mod cuda;
 mod generator;
 mod harness;
 mod interface;
 mod kernels;
 mod launches;
+mod mocks;
 mod operations;
 mod programs;
 mod sycl;
+mod sycl_faults;
 mod teams;
