@@ -20,7 +20,7 @@ pub const FUNCTION_NUMBERS: usize = 1 << 22;
 pub const STATE_BYTES: usize = 1 << 30;
 /// Numbers, names and operators in an expression.
 pub const EXPRESSION_TOKENS: usize = 100_000;
-/// Levels of brackets, operators and blocks in an expression.
+/// Levels of brackets, operators and blocks in an expression. A chain such as `a + b - c` is one level.
 pub const EXPRESSION_DEPTH: usize = 128;
 /// Operations on single numbers in one evaluation of an expression, which cannot be interrupted.
 pub const EXPRESSION_WORK: u64 = 20_000_000;

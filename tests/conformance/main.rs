@@ -3,6 +3,7 @@
 //! A test's name is `device::precision::topic::name`, so `cargo test --test conformance cuda` picks a device.
 
 mod answers;
+mod chains;
 mod compiler;
 mod conditions;
 mod controllers;
@@ -52,6 +53,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("controllers", controllers::CHECKS),
         ("conditions", conditions::CHECKS),
         ("own_components", own_components::CHECKS),
+        ("chains", chains::CHECKS),
         ("decisions", decisions::CHECKS),
         ("learning", learning::CHECKS),
         ("devices", devices::CHECKS),
@@ -95,5 +97,6 @@ fn main() -> ExitCode {
         trials.push(trial(format!("ptx::{}", entry.name()), || compiler::emits_ptx(entry)));
         trials.push(trial(format!("simulated_gpu::{}", entry.name()), || devices::on_a_simulated_gpu(entry)));
     }
+    trials.push(trial("chains::fit_a_small_stack".into(), chains::fit_a_small_stack));
     libtest_mimic::run(&arguments, trials).exit_code()
 }

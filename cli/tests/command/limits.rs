@@ -46,7 +46,7 @@ fn a_model_past_a_limit_is_refused() {
         (format!("format = 1\nnodes = {}", "[".repeat(1_000_000)), "recurs"),
         (model_of(&nested), "nested more than 24 deep"),
         (formula(&"(".repeat(50_000)), "nested more than 128 deep"),
-        (formula(&format!("{}1", "variable + ".repeat(10_000))), "nested more than 128 deep"),
+        (formula(&format!("{}1", "variable ** ".repeat(10_000))), "nested more than 128 deep"),
         (formula(&format!("{}x", "x = sin(variable); ".repeat(100_000))), "more than 100000 numbers, names"),
         (model_of(&node("a".repeat(100_000), "DDM", r#""input_shapes": 1"#)), "longer than 1000 bytes"),
         (

@@ -1,11 +1,12 @@
 //! The lowering of the expression language. Every value is a flat vector.
 
+mod branches;
 mod stateful;
 
 use psyforge_builtins::random::Distribution;
 use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::expression::{
-    Expression, Form, Operator, Part, Reduction, Script, Shape, Statement, Term,
+    Case, Expression, Form, Link, Operator, Part, Reduction, Script, Shape, Statement, Term,
 };
 use psyforge_ir::{Type, Value};
 
@@ -50,11 +51,14 @@ impl<'a> Evaluator<'a> {
         let declare = |shape: &Shape| Place::new(&site.m, "local", site.m.real(), shape.size());
         let locals = state.iter().cloned().chain(script.locals[state.len()..].iter().map(declare));
         let evaluator = Evaluator { site, variable, locals: locals.collect() };
-        evaluator.block(&script.body);
+        // Lowering refuses a parameter that is never asked for, and taking a length does not ask.
+        script.measured.iter().for_each(|name| _ = site.parameter(name));
+        evaluator.block(&script.body, 0);
         evaluator
     }
 
-    fn block(&self, statements: &[Statement]) {
+    /// `depth` counts the blocks of the IR that are open within this script.
+    fn block(&self, statements: &[Statement], depth: usize) {
         let m = self.site.m;
         let value = |term| self.term(term, true.into());
         for statement in statements {
@@ -71,18 +75,12 @@ impl<'a> Evaluator<'a> {
                         len => m.for_each(len, put),
                     }
                 }
-                Statement::If(condition, then, otherwise) => {
-                    m.branch(
-                        truth(m, value(condition).element(&m, 0)),
-                        || self.block(then),
-                        || self.block(otherwise),
-                    );
-                }
+                Statement::If(arms, otherwise) => self.branches(arms, otherwise, depth),
                 Statement::For { local, start, step, count, body } => {
                     let round = |index| {
                         let counter = m.fma(m.convert_signed(index, m.real()), *step, *start);
                         self.locals[*local].write(&m, &Vector::scalar(counter));
-                        self.block(body);
+                        self.block(body, depth + 1);
                     };
                     // A loop that never runs still reads its parameters.
                     if *count == 0 { drop(m.block(|| round(0u32.into()))) } else { m.for_each(*count, round) }
@@ -117,13 +115,10 @@ impl<'a> Evaluator<'a> {
                 Vector::generate(&m, len, |index| whole.element(&m, m.add(start, index)))
             }
             Form::Each(operator, operands) => {
-                let operands = self.operands(*operator, operands, wanted);
-                Vector::generate(&m, len, |index| {
-                    let values: Vec<Value> =
-                        operands.iter().map(|operand| cycled(&m, operand, index, len)).collect();
-                    operate(m, *operator, &values)
-                })
+                self.apply(*operator, self.term(&operands[0], wanted), &operands[1..], len, wanted)
             }
+            Form::Chain(first, links) => self.chain(first, links, wanted),
+            Form::Cases(cases, otherwise) => self.cases(cases, otherwise, wanted),
             Form::Reduce(reduction, operand) => {
                 Vector::scalar(reduce(m, *reduction, &self.term(operand, wanted)))
             }
@@ -140,20 +135,42 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Every operand is computed, but one number can guard the others as it would in Python.
-    fn operands(&self, operator: Operator, terms: &[Term], wanted: Value) -> Vec<Vector> {
+    fn chain(&self, first: &Term, links: &[Link], wanted: Value) -> Vector {
+        let mut result = self.term(first, wanted);
+        for Link { operator, operand, shape } in links {
+            result = self.apply(*operator, result, std::slice::from_ref(operand), shape.size(), wanted);
+        }
+        result
+    }
+
+    /// Computes every condition and value in the order written, and then chooses from the last back to the first.
+    fn cases(&self, cases: &[Case], otherwise: &Term, mut wanted: Value) -> Vector {
+        let (m, mut computed) = (self.site.m, Vec::new());
+        for case in cases {
+            let condition = self.term(&case.condition, wanted);
+            let holds = truth(m, condition.element(&m, 0));
+            computed.push((condition, self.term(&case.value, m.and(wanted, holds)), case.shape.size()));
+            wanted = m.and(wanted, m.not(holds));
+        }
+        computed.into_iter().rfold(self.term(otherwise, wanted), |rest, (condition, value, len)| {
+            each(m, Operator::Where, &[condition, value, rest], len)
+        })
+    }
+
+    /// Every operand is computed, but a first that is one number can guard the others as it would in Python.
+    fn apply(&self, operator: Operator, first: Vector, rest: &[Term], len: usize, wanted: Value) -> Vector {
         let m = self.site.m;
-        let first = self.term(&terms[0], wanted);
         let holds = (first.len() == 1).then(|| truth(m, first.element(&m, 0)));
-        let rest = terms.iter().enumerate().skip(1).map(|(position, term)| {
-            let guard = match (operator, position, holds) {
+        let mut operands = vec![first];
+        for term in rest {
+            let guard = match (operator, operands.len(), holds) {
                 (Operator::Where | Operator::And, 1, Some(holds)) => holds,
                 (Operator::Where | Operator::Or, _, Some(holds)) => m.not(holds),
                 _ => true.into(),
             };
-            self.term(term, m.and(wanted, guard))
-        });
-        [first.clone()].into_iter().chain(rest).collect()
+            operands.push(self.term(term, m.and(wanted, guard)));
+        }
+        each(m, operator, &operands, len)
     }
 
     fn start_of(&self, part: &Part, wanted: Value) -> Value {
@@ -179,6 +196,14 @@ impl<'a> Evaluator<'a> {
 
 fn truth(m: Maths, number: Value) -> Value {
     m.ne(number, 0.0)
+}
+
+/// An operation at each of `len` places. Shorter operands repeat.
+fn each(m: Maths, operator: Operator, operands: &[Vector], len: usize) -> Vector {
+    Vector::generate(&m, len, |index| {
+        let values: Vec<Value> = operands.iter().map(|operand| cycled(&m, operand, index, len)).collect();
+        operate(m, operator, &values)
+    })
 }
 
 fn operate(m: Maths, operator: Operator, operands: &[Value]) -> Value {

@@ -91,8 +91,10 @@ impl Parser<'_> {
     fn draw(&mut self, name: &str, len: Option<&Term>, form: Form) -> Parsed<Term> {
         self.allow_effect(name)?;
         let term = self.make(len.map_or(Ok(Shape::Scalar), |len| self.list_of(len))?, form)?;
-        // The limit on work has just bounded this product.
-        self.draws += self.rounds as usize * term.shape.size();
+        if self.open_lengths == 0 {
+            // The limit on work has just bounded this product.
+            self.draws += self.rounds as usize * term.shape.size();
+        }
         Ok(term)
     }
 

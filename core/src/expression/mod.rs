@@ -9,6 +9,7 @@
 //! Its operators are Python's and it broadcasts as NumPy does, but every value is made of real
 //! numbers and has a shape that is known before it runs. `docs/expressions.md` is the reference.
 
+mod chains;
 mod checker;
 mod functions;
 mod lexer;
@@ -77,6 +78,8 @@ pub struct Script {
     pub work: u64,
     /// The most random numbers that they draw, with any result.
     pub draws: usize,
+    /// The parameters in the argument of a `len`. They count as used, although their numbers may never be read.
+    pub measured: Vec<String>,
 }
 
 /// The shape of a value, whose numbers lie row after row.
@@ -143,8 +146,8 @@ pub enum Statement {
     Assign(usize, Term),
     /// Assigns to part of a local.
     AssignPart(usize, Part, Term),
-    /// Runs the first block if the number is not 0, else the second.
-    If(Term, Vec<Statement>, Vec<Statement>),
+    /// Runs the first arm whose condition holds, or else the last block.
+    If(Vec<Arm>, Vec<Statement>),
     /// Runs a block with a local at each of `count` numbers.
     For {
         /// The local that counts.
@@ -160,6 +163,15 @@ pub enum Statement {
     },
     /// Prints values under a label, for debugging.
     Print(String, Vec<Term>),
+}
+
+/// An `if` or an `else if`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arm {
+    /// A number, which holds unless it is 0.
+    pub condition: Term,
+    /// What runs if it holds.
+    pub body: Vec<Statement>,
 }
 
 /// Consecutive numbers within a value.
@@ -215,10 +227,36 @@ pub enum Form {
     Part(Box<Term>, Box<Part>),
     /// An operation on each number. An operand smaller than the result repeats to fill it.
     Each(Operator, Vec<Term>),
+    /// Infix operations from left to right, as in `a + b - c`. Each broadcasts as [`Form::Each`] does.
+    Chain(Box<Term>, Vec<Link>),
+    /// The value of the first case whose condition holds, or else the last term.
+    Cases(Vec<Case>, Box<Term>),
     /// One number from all those of a value.
     Reduce(Reduction, Box<Term>),
     /// The product of two vectors, or of a vector and a matrix in either order.
     Dot(Box<Term>, Box<Term>),
+}
+
+/// One operation of a [`Form::Chain`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    /// The operation, whose left operand is the result so far.
+    pub operator: Operator,
+    /// Its right operand.
+    pub operand: Term,
+    /// The shape of its result.
+    pub shape: Shape,
+}
+
+/// One `value if condition else` of a [`Form::Cases`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    /// A number, which holds unless it is 0.
+    pub condition: Term,
+    /// The value if it holds.
+    pub value: Term,
+    /// The shape of the choice between this value and all that follows it.
+    pub shape: Shape,
 }
 
 /// An operation on single numbers, with the meaning that NumPy gives it. True is 1 and false is 0.

@@ -1,6 +1,6 @@
 //! What a parser knows as it goes through one text, and how it reads tokens.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::checker::{Given, Role};
 use super::lexer::{self, Fault, Token};
@@ -16,6 +16,9 @@ pub(super) struct Parser<'s> {
     pub given: &'s Given,
     pub role: Role,
     pub used_parameters: HashSet<&'s str>,
+    pub measured: BTreeSet<&'s str>,
+    /// How many calls of `len` the token being read is within.
+    pub open_lengths: usize,
     pub locals: Vec<Shape>,
     pub names: HashMap<&'s str, usize>,
     /// The locals that have a value whichever branches were taken.
@@ -37,6 +40,8 @@ impl<'s> Parser<'s> {
             given,
             role,
             used_parameters: HashSet::new(),
+            measured: BTreeSet::new(),
+            open_lengths: 0,
             locals: given.state.iter().map(|(_, shape)| shape.clone()).collect(),
             names: given.state.iter().enumerate().map(|(local, (name, _))| (name.as_str(), local)).collect(),
             assigned: (0..given.state.len()).collect(),
@@ -49,7 +54,8 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn into_script(self, body: Vec<Statement>) -> Script {
-        Script { locals: self.locals, body, work: self.work, draws: self.draws }
+        let measured = self.measured.into_iter().map(String::from).collect();
+        Script { locals: self.locals, body, work: self.work, draws: self.draws, measured }
     }
 
     pub(super) fn peek(&self) -> Token<'s> {

@@ -1,9 +1,11 @@
 //! Parses and checks statements, in one pass.
 
+use std::collections::HashSet;
+
 use super::checker::Role;
 use super::lexer::Token;
 use super::parser::{Parsed, Parser};
-use super::{Form, Operator, Shape, Statement, Term};
+use super::{Arm, Form, Operator, Shape, Statement, Term};
 use crate::limits;
 
 impl<'s> Parser<'s> {
@@ -61,24 +63,29 @@ impl<'s> Parser<'s> {
     }
 
     fn branch(&mut self) -> Parsed<Statement> {
-        self.expect("if")?;
-        let condition = self.term()?;
-        self.require_number(&condition, "a condition")?;
-        let before = self.assigned.clone();
-        let then = self.block()?;
-        let after_then = std::mem::replace(&mut self.assigned, before);
-        let end = self.next;
-        self.skip_breaks();
-        let otherwise = match self.eat("else") {
-            true if self.peek() == Token::Word("if") => vec![self.nested(Self::branch)?],
-            true => self.block()?,
-            false => {
+        let (before, mut arms) = (self.assigned.clone(), Vec::new());
+        // The locals that every arm so far has set.
+        let mut in_all_arms: Option<HashSet<usize>> = None;
+        let otherwise = loop {
+            self.expect("if")?;
+            let condition = self.term()?;
+            self.require_number(&condition, "a condition")?;
+            arms.push(Arm { condition, body: self.block()? });
+            let mut after_arm = std::mem::replace(&mut self.assigned, before.clone());
+            after_arm.retain(|local| in_all_arms.as_ref().is_none_or(|all| all.contains(local)));
+            in_all_arms = Some(after_arm);
+            let end = self.next;
+            self.skip_breaks();
+            if !self.eat("else") {
                 self.next = end;
-                Vec::new()
+                break Vec::new();
+            }
+            if self.peek() != Token::Word("if") {
+                break self.block()?;
             }
         };
-        self.assigned.retain(|local| after_then.contains(local));
-        Ok(Statement::If(condition, then, otherwise))
+        self.assigned.retain(|local| in_all_arms.as_ref().is_some_and(|all| all.contains(local)));
+        Ok(Statement::If(arms, otherwise))
     }
 
     fn repeat(&mut self) -> Parsed<Statement> {

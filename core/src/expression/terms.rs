@@ -1,5 +1,6 @@
 //! Parses terms, and gives each its shape.
 
+use super::chains::folded;
 use super::checker::Role;
 use super::lexer::Token;
 use super::parser::{Parsed, Parser};
@@ -36,15 +37,14 @@ fn infix(token: Token<'_>) -> Option<(Operator, u8)> {
 
 impl Parser<'_> {
     pub(super) fn term(&mut self) -> Parsed<Term> {
-        let value = self.operators(0)?;
-        if !self.eat("if") {
-            return Ok(value);
+        let (mut value, mut pairs) = (self.operators(0)?, Vec::new());
+        while self.eat("if") {
+            let condition = self.operators(0)?;
+            self.require_number(&condition, "a condition")?;
+            self.expect("else")?;
+            pairs.push((condition, std::mem::replace(&mut value, self.operators(0)?)));
         }
-        let condition = self.operators(0)?;
-        self.require_number(&condition, "a condition")?;
-        self.expect("else")?;
-        let otherwise = self.nested(Self::term)?;
-        self.each(Operator::Where, vec![condition, value, otherwise])
+        if pairs.is_empty() { Ok(value) } else { self.cases(pairs, value) }
     }
 
     /// Terms with commas between them, and the closing bracket.
@@ -72,7 +72,7 @@ impl Parser<'_> {
             }
             let right_floor = if operator == Operator::Power { SIGN } else { precedence };
             let right = self.nested(|parser| parser.operators(right_floor))?;
-            left = self.each(operator, vec![left, right])?;
+            left = self.chain(left, operator, right)?;
         }
         Ok(left)
     }
@@ -158,12 +158,11 @@ impl Parser<'_> {
         }
         let name = self.name()?;
         if self.eat("(") {
-            // A length is a constant, so taking one reads no parameter.
-            let used_before = (name == "len").then(|| self.used_parameters.clone());
+            // A length is a constant, so the argument of `len` is never evaluated.
+            let is_length = usize::from(name == "len");
+            self.open_lengths += is_length;
             let arguments = self.terms_until(")")?;
-            if let Some(used) = used_before {
-                self.used_parameters = used;
-            }
+            self.open_lengths -= is_length;
             return self.call(name, arguments);
         }
         if let Some(&local) = self.names.get(name) {
@@ -176,6 +175,7 @@ impl Parser<'_> {
         }
         if let Some((_, shape)) = self.given.parameters.iter().find(|(parameter, _)| parameter == name) {
             self.used_parameters.insert(name);
+            self.measured.extend((self.open_lengths > 0).then_some(name));
             return self.make(shape.clone(), Form::Parameter(name.into()));
         }
         match name {
@@ -206,26 +206,18 @@ impl Parser<'_> {
 
     /// An operation on each number of its operands, which broadcast.
     pub(super) fn each(&mut self, operator: Operator, operands: Vec<Term>) -> Parsed<Term> {
-        let mut shape = Shape::Scalar;
-        for operand in &operands {
-            let clash = || self.fault(format!("{shape} and {} do not fit together", operand.shape));
-            shape = broadcast(&shape, &operand.shape).ok_or_else(clash)?;
-        }
-        // Enough folding that indices and ranges such as `len(x) - 1` are constants.
+        let shape = self.common_shape(operands.iter().map(|operand| &operand.shape))?;
         let forms: Vec<&Form> = operands.iter().map(|operand| &operand.form).collect();
-        let whole = |a: f64, b: f64| a.fract() == 0.0 && b.fract() == 0.0;
-        let folded = match (operator, &forms[..]) {
-            (Operator::Negate, [Form::Number(a)]) => Some(-a),
-            (_, [Form::Number(a), Form::Number(b)]) if whole(*a, *b) => match operator {
-                Operator::Add => Some(a + b),
-                Operator::Subtract => Some(a - b),
-                Operator::Multiply => Some(a * b),
-                Operator::FloorDivide => Some((a / b).floor()),
-                _ => None,
-            },
-            _ => None,
-        };
-        self.make(shape, folded.map_or(Form::Each(operator, operands), Form::Number))
+        let number = folded(operator, &forms);
+        self.make(shape, number.map_or(Form::Each(operator, operands), Form::Number))
+    }
+
+    /// The shape that operands of these shapes broadcast to.
+    pub(super) fn common_shape<'t>(&self, shapes: impl IntoIterator<Item = &'t Shape>) -> Parsed<Shape> {
+        shapes.into_iter().try_fold(Shape::Scalar, |common, shape| {
+            broadcast(&common, shape)
+                .ok_or_else(|| self.fault(format!("{common} and {shape} do not fit together")))
+        })
     }
 
     pub(super) fn number(&mut self, number: f64) -> Parsed<Term> {
@@ -238,6 +230,10 @@ impl Parser<'_> {
             Form::Part(whole, part) => {
                 part.indices.iter().map(|index| &index.term).chain([&**whole]).collect()
             }
+            Form::Chain(first, links) => links.iter().map(|link| &link.operand).chain([&**first]).collect(),
+            Form::Cases(cases, otherwise) => {
+                cases.iter().flat_map(|case| [&case.condition, &case.value]).chain([&**otherwise]).collect()
+            }
             Form::Reduce(_, term) => vec![term],
             Form::Dot(left, right) => vec![left, right],
             Form::Number(_)
@@ -248,18 +244,24 @@ impl Parser<'_> {
             | Form::Uniform => Vec::new(),
         };
         let depth = 1 + operands.iter().map(|term| term.depth).max().unwrap_or(0);
-        if depth > limits::EXPRESSION_DEPTH {
-            return Err(self.too_deep());
-        }
-        if shape.size() > limits::UNITS {
-            return Err(self.fault(format!("a value holds more than {} numbers", limits::UNITS)));
-        }
-        self.spend(match &form {
+        let work = match &form {
             Form::Reduce(..) | Form::Dot(..) => operands.iter().map(|term| term.shape.size()).sum(),
+            Form::Cases(cases, _) => cases.iter().map(|case| case.shape.size()).sum(),
             Form::Variable | Form::Parameter(_) | Form::Local(_) => 1,
             _ => shape.size(),
-        })?;
-        Ok(Term { shape, form, depth })
+        };
+        self.within_limits(Term { shape, form, depth }, work)
+    }
+
+    /// Checks a new term, which takes `work` operations beyond those of its operands.
+    pub(super) fn within_limits(&mut self, term: Term, work: usize) -> Parsed<Term> {
+        if term.depth > limits::EXPRESSION_DEPTH {
+            return Err(self.too_deep());
+        }
+        if term.shape.size() > limits::UNITS {
+            return Err(self.fault(format!("a value holds more than {} numbers", limits::UNITS)));
+        }
+        self.spend(work).map(|()| term)
     }
 
     pub(super) fn require_number(&self, term: &Term, role: &str) -> Parsed<()> {

@@ -44,6 +44,8 @@ fn errors_name_the_node_the_line_and_the_cause() {
         ("(x + 1", "expected `)`"),
         ("x = 2", "the last line must be the result"),
         ("if x[0] { y = 1 }; y", "`y` has no value"),
+        ("if x[0] { y = 1 } else if x[1] { z = 1 } else { y = 1 }; y", "`y` has no value"),
+        ("if x[0] { y = 1 } else if x[1] { y = 2 }; y", "`y` has no value"),
         ("variable[0] = 1; x", "only a local can be changed"),
         ("for i in range(x[0]) { x += i }; x", "known before the model runs"),
         ("for i in range(1e9) { x += i }; x", "more than 20000000 operations"),
@@ -59,7 +61,15 @@ fn errors_name_the_node_the_line_and_the_cause() {
 
 #[test]
 fn depth_is_limited_however_it_arises() {
-    for source in ["(".repeat(30_000), "-".repeat(30_000), "1.5 + ".repeat(30_000), "if 1 {".repeat(30_000)] {
+    for source in [
+        "(".repeat(30_000),
+        "-".repeat(30_000),
+        "1.5 ** ".repeat(30_000),
+        "1.5 + (".repeat(30_000),
+        "1 if 1 else (".repeat(10_000),
+        "if 1 {} else {".repeat(10_000),
+        "if 1 {".repeat(30_000),
+    ] {
         assert_mentions(
             build(UserDefinedFunction::new(source + "1")).unwrap_err(),
             &["nested more than 128"],
@@ -74,6 +84,6 @@ fn parameters_have_paths_and_must_be_read() {
     assert_mentions(with("variable", "gain").unwrap_err(), &["never reads its parameter `gain`"]);
     let measured =
         build(UserDefinedFunction::new("len(gains) * variable").parameters([("gains", [1.0, 2.0])]));
-    assert_mentions(measured.unwrap_err(), &["never reads its parameter `gains`"]);
+    assert_eq!(measured.unwrap().get("node.gains").unwrap().values(), [1.0, 2.0]);
     assert_mentions(with("variable", "my gain").unwrap_err(), &["`my gain` cannot be the name"]);
 }
