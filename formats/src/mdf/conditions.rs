@@ -53,7 +53,7 @@ fn condition(stated: &Value, nodes: &Mechanisms) -> Outcome<Value> {
         kind => TYPES.iter().fold(kind.to_owned(), |kind, (theirs, ours)| kind.replace(theirs, ours)),
     };
     let node = |stated: &Value| {
-        let known = stated.as_str().filter(|name| nodes.contains_key(name));
+        let known = node_name(stated).filter(|name| nodes.contains_key(name));
         known.map(|name| json!(spell(&[name]))).ok_or_else(|| format!("there is no node {stated}"))
     };
     let arguments = stated["kwargs"].as_object().cloned().unwrap_or_default();
@@ -78,9 +78,14 @@ fn condition(stated: &Value, nodes: &Mechanisms) -> Outcome<Value> {
     Ok(table.into())
 }
 
+/// A condition names a node by its id, or by a table that holds the id.
+fn node_name(stated: &Value) -> Option<&str> {
+    stated.get("id").unwrap_or(stated).as_str()
+}
+
 /// The state or the parameter of a node's function that a threshold watches.
 fn watched(arguments: &Map<String, Value>, parameter: &Value, nodes: &Mechanisms) -> Outcome<Value> {
-    let node = arguments.get("dependency").or(arguments.get("dependencies")).and_then(Value::as_str);
+    let node = arguments.get("dependency").or(arguments.get("dependencies")).and_then(node_name);
     let name = node.and_then(|node| nodes.get(node)?.names.get(parameter.as_str()?));
     name.map(|name| json!(format!("function.{name}")))
         .ok_or_else(|| format!("its node has no port or parameter {parameter}"))

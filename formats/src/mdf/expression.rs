@@ -21,6 +21,8 @@ const LEVELS: [&[&str]; 7] = [
     &["*", "/", "//", "%", "@"],
 ];
 const COMPARISONS: usize = 2;
+/// `@` becomes a call, so a chain of them nests. The result so far gets a name after each so many.
+const MOST_NESTED_PRODUCTS: usize = 8;
 
 /// What the names of an expression stand for.
 pub(super) type Names = HashMap<String, Term>;
@@ -51,8 +53,8 @@ impl Script {
     /// Computes a term once, and gives a name for it.
     pub(super) fn hold(&mut self, name: &str, term: Term) -> Term {
         let name = self.fresh(name);
-        self.lines.push(format!("{name} = {}", term.text));
-        Term { text: name, ..term }
+        self.lines.push(format!("{name} = {}", term.bare()));
+        Term::new(name, term.shape).of_kind(term.kind)
     }
 
     /// The term for an expression, or for numbers.
@@ -127,32 +129,31 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self) -> Outcome<Term> {
-        let value = self.nested(|parser| parser.binary(0))?;
-        if self.take_one_of(&["if"]).is_none() {
-            return Ok(value);
+        let operand = |parser: &mut Self| parser.nested(|parser| parser.binary(0));
+        let (mut value, mut pairs) = (operand(self)?, Vec::new());
+        while self.take_one_of(&["if"]).is_some() {
+            let test = operand(self)?;
+            self.expect("else")?;
+            pairs.push((test, std::mem::replace(&mut value, operand(self)?)));
         }
-        let test = self.nested(|parser| parser.binary(0))?;
-        self.expect("else")?;
-        Term::each("where($0, $1, $2)", &[test, value, self.nested(Self::expression)?])
+        Term::cases(pairs, value)
     }
 
     fn binary(&mut self, level: usize) -> Outcome<Term> {
         let Some(operators) = LEVELS.get(level) else { return self.signed() };
         if level == COMPARISONS && self.take_one_of(&["not"]).is_some() {
-            return Ok(
-                Term::each("(not $0)", &[self.nested(|parser| parser.binary(level))?])?.of_kind(Kind::Truth)
-            );
+            return Ok(Term::prefix("not", &self.nested(|parser| parser.binary(level))?).of_kind(Kind::Truth));
         }
-        let mut left = self.binary(level + 1)?;
+        let (mut left, mut products) = (self.binary(level + 1)?, 0);
         while let Some(operator) = self.take_one_of(operators) {
             let right = self.binary(level + 1)?;
             left = self.operate(operator, left, right)?;
             if level == COMPARISONS {
                 return Ok(left.of_kind(Kind::Truth));
             }
-            // A long sum would otherwise nest as deep as it is long.
-            if left.text.len() > 200 {
-                left = self.script.hold("part", left);
+            products += usize::from(operator == "@");
+            if products == MOST_NESTED_PRODUCTS {
+                (left, products) = (self.script.hold("product", left), 0);
             }
         }
         Ok(left)
@@ -167,19 +168,19 @@ impl<'a> Parser<'a> {
         match operator {
             _ if has_plain_list => Err(format!("`{operator}` on a Python list cannot be imported")),
             "@" => library::product(self.script, left, right),
-            "and" | "&" if are_truths => Ok(Term::each("($0 and $1)", &[left, right])?.of_kind(Kind::Truth)),
-            "or" | "|" if are_truths => Ok(Term::each("($0 or $1)", &[left, right])?.of_kind(Kind::Truth)),
+            "and" | "&" if are_truths => Ok(Term::infix(left, "and", &right)?.of_kind(Kind::Truth)),
+            "or" | "|" if are_truths => Ok(Term::infix(left, "or", &right)?.of_kind(Kind::Truth)),
             "and" | "&" | "or" | "|" => Err(format!("`{operator}` can be imported only between comparisons")),
             "+" if are_truths => {
                 Err("`+` between comparisons, which may mean `or`, cannot be imported".into())
             }
-            _ => Term::each(&format!("($0 {operator} $1)"), &[left, right]),
+            _ => Term::infix(left, operator, &right),
         }
     }
 
     fn signed(&mut self) -> Outcome<Term> {
         match self.take_one_of(&["-", "+"]) {
-            Some("-") => return Term::each("(-$0)", &[self.nested(Self::signed)?]),
+            Some("-") => return Ok(Term::prefix("-", &self.nested(Self::signed)?)),
             Some(_) => return self.nested(Self::signed),
             None => {}
         }

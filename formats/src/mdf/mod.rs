@@ -1,5 +1,6 @@
 //! Imports models in ModECI's Model Description Format (MDF), version 0.4. `docs/mdf.md` has the mapping.
 
+mod collections;
 mod conditions;
 mod expression;
 mod graph;
@@ -58,6 +59,7 @@ fn is_yaml(path: &Path) -> bool {
     has_extension(path, &["yaml", "yml"])
 }
 
+/// The models of a file, by their ids.
 fn contents(path: &Path) -> Outcome<IndexMap<String, Value>> {
     let mut text = String::new();
     let read = File::open(path).and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_string(&mut text));
@@ -65,10 +67,15 @@ fn contents(path: &Path) -> Outcome<IndexMap<String, Value>> {
         return Err(format!("is larger than {} MiB", limits::FILE_BYTES >> 20));
     }
     let text = text.trim_start_matches('\u{feff}');
-    match is_yaml(path) {
-        true => serde_norway::from_str(text).map_err(|error| error.to_string()),
-        false => serde_json::from_str(text).map_err(|error| error.to_string()),
-    }
+    let top: IndexMap<String, Value> = match is_yaml(path) {
+        true => serde_norway::from_str(text).map_err(|error| error.to_string())?,
+        false => serde_json::from_str(text).map_err(|error| error.to_string())?,
+    };
+    // A model may hold its own id, in place of being the value of that key.
+    Ok(match top.get("id").and_then(Value::as_str).map(String::from) {
+        Some(id) => IndexMap::from([(id, top.into_iter().collect())]),
+        None => top,
+    })
 }
 
 fn model(models: IndexMap<String, Value>, time_step: Option<f64>) -> Outcome<Model> {

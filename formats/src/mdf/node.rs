@@ -3,6 +3,8 @@
 //! A call evaluates the node's functions, then its parameters in the order written, and then its outputs. Whatever
 //! reads a parameter before its turn gets the value from the call before, so all but the constants are state.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use psyforge_core::limits;
 use serde_json::{Map, Value, json};
@@ -122,7 +124,10 @@ impl Writer {
         }
 
         self.script.lines.push(format!("if not {has_run} {{"));
-        for &(id, parameter) in &changing {
+        let early = read_before_their_turn(&changing, &node.functions);
+        for &(id, parameter) in
+            changing.iter().filter(|(id, own)| early.contains(id) || own.default_initial_value.is_some())
+        {
             within(format_args!("parameter `{id}`"), self.start(id, parameter))?;
         }
         self.script.lines.push("}".into());
@@ -158,7 +163,10 @@ impl Writer {
             self.port("unused", vec![0.0], true);
         }
         let update = self.script.lines.join("\n");
-        let read: std::collections::HashSet<&str> = tokens(&update).into_iter().collect();
+        // A name before a bracket is a function's, even if a constant has it too.
+        let words = tokens(&update);
+        let read: HashSet<&str> =
+            words.windows(2).filter(|pair| pair[1] != "(").map(|pair| pair[0]).collect();
         self.constants.retain(|name, _| read.contains(name.as_str()));
         let start = |(name, shape): (&String, &Shape)| {
             let stated = self
@@ -286,8 +294,8 @@ impl Writer {
     /// Evaluates each function once those that it reads have been.
     fn functions(&mut self, functions: &Named<Function>) -> Outcome<()> {
         let reads = |function: &Function, id: &str| {
-            !function.args.contains_key(id)
-                && function.args.values().chain(&function.value).any(|stated| mentions(stated, id))
+            !function.arguments().contains_key(id)
+                && function.arguments().values().chain(&function.value).any(|stated| mentions(stated, id))
         };
         let read_by = |function| functions.keys().filter(|id| reads(function, id)).collect();
         let mut waiting: Vec<(_, _, Vec<_>)> =
@@ -296,7 +304,7 @@ impl Writer {
             let ready = waiting.iter().position(|(.., awaited)| awaited.is_empty());
             let (id, function, _) = waiting.remove(ready.unwrap_or(0));
             waiting.iter_mut().for_each(|(.., awaited)| awaited.retain(|other| *other != id));
-            let body = match (&function.function, &function.value) {
+            let body = match (function.name(), &function.value) {
                 (Some(name), value) => {
                     library::standard(name).map(Value::from).or_else(|error| value.clone().ok_or(error))
                 }
@@ -304,7 +312,7 @@ impl Writer {
             };
             let value = within(
                 format_args!("function `{id}`"),
-                body.and_then(|body| self.apply(&body, &function.args)),
+                body.and_then(|body| self.apply(&body, function.arguments())),
             )?;
             self.names.insert(id.clone(), self.script.hold(id, value));
         }
@@ -341,6 +349,36 @@ impl Writer {
         }
         self.set(id, &value)
     }
+}
+
+/// The parameters that something may read in the first call before their turn has come.
+///
+/// Only these need a value at the start. Giving one to the others would just write their expressions twice.
+fn read_before_their_turn<'a>(
+    changing: &[(&'a str, &'a Parameter)],
+    functions: &'a Named<Function>,
+) -> HashSet<&'a str> {
+    let words = |stated: &'a Value| tokens(stated.as_str().unwrap_or_default());
+    let in_functions =
+        functions.values().flat_map(|function| function.arguments().values().chain(&function.value));
+    let in_starts = changing.iter().flat_map(|(_, parameter)| &parameter.default_initial_value);
+    let mut read: HashSet<&str> = in_functions.chain(in_starts).flat_map(words).collect();
+    let mut early = read.clone();
+    for &(id, parameter) in changing {
+        let Parameter { value, time_derivative, args, conditions, .. } = parameter;
+        let in_conditions = conditions.iter().flat_map(|condition| [&condition.test, &condition.value]);
+        read.extend(
+            value.iter().chain(time_derivative).chain(args.values()).chain(in_conditions).flat_map(words),
+        );
+        early.extend(read.contains(id).then_some(id));
+    }
+    // A value at the start needs those of the parameters before it that it reads.
+    for (id, parameter) in changing.iter().rev() {
+        if early.contains(id) {
+            early.extend(parameter.value.iter().flat_map(words));
+        }
+    }
+    early
 }
 
 fn constant_value(parameter: &Parameter) -> Option<&Value> {

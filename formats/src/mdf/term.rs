@@ -12,6 +12,17 @@ pub(super) struct Term {
     pub text: String,
     pub shape: Shape,
     pub kind: Kind,
+    /// If the text is an operation in brackets, the [`precedence`] of the operator that is applied last.
+    precedence: Option<usize>,
+}
+
+const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
+
+/// How tightly an operator of the expression language binds.
+fn precedence(operator: &str) -> Option<usize> {
+    let levels: [&[&str]; 8] =
+        [&["or"], &["and"], &["not"], &COMPARISONS, &["+", "-"], &["*", "/", "//", "%"], &["sign"], &["**"]];
+    levels.iter().position(|level| level.contains(&operator))
 }
 
 /// Python gives some operators other meanings on truth values and on its own lists.
@@ -24,7 +35,7 @@ pub(super) enum Kind {
 
 impl Term {
     pub(super) fn new(text: impl Into<String>, shape: Shape) -> Term {
-        Term { text: text.into(), shape, kind: Kind::Numbers }
+        Term { text: text.into(), shape, kind: Kind::Numbers, precedence: None }
     }
 
     pub(super) fn of_kind(self, kind: Kind) -> Term {
@@ -39,6 +50,56 @@ impl Term {
             text.replace(&format!("${place}"), &operand.text)
         };
         Ok(Term::new(operands.iter().enumerate().fold(template.into(), fill), shape))
+    }
+
+    /// An infix operation on each number.
+    ///
+    /// It drops the brackets of an operand that needs none. They would make `a + b + c` nest as deep as it is long.
+    pub(super) fn infix(left: Term, operator: &str, right: &Term) -> Outcome<Term> {
+        let shape = broadcast(&left.shape, &right.shape)?;
+        let precedence = precedence(operator);
+        let groups_leftwards = !(operator == "**" || COMPARISONS.contains(&operator));
+        let mut text = left.text;
+        if left.precedence > precedence || left.precedence == precedence && groups_leftwards {
+            text.pop();
+        } else {
+            text.insert(0, '(');
+        }
+        text.extend([" ", operator, " ", right.as_operand(precedence), ")"]);
+        Ok(Term { precedence, ..Term::new(text, shape) })
+    }
+
+    /// `-` or `not` before each number.
+    pub(super) fn prefix(operator: &str, operand: &Term) -> Term {
+        let precedence = precedence(if operator == "-" { "sign" } else { operator });
+        let text = format!("({operator} {})", operand.as_operand(precedence));
+        Term { precedence, ..Term::new(text, operand.shape.clone()) }
+    }
+
+    /// The text to write after an operator of this precedence.
+    fn as_operand(&self, precedence: Option<usize>) -> &str {
+        if self.precedence > precedence { self.bare() } else { &self.text }
+    }
+
+    /// The value of the first pair whose test holds, or else `otherwise`.
+    pub(super) fn cases(pairs: Vec<(Term, Term)>, otherwise: Term) -> Outcome<Term> {
+        // `where` takes a test for each number, but nests. `if` takes only one number, but chains.
+        if pairs.is_empty() || pairs.iter().any(|(test, _)| size(&test.shape) > 1) {
+            let choose = |rest, (test, value)| Term::each("where($0, $1, $2)", &[test, value, rest]);
+            return pairs.into_iter().try_rfold(otherwise, choose);
+        }
+        let (mut text, mut shape) = (String::from("("), otherwise.shape.clone());
+        for (test, value) in &pairs {
+            shape = broadcast(&broadcast(&test.shape, &value.shape)?, &shape)?;
+            text.extend([value.bare(), " if ", test.bare(), " else "]);
+        }
+        text.extend([otherwise.bare(), ")"]);
+        Ok(Term::new(text, shape))
+    }
+
+    /// The text without the brackets around an operation.
+    pub(super) fn bare(&self) -> &str {
+        if self.precedence.is_some() { &self.text[1..self.text.len() - 1] } else { &self.text }
     }
 
     pub(super) fn list(items: &[Term]) -> Outcome<Term> {

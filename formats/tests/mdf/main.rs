@@ -55,6 +55,91 @@ fn the_published_examples_give_their_results() {
     );
 }
 
+fn import(document: &Value) -> Result<Model, psyforge_core::ModelError> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.json");
+    std::fs::write(&path, document.to_string()).unwrap();
+    import_mdf(&path, None)
+}
+
+/// Turns each map of parts into a list whose items hold their ids.
+fn into_lists(table: &mut Value) {
+    for key in ["graphs", "nodes", "edges", "input_ports", "functions", "parameters", "output_ports"] {
+        let is_edge = table.get("sender").is_some();
+        let Some(Value::Object(parts)) = table.get_mut(key).filter(|_| !is_edge) else { continue };
+        for (id, part) in parts.iter_mut() {
+            into_lists(part);
+            part["id"] = json!(id);
+        }
+        table[key] = parts.values().cloned().collect();
+    }
+}
+
+#[test]
+fn parts_may_be_in_lists_with_their_ids() {
+    let mut document: Value = serde_json::from_str(include_str!("expressions.json")).unwrap();
+    into_lists(&mut document["model"]);
+    assert_eq!(import(&document).unwrap(), import_mdf(file("expressions.json"), None).unwrap());
+
+    for (id, reason) in
+        [(json!("a source"), "`a source` is in the list twice"), (Value::Null, "needs an `id`")]
+    {
+        document["model"]["graphs"][0]["nodes"][1]["id"] = id;
+        let message = import(&document).unwrap_err().to_string();
+        assert!(message.contains("nodes") && message.contains(reason), "{message}");
+    }
+}
+
+#[test]
+fn a_condition_may_name_its_node_by_a_table() {
+    let text = include_str!("abc_conditions.json");
+    let changed = text.replace(r#""dependencies": "A""#, r#""dependencies": {"id": "A"}"#);
+    assert_ne!(changed, text);
+    let model = import(&serde_json::from_str(&changed).unwrap()).unwrap();
+    assert_eq!(model, import_mdf(file("abc_conditions.json"), None).unwrap());
+}
+
+/// The value of a parameter with this expression, in a node that has the constants `x`, `v` and `swap`.
+fn value_of(expression: &str) -> Vec<f64> {
+    let parameters = json!({
+        "x": {"value": 0.1}, "v": {"value": [1, 2]}, "swap": {"value": [[0, 1], [1, 0]]}, "y": {"value": expression},
+    });
+    let node = json!({"parameters": parameters, "output_ports": {"out": {"value": "y"}}});
+    let model = json!({"format": "ModECI MDF v0.4", "graphs": {"graph": {"nodes": {"node": node}}}});
+    results(&import(&json!({"model": model})).unwrap(), 1)
+}
+
+#[test]
+fn long_chains_are_computed_from_left_to_right() {
+    let links = (psyforge_core::limits::EXPRESSION_TOKENS - 100) / 5;
+    let sum = (0..links).fold(0.1, |sum, _| sum - -0.1 * 3.0);
+    assert_eq!(value_of(&format!("x{}", " - -x * 3".repeat(links))), [sum]);
+    assert_eq!(value_of(&format!("{}x < 0", "x > 0 and not x > 1 and ".repeat(500))), [0.0]);
+    assert_eq!(value_of(&format!("{}(x > 0)", "(x < 0) | ".repeat(500))), [1.0]);
+    let cases: String = (0..500).map(|i| format!("{i} if x * 4000 <= {i} else ")).collect();
+    assert_eq!(value_of(&format!("{cases}-1")), [400.0]);
+    assert_eq!(value_of(&format!("v{}", " @ swap".repeat(301))), [2.0, 1.0]);
+}
+
+#[test]
+fn brackets_that_matter_are_kept() {
+    for (expression, expected) in [
+        ("8 - (4 - 2)", 6.0),
+        ("8 / (4 * 2)", 1.0),
+        ("(1 + 2) * 3", 9.0),
+        ("-(1 + 2) * 3", -9.0),
+        ("(-2) ** 2 - -2 ** 2", 8.0),
+        ("(2 ** 3) ** 2 + 2 ** 3 ** 0", 66.0),
+        ("-(7 // 2) + -7 // 2", -7.0),
+        ("(3 > 2) > 1", 0.0),
+        ("(1 > 0 or 1 > 0) and 0 > 1", 0.0),
+        ("not (0 > 1 and 0 > 1)", 1.0),
+        ("(1 if x > 0 else 2) if x < 0 else 3", 3.0),
+    ] {
+        assert_eq!(value_of(expression), [expected], "{expression}");
+    }
+}
+
 #[test]
 fn what_cannot_be_imported_is_named_with_its_place() {
     const NODE: &str = "/Simple/graphs/simple_example/nodes/processing_node";

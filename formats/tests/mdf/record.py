@@ -130,6 +130,26 @@ def conditions():
     }
 
 
+def other_forms():
+    """A file in forms that MDF loads but does not write, with parameters that only `len` reads."""
+    tests = {
+        "wrap": {"test": "count > 2 * len(slots)", "value": -1},
+        "jump": {"id": "overridden", "test": "count > 4", "value": "count + 2.5"},
+    }
+    parameters = {
+        "slots": {"value": [4, 5, 6]},
+        "grid": {"value": [[1, 2, 3], [4, 5, 6]]},
+        "max": {"value": 9},
+        "first": {"value": "2 * len(grid)"},
+        "second": {"value": "first + len(slots)", "args": None},
+        "count": {"default_initial_value": 0, "value": "count + 1.5", "conditions": tests},
+    }
+    functions = {"scaled": {"function": {"linear": {"variable0": "count", "slope": 2, "intercept": "first"}}}}
+    outputs = {name: {"value": name} for name in ("count", "scaled", "second")}
+    only = {"id": "only", "parameters": parameters, "functions": functions, "output_ports": outputs}
+    return {"id": "model", "format": "ModECI MDF v0.4", "graphs": {"other_forms": {"nodes": {"only": only}}}}
+
+
 def evaluations(graph, time_step):
     """The outputs of the nodes that send nothing, after each evaluation. The first takes no step in time."""
     evaluator = EvaluableGraph(graph)
@@ -152,6 +172,10 @@ def main():
                 "time_step": time_step,
                 "results": list(evaluations(model.graphs[0], time_step)),
             }
+    (HERE / "other_forms.json").write_text(json.dumps(other_forms(), indent=4) + "\n")
+    with contextlib.redirect_stdout(io.StringIO()):
+        graph = Model.from_json_file(str(HERE / "other_forms.json")).graphs[0]
+        expected["other_forms.json"] = {"time_step": None, "results": list(evaluations(graph, None))}
     lines = ",\n".join(f' "{file}": {json.dumps(answer)}' for file, answer in expected.items())
     (HERE / "expected.json").write_text(f"{{\n{lines}\n}}\n")
 
