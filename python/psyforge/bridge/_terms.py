@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from types import ModuleType
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 
 from psyforge.bridge import _arrays as arrays
 from psyforge.bridge import _calls as calls
+from psyforge.bridge import _operators as operators
 from psyforge.bridge._calls import NoTranslation, Term
 
 _OPERATORS: dict[type, str] = {
@@ -19,7 +22,10 @@ _OPERATORS: dict[type, str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
 _LOGIC: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "!="}
-_PREFIXES: dict[type, str] = {ast.USub: "(-{})", ast.UAdd: "{}", ast.Not: "(not {})"}
+_PREFIXES: dict[type, str] = {ast.USub: "-", ast.Not: "not"}
+# Past either of these, the result so far of a chain of `@` or `^` is given a name.
+_MOST_NESTED_LINKS = 32
+_LONGEST_REPEATED_TEXT = 1000
 FUNCTIONS = calls.FUNCTIONS | arrays.FUNCTIONS
 _METHODS = calls.METHODS | arrays.METHODS
 _VALUES = calls.VALUES | arrays.VALUES
@@ -32,6 +38,8 @@ class Terms:
         self._outside = outside
         self._parameters = parameters
         self._locals: dict[str, Term] = {}
+        self._temporaries = 0
+        self._preliminaries: list[str] = []
         self.faults: list[str] = []
         self.used: list[str] = []
 
@@ -92,12 +100,8 @@ class Terms:
         return calls.literal(self._outside.get(name))
 
     def term(self, node: ast.expr) -> Term:
-        try:
+        with _blamed_on(node):
             return self._term(node)
-        except NoTranslation as error:
-            raise NoTranslation(*(error.args or [node])) from None
-        except (TypeError, ValueError, IndexError):
-            raise NoTranslation(node) from None
 
     def _term(self, node: ast.expr) -> Term:
         match node:
@@ -114,11 +118,13 @@ class Terms:
             case ast.ListComp(generators=[clause]) | ast.GeneratorExp(generators=[clause]) if not clause.ifs:
                 return self._comprehension(node.elt, clause.target, clause.iter)
             case ast.UnaryOp(op=ast.Invert()) if (operand := self.term(node.operand)).is_truth:
-                return calls.test("(not {})", operand)
+                return replace(operators.prefix("not", operand), is_truth=True)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return calls.each("{}", self.term(node.operand))
             case ast.UnaryOp() if type(node.op) in _PREFIXES:
-                return calls.each(_PREFIXES[type(node.op)], self.term(node.operand))
+                return operators.prefix(_PREFIXES[type(node.op)], self.term(node.operand))
             case ast.BinOp():
-                return self._binary(self.term(node.left), node.op, self.term(node.right))
+                return self._chain(node)
             case ast.Compare():
                 terms = [self.term(operand) for operand in (node.left, *node.comparators)]
                 tests = [self._binary(*parts) for parts in zip(terms, node.ops, terms[1:], strict=False)]
@@ -128,16 +134,9 @@ class Terms:
                     else tests[0]
                 )
             case ast.BoolOp():
-                # Python gives one of the operands, not just its truth.
-                template = (
-                    "({1} if {0} else {0})" if isinstance(node.op, ast.And) else "({0} if {0} else {1})"
-                )
-                result, *others = (self.term(value) for value in node.values)
-                for other in others:
-                    result = calls.each(template, result, other)
-                return result
+                return self._and_or(node)
             case ast.IfExp():
-                return calls.each("({} if {} else {})", *map(self.term, (node.body, node.test, node.orelse)))
+                return self._cases(node)
             case ast.Subscript(value=ast.Attribute(attr="shape") as shape):
                 return calls.literal(np.shape(self.term(shape.value).example)[self._constant(node.slice)])
             case ast.Subscript(value=ast.Name(id=name)) if name in self._locals and self._locals[name].parts:
@@ -157,6 +156,55 @@ class Terms:
                 return self._call(node)
         raise NoTranslation
 
+    def _chain(self, node: ast.BinOp) -> Term:
+        """Translates `a + b - c` in a loop, since its tree is as deep as the chain is long."""
+        first, links = _links(node)
+        result, nested = self.term(first), 0
+        # The items of the lists that `+` has just joined.
+        joined: list[Term] = []
+        for link in links:
+            with _blamed_on(link):
+                right = self.term(link.right)
+                if result.is_list and right.is_list and isinstance(link.op, ast.Add):
+                    joined = (joined or calls.items(result)) + calls.items(right)
+                    result = calls.listed(joined)
+                    continue
+                # `@` becomes a call and `^` a comparison, which nest.
+                # A product of two matrices also repeats the text of the left one for each row.
+                if isinstance(link.op, (ast.MatMult, ast.BitXor)):
+                    if nested == _MOST_NESTED_LINKS or (nested and len(result.text) > _LONGEST_REPEATED_TEXT):
+                        result, nested = self._named(result), 0
+                    nested += 1
+                result, joined = self._binary(result, link.op, right), []
+        return result
+
+    def _named(self, term: Term) -> Term:
+        """A name for a term's value. Its assignment goes before the statement that is being translated."""
+        self._temporaries += 1
+        name = f"held_{self._temporaries}_"
+        self._preliminaries.append(f"{name} = {term.text}")
+        # Only the shape of an example matters, and its numbers would overflow in a long product.
+        return replace(term, text=name, example=term.example * 0.0 + 1.0)
+
+    def _and_or(self, node: ast.BoolOp) -> Term:
+        *earlier, last = (self.term(value) for value in node.values)
+        is_and = isinstance(node.op, ast.And)
+        if _is_test(node) and all(term.size == 1 for term in earlier):
+            symbol = "and" if is_and else "or"
+            return reduce(lambda left, right: operators.infix(left, symbol, right), [*earlier, last])
+        # Python gives the operand that settles the matter, not just its truth.
+        return operators.cases(
+            [(operators.prefix("not", term) if is_and else term, term) for term in earlier], last
+        )
+
+    def _cases(self, node: ast.expr) -> Term:
+        pairs = []
+        while isinstance(node, ast.IfExp):
+            value = self.term(node.body)
+            pairs.append((self.term(node.test), value))
+            node = node.orelse
+        return operators.cases(pairs, self.term(node))
+
     def _comprehension(self, element: ast.expr, target: ast.expr, over: ast.expr) -> Term:
         before, terms = dict(self._locals), []
         for value in self._sequence(over):
@@ -172,19 +220,17 @@ class Terms:
     def _binary(self, left: Term, operator: ast.AST, right: Term) -> Term:
         if isinstance(operator, ast.MatMult):
             return calls.dot(left, right)
-        if left.is_list and right.is_list and isinstance(operator, ast.Add):
-            return calls.listed([*calls.items(left), *calls.items(right)])
         if left.is_truth and right.is_truth and type(operator) in (*_LOGIC, ast.Add):
             if isinstance(operator, ast.Add):
                 raise NoTranslation
-            return calls.test("({} " + _LOGIC[type(operator)] + " {})", left, right)
+            return replace(operators.infix(left, _LOGIC[type(operator)], right), is_truth=True)
         as_lists = any(a.is_list and (b.is_list or b.rank == 0) for a, b in ((left, right), (right, left)))
         if as_lists or type(operator) not in _OPERATORS:
             raise NoTranslation
         is_test = isinstance(operator, ast.cmpop) or (
             isinstance(operator, ast.Mult) and left.is_truth and right.is_truth
         )
-        result = calls.each("({} " + _OPERATORS[type(operator)] + " {})", left, right)
+        result = operators.infix(left, _OPERATORS[type(operator)], right)
         is_whole = left.is_whole and right.is_whole and not isinstance(operator, ast.Div)
         return replace(result, is_truth=is_test, is_whole=is_whole)
 
@@ -228,6 +274,33 @@ class Terms:
             raise NoTranslation from None
 
 
+@contextmanager
+def _blamed_on(node: ast.expr) -> Iterator[None]:
+    """Reports a failure as that of this node, unless a part of it has been blamed already."""
+    try:
+        yield
+    except NoTranslation as error:
+        raise NoTranslation(*(error.args or [node])) from None
+    except (TypeError, ValueError, IndexError):
+        raise NoTranslation(node) from None
+
+
+def _links(node: ast.expr) -> tuple[ast.expr, list[ast.BinOp]]:
+    """The first operand of a chain of infix operations, and the operations from left to right."""
+    links = []
+    while isinstance(node, ast.BinOp):
+        links.append(node)
+        node = node.left
+    return node, links[::-1]
+
+
+def _is_test(node: ast.expr) -> bool:
+    """Whether an expression gives a truth value, whatever its names hold."""
+    if isinstance(node, ast.BoolOp):
+        return all(map(_is_test, node.values))
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
+
+
 def _whole_number(tree: ast.expr, origin: ast.expr) -> int:
     """The value of translated text that is nothing but whole numbers and signs."""
     match tree:
@@ -235,9 +308,16 @@ def _whole_number(tree: ast.expr, origin: ast.expr) -> int:
             return number
         case ast.UnaryOp(op=ast.USub()):
             return -_whole_number(tree.operand, origin)
-        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()):
-            left, right = _whole_number(tree.left, origin), _whole_number(tree.right, origin)
-            return {ast.Add: left + right, ast.Sub: left - right, ast.Mult: left * right}[type(tree.op)]
+        case ast.BinOp():
+            first, links = _links(tree)
+            total = _whole_number(first, origin)
+            for link in links:
+                right = _whole_number(link.right, origin)
+                results = {ast.Add: total + right, ast.Sub: total - right, ast.Mult: total * right}
+                if type(link.op) not in results:
+                    raise NoTranslation(origin)
+                total = results[type(link.op)]
+            return total
     raise NoTranslation(origin)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -34,9 +35,12 @@ def translate(
     `variable` is shaped like the function's argument, and `source` is the expression for that. If the
     argument is a list of things of any ranks, both are lists.
     """
-    if isinstance(function, str):
-        return _from_text(function, parameters)
-    return translate_call(function, [_argument(variable, source)], parameters)
+    try:
+        if isinstance(function, str):
+            return _from_text(function, parameters)
+        return translate_call(function, [_argument(variable, source)], parameters)
+    except RecursionError:
+        raise Untranslatable(["a user-defined function that is nested this deeply"]) from None
 
 
 def translate_call(
@@ -85,7 +89,6 @@ class _Translator(Terms):
         super().__init__(outside, parameters)
         # Names that may share an array, so that changing one in place would change another.
         self._shared: set[str] = set()
-        self._temporaries = 0
 
     def receive(self, tree: ast.AST, given: Mapping[str, Term], others: list[str]) -> list[str]:
         """Names a function's arguments, and gives the lines that copy those which it changes."""
@@ -107,32 +110,37 @@ class _Translator(Terms):
             raise Untranslatable(self.faults)
         assigns_result = lines[-1].startswith(f"{_RESULT} = ")
         result = lines.pop().removeprefix(f"{_RESULT} = ") if assigns_result else _RESULT
-        return "\n".join([*lines, result]), self.used
+        text = "\n".join([*lines, result])
+        # A length or a shape becomes a constant, which can leave a parameter unmentioned.
+        # A model refuses such a parameter, so each gets a line that has no effect.
+        words = set(re.findall(r"\w+", text))
+        mentions = [f"measured_{name}_ = {name}" for name in self.used if name not in words]
+        return "\n".join([*mentions, text]), self.used
 
     def block(self, statements: Sequence[ast.stmt], *, last: bool) -> list[str]:
         """`last` says that the function ends with this block, so that it has to return."""
         lines: list[str] = []
         for position, statement in enumerate(statements):
-            rest = statements[position + 1 :]
+            outer, self._preliminaries = self._preliminaries, []
             try:
                 match statement:
                     case ast.Return(value=ast.expr() as value) if last:
-                        return [*lines, f"{_RESULT} = {self.term(value).text}"]
-                    case ast.If() if last and any(
-                        isinstance(node, ast.Return) for node in ast.walk(statement)
-                    ):
-                        # There is no jump, so what follows goes into each arm that does not return.
-                        arms = [*statement.body, *rest], [*statement.orelse, *rest]
-                        return lines + self._branch(statement.test, *arms, last=True)
+                        own = [f"{_RESULT} = {self.term(value).text}"]
+                    case ast.If() if last and _can_return(statement):
+                        own = self._branches(statement, statements[position + 1 :], last=True)
                     case _:
-                        lines += self._statement(statement)
+                        own = self._statement(statement)
+                lines += self._preliminaries + own
+                if last and _can_return(statement):
+                    return lines
             except NoTranslation as error:
                 node = error.args[0] if error.args else statement
                 if node is not None:
-                    text = ast.unparse(node).splitlines()[0]
-                    self.faults.append(f"`{text}` on line {node.lineno} of a user-defined function")
+                    self.faults.append(f"{_quoted(node)} on line {node.lineno} of a user-defined function")
                 if isinstance(statement, ast.Return):
                     return lines
+            finally:
+                self._preliminaries = outer
         if last and not self.faults:
             self.faults.append("a user-defined function that can end without returning a value")
         return lines
@@ -146,7 +154,7 @@ class _Translator(Terms):
                 | ast.AnnAssign(target=target, value=ast.expr() as value)
             ):
                 term = self.term(value)
-                if term.rank > isinstance(value, (ast.List, ast.ListComp)) and (names := aliases(value)):
+                if term.rank > isinstance(value, (ast.List, ast.ListComp)) and (names := _aliases(value)):
                     self._shared |= {*names, *(root(node) for node in ast.walk(target))}
                 return self._store(target, term)
             case ast.AugAssign(target=target, op=op, value=value):
@@ -155,7 +163,7 @@ class _Translator(Terms):
                     raise NoTranslation
                 return self._store(target, term)
             case ast.If():
-                return self._branch(statement.test, statement.body, statement.orelse, last=False)
+                return self._branches(statement, [], last=False)
             case ast.For(orelse=[]):
                 return self._loop(statement)
         raise NoTranslation
@@ -188,15 +196,27 @@ class _Translator(Terms):
                 return [line, *(line for part, value in parts for line in self._store(part, value))]
         raise NoTranslation
 
-    def _branch(
-        self, test: ast.expr, then: Sequence[ast.stmt], otherwise: Sequence[ast.stmt], *, last: bool
-    ) -> list[str]:
-        opening, before = f"if {self.term(test).text} {{", dict(self._locals)
-        first, after_first = self.block(then, last=last), self._locals
-        self._locals = before
-        second = self.block(otherwise, last=last)
-        self._locals = after_first | self._locals
-        return [opening, *_indented(first), *(["} else {", *_indented(second)] if second else []), "}"]
+    def _branches(self, first: ast.If, rest: Sequence[ast.stmt], *, last: bool) -> list[str]:
+        """An `if` and its `elif`s, as one flat chain.
+
+        There is no jump, so in a chain that can return, the `rest` of the function goes into each arm that
+        does not. An `if` that follows one that returns is thereby an `elif` too.
+        """
+        lines: list[str] = []
+        before, after = self._locals, dict(self._locals)
+        remaining = [first, *rest]
+        while remaining and isinstance(arm := remaining[0], ast.If):
+            if not (_can_return(arm) if last else len(remaining) == 1):
+                break
+            self._locals = dict(before)
+            lines.append(f"{'} else ' if lines else ''}if {self.term(arm.test).text} {{")
+            lines += _indented(self.block([*arm.body, *remaining[1:]], last=last))
+            after |= self._locals
+            remaining = [*arm.orelse, *remaining[1:]]
+        self._locals = dict(before)
+        otherwise = self.block(remaining, last=last)
+        self._locals = after | self._locals
+        return [*lines, *(["} else {", *_indented(otherwise)] if otherwise else []), "}"]
 
     def _loop(self, loop: ast.For) -> list[str]:
         if self._is_call_of(loop.iter, range) and isinstance(loop.target, ast.Name):
@@ -222,6 +242,29 @@ class _Translator(Terms):
         return [
             line for part, term in zip(target.elts, value, strict=True) for line in self._bind(part, term)
         ]
+
+
+def _can_return(statement: ast.stmt) -> bool:
+    """Whether a statement is a `return`, or an `if` with one in it."""
+    is_candidate = isinstance(statement, (ast.If, ast.Return))
+    return is_candidate and any(isinstance(node, ast.Return) for node in ast.walk(statement))
+
+
+def _aliases(value: ast.expr) -> set[str]:
+    """As `aliases`, without recursing along `a if c else b if d else e`."""
+    names: set[str] = set()
+    while isinstance(value, ast.IfExp):
+        names |= aliases(value.body)
+        value = value.orelse
+    return names | aliases(value)
+
+
+def _quoted(node: ast.AST) -> str:
+    try:
+        return f"`{ast.unparse(node).splitlines()[0]}`"
+    except RecursionError:
+        # Python prints a chain of operators by recursing along it.
+        return "the long expression"
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Python functions, translated, against the functions themselves."""
 
 import math
+import runpy
 
 import numpy as np
 import psyneulink as pnl
@@ -126,6 +127,68 @@ def test_a_translation_computes_what_python_does(function):
 def test_keyword_arguments_are_parameters():
     model = translated(pnl.UserDefinedFunction(early_returns, default_variable=np.ones((2, 3)), gain=3.0))
     assert model.parameters == {"f.function.gain": 3.0}
+
+
+def only_measures(x, gains=WEIGHTS[0], scale=2.0):
+    return x[0] * len(gains) + np.zeros_like(scale)
+
+
+def test_a_parameter_may_be_used_only_for_its_shape():
+    function = pnl.UserDefinedFunction(only_measures, default_variable=np.ones((2, 3)))
+    got = translated(function).compile(device="host").apply("f.function", np.ones((1, 2, 3)))
+    assert got.tolist() == [[3, 3, 3]]
+
+
+def written(body, folder):
+    """A function with these lines, in a file from which its source can be read."""
+    file = folder / "written.py"
+    opening = (
+        "import numpy as np\nTURN = np.roll(np.eye(3), 1, axis=0)\ndef f(x):\n    a, b = x[0][0], x[0][1]\n"
+    )
+    file.write_text(opening + "".join(f"    {line}\n" for line in body))
+    return runpy.run_path(str(file))["f"]
+
+
+def repeated(template, count=1200):
+    return "".join(template.format(4 * step / count - 2) for step in range(count))
+
+
+CHAINS = {
+    "sum": ["return a" + repeated(" + b * {} - a")],
+    "product": ["return x[0]" + repeated(" * (b + {0}) / (b + {0})")],
+    "tests": ["return 1.0 * (b > 0" + repeated(" and a < 3 + {}") + repeated(" or b < {} - 3") + ")"],
+    "operands": [
+        "return (a" + repeated(" and b + {}") + ") + (0" + repeated(" or a * (a > {} + 2)") + " or b)"
+    ],
+    "bits": ["return 1.0 * ((b > 0)" + repeated(" & (a < 3 + {})", 200) + repeated(" ^ (a > {})", 200) + ")"],
+    "products": ["return x[0]" + " @ TURN" * 200 + " + (x" + " @ TURN" * 20 + ")[1]"],
+    "lists": ["return np.sum([a]" + " + [b]" * 200 + " == np.ones(201) * b)"],
+    "index": ["return x[0][0" + " + 1 - 1" * 600 + "]"],
+    "cases": ["y = " + repeated("x[0] * {0} if a < {0} else ") + "x[1]", "return y"],
+    "elif": [repeated("if a < {0}: y = b * {0}\n    el") + "se: y = a", "return y"],
+    "returns": [*repeated("if a < {0}: return b * {0}\n").splitlines(), "return a"],
+}
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_long_chain_has_pythons_bits(name, tmp_path):
+    function, rows = written(CHAINS[name], tmp_path), np.random.default_rng(1).uniform(-1.5, 1.5, (8, 2, 3))
+    got = translated(function).compile(device="host").apply("f.function", rows)
+    np.testing.assert_array_equal(got, [np.ravel(function(row)) for row in rows])
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("return " + "a * (" * 150 + "b" + " + 1)" * 150, "nested"),
+        ("return a" + " ** 1" * 600, "nested"),
+        ("return 1" + " + 1" * 1200 + " << 1", "on line 5"),
+    ],
+    ids=["brackets", "powers", "shift"],
+)
+def test_what_is_long_and_untranslatable_is_refused(line, reason, tmp_path):
+    with pytest.raises(pf.Unsupported, match=reason):
+        translated(written([line], tmp_path))
 
 
 def extremes(x):
