@@ -14,7 +14,7 @@ import threading
 import time
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from psyforge import _native
@@ -31,6 +31,11 @@ Opener: TypeAlias = Callable[["_native.Settings"], Any]
 _TASK_SECONDS = 1.0
 _MOST_NUMBERS = 1 << 22
 _KEPT_JOBS = 4
+# Before this release, a scheduler that lost the input of a queued task sent the task out anyway, and hung.
+# The `dask` extra in pyproject.toml asks for the same.
+_OLDEST_DASK = "2024.6.1"
+# The key under which the scheduler notes a worker's GPU.
+_CLAIM = "psyforge_gpu"
 
 _T = TypeVar("_T")
 
@@ -38,31 +43,58 @@ _opened: dict[tuple[str, int], Any] = {}
 _opening = threading.Lock()
 
 
-def ranks(placements: Mapping[str, Hashable]) -> dict[str, int]:
-    """Numbers the workers that see the same GPUs, so that each can take another."""
-    seen: Counter[Hashable] = Counter()
-    ranked = {}
-    for address, placement in sorted(placements.items()):
-        ranked[address] = seen[placement]
-        seen[placement] += 1
-    return ranked
+def _own_gpu() -> str | None:
+    """The GPU for this worker, if it sees any. The scheduler shares them out, since it knows who is alive."""
+    from distributed import get_client, get_worker
+
+    names = [name for name, _, lack in _native.devices() if name.startswith("cuda") and lack is None]
+    if not names:
+        return None
+    # This variable renumbers the GPUs, so a card can be `cuda:0` to one worker and `cuda:1` to another.
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    numbers = visible.split(",") if visible else [str(number) for number in range(len(names))]
+    cards = [f"{socket.gethostname()}/{number.strip()}" for number in numbers[: len(names)]]
+    return names[cards.index(get_client().run_on_scheduler(_claim, get_worker().address, cards))]
 
 
-def choose_device(wanted: str, gpus: list[str], rank: int) -> str:
-    """A worker's device. `cuda` is its own GPU, and so is `auto` where it has one."""
-    if wanted in ("auto", "cuda") and gpus:
-        return gpus[rank % len(gpus)]
-    return "cpu" if wanted == "auto" else wanted
+def _claim(address: str, cards: list[str], dask_scheduler: Any) -> str:
+    """Gives a worker whichever of its cards the other workers use least. In a tie, it keeps its present card.
+
+    This runs on the scheduler's one thread, so no two claims cross. A claim is kept with the scheduler's
+    record of its worker, and so ends when the worker is lost.
+    """
+    claims = {name: worker.extra.get(_CLAIM) for name, worker in dask_scheduler.workers.items()}
+    own = claims.pop(address, None)
+    uses = Counter(claims.values())
+    card = min(cards, key=lambda card: (uses[card], card != own))
+    if address in dask_scheduler.workers:
+        dask_scheduler.workers[address].extra[_CLAIM] = card
+    return card
+
+
+def _dask_version() -> str:
+    import distributed
+
+    return str(distributed.__version__)
+
+
+def _require_recent_dask(where: str, version: str) -> None:
+    from packaging.version import Version
+
+    if Version(version) < Version(_OLDEST_DASK):
+        raise InputError(
+            f"{where} has Dask's `distributed` {version}, with which a job hangs if a worker is lost; "
+            f"install {_OLDEST_DASK} or later: pip install 'distributed>={_OLDEST_DASK}'"
+        )
 
 
 class _Job:
     """What a worker needs to open its own simulator or likelihood."""
 
-    def __init__(self, opener: Opener, settings: _native.Settings, ranked: dict[str, int]) -> None:
+    def __init__(self, opener: Opener, settings: _native.Settings) -> None:
         self.token = uuid.uuid4().hex
         self._opener = opener
         self._settings = settings
-        self._ranked = ranked
 
     def opened(self) -> Any:
         key = (self.token, os.getpid())
@@ -73,14 +105,10 @@ class _Job:
             return _opened[key]
 
     def _own_settings(self) -> _native.Settings:
-        from distributed import get_worker
-
         settings = self._settings.copy()
         if settings["device"] in ("auto", "cuda"):
-            gpus = [name for name, _, lack in _native.devices() if name.startswith("cuda") and lack is None]
-            # A worker that joined later has no rank.
-            rank = self._ranked.get(get_worker().address, os.getpid())
-            settings["device"] = choose_device(settings["device"], gpus, rank)
+            # Where there is no GPU, opening `cuda` says what is missing.
+            settings["device"] = _own_gpu() or ("cpu" if settings["device"] == "auto" else "cuda")
         if settings["device"] == "cpu" and settings["threads"] is None:
             # Dask runs a task on each of a worker's threads.
             settings["threads"] = 1
@@ -93,10 +121,10 @@ class Cluster:
     def __init__(self, client: Any, opener: Opener, settings: _native.Settings) -> None:
         if not all(hasattr(client, method) for method in ("submit", "nthreads", "cancel")):
             raise InputError(f"`client` must be a dask.distributed.Client, not {client!r}")
+        _require_recent_dask("this process", _dask_version())
+        _require_recent_dask("the cluster's scheduler", client.run_on_scheduler(_dask_version))
         self._client = client
-        wants_gpu = settings["device"] in ("auto", "cuda")
-        ranked = ranks(client.run(_placement, on_error="ignore")) if wants_gpu else {}
-        self._job = client.submit(_as_it_is, _Job(opener, settings, ranked), pure=False)
+        self._job = client.submit(_as_it_is, _Job(opener, settings), pure=False)
 
     def __enter__(self) -> Cluster:
         return self
@@ -160,10 +188,6 @@ def _aligned(received: _T) -> _T:
 
 def _as_it_is(job: _Job) -> _Job:
     return job
-
-
-def _placement() -> tuple[str, str | None]:
-    return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")
 
 
 def _sweep(job: _Job, seed: int, start: int, end: int) -> tuple[float, list[Parcel]]:

@@ -1,0 +1,14 @@
+"""Fixtures that several files of tests share."""
+
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def mock_gpus(tmp_path, monkeypatch, pytestconfig):
+    """Gives each process that the test starts two GPUs, which can be opened but run nothing."""
+    source = pytestconfig.rootpath / "backends/tests/devices/mocks/cuda.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / "libcuda.so.1", source], check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path), prepend=":")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
