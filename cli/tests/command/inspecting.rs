@@ -82,6 +82,7 @@ fn sycl_is_sought_in_python_environments_and_in_oneapi() {
         let dpctl = folder.0.path().join(prefix).join("lib/python3.12/site-packages/dpctl");
         std::fs::create_dir_all(&dpctl).unwrap();
         std::fs::write(dpctl.join("libDPCTLSyclInterface.so"), "not a library").unwrap();
+        std::fs::create_dir(dpctl.with_file_name("dpctl-0.22.1.dist-info")).unwrap();
         let listed = devices_with(&folder, variable, &folder.0.path().join(within));
         assert_mentions(&listed, &["is incomplete", dpctl.canonicalize().unwrap().to_str().unwrap()]);
     }
