@@ -4,6 +4,7 @@
 
 mod analytic;
 mod answers;
+mod chains;
 mod compiler;
 mod conditions;
 mod controllers;
@@ -54,6 +55,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("controllers", controllers::CHECKS),
         ("conditions", conditions::CHECKS),
         ("own_components", own_components::CHECKS),
+        ("chains", chains::CHECKS),
         ("decisions", decisions::CHECKS),
         ("analytic", analytic::CHECKS),
         ("means", means::CHECKS),
@@ -99,5 +101,6 @@ fn main() -> ExitCode {
         trials.push(trial(format!("ptx::{}", entry.name()), || compiler::emits_ptx(entry)));
         trials.push(trial(format!("simulated_gpu::{}", entry.name()), || devices::on_a_simulated_gpu(entry)));
     }
+    trials.push(trial("chains::fit_a_small_stack".into(), chains::fit_a_small_stack));
     libtest_mimic::run(&arguments, trials).exit_code()
 }
