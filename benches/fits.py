@@ -50,6 +50,8 @@ def fit_monkey(name: str, free: dict[str, Any], **options: Any) -> tuple[pf.Fit,
         rt=("RESPONSE_TIME", "rt"),
         free=free,
         where=ROWS,
+        # As the published fits and PyDDM do.
+        window="ignore",
         lapse=0.02,
         lapse_range=(0, 2),
         seed=1,

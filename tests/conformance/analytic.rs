@@ -115,7 +115,11 @@ fn the_moments_keep_their_digits_at_any_drift(target: Target) -> Outcome {
         DriftDiffusionAnalytical::new().threshold(0.1).noise(0.5).starting_value(0.03).non_decision_time(0.0);
     let ports = ["CORRECT", "INCORRECT"]
         .map(|side| ["MEAN", "VARIANCE", "SKEW"].map(|moment| format!("RT_{side}_{moment}")));
-    let model = alone(DDM::new("decision").function(solution).output_ports(ports.concat()));
+    let model = alone(
+        DDM::new("decision")
+            .function(solution)
+            .output_ports(ports.concat().iter().map(String::as_str).collect::<Vec<_>>()),
+    );
     let run = target.compile(&model)?.run(&given("decision", MOMENTS.map(|(drift, _)| drift)))?;
     let ratios: Vec<f64> = run
         .values

@@ -138,9 +138,8 @@ impl Likelihood {
     ) -> Result<Vec<Likelihood>> {
         let table = data.into();
         let study = Study::new(simulator.into(), &table, problem)?;
-        let (groups, warning) = study.groups(column)?;
-        let (mut likelihoods, mut warnings) = (Vec::new(), Vec::from_iter(warning));
-        for (rows, group) in groups {
+        let (mut likelihoods, mut warnings) = (Vec::new(), Vec::new());
+        for (rows, group) in study.groups(column, &mut warnings)? {
             let left_out = format!("{group} is left out, since {NOTHING_TO_SCORE}");
             match study.likelihood(rows, Some(group))? {
                 Some(likelihood) => likelihoods.push(likelihood),

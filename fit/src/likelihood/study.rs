@@ -122,8 +122,8 @@ impl<'a> Study<'a> {
         })
     }
 
-    /// Each level of a column with its rows, and any warning about those levels.
-    pub(super) fn groups(&self, name: &str) -> Result<(Vec<(Vec<usize>, Group)>, Option<String>)> {
+    /// Each level of a column, with its rows.
+    pub(super) fn groups(&self, name: &str, warnings: &mut Vec<String>) -> Result<Vec<(Vec<usize>, Group)>> {
         let column = self.table.column(name)?;
         let belongs = |&row: &usize| !(self.is_screen[row] && column.is_missing(row));
         let rows: Vec<usize> = self.rows.iter().copied().filter(belongs).collect();
@@ -135,7 +135,8 @@ impl<'a> Study<'a> {
         };
         let mut groups: Vec<_> = levels.into_iter().map(|level| (Vec::new(), group(level))).collect();
         indices.into_iter().zip(rows).for_each(|(index, row)| groups[index].0.push(row));
-        Ok((groups, warning))
+        warnings.extend(warning);
+        Ok(groups)
     }
 
     /// Refuses stand-ins among the response times of some likelihoods. `tests` is the number of such checks.

@@ -27,7 +27,7 @@ def page(request, tmp_path, monkeypatch):
     for folder in ("examples", "models"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     text = PAGES[request.param]
-    for model, name in re.findall(r'```toml\n(format = 1\nname = "(\w+)".*?)```', text, re.DOTALL):
+    for model, name in re.findall(r'```toml\n(format = 2\nname = "(\w+)".*?)```', text, re.DOTALL):
         (tmp_path / f"{name}.toml").write_text(model, encoding="utf-8")
     return text
 
