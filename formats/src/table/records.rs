@@ -78,7 +78,7 @@ fn first_word(text: &str) -> (String, &str) {
     let mut cell = String::new();
     while let Some((part, after)) = rest.split_once('"') {
         let ends_cell = after.is_empty() || after.starts_with([' ', '\t', '\r', '\n']);
-        rest = match (part.strip_suffix('\\').filter(|_| !ends_cell || after.starts_with('"')), ends_cell) {
+        rest = match (part.strip_suffix('\\'), ends_cell) {
             (Some(unescaped), _) => {
                 cell.push_str(unescaped);
                 after
