@@ -34,14 +34,16 @@ def diffuse(
     delay += delay_range * (noise.random_sample() - 0.5)
     steps, decay = 0, np.exp(-leak * STEP / 2)
     while round(steps * STEP + delay, 9) < deadline:
-        before, steps = x, steps + 1
+        steps += 1
         x = decay * (decay * x + drift * STEP + np.sqrt(STEP) * noise.standard_normal(units))
         side = np.sign(x) if units == 1 else np.ones(units)
         beyond = side * x - (bound(steps * STEP) - MARGIN)
         if beyond.max() < 0:
             continue
-        gain = beyond + (bound((steps - 1) * STEP) - MARGIN - side * before)
-        times = np.where(beyond < 0, np.inf, (steps - beyond / gain + MARGIN / (gain + 3 * MARGIN)) * STEP)
+        before = (x / decay - drift * STEP) / decay
+        gain = abs(side * (x - before) + bound((steps - 1) * STEP) - bound(steps * STEP))
+        early = (beyond - MARGIN * gain / (gain + 5 * MARGIN)) / np.hypot(gain, 4 * MARGIN)
+        times = np.where(beyond < 0, np.inf, (steps - np.minimum(early, 1)) * STEP)
         first, limit = times.argmin(), bound(times.min())
         evidence = np.minimum(x, limit)
         evidence[first] = side[first] * limit

@@ -15,6 +15,10 @@ const PORTS: [&str; 4] = [DECISION_OUTCOME, "RESPONSE_TIME", OMISSION, "DECISION
 
 const DRAW_DELAY: &str = "delay = max(non_decision_time + non_decision_range * (uniform() - 0.5), 0)";
 
+/// What the leak leaves of the evidence in half a step, and what the drift adds in a whole one.
+const PUSH: &str = "_decay = exp(-0.5 * leak * time_step_size)
+    push = (rate * variable[0] + drift_shift) * (time_step_size * _decay)";
+
 /// A walk that is looked at only after each step misses the crossings in between, as if its bound lay this many of a
 /// step's standard deviations further out (Siegmund, 1979). So the bound is tested that much further in.
 const OVERSHOOT: f64 = 0.582_597_157_939_010_7;
@@ -111,9 +115,9 @@ impl Resolver {
 ///
 /// A leading `_` keeps a name apart from those of the modeller's own `parameters`.
 ///
-/// The time of a crossing is interpolated within the last step, once the walk has ended. Without noise that is exact
-/// for straight paths and bounds. With noise the path has yet to cover the margin by which the bound was moved in,
-/// and the term with `_margin` adds the time for that. With the factor 3, the mean is right to 0.03 steps at any drift.
+/// The time of a crossing is placed within the last step once the walk has ended, so that a step costs no more. It
+/// goes back by how far the evidence is `_beyond` the bound, over what a step would `_gain` on that without noise. The
+/// terms with `_margin` allow for the noise: with them, the mean time is right to 0.01 steps at any drift.
 fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool) -> UserDefinedFunction {
     let Boundary { offset, undecided, side, choice, evidence } = boundary;
     let test = format!(
@@ -132,13 +136,16 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
         ),
         false => ("", "", "0", "t + delay"),
     };
+    // A step that gains nothing gives 0 / 0, which is no time at all. A NaN in the evidence must still show.
     let value = format!(
         "{test}
         _side = {side}
         _beyond = _side * x - _reach
         t = max(steps - 1, 0) * time_step_size
-        _gain = _beyond + max({bound} - _margin - _side * _before, 0)
-        _early = where(_beyond == 0, 0, _beyond / _gain) - where(_margin > 0, _margin / (_gain + 3 * _margin), 0)
+        {PUSH}
+        _gain = abs(_side * (x - (x - push) / (_decay * _decay)) + {bound} - _margin - _reach)
+        _early = (_beyond - _margin * _gain / (_gain + 5 * _margin)) / sqrt(_gain * _gain + 16 * _margin * _margin)
+        _early = 0 * _beyond + where(_early == _early, min(_early, 1), 0)
         _early = where(_beyond < 0, -1, _early)
         t = (steps if _undecided else max(steps - max(_early), 0)) * time_step_size
         bound = {bound}
@@ -150,7 +157,6 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
         .outputs(PORTS)
         .state([
             ("x", each.clone()),
-            ("_before", each.clone()),
             ("drift_shift", each),
             ("steps", one.clone()),
             ("delay", one.clone()),
@@ -162,13 +168,11 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
             {DRAW_DELAY}
             {last}"
         ))
-        .update(
-            "_decay = exp(-0.5 * leak * time_step_size)
-            push = (rate * variable[0] + drift_shift) * (time_step_size * _decay)
-            _before = x
+        .update(format!(
+            "{PUSH}
             x = x * (_decay * _decay) + (push + noise * sqrt(time_step_size) * _decay * normal(len(x)))
-            steps += 1",
-        )
+            steps += 1"
+        ))
         .finished_when(format!("{test}; not _undecided {out_of_time}"))
 }
 
