@@ -167,7 +167,9 @@ impl Problem {
         self
     }
 
-    /// The choice to withhold the response in a go/no-go task, as the data spells it. By default, one that never has a time.
+    /// The choice to withhold the response in a go/no-go task, as the data spells it, or `none`.
+    ///
+    /// By default it is one that never has a time.
     #[must_use]
     pub fn no_go(self, choice: impl Into<String>) -> Problem {
         Problem { no_go: Some(choice.into()), ..self }

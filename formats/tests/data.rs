@@ -71,6 +71,7 @@ fn what_cannot_be_read_is_named_with_its_place() {
         ("rt,side\n0.5,\"late\n0.7,\n0.6,\n", "row 2: the quote before `late"),
         ("a,side,rt\n1,\"l,0.5\n2,\"r,0.7\n", "row 2: the quote before `l,0.5"),
         ("side rt note\n1 left 0.5 \n2 left 0.7 \n", "row 1: each row has one cell more than the header"),
+        ("side,rt,note\n7,left,0.5,\n3,left,0.7,\n", "row 1: each row has one cell more than the header"),
         ("trial rt side\n1 0.5 left a\n2 0.7 left b\n", "row 1: each row has one cell more than the header"),
         ("side,rt\n1,0,5\n2,0,7\n", "row 2: `1,0,5` has 3 cells, but the header has 2; a decimal comma"),
         ("side,rt,rt\nleft,1,2\n", "row 1, column `rt`: is given twice"),

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Point: TypeAlias = ArrayLike | Mapping[str, Any]
 Level: TypeAlias = float | str
+_T = TypeVar("_T")
 
 
 class Likelihood:
@@ -50,12 +51,13 @@ class Likelihood:
         lapse: The share of trials on which the response is a guess: any choice, at any time in `lapse_range`.
         lapse_range: In seconds. By default from 0 to the deadline or to the slowest response.
         deadline: In seconds. A response that is missing, or not before it, is scored by the chance of none.
-        where: Conditions such as `"monkey == 1 and rt > 0.1"`, or True for each row to keep. If they cut
-            responses for their time or their choice, the likelihood is renormalised to those that are kept.
-        mask: The same, for trials to leave unscored. The model still goes through them.
+        where: Conditions such as `"monkey == 1 and rt > 0.1"`. Other rows are dropped. If that cuts responses
+            for their time or their choice, the likelihood is renormalised to those that are kept.
+        mask: The same, or True for each trial to leave unscored. The model still goes through those.
         no_response: The same, for the rows that had no response, as in `"rt == 999"`. Times that look
             like such codes are refused unless this covers them, or is `"none"`.
-        no_go: The choice to withhold the response, in a go/no-go task. By default one that never has a time.
+        no_go: The choice to withhold the response, in a go/no-go task, or `"none"` if there is none. By
+            default one that never has a time.
         window: The times, in seconds, to which the data was cut beforehand. `"ignore"` never renormalises.
         feedback: For `simulate` and `recover`, how some columns follow from the model's own responses,
             as in `{"reward": "uniform() < (p_right if choice == 1 else p_left)"}`.
@@ -85,7 +87,7 @@ class Likelihood:
         lapse: float = 0.0,
         lapse_range: tuple[float, float] | None = None,
         deadline: float | None = None,
-        where: str | Iterable[str] | ArrayLike = (),
+        where: str | Iterable[str] = (),
         mask: str | Iterable[str] | ArrayLike = (),
         no_response: str | Iterable[str] | ArrayLike | None = None,
         no_go: object = None,
@@ -110,7 +112,10 @@ class Likelihood:
             raise InputError(f"expected a psyforge Model, not {model!r}; `from_psyneulink` converts one")
         if rt_unit not in (None, "s", "ms"):
             raise InputError(f"`rt_unit` must be 's' or 'ms', not {rt_unit!r}")
-        picks = {"where": where, "mask": mask, "no_response": () if no_response is None else no_response}
+        if _arguments.is_array(where):
+            advice = 'with which a cut of the times is corrected for, as in "id == 1 and rt < 1.5"'
+            raise InputError(f"`where` takes no array but a condition, {advice}")
+        picks = {"mask": mask, "no_response": () if no_response is None else no_response}
         arrays: dict[str, object] = {
             name: given for name, given in picks.items() if _arguments.is_array(given)
         }
@@ -132,7 +137,7 @@ class Likelihood:
             "lapse": _arguments.number("lapse", lapse),
             "lapse_range": optional("lapse_range", lapse_range, _arguments.bounds),
             "deadline": optional("deadline", deadline, _arguments.number),
-            "filters": conditions["where"],
+            "filters": _arguments.texts("where", where),
             "masks": conditions["mask"],
             "no_response": conditions["no_response"],
             "no_go": None if no_go is None else str(no_go),
@@ -161,6 +166,7 @@ class Likelihood:
         self._about = about
         self._opened: dict[int, _native.Study] = {}
         self._has_warned = False
+        self._has_warned_of_limits = False
 
     @property
     def _engine(self) -> _native.Study:
@@ -228,7 +234,7 @@ class Likelihood:
         """
         array = self._points(points)
         rows = array.reshape(int(np.prod(array.shape[:-1])), array.shape[-1])
-        values = self._engine.evaluate(self._group, rows)
+        values = self._checked(lambda engine: engine.evaluate(self._group, rows))
         if not self._has_warned and np.isneginf(values).any():
             self._has_warned = True
             warn(filter(None, [self.explain(rows[values.argmin()])]))
@@ -236,7 +242,7 @@ class Likelihood:
 
     def pointwise(self, point: Point = ()) -> Floats:
         """The log-likelihood of each row that `where` keeps. It is NaN for one that is not scored."""
-        return self._engine.pointwise(self._group, self._point(point))
+        return self._checked(lambda engine: engine.pointwise(self._group, self._point(point)))
 
     def explain(self, point: Point = ()) -> str | None:
         """Why the log-likelihood at a point is minus infinity, if it is."""
@@ -252,7 +258,9 @@ class Likelihood:
         import pandas
 
         seed = self.seed if seed is None else whole("seed", seed)
-        responses, followers = self._engine.simulate(self._group, self._point(point), seed)
+        responses, followers = self._checked(
+            lambda engine: engine.simulate(self._group, self._point(point), seed)
+        )
         study, rows = self._study, self._about["rows"]
         if study.frame is None:
             grouping = [
@@ -285,6 +293,16 @@ class Likelihood:
 
     def __repr__(self) -> str:
         return f"<psyforge.Likelihood of {self.trials} trials over {', '.join(self.names) or 'no parameter'}>"
+
+    def _checked(self, job: Callable[[_native.Study], _T]) -> _T:
+        """Does a job, and warns of what its simulations met, unless an earlier job has."""
+        # A fit leaves the warnings of points that it only tried.
+        self._engine.take_warnings(self._group)
+        result = job(self._engine)
+        if not self._has_warned_of_limits and (warnings := self._engine.take_warnings(self._group)):
+            self._has_warned_of_limits = True
+            warn(warnings)
+        return result
 
     def _point(self, point: Point) -> list[float]:
         array = self._points(point)

@@ -164,6 +164,10 @@ impl Study {
         self.with(py, group, |likelihood| likelihood.explain(&point))
     }
 
+    fn take_warnings(&self, py: Python<'_>, group: usize) -> PyResult<Vec<String>> {
+        self.with(py, group, |likelihood| Ok(likelihood.take_warnings()))
+    }
+
     fn simulate(&self, py: Python<'_>, group: usize, point: Vec<f64>, seed: u64) -> PyResult<Simulated> {
         let response = |observation| match observation {
             Observation::Response { choice, time } => (Some(choice), time),

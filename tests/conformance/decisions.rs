@@ -15,6 +15,7 @@ crate::checks! {
     a_response_at_the_deadline_counts_and_a_later_one_is_omitted,
     omissions_are_as_likely_as_the_series_says,
     a_coarse_step_misses_no_crossing,
+    a_start_beside_a_bound_escapes_as_seldom_as_it_should,
     a_varying_drift_and_start_mix_the_closed_form,
     the_first_accumulator_to_its_own_bound_wins,
     a_race_of_one_has_the_mean_of_walds_distribution,
@@ -125,6 +126,18 @@ fn a_coarse_step_misses_no_crossing(target: Target) -> Outcome {
     // Only the second accumulator can win, and a bound that falls at 0.5 adds that to its drift.
     let race = RacingDiffusion::new().noise([0.0, 1.5]).bound("threshold - 0.5 * t").time_step_size(0.01);
     assert_means(target, &decision(race, 2), &[-9.0, 1.5], &[("RESPONSE_TIME", 0.5)])
+}
+
+fn a_start_beside_a_bound_escapes_as_seldom_as_it_should(target: Target) -> Outcome {
+    let walk = GeneralizedDiffusion::new().threshold(0.6).time_step_size(0.01);
+    for start in [-0.55_f64, -0.59] {
+        let upper = (-2.0 * (start + 0.6)).exp_m1() / (-2.4_f64).exp_m1();
+        let expected = [("DECISION_OUTCOME", upper), ("RESPONSE_TIME", 1.2 * upper - 0.6 - start)];
+        assert_means(target, &decision(walk.clone().starting_value(start), 1), &[1.0], &expected)?;
+    }
+    let beyond = run(target, walk.starting_value(0.601), &[-1.0; 20])?;
+    target.assert_close(&beyond, &[1.0, 0.0, 0.0, 0.6].repeat(20));
+    Ok(())
 }
 
 fn a_varying_drift_and_start_mix_the_closed_form(target: Target) -> Outcome {

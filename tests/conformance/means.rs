@@ -68,17 +68,24 @@ fn a_stand_in_stays_out_of_what_follows_from_it(target: Target) -> Outcome {
         .node(hesitant())
         .node(ProcessingMechanism::new("milliseconds").function(Linear::new().slope(1000.0)))
         .node(formula("speed", "1 / variable"))
+        .node(
+            formula("flipped", "choice = variable[0]; 1 - choice if variable[1][0] > 0 else choice")
+                .input_ports(["choice", "time"]),
+        )
         .node(formula("reward", "variable == 1"))
         .node(formula("cost", "variable"))
         .connect("decision.RESPONSE_TIME", "milliseconds")
         .connect("milliseconds", "speed")
+        .connect("decision.DECISION_OUTCOME", "flipped.choice")
+        .connect("decision.RESPONSE_TIME", "flipped.time")
         .connect("decision.DECISION_OUTCOME", "reward")
         .connect("decision.RESPONSE_TIME", "cost")
         .connect("decision.OMISSION", "cost")
         .build()?;
     // The last two can tell an omission, so what they make of it is the model's own.
-    let [reduced, all, responded] = means_of(target, &model, &["milliseconds", "speed", "reward", "cost"])?;
-    target.assert_close(&reduced, &[responded[0], responded[1], all[2], all[3], all[4]]);
+    let [reduced, all, responded] =
+        means_of(target, &model, &["milliseconds", "speed", "flipped", "reward", "cost"])?;
+    target.assert_close(&reduced, &[responded[0], responded[1], responded[2], all[3], all[4], all[5]]);
     Ok(())
 }
 

@@ -31,6 +31,9 @@ def diffuse(
     units = len(drift)
     drift = drift + drift_sd * noise.standard_normal(units)
     x = start_range * (noise.random_sample(units) - (0.5 if units == 1 else 0))
+    for side, start in [(1, x), (-1, x)] if units == 1 else [(1, x)]:
+        room = (bound(STEP) - side * start) / np.sqrt(STEP)
+        x = x + side * np.sqrt(STEP) * 0.35 * np.maximum(1 - room / 1.63, 0) ** 2 / np.sqrt(room + 0.03)
     delay += delay_range * (noise.random_sample() - 0.5)
     steps, decay = 0, np.exp(-leak * STEP / 2)
     while round(steps * STEP + delay, 9) < deadline:

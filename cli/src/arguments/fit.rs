@@ -68,7 +68,7 @@ pub(crate) struct TrialArguments {
     /// The rows in which this holds had no response, as in 'rt == 999'; `none` says that all times are real. May be repeated
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     pub no_response: Vec<String>,
-    /// The choice to withhold the response, in a go/no-go task [default: one that never has a time]
+    /// The choice to withhold the response, in a go/no-go task, or `none` [default: one that never has a time]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub no_go: Option<String>,
     /// The times, in seconds, to which the data was cut beforehand; or `ignore`, never to renormalise for a cut

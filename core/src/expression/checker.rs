@@ -57,16 +57,7 @@ impl Checker {
 
     pub(crate) fn expression(&mut self, source: &str, role: Role) -> Result<Expression, String> {
         let (script, result) = self.check(source, role, |parser| parser.with_result())?;
-        let is_test = |(_, token): &(usize, lexer::Token)| {
-            matches!(
-                token,
-                lexer::Token::Word(
-                    "<" | "<=" | ">" | ">=" | "==" | "!=" | "if" | "max" | "clip" | "is_close"
-                )
-            )
-        };
-        let compares = lexer::tokens(source).is_ok_and(|tokens| tokens.iter().any(is_test));
-        Ok(Expression { script, result, item_names: Vec::new(), compares, process: None })
+        Ok(Expression { script, result, item_names: Vec::new(), process: None })
     }
 
     pub(crate) fn script(&mut self, source: &str) -> Result<Script, String> {

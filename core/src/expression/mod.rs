@@ -11,6 +11,7 @@
 
 mod chains;
 mod checker;
+mod comparisons;
 mod functions;
 mod lexer;
 mod parser;
@@ -30,8 +31,6 @@ pub struct Expression {
     pub result: Term,
     /// The name of each of the result's items, if they have names.
     pub item_names: Vec<String>,
-    /// Whether its text makes a comparison or a test, with which it could single out a code.
-    pub compares: bool,
     /// Present if it is the value of a function with state.
     pub process: Option<Box<Process>>,
 }
@@ -237,6 +236,30 @@ pub enum Form {
     Reduce(Reduction, Box<Term>),
     /// The product of two vectors, or of a vector and a matrix in either order.
     Dot(Box<Term>, Box<Term>),
+}
+
+impl Form {
+    /// The terms that it is computed from.
+    fn operands(&self) -> Vec<&Term> {
+        match self {
+            Form::List(terms) | Form::Each(_, terms) => terms.iter().collect(),
+            Form::Part(whole, part) => {
+                part.indices.iter().map(|index| &index.term).chain([&**whole]).collect()
+            }
+            Form::Chain(first, links) => links.iter().map(|link| &link.operand).chain([&**first]).collect(),
+            Form::Cases(cases, otherwise) => {
+                cases.iter().flat_map(|case| [&case.condition, &case.value]).chain([&**otherwise]).collect()
+            }
+            Form::Reduce(_, term) => vec![term],
+            Form::Dot(left, right) => vec![left, right],
+            Form::Number(_)
+            | Form::Variable
+            | Form::Parameter(_)
+            | Form::Local(_)
+            | Form::Normal
+            | Form::Uniform => Vec::new(),
+        }
+    }
 }
 
 /// One operation of a [`Form::Chain`].

@@ -225,24 +225,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn make(&mut self, shape: Shape, form: Form) -> Parsed<Term> {
-        let operands: Vec<&Term> = match &form {
-            Form::List(terms) | Form::Each(_, terms) => terms.iter().collect(),
-            Form::Part(whole, part) => {
-                part.indices.iter().map(|index| &index.term).chain([&**whole]).collect()
-            }
-            Form::Chain(first, links) => links.iter().map(|link| &link.operand).chain([&**first]).collect(),
-            Form::Cases(cases, otherwise) => {
-                cases.iter().flat_map(|case| [&case.condition, &case.value]).chain([&**otherwise]).collect()
-            }
-            Form::Reduce(_, term) => vec![term],
-            Form::Dot(left, right) => vec![left, right],
-            Form::Number(_)
-            | Form::Variable
-            | Form::Parameter(_)
-            | Form::Local(_)
-            | Form::Normal
-            | Form::Uniform => Vec::new(),
-        };
+        let operands = form.operands();
         let depth = 1 + operands.iter().map(|term| term.depth).max().unwrap_or(0);
         let work = match &form {
             Form::Reduce(..) | Form::Dot(..) => operands.iter().map(|term| term.shape.size()).sum(),

@@ -61,14 +61,22 @@ impl Graph {
         let earlier = self.upstream_of(decision);
         let is_later = |id: MechanismId| !earlier.contains(&id) && !self.has_memory(id);
         let informed = self.downstream_of(signs, &is_later);
+        let is_outcome =
+            |port: PortId| self[port].owner == decision && self[port].path.name() == DECISION_OUTCOME;
         let can_tell = |id: MechanismId| {
-            let compares =
-                self.expression_of(self[id].component).is_some_and(|expression| expression.compares);
-            let is_outcome =
-                |port: PortId| self[port].owner == decision && self[port].path.name() == DECISION_OUTCOME;
-            self.senders(id).any(|port| informed.contains(&port) || compares && is_outcome(port))
+            self.senders(id).any(|port| informed.contains(&port)) || self.tests_input(id, &is_outcome)
         };
         self.downstream_of(own, &|id| is_later(id) && !can_tell(id))
+    }
+
+    /// Whether a mechanism's expression compares what it receives from one of some ports with anything.
+    fn tests_input(&self, id: MechanismId, is_sender: &dyn Fn(PortId) -> bool) -> bool {
+        let (Some(expression), mut end) = (self.expression_of(self[id].component), 0) else { return false };
+        self[id].input_ports.iter().any(|port| {
+            end += port.default.len();
+            port.afferents.iter().any(|afferent| is_sender(afferent.sender))
+                && expression.compares(&(end - port.default.len()..end))
+        })
     }
 
     fn senders(&self, id: MechanismId) -> impl Iterator<Item = PortId> {

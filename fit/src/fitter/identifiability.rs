@@ -19,6 +19,9 @@ const HALVINGS: i32 = 16;
 const GENTLE_RISE: f64 = 0.02;
 /// A parameter is a suspect if freeing the others widens its interval this many times, by the curvature at the maximum.
 const SUSPECT_WIDENING: f64 = 10.0;
+/// So it is if its bootstrap interval is this many times wider than its slice. One that moves so far along
+/// another's ridge is undetermined too.
+const SUSPECT_SPREAD: f64 = 2.0;
 /// It is undetermined if its profile is this many times wider than its slice and only bounds end it, or this many anyway.
 const WIDENING_TO_BOUNDS: f64 = 3.0;
 const WIDENING_ANYWAY: f64 = 30.0;
@@ -30,6 +33,14 @@ const AT_BOUND: f64 = 0.01;
 
 fn moved(point: &[f64], axis: usize, value: f64) -> Vec<f64> {
     [&point[..axis], &[value.clamp(0.0, 1.0)], &point[axis + 1..]].concat()
+}
+
+/// The least and the greatest value of an undetermined parameter that fit as well as the best.
+type Extent = Option<(f64, f64)>;
+
+fn widen(extent: &mut Extent, values: [f64; 2]) {
+    let (first, last) = extent.unwrap_or((values[0], values[0]));
+    *extent = Some((values.into_iter().fold(first, f64::min), values.into_iter().fold(last, f64::max)));
 }
 
 fn is_at_bound(coordinate: f64) -> bool {
@@ -69,34 +80,21 @@ impl Session<'_, '_> {
     pub(super) fn find_undetermined(&mut self, fit: &mut Fit, best: &[f64]) -> Result<()> {
         let (is_smooth, is_resampled) =
             (!self.likelihood.is_noisy(), fit.parameters.iter().any(|each| each.interval().is_some()));
-        if !fit.converged || !is_smooth && !is_resampled {
+        if !fit.converged {
             return Ok(());
         }
         self.stage = "checking the parameters".into();
         let least = self.observed_costs(&[best.to_vec()])?[0];
-        let slices = (0..best.len()).map(|axis| self.slice(best, axis)).collect::<Result<Vec<_>>>()?;
         let limit = least + FALL_AT_95 + fit.log_likelihood_error.min(1.0);
-        let widenings = if is_smooth { self.widenings(best, least, &slices)? } else { vec![1.0; best.len()] };
-
-        let mut found = Vec::new();
-        for (axis, estimate) in fit.parameters.iter_mut().enumerate() {
-            let (width, (low, high)) = (slices[axis].width(limit), estimate.free.bounds);
-            let spread = estimate.interval().map_or(0.0, |(first, last)| (last - first) / (high - low));
-            if widenings[axis] < SUSPECT_WIDENING
-                && spread < WIDENING_TO_BOUNDS * width
-                && width.max(spread) < 0.5
-            {
-                continue;
-            }
-            let (first, is_first_bound) = self.extent(best, axis, -width, limit)?;
-            let (last, is_last_bound) = self.extent(best, axis, width, limit)?;
-            let (span, only_bounds_end_it) = (last - first, is_first_bound && is_last_bound);
-            if span > WIDENING_ANYWAY * width
-                || only_bounds_end_it && span > (WIDENING_TO_BOUNDS * width).min(0.8)
-            {
-                estimate.undetermined = Some((low + first * (high - low), low + last * (high - low)));
-                found.push(axis);
-            }
+        let mut extents = self.mirror_images(best, limit)?;
+        if is_smooth || is_resampled {
+            self.follow_ridges(fit, best, (least, limit), &mut extents)?;
+        }
+        let found: Vec<usize> = (0..best.len()).filter(|&axis| extents[axis].is_some()).collect();
+        for (estimate, extent) in fit.parameters.iter_mut().zip(extents) {
+            let (low, high) = estimate.free.bounds;
+            estimate.undetermined =
+                extent.map(|(first, last)| (low + first * (high - low), low + last * (high - low)));
         }
         fit.warnings.extend((!found.is_empty()).then(|| {
             format!(
@@ -104,6 +102,73 @@ impl Session<'_, '_> {
                 self.names(&found)
             )
         }));
+        Ok(())
+    }
+
+    /// The extents of the parameters whose sign can be turned at no cost, alone or all together, although 0 fits badly.
+    fn mirror_images(&mut self, best: &[f64], limit: f64) -> Result<Vec<Extent>> {
+        let zero = |axis: usize| {
+            let (low, high) = self.likelihood.free()[axis].bounds;
+            low / (low - high)
+        };
+        let zeros: Vec<f64> = (0..best.len()).map(zero).collect();
+        let image = |axis: usize| 2.0 * zeros[axis] - best[axis];
+        let signed: Vec<usize> = (0..best.len()).filter(|&axis| (0.0..=1.0).contains(&image(axis))).collect();
+        let sets: Vec<&[usize]> = signed.chunks(1).chain((signed.len() > 1).then_some(&signed[..])).collect();
+        let with = |axes: &[usize], value: &dyn Fn(usize) -> f64| {
+            axes.iter().fold(best.to_vec(), |point, &axis| moved(&point, axis, value(axis)))
+        };
+        let points = sets.iter().flat_map(|axes| [with(axes, &image), with(axes, &|axis| zeros[axis])]);
+        let costs = self.observed_costs(&points.collect::<Vec<_>>())?;
+        let mut extents = vec![None; best.len()];
+        for (axes, costs) in sets.iter().zip(costs.chunks(2)) {
+            if costs[0] <= limit
+                && costs[1] > limit
+                && extents.iter().all(|extent| axes.len() == 1 || Option::is_none(extent))
+            {
+                axes.iter().for_each(|&axis| widen(&mut extents[axis], [best[axis], image(axis)]));
+            }
+        }
+        Ok(extents)
+    }
+
+    /// Widens the extents of the parameters that lie along a ridge.
+    fn follow_ridges(
+        &mut self,
+        fit: &Fit,
+        best: &[f64],
+        (least, limit): (f64, f64),
+        extents: &mut [Extent],
+    ) -> Result<()> {
+        let slices = (0..best.len()).map(|axis| self.slice(best, axis)).collect::<Result<Vec<_>>>()?;
+        let widths: Vec<f64> = slices.iter().map(|slice| slice.width(limit)).collect();
+        let widenings = match self.likelihood.is_noisy() {
+            true => vec![1.0; best.len()],
+            false => self.widenings(best, least, &slices)?,
+        };
+        for (axis, estimate) in fit.parameters.iter().enumerate() {
+            let (width, (low, high)) = (widths[axis], estimate.free.bounds);
+            let spread = estimate.interval().map_or(0.0, |(first, last)| (last - first) / (high - low));
+            if widenings[axis] < SUSPECT_WIDENING
+                && spread < SUSPECT_SPREAD * width
+                && width.max(spread) < 0.5
+            {
+                continue;
+            }
+            let (first, is_first_bound) = self.extent(best, axis, -width, limit)?;
+            let (last, is_last_bound) = self.extent(best, axis, width, limit)?;
+            let (span, only_bounds_end_it) = (last[axis] - first[axis], is_first_bound && is_last_bound);
+            if span > WIDENING_ANYWAY * width
+                || only_bounds_end_it && span > (WIDENING_TO_BOUNDS * width).min(0.8)
+            {
+                let moves = |&other: &usize| {
+                    other == axis || (last[other] - first[other]).abs() > SUSPECT_SPREAD * widths[other]
+                };
+                (0..best.len())
+                    .filter(moves)
+                    .for_each(|other| widen(&mut extents[other], [first[other], last[other]]));
+            }
+        }
         Ok(())
     }
 
@@ -154,8 +219,8 @@ impl Session<'_, '_> {
         Ok(widenings)
     }
 
-    /// How far a parameter can go while the others keep the cost within a limit, and whether a bound is what stops it.
-    fn extent(&mut self, best: &[f64], axis: usize, mut step: f64, limit: f64) -> Result<(f64, bool)> {
+    /// The point to which a parameter can go while the others keep the cost within a limit, and whether a bound is what stops it.
+    fn extent(&mut self, best: &[f64], axis: usize, mut step: f64, limit: f64) -> Result<(Vec<f64>, bool)> {
         let meets_bound = |point: &[f64]| {
             point.iter().zip(best).any(|(&now, &before)| is_at_bound(now) && !is_at_bound(before))
         };
@@ -164,7 +229,7 @@ impl Session<'_, '_> {
         for _ in 0..MOST_STEPS {
             let distance = (point[axis] + step).clamp(0.0, 1.0) - point[axis];
             if distance == 0.0 || overshoots == MOST_OVERSHOOTS {
-                return Ok((point[axis], distance == 0.0 || is_bound));
+                return Ok((point, distance == 0.0 || is_bound));
             }
             // A ridge is likely to go on as it has gone.
             let ahead: Vec<f64> = point
@@ -186,7 +251,7 @@ impl Session<'_, '_> {
                 (step, overshoots) = (distance / 3.0, overshoots + 1);
             }
         }
-        Ok((point[axis], is_bound))
+        Ok((point, is_bound))
     }
 }
 

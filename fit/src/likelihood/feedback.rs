@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use fcmaes_core::Rng;
+use indexmap::IndexSet;
 use psyforge_core::graph::NO_CHOICE;
 use psyforge_formats::{Column, Table};
 use psyforge_runtime::{Error, Result};
@@ -22,6 +23,8 @@ const PROBED_TRIALS: usize = 24;
 const PROBED_ESTIMATES: usize = 16;
 /// A correlation of this many standard errors is no chance.
 const TELLING: f64 = 4.0;
+/// So many inputs are tried for whether a column tells if the choice went with them. More would find chance patterns.
+const MOST_CROSSED_INPUTS: usize = 8;
 /// How a user states what follows from the responses.
 const FEEDBACK: &str = "(`feedback`, `--feedback`)";
 
@@ -30,6 +33,8 @@ pub(super) struct Feedback {
     /// The columns of the choice and of the time, if the model or a rule reads them.
     responses: [Option<String>; 2],
     rules: Vec<Rule>,
+    /// The columns that the simulation gives numbers for: the responses that the model is fed, and those with rules.
+    columns: Vec<String>,
 }
 
 impl Likelihood {
@@ -51,6 +56,7 @@ impl Likelihood {
         }
         let is_fed = |name: &str| fed.iter().any(|column| column.name() == name);
         let is_learner = responses.iter().flatten().any(|column| is_fed(column.name()));
+        let measures = self.measures(&fed);
         for &column in &fed {
             let (name, rule) = (column.name(), rules.iter().find(|rule| rule.column == column.name()));
             let reads_response =
@@ -62,7 +68,7 @@ impl Likelihood {
                 ));
             } else if !is_response(name)
                 && rule.is_none()
-                && self.follows_responses(column, is_learner, point)?
+                && self.follows_responses(column, &measures, is_learner, point)?
             {
                 return refuse(format!(
                     "`{name}` seems to follow from the choices or the times, and the model's own are others; state how \
@@ -73,24 +79,54 @@ impl Likelihood {
         let is_read = |name: &&str| {
             is_fed(name) || rules.iter().flat_map(|rule| &rule.terms).any(|term| term.column == *name)
         };
+        let names = responses.iter().flatten().map(|column| column.name()).filter(|name| is_fed(name));
+        let columns = names.map(String::from).chain(rules.iter().map(|rule| rule.column.clone())).collect();
         let responses = responses.map(|column| column.map(Column::name).filter(is_read).map(String::from));
-        Ok((is_learner || !rules.is_empty()).then_some(Feedback { responses, rules }))
+        Ok((is_learner || !rules.is_empty()).then_some(Feedback { responses, rules, columns }))
+    }
+
+    /// Numbers for each trial that a column could have been worked out from: its time, its choice, and whether that
+    /// went with an input, as a correct one does. Each comes with the name of any input that it reads.
+    fn measures<'t>(&self, fed: &[Column<'t>]) -> Vec<(Option<&'t str>, Vec<f64>)> {
+        let times = self.observations.iter().map(|observation| observation.time().unwrap_or(f64::NAN));
+        let mut measures = vec![(None, times.collect())];
+        for wanted in 0..self.labels.len() {
+            let chosen = self.observations.iter().map(|observation| match *observation {
+                Observation::Response { choice, .. } => f64::from(choice == wanted),
+                _ => f64::NAN,
+            });
+            let chosen = centred(chosen.collect());
+            for &input in fed.iter().take(MOST_CROSSED_INPUTS) {
+                let products =
+                    chosen.iter().zip(self.centred_codes(input)).map(|(choice, input)| choice * input);
+                measures.push((Some(input.name()), products.collect()));
+            }
+            measures.push((None, chosen));
+        }
+        measures
+    }
+
+    /// Each trial's number in a column, or else the rank of its label's first appearance, less their mean.
+    fn centred_codes(&self, column: Column) -> Vec<f64> {
+        let mut labels = IndexSet::new();
+        let code = |&row: &usize| match column.is_missing(row) {
+            true => f64::NAN,
+            false => column.number(row).unwrap_or_else(|_| labels.insert_full(column.text(row)).0 as f64),
+        };
+        centred(self.rows.iter().map(code).collect())
     }
 
     /// Whether a column looks like the outcome of its trial's response, or like a record of the trial before.
-    fn follows_responses(&self, column: Column, is_learner: bool, point: &[f64]) -> Result<bool> {
-        let chosen = |wanted: usize| {
-            move |observation: Observation| match observation {
-                Observation::Response { choice, .. } => Some(f64::from(choice == wanted)),
-                _ => None,
-            }
-        };
-        let choices = (0..self.labels.len())
-            .map(|choice| [0, 1].map(|lag| self.correlation(column, lag, chosen(choice))));
-        let mut is_outcome = is_learner;
-        for [(now, _), (before, error)] in
-            choices.chain([[0, 1].map(|lag| self.correlation(column, lag, Observation::time))])
-        {
+    fn follows_responses(
+        &self,
+        column: Column,
+        measures: &[(Option<&str>, Vec<f64>)],
+        is_learner: bool,
+        point: &[f64],
+    ) -> Result<bool> {
+        let (codes, mut is_outcome) = (self.centred_codes(column), is_learner);
+        for (_, measure) in measures.iter().filter(|(input, _)| *input != Some(column.name())) {
+            let [(now, _), (before, error)] = [0, 1].map(|lag| correlation(&codes[lag..], measure));
             // A stimulus goes with its own trial's choice, and in blocks as much with the last one's.
             if before - now > TELLING * error || before > 0.9 && before - now > 0.01 && error < 1.0 / TELLING
             {
@@ -101,24 +137,6 @@ impl Likelihood {
         let first = self.simulated_trials().next().map(|trial| column.text(self.rows[trial]));
         let varies = self.simulated_trials().any(|trial| Some(column.text(self.rows[trial])) != first);
         Ok(is_outcome && varies && !self.acts_at_once(column, point)?)
-    }
-
-    /// The size of a column's correlation with some measure of the response `lag` trials earlier, and its standard error.
-    fn correlation(
-        &self,
-        column: Column,
-        lag: usize,
-        measure: impl Fn(Observation) -> Option<f64>,
-    ) -> (f64, f64) {
-        let pair = |(&row, &observation): (&usize, &Observation)| {
-            Some((column.number(row).ok()?, measure(observation)?))
-        };
-        let (x, y): (Vec<f64>, Vec<f64>) =
-            self.rows.iter().skip(lag).zip(&self.observations).filter_map(pair).unzip();
-        let ((x_mean, x_spread), (y_mean, y_spread), count) = (moments(&x), moments(&y), x.len() as f64);
-        let products: f64 = x.iter().zip(&y).map(|(x, y)| (x - x_mean) * (y - y_mean)).sum();
-        let correlation = products / ((count - 1.0) * x_spread * y_spread);
-        (if correlation.is_finite() { correlation.abs() } else { 0.0 }, count.sqrt().recip())
     }
 
     fn simulated_trials(&self) -> impl Iterator<Item = usize> {
@@ -163,12 +181,6 @@ impl Likelihood {
         let mut rng = Rng::new(derive_seed(seed, "luck", 0));
         let luck: Vec<Luck> = trials.iter().map(|_| luck(&mut rng)).collect();
         let order = if self.is_sequential { self.order() } else { Order::Separately(&self.is_simulated) };
-        let columns: Vec<&String> = feedback
-            .responses
-            .iter()
-            .flatten()
-            .chain(feedback.rules.iter().map(|rule| &rule.column))
-            .collect();
 
         // Each trial's latest response is kept with its outcome, since drawing a time from an exact density is slow.
         let mut outcomes = vec![(Vec::new(), Observation::Missing); trials.len()];
@@ -192,7 +204,7 @@ impl Likelihood {
                 scored.for_each(|(&trial, observation)| all[trial] = observation);
                 return Ok(Simulation {
                     observations: all,
-                    columns: columns.into_iter().cloned().collect(),
+                    columns: feedback.columns.clone(),
                     table: Some(table),
                 });
             }
@@ -266,4 +278,19 @@ impl Likelihood {
 /// Each row's number, or NaN.
 fn numbers_of(table: &Table, column: Column) -> Vec<f64> {
     (0..table.rows()).map(|row| column.number(row).unwrap_or(f64::NAN)).collect()
+}
+
+/// Numbers less the mean of those that are not NaN.
+fn centred(numbers: Vec<f64>) -> Vec<f64> {
+    let (mean, _) = moments(&numbers.iter().copied().filter(|number| !number.is_nan()).collect::<Vec<_>>());
+    numbers.into_iter().map(|number| number - mean).collect()
+}
+
+/// The size of the correlation over the pairs without a NaN, and its standard error.
+fn correlation(x: &[f64], y: &[f64]) -> (f64, f64) {
+    let (x, y): (Vec<f64>, Vec<f64>) = x.iter().zip(y).filter(|(x, y)| !(*x + *y).is_nan()).unzip();
+    let ((x_mean, x_spread), (y_mean, y_spread), count) = (moments(&x), moments(&y), x.len() as f64);
+    let products: f64 = x.iter().zip(&y).map(|(x, y)| (x - x_mean) * (y - y_mean)).sum();
+    let correlation = products / ((count - 1.0) * x_spread * y_spread);
+    (if correlation.is_finite() { correlation.abs() } else { 0.0 }, count.sqrt().recip())
 }

@@ -4,6 +4,7 @@ mod bindings;
 mod design;
 mod diagnosis;
 mod feedback;
+mod implied_cuts;
 mod observations;
 mod reader;
 mod readout;
@@ -19,7 +20,7 @@ mod wiener;
 mod window;
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use psyforge_formats::{Level, Table};
 use psyforge_runtime::responses::Choices;
@@ -107,6 +108,8 @@ pub struct Likelihood {
     bandwidth: f64,
     warnings: Vec<String>,
     pub(crate) corrections: Vec<Correction>,
+    /// The warnings of the latest simulations that had any, until they are taken.
+    incidents: Mutex<Vec<String>>,
     /// The one that was used last.
     scorer: Mutex<Option<Arc<Scorer>>>,
 }
@@ -228,6 +231,17 @@ impl Likelihood {
     /// What the modeller should know.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// What the modeller should know of the simulations since this was last asked, such as that some were cut short.
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.incidents.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn keep_warnings(&self, warnings: Vec<String>) {
+        if !warnings.is_empty() {
+            *self.incidents.lock().unwrap_or_else(PoisonError::into_inner) = warnings;
+        }
     }
 
     pub(crate) fn seed(&self) -> u64 {

@@ -78,9 +78,16 @@ impl<'t> Reader<'t> {
             is_miss: selection.is_miss.clone(),
         };
         reader.no_go = match &problem.no_go {
-            Some(label) => Some(reader.position_of(label)?),
+            Some(label) => reader.position_of(label)?,
             None => {
-                reader.find_no_go(problem, table, &unexplained.chain(cut).collect::<Vec<_>>(), warnings)?
+                let no_go = reader.find_no_go(
+                    problem,
+                    table,
+                    &unexplained.chain(cut).collect::<Vec<_>>(),
+                    warnings,
+                )?;
+                no_go.map_or_else(|| reader.check_for_go_no_go(problem, table, selection), |_| Ok(()))?;
+                no_go
             }
         };
         Ok(reader)
@@ -121,7 +128,7 @@ impl<'t> Reader<'t> {
             (Some(_), Some(_), Some(column)) if has_no_time => {
                 return Err(column.refuse(
                     row,
-                    format_args!("is no response time; if it marks a miss, say so {NO_RESPONSE}"),
+                    format_args!("is no response time; if it marks a miss, say so {NO_RESPONSE}, and if a no-go, name that choice (`no_go`)"),
                 ));
             }
             // A missed trial is often recorded as an error, without a time or with the deadline as its time.
@@ -130,6 +137,23 @@ impl<'t> Reader<'t> {
             (Some(choice), Some(_), _) => Observation::Response { choice, time },
             _ => Observation::Missing,
         })
+    }
+
+    /// Refuses a miss whose empty choice or time the model would be fed.
+    pub(super) fn check_fed_responses(&self, problem: &Problem, table: &Table, rows: &[usize]) -> Result<()> {
+        let fed = expand(table, &problem.covariates().collect::<Vec<_>>())?;
+        for &column in
+            self.choice.iter().chain(&self.rt).filter(|own| fed.iter().any(|fed| fed.name() == own.name()))
+        {
+            if let Some(&row) = rows.iter().find(|&&row| column.is_missing(row)) {
+                let advice =
+                    "give a miss a number that the model can take, such as -1 as the choice, or drop the row";
+                return Err(column
+                    .error(row, format!("the model is fed this response, but there is none; {advice}"))
+                    .into());
+            }
+        }
+        Ok(())
     }
 
     /// Whether an observation is that of a trial without a timed response.
@@ -174,14 +198,47 @@ impl<'t> Reader<'t> {
         self.choices.iter().position(|(label, _)| self.choice.is_none_or(|column| column.holds(row, label)))
     }
 
-    fn position_of(&self, label: &str) -> Result<usize> {
-        let is_named = |(own, _): &(String, f64)| {
-            own.to_lowercase() == label.to_lowercase()
-                || own.parse::<f64>().is_ok_and(|own| label.parse() == Ok(own))
+    /// That of the no-go choice. None for the word `none`, unless it is a label.
+    fn position_of(&self, label: &str) -> Result<Option<usize>> {
+        let [label, words @ ..] = [label, "false", "true"].map(str::to_lowercase);
+        let number = |text: &str| {
+            text.parse().ok().or(words.iter().position(|word| word == text).map(|code| code as f64))
         };
-        let unknown =
-            || refuse(format!("the no-go choice `{label}` is none of {}", self.labels().join(", ")));
-        self.choices.iter().position(is_named).map_or_else(unknown, Ok)
+        let is_named = |(own, _): &(String, f64)| {
+            own.to_lowercase() == label
+                || number(&own.to_lowercase()).is_some_and(|own| number(&label) == Some(own))
+        };
+        match self.choices.iter().position(is_named) {
+            None if label != "none" => {
+                refuse(format!("the no-go choice `{label}` is none of {}", self.labels().join(", ")))
+            }
+            position => Ok(position),
+        }
+    }
+
+    /// Refuses data in which every response is the same of two choices, and other trials have none.
+    fn check_for_go_no_go(&self, problem: &Problem, table: &Table, selection: &Selection) -> Result<()> {
+        let (mut timed, mut silent) = ([0; 2], 0);
+        if self.choices.len() != 2 || self.choice.is_none() || self.rt.is_none() {
+            return Ok(());
+        }
+        for &row in selection.rows.iter().chain(&selection.cut) {
+            match self.read(row, problem.deadline) {
+                Ok(Observation::Response { choice, .. }) => timed[choice] += 1,
+                Ok(_) => silent += 1,
+                Err(_) => {}
+            }
+        }
+        match timed.iter().position(|count| *count == 0) {
+            Some(unmade) if silent >= LEAST_WITHHELD && timed[1 - unmade] >= LEAST_WITHHELD => {
+                let label = &self.choices[unmade].0;
+                Err(table.error(format!(
+                    "no response is the choice {label}, so the {silent} rows without one could be that choice in a go/no-go \
+                     task, or misses; set `no_go` (`--no-go`) to {label} or to `none`"
+                )).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The choice that never has a time, if there is one.
@@ -249,8 +306,11 @@ fn check_unit(problem: &Problem, table: &Table, column: Column, rows: &[usize]) 
             .error(format!("the times in `{name}` look like {unit}, with a median of {median}; {advice}"))
             .into());
     }
-    let options =
-        [("deadline", problem.deadline), ("lapse range", problem.lapse_range.map(|(_, high)| high))];
+    let options = [
+        ("deadline", problem.deadline),
+        ("lapse range", problem.lapse_range.map(|(_, high)| high)),
+        ("window", problem.window.map(|(low, high)| high.unwrap_or(low))),
+    ];
     let is_milliseconds = |limit: f64| limit >= 200.0_f64.max(300.0 * median / problem.per_second());
     match options
         .into_iter()

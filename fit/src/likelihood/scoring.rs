@@ -127,7 +127,9 @@ impl Likelihood {
         for points in
             request.points.chunks((MOST_NUMBERS / scorer.numbers_per_point(self)).clamp(1, MOST_POINTS))
         {
-            for (answers, point) in scorer.answer(self, points, seed)?.0.into_iter().zip(points) {
+            let (answers, warnings) = scorer.answer(self, points, seed)?;
+            self.keep_warnings(warnings);
+            for (answers, point) in answers.into_iter().zip(points) {
                 scores.push(answers.map_or([f64::NAN; 2], |answers| self.add_up(&scorer, &answers, point)));
                 self.design.experiment.check_for_interruption()?;
             }
@@ -159,7 +161,9 @@ impl Likelihood {
     }
 
     pub(super) fn answer_one(&self, scorer: &Scorer, point: &[f64]) -> Result<Answers> {
-        Ok(scorer.answer(self, &[point.to_vec()], self.seed())?.0.remove(0))
+        let (mut answers, warnings) = scorer.answer(self, &[point.to_vec()], self.seed())?;
+        self.keep_warnings(warnings);
+        Ok(answers.remove(0))
     }
 
     pub(super) fn scorer(&self, sample: &Sample, estimates: u32) -> Result<Arc<Scorer>> {

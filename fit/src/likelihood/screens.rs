@@ -11,23 +11,27 @@ use crate::Problem;
 
 /// A column of labels names kinds of rows if each label has this many trials, on average.
 const ROWS_PER_KIND: usize = 10;
-/// Parts of the labels with which experiment software marks a miss.
-const WORDS_FOR_MISSES: [&str; 14] = [
-    "miss",
-    "time",
-    "slow",
-    "late",
-    "omi",
-    "false",
-    "incorrect",
-    "wrong",
-    "error",
-    "fail",
-    "no_",
-    "no ",
-    "nores",
-    "nogo",
-];
+/// A column whose labels are mostly distinct names a kind of row with any that so many doubtful rows share.
+const LEAST_OF_A_KIND: usize = 5;
+/// The words with which experiment software marks a miss.
+const WORDS_FOR_MISSES: &str = "miss missed missing timeout timedout out slow tooslow slower faster late toolate omit \
+    omitted omission false incorrect wrong error fail failed no not nr noresp noresponse nogo";
+/// Parts of the names of columns whose numbers may tell a miss from a response.
+const NAMES_OF_OUTCOMES: &str = "resp answer valid miss time late slow omi acc corr err hit ok key press reward score \
+    point outcome status made";
+
+/// The scored rows, by what is known of them.
+#[derive(Default)]
+pub(super) struct Kinds {
+    /// Those with a response.
+    pub answered: Vec<usize>,
+    /// The known misses.
+    pub explained: Vec<usize>,
+    /// Those with a choice, but none in time.
+    pub late: Vec<usize>,
+    /// The others without a response.
+    pub doubtful: Vec<usize>,
+}
 
 /// For each row of the table, whether it is among `rows` and has neither a response nor a condition.
 pub(super) fn find(problem: &Problem, table: &Table, reader: &Reader, rows: &[usize]) -> Result<Vec<bool>> {
@@ -48,14 +52,9 @@ pub(super) fn find(problem: &Problem, table: &Table, reader: &Reader, rows: &[us
 }
 
 /// Refuses rows that would be scored as trials without a response, if the table's other columns cast doubt on that.
-///
-/// `answered` are the rows with a response, `explained` the known misses, and `doubtful` the other rows without one.
-pub(super) fn check(
-    table: &Table,
-    reader: &Reader,
-    [answered, explained, doubtful]: &[Vec<usize>; 3],
-) -> Result<()> {
-    if doubtful.is_empty() || answered.is_empty() {
+pub(super) fn check(table: &Table, reader: &Reader, kinds: &Kinds) -> Result<()> {
+    let Kinds { answered, explained, late, doubtful } = kinds;
+    if doubtful.is_empty() && late.is_empty() || answered.is_empty() {
         return Ok(());
     }
     let refuse = |column: Column, row: usize, sign: &str| {
@@ -67,8 +66,8 @@ pub(super) fn check(
     let filled: Vec<Column> =
         others.filter(|column| answered.iter().all(|&row| !column.is_missing(row))).collect();
     for &column in &filled {
-        let is_in_a_miss = explained.iter().chain(doubtful).any(|&row| !column.is_missing(row));
-        if let Some(row) = other_kind(column, answered, explained, doubtful) {
+        let is_in_a_miss = explained.iter().chain(late).chain(doubtful).any(|&row| !column.is_missing(row));
+        if let Some(row) = other_kind(column, kinds) {
             return refuse(column, row, &format!("no trial with a response has `{}` here", column.text(row)));
         } else if let Some(&row) = doubtful.iter().find(|&&row| is_in_a_miss && column.is_missing(row))
             && !follows_response(reader, column, answered)
@@ -89,19 +88,33 @@ pub(super) fn check(
     }
 }
 
-/// A doubtful row with a label that no known trial has, in a column that names kinds of rows.
-fn other_kind(column: Column, answered: &[usize], explained: &[usize], doubtful: &[usize]) -> Option<usize> {
-    let mut known: HashSet<&str> = answered.iter().map(|&row| column.text(row)).collect();
-    if known.len() > (answered.len() / ROWS_PER_KIND).max(1) {
-        return None;
-    }
-    known.extend(explained.iter().map(|&row| column.text(row)));
-    let marks_miss =
-        |text: &str| ["no", "nr"].contains(&text) || WORDS_FOR_MISSES.iter().any(|word| text.contains(word));
-    doubtful.iter().copied().find(|&row| {
-        let is_label = !column.is_missing(row) && column.number(row).is_err();
-        is_label && !known.contains(column.text(row)) && !marks_miss(&column.text(row).to_lowercase())
-    })
+/// A row without a response that has a label which no known trial has, in a column that names kinds of rows.
+fn other_kind(column: Column, Kinds { answered, explained, late, doubtful }: &Kinds) -> Option<usize> {
+    let of_answered: HashSet<&str> = answered.iter().map(|&row| column.text(row)).collect();
+    let has_kinds = of_answered.len() <= (answered.len() / ROWS_PER_KIND).max(1);
+    let of_explained: HashSet<&str> = explained.iter().map(|&row| column.text(row)).collect();
+    let is_known =
+        |row: &usize| [&of_answered, &of_explained].iter().any(|known| known.contains(column.text(*row)));
+    let mut counts = HashMap::new();
+    doubtful.iter().for_each(|&row| *counts.entry(column.text(row)).or_insert(0) += 1);
+
+    let marks_miss = |row: usize| {
+        let label = column.text(row).to_lowercase();
+        let mut words = label.split(|letter: char| !letter.is_alphabetic());
+        words.any(|word| WORDS_FOR_MISSES.split_whitespace().any(|own| own == word))
+    };
+    let is_label = |&row: &usize| {
+        let is_repeated = counts.get(column.text(row)).is_some_and(|count| *count >= LEAST_OF_A_KIND);
+        column.number(row).is_err() && (has_kinds || is_repeated) && !marks_miss(row)
+    };
+    // A number that all misses have and no response has is often a score, or a flag for the miss itself.
+    let name = column.name().to_lowercase();
+    let is_outcome = NAMES_OF_OUTCOMES.split_whitespace().any(|part| name.contains(part));
+    let numbers_kinds = has_kinds && !is_outcome && (of_answered.len() == 1 || doubtful.iter().any(is_known));
+    let is_new = |row: &usize| !column.is_missing(*row) && !is_known(row);
+    let numbered =
+        doubtful.iter().copied().filter(is_new).find(|&row| numbers_kinds && column.number(row).is_ok());
+    doubtful.iter().chain(late).copied().filter(is_new).find(is_label).or(numbered)
 }
 
 fn is_response(reader: &Reader, column: Column) -> bool {

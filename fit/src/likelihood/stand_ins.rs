@@ -11,8 +11,11 @@ const NEIGHBOURS: usize = 25;
 const LEAST_TIMES: usize = 9;
 /// How often chance alone may get a table refused for ties at its slowest time, and for those at any one other.
 const RISKS: [f64; 2] = [1e-4, 1e-10];
-/// Software that saves the moment at which it gave up is late by up to this share of the time limit.
+/// Software that saves the moment at which it gave up is late by up to this share of the time limit, or by a frame.
 const JITTER: f64 = 0.01;
+const FRAME: f64 = 0.017;
+/// The times within that of the slowest are compared with those in this many stretches before.
+const STRETCHES: usize = 30;
 
 /// A time in seconds, and the rows that have it.
 struct Tie {
@@ -45,15 +48,25 @@ pub(super) fn check(column: Column, mut responses: Vec<(f64, usize)>, tests: usi
     Err(column.refuse(tie.first_row, format_args!("{fault}; {advice}")).into())
 }
 
-/// A number such as 999 or 1000 that lies far beyond all real times.
+/// A number that lies far beyond all real times, and is written like 999, 1000 or 65535 or is in several rows.
 fn code<'a>(column: Column, ties: &'a [Tie]) -> Option<&'a Tie> {
     // How many times the slowest real time it must be to count as a code, if it is written like one.
     let margin = |tie: &Tie| {
-        let digits =
-            column.number(tie.first_row).ok().map(|number| (number as f32).to_string().replace('.', ""))?;
+        let number = column.number(tie.first_row).ok()?;
+        let digits = (number as f32).to_string().replace('.', "");
         let repeats = |digit: char| digits.len() > 1 && digits.chars().all(|own| own == digit);
-        ['7', '8', '9'].into_iter().any(repeats).then_some(2.0).or((tie.time % 10.0 == 0.0).then_some(20.0))
+        let is_greatest_integer =
+            [8, 15, 16, 31, 32].into_iter().any(|bits| number == 2_f64.powi(bits) - 1.0);
+        let is_known = ['7', '8', '9'].into_iter().any(repeats) || is_greatest_integer;
+        is_known.then_some(2.0).or((tie.time % 10.0 == 0.0).then_some(20.0))
     };
+    if let [.., before, last] = ties
+        && ties.len() >= LEAST_TIMES
+        && last.count > 1
+        && last.time > 10.0 * before.time
+    {
+        return Some(last);
+    }
     let real = ties.iter().rposition(|tie| margin(tie).is_none())?;
     ties[real + 1..].iter().find(|tie| margin(tie).is_some_and(|margin| tie.time > margin * ties[real].time))
 }
@@ -73,7 +86,11 @@ fn is_pile_up(ties: &[Tie], index: usize, [at_the_end, elsewhere]: [f64; 2]) -> 
     let expected = (others().map(|count| count * (count - 1.0)).sum::<f64>() / rows).max(by_density);
     let chance = chance_of_at_least(count - 1, expected);
     if index + 1 < ties.len() {
-        return count as f64 > 3.0 * most && chance < elsewhere;
+        // Some browsers round to a tenth of a second, so their users' times pile up at every tenth.
+        let is_tenth_away = |tie: &&Tie| ((tie.time - time).abs() - 0.1).abs() < 1e-5;
+        let is_rounded =
+            || ties.iter().filter(is_tenth_away).any(|tie| tie.count > 2 && 4 * tie.count >= count);
+        return count as f64 > 3.0 * most && chance < elsewhere && !is_rounded();
     }
     // People choose round time limits.
     let is_round = ((10.0 * time).round() - 10.0 * time).abs() < 1e-5;
@@ -83,13 +100,22 @@ fn is_pile_up(ties: &[Tie], index: usize, [at_the_end, elsewhere]: [f64; 2]) -> 
 /// The first of the slowest times and their number, if far more lie just below the slowest than a little before.
 fn crowd_at_the_end(ties: &[Tie], risk: f64) -> Option<(&Tie, usize)> {
     let slowest = ties.last().filter(|_| ties.len() >= LEAST_TIMES)?.time;
-    let bin = |tie: &Tie| ((1.0 - tie.time / slowest) / JITTER) as usize;
-    let mut counts = [0; 16];
-    ties.iter().filter(|tie| bin(tie) < 16).for_each(|tie| counts[bin(tie)] += tie.count);
-    let (first, most) = (ties.iter().position(|tie| bin(tie) == 0)?, counts[1..].iter().copied().max()?);
-    let is_crowd = first >= LEAST_TIMES && ties.len() - first > 1 && counts[0] > 3 * most;
-    (is_crowd && chance_of_at_least(counts[0], (most as f64).max(0.5)) < risk)
-        .then(|| (&ties[first], counts[0]))
+    let width = FRAME.max(JITTER * slowest);
+    let stretch = |tie: &Tie| ((slowest - tie.time) / width) as usize;
+    let stretches = STRETCHES.min(stretch(&ties[0]));
+    let (before, last) = ties.split_at(ties.partition_point(|tie| stretch(tie) > 0));
+    let mut counts = vec![0; stretches + 1];
+    ties.iter().filter(|tie| stretch(tie) <= stretches).for_each(|tie| counts[stretch(tie)] += tie.count);
+    // Rounding, or resampling, puts rows into one stretch together.
+    let nearest = &before[before.len().saturating_sub(NEIGHBOURS)..];
+    let sum = |of: fn(f64) -> f64| nearest.iter().map(|tie| of(tie.count as f64)).sum::<f64>();
+    let together = sum(|count| count * count) / sum(|count| count);
+    let mean = counts[1..].iter().sum::<usize>().max(1) as f64 / stretches as f64;
+    let (count, most) = (counts[0], counts[1..].iter().copied().max()?);
+    let is_crowd = before.len() >= LEAST_TIMES && last.len() > 1 && count > most && count as f64 > 3.0 * mean;
+    let clusters = (count as f64 / together) as usize;
+    (is_crowd && clusters > 2 && chance_of_at_least(clusters - 1, mean / together) < risk)
+        .then(|| (&last[0], count))
 }
 
 /// An upper bound on the chance that a Poisson count reaches `count`: its first term, with the rest as a geometric series.

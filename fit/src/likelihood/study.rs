@@ -13,7 +13,7 @@ use super::readout::Readout;
 use super::rule::Rule;
 use super::selection::Selection;
 use super::window::{self, Window};
-use super::{Group, Likelihood, Observation, Trials, earlier, expand, screens, stand_ins};
+use super::{Group, Likelihood, Observation, Trials, earlier, expand, implied_cuts, screens, stand_ins};
 use crate::{Problem, moments, quantile};
 
 /// By default a condition is simulated this many times for each of its trials, so that the noise of the
@@ -42,6 +42,7 @@ pub(super) struct Study<'a> {
     pub rows: Vec<usize>,
     /// For each row of the table, whether it is no trial.
     is_screen: Vec<bool>,
+    trimmers: Vec<String>,
     warnings: Vec<String>,
 }
 
@@ -89,6 +90,7 @@ impl<'a> Study<'a> {
         if let Some(column) = problem.restart.as_ref().filter(|_| !is_sequential) {
             table.column(column)?;
         }
+        let trimmers = implied_cuts::trimmers(problem, &reader, &selection);
         let mut rows = selection.rows.clone();
         if is_sequential && !problem.ignore_window {
             // A trial that is dropped for its response still happened, and left its mark on the next.
@@ -101,6 +103,9 @@ impl<'a> Study<'a> {
                 rows.push(row);
             }
             rows.sort_unstable();
+        }
+        if is_sequential {
+            reader.check_fed_responses(problem, table, &rows)?;
         }
         let origin = simulator.origin_with(None, problem.seed)?;
         let problem = Problem { seed: None, ..problem.clone() };
@@ -118,6 +123,7 @@ impl<'a> Study<'a> {
             selection,
             rows,
             is_screen,
+            trimmers,
             warnings,
         })
     }
@@ -155,7 +161,7 @@ impl<'a> Study<'a> {
 
     /// What happened in each of some rows, given their deadlines.
     fn observe(&self, rows: &[usize], deadlines: &[Option<f64>]) -> Result<Vec<Observation>> {
-        let (reader, mut kinds, mut observations) = (&self.reader, [const { Vec::new() }; 3], Vec::new());
+        let (reader, mut kinds, mut observations) = (&self.reader, screens::Kinds::default(), Vec::new());
         for (&row, &deadline) in rows.iter().zip(deadlines) {
             let observation = match (self.selection.is_masked[row], self.is_screen[row]) {
                 (false, false) => reader.read(row, deadline)?,
@@ -166,9 +172,11 @@ impl<'a> Study<'a> {
                 reader.is_silent(observation) && (reader.choice.is_none() || !reader.is_answered(row));
             match (is_miss, reader.is_known_miss(row, deadline)) {
                 _ if !observation.is_scored() => {}
-                (_, true) => kinds[1].push(row),
-                (true, false) => kinds[2].push(row),
-                (false, false) => kinds[usize::from(reader.is_silent(observation))].push(row),
+                (_, true) => kinds.explained.push(row),
+                (true, false) => kinds.doubtful.push(row),
+                _ if observation == Observation::Omission => kinds.late.push(row),
+                _ if reader.is_silent(observation) => kinds.explained.push(row),
+                _ => kinds.answered.push(row),
             }
             observations.push(observation);
         }
@@ -177,7 +185,7 @@ impl<'a> Study<'a> {
 
     /// None if no trial is left to score.
     pub(super) fn likelihood(&self, rows: Vec<usize>, group: Option<Group>) -> Result<Option<Likelihood>> {
-        let Study { problem, table, readout, reader, selection, .. } = self;
+        let Study { problem, table, readout, reader, selection, trimmers, .. } = self;
         let graph = self.simulator.model().graph();
         let simulated = |is_scored: &dyn Fn(usize) -> bool| -> Vec<bool> {
             (0..rows.len())
@@ -205,7 +213,8 @@ impl<'a> Study<'a> {
             .transpose()?;
         let is_member = &|row| member.as_ref().is_none_or(|(column, spelling)| column.text(row) == spelling);
         let deadline = deadlines.iter().flatten().copied().reduce(f64::max);
-        let trials = window::Trials { problem, table, reader, selection, rows: &rows, is_member, deadline };
+        let trials =
+            window::Trials { problem, table, reader, selection, rows: &rows, is_member, trimmers, deadline };
         let window = Window::new(&trials, &mut observations, &mut warnings)?;
         if !observations.iter().any(|observation| observation.is_scored()) {
             return Ok(None);
@@ -274,6 +283,7 @@ impl<'a> Study<'a> {
             is_noisy: self.is_noisy,
             bandwidth: problem.bandwidth.unwrap_or_else(|| default_bandwidth(&times, estimates, time_step)),
             warnings,
+            incidents: Mutex::default(),
             scorer: Mutex::default(),
         }))
     }
@@ -302,7 +312,7 @@ impl<'a> Study<'a> {
         let first = observations.iter().position(|observation| *observation == Observation::Missing)?;
         let (count, row) = (Trials::of(observations).missing, self.table.row_number(rows[first]));
         Some(format!(
-            "{count} of {} responses missing, the first in row {row}; they are not scored, unless a `deadline` makes them omissions",
+            "{count} of {} responses missing, the first in row {row}; they are not scored, so if they were too slow, the fit is biased until a `deadline` makes them omissions",
             rows.len()
         ))
     }

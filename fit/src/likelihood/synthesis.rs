@@ -119,13 +119,14 @@ impl Likelihood {
     ) -> Result<()> {
         let batch =
             Batch { points: 1, values: &design.values(&[point.to_vec()]), estimates: estimates as u32, seed };
-        let (flags, _) = design.experiment.simulate(batch, |_, row, responses| {
+        let (flags, warnings) = design.experiment.simulate(batch, |_, row, responses| {
             for some in responses.chunks(1024 * design.experiment.width()) {
                 sink(row, some);
                 design.experiment.check_for_interruption()?;
             }
             Ok(())
         })?;
+        self.keep_warnings(warnings);
         flags
             .iter()
             .flatten()

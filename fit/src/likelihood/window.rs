@@ -9,15 +9,10 @@ use psyforge_runtime::Result;
 use psyforge_runtime::responses::Cut;
 
 use super::Observation;
+use super::implied_cuts::Remainder;
 use super::reader::Reader;
 use super::selection::{Selection, reads, reads_response};
 use crate::Problem;
-
-/// Another column is taken to cut the times only if it keeps this many trials, and leaves out this many distinct times.
-const LEAST_KEPT: usize = 20;
-const LEAST_LEFT_OUT: usize = 3;
-/// And only if those begin no further from the kept ones than this many of the outermost kept ones span.
-const EDGE_TRIALS: usize = 10;
 
 /// The responses that would have been kept in a trial.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
@@ -48,6 +43,8 @@ pub(super) struct Trials<'a> {
     pub rows: &'a [usize],
     /// Whether a row of the table belongs to the group.
     pub is_member: &'a dyn Fn(usize) -> bool,
+    /// The columns that trim the tails of the whole table's times.
+    pub trimmers: &'a [String],
     /// The latest of their deadlines.
     pub deadline: Option<f64>,
 }
@@ -63,10 +60,11 @@ impl Window {
         if problem.ignore_window {
             return Ok(Window::default());
         }
-        let mut range =
+        let range =
             problem.window.map_or((0.0, f64::INFINITY), |(low, high)| (low, high.unwrap_or(f64::INFINITY)));
         trials.check_range(range, observations)?;
-        let drops_silence = trials.narrow(&mut range, observations, warnings);
+        let Remainder { range, drops_silence, has_one_choice } =
+            trials.remainder(range, observations, warnings)?;
         let filters =
             || selection.filters.iter().flat_map(Condition::clauses).filter(|clause| trials.selects(clause));
         let masks: Vec<&Condition> = selection
@@ -90,11 +88,15 @@ impl Window {
         };
 
         let cuts = trials.cuts(range, filters().chain(masks.iter().flat_map(|mask| mask.clauses())));
-        let kept = |active: &[&Condition]| {
+        let kept = |active: &[&Condition], only: Option<usize>| {
             let is_kept = |choice: usize, time: f64| {
                 let holds = |clause: &Clause| trials.holds_for(clause, choice, time);
                 let masks = |mask: &&Condition| mask.clauses().iter().all(holds);
-                range.0 <= time && time <= range.1 && filters().all(holds) && !active.iter().any(masks)
+                only.is_none_or(|only| only == choice)
+                    && range.0 <= time
+                    && time <= range.1
+                    && filters().all(holds)
+                    && !active.iter().any(masks)
             };
             let of_choice = |choice: usize| {
                 let times = middles(&cuts);
@@ -112,10 +114,15 @@ impl Window {
             }
         };
         let mut patterns = IndexSet::new();
-        let indices: Vec<usize> =
-            trials.active(&masks)?.into_iter().map(|active| patterns.insert_full(active).0).collect();
-        let kinds =
-            patterns.iter().map(|active| kept(&active.iter().map(|&mask| masks[mask]).collect::<Vec<_>>()));
+        let only = observations.iter().map(|observation| match *observation {
+            Observation::Response { choice, .. } if has_one_choice => Some(choice),
+            _ => None,
+        });
+        let of_trials = trials.active(&masks)?.into_iter().zip(only);
+        let indices: Vec<usize> = of_trials.map(|pattern| patterns.insert_full(pattern).0).collect();
+        let kinds = patterns
+            .iter()
+            .map(|(active, only)| kept(&active.iter().map(|&mask| masks[mask]).collect::<Vec<_>>(), *only));
         let kinds: Vec<Kept> = kinds.collect();
         Ok(match kinds.iter().all(is_whole) {
             true => Window::default(),
@@ -234,71 +241,4 @@ impl Trials<'_> {
             format!("is outside the window from {low} to {high} s; to cut the data here, use a filter");
         Err(column.refuse(self.rows[trial], complaint).into())
     }
-
-    /// What happened in those of some rows that belong to the group, as far as that can be read.
-    fn outcomes(&self, rows: impl Iterator<Item = usize>) -> Vec<Observation> {
-        rows.filter(|&row| (self.is_member)(row))
-            .filter_map(|row| self.reader.read(row, self.deadline).ok())
-            .collect()
-    }
-
-    /// Narrows the range of times to where other columns cut them, as a column of outliers does. It says whether those
-    /// columns, or conditions on the responses, leave out any trial without a response.
-    fn narrow(
-        &self,
-        range: &mut (f64, f64),
-        observations: &[Observation],
-        warnings: &mut Vec<String>,
-    ) -> bool {
-        let Trials { reader, selection, .. } = self;
-        let has_silence =
-            |outcomes: &[Observation]| outcomes.iter().any(|&outcome| reader.is_silent(outcome));
-        let mut by_others = vec![false; self.table.rows()];
-        selection.left_out.iter().flat_map(|(_, rows)| rows).for_each(|&row| by_others[row] = true);
-        let masked = self.rows.iter().filter(|&&row| selection.is_masked[row] && !by_others[row]);
-        let mut drops_silence = has_silence(&self.outcomes(selection.cut.iter().chain(masked).copied()));
-
-        let kept = sorted_times(observations);
-        let (Some(&fastest), Some(&slowest)) = (kept.first(), kept.last()) else { return drops_silence };
-        for (columns, rows) in &selection.left_out {
-            let outcomes = self.outcomes(rows.iter().copied());
-            let mut times = sorted_times(&outcomes);
-            times.dedup();
-            let (faster, slower) = times.split_at(times.partition_point(|time| *time < fastest));
-            if slower.first().is_some_and(|time| *time <= slowest) {
-                continue;
-            }
-            let before = *range;
-            if kept.len() >= LEAST_KEPT && times.len() >= LEAST_LEFT_OUT {
-                let low = faster.last().filter(|&time| fastest - time <= kept[EDGE_TRIALS] - fastest);
-                let high = slower
-                    .first()
-                    .filter(|&time| time - slowest <= slowest - kept[kept.len() - 1 - EDGE_TRIALS]);
-                range.0 = low.map_or(range.0, |&time| roundest(time, fastest).max(range.0));
-                range.1 = high.map_or(range.1, |&time| roundest(slowest, time).min(range.1));
-            }
-            if *range != before {
-                let (low, high) = *range;
-                warnings.push(format!(
-                    "`{columns}` leaves out only times outside {low} to {high} s, so the likelihood is renormalised to those"
-                ));
-            }
-            drops_silence |= has_silence(&outcomes) && (*range != before || !has_silence(observations));
-        }
-        drops_silence
-    }
-}
-
-fn sorted_times(observations: &[Observation]) -> Vec<f64> {
-    let mut times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
-    times.sort_by(f64::total_cmp);
-    times
-}
-
-/// The number with the fewest decimals from `low` to `high`, which is the likeliest to have been the limit.
-fn roundest(low: f64, high: f64) -> f64 {
-    let rounded = (0..9)
-        .map(|decimals| 10_f64.powi(decimals))
-        .map(|scale| (low.midpoint(high) * scale).round() / scale);
-    rounded.into_iter().find(|number| (low..=high).contains(number)).unwrap_or(low.midpoint(high))
 }

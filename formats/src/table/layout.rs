@@ -142,8 +142,11 @@ impl<'a> Layout<'a> {
         let counts_up = self.counts_up(0);
         if ends_empty {
             // The other reading is a separator after each row.
+            let is_measure = |cell: &str| is_numeral(cell) && cell.parse::<i64>().is_err();
+            let may_be_names = is_distinct && !self.rows().all(|row| is_measure(&row.cells[0]));
+            let is_counter = names_counter && counts_up && !self.counts_up(1);
             return match is_quoted && is_distinct && self.rows().all(|row| is_numeral(&row.cells[0])) {
-                false if counts_up && (!names_counter || self.counts_up(1)) => Err(self.ambiguity()),
+                false if may_be_names && !is_counter => Err(self.ambiguity()),
                 has_row_names => Ok(has_row_names),
             };
         }

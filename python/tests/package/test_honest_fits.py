@@ -179,3 +179,20 @@ except KeyboardInterrupt:
         [sys.executable, "-c", script], cwd=Path(__file__).parent, capture_output=True, text=True, timeout=300
     )
     assert int(done.stdout) < 300_000, done.stderr
+
+
+def test_a_sign_that_the_data_cannot_tell_is_named():
+    with pytest.warns(pf.SimulationWarning, match="cannot determine `drift_rate`:"):
+        found = fit(trials(3000), where="choice == 1")
+    drift = abs(found.parameters["drift_rate"])
+    assert found.undetermined["drift_rate"] == pytest.approx((-drift, drift))
+
+
+@pytest.mark.parametrize("job", ["__call__", "pointwise", "simulate"])
+def test_a_likelihood_warns_of_trials_that_are_cut_short(job):
+    walk = pf.DriftDiffusionIntegrator(noise=1, time_step_size=0.01)
+    ports = ["DECISION_OUTCOME", "RESPONSE_TIME"]
+    node = pf.DDM("decision", function=walk, output_ports=ports, max_executions_before_finished=50)
+    scored = likelihood(trials(50), pf.Composition("m", nodes=[node]).build(), free={}, lapse=0.1)
+    with pytest.warns(pf.SimulationWarning, match=r"max_executions_before_finished` in \d+ trials"):
+        getattr(scored, job)()

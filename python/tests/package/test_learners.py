@@ -98,3 +98,25 @@ def test_a_column_of_earlier_choices_needs_its_rule():
 def test_feedback_that_cannot_be_is_refused(options, message):
     with pytest.raises(pf.InputError, match=message):
         likelihood(trials(50), **options).simulate([1, 0.8, 0.3])
+
+
+def test_a_column_of_accuracies_needs_its_rule():
+    data = trials(1000).assign(x=np.random.default_rng(1).choice([-1, 1], 1000))
+    data = data.assign(choice=np.where(data.x > 0, data.choice, 1 - data.choice))
+    data["before"] = np.where(((data.choice == 1) == (data.x > 0)).shift(fill_value=True), "correct", "error")
+    with pytest.raises(pf.InputError, match="`before` seems to follow from the choices"):
+        likelihood(data, depends_on={"threshold": "before"}).simulate([1, 0.8, 1.2, 0.3])
+
+
+def test_choices_that_only_a_rule_reads_keep_their_labels():
+    data = trials(200, 0)
+    data = data.assign(choice=data.choice.map({0: "left", 1: "right"}))
+    scored = likelihood(data, choices=["left", "right"], feedback={"x": "2 * previous(choice) - 1"})
+    simulated = scored.simulate([1, 0.8, 0.3])
+    assert simulated.x[1:].tolist() == simulated.choice[:-1].map({"left": -1, "right": 1}).tolist()
+
+
+def test_a_learner_cannot_be_fed_an_empty_choice():
+    data, problem = bandit()
+    with pytest.raises(pf.InputError, match="row 7.*fed this response.*-1"):
+        likelihood(data.assign(choice=data.choice.mask(data.index == 7)), learner(), **problem)

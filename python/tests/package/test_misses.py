@@ -43,6 +43,8 @@ def test_a_miss_is_an_omission_however_it_is_saved(time, choice, no_response):
     ("time", "choice", "named"),
     [
         (999, 0, "`999` looks like a code"),
+        (65535, 0, "`65535` looks like a code"),
+        (123, 0, "`123` looks like a code"),
         (0, 0, "`0` is no response time"),
         (-999, 0, "`-999` is no response time"),
         (0.7, -1, "`-1` is none of the choices"),
@@ -83,6 +85,11 @@ def test_ties_from_rounding_are_no_pile_up(resolution, count):
             assert likelihood(sample).trials == len(sample)
 
 
+def test_some_coarse_clocks_among_fine_ones_are_no_pile_up():
+    data = trials(5000)
+    assert likelihood(data.assign(rt=data.rt.mask(data.index < 500, data.rt.round(1)))).trials == 5000
+
+
 def test_a_models_step_onto_the_deadline_is_an_omission_too():
     walk = pf.UserDefinedFunction(
         "[1, 1 if uniform() < 0.3 else 0.5]", outputs=["DECISION_OUTCOME", "RESPONSE_TIME"]
@@ -103,11 +110,15 @@ def test_rows_without_inputs_are_no_omissions():
     ("of_trials", "of_screens", "keep"),
     [
         ({"screen": "trial"}, {"screen": "instructions"}, "screen == trial"),
+        ({"screen": "trial"}, {"screen": "timeline"}, "screen == trial"),
+        ({"screen": "trial"}, {"screen": "instructions", "rt": 15.2, "choice": 0}, "screen == trial"),
+        ({"kind": 1}, {"kind": 0}, "kind == 1"),
+        ({"shown": [f"{n}.png" for n in range(400)]}, {"shown": "+"}, "shown != '+'"),
         ({"n": range(400)}, {}, "n != NA"),
     ],
 )
 def test_rows_that_may_be_screens_are_refused_until_they_are_dropped(of_trials, of_screens, keep):
-    screens = pd.DataFrame({"x": [1, 1], **of_screens})
+    screens = pd.DataFrame({"x": [1] * 5, **of_screens})
     data = pd.concat([screens, saved(np.nan, np.nan).assign(**of_trials)], ignore_index=True)
     with pytest.raises(pf.InputError, match="row 0.*may be no trial"):
         likelihood(data, deadline=1.5)
@@ -117,7 +128,10 @@ def test_rows_that_may_be_screens_are_refused_until_they_are_dropped(of_trials, 
 def test_columns_that_a_real_miss_lacks_raise_no_doubt():
     data = saved(np.nan, np.nan)
     data = data.assign(
-        key=data.choice.map({0: "f", 1: "j"}), ms=data.rt * 1000, status=np.where(LATE, "timeout", "ok")
+        key=data.choice.map({0: "f", 1: "j"}),
+        ms=data.rt * 1000,
+        status=np.where(LATE, "timeout", "ok"),
+        responded=~LATE,
     )
     assert likelihood(data, deadline=1.5)(POINT) == pytest.approx(EXPECTED)
 
@@ -135,6 +149,20 @@ def test_a_choice_without_times_is_a_no_go():
     assert timed(POINT) == pytest.approx(expected)
     simulated = timed.simulate(POINT)
     assert (simulated.rt.isna() == (simulated.choice == 0)).all()
+
+
+def test_rows_without_a_choice_beside_only_one_choice_must_be_explained():
+    go = (DATA.choice == 1) & ~LATE
+    data, responses = (
+        DATA.assign(rt=DATA.rt.where(go), choice=DATA.choice.where(go)),
+        log_likelihood(DATA[go]),
+    )
+    with pytest.raises(pf.InputError, match="go/no-go task, or misses"):
+        likelihood(data, deadline=1.5)
+    withheld, missed = 1 - chance(0, 1.5, *POINT, choices=[1]), chance(1.5, np.inf, *POINT)
+    for no_go, each in [(0, withheld), (False, withheld), ("none", missed)]:
+        scored = likelihood(data, deadline=1.5, no_go=no_go)
+        assert scored(POINT) == pytest.approx(responses + (~go).sum() * np.log(each))
 
 
 def test_go_no_go_trials_coded_by_accuracy_are_refused():

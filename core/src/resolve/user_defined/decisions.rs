@@ -27,6 +27,8 @@ const OVERSHOOT: f64 = 0.582_597_157_939_010_7;
 struct Boundary {
     /// A start's offset, as a share of its range.
     offset: &'static str,
+    /// The directions in which the evidence can meet the bound.
+    directions: &'static [i8],
     /// In terms of `_reach`, the bound as it is tested. Put this way round, a NaN ends the decision and is flagged.
     undecided: &'static str,
     /// 1 if the evidence is compared with the bound, and -1 if its negative is.
@@ -38,6 +40,7 @@ struct Boundary {
 
 const BETWEEN_BOUNDS: Boundary = Boundary {
     offset: "uniform(len(x)) - 0.5",
+    directions: &[1, -1],
     undecided: "abs(x[0]) < _reach",
     side: "where(x > 0, 1, -1)",
     choice: "x[0] > 0",
@@ -46,6 +49,7 @@ const BETWEEN_BOUNDS: Boundary = Boundary {
 
 const RACE: Boundary = Boundary {
     offset: "uniform(len(x))",
+    directions: &[1],
     undecided: "max(x - _reach) < 0",
     side: "1",
     choice: "argmax(_early)",
@@ -119,7 +123,9 @@ impl Resolver {
 /// goes back by how far the evidence is `_beyond` the bound, over what a step would `_gain` on that without noise. The
 /// terms with `_margin` allow for the noise: with them, the mean time is right to 0.01 steps at any drift.
 fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool) -> UserDefinedFunction {
-    let Boundary { offset, undecided, side, choice, evidence } = boundary;
+    let Boundary { offset, directions, undecided, side, choice, evidence } = boundary;
+    let nudges: Vec<String> = directions.iter().map(|&direction| nudge(direction, bound)).collect();
+    let nudges = nudges.join("\n");
     let test = format!(
         "_margin = {OVERSHOOT} * noise * sqrt(time_step_size)
         t = steps * time_step_size
@@ -165,6 +171,9 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
         .setup(format!(
             "drift_shift = drift_sd * normal(len(x))
             x = starting_value + start_range * ({offset})
+            t = time_step_size
+            _start = x
+            {nudges}
             {DRAW_DELAY}
             {last}"
         ))
@@ -174,6 +183,18 @@ fn diffusion(boundary: &Boundary, units: usize, bound: &str, has_deadline: bool)
             steps += 1"
         ))
         .finished_when(format!("{test}; not _undecided {out_of_time}"))
+}
+
+/// Moves a start that lies within two steps' noise of a bound towards it, and one beyond it out of reach of return.
+///
+/// From so near, a walk's first step takes it away more often than [`OVERSHOOT`] allows for. The curve is fitted so that
+/// the walk escapes as often as a diffusion from the stated start does, to within 0.006 of a step's standard deviation.
+fn nudge(direction: i8, bound: &str) -> String {
+    format!(
+        "_room = ({bound} - {direction} * _start) / (noise * sqrt(time_step_size))
+        _near = max(1 - _room / 1.63, 0)
+        x += {direction} * noise * sqrt(time_step_size) * where(_room > 0, 0.35 * _near * _near / sqrt(_room + 0.03), 10)"
+    )
 }
 
 /// If no drift is positive, nothing ever arrives, which is an omission even without a deadline.
