@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 import pytest
-from matplotlib import pyplot
 from diffusions import alone
+from matplotlib import pyplot
 from specimens import ROOT, diffusion, line
 
 import psyforge as pf

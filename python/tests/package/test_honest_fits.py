@@ -71,13 +71,13 @@ def test_what_is_no_fit_is_refused_with_its_cause(options, cause):
     "options", [{"rt_unit": "ms"}, {"deadline": 2000}, {"lapse": 0.02, "lapse_range": (0, 2000)}]
 )
 def test_a_wrong_unit_is_refused(options):
-    with pytest.raises(pf.InputError, match="like (milli)?seconds"):
+    with pytest.raises(pf.InputError, match=r"like (milli)?seconds"):
         likelihood(DATA, **options)
 
 
 def test_choices_that_are_coded_otherwise_than_the_models_are_refused():
     coin = pf.UserDefinedFunction("uniform() < p", outputs=["DECISION_OUTCOME"], parameters={"p": 0.5})
-    with pytest.raises(pf.FitError, match="never makes the choice 2.*`choices`"):
+    with pytest.raises(pf.FitError, match=r"never makes the choice 2.*`choices`"):
         fit(DATA.assign(choice=DATA.choice + 1), alone(coin), rt=None, free={"p": (0.1, 0.9)}, lapse=0.05)
 
 

@@ -16,8 +16,12 @@ def before_a_decision(function, units=1):
 
 
 def learner():
-    """Its drift is the difference between two values, of which the chosen one then moves towards its reward."""
-    update = "gap = q[1] - q[0]; chosen = max(variable[0][0], 0); q[chosen] += speed * (variable[0][1] - q[chosen])"
+    """The drift is the gap between two values. The chosen value then moves towards its reward."""
+    update = """
+        gap = q[1] - q[0]
+        chosen = max(variable[0][0], 0)
+        q[chosen] += speed * (variable[0][1] - q[chosen])
+    """
     state = {"q": [0.5, 0.5], "gap": 0}
     return before_a_decision(
         pf.UserDefinedFunction("gap", parameters={"speed": 0.2}, state=state, update=update), 2
@@ -64,7 +68,7 @@ def test_rewards_follow_the_simulated_choices_and_the_choices_follow_them():
 
 def test_a_reward_without_a_rule_is_refused_unless_it_is_declared_fixed():
     data, problem = bandit()
-    with pytest.raises(pf.InputError, match="`reward` seems to follow from the choices.*feedback"):
+    with pytest.raises(pf.InputError, match=r"`reward` seems to follow from the choices.*feedback"):
         likelihood(data, learner(), **problem).simulate([3, 0.2])
     fixed = likelihood(data, learner(), **problem, feedback={"reward": "reward"}).simulate([3, 0.2])
     assert (fixed.reward == data.reward).all()
@@ -118,5 +122,5 @@ def test_choices_that_only_a_rule_reads_keep_their_labels():
 
 def test_a_learner_cannot_be_fed_an_empty_choice():
     data, problem = bandit()
-    with pytest.raises(pf.InputError, match="row 7.*fed this response.*-1"):
+    with pytest.raises(pf.InputError, match=r"row 7.*fed this response.*-1"):
         likelihood(data.assign(choice=data.choice.mask(data.index == 7)), learner(), **problem)

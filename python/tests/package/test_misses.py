@@ -63,7 +63,7 @@ def test_a_code_or_a_pile_up_is_refused_until_it_is_explained(time, choice, name
 def test_one_code_among_milliseconds_is_found_and_a_real_999_is_not():
     data = DATA.assign(rt=(DATA.rt * 1000).round())
     assert likelihood(data.assign(rt=data.rt.mask(data.index == 3, 999)), rt_unit="ms").trials == 400
-    with pytest.raises(pf.InputError, match="row 3.*`99999` looks like a code"):
+    with pytest.raises(pf.InputError, match=r"row 3.*`99999` looks like a code"):
         likelihood(data.assign(rt=data.rt.mask(data.index == 3, 99999)), rt_unit="ms")
     with pytest.raises(pf.InputError, match=f"`999` is the time of {LATE.sum()} rows"):
         likelihood(data.assign(rt=data.rt.mask(LATE, 999)), rt_unit="ms")
@@ -120,7 +120,7 @@ def test_rows_without_inputs_are_no_omissions():
 def test_rows_that_may_be_screens_are_refused_until_they_are_dropped(of_trials, of_screens, keep):
     screens = pd.DataFrame({"x": [1] * 5, **of_screens})
     data = pd.concat([screens, saved(np.nan, np.nan).assign(**of_trials)], ignore_index=True)
-    with pytest.raises(pf.InputError, match="row 0.*may be no trial"):
+    with pytest.raises(pf.InputError, match=r"row 0.*may be no trial"):
         likelihood(data, deadline=1.5)
     assert likelihood(data, deadline=1.5, where=keep)(POINT) == pytest.approx(EXPECTED)
 
