@@ -8,19 +8,17 @@
 //!
 //! Its operators are Python's and it broadcasts as NumPy does, but every value is made of real
 //! numbers and has a shape that is known before it runs. `docs/expressions.md` is the reference.
+//!
+//! Text is parsed, or code builds, a tree of [`syntax`]. Checking that tree settles its names and shapes, and gives the
+//! [`Expression`] that the compiler reads.
 
-mod chains;
-mod checker;
+mod check;
 mod comparisons;
-mod functions;
-mod lexer;
-mod parser;
-mod statements;
-mod terms;
+pub mod syntax;
 
 use std::fmt;
 
-pub(crate) use checker::{Checker, Given, Role, parse};
+pub(crate) use check::{Checker, Code, Given, Role, parse};
 
 /// A checked expression.
 #[derive(Clone, Debug, PartialEq)]
@@ -186,7 +184,7 @@ pub struct Part {
     pub shape: Shape,
 }
 
-/// A computed index. A negative one counts from the end, and one out of range flags the simulation.
+/// A computed index. A negative one counts from the end, and one out of range marks the simulation as failed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     /// The index.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{ComponentId, Graph, Learning, MechanismId, Modulator, ParameterId, PortId, Rule, Storage};
+use super::{
+    ComponentId, Decision, Graph, Learning, MechanismId, Modulator, ParameterId, PortId, Rule, Storage,
+};
 use crate::Path;
 use crate::expression::Expression;
 use crate::library::{FunctionKind, NodeKind, Operation, TimeScale};
@@ -26,6 +28,8 @@ pub struct Mechanism {
     pub reset_when: Rule,
     /// What conditions read of it.
     pub watched: Vec<Source>,
+    /// Present if it makes a choice or gives a response time.
+    pub decision: Option<Decision>,
     /// Present if it is a contrastive Hebbian mechanism.
     pub regions: Option<Regions>,
     /// Present if it is a learning mechanism.
@@ -55,6 +59,7 @@ impl Mechanism {
             stepping: None,
             reset_when: Rule::Fixed(false),
             watched: Vec::new(),
+            decision: None,
             regions: None,
             learning: None,
             storage: None,

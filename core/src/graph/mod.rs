@@ -5,6 +5,7 @@
 
 mod component;
 mod control;
+mod decision;
 mod learning;
 mod mechanism;
 mod omissions;
@@ -18,12 +19,16 @@ use indexmap::IndexMap;
 
 pub use component::{Component, Entry, Function, Generator, Modulator, Parameter, ParameterTarget};
 pub use control::{Controller, Estimates, Feature, FeatureSource, Search};
+pub use decision::{
+    ChoiceCoding, DECISION_OUTCOME, DECISION_VARIABLE, Decision, DecisionProcess, Method, NO_CHOICE,
+    OMISSION, Omission, ProcessKind, RESPONSE_TIME, Spread, Varying,
+};
 pub use learning::{Learning, Optimizer, Storage};
 pub use mechanism::{
     Afferent, InputPort, InputPortId, Mechanism, OutputPort, Reading, Regions, Signal, Source, Stepping,
     Weights,
 };
-pub use omissions::{DECISION_OUTCOME, NO_CHOICE, OMISSION, Omitter};
+pub use omissions::Omitter;
 pub use rule::*;
 pub use schedule::{Composition, Link, LinkKind, Node};
 

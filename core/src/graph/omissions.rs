@@ -5,22 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Graph, MechanismId, PortId, Source};
-use crate::library::FunctionKind;
-
-/// The item of a decision's value that is not 0 if there was no response.
-pub const OMISSION: &str = "OMISSION";
-/// The item that holds the choice.
-pub const DECISION_OUTCOME: &str = "DECISION_OUTCOME";
-/// What the library's decision functions give as their choice when there is none.
-pub const NO_CHOICE: f64 = -1.0;
+use super::{Graph, MechanismId, Omission, PortId};
 
 /// A mechanism that can end a trial without a response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Omitter {
     /// The mechanism.
     pub mechanism: MechanismId,
-    /// Where [`OMISSION`] lies in its value.
+    /// Where the number that tells an omission lies in its value.
     pub position: usize,
 }
 
@@ -28,41 +20,26 @@ impl Graph {
     /// For each port that can hold a stand-in, the mechanisms whose omissions put one there.
     pub fn stand_ins(&self) -> BTreeMap<PortId, Vec<Omitter>> {
         let mut stand_ins = BTreeMap::<_, Vec<_>>::new();
-        for omitter in (0..self.mechanisms.len()).filter_map(|index| self.omitter(MechanismId(index))) {
-            self.ports_spoilt_by(omitter)
-                .into_iter()
-                .for_each(|port| stand_ins.entry(port).or_default().push(omitter));
+        for (mechanism, decision) in self.decisions() {
+            let Some(omission) = &decision.omission else { continue };
+            for port in self.ports_without_meaning(mechanism, omission) {
+                stand_ins.entry(port).or_default().push(Omitter { mechanism, position: omission.position });
+            }
         }
         stand_ins
     }
 
-    fn omitter(&self, mechanism: MechanismId) -> Option<Omitter> {
-        let id = self.function_of(self[mechanism].component, "function")?;
-        let function = self[id].function.as_ref()?;
-        let item = function.expression.as_ref()?.item_names.iter().position(|name| name == OMISSION)?;
-        let is_diffusion =
-            matches!(function.kind, FunctionKind::GeneralizedDiffusion | FunctionKind::RacingDiffusion);
-        let can_omit =
-            function.output[item] == 1 && (!is_diffusion || self.parameter_of(id, "deadline").is_some());
-        can_omit.then(|| Omitter { mechanism, position: function.output[..item].iter().sum() })
-    }
-
-    /// The omitter's other ports, and those that follow from them within the trial.
-    fn ports_spoilt_by(&self, Omitter { mechanism: decision, position }: Omitter) -> BTreeSet<PortId> {
-        let is_sign = |port: &PortId| {
-            let mut readings = self[*port].readings.iter();
-            readings
-                .all(|reading| reading.source == Source::Value && reading.part == (position..position + 1))
-        };
+    /// The ports whose numbers mean nothing after an omission: the decision's own, but for those that report the
+    /// omission, and those of later nodes that use them with no way to tell.
+    fn ports_without_meaning(&self, decision: MechanismId, omission: &Omission) -> BTreeSet<PortId> {
         let (signs, own): (BTreeSet<_>, BTreeSet<_>) =
-            self[decision].output_ports.iter().copied().partition(is_sign);
+            self[decision].output_ports.iter().partition(|port| omission.ports.contains(port));
 
         // A node with state, or one that feeds the decision, mixes in other trials, where a deadline is time that passed.
         let earlier = self.upstream_of(decision);
         let is_later = |id: MechanismId| !earlier.contains(&id) && !self.has_memory(id);
         let informed = self.downstream_of(signs, &is_later);
-        let is_outcome =
-            |port: PortId| self[port].owner == decision && self[port].path.name() == DECISION_OUTCOME;
+        let is_outcome = |port: PortId| omission.outcome_ports.contains(&port);
         let can_tell = |id: MechanismId| {
             self.senders(id).any(|port| informed.contains(&port)) || self.tests_input(id, &is_outcome)
         };

@@ -4,6 +4,7 @@ mod candidates;
 mod composition;
 mod conditions;
 mod controller;
+mod decisions;
 mod fields;
 mod function;
 mod input_ports;
@@ -24,12 +25,12 @@ mod tally;
 mod user_defined;
 mod wiring;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::Path;
 use crate::document::{Location, NAME, Setting};
 use crate::error::Result;
-use crate::graph::{ComponentId, Graph, InputPortId};
+use crate::graph::{ComponentId, DecisionProcess, Graph, InputPortId};
 use crate::library::NodeKind;
 use crate::path::Names;
 use crate::schema::{Reader, Stated};
@@ -45,6 +46,8 @@ struct Resolver {
     unlearnable: HashSet<ComponentId>,
     /// What names a part of the model that may not be resolved yet.
     references: Vec<references::Reference>,
+    /// The process of each function that is one of the library's decision models.
+    processes: HashMap<ComponentId, DecisionProcess>,
     tally: tally::Tally,
 }
 
@@ -61,6 +64,7 @@ pub(crate) fn model(document: &Setting) -> Result<Graph> {
     resolver.settle_references()?;
     resolver.settle_inputs()?;
     resolver.check_learning_rates()?;
+    resolver.declare_decisions();
 
     let mut graph = resolver.graph;
     if graph.top().outputs.is_empty() {

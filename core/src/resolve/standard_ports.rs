@@ -1,6 +1,11 @@
 //! The output ports that PsyNeuLink's names stand for.
 
+use crate::graph::{DECISION_OUTCOME, DECISION_VARIABLE, RESPONSE_TIME};
 use crate::library::NodeKind;
+
+/// The ports that hold the choice and the time of a leaky competing accumulator.
+pub(super) const DECISION_INDEX: &str = "DECISION_INDEX";
+pub(super) const DECISION_TIME: &str = "DECISION_TIME";
 
 /// A standard port's name, what it reads, and what it makes of that.
 pub(super) type Standard = (&'static str, &'static [&'static str], Treatment);
@@ -40,19 +45,19 @@ const PROCESSING: &[Standard] = &[
 const LCA: &[Standard] = &[
     ("MAX_VS_NEXT", &["max_vs_next"], Unchanged),
     ("MAX_VS_AVG", &["max_vs_avg"], Unchanged),
-    ("DECISION_INDEX", FIRST, Expression("argmax(variable)")),
+    (DECISION_INDEX, FIRST, Expression("argmax(variable)")),
     ("DECISION_STEPS", &["num_executions_before_finished"], Unchanged),
     (
-        "DECISION_TIME",
+        DECISION_TIME,
         &["num_executions_before_finished", "time_step_size"],
         Expression("variable[0] * variable[1]"),
     ),
 ];
 
 const DDM: &[Standard] = &[
-    ("DECISION_VARIABLE", FIRST, Unchanged),
-    ("DECISION_OUTCOME", FIRST, Expression("variable > 0")),
-    ("RESPONSE_TIME", &["value[1]"], Unchanged),
+    (DECISION_VARIABLE, FIRST, Unchanged),
+    (DECISION_OUTCOME, FIRST, Expression("variable > 0")),
+    (RESPONSE_TIME, &["value[1]"], Unchanged),
     ("PROBABILITY_UPPER_THRESHOLD", &["value[2]"], Unchanged),
     ("PROBABILITY_LOWER_THRESHOLD", &["value[3]"], Unchanged),
     ("RT_CORRECT_MEAN", &["value[4]"], Unchanged),
@@ -163,7 +168,7 @@ pub(super) fn default_names(kind: NodeKind, items: usize) -> Vec<String> {
     let numbered = |prefix: &str| (0..items).map(|index| format!("{prefix}{index}")).collect();
     let named = |names: &[&str]| names.iter().map(|&name| name.into()).collect();
     match kind {
-        NodeKind::DDM => named(&["DECISION_VARIABLE", "RESPONSE_TIME"]),
+        NodeKind::DDM => named(&[DECISION_VARIABLE, RESPONSE_TIME]),
         NodeKind::ContrastiveHebbianMechanism => {
             named(&["OUTPUT_ACTIVITY", "CURRENT_ACTIVITY", "ACTIVITY_DIFFERENCE"])
         }

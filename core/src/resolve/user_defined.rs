@@ -1,13 +1,14 @@
 //! Resolves functions that are written in the expression language.
 
-mod decisions;
+mod decision_models;
+mod simulate;
 
 use std::collections::HashSet;
 
 use super::Resolver;
 use crate::Numbers;
 use crate::error::Result;
-use crate::expression::{Checker, Expression, Given, Process, Role, Shape};
+use crate::expression::{Checker, Code, Expression, Given, Process, Role, Shape};
 use crate::graph::{ComponentId, Entry};
 use crate::library::{FunctionKind, NodeKind};
 use crate::schema::{Extent, Reader, Stated, optional_parameter};
@@ -27,10 +28,7 @@ impl Resolver {
         }
         let expression = match kind {
             FunctionKind::UserDefinedFunction => self.expression(id, reader, variable)?,
-            _ => {
-                let written = self.write_decision(kind, id, reader, &variable)?;
-                self.expression(id, &written, variable)?
-            }
+            _ => self.decision_model(kind, id, reader, variable)?,
         };
         self.stream(id, reader, &expression).map(|()| expression)
     }
@@ -47,23 +45,28 @@ impl Resolver {
     fn expression(&self, id: ComponentId, reader: &Reader, variable: Shape) -> Result<Expression> {
         let state = reader.part("state").entries(&reader.path)?;
         let state = state.iter().map(state_variable).collect::<Result<Vec<_>>>()?;
-        let shapes = state.iter().map(|(name, initial)| (name.clone(), Shape::from(initial))).collect();
         let source = reader.part("expression");
-        let given = Given { variable, parameters: self.parameter_shapes(id), state: shapes };
+        let given = Given { variable, parameters: self.parameter_shapes(id), state: shapes_of(&state) };
         let mut checker = Checker::new(given).map_err(|message| source.error(message))?;
 
         let process = if state.is_empty() {
             reader.refuse(&["setup", "update", "finished_when"], "needs some `state`")?;
             None
-        } else if self.is_function_of(id, NodeKind::ProcessingMechanism) {
-            Some(Box::new(process(&mut checker, reader, state)?))
         } else {
-            return Err(reader.error("keeps state, so it must be the `function` of a ProcessingMechanism"));
+            self.allow_state(id, reader)?;
+            Some(Box::new(process(&mut checker, reader, state)?))
         };
         let role = if process.is_some() { Role::Value } else { Role::Function };
-        let value = checked(&source, |text| checker.expression(text, role))?;
+        let value = checked(&source, |code| checker.expression(code, role))?;
         checker.require_all_read().map_err(|message| source.error(message))?;
         with_item_names(Expression { process, ..value }, reader)
+    }
+
+    fn allow_state(&self, id: ComponentId, reader: &Reader) -> Result<()> {
+        match self.is_function_of(id, NodeKind::ProcessingMechanism) {
+            true => Ok(()),
+            false => Err(reader.error("keeps state, so it must be the `function` of a ProcessingMechanism")),
+        }
     }
 
     /// Gives the function a generator, if it draws.
@@ -82,8 +85,13 @@ impl Resolver {
     }
 }
 
-fn checked<T>(source: &Stated, check: impl FnOnce(&str) -> std::result::Result<T, String>) -> Result<T> {
-    check(source.text()?).map_err(|message| source.error(message))
+/// Parses a field's text and checks it. An error is the field's.
+fn checked<T>(source: &Stated, check: impl FnOnce(&Code) -> std::result::Result<T, String>) -> Result<T> {
+    Code::parse(source.text()?).and_then(|code| check(&code)).map_err(|message| source.error(message))
+}
+
+fn shapes_of(state: &[(String, Numbers)]) -> Vec<(String, Shape)> {
+    state.iter().map(|(name, initial)| (name.clone(), Shape::from(initial))).collect()
 }
 
 fn state_variable(stated: &Stated) -> Result<(String, Numbers)> {
@@ -95,9 +103,9 @@ fn state_variable(stated: &Stated) -> Result<(String, Numbers)> {
 }
 
 fn process(checker: &mut Checker, reader: &Reader, state: Vec<(String, Numbers)>) -> Result<Process> {
-    let mut script = |name| checked(&reader.get_or(name, String::new()), |text| checker.script(text));
+    let mut script = |name| checked(&reader.get_or(name, String::new()), |code| checker.script(code));
     let (setup, update) = (script("setup")?, script("update")?);
-    let test = |source: &Stated| match checked(source, |text| checker.expression(text, Role::Test))? {
+    let test = |source: &Stated| match checked(source, |code| checker.expression(code, Role::Test))? {
         test if test.result.shape.size() == 1 => Ok(test),
         test => Err(source.error(format!("must give one number, not {}", test.result.shape))),
     };

@@ -1,6 +1,7 @@
 //! Writing, reading and checking models.
 
 mod conditions;
+mod decisions;
 mod expressions;
 mod files;
 mod functions;
@@ -8,6 +9,7 @@ mod graph;
 mod own_components;
 mod paths;
 mod refusals;
+mod syntax;
 mod validation;
 
 use std::fmt::Display;

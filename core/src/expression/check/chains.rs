@@ -1,14 +1,24 @@
-//! Builds chains such as `a + b - c` and `a if c else b if d else e`.
+//! Checks chains such as `a + b - c` and `a if c else b if d else e`.
 //!
 //! A chain is kept as a list, where a tree would be as deep as the chain is long. Everything that walks a term
 //! recurses, so only real nesting may add depth.
 
-use super::parser::{Parsed, Parser};
-use super::{Case, Form, Link, Operator, Term};
+use super::scope::{Checked, Scope};
+use crate::expression::syntax::{Expr, Infix};
+use crate::expression::{Case, Form, Link, Operator, Term};
 
-impl Parser<'_> {
+impl<'s> Scope<'s> {
+    pub(super) fn check_chain(&mut self, first: &'s Expr, links: &'s [(Infix, Expr)]) -> Checked<Term> {
+        let mut left = self.term(first)?;
+        for (operator, operand) in links {
+            let operand = self.term(operand)?;
+            left = self.link(left, operator.meaning(), operand)?;
+        }
+        Ok(left)
+    }
+
     /// Applies an infix operator to all that stands on its left.
-    pub(super) fn chain(&mut self, left: Term, operator: Operator, operand: Term) -> Parsed<Term> {
+    fn link(&mut self, left: Term, operator: Operator, operand: Term) -> Checked<Term> {
         let shape = self.common_shape([&left.shape, &operand.shape])?;
         if let Some(number) = folded(operator, &[&left.form, &operand.form]) {
             return self.make(shape, Form::Number(number));
@@ -29,9 +39,14 @@ impl Parser<'_> {
     }
 
     /// Chooses the value of the first pair whose condition holds.
-    pub(super) fn cases(&mut self, pairs: Vec<(Term, Term)>, otherwise: Term) -> Parsed<Term> {
+    pub(super) fn check_cases(&mut self, pairs: &'s [(Expr, Expr)], otherwise: &'s Expr) -> Checked<Term> {
+        let mut checked = Vec::new();
+        for (condition, value) in pairs {
+            checked.push((self.term(value)?, self.condition(condition)?));
+        }
+        let otherwise = self.term(otherwise)?;
         let (mut shape, mut cases) = (otherwise.shape.clone(), Vec::new());
-        for (condition, value) in pairs.into_iter().rev() {
+        for (value, condition) in checked.into_iter().rev() {
             shape = self.common_shape([&condition.shape, &value.shape, &shape])?;
             cases.push(Case { condition, value, shape: shape.clone() });
         }

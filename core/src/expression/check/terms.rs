@@ -1,108 +1,60 @@
-//! Parses terms, and gives each its shape.
+//! Checks expressions, and gives each its shape.
 
+use super::Role;
 use super::chains::folded;
-use super::checker::Role;
-use super::lexer::Token;
-use super::parser::{Parsed, Parser};
-use super::{Form, Index, Operator, Part, Shape, Term};
+use super::scope::{Checked, Scope};
+use crate::expression::syntax::{Excess, Expr, Node, Subscript};
+use crate::expression::{Form, Index, Operator, Part, Shape, Term};
 use crate::limits;
 use crate::path::suggest;
 
-const NOT: u8 = 3;
-const COMPARISON: u8 = 4;
-const SIGN: u8 = 7;
-
-/// An infix operator with its precedence, which is Python's.
-fn infix(token: Token<'_>) -> Option<(Operator, u8)> {
-    let Token::Word(word) = token else { return None };
-    Some(match word {
-        "or" => (Operator::Or, 1),
-        "and" => (Operator::And, 2),
-        "<" => (Operator::Less, COMPARISON),
-        "<=" => (Operator::LessOrEqual, COMPARISON),
-        ">" => (Operator::Greater, COMPARISON),
-        ">=" => (Operator::GreaterOrEqual, COMPARISON),
-        "==" => (Operator::Equal, COMPARISON),
-        "!=" => (Operator::NotEqual, COMPARISON),
-        "+" => (Operator::Add, 5),
-        "-" => (Operator::Subtract, 5),
-        "*" => (Operator::Multiply, 6),
-        "/" => (Operator::Divide, 6),
-        "//" => (Operator::FloorDivide, 6),
-        "%" => (Operator::Remainder, 6),
-        "**" => (Operator::Power, SIGN + 1),
-        _ => return None,
-    })
-}
-
-impl Parser<'_> {
-    pub(super) fn term(&mut self) -> Parsed<Term> {
-        let (mut value, mut pairs) = (self.operators(0)?, Vec::new());
-        while self.eat("if") {
-            let condition = self.operators(0)?;
-            self.require_number(&condition, "a condition")?;
-            self.expect("else")?;
-            pairs.push((condition, std::mem::replace(&mut value, self.operators(0)?)));
-        }
-        if pairs.is_empty() { Ok(value) } else { self.cases(pairs, value) }
-    }
-
-    /// Terms with commas between them, and the closing bracket.
-    pub(super) fn terms_until(&mut self, close: &str) -> Parsed<Vec<Term>> {
-        let mut terms = Vec::new();
-        while !self.eat(close) {
-            terms.push(self.term()?);
-            if !self.eat(",") && self.peek() != Token::Word(close) {
-                return Err(self.expected(&format!("`,` or `{close}`")));
+impl<'s> Scope<'s> {
+    pub(super) fn term(&mut self, expr: &'s Expr) -> Checked<Term> {
+        self.at = expr.end;
+        let term = match expr.node() {
+            Node::Number(number) => self.number(*number),
+            Node::Name(name) => self.name(name),
+            Node::List(items) => self.terms(items).and_then(|items| self.list(items)),
+            Node::Call(name, arguments) => self.check_call(name, arguments),
+            Node::Prefix(operator, operand) => {
+                self.term(operand).and_then(|operand| self.each(operator.meaning(), vec![operand]))
             }
-        }
-        Ok(terms)
+            Node::Chain(first, links) => self.check_chain(first, links),
+            Node::Cases(pairs, otherwise) => self.check_cases(pairs, otherwise),
+            Node::Indexed(whole, subscripts) => self.indexed(whole, subscripts),
+            Node::Excess(excess) => Err(self.fault(excess.message())),
+        };
+        self.at = expr.end;
+        term
     }
 
-    /// A term whose operators bind tighter than `floor`.
-    fn operators(&mut self, floor: u8) -> Parsed<Term> {
-        let mut left = self.nested(Self::prefixed)?;
-        let mut compared = false;
-        while let Some((operator, precedence)) =
-            infix(self.peek()).filter(|(_, precedence)| *precedence > floor)
-        {
-            self.advance();
-            if std::mem::replace(&mut compared, precedence == COMPARISON) && compared {
-                return Err(self.fault("comparisons cannot be chained; join them with `and`"));
-            }
-            let right_floor = if operator == Operator::Power { SIGN } else { precedence };
-            let right = self.nested(|parser| parser.operators(right_floor))?;
-            left = self.chain(left, operator, right)?;
-        }
-        Ok(left)
+    pub(super) fn terms(&mut self, exprs: &'s [Expr]) -> Checked<Vec<Term>> {
+        exprs.iter().map(|expr| self.term(expr)).collect()
     }
 
-    fn prefixed(&mut self) -> Parsed<Term> {
-        for (word, operator, precedence) in [("-", Operator::Negate, SIGN), ("not", Operator::Not, NOT)] {
-            if self.eat(word) {
-                let operand = self.operators(precedence)?;
-                return self.each(operator, vec![operand]);
-            }
-        }
-        if self.eat("+") { self.operators(SIGN) } else { self.indexed() }
+    pub(super) fn condition(&mut self, expr: &'s Expr) -> Checked<Term> {
+        let condition = self.term(expr)?;
+        self.require_number(&condition, "a condition").map(|()| condition)
     }
 
-    /// An atom and any indices after it.
-    pub(super) fn indexed(&mut self) -> Parsed<Term> {
-        let whole = self.atom()?;
-        if self.peek() != Token::Word("[") {
-            return Ok(whole);
-        }
+    fn check_call(&mut self, name: &str, arguments: &'s [Expr]) -> Checked<Term> {
+        // A length is a constant, so the argument of `len` is never evaluated.
+        let is_length = usize::from(name == "len");
+        self.open_lengths += is_length;
+        let arguments = self.terms(arguments)?;
+        self.open_lengths -= is_length;
+        self.call(name, arguments)
+    }
+
+    fn indexed(&mut self, whole: &'s Expr, subscripts: &'s [Subscript]) -> Checked<Term> {
+        let whole = self.term(whole)?;
         let mut part = Part { start: 0, indices: Vec::new(), shape: whole.shape.clone() };
-        while self.eat("[") {
-            self.narrow(&mut part)?;
-            self.expect("]")?;
-        }
+        subscripts.iter().try_for_each(|subscript| self.narrow(&mut part, subscript))?;
         self.make(part.shape.clone(), Form::Part(Box::new(whole), Box::new(part)))
     }
 
     /// Applies one index or slice.
-    fn narrow(&mut self, part: &mut Part) -> Parsed<()> {
+    fn narrow(&mut self, part: &mut Part, subscript: &'s Subscript) -> Checked<()> {
         let (len, widths) = match &part.shape {
             Shape::Scalar => return Err(self.fault("a number cannot be indexed")),
             Shape::Vector(len) => (*len, None),
@@ -113,9 +65,12 @@ impl Parser<'_> {
             |index: usize| widths.as_ref().map_or(Shape::Scalar, |widths| Shape::Vector(widths[index]));
         let from_start = |index: f64| if index < 0.0 { index + len as f64 } else { index };
 
-        let first = if self.peek() == Token::Word(":") { self.number(0.0)? } else { self.term()? };
-        if self.eat(":") {
-            let last = if self.peek() == Token::Word("]") { self.number(len as f64)? } else { self.term()? };
+        let first = match subscript {
+            Subscript::Index(first) | Subscript::Slice(Some(first), _) => self.term(first)?,
+            Subscript::Slice(None, _) => self.number(0.0)?,
+        };
+        if let Subscript::Slice(_, last) = subscript {
+            let last = if let Some(last) = last { self.term(last)? } else { self.number(len as f64)? };
             let bound = |term: &Term| Ok((from_start(self.whole_number(term)?) as usize).min(len));
             let (start, end) = (bound(&first)?, bound(&last)?);
             if start >= end {
@@ -143,28 +98,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn atom(&mut self) -> Parsed<Term> {
-        if let Token::Number(number) = self.peek() {
-            self.advance();
-            return self.number(number);
-        }
-        if self.eat("(") {
-            let inner = self.term()?;
-            return self.expect(")").map(|()| inner);
-        }
-        if self.eat("[") {
-            let items = self.terms_until("]")?;
-            return self.list(items);
-        }
-        let name = self.name()?;
-        if self.eat("(") {
-            // A length is a constant, so the argument of `len` is never evaluated.
-            let is_length = usize::from(name == "len");
-            self.open_lengths += is_length;
-            let arguments = self.terms_until(")")?;
-            self.open_lengths -= is_length;
-            return self.call(name, arguments);
-        }
+    fn name(&mut self, name: &'s str) -> Checked<Term> {
         if let Some(&local) = self.names.get(name) {
             return match self.assigned.contains(&local) {
                 true => self.make(self.locals[local].clone(), Form::Local(local)),
@@ -192,7 +126,7 @@ impl Parser<'_> {
         }
     }
 
-    fn list(&mut self, items: Vec<Term>) -> Parsed<Term> {
+    fn list(&mut self, items: Vec<Term>) -> Checked<Term> {
         let shape = match items.first().map(|item| &item.shape) {
             None => return Err(self.fault("a list cannot be empty")),
             _ if items.iter().any(|item| matches!(item.shape, Shape::Rows(_))) => {
@@ -205,7 +139,7 @@ impl Parser<'_> {
     }
 
     /// An operation on each number of its operands, which broadcast.
-    pub(super) fn each(&mut self, operator: Operator, operands: Vec<Term>) -> Parsed<Term> {
+    pub(super) fn each(&mut self, operator: Operator, operands: Vec<Term>) -> Checked<Term> {
         let shape = self.common_shape(operands.iter().map(|operand| &operand.shape))?;
         let forms: Vec<&Form> = operands.iter().map(|operand| &operand.form).collect();
         let number = folded(operator, &forms);
@@ -213,18 +147,18 @@ impl Parser<'_> {
     }
 
     /// The shape that operands of these shapes broadcast to.
-    pub(super) fn common_shape<'t>(&self, shapes: impl IntoIterator<Item = &'t Shape>) -> Parsed<Shape> {
+    pub(super) fn common_shape<'t>(&self, shapes: impl IntoIterator<Item = &'t Shape>) -> Checked<Shape> {
         shapes.into_iter().try_fold(Shape::Scalar, |common, shape| {
             broadcast(&common, shape)
                 .ok_or_else(|| self.fault(format!("{common} and {shape} do not fit together")))
         })
     }
 
-    pub(super) fn number(&mut self, number: f64) -> Parsed<Term> {
+    pub(super) fn number(&mut self, number: f64) -> Checked<Term> {
         self.make(Shape::Scalar, Form::Number(number))
     }
 
-    pub(super) fn make(&mut self, shape: Shape, form: Form) -> Parsed<Term> {
+    pub(super) fn make(&mut self, shape: Shape, form: Form) -> Checked<Term> {
         let operands = form.operands();
         let depth = 1 + operands.iter().map(|term| term.depth).max().unwrap_or(0);
         let work = match &form {
@@ -237,9 +171,9 @@ impl Parser<'_> {
     }
 
     /// Checks a new term, which takes `work` operations beyond those of its operands.
-    pub(super) fn within_limits(&mut self, term: Term, work: usize) -> Parsed<Term> {
+    pub(super) fn within_limits(&mut self, term: Term, work: usize) -> Checked<Term> {
         if term.depth > limits::EXPRESSION_DEPTH {
-            return Err(self.too_deep());
+            return Err(self.fault(Excess::Depth.message()));
         }
         if term.shape.size() > limits::UNITS {
             return Err(self.fault(format!("a value holds more than {} numbers", limits::UNITS)));
@@ -247,14 +181,14 @@ impl Parser<'_> {
         self.spend(work).map(|()| term)
     }
 
-    pub(super) fn require_number(&self, term: &Term, role: &str) -> Parsed<()> {
+    fn require_number(&self, term: &Term, role: &str) -> Checked<()> {
         match term.shape.size() {
             1 => Ok(()),
             _ => Err(self.fault(format!("{role} must be one number, not {}", term.shape))),
         }
     }
 
-    pub(super) fn whole_number(&self, term: &Term) -> Parsed<f64> {
+    pub(super) fn whole_number(&self, term: &Term) -> Checked<f64> {
         match term.form {
             Form::Number(number) if number.fract() == 0.0 && term.shape.size() == 1 => Ok(number),
             _ => Err(self.fault("this must be a whole number that is known before the model runs")),

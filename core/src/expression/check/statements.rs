@@ -1,99 +1,50 @@
-//! Parses and checks statements, in one pass.
+//! Checks statements, and gives each name that is assigned to a local.
 
 use std::collections::HashSet;
 
-use super::checker::Role;
-use super::lexer::Token;
-use super::parser::{Parsed, Parser};
-use super::{Arm, Form, Operator, Shape, Statement, Term};
+use super::Role;
+use super::scope::{Checked, Scope};
+use crate::expression::syntax::{Action, Expr, Infix, Node, Stmt, with_commas};
+use crate::expression::{Arm, Form, Shape, Statement};
 use crate::limits;
 
-impl<'s> Parser<'s> {
-    /// All of a text that ends with a result.
-    pub(super) fn with_result(&mut self) -> Parsed<(Vec<Statement>, Term)> {
-        let body = self.statements()?;
-        if self.peek() == Token::End {
-            return Err(self.fault("the last line must be the result"));
-        }
-        let result = self.term()?;
-        self.skip_breaks();
-        if self.peek() == Token::End {
-            Ok((body, result))
-        } else {
-            Err(self.expected("nothing after the result"))
-        }
+impl<'s> Scope<'s> {
+    pub(super) fn statements(&mut self, statements: &'s [Stmt]) -> Checked<Vec<Statement>> {
+        let check = |statement: &'s Stmt| match &statement.action {
+            Action::Assign { target, operator, value } => self.assignment(target, *operator, value),
+            Action::If(arms, otherwise) => self.branch(arms, otherwise),
+            Action::For { counter, range, body } => self.repeat(counter, range, body),
+            Action::Print(call) => self.print(call),
+        };
+        statements.iter().map(check).collect()
     }
 
-    /// All of a text that has no result.
-    pub(super) fn without_result(&mut self) -> Parsed<Vec<Statement>> {
-        let body = self.statements()?;
-        if self.peek() == Token::End { Ok(body) } else { Err(self.expected("a statement")) }
-    }
-
-    fn statements(&mut self) -> Parsed<Vec<Statement>> {
-        let mut statements = Vec::new();
-        loop {
-            self.skip_breaks();
-            statements.push(match self.peek() {
-                Token::Word("if") => self.branch()?,
-                Token::Word("for") => self.repeat()?,
-                Token::Word("print") => self.print()?,
-                _ if self.at_assignment() => self.assignment()?,
-                _ => return Ok(statements),
-            });
-            let after_block = self.tokens[self.next - 1].1 == Token::Word("}");
-            if !after_block && !matches!(self.peek(), Token::Break | Token::End | Token::Word("}")) {
-                return Err(self.expected("the end of the line"));
-            }
-        }
-    }
-
-    fn at_assignment(&self) -> bool {
-        let words = self.tokens[self.next..].iter().map(|(_, token)| token);
-        let mut line = words.take_while(|token| !matches!(token, Token::Break | Token::Word("}")));
-        line.any(|token| matches!(token, Token::Word("=" | "+=" | "-=" | "*=" | "/=")))
-    }
-
-    fn block(&mut self) -> Parsed<Vec<Statement>> {
-        self.expect("{")?;
+    fn block(&mut self, statements: &'s [Stmt]) -> Checked<Vec<Statement>> {
         self.open_blocks += 1;
-        let statements = self.nested(Self::statements)?;
+        let statements = self.statements(statements);
         self.open_blocks -= 1;
-        if self.eat("}") { Ok(statements) } else { Err(self.expected("a statement or `}`")) }
+        statements
     }
 
-    fn branch(&mut self) -> Parsed<Statement> {
+    fn branch(&mut self, written: &'s [(Expr, Vec<Stmt>)], otherwise: &'s [Stmt]) -> Checked<Statement> {
         let (before, mut arms) = (self.assigned.clone(), Vec::new());
         // The locals that every arm so far has set.
         let mut in_all_arms: Option<HashSet<usize>> = None;
-        let otherwise = loop {
-            self.expect("if")?;
-            let condition = self.term()?;
-            self.require_number(&condition, "a condition")?;
-            arms.push(Arm { condition, body: self.block()? });
+        for (condition, body) in written {
+            arms.push(Arm { condition: self.condition(condition)?, body: self.block(body)? });
             let mut after_arm = std::mem::replace(&mut self.assigned, before.clone());
             after_arm.retain(|local| in_all_arms.as_ref().is_none_or(|all| all.contains(local)));
             in_all_arms = Some(after_arm);
-            let end = self.next;
-            self.skip_breaks();
-            if !self.eat("else") {
-                self.next = end;
-                break Vec::new();
-            }
-            if self.peek() != Token::Word("if") {
-                break self.block()?;
-            }
-        };
+        }
+        let otherwise = self.block(otherwise)?;
         self.assigned.retain(|local| in_all_arms.as_ref().is_some_and(|all| all.contains(local)));
         Ok(Statement::If(arms, otherwise))
     }
 
-    fn repeat(&mut self) -> Parsed<Statement> {
-        self.expect("for")?;
-        let name = self.name()?;
-        ["in", "range", "("].into_iter().try_for_each(|word| self.expect(word))?;
-        let bounds = self.terms_until(")")?;
-        let bounds: Vec<f64> = bounds.iter().map(|term| self.whole_number(term)).collect::<Parsed<_>>()?;
+    fn repeat(&mut self, counter: &'s Expr, range: &'s [Expr], body: &'s [Stmt]) -> Checked<Statement> {
+        let name = self.assigned_name(counter)?;
+        let bounds = self.terms(range)?;
+        let bounds: Vec<f64> = bounds.iter().map(|term| self.whole_number(term)).collect::<Checked<_>>()?;
         let (start, stop, step) = match bounds[..] {
             [stop] => (0.0, stop, 1.0),
             [start, stop] => (start, stop, 1.0),
@@ -109,7 +60,7 @@ impl<'s> Parser<'s> {
         let local = self.bind(name, &Shape::Scalar)?;
         self.rounds = rounds.saturating_mul(count.max(1).into());
         self.spend(1)?;
-        let body = self.block()?;
+        let body = self.block(body)?;
         self.rounds = rounds;
         if count == 0 {
             self.assigned = before;
@@ -117,48 +68,45 @@ impl<'s> Parser<'s> {
         Ok(Statement::For { local, start, step, count, body })
     }
 
-    fn print(&mut self) -> Parsed<Statement> {
-        self.expect("print")?;
+    fn print(&mut self, call: &'s Expr) -> Checked<Statement> {
+        let arguments = if let Node::Call(_, arguments) = call.node() { &arguments[..] } else { &[] };
+        self.at = call.end;
         self.allow_effect("print")?;
-        self.expect("(")?;
-        let start = self.tokens[self.next].0;
-        let terms = self.terms_until(")")?;
+        let terms = self.terms(arguments)?;
         if terms.iter().map(|term| term.shape.size()).sum::<usize>() > limits::PRINTED {
             return Err(
                 self.fault(format!("`print` shows at most {} numbers; give it a slice", limits::PRINTED))
             );
         }
-        let label = self.source[start..self.tokens[self.next - 1].0].trim();
-        Ok(Statement::Print(label.into(), terms))
+        Ok(Statement::Print(with_commas(arguments), terms))
     }
 
-    fn assignment(&mut self) -> Parsed<Statement> {
-        let start = self.next;
-        let name = self.name()?;
-        if self.eat("=") {
-            let value = self.term()?;
+    fn assigned_name(&mut self, target: &'s Expr) -> Checked<&'s str> {
+        self.at = target.end;
+        target.assigned_name().map_err(|message| self.fault(message))
+    }
+
+    fn assignment(
+        &mut self,
+        target: &'s Expr,
+        operator: Option<Infix>,
+        value: &'s Expr,
+    ) -> Checked<Statement> {
+        let name = self.assigned_name(target)?;
+        if operator.is_none() && target.as_name().is_some() {
+            let value = self.term(value)?;
             self.spend(value.shape.size())?;
             return Ok(Statement::Assign(self.bind(name, &value.shape)?, value));
         }
-        self.next = start;
         let draws = self.draws;
-        let target = self.indexed()?;
+        let target = self.term(target)?;
         if self.draws != draws {
             return Err(self.fault("an index that is assigned to cannot draw; put it in a local first"));
         }
-        let updates = [
-            ("+=", Operator::Add),
-            ("-=", Operator::Subtract),
-            ("*=", Operator::Multiply),
-            ("/=", Operator::Divide),
-        ];
-        let value = match updates.into_iter().find(|(symbol, _)| self.eat(symbol)) {
-            Some((_, operator)) => {
-                let change = self.term()?;
-                self.each(operator, vec![target.clone(), change])?
-            }
-            None => self.expect("=").and_then(|()| self.term())?,
-        };
+        let mut value = self.term(value)?;
+        if let Some(operator) = operator {
+            value = self.each(operator.meaning(), vec![target.clone(), value])?;
+        }
         match target.form {
             Form::Part(whole, part) => {
                 match whole.form {
@@ -178,7 +126,7 @@ impl<'s> Parser<'s> {
     }
 
     /// The local that an assignment to `name` writes.
-    fn bind(&mut self, name: &'s str, shape: &Shape) -> Parsed<usize> {
+    fn bind(&mut self, name: &'s str, shape: &Shape) -> Checked<usize> {
         let local = match self.names.get(name) {
             Some(&local) if local < self.given.state.len() => {
                 self.allow_change(name, local)?;
@@ -214,7 +162,7 @@ impl<'s> Parser<'s> {
         Ok(local)
     }
 
-    fn allow_change(&self, name: &str, local: usize) -> Parsed<()> {
+    fn allow_change(&self, name: &str, local: usize) -> Checked<()> {
         match local < self.given.state.len() && self.role != Role::Change {
             true => Err(self.fault(format!("only `setup` and `update` can change the state `{name}`"))),
             false => Ok(()),

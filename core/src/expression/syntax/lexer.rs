@@ -1,13 +1,7 @@
 //! Splits an expression into tokens.
 
+use super::{Excess, Fault};
 use crate::limits::EXPRESSION_TOKENS;
-
-/// What is wrong with an expression, and the byte at which.
-#[derive(Debug)]
-pub(super) struct Fault {
-    pub at: usize,
-    pub message: String,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'s> {
@@ -25,7 +19,7 @@ const SYMBOLS: &[&str] = &[
     ")", "[", "]", "{", "}", ",", ":",
 ];
 
-pub(super) fn is_name(word: &str) -> bool {
+pub(in crate::expression) fn is_name(word: &str) -> bool {
     const KEYWORDS: &[&str] = &["if", "else", "for", "in", "and", "or", "not"];
     word.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && word.chars().all(continues_name)
@@ -70,7 +64,7 @@ pub(super) fn tokens(source: &str) -> Result<Vec<(usize, Token<'_>)>, Fault> {
         };
         tokens.extend(token.map(|token| (at, token)));
         if tokens.len() > EXPRESSION_TOKENS {
-            return Err(fault(format!("has more than {EXPRESSION_TOKENS} numbers, names and operators")));
+            return Err(fault(Excess::Size.message()));
         }
         at += len;
     }

@@ -1,7 +1,7 @@
 //! The functions that an expression can call.
 
-use super::parser::{Parsed, Parser};
-use super::{Form, Operator, Reduction, Shape, Term};
+use super::scope::{Checked, Scope};
+use crate::expression::{Form, Operator, Reduction, Shape, Term};
 use crate::path::suggest;
 
 #[derive(Clone, Copy)]
@@ -53,8 +53,8 @@ const FUNCTIONS: &[(&str, usize, Meaning)] = &[
     ("uniform", 1, Meaning::Uniform),
 ];
 
-impl Parser<'_> {
-    pub(super) fn call(&mut self, name: &str, mut arguments: Vec<Term>) -> Parsed<Term> {
+impl Scope<'_> {
+    pub(super) fn call(&mut self, name: &str, mut arguments: Vec<Term>) -> Checked<Term> {
         let named = || FUNCTIONS.iter().filter(|(known, ..)| *known == name);
         let Some(&(.., meaning)) = named().find(|(_, arity, _)| *arity == arguments.len()) else {
             let mut names: Vec<&str> = FUNCTIONS.iter().map(|(name, ..)| *name).collect();
@@ -81,14 +81,14 @@ impl Parser<'_> {
         }
     }
 
-    fn list_of(&self, len: &Term) -> Parsed<Shape> {
+    fn list_of(&self, len: &Term) -> Checked<Shape> {
         match self.whole_number(len)? as usize {
             0 => Err(self.fault("a list cannot be empty")),
             len => Ok(Shape::Vector(len)),
         }
     }
 
-    fn draw(&mut self, name: &str, len: Option<&Term>, form: Form) -> Parsed<Term> {
+    fn draw(&mut self, name: &str, len: Option<&Term>, form: Form) -> Checked<Term> {
         self.allow_effect(name)?;
         let term = self.make(len.map_or(Ok(Shape::Scalar), |len| self.list_of(len))?, form)?;
         if self.open_lengths == 0 {
@@ -98,7 +98,7 @@ impl Parser<'_> {
         Ok(term)
     }
 
-    fn dot(&mut self, left: Term, right: Term) -> Parsed<Term> {
+    fn dot(&mut self, left: Term, right: Term) -> Checked<Term> {
         let (a, b) = (&left.shape, &right.shape);
         let shape = match (a, a.as_matrix(), b, b.as_matrix()) {
             (Shape::Vector(_), _, _, _) if a == b => Shape::Scalar,
