@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::f64::consts::E;
 
+use psyforge_core::expression::syntax::{Expr, Infix, Stmt};
 use serde_json::Value;
 
 use super::term::{Kind, Term};
@@ -30,7 +31,7 @@ pub(super) type Names = HashMap<String, Term>;
 /// The statements so far of one node's function.
 #[derive(Clone, Default)]
 pub(super) struct Script {
-    pub lines: Vec<String>,
+    pub statements: Vec<Stmt>,
     /// How often each name has been asked for.
     taken: HashMap<String, usize>,
 }
@@ -53,8 +54,8 @@ impl Script {
     /// Computes a term once, and gives a name for it.
     pub(super) fn hold(&mut self, name: &str, term: Term) -> Term {
         let name = self.fresh(name);
-        self.lines.push(format!("{name} = {}", term.bare()));
-        Term::new(name, term.shape).of_kind(term.kind)
+        self.statements.push(Stmt::assign(&name, term.expr));
+        Term { expr: Expr::name(name), ..term }
     }
 
     /// The term for an expression, or for numbers.
@@ -142,7 +143,10 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, level: usize) -> Outcome<Term> {
         let Some(operators) = LEVELS.get(level) else { return self.signed() };
         if level == COMPARISONS && self.take_one_of(&["not"]).is_some() {
-            return Ok(Term::prefix("not", &self.nested(|parser| parser.binary(level))?).of_kind(Kind::Truth));
+            return Ok(self
+                .nested(|parser| parser.binary(level))?
+                .map(|operand| !operand)
+                .of_kind(Kind::Truth));
         }
         let (mut left, mut products) = (self.binary(level + 1)?, 0);
         while let Some(operator) = self.take_one_of(operators) {
@@ -168,19 +172,19 @@ impl<'a> Parser<'a> {
         match operator {
             _ if has_plain_list => Err(format!("`{operator}` on a Python list cannot be imported")),
             "@" => library::product(self.script, left, right),
-            "and" | "&" if are_truths => Ok(Term::infix(left, "and", &right)?.of_kind(Kind::Truth)),
-            "or" | "|" if are_truths => Ok(Term::infix(left, "or", &right)?.of_kind(Kind::Truth)),
+            "and" | "&" if are_truths => Ok(left.infix(Infix::And, right)?.of_kind(Kind::Truth)),
+            "or" | "|" if are_truths => Ok(left.infix(Infix::Or, right)?.of_kind(Kind::Truth)),
             "and" | "&" | "or" | "|" => Err(format!("`{operator}` can be imported only between comparisons")),
             "+" if are_truths => {
                 Err("`+` between comparisons, which may mean `or`, cannot be imported".into())
             }
-            _ => Term::infix(left, operator, &right),
+            _ => left.infix(Infix::from_symbol(operator).ok_or_else(|| unexpected(operator))?, right),
         }
     }
 
     fn signed(&mut self) -> Outcome<Term> {
         match self.take_one_of(&["-", "+"]) {
-            Some("-") => return Ok(Term::prefix("-", &self.nested(Self::signed)?)),
+            Some("-") => return Ok(self.nested(Self::signed)?.map(|operand| -operand)),
             Some(_) => return self.nested(Self::signed),
             None => {}
         }
@@ -196,7 +200,7 @@ impl<'a> Parser<'a> {
     }
 
     fn atom(&mut self) -> Outcome<Term> {
-        let number = |number: f64| Ok(Term::new(format!("{number:?}"), Vec::new()));
+        let number = |number: f64| Ok(Term::scalar(number));
         match self.take() {
             "(" => self.expression().and_then(|term| self.expect(")").map(|()| term)),
             "[" => Ok(Term::list(&self.items("]")?)?.of_kind(Kind::List)),
@@ -211,7 +215,7 @@ impl<'a> Parser<'a> {
                 library::call(self.script, name, arguments)
             }
             name if self.names.contains_key(name) => Ok(self.names[name].clone()),
-            "math.pi" | "numpy.pi" => Ok(Term::new("pi", Vec::new())),
+            "math.pi" | "numpy.pi" => Ok(Term::scalar(Expr::name("pi"))),
             "math.e" | "numpy.e" => number(E),
             name @ ("True" | "False") => Ok(Term::literal(&(name == "True").into())?.of_kind(Kind::Truth)),
             name => Err(format!("`{name}` is not known here")),
@@ -233,7 +237,7 @@ impl<'a> Parser<'a> {
 
 fn indexed(whole: Term, index: Term) -> Outcome<Term> {
     match whole.shape.split_first().filter(|_| index.shape.is_empty()) {
-        Some((_, rest)) => Ok(Term::new(format!("{}[{}]", whole.text, index.text), rest.to_vec())),
+        Some((_, rest)) => Ok(Term::new(whole.expr.at(index.expr), rest.to_vec())),
         None => Err("only an array can be indexed, and only by one number".into()),
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use psyforge_core::expression::syntax::{Expr, Infix, Program, Stmt};
 use psyforge_core::limits;
 use serde_json::{Map, Value, json};
 
@@ -113,7 +114,7 @@ impl Writer {
             self.names.insert(id.clone(), term);
         }
         let (has_run, step) =
-            (self.state("has_run").text, time_step.map(|step| self.constant("time_step", &step.into())));
+            (self.state("has_run"), time_step.map(|step| self.constant("time_step", &step.into())));
         let step = step.transpose()?;
         for (id, port) in &node.input_ports {
             let own: Vec<_> = arrivals.iter().filter(|arrival| arrival.port == id).collect();
@@ -123,14 +124,15 @@ impl Writer {
             self.names.insert(id.clone(), state);
         }
 
-        self.script.lines.push(format!("if not {has_run} {{"));
+        let first_start = self.script.statements.len();
         let early = read_before_their_turn(&changing, &node.functions);
         for &(id, parameter) in
             changing.iter().filter(|(id, own)| early.contains(id) || own.default_initial_value.is_some())
         {
             within(format_args!("parameter `{id}`"), self.start(id, parameter))?;
         }
-        self.script.lines.push("}".into());
+        let starts = self.script.statements.split_off(first_start);
+        self.script.statements.push(Stmt::branch((!&has_run.expr, starts), [], Vec::new()));
         self.functions(&node.functions)?;
         for &(id, parameter) in &changing {
             within(format_args!("parameter `{id}`"), self.update(id, parameter, &has_run, step.as_ref()))?;
@@ -142,14 +144,14 @@ impl Writer {
             let state = self.state(id);
             outputs.insert(id.clone(), self.assign(&state, &value)?);
         }
-        self.script.lines.push(format!("{has_run} = 1"));
+        self.script.statements.push(Stmt::store(&has_run.expr, 1));
 
         let takes_input = self.ports.iter().any(|port| port["internal_only"] == false);
         let named = outputs
             .iter()
             .chain(node.parameters.keys().chain(node.input_ports.keys()).map(|id| (id, &self.names[id])));
-        let names = named.map(|(id, term)| (id.clone(), term.text.clone())).collect();
-        let table = self.table(name, &outputs, &has_run);
+        let names = named.map(|(id, term)| (id.clone(), term.expr.to_string())).collect();
+        let table = self.table(name, &outputs, has_run)?;
         Ok(Mechanism {
             table,
             outputs: outputs.into_iter().map(|(id, term)| (id, term.shape)).collect(),
@@ -158,15 +160,12 @@ impl Writer {
         })
     }
 
-    fn table(&mut self, name: &str, outputs: &Named<Term>, has_run: &str) -> Value {
+    fn table(&mut self, name: &str, outputs: &Named<Term>, has_run: Term) -> Outcome<Value> {
         if self.ports.is_empty() {
             self.port("unused", vec![0.0], true);
         }
-        let update = self.script.lines.join("\n");
-        // A name before a bracket is a function's, even if a constant has it too.
-        let words = tokens(&update);
-        let read: HashSet<&str> =
-            words.windows(2).filter(|pair| pair[1] != "(").map(|pair| pair[0]).collect();
+        let update = Program::from(std::mem::take(&mut self.script.statements));
+        let (text, read) = (update.to_text()?, update.names());
         self.constants.retain(|name, _| read.contains(name.as_str()));
         let start = |(name, shape): (&String, &Shape)| {
             let stated = self
@@ -175,10 +174,9 @@ impl Writer {
                 .filter(|start| Term::literal(start).is_ok_and(|start| start.shape == *shape));
             (name.clone(), stated.cloned().unwrap_or_else(|| zeros(shape)))
         };
-        let rows: Vec<String> =
-            outputs.values().map(Term::flattened).chain([format!("[{has_run}]")]).collect();
+        let rows = Expr::list(outputs.values().chain([&has_run]).map(Term::flattened));
         let ports = outputs.keys().map(String::as_str).chain([HAS_RUN]).zip(0..);
-        json!({
+        Ok(json!({
             "type": "ProcessingMechanism",
             "name": name,
             "default_variable": self.defaults,
@@ -188,39 +186,40 @@ impl Writer {
                 "type": "UserDefinedFunction",
                 "parameters": self.constants,
                 "state": self.shapes.iter().map(start).collect::<Map<_, _>>(),
-                "update": update,
-                "expression": format!("[{}]", rows.join(", ")),
+                "update": text,
+                "expression": Program::from(rows).to_text()?,
             },
-        })
+        }))
     }
 
     fn constant(&mut self, id: &str, value: &Value) -> Outcome<Term> {
-        let term = Term::new(self.script.fresh(id), Term::literal(value)?.shape);
+        let (name, shape) = (self.script.fresh(id), Term::literal(value)?.shape);
         self.constants
-            .insert(term.text.clone(), value.as_bool().map_or(value.clone(), |truth| u8::from(truth).into()));
-        Ok(term)
+            .insert(name.clone(), value.as_bool().map_or(value.clone(), |truth| u8::from(truth).into()));
+        Ok(Term::new(Expr::name(name), shape))
     }
 
     fn state(&mut self, id: &str) -> Term {
         let name = self.script.fresh(id);
         let shape = self.shapes.entry(name.clone()).or_default().clone();
-        Term::new(name, shape)
+        Term::new(Expr::name(name), shape)
     }
 
     /// Sets a state variable, and gives it with the shape that it has from now on.
     fn assign(&mut self, state: &Term, value: &Term) -> Outcome<Term> {
-        let (name, shape) = (&state.text, broadcast(&state.shape, &value.shape)?);
+        let shape = broadcast(&state.shape, &value.shape)?;
         if shape.iter().fold(1, |units: usize, &len| units.saturating_mul(len)) > limits::UNITS {
             return Err(format!("has more than {} numbers", limits::UNITS));
         }
+        // Choosing between the value and the state spreads the value over the state's shape.
         let spread = if shape == value.shape {
-            value.text.clone()
+            value.expr.clone()
         } else {
-            format!("where(1, {}, {name})", value.text)
+            Expr::from(1).select(&value.expr, &state.expr)
         };
-        self.script.lines.push(format!("{name} = {spread}"));
-        self.shapes.insert(name.clone(), shape.clone());
-        Ok(Term::new(name, shape))
+        self.script.statements.push(Stmt::store(&state.expr, spread));
+        self.shapes.insert(state.expr.to_string(), shape.clone());
+        Ok(Term::new(state.expr.clone(), shape))
     }
 
     fn set(&mut self, id: &str, value: &Term) -> Outcome<()> {
@@ -230,51 +229,51 @@ impl Writer {
     }
 
     /// Adds an input port, and gives its row.
-    fn port(&mut self, name: &str, default: Vec<f64>, is_internal: bool) -> String {
+    fn port(&mut self, name: &str, default: Vec<f64>, is_internal: bool) -> Expr {
         self.ports.push(json!({"name": name, "internal_only": is_internal}));
         self.defaults.push(default);
-        format!("variable[{}]", self.ports.len() - 1)
+        Expr::name("variable").at(self.ports.len() - 1)
     }
 
     /// An edge whose sender has not run yet brings nothing.
     fn input(&mut self, id: &str, port: &InputPort, arrivals: &[&Arrival]) -> Outcome<Term> {
         let stated = default_of(port)?;
         let default = Term::literal(&stated)?;
-        let (template, neutral) = match (port.reduce, arrivals.len()) {
+        let (operator, neutral) = match (port.reduce, arrivals.len()) {
             (_, 0) => return Ok(Term::unflattened(&self.port(id, numbers(&stated), false), &default.shape)),
             (Reduce::Overwrite, 2..) => {
                 return Err("several edges overwrite it, in an order that MDF leaves open".into());
             }
-            (Reduce::Multiply, _) => ("($0 * $1)", "1"),
-            _ => ("($0 + $1)", "0"),
+            (Reduce::Multiply, _) => (Infix::Multiply, 1),
+            _ => (Infix::Add, 0),
         };
-        let (mut total, mut flags) = (Term::new(neutral, Vec::new()), Vec::new());
+        let (mut total, mut have_run) = (Term::scalar(neutral), Vec::new());
         for arrival in arrivals {
             let row = self.port(arrival.name, vec![0.0; size(&arrival.shape)], true);
             let mut value = Term::unflattened(&row, &arrival.shape);
             if let Some(weight) = arrival.weight {
-                value = Term::each(
-                    "($0 * $1)",
-                    &[self.constant(&format!("{}_weight", arrival.name), weight)?, value],
-                )?;
+                value = self
+                    .constant(&format!("{}_weight", arrival.name), weight)?
+                    .infix(Infix::Multiply, value)?;
             }
             if arrival.may_wait {
-                let flag = format!("{}[0]", self.port(&arrival.readiness(), vec![0.0], true));
-                value = Term::each(&format!("where({flag}, $0, {neutral})"), &[value])?;
-                flags.push(flag);
+                let has_run = self.port(&arrival.readiness(), vec![0.0], true).at(0);
+                value = value.map(|value| has_run.select(value, neutral));
+                have_run.push(has_run);
             }
-            total = self.script.hold("arrived", Term::each(template, &[total, value])?);
+            total = self.script.hold("arrived", total.infix(operator, value)?);
         }
-        match flags.len() == arrivals.len() {
-            true => Term::each(&format!("where({}, $0, $1)", flags.join(" or ")), &[total, default]),
-            false => Ok(total),
+        let all_may_wait = have_run.len() == arrivals.len();
+        match have_run.into_iter().reduce(|any, next| any.infix(Infix::Or, next)) {
+            Some(any_has_run) if all_may_wait => Term::scalar(any_has_run).select(total, default),
+            _ => Ok(total),
         }
     }
 
     /// Gives a parameter the value that it has until its turn in the first call.
     fn start(&mut self, id: &str, parameter: &Parameter) -> Outcome<()> {
         if let Some(initial) = &parameter.default_initial_value {
-            self.starts.insert(self.names[id].text.clone(), initial.clone());
+            self.starts.insert(self.names[id].expr.to_string(), initial.clone());
             let value = self.script.translate(initial, &self.names)?;
             return self.set(id, &value);
         }
@@ -328,7 +327,13 @@ impl Writer {
         self.script.translate(body, &names)
     }
 
-    fn update(&mut self, id: &str, parameter: &Parameter, has_run: &str, step: Option<&Term>) -> Outcome<()> {
+    fn update(
+        &mut self,
+        id: &str,
+        parameter: &Parameter,
+        has_run: &Term,
+        step: Option<&Term>,
+    ) -> Outcome<()> {
         let old = self.names[id].clone();
         let mut value = match (&parameter.value, &parameter.function, &parameter.time_derivative) {
             (Some(value), ..) => self.script.translate(value, &self.names)?,
@@ -336,16 +341,17 @@ impl Writer {
             (.., Some(derivative)) => {
                 let step = step.ok_or("has a time derivative, so the import needs a time step")?;
                 let slope = self.script.translate(derivative, &self.names)?;
-                Term::each(&format!("where({has_run}, $0 + $1 * $2, $0)"), &[old, slope, step.clone()])?
+                let stepped = old.clone().infix(Infix::Add, slope.infix(Infix::Multiply, step.clone())?)?;
+                has_run.clone().select(stepped, old)?
             }
             // MDF starts these from 0, whatever their initial value.
-            _ if !parameter.conditions.is_empty() => Term::each(&format!("where({has_run}, $0, 0)"), &[old])?,
+            _ if !parameter.conditions.is_empty() => old.map(|old| has_run.expr.select(old, 0)),
             _ => return Err("needs a `value`, a `function`, a `time_derivative` or `conditions`".into()),
         };
         for condition in &parameter.conditions {
             let test = self.script.translate(&condition.test, &self.names)?;
             let instead = self.script.translate(&condition.value, &self.names)?;
-            value = self.script.hold("tested", Term::each("where($0, $1, $2)", &[test, instead, value])?);
+            value = self.script.hold("tested", test.select(instead, value)?);
         }
         self.set(id, &value)
     }

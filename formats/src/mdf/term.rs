@@ -1,5 +1,6 @@
-//! Text in the expression language, with the shape that NumPy would give its value.
+//! An expression's tree, with the shape that NumPy would give its value.
 
+use psyforge_core::expression::syntax::{Expr, Infix};
 use serde_json::Value;
 
 use super::Outcome;
@@ -9,20 +10,9 @@ pub(super) type Shape = Vec<usize>;
 
 #[derive(Clone)]
 pub(super) struct Term {
-    pub text: String,
+    pub expr: Expr,
     pub shape: Shape,
     pub kind: Kind,
-    /// If the text is an operation in brackets, the [`precedence`] of the operator that is applied last.
-    precedence: Option<usize>,
-}
-
-const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
-
-/// How tightly an operator of the expression language binds.
-fn precedence(operator: &str) -> Option<usize> {
-    let levels: [&[&str]; 8] =
-        [&["or"], &["and"], &["not"], &COMPARISONS, &["+", "-"], &["*", "/", "//", "%"], &["sign"], &["**"]];
-    levels.iter().position(|level| level.contains(&operator))
 }
 
 /// Python gives some operators other meanings on truth values and on its own lists.
@@ -34,72 +24,52 @@ pub(super) enum Kind {
 }
 
 impl Term {
-    pub(super) fn new(text: impl Into<String>, shape: Shape) -> Term {
-        Term { text: text.into(), shape, kind: Kind::Numbers, precedence: None }
+    pub(super) fn new(expr: Expr, shape: Shape) -> Term {
+        Term { expr, shape, kind: Kind::Numbers }
+    }
+
+    pub(super) fn scalar(expr: impl Into<Expr>) -> Term {
+        Term::new(expr.into(), Vec::new())
     }
 
     pub(super) fn of_kind(self, kind: Kind) -> Term {
         Term { kind, ..self }
     }
 
-    /// An operation on each number. The template has `$0`, `$1` and so on for the operands.
-    pub(super) fn each(template: &str, operands: &[Term]) -> Outcome<Term> {
+    /// An operation on each number of its operands, which broadcast.
+    pub(super) fn each(operands: Vec<Term>, build: impl FnOnce(Vec<Expr>) -> Expr) -> Outcome<Term> {
         let shape =
             operands.iter().try_fold(Shape::new(), |shape, operand| broadcast(&shape, &operand.shape))?;
-        let fill = |text: String, (place, operand): (usize, &Term)| {
-            text.replace(&format!("${place}"), &operand.text)
-        };
-        Ok(Term::new(operands.iter().enumerate().fold(template.into(), fill), shape))
+        Ok(Term::new(build(operands.into_iter().map(|operand| operand.expr).collect()), shape))
     }
 
-    /// An infix operation on each number.
-    ///
-    /// It drops the brackets of an operand that needs none. They would make `a + b + c` nest as deep as it is long.
-    pub(super) fn infix(left: Term, operator: &str, right: &Term) -> Outcome<Term> {
-        let shape = broadcast(&left.shape, &right.shape)?;
-        let precedence = precedence(operator);
-        let groups_leftwards = !(operator == "**" || COMPARISONS.contains(&operator));
-        let mut text = left.text;
-        if left.precedence > precedence || left.precedence == precedence && groups_leftwards {
-            text.pop();
-        } else {
-            text.insert(0, '(');
-        }
-        text.extend([" ", operator, " ", right.as_operand(precedence), ")"]);
-        Ok(Term { precedence, ..Term::new(text, shape) })
+    /// An operation on each number of one operand.
+    pub(super) fn map(self, build: impl FnOnce(Expr) -> Expr) -> Term {
+        Term::new(build(self.expr), self.shape)
     }
 
-    /// `-` or `not` before each number.
-    pub(super) fn prefix(operator: &str, operand: &Term) -> Term {
-        let precedence = precedence(if operator == "-" { "sign" } else { operator });
-        let text = format!("({operator} {})", operand.as_operand(precedence));
-        Term { precedence, ..Term::new(text, operand.shape.clone()) }
+    pub(super) fn infix(self, operator: Infix, right: Term) -> Outcome<Term> {
+        let shape = broadcast(&self.shape, &right.shape)?;
+        Ok(Term::new(self.expr.infix(operator, right.expr), shape))
     }
 
-    /// The text to write after an operator of this precedence.
-    fn as_operand(&self, precedence: Option<usize>) -> &str {
-        if self.precedence > precedence { self.bare() } else { &self.text }
+    /// NumPy's `where`, with this term as the test.
+    pub(super) fn select(self, then: Term, otherwise: Term) -> Outcome<Term> {
+        Term::each(vec![self, then, otherwise], |operands| Expr::call("where", operands))
     }
 
     /// The value of the first pair whose test holds, or else `otherwise`.
     pub(super) fn cases(pairs: Vec<(Term, Term)>, otherwise: Term) -> Outcome<Term> {
         // `where` takes a test for each number, but nests. `if` takes only one number, but chains.
         if pairs.is_empty() || pairs.iter().any(|(test, _)| size(&test.shape) > 1) {
-            let choose = |rest, (test, value)| Term::each("where($0, $1, $2)", &[test, value, rest]);
-            return pairs.into_iter().try_rfold(otherwise, choose);
+            return pairs.into_iter().try_rfold(otherwise, |rest, (test, value)| test.select(value, rest));
         }
-        let (mut text, mut shape) = (String::from("("), otherwise.shape.clone());
+        let mut shape = otherwise.shape;
         for (test, value) in &pairs {
             shape = broadcast(&broadcast(&test.shape, &value.shape)?, &shape)?;
-            text.extend([value.bare(), " if ", test.bare(), " else "]);
         }
-        text.extend([otherwise.bare(), ")"]);
-        Ok(Term::new(text, shape))
-    }
-
-    /// The text without the brackets around an operation.
-    pub(super) fn bare(&self) -> &str {
-        if self.precedence.is_some() { &self.text[1..self.text.len() - 1] } else { &self.text }
+        let pairs = pairs.into_iter().map(|(test, value)| (test.expr, value.expr));
+        Ok(Term::new(Expr::cases(pairs, otherwise.expr), shape))
     }
 
     pub(super) fn list(items: &[Term]) -> Outcome<Term> {
@@ -107,44 +77,41 @@ impl Term {
         if inner.len() > 1 || items.iter().any(|item| item.shape != *inner) {
             return Err("only numbers, lists and matrices can be imported".into());
         }
-        let texts: Vec<&str> = items.iter().map(|item| item.text.as_str()).collect();
-        Ok(Term::new(format!("[{}]", texts.join(", ")), [&[items.len()], &inner[..]].concat()))
+        let list = Expr::list(items.iter().map(|item| item.expr.clone()));
+        Ok(Term::new(list, [&[items.len()], &inner[..]].concat()))
     }
 
     /// A number, or nested lists of them.
     pub(super) fn literal(value: &Value) -> Outcome<Term> {
         match value {
-            Value::Bool(truth) => Ok(Term::new(u8::from(*truth).to_string(), Vec::new())),
-            Value::Number(number) => Ok(Term::new(format!("({number})"), Vec::new())),
+            Value::Bool(truth) => Ok(Term::scalar(f64::from(*truth))),
             Value::Array(items) => Term::list(&items.iter().map(Term::literal).collect::<Outcome<Vec<_>>>()?),
-            _ => Err(format!("`{value}` is not a number")),
+            _ => value.as_f64().map(Term::scalar).ok_or_else(|| format!("`{value}` is not a number")),
         }
     }
 
-    /// The same numbers as one list. The text is repeated, so it should be a name.
-    pub(super) fn flattened(&self) -> String {
+    /// The same numbers as one list. The expression is repeated, so it should be a name.
+    pub(super) fn flattened(&self) -> Expr {
         match self.shape[..] {
             [rows, columns] => {
-                let numbers = (0..rows * columns)
-                    .map(|at| format!("{}[{}][{}]", self.text, at / columns, at % columns));
-                format!("[{}]", numbers.collect::<Vec<_>>().join(", "))
+                Expr::list((0..rows * columns).map(|at| self.expr.at(at / columns).at(at % columns)))
             }
-            [_] => self.text.clone(),
-            _ => format!("[{}]", self.text),
+            [_] => self.expr.clone(),
+            _ => Expr::list([self.expr.clone()]),
         }
     }
 
-    /// The inverse of that.
-    pub(super) fn unflattened(list: &str, shape: &Shape) -> Term {
-        let text = match shape[..] {
+    /// The numbers of one list, in a shape.
+    pub(super) fn unflattened(list: &Expr, shape: &Shape) -> Term {
+        let expr = match shape[..] {
             [rows, columns] => {
-                let rows = (0..rows).map(|row| format!("{list}[{}:{}]", row * columns, (row + 1) * columns));
-                format!("[{}]", rows.collect::<Vec<_>>().join(", "))
+                let start = |row: usize| Some(Expr::from(row * columns));
+                Expr::list((0..rows).map(|row| list.slice(start(row), start(row + 1))))
             }
-            [_] => list.into(),
-            _ => format!("{list}[0]"),
+            [_] => list.clone(),
+            _ => list.at(0),
         };
-        Term::new(text, shape.clone())
+        Term::new(expr, shape.clone())
     }
 }
 
