@@ -116,21 +116,57 @@ impl Executable {
         }
     }
 
-    /// Runs up to 2^30 items, with one buffer for each that the program declares, and waits for them.
+    /// The buffers that the program declares.
+    pub fn buffers(&self) -> &[BufferDecl] {
+        &self.buffers
+    }
+
+    /// Runs up to 2^30 items, and waits for them. `find` gives the buffer for each name that the program declares.
     ///
     /// `watch` is called on this thread many times a second, even while a single item runs on. If it
     /// breaks, the launch ends in [`DeviceError::Interrupted`] with some items unfinished.
+    pub fn launch_by_name<'b>(
+        &self,
+        items: u32,
+        find: impl Fn(&str) -> Option<&'b DeviceBuffer>,
+        watch: &mut dyn FnMut(LaunchProgress) -> ControlFlow<()>,
+    ) -> Result<LaunchReport, DeviceError> {
+        self.run(items, &mut self.buffers.iter().map(|declared| find(&declared.name)), watch)
+    }
+
+    /// Like [`launch_by_name`](Self::launch_by_name), for a caller that wrote the program itself and lists the buffers
+    /// in the order of their declarations.
     pub fn launch(
         &self,
         items: u32,
         buffers: &[&DeviceBuffer],
         watch: &mut dyn FnMut(LaunchProgress) -> ControlFlow<()>,
     ) -> Result<LaunchReport, DeviceError> {
-        self.check(items, buffers).map_err(DeviceError::InvalidArgument)?;
+        if buffers.len() != self.buffers.len() {
+            let message = format!("the program takes {} buffers, not {}", self.buffers.len(), buffers.len());
+            return Err(DeviceError::InvalidArgument(message));
+        }
+        self.run(items, &mut buffers.iter().copied().map(Some), watch)
+    }
+
+    fn run(
+        &self,
+        items: u32,
+        buffers: &mut dyn Iterator<Item = Option<&DeviceBuffer>>,
+        watch: &mut dyn FnMut(LaunchProgress) -> ControlFlow<()>,
+    ) -> Result<LaunchReport, DeviceError> {
+        if items > MOST_ITEMS {
+            let message = format!("a launch takes at most {MOST_ITEMS} items, not {items}");
+            return Err(DeviceError::InvalidArgument(message));
+        }
+        let mut memories: Vec<&dyn Memory> =
+            Vec::with_capacity(self.buffers.len() + self.mailbox_bytes.len());
+        for (buffer, declared) in buffers.zip(&self.buffers) {
+            memories.push(self.check(buffer, declared).map_err(DeviceError::InvalidArgument)?.memory());
+        }
         let allocate = || self.mailbox_bytes.iter().map(|&bytes| self.device.allocate(bytes)).collect();
-        let mailbox = self.mailboxes.take_or(allocate)?;
-        let memories: Vec<&dyn Memory> =
-            buffers.iter().copied().chain(&mailbox).map(|b| b.memory()).collect();
+        let mailbox: Vec<DeviceBuffer> = self.mailboxes.take_or(allocate)?;
+        memories.extend(mailbox.iter().map(DeviceBuffer::memory));
 
         let mut last_watched: Option<Instant> = None;
         let mut tell = |items: u32, map| {
@@ -158,26 +194,20 @@ impl Executable {
         Ok(LaunchReport { threads: threads.max(report.threads), ..report })
     }
 
-    fn check(&self, items: u32, buffers: &[&DeviceBuffer]) -> Result<(), String> {
-        if items > MOST_ITEMS {
-            return Err(format!("a launch takes at most {MOST_ITEMS} items, not {items}"));
+    /// Refuses a buffer that is missing, on another device or too small.
+    fn check<'b>(
+        &self,
+        buffer: Option<&'b DeviceBuffer>,
+        BufferDecl { name, min_bytes, .. }: &BufferDecl,
+    ) -> Result<&'b DeviceBuffer, String> {
+        let buffer = buffer.ok_or_else(|| format!("nothing is bound to the buffer `{name}`"))?;
+        if buffer.spec() != self.device.spec() {
+            return Err(format!("buffer `{name}` is on `{}`, not `{}`", buffer.spec(), self.device.spec()));
         }
-        if buffers.len() != self.buffers.len() {
-            return Err(format!("the program takes {} buffers, not {}", self.buffers.len(), buffers.len()));
+        if buffer.bytes() < *min_bytes {
+            return Err(format!("buffer `{name}` needs {min_bytes} bytes, not {}", buffer.bytes()));
         }
-        for (buffer, BufferDecl { name, min_bytes, .. }) in buffers.iter().zip(&self.buffers) {
-            if buffer.spec() != self.device.spec() {
-                return Err(format!(
-                    "buffer `{name}` is on `{}`, not `{}`",
-                    buffer.spec(),
-                    self.device.spec()
-                ));
-            }
-            if buffer.bytes() < *min_bytes {
-                return Err(format!("buffer `{name}` needs {min_bytes} bytes, not {}", buffer.bytes()));
-            }
-        }
-        Ok(())
+        Ok(buffer)
     }
 }
 

@@ -3,6 +3,7 @@
 //! A [`Problem`] says how a model meets a table of trials. From the two comes a [`Likelihood`], which is a plain
 //! function of the free parameters, and a [`Fitter`] finds its maximum. `docs/fitting.md` defines them.
 
+mod density;
 mod fitter;
 mod likelihood;
 mod pictures;

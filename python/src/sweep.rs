@@ -24,10 +24,10 @@ pub(crate) fn collect(
 ) -> Result<(SweepResults, Origin)> {
     let checkpoint = checkpoint.map(Checkpoint::open).transpose()?;
     let job = simulator.prepare(&sweep.default_seed(checkpoint.as_ref().and_then(Checkpoint::seed)))?;
-    let brisk = checkpoint.is_some();
+    let start_small = checkpoint.is_some();
     let mut compute = |units, sink: &mut PieceSink<_>| match &farm {
         Some(farm) => gather(&job, farm, units, sink),
-        None => job.compute(units, brisk, sink),
+        None => job.compute(units, start_small, sink),
     };
     let results =
         job.collect_from(|sink| resume_sweep(&job, Shard::WHOLE, checkpoint, &mut compute, sink))?;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use psyforge_backends::{Device, DeviceSpec, listing};
 use psyforge_core::Model;
-use psyforge_lower::kernels::Kernel;
+use psyforge_lower::kernels::LoweredKernel;
 use psyforge_lower::{Streams, describe_schedule};
 
-use crate::kernels::Purpose;
+use crate::launch::Purpose;
 use crate::outputs::Outputs;
 use crate::simulator::{lowering, run_streams};
 use crate::sweep::Grid;
@@ -22,7 +22,7 @@ pub struct Inspection {
     streams: Streams,
 }
 
-/// What compiling one kernel made, and how long each stage took.
+/// What compiling one kernel made, and how long each step took.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CompileStatistics {
@@ -74,7 +74,7 @@ impl Inspection {
         })
     }
 
-    fn lower(&self, for_gpu: bool) -> Result<Kernel> {
+    fn lower(&self, for_gpu: bool) -> Result<LoweredKernel> {
         self.purpose.lower(self.model.graph(), &lowering(&self.options, self.streams, for_gpu))
     }
 
@@ -112,7 +112,7 @@ impl Inspection {
     /// Compiles the kernel for its device.
     pub fn statistics(&self) -> Result<CompileStatistics> {
         let device = Device::open(self.options.device, &self.options.device_options)?;
-        let Kernel { program, statistics, .. } = self.lower(device.has_native_maths())?;
+        let LoweredKernel { program, statistics, .. } = self.lower(device.has_native_maths())?;
         let executable = device.compile(&program, self.purpose.parallelism())?;
         let compiled = executable.stats();
         Ok(CompileStatistics {

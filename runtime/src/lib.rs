@@ -2,35 +2,30 @@
 //!
 //! A [`Simulator`] holds a model on a device. It compiles a kernel the first time that one is needed,
 //! and keeps it: inputs, seeds, swept values and the sizes of grids are all arguments.
+//!
+//! `run` carries state from trial to trial, `sweep` runs many independent simulations over a grid, and `trials` takes a
+//! model through the trials of an experiment for a likelihood. All three launch their kernels through `launch`.
 
-mod apply;
 mod corrections;
 mod error;
-mod flag;
-mod incidents;
-mod inputs;
 mod inspect;
-mod kernels;
+#[doc(hidden)]
+pub mod launch;
 mod maybe;
 mod options;
 mod origin;
 mod outputs;
-#[doc(hidden)]
-pub mod responses;
 mod run;
 mod simulator;
-mod state;
 mod stored;
 mod sweep;
-mod trials;
-mod weights;
+#[doc(hidden)]
+pub mod trials;
 
-pub use apply::Apply;
 pub use corrections::Correction;
 pub use error::{Error, Result};
-pub use flag::Flag;
-pub use inputs::{Inputs, Rows};
 pub use inspect::{CompileStatistics, Inspection};
+pub use launch::Flag;
 pub use maybe::Maybe;
 pub use options::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Options, Precision, Reduction, Rng};
 pub use origin::{Origin, digest};
@@ -40,9 +35,10 @@ pub use psyforge_backends::{
 };
 pub use psyforge_ir::Type as NumberType;
 pub use psyforge_lower::{CauseKind as FlagKind, ComponentStructs, Field, FieldType, Layout};
-pub use run::{ControllerRecord, Run, RunResults};
+pub use run::{Apply, ControllerRecord, Run, RunResults};
 pub use simulator::{Compile, Progress, Simulator, Usage};
 pub use sweep::{
     Assembly, Axis, Goal, Job, Outline, Piece, PieceSink, SearchResult, Shard, Sweep, SweepChunk,
     SweepIdentity, SweepReport, SweepResults, linspace,
 };
+pub use trials::{Inputs, Rows};

@@ -5,16 +5,14 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
-use psyforge_backends::{Device, DeviceBuffer, LaunchProgress, LaunchReport};
+use psyforge_backends::{Device, LaunchProgress};
 use psyforge_core::graph::ParameterId;
 use psyforge_core::{Domain, Model, Numbers};
 use psyforge_ir::Const;
 use psyforge_lower::Streams;
-use psyforge_lower::abi::Buffers;
 
-use crate::incidents::Incidents;
-use crate::kernels::{Compiled, Kernels};
-use crate::state::State;
+use crate::launch::KernelCache;
+use crate::run::State;
 use crate::{Error, Math, Options, Result, Rng};
 
 /// A model on a device, with the state that its runs have reached.
@@ -23,7 +21,7 @@ use crate::{Error, Math, Options, Result, Rng};
 pub struct Simulator {
     pub(crate) model: Model,
     pub(crate) options: Options,
-    pub(crate) kernels: Kernels,
+    pub(crate) kernels: KernelCache,
     /// None until the first run.
     pub(crate) state: Option<State>,
     /// The model's hash, once it has been asked for.
@@ -58,10 +56,6 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub(crate) fn include(&mut self, launch: LaunchReport) {
-        *self = self.widened(Usage { threads: launch.threads, lanes: launch.lanes });
-    }
-
     pub(crate) fn widened(self, other: Usage) -> Usage {
         Usage { threads: self.threads.max(other.threads), lanes: self.lanes.max(other.lanes) }
     }
@@ -91,7 +85,7 @@ impl Simulator {
             ));
         }
         check_precision(model, &options)?;
-        let kernels = Kernels::new(Device::open(options.device, &options.device_options)?);
+        let kernels = KernelCache::new(Device::open(options.device, &options.device_options)?);
         if options.math == Math::Portable {
             kernels.device.require_portable_maths()?;
         }
@@ -172,16 +166,6 @@ impl Simulator {
 
     pub(crate) fn run_lowering(&self) -> psyforge_lower::Options {
         self.lowering(run_streams(&self.options))
-    }
-
-    /// A job's buffers, with room for the incidents that its kernel counts.
-    pub(crate) fn upload(
-        &self,
-        kernel: &Compiled,
-        contents: Buffers<Vec<u8>>,
-    ) -> Result<Buffers<DeviceBuffer>> {
-        Ok(Buffers { incidents: Incidents::cleared(kernel), ..contents }
-            .try_map(|bytes| self.kernels.device.upload(&bytes))?)
     }
 
     /// Asks the watcher whether to go on, between launches.

@@ -10,91 +10,92 @@ pub const STAND_IN: f64 = f64::INFINITY;
 /// What a sweep's trials read once their simulation's run has ended.
 pub const NOT_REACHED: f64 = f64::NAN;
 
-/// The buffers of a model's kernels. Every kernel takes them all, and a host may bind any small
-/// buffer to one that the kernel has no use for.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Buffers<T> {
-    /// A [`Launch`].
-    pub launch: T,
-    /// From [`parameters`].
-    pub parameters: T,
-    /// From [`keys`].
-    pub keys: T,
-    /// From [`tables`].
-    pub tables: T,
+/// The name of each buffer. A kernel declares its buffers under these names, and the host binds them by name.
+///
+/// Every kernel of a model declares the first twelve, from [`LAUNCH`](buffer::LAUNCH) to [`STAGE`](buffer::STAGE).
+/// The host leaves empty those that the kernel has no use for.
+pub mod buffer {
+    /// A [`Launch`](super::Launch).
+    pub const LAUNCH: &str = "launch";
+    /// The bytes from [`parameters`](super::parameters).
+    pub const PARAMETERS: &str = "parameters";
+    /// The bytes from [`keys`](super::keys).
+    pub const KEYS: &str = "keys";
+    /// The bytes from [`tables`](super::tables).
+    pub const TABLES: &str = "tables";
     /// The top composition's input struct, once for each row.
-    pub inputs: T,
-    /// The reals of each axis of a sweep in turn.
-    pub grid: T,
+    pub const INPUTS: &str = "inputs";
+    /// The values of the swept parameters, as reals: axis after axis in a sweep, by point and row in an experiment.
+    pub const GRID: &str = "grid";
     /// The state to start from: the top composition's state struct, then its data struct.
-    pub state: T,
+    pub const STATE: &str = "state";
     /// Where a run leaves its state.
-    pub next_state: T,
+    pub const NEXT_STATE: &str = "next_state";
     /// Reals by item, trial and column.
-    pub results: T,
-    /// Two `i32` for each item: 0, or 1 more than the index of its [`Cause`](crate::Cause); and its trial.
-    pub status: T,
-    /// Counts, each an `i32`: of the items in which a controller passed over a flagged candidate; and then, for each
-    /// of [`Kernel::capped`](crate::kernels::Kernel::capped), of the trials in which it was cut short.
-    pub incidents: T,
+    pub const RESULTS: &str = "results";
+    /// Two `i32` for each item. The first is 0 unless the item is flagged, and then 1 more than the index of the
+    /// [`Cause`](crate::Cause). The second is the trial in which it was flagged.
+    pub const STATUS: &str = "status";
+    /// Counts, each an `i32`. The first counts the items in which a controller passed over a flagged candidate. Then,
+    /// for each mechanism in [`capped`](crate::kernels::LoweredKernel::capped), one counts the trials that were cut short.
+    pub const INCIDENTS: &str = "incidents";
     /// The record of a sweep's noiseless stage, by point and trial.
-    pub stage: T,
+    pub const STAGE: &str = "stage";
+
+    /// For [`respond`](crate::kernels::respond), as `i32`: the number of sequences, the first row of each, and the
+    /// number of rows.
+    pub const SEQUENCES: &str = "sequences";
+    /// For [`respond`](crate::kernels::respond), one `i32` that counts the flagged items.
+    pub const FLAGGED: &str = "flagged";
+    /// For [`respond`](crate::kernels::respond), an `i32` for each point: the first item that need not be run.
+    pub const SKIPPED_FROM: &str = "skipped_from";
+
+    /// For [`sums`](crate::kernels::sums), a [`Sums`](crate::kernels::Sums).
+    pub const SUMS_SHAPE: &str = "sums_shape";
+    /// The `f64` sums of each block of estimates.
+    pub const SUMS: &str = "sums";
+    /// Two `i32` for each block: how many of its estimates are flagged, and the first item that is.
+    pub const TALLIES: &str = "tallies";
+    /// For [`best`](crate::kernels::best), a [`Best`](crate::kernels::Best).
+    pub const BEST_SHAPE: &str = "best_shape";
+    /// The best `f64` sum in each block of points.
+    pub const BEST_SUMS: &str = "best_sums";
+    /// Three `i32` for each block of points: its best point or `u32::MAX` if it has none, and then its tally.
+    pub const FINDINGS: &str = "findings";
 }
 
-impl<T> Buffers<T> {
-    /// In the order that a launch takes them.
-    pub fn in_order(&self) -> [&T; 12] {
-        let Buffers {
-            launch,
-            parameters,
-            keys,
-            tables,
-            inputs,
-            grid,
-            state,
-            next_state,
-            results,
-            status,
-            incidents,
-            stage,
-        } = self;
-        [launch, parameters, keys, tables, inputs, grid, state, next_state, results, status, incidents, stage]
-    }
-
-    /// Makes something else of each.
-    pub fn try_map<U, E>(self, mut f: impl FnMut(T) -> Result<U, E>) -> Result<Buffers<U>, E> {
-        Ok(Buffers {
-            launch: f(self.launch)?,
-            parameters: f(self.parameters)?,
-            keys: f(self.keys)?,
-            tables: f(self.tables)?,
-            inputs: f(self.inputs)?,
-            grid: f(self.grid)?,
-            state: f(self.state)?,
-            next_state: f(self.next_state)?,
-            results: f(self.results)?,
-            status: f(self.status)?,
-            incidents: f(self.incidents)?,
-            stage: f(self.stage)?,
-        })
-    }
+/// The buffers that every kernel of a model declares. [`buffer`] says what each holds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Buffers {
+    pub launch: Buffer,
+    pub parameters: Buffer,
+    pub keys: Buffer,
+    pub tables: Buffer,
+    pub inputs: Buffer,
+    pub grid: Buffer,
+    pub state: Buffer,
+    pub next_state: Buffer,
+    pub results: Buffer,
+    pub status: Buffer,
+    pub incidents: Buffer,
+    pub stage: Buffer,
 }
 
-impl Buffers<Buffer> {
+impl Buffers {
     pub(crate) fn declare(b: &Builder, parameter_bytes: usize, key_bytes: usize) -> Self {
         Buffers {
-            launch: b.buffer("launch", Access::Shared, 4 * Word::Axes as usize),
-            parameters: b.buffer("parameters", Access::Shared, parameter_bytes),
-            keys: b.buffer("keys", Access::Shared, key_bytes),
-            tables: b.buffer("tables", Access::Read, 0),
-            inputs: b.buffer("inputs", Access::Shared, 0),
-            grid: b.buffer("grid", Access::Read, 0),
-            state: b.buffer("state", Access::Shared, 0),
-            next_state: b.buffer("next_state", Access::Write, 0),
-            results: b.buffer("results", Access::Write, 0),
-            status: b.buffer("status", Access::Write, 0),
-            incidents: b.buffer("incidents", Access::Write, 0),
-            stage: b.buffer("stage", Access::Write, 0),
+            launch: b.buffer(buffer::LAUNCH, Access::Shared, 4 * Word::Axes as usize),
+            parameters: b.buffer(buffer::PARAMETERS, Access::Shared, parameter_bytes),
+            keys: b.buffer(buffer::KEYS, Access::Shared, key_bytes),
+            tables: b.buffer(buffer::TABLES, Access::Read, 0),
+            inputs: b.buffer(buffer::INPUTS, Access::Shared, 0),
+            grid: b.buffer(buffer::GRID, Access::Read, 0),
+            state: b.buffer(buffer::STATE, Access::Shared, 0),
+            next_state: b.buffer(buffer::NEXT_STATE, Access::Write, 0),
+            results: b.buffer(buffer::RESULTS, Access::Write, 0),
+            status: b.buffer(buffer::STATUS, Access::Write, 0),
+            incidents: b.buffer(buffer::INCIDENTS, Access::Write, 0),
+            stage: b.buffer(buffer::STAGE, Access::Write, 0),
         }
     }
 }
@@ -213,7 +214,7 @@ pub fn encode(ty: Type, numbers: &[f64]) -> Vec<u8> {
     bytes
 }
 
-/// The same, after some other bytes.
+/// Appends numbers to the contents of a buffer, rounded to `ty`.
 pub fn encode_onto(bytes: &mut Vec<u8>, ty: Type, numbers: &[f64]) {
     let each = numbers.iter();
     match ty {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use psyforge_core::graph::Graph;
 use psyforge_formats::{Column, Table};
-use psyforge_runtime::responses::Experiment;
+use psyforge_runtime::trials::Experiment;
 use psyforge_runtime::{Inputs, Result};
 
 use super::Likelihood;

@@ -1,11 +1,11 @@
 //! Whether the best point of a likelihood is a fit at all, and the likely cause if it is not.
 
 use psyforge_runtime::Result;
-use psyforge_runtime::responses::Query;
 
 use super::bindings::Source;
 use super::scorer::Scorer;
 use super::{Likelihood, Observation, Sample};
+use crate::density::Query;
 
 /// The share of simulated responses that may be none of the choices before that is worth a warning.
 const TOLERATED_STRAYS: f64 = 0.01;

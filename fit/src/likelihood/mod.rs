@@ -23,7 +23,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use psyforge_formats::{Level, Table};
-use psyforge_runtime::responses::Choices;
 use psyforge_runtime::{Correction, Origin, Result, Simulator, digest};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +38,7 @@ use study::Study;
 pub use synthesis::Simulation;
 use window::Window;
 
+use crate::density::Choices;
 use crate::{Problem, refuse};
 
 const NOTHING_TO_SCORE: &str = "no trial is left to score: all are masked, or have no response";

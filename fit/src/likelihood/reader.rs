@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use psyforge_core::graph::NO_CHOICE;
 use psyforge_formats::{Column, Table, TableError};
 use psyforge_runtime::Result;
-use psyforge_runtime::responses::ROUNDING;
 
 use super::readout::Readout;
 use super::selection::Selection;
 use super::{Observation, expand};
+use crate::density::ROUNDING;
 use crate::{Problem, TimeUnit, quantile, refuse};
 
 /// A median response time beyond this many seconds is unlikely to be in seconds.

@@ -7,7 +7,7 @@ use psyforge_core::graph::{
 };
 use psyforge_core::library::{FunctionKind, NodeKind};
 use psyforge_runtime::Result;
-use psyforge_runtime::responses::{Coding, Response};
+use psyforge_runtime::trials::{Coding, Response};
 
 use crate::{Problem, refuse};
 

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use psyforge_runtime::responses::{Answers, Batch, Estimator, Query};
+use psyforge_runtime::trials::Batch;
 use psyforge_runtime::{Error, Result};
 
 use super::design::Design;
 use super::wiener::Passage;
 use super::{Likelihood, Observation, Sample};
+use crate::density::{Answers, Estimator, Query};
 
 /// An exact likelihood can be interrupted after about this many densities.
 const DENSITIES_BETWEEN_CHECKS: usize = 1 << 16;
@@ -170,34 +171,36 @@ impl Scorer {
         let mut asked = vec![Vec::new(); experiment.rows()];
         self.queries.iter().enumerate().for_each(|(index, &(row, query))| asked[row].push((index, query)));
         let (mut answers, mut unchecked) = (vec![vec![0.0; self.queries.len()]; batch.points], 0);
-        let (flags, warnings) = experiment.simulate(batch, |point, row, diffusions| {
-            for diffusion in diffusions.as_chunks::<5>().0 {
-                let side = |choice: usize| Passage::new(diffusion, choices.codes[choice] > 0.0);
-                let after =
-                    |choice, time: f64| if time.is_finite() { side(choice).chance_after(time) } else { 0.0 };
-                let deadline = choices.deadline.unwrap_or(f64::INFINITY);
-                for &(index, query) in &asked[row] {
-                    answers[point][index] += match query {
-                        Query::Density { choice, time, .. } => side(choice).density(time),
-                        Query::Chosen { choice, segment } => {
-                            let (start, end) = likelihood.segment(segment);
-                            let from_start =
-                                if segment == 0 { side(choice).chance() } else { after(choice, start) };
-                            (from_start - after(choice, end.min(deadline))).max(0.0)
-                        }
-                        Query::Omitted | Query::Stray => {
-                            (0..choices.codes.len()).map(|choice| after(choice, deadline)).sum()
-                        }
-                    } / f64::from(batch.estimates);
+        let psyforge_runtime::trials::BatchReport { flags, warnings } =
+            experiment.simulate(batch, |point, row, diffusions| {
+                for diffusion in diffusions.as_chunks::<5>().0 {
+                    let side = |choice: usize| Passage::new(diffusion, choices.codes[choice] > 0.0);
+                    let after = |choice, time: f64| {
+                        if time.is_finite() { side(choice).chance_after(time) } else { 0.0 }
+                    };
+                    let deadline = choices.deadline.unwrap_or(f64::INFINITY);
+                    for &(index, query) in &asked[row] {
+                        answers[point][index] += match query {
+                            Query::Density { choice, time, .. } => side(choice).density(time),
+                            Query::Chosen { choice, segment } => {
+                                let (start, end) = likelihood.segment(segment);
+                                let from_start =
+                                    if segment == 0 { side(choice).chance() } else { after(choice, start) };
+                                (from_start - after(choice, end.min(deadline))).max(0.0)
+                            }
+                            Query::Omitted | Query::Stray => {
+                                (0..choices.codes.len()).map(|choice| after(choice, deadline)).sum()
+                            }
+                        } / f64::from(batch.estimates);
+                    }
+                    unchecked += asked[row].len() + 1;
+                    if unchecked >= DENSITIES_BETWEEN_CHECKS {
+                        unchecked = 0;
+                        experiment.check_for_interruption()?;
+                    }
                 }
-                unchecked += asked[row].len() + 1;
-                if unchecked >= DENSITIES_BETWEEN_CHECKS {
-                    unchecked = 0;
-                    experiment.check_for_interruption()?;
-                }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
         Ok((
             answers.into_iter().zip(flags).map(|(answers, flag)| flag.map_or(Ok(answers), Err)).collect(),
             warnings,

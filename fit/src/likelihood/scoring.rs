@@ -3,13 +3,13 @@
 use std::sync::{Arc, PoisonError};
 
 use fcmaes_core::Rng;
-use psyforge_runtime::responses::Answers;
 use psyforge_runtime::{Flag, Result};
 use serde::{Deserialize, Serialize};
 
 use super::design::Design;
 use super::scorer::{Scored, Scorer};
 use super::{Likelihood, Observation};
+use crate::density::Answers;
 use crate::{derive_seed, refuse};
 
 /// Points are simulated at most this many at a time, and fewer if they would take more numbers than this.

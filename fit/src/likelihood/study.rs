@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use psyforge_formats::{Factor, Table};
-use psyforge_runtime::responses::{Choices, Experiment, Protocol};
+use psyforge_runtime::trials::{Experiment, Protocol};
 use psyforge_runtime::{Correction, Origin, Result, Simulator};
 
 use super::bindings::{self, Bindings, Source};
@@ -14,6 +14,7 @@ use super::rule::Rule;
 use super::selection::Selection;
 use super::window::{self, Window};
 use super::{Group, Likelihood, Observation, Trials, earlier, expand, implied_cuts, screens, stand_ins};
+use crate::density::Choices;
 use crate::{Problem, moments, quantile};
 
 /// By default a condition is simulated this many times for each of its trials, so that the noise of the

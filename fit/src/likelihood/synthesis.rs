@@ -2,12 +2,13 @@
 
 use fcmaes_core::Rng;
 use psyforge_formats::Table;
-use psyforge_runtime::responses::{Batch, ROUNDING};
+use psyforge_runtime::trials::Batch;
 use psyforge_runtime::{Error, Result};
 
 use super::design::Design;
 use super::wiener::Passage;
 use super::{Group, Likelihood, Observation};
+use crate::density::ROUNDING;
 use crate::derive_seed;
 
 /// A response that a filter would drop is drawn again, from at most this many times as many as were wanted.
@@ -119,13 +120,14 @@ impl Likelihood {
     ) -> Result<()> {
         let batch =
             Batch { points: 1, values: &design.values(&[point.to_vec()]), estimates: estimates as u32, seed };
-        let (flags, warnings) = design.experiment.simulate(batch, |_, row, responses| {
-            for some in responses.chunks(1024 * design.experiment.width()) {
-                sink(row, some);
-                design.experiment.check_for_interruption()?;
-            }
-            Ok(())
-        })?;
+        let psyforge_runtime::trials::BatchReport { flags, warnings } =
+            design.experiment.simulate(batch, |_, row, responses| {
+                for some in responses.chunks(1024 * design.experiment.width()) {
+                    sink(row, some);
+                    design.experiment.check_for_interruption()?;
+                }
+                Ok(())
+            })?;
         self.keep_warnings(warnings);
         flags
             .iter()

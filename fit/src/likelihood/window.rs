@@ -6,13 +6,13 @@
 use indexmap::IndexSet;
 use psyforge_formats::{Clause, Condition, Table};
 use psyforge_runtime::Result;
-use psyforge_runtime::responses::Cut;
 
 use super::Observation;
 use super::implied_cuts::Remainder;
 use super::reader::Reader;
 use super::selection::{Selection, reads, reads_response};
 use crate::Problem;
+use crate::density::Cut;
 
 /// The responses that would have been kept in a trial.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]

@@ -75,13 +75,13 @@ pub fn write_sweep_shard<E: From<Error> + From<io::Error>>(
     checkpoint: Option<Checkpoint>,
     destination: &mut dyn Write,
 ) -> Result<u64, E> {
-    let (outline, brisk, mut flagged) = (job.outline(), checkpoint.is_some(), 0);
+    let (outline, start_small, mut flagged) = (job.outline(), checkpoint.is_some(), 0);
     let mut writer = ShardWriter::new(destination, &Header::new(JOB, shard, &job.identity()?)?)?;
     resume_sweep::<E>(
         job,
         shard,
         checkpoint,
-        &mut |units, sink| job.compute(units, brisk, sink),
+        &mut |units, sink| job.compute(units, start_small, sink),
         &mut |piece| {
             flagged += piece.flagged.iter().copied().map(u64::from).sum::<u64>();
             Ok(writer.append(&piece, &encode_piece(outline, &piece), row_width(outline))?)

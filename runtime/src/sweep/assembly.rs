@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::sums::PairwiseSum;
 use super::totals::Total;
 use super::{Outline, SweepChunk, SweepReport};
-use crate::incidents::Incidents;
+use crate::launch::Incidents;
 use crate::{Error, Flag, Result, Usage};
 
 /// The results of consecutive units of a sweep. It is not part of the stable interface.

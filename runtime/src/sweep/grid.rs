@@ -9,7 +9,7 @@ use psyforge_core::library::Algorithm;
 use psyforge_lower::Streams;
 use serde::{Deserialize, Serialize};
 
-use crate::kernels::Purpose;
+use crate::launch::Purpose;
 use crate::outputs::Outputs;
 use crate::{DeviceSpec, Error, NoiseMode, Options, Result, Sweep};
 

@@ -8,7 +8,7 @@ use psyforge_lower::kernels::Sums;
 use serde::{Deserialize, Serialize};
 
 use super::assembly::misshapen;
-use super::launcher::Launcher;
+use super::chunks::Chunks;
 use super::sums::Summer;
 use super::totals::have_gaps;
 use super::{Assembly, Grid, Outline, Piece, Sweep, SweepChunk, SweepReport, SweepResults};
@@ -136,12 +136,13 @@ impl<'a> Job<'a> {
 
     /// Runs some units of the sweep, and hands them to `sink` in order.
     ///
-    /// If `brisk`, pieces start small and grow until one takes a second or so, so that a kill loses little.
+    /// With `start_small`, pieces grow from a few simulations until one takes about a second, so that a process that
+    /// is killed loses little work.
     #[doc(hidden)]
     pub fn compute<E: From<Error>>(
         &self,
         units: Range<u64>,
-        brisk: bool,
+        start_small: bool,
         sink: &mut PieceSink<E>,
     ) -> std::result::Result<(), E> {
         if units.end > self.outline.units() {
@@ -151,30 +152,30 @@ impl<'a> Job<'a> {
         }
         let (numbers, reduced) = (self.outline.trials() * self.outputs.width(), self.outline.reduced);
         let simulations = self.outline.simulations_of(&units);
-        let mut launcher = Launcher::new(
+        let mut chunks = Chunks::new(
             self,
             &self.outputs,
             reduced.then_some(self.outline.unit_len()),
             simulations,
-            brisk,
+            start_small,
         )?;
         let shape =
             Sums { estimates: 0, rows: 1, row_len: numbers as u32, first_column: 0, columns: numbers as u32 };
         let mut summer = reduced
-            .then(|| Summer::new(&launcher, shape, self.outline.span(), self.outline.has_gaps))
+            .then(|| Summer::new(&mut chunks, shape, self.outline.span(), self.outline.has_gaps))
             .transpose()?;
         let mut first = units.start;
-        while let Some(chunk) = launcher.next_chunk() {
+        while let Some(chunk) = chunks.next_chunk() {
             let (mut values, mut flagged) = (Vec::new(), Vec::new());
             match &mut summer {
-                Some(summer) => summer.sum_spans(&mut launcher, chunk, |_, sums, left_out| {
+                Some(summer) => summer.sum_spans(&mut chunks, chunk, |_, sums, left_out| {
                     values.extend(sums);
                     flagged.push(left_out);
                 })?,
-                None => (values, flagged) = launcher.simulate_and_download(chunk, numbers)?,
+                None => (values, flagged) = chunks.simulate_and_download(chunk, numbers)?,
             }
             if !flagged.is_empty() {
-                let piece = Piece { first, values, flagged, ..launcher.take_news() };
+                let piece = Piece { first, values, flagged, ..chunks.empty_piece() };
                 first = piece.end();
                 sink(piece)?;
             }

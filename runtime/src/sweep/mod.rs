@@ -1,9 +1,13 @@
 //! Sweeps and searches: many independent simulations over a grid of parameter values.
+//!
+//! A [`Sweep`] is checked into a [`Job`] (`job`), whose simulations are cut into chunks that fit the device (`grid`,
+//! `chunks`). Each chunk's results are downloaded, or added up first (`sums`, `search`). They leave as [`Piece`]s, which
+//! an [`Assembly`] joins into results, whether they come from this process, a checkpoint or shards.
 
 mod assembly;
+mod chunks;
 mod grid;
 mod job;
-mod launcher;
 mod outline;
 mod results;
 mod search;

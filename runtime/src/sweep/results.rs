@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::{Array2, Array4, ArrayD, ArrayViewD, Slice};
 
 use super::{Axis, Outline};
-use crate::incidents::Incidents;
+use crate::launch::Incidents;
 use crate::outputs::Outputs;
 use crate::{Flag, Output, Result, Usage};
 

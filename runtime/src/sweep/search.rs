@@ -1,14 +1,14 @@
 //! Finds the best point of a grid, in memory that does not grow with the grid.
 
 use psyforge_ir::Type;
-use psyforge_lower::kernels::{BLOCK, Best, Sums};
+use psyforge_lower::abi::buffer;
+use psyforge_lower::kernels::{self, BLOCK, Best, Sums};
 
+use super::chunks::Chunks;
 use super::grid::Chunk;
-use super::launcher::Launcher;
 use super::sums::Summer;
 use super::totals::{Total, have_gaps};
 use super::{Job, SweepReport};
-use crate::kernels::{download, download_words};
 use crate::outputs::Outputs;
 use crate::{Error, Result};
 
@@ -78,8 +78,8 @@ impl Job<'_> {
         }
         let (outputs, unit) = self.scored_unit(&goal.output)?;
         let gaps = have_gaps(self.simulator.model.graph(), &outputs.ports);
-        let mut launcher =
-            Launcher::new(self, &outputs, Some(if gaps { 3 } else { 1 }), 0..self.simulations(), false)?;
+        let mut chunks =
+            Chunks::new(self, &outputs, Some(if gaps { 3 } else { 1 }), 0..self.simulations(), false)?;
         let shape = Sums {
             estimates: 0,
             rows: self.trials.count,
@@ -87,18 +87,18 @@ impl Job<'_> {
             first_column: unit as u32,
             columns: 1,
         };
-        let mut summer = Summer::new(&launcher, shape, u64::MAX, gaps)?;
+        let mut summer = Summer::new(&mut chunks, shape, u64::MAX, gaps)?;
         let mut leader = Leader { minimize: goal.minimize, best: None };
         let values =
             |flagged: u32| f64::from(self.outline.estimates() - flagged) * f64::from(self.trials.count);
         // Where every point's sum has as many terms, the sums themselves are compared.
         let is_even = !gaps && !self.outline.skip_flagged;
-        while let Some(chunk) = launcher.next_chunk() {
+        while let Some(chunk) = chunks.next_chunk() {
             if is_even && self.outline.estimates() <= BLOCK {
-                summer.sum_blocks(&mut launcher, chunk)?;
-                compare_on_device(&mut launcher, &summer, chunk, &mut leader)?;
+                summer.sum_blocks(&mut chunks, chunk)?;
+                compare_on_device(&mut chunks, chunk, &mut leader)?;
             } else {
-                summer.sum_spans(&mut launcher, chunk, |point, sums, flagged| {
+                summer.sum_spans(&mut chunks, chunk, |point, sums, flagged| {
                     let total = Total::new(sums, values(flagged));
                     if total.counted > 0.0 && (flagged == 0 || self.outline.skip_flagged) {
                         leader.consider(point, if is_even { total.sum } else { total.mean() });
@@ -107,7 +107,7 @@ impl Job<'_> {
             }
         }
 
-        let report = launcher.finish();
+        let report = chunks.finish();
         let Some((index, best)) = leader.best else { return Err(Error::NoValidPoint(report.into())) };
         let score = if is_even { best / values(0) } else { best };
         Ok(SearchResult {
@@ -134,28 +134,20 @@ impl Job<'_> {
 }
 
 /// When each point is one block, its sum is complete on the device, and only the best of many comes back.
-fn compare_on_device(
-    launcher: &mut Launcher,
-    summer: &Summer,
-    chunk: Chunk,
-    leader: &mut Leader,
-) -> Result<()> {
-    let kernels = &launcher.job.simulator.kernels;
-    let groups = chunk.points.div_ceil(BLOCK as usize);
-    let launch =
-        kernels.device.upload(&Best { points: chunk.points as u32, minimize: leader.minimize }.to_bytes())?;
-    let (sums, findings) = (kernels.device.allocate(8 * groups)?, kernels.device.allocate(12 * groups)?);
-    launcher.reduce(
-        &*kernels.best()?,
-        groups,
-        &[&launch, &summer.sums, &summer.tallies, &sums, &findings],
-    )?;
+fn compare_on_device(chunks: &mut Chunks, chunk: Chunk, leader: &mut Leader) -> Result<()> {
+    let kernel = chunks.job.simulator.kernels.of_program("best".into(), kernels::best)?;
+    let (groups, buffers) = (chunk.points.div_ceil(BLOCK as usize), &mut chunks.launcher.buffers);
+    buffers.declare(&kernel);
+    let shape = Best { points: chunk.points as u32, minimize: leader.minimize };
+    buffers.upload(buffer::BEST_SHAPE, &shape.to_bytes())?;
+    buffers.allocate(buffer::BEST_SUMS, 8 * groups)?;
+    buffers.allocate(buffer::FINDINGS, 12 * groups)?;
+    chunks.reduce(&kernel, groups)?;
 
-    let findings = download_words(&findings, 0, 3 * groups)?;
-    for (sum, &[winner, flagged, first_flagged]) in
-        download(&sums, Type::F64, 0, groups)?.into_iter().zip(findings.as_chunks().0)
-    {
-        launcher.note_flags(chunk, flagged, first_flagged as usize)?;
+    let sums = chunks.launcher.buffers.download(buffer::BEST_SUMS, Type::F64, groups)?;
+    let findings = chunks.launcher.buffers.download_records(buffer::FINDINGS, 0..groups)?;
+    for (sum, [winner, flagged, first_flagged]) in sums.into_iter().zip(findings) {
+        chunks.note_flags(chunk, flagged, first_flagged as usize)?;
         if winner != u32::MAX {
             leader.consider(chunk.first_point + u64::from(winner), sum);
         }

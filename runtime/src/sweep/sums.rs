@@ -2,23 +2,20 @@
 
 use std::sync::Arc;
 
-use psyforge_backends::DeviceBuffer;
 use psyforge_ir::Type;
-use psyforge_lower::kernels::{BLOCK, Sums};
+use psyforge_lower::abi::buffer;
+use psyforge_lower::kernels::{self, BLOCK, Sums};
 
+use super::chunks::Chunks;
 use super::grid::Chunk;
-use super::launcher::Launcher;
 use crate::Result;
-use crate::kernels::{Compiled, download, download_words};
+use crate::launch::CompiledKernel;
 
 pub(super) struct Summer {
-    kernel: Arc<Compiled>,
+    kernel: Arc<CompiledKernel>,
     shape: Sums,
     /// The estimates whose blocks are added up together.
     span: u64,
-    /// For each block of the latest chunk, its sums and its tally of flags.
-    pub sums: DeviceBuffer,
-    pub tallies: DeviceBuffer,
     /// The span that is being added up, which may take several chunks.
     tree: PairwiseSum,
     flagged: u32,
@@ -30,53 +27,45 @@ fn blocks_of_point(chunk: Chunk) -> usize {
 
 impl Summer {
     /// `shape` says what to add up. Its `estimates` is filled in for each chunk. With `gaps`, two counts follow each sum.
-    pub(super) fn new(launcher: &Launcher, shape: Sums, span: u64, gaps: bool) -> Result<Summer> {
-        let simulator = launcher.job.simulator;
-        let (device, columns) =
-            (&simulator.kernels.device, shape.columns as usize * if gaps { 3 } else { 1 });
-        let blocks = launcher.largest.points * blocks_of_point(launcher.largest);
-        Ok(Summer {
-            kernel: simulator.kernels.sums(simulator.options.real(), gaps)?,
-            shape,
-            span,
-            sums: device.allocate(8 * blocks * columns)?,
-            tallies: device.allocate(8 * blocks)?,
-            tree: PairwiseSum::new(columns),
-            flagged: 0,
-        })
+    pub(super) fn new(chunks: &mut Chunks, shape: Sums, span: u64, gaps: bool) -> Result<Summer> {
+        let (simulator, columns) = (chunks.job.simulator, shape.columns as usize * if gaps { 3 } else { 1 });
+        let write = || kernels::sums(simulator.options.real(), gaps);
+        let kernel = simulator.kernels.of_program(format!("sums, gaps: {gaps}"), write)?;
+        let (blocks, buffers) =
+            (chunks.largest.points * blocks_of_point(chunks.largest), &mut chunks.launcher.buffers);
+        buffers.declare(&kernel);
+        buffers.upload(buffer::SUMS_SHAPE, &shape.to_bytes())?;
+        buffers.allocate(buffer::SUMS, 8 * blocks * columns)?;
+        buffers.allocate(buffer::TALLIES, 8 * blocks)?;
+        Ok(Summer { kernel, shape, span, tree: PairwiseSum::new(columns), flagged: 0 })
     }
 
-    /// Simulates a chunk, and adds up its blocks where they are.
-    pub(super) fn sum_blocks(&self, launcher: &mut Launcher, chunk: Chunk) -> Result<()> {
-        launcher.simulate(chunk)?;
+    /// Simulates a chunk, and adds up its blocks on the device.
+    pub(super) fn sum_blocks(&self, chunks: &mut Chunks, chunk: Chunk) -> Result<()> {
+        chunks.simulate(chunk)?;
         let shape = Sums { estimates: chunk.estimates as u32, ..self.shape };
-        let launch = launcher.job.simulator.kernels.device.upload(&shape.to_bytes())?;
-        let buffers =
-            [&launch, &launcher.buffers.results, &launcher.buffers.status, &self.sums, &self.tallies];
-        launcher.reduce(
-            &self.kernel,
-            chunk.points * blocks_of_point(chunk) * shape.columns as usize,
-            &buffers,
-        )
+        chunks.launcher.buffers.write(buffer::SUMS_SHAPE, &shape.to_bytes())?;
+        chunks.reduce(&self.kernel, chunk.points * blocks_of_point(chunk) * shape.columns as usize)
     }
 
     /// Does a chunk, and tells `finished` of each span that it completes: its point, its sums and its flagged estimates.
     pub(super) fn sum_spans(
         &mut self,
-        launcher: &mut Launcher,
+        chunks: &mut Chunks,
         chunk: Chunk,
         mut finished: impl FnMut(u64, &[f64], u32),
     ) -> Result<()> {
-        self.sum_blocks(launcher, chunk)?;
+        self.sum_blocks(chunks, chunk)?;
         let (per_point, columns) = (blocks_of_point(chunk), self.tree.columns);
-        let sums = download(&self.sums, Type::F64, 0, chunk.points * per_point * columns)?;
-        let tallies = download_words(&self.tallies, 0, chunk.points * per_point * 2)?;
-        for (block, tally) in tallies.chunks(2).enumerate() {
-            launcher.note_flags(chunk, tally[0], tally[1] as usize)?;
-            self.flagged += tally[0];
+        let (buffers, blocks) = (&chunks.launcher.buffers, chunk.points * per_point);
+        let sums = buffers.download(buffer::SUMS, Type::F64, blocks * columns)?;
+        let tallies = buffers.download_records(buffer::TALLIES, 0..blocks)?;
+        for (block, [flagged, first_flagged]) in tallies.into_iter().enumerate() {
+            chunks.note_flags(chunk, flagged, first_flagged as usize)?;
+            self.flagged += flagged;
             self.tree.add(&sums[block * columns..][..columns]);
             let end = u64::from(chunk.first_estimate) + (block % per_point + 1) as u64 * u64::from(BLOCK);
-            if end.is_multiple_of(self.span) || end >= launcher.job.outline.estimates().into() {
+            if end.is_multiple_of(self.span) || end >= chunks.job.outline.estimates().into() {
                 finished(
                     chunk.first_point + (block / per_point) as u64,
                     self.tree.total(),

@@ -16,7 +16,7 @@ use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_core::graph::{
     ComponentId, CompositionId, Graph, MechanismId, Omitter, ParameterId, ParameterTarget, PortId,
 };
-use psyforge_ir::{Buffer, Builder, Function, Stmt, Type, Var};
+use psyforge_ir::{Builder, Function, Stmt, Type, Var};
 
 pub use flags::{Cause, CauseKind};
 pub use image::StateField;
@@ -84,7 +84,7 @@ pub(crate) struct Context<'a> {
     pub graph: &'a Graph,
     pub options: &'a Options,
     pub m: Maths<'a>,
-    pub buffers: Buffers<Buffer>,
+    pub buffers: Buffers,
     pub state: State,
     pub streams: streams::Streams,
     pub flags: flags::Flags,

@@ -1,6 +1,5 @@
-//! Whole programs: what a device runs. Those of a model take the [`Buffers`](crate::abi::Buffers).
+//! Whole programs: what a device runs. [`abi::buffer`](crate::abi::buffer) names their buffers.
 
-pub mod density;
 mod reduce;
 mod respond;
 mod simulate;
@@ -25,7 +24,7 @@ use crate::{
 
 /// A program, with what a host needs to know to launch it.
 #[derive(Clone, Debug)]
-pub struct Kernel {
+pub struct LoweredKernel {
     /// The code.
     pub program: Program,
     /// What the codes in its status buffer stand for.
@@ -53,7 +52,7 @@ fn build(
     options: &Options,
     swept: &[ParameterTarget],
     write: impl FnOnce(&mut Context, &StateImage),
-) -> Result<Kernel, LowerError> {
+) -> Result<LoweredKernel, LowerError> {
     let began = Instant::now();
     let b = Builder::new(&format!("{} {purpose}", graph.top().name));
     let mut cx = Context::new(&b, graph, options, swept);
@@ -69,7 +68,7 @@ fn build(
     };
     let derived = structs.iter().flat_map(sizes).filter(|bytes| *bytes > 0).count();
     let statistics = Statistics { structs: derived, time: began.elapsed(), ..statistics };
-    Ok(Kernel {
+    Ok(LoweredKernel {
         program: b.finish(),
         causes,
         capped: mechanism::capped(graph).map(|id| graph.path_of(id).to_string()).collect(),
@@ -115,7 +114,7 @@ fn audit(cx: &Context) {
 }
 
 /// Writes a model's initial state to `next_state`. It has one item.
-pub fn initial_state(graph: &Graph, options: &Options) -> Result<Kernel, LowerError> {
+pub fn initial_state(graph: &Graph, options: &Options) -> Result<LoweredKernel, LowerError> {
     build("initial state", graph, options, &[], |cx, image| {
         cx.locate_streams(0u32.into(), 0u32.into());
         cx.seed_streams();
@@ -136,7 +135,12 @@ pub fn initial_state(graph: &Graph, options: &Options) -> Result<Kernel, LowerEr
 }
 
 /// Applies one function, from `state`, to a row of `inputs` for each item, and writes a row of `results`.
-pub fn function(graph: &Graph, options: &Options, id: ComponentId, tag: Tag) -> Result<Kernel, LowerError> {
+pub fn function(
+    graph: &Graph,
+    options: &Options,
+    id: ComponentId,
+    tag: Tag,
+) -> Result<LoweredKernel, LowerError> {
     build(tag.name(), graph, options, &[], |cx, image| {
         let m = cx.m;
         let width: usize = graph[id].function.iter().flat_map(|function| &function.input).sum();

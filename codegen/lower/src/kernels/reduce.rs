@@ -5,7 +5,7 @@
 
 use psyforge_ir::{Access, Builder, Program, Type, Value};
 
-use crate::abi::words;
+use crate::abi::{buffer, words};
 
 /// Estimates in a block of [`sums`], and points in a block of [`best`].
 pub const BLOCK: u32 = 256;
@@ -26,7 +26,7 @@ pub struct Sums {
 }
 
 impl Sums {
-    /// The contents of the kernel's first buffer.
+    /// The contents of [`buffer::SUMS_SHAPE`].
     pub fn to_bytes(self) -> Vec<u8> {
         words([self.estimates, self.rows, self.row_len, self.first_column, self.columns])
     }
@@ -34,17 +34,16 @@ impl Sums {
 
 /// Adds up the estimates that are not flagged. Its items are columns, block after block.
 ///
-/// It takes a [`Sums`], a sweep's results and status, and writes an `f64` for each item and two `i32`
-/// for each block: how many estimates are flagged, and the sweep's item that is the first of them.
+/// It reads a sweep's results and status, and writes [`buffer::SUMS`] and [`buffer::TALLIES`].
 ///
 /// If the results have `gaps`, it leaves out those that are [`STAND_IN`](crate::abi::STAND_IN) or
 /// [`NOT_REACHED`](crate::abi::NOT_REACHED), and writes three `f64` for each item: the sum, the number of its terms,
 /// and the number of results that were reached.
 pub fn sums(real: Type, gaps: bool) -> Program {
     let b = Builder::new("sums");
-    let launch = b.buffer("launch", Access::Read, 20);
-    let [results, status] = ["results", "status"].map(|name| b.buffer(name, Access::Read, 0));
-    let [sums, tallies] = ["sums", "tallies"].map(|name| b.buffer(name, Access::Write, 0));
+    let launch = b.buffer(buffer::SUMS_SHAPE, Access::Read, 20);
+    let [results, status] = [buffer::RESULTS, buffer::STATUS].map(|name| b.buffer(name, Access::Read, 0));
+    let [sums, tallies] = [buffer::SUMS, buffer::TALLIES].map(|name| b.buffer(name, Access::Write, 0));
     let [estimates, rows, row_len, first_column, columns] =
         [0, 1, 2, 3, 4].map(|word| b.load(launch, Type::I32, word));
 
@@ -100,7 +99,7 @@ pub struct Best {
 }
 
 impl Best {
-    /// The contents of the kernel's first buffer.
+    /// The contents of [`buffer::BEST_SHAPE`].
     pub fn to_bytes(self) -> Vec<u8> {
         words([self.points, self.minimize.into()])
     }
@@ -108,14 +107,14 @@ impl Best {
 
 /// Finds the first best point with no flagged estimate, in a block of points for each item.
 ///
-/// It takes a [`Best`], and what [`sums`] wrote for points of one block and one column each. For each
-/// item it writes the best sum as an `f64`, and three `i32`: that point or `u32::MAX` if there is none,
-/// then the block's tally.
+/// It reads what [`sums`] wrote for points of one block and one column each, and writes [`buffer::BEST_SUMS`] and
+/// [`buffer::FINDINGS`].
 pub fn best() -> Program {
     let b = Builder::new("best");
-    let launch = b.buffer("launch", Access::Read, 8);
-    let [sums, tallies] = ["sums", "tallies"].map(|name| b.buffer(name, Access::Read, 0));
-    let [best_sums, findings] = ["best_sums", "findings"].map(|name| b.buffer(name, Access::Write, 0));
+    let launch = b.buffer(buffer::BEST_SHAPE, Access::Read, 8);
+    let [sums, tallies] = [buffer::SUMS, buffer::TALLIES].map(|name| b.buffer(name, Access::Read, 0));
+    let [best_sums, findings] =
+        [buffer::BEST_SUMS, buffer::FINDINGS].map(|name| b.buffer(name, Access::Write, 0));
     let (points, minimize) = (b.load(launch, Type::I32, 0), b.ne(b.load(launch, Type::I32, 1), 0));
 
     let (best_sum, winner) =

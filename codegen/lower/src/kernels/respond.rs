@@ -7,8 +7,8 @@ use psyforge_core::graph::{Graph, MechanismId, ParameterTarget, PortId, Source};
 use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value, passes};
 
 use super::simulate::{checked_output, start_simulation, trial};
-use super::{Kernel, audit, build};
-use crate::abi::Word;
+use super::{LoweredKernel, audit, build};
+use crate::abi::{Word, buffer};
 use crate::context::{Context, Tag};
 use crate::functions::analytic_process;
 use crate::stage::Stage;
@@ -92,18 +92,17 @@ impl Response {
 ///
 /// Items are estimates, by point and sequence. A sequence has noise of its own, which all points share.
 /// `grid` holds the values of `varied` by point and row, and `results` gets the responses by point, row and
-/// estimate. A flagged item's status has its row. Three buffers follow the usual ones: the number of sequences
-/// and then where each starts and the last ends; a count of the flagged items; and for each point, the item from
-/// which on none need be run.
+/// estimate. A flagged item's status has its row. The kernel also declares [`buffer::SEQUENCES`],
+/// [`buffer::FLAGGED`] and [`buffer::SKIPPED_FROM`].
 ///
-/// One flag rules a point out, so a flagged item has the point's later ones skipped. They may see that late, or see
-/// another's word for it, which only costs time: the point's first flagged item is never skipped.
+/// One flag rules a point out, so a flagged item tells the point's later items to skip their work. They may read that
+/// late, or read what another flagged item wrote. That only costs time: a point's first flagged item is never skipped.
 pub fn respond(
     graph: &Graph,
     options: &Options,
     varied: &[ParameterTarget],
     response: Response,
-) -> Result<Kernel, LowerError> {
+) -> Result<LoweredKernel, LowerError> {
     if graph.can_end_early() {
         let feature = "a fit of a model with a `run_termination`".into();
         return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
@@ -112,8 +111,8 @@ pub fn respond(
         cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], &response.ports());
         let (cx, m) = (&*cx, cx.m);
         let (sequences, flagged) =
-            (m.buffer("sequences", Access::Read, 8), m.buffer("flagged", Access::Write, 4));
-        let skipped_from = m.buffer("skipped_from", Access::Write, 0);
+            (m.buffer(buffer::SEQUENCES, Access::Read, 8), m.buffer(buffer::FLAGGED, Access::Write, 4));
+        let skipped_from = m.buffer(buffer::SKIPPED_FROM, Access::Write, 0);
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (simulation, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let (point, sequence) = m.div_rem(simulation, m.load(sequences, Type::I32, 0));
@@ -169,7 +168,7 @@ pub fn dependence(
     response: Response,
 ) -> Result<Dependence, LowerError> {
     let options = Options { streams: Streams::Fast, ..options.clone() };
-    let mut buffers = None;
+    let mut declared = None;
     let probe = build("one trial", graph, &options, varied, |cx, image| {
         let zero = Value::from(0u32);
         image.load(cx, |_| true);
@@ -177,12 +176,12 @@ pub fn dependence(
         cx.seed_streams();
         cx.sweep_to(varied, &values_at(cx, varied.len(), zero));
         trial(cx, zero, zero, || response.read(cx).store_to(&cx.m, cx.buffers.results, zero));
-        buffers = Some(cx.buffers);
+        declared = Some(cx.buffers);
     })?;
     let program = passes::simplify(&probe.program);
     Ok(Dependence {
-        on_history: buffers.is_none_or(|buffers| reads(&program, buffers.state)),
-        on_chance: buffers.is_none_or(|buffers| reads(&program, buffers.keys)),
+        on_history: declared.is_none_or(|buffers| reads(&program, buffers.state)),
+        on_chance: declared.is_none_or(|buffers| reads(&program, buffers.keys)),
     })
 }
 

@@ -7,7 +7,7 @@ use psyforge_core::graph::{Entry, Graph, ParameterTarget, PortId, Search};
 use psyforge_core::library::{ControllerMode, TimeScale};
 use psyforge_ir::{Expr, Stmt, Type, Value};
 
-use super::{Kernel, audit, build, initialize, stated_starts};
+use super::{LoweredKernel, audit, build, initialize, stated_starts};
 use crate::abi::{NOT_REACHED, STAND_IN, Word};
 use crate::context::{Context, StateImage, Tag};
 use crate::controller::findings;
@@ -35,7 +35,7 @@ pub const GOES_ON: u32 = u32::MAX;
 /// Runs some trials from `state`, and leaves the state after them in `next_state`. It has one item.
 ///
 /// If the run's termination condition ends it, the second word of its status is the trials of this launch.
-pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Kernel, LowerError> {
+pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<LoweredKernel, LowerError> {
     build("run", graph, options, &[], |cx, image| {
         cx.records_searches = true;
         let m = cx.m;
@@ -65,7 +65,7 @@ pub fn sweep(
     axes: &[ParameterTarget],
     outputs: &[PortId],
     is_scalar: bool,
-) -> Result<Kernel, LowerError> {
+) -> Result<LoweredKernel, LowerError> {
     build("sweep", graph, options, axes, |cx, image| {
         cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], outputs);
         if is_scalar {

@@ -1,22 +1,15 @@
-//! Simulates the trials of an experiment, for the crate that fits models. It is not part of the stable interface.
-
-mod estimator;
-mod launcher;
+//! A model compiled for the trials of an experiment.
 
 use std::sync::Arc;
 
-use psyforge_backends::DeviceBuffer;
 use psyforge_core::graph::ParameterTarget;
+use psyforge_ir::{Program, Type};
 use psyforge_lower::Streams;
-pub use psyforge_lower::kernels::{Coding, Dependence, Response};
 
-pub use estimator::{Answers, Choices, Cut, Estimator, Query, ROUNDING};
-use launcher::Launcher;
-
-use crate::kernels::{Compiled, Purpose, download};
-use crate::state::State;
-use crate::trials::Trials;
-use crate::{Correction, Error, Flag, Inputs, Result, Rng, Simulator};
+use super::{Batch, BatchReport, BatchRun, Dependence, Response, Trials};
+use crate::launch::{CompiledKernel, Purpose};
+use crate::run::State;
+use crate::{Correction, Error, Inputs, Result, Rng, Simulator};
 
 /// What is done to a model, and what is recorded of it.
 #[derive(Clone, Debug)]
@@ -46,29 +39,17 @@ impl Protocol {
     }
 }
 
-/// Points at which to simulate an experiment, all with the same noise.
-#[derive(Clone, Copy, Debug)]
-pub struct Batch<'a> {
-    /// How many there are.
-    pub points: usize,
-    /// The values of the varied parameters, by point and row.
-    pub values: &'a [f64],
-    /// Simulations of each row.
-    pub estimates: u32,
-    /// The seed of their noise.
-    pub seed: u64,
-}
-
 /// Rows of trials in sequences, each of which starts from the model's initial state.
 #[derive(Debug)]
 pub struct Experiment {
-    simulator: Arc<Simulator>,
-    protocol: Protocol,
-    kernel: Arc<Compiled>,
-    trials: Trials,
-    starts: Vec<usize>,
-    state: Vec<u8>,
-    step_limit: u32,
+    pub(super) simulator: Arc<Simulator>,
+    pub(super) protocol: Protocol,
+    pub(super) kernel: Arc<CompiledKernel>,
+    pub(super) trials: Trials,
+    /// The first row of each sequence.
+    pub(super) starts: Vec<usize>,
+    pub(super) state: Vec<u8>,
+    pub(super) step_limit: u32,
 }
 
 impl Experiment {
@@ -138,34 +119,36 @@ impl Experiment {
         self.trials.count as usize
     }
 
-    /// Gives `sink` a point, a row and the responses of some of its estimates, until it has had all in order.
+    /// The type of the numbers in its responses on the device.
+    pub fn real(&self) -> Type {
+        self.simulator.options.real()
+    }
+
+    /// Compiles a program that reduces responses on the device. The simulator keeps it under `key`, which must tell it
+    /// from every other such program.
+    pub fn compile(&self, key: String, write: impl FnOnce() -> Program) -> Result<Arc<CompiledKernel>> {
+        self.simulator.kernels.of_program(key, write)
+    }
+
+    /// Simulates a batch, and brings all its responses to the host.
     ///
-    /// It returns the first flag of each point, whose `trial` is a row. Such a point's responses mean nothing.
-    /// It also returns what the modeller should know.
+    /// `sink` is called with a point, a row and the responses of some of that row's estimates, which come in order.
     pub fn simulate(
         &self,
         batch: Batch,
         mut sink: impl FnMut(usize, usize, &[f64]) -> Result<()>,
-    ) -> Result<(Vec<Option<Flag>>, Vec<String>)> {
-        let (real, rows) = (self.simulator.options.real(), self.rows());
-        let mut launcher = Launcher::new(self, batch)?;
-        for points in launcher.groups() {
-            for estimates in launcher.rounds() {
-                launcher.simulate(points.clone(), estimates.clone())?;
-                let len = estimates.len() * self.protocol.response.width();
-                let responses = download(&launcher.buffers.results, real, 0, points.len() * rows * len)?;
+    ) -> Result<BatchReport> {
+        let (mut run, rows) = (BatchRun::new(self, batch)?, self.rows());
+        for points in run.groups() {
+            for estimates in run.rounds() {
+                run.simulate(points.clone(), estimates.clone())?;
+                let len = estimates.len() * self.width();
+                let responses = run.launcher.results(points.len() * rows * len)?;
                 for (place, responses) in responses.chunks(len).enumerate() {
                     sink(points.start + place / rows, place % rows, responses)?;
                 }
             }
         }
-        Ok((launcher.flags, launcher.incidents.warnings_of_limits().collect()))
-    }
-
-    /// Launches a kernel, which the simulator's watcher can interrupt.
-    fn launch(&self, kernel: &Compiled, items: usize, buffers: &[&DeviceBuffer]) -> Result<()> {
-        let mut watch = self.simulator.reporter(items as u64, |done| done);
-        kernel.executable.launch(u32::try_from(items).unwrap_or(u32::MAX), buffers, &mut watch)?;
-        Ok(())
+        Ok(run.finish())
     }
 }

@@ -7,6 +7,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::FlagKind;
 
+/// How one item of a launch ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Status {
+    /// If the item was flagged, the index of the kernel's cause.
+    pub cause: Option<usize>,
+    /// The trial in which it was flagged. A run that was not flagged tells here whether it has ended.
+    pub trial: u32,
+}
+
+impl Status {
+    pub(super) const BYTES: usize = 8;
+
+    pub(super) fn from_words([code, trial]: [u32; 2]) -> Status {
+        Status { cause: (code as usize).checked_sub(1), trial }
+    }
+
+    pub(crate) fn is_flagged(self) -> bool {
+        self.cause.is_some()
+    }
+}
+
 /// Why one simulation gave no valid result, and which it was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -27,7 +48,7 @@ pub struct Flag {
 }
 
 impl Flag {
-    pub(crate) fn new(cause: &Cause, trial: u64, step_limit: u32) -> Flag {
+    pub(super) fn new(cause: &Cause, trial: u64, step_limit: u32) -> Flag {
         let complaint = match cause.kind {
             FlagKind::StepLimit => format!("{} within the step limit of {step_limit}", cause.complaint),
             _ => cause.complaint.clone(),

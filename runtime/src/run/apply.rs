@@ -2,9 +2,9 @@
 
 use ndarray::Array2;
 use psyforge_lower::Tag;
-use psyforge_lower::abi::{self, Buffers};
+use psyforge_lower::abi::{self, Launch};
 
-use crate::kernels::{self, Purpose, download, download_words};
+use crate::launch::{Launcher, Meter, Purpose, Setup, Status};
 use crate::{Error, Result, Rows, Simulator};
 
 /// All rows are on the device at once, and a Jacobian grows with the square of a layer.
@@ -47,7 +47,6 @@ impl Simulator {
                 "the rows, and their results, can have at most {MOST_NUMBERS} numbers"
             )));
         }
-        let count = rows.len() as u32;
         let tag = match what {
             Apply::Value => Tag::Execute,
             Apply::Derivative => Tag::Derivative,
@@ -55,29 +54,23 @@ impl Simulator {
         };
 
         let kernel = self.kernels.of_model(graph, Purpose::Function(id, tag), &self.run_lowering())?;
-        let buffers = self.upload(
-            &kernel,
-            Buffers {
-                inputs: abi::encode(real, &rows.concat()),
-                state: self.current_state()?.bytes,
-                results: vec![0; rows.len() * gives * real.bytes()],
-                status: vec![0; rows.len() * 8],
-                ..kernels::constants(graph, real, self.options.seed)
-            },
-        )?;
-        kernel.executable.launch(
-            count,
-            &buffers.in_order(),
-            &mut self.reporter(count.into(), |done| done),
-        )?;
+        let setup = Setup {
+            seed: self.options.seed,
+            inputs: &abi::encode(real, &rows.concat()),
+            state: &self.current_state()?.bytes,
+            items: rows.len(),
+            result_bytes: rows.len() * gives * real.bytes(),
+            ..Setup::default()
+        };
+        let mut launcher = Launcher::new(self, kernel, setup)?;
+        launcher.launch(Launch::default(), rows.len(), Meter::counting(0, rows.len() as u64))?;
 
-        let status = download_words(&buffers.status, 0, 2 * rows.len())?;
-        if let Some(flag) =
-            (0..).zip(status.chunks(2)).find_map(|(row, status)| kernel.flag(&[status[0], row], 0))
-        {
+        // A message counts each row as a trial.
+        let mut statuses = launcher.statuses(0..rows.len())?.zip(0..);
+        if let Some(flag) = statuses.find_map(|(status, trial)| launcher.flag(Status { trial, ..status })) {
             return Err(Error::Inputs(flag.to_string()));
         }
-        let values = download(&buffers.results, real, 0, rows.len() * gives)?;
+        let values = launcher.results(rows.len() * gives)?;
         Array2::from_shape_vec((rows.len(), gives), values)
             .map_err(|error| Error::Internal(error.to_string()))
     }

@@ -10,15 +10,34 @@
 use psyforge_builtins::Maths;
 use psyforge_ir::{Access, Builder, Program, Type, Value};
 
-use crate::abi::words;
+/// The names of these kernels' buffers.
+pub mod buffer {
+    pub use psyforge_runtime::launch::buffer::RESULTS;
+
+    /// A [`Histograms`](super::Histograms).
+    pub const SHAPE: &str = "histogram_shape";
+    /// As `f64`, the code of each choice and then the time of each cut.
+    pub const CODES: &str = "codes";
+    /// Three `i32` for each row: its first slot, its first bin and its number of bins.
+    pub const RANGES: &str = "bin_ranges";
+    /// The `i32` slots, by point and block.
+    pub const COUNTS: &str = "counts";
+    /// The `f64` slots, by point.
+    pub const TOTALS: &str = "totals";
+    /// Four `f64` for each query: its first slot, its number of slots, and two centres, in slots from the first. The
+    /// second centre mirrors the first at a deadline, and is otherwise far away.
+    pub const QUERIES: &str = "queries";
+    /// Two `f64` for each point and query: the sum under the narrow Gaussian, then that under the wide one.
+    pub const ANSWERS: &str = "answers";
+}
 
 /// Estimates in one histogram of [`count`].
 pub const HISTOGRAM_BLOCK: u32 = 1024;
 /// What one response counts for. It is split between the two nearest bins, so that counts follow it smoothly.
 pub const RESPONSE_WEIGHT: u32 = 256;
-/// The standard deviation of the smoothing kernel, in bins.
+/// The standard deviation of the smoothing Gaussian, in bins.
 pub const BINS_PER_BANDWIDTH: u32 = 4;
-/// How many times wider a second kernel is, which stands in where simulations are sparse.
+/// How many times wider a second Gaussian is, which stands in where simulations are sparse.
 pub const WIDENING: u32 = 3;
 /// The bins that both cover: five standard deviations of the wider each way.
 pub const TAPS: u32 = 10 * WIDENING * BINS_PER_BANDWIDTH + 2;
@@ -43,9 +62,9 @@ pub struct Histograms {
 }
 
 impl Histograms {
-    /// The contents of each kernel's first buffer.
+    /// The contents of [`buffer::SHAPE`].
     pub fn to_bytes(self) -> Vec<u8> {
-        let mut bytes = words([self.rows, self.estimates, self.slots, self.queries]);
+        let mut bytes = [self.rows, self.estimates, self.slots, self.queries].map(u32::to_le_bytes).concat();
         bytes.extend([self.resolution, self.deadline, self.omission].into_iter().flat_map(f64::to_le_bytes));
         bytes
     }
@@ -65,7 +84,7 @@ struct Launch {
 
 impl Launch {
     fn declare(b: &Builder) -> Launch {
-        let launch = b.buffer("launch", Access::Read, 40);
+        let launch = b.buffer(buffer::SHAPE, Access::Read, 40);
         let [rows, estimates, slots, queries] = [0, 1, 2, 3].map(|word| b.load(launch, Type::I32, word));
         let [resolution, deadline, omission] = [2, 3, 4].map(|index| b.load(launch, Type::F64, index));
         let blocks = b.div(b.add(estimates, HISTOGRAM_BLOCK - 1), HISTOGRAM_BLOCK);
@@ -74,21 +93,18 @@ impl Launch {
 }
 
 /// Counts the responses of a block of estimates. Its items are blocks, by point and row.
-///
-/// It takes a [`Histograms`]; the `f64` code of each choice, and then each cut; three `i32` for each row, which are its first slot,
-/// its first bin and its number of bins; and the responses. It adds to `i32` slots by point and block.
 pub fn count(real: Type, choices: u32, cuts: u32) -> Program {
     let b = Builder::new("count");
     let (m, launch) = (Maths::new(&b, Type::F64, false), Launch::declare(&b));
-    let [codes, windows, responses] =
-        ["codes", "windows", "responses"].map(|name| b.buffer(name, Access::Read, 0));
-    let counts = b.buffer("counts", Access::Write, 0);
+    let [codes, ranges, responses] =
+        [buffer::CODES, buffer::RANGES, buffer::RESULTS].map(|name| b.buffer(name, Access::Read, 0));
+    let counts = b.buffer(buffer::COUNTS, Access::Write, 0);
     let add = |slot, weight| b.store(counts, slot, b.add(b.load(counts, Type::I32, slot), weight));
 
     let (place, block) = b.div_rem(b.item(), launch.blocks);
     let (point, row) = b.div_rem(place, launch.rows);
     let [offset, first_bin, bins] =
-        [0, 1, 2].map(|word| b.load(windows, Type::I32, b.add(b.mul(row, 3), word)));
+        [0, 1, 2].map(|word| b.load(ranges, Type::I32, b.add(b.mul(row, 3), word)));
     let first_slot = b.add(b.mul(b.add(b.mul(point, launch.blocks), block), launch.slots), offset);
     let slots_of = |choice| b.add(first_slot, b.mul(choice, b.add(bins, cuts + 1)));
     let skipped = b.mul(block, HISTOGRAM_BLOCK);
@@ -134,7 +150,7 @@ pub fn count(real: Type, choices: u32, cuts: u32) -> Program {
 pub fn gather() -> Program {
     let b = Builder::new("gather");
     let launch = Launch::declare(&b);
-    let [counts, totals] = ["counts", "totals"].map(|name| b.buffer(name, Access::Write, 0));
+    let [counts, totals] = [buffer::COUNTS, buffer::TOTALS].map(|name| b.buffer(name, Access::Write, 0));
 
     let (point, slot) = b.div_rem(b.item(), launch.slots);
     let (total, block) = (b.local("total", b.load(totals, Type::F64, b.item())), b.local("block", 0u32));
@@ -149,15 +165,12 @@ pub fn gather() -> Program {
     b.finish()
 }
 
-/// Adds up consecutive totals under each kernel, whose peak is 1. Its items are queries, by point.
-///
-/// A query is four `f64`: its first slot, its number of slots, and two centres, in slots from the first. The
-/// second mirrors the first at a deadline, and is otherwise far away. The answer is the narrow sum, then the wide.
+/// Adds up consecutive totals under each Gaussian, whose peak is 1. Its items are queries, by point.
 pub fn smooth() -> Program {
     let b = Builder::new("smooth");
     let (m, launch) = (Maths::new(&b, Type::F64, false), Launch::declare(&b));
-    let [queries, totals] = ["queries", "totals"].map(|name| b.buffer(name, Access::Read, 0));
-    let answers = b.buffer("answers", Access::Write, 0);
+    let [queries, totals] = [buffer::QUERIES, buffer::TOTALS].map(|name| b.buffer(name, Access::Read, 0));
+    let answers = b.buffer(buffer::ANSWERS, Access::Write, 0);
 
     let (point, query) = b.div_rem(b.item(), launch.queries);
     let [first, len, centre, mirror] =

@@ -91,7 +91,7 @@ impl Trials {
 }
 
 /// Refuses rows of the wrong length, and numbers that are not finite in the type `real`.
-pub(crate) fn check_rows(what: &str, rows: &[Vec<f64>], width: usize, real: Type) -> Result<()> {
+fn check_rows(what: &str, rows: &[Vec<f64>], width: usize, real: Type) -> Result<()> {
     for (trial, row) in rows.iter().enumerate() {
         if row.len() != width {
             return Err(Error::Inputs(format!(

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use indexmap::IndexMap;
 use psyforge_core::graph::{ComponentId, Graph};
 use psyforge_core::{Domain, limits, suggest};
-use psyforge_ir::{Interpreter, Storage, Type};
-use psyforge_lower::abi::{self, Buffers};
+use psyforge_ir::Type;
+use psyforge_lower::abi;
 use psyforge_lower::{StateField, Streams};
 
-use crate::{Error, Result, Simulator, kernels};
+use crate::launch::interpret_initial_state;
+use crate::{Error, Result, Simulator};
 
 /// The contents of a state buffer.
 #[derive(Clone, Debug)]
@@ -45,16 +45,8 @@ impl State {
                 "the model's state takes {needed} MiB; the limit is {limit} MiB"
             )));
         }
-        psyforge_ir::verify(&kernel.program).map_err(|error| Error::Internal(error.to_string()))?;
-        let contents = Buffers {
-            next_state: vec![0; kernel.state_bytes],
-            ..kernels::constants(graph, options.real, seed)
-        };
-        let storage = contents
-            .try_map(|bytes| Result::Ok(Storage::from_f64s(Type::I32, &abi::decode(Type::I32, &bytes))))?;
-        Interpreter::new(&kernel.program).run_items(0..1, &storage.in_order());
         let mut state = State {
-            bytes: abi::words(storage.next_state.words().iter().map(|word| word.load(Relaxed))),
+            bytes: interpret_initial_state(&kernel, graph, options.real, seed)?,
             fields: Arc::new(
                 kernel.state_fields.into_iter().map(|field| (field.path.clone(), field)).collect(),
             ),

@@ -1,17 +1,22 @@
 //! Single runs, whose state carries from one to the next.
 
+mod apply;
+mod state;
+mod weights;
+
 use std::time::{Duration, Instant};
 
 use ndarray::{Array2, ArrayView2, s};
 use psyforge_core::graph::{Graph, Search};
-use psyforge_lower::abi::{Buffers, Launch};
+use psyforge_lower::abi::{Launch, buffer};
 use psyforge_lower::kernels::{GOES_ON, search_columns};
 
+pub use apply::Apply;
+pub(crate) use state::State;
+
 use crate::error::reserve;
-use crate::incidents::Incidents;
-use crate::kernels::{self, Purpose, download_onto, download_words};
+use crate::launch::{Launcher, Meter, Purpose, Setup};
 use crate::outputs::{self, Outputs};
-use crate::state::State;
 use crate::trials::Trials;
 use crate::{Error, Flag, Inputs, Output, Result, Simulator, Usage};
 
@@ -102,7 +107,7 @@ impl Simulator {
         self.run_trials(inputs, None, None, false)
     }
 
-    /// The same, with learning on. [`learnt_model`](Self::learnt_model) then has the new weights.
+    /// Like [`run`](Self::run), with learning on. [`learnt_model`](Self::learnt_model) then has the new weights.
     pub fn learn(&mut self, inputs: &Inputs) -> Result<RunResults> {
         self.run_trials(inputs, None, None, true)
     }
@@ -146,7 +151,7 @@ impl Simulator {
         outputs: &Outputs,
         record: &mut Record,
     ) -> Result<std::result::Result<State, Flag>> {
-        let (graph, real, device) = (self.model.graph(), self.options.real(), &self.kernels.device);
+        let (graph, real) = (self.model.graph(), self.options.real());
         let mut state = self.current_state()?;
         let kernel = self.kernels.of_model(
             graph,
@@ -157,18 +162,17 @@ impl Simulator {
         let (total, row_bytes) = (trials.count as usize, record.width * real.bytes());
         let most =
             self.options.chunk.unwrap_or(usize::MAX).min(LAUNCH_BYTES / row_bytes).clamp(1, total.max(1));
-        let constants = kernels::constants(graph, real, self.options.seed);
-        let mut buffers = self.upload(
-            &kernel,
-            Buffers {
-                inputs: trials.bytes,
-                state: state.bytes.clone(),
-                next_state: state.bytes.clone(),
-                status: vec![0; 8],
-                ..constants
-            },
-        )?;
-        buffers.results = device.allocate(most * row_bytes)?;
+        let setup = Setup {
+            seed: self.options.seed,
+            step_limit,
+            inputs: &trials.bytes,
+            state: &state.bytes,
+            axes: 0,
+            items: 1,
+            result_bytes: most * row_bytes,
+        };
+        let mut launcher = Launcher::new(self, kernel, setup)?;
+        launcher.buffers.upload(buffer::NEXT_STATE, &state.bytes)?;
 
         let (mut done, mut size) = (0, FIRST_LAUNCH_TRIALS);
         while done < total {
@@ -177,40 +181,36 @@ impl Simulator {
                 trials: count as u32,
                 first_trial: done as u32,
                 rows: trials.rows,
-                step_limit,
                 learning: trials.learning,
                 ends_run: done + count == total,
                 ..Launch::default()
             };
-            buffers.launch.write(0, &launch.to_bytes())?;
-            record.usage.include(kernel.executable.launch(
-                1,
-                &buffers.in_order(),
-                &mut self.reporter(total as u64, |_| done as u64),
-            )?);
+            launcher.launch(launch, 1, Meter::steady(done as u64, total as u64))?;
+            record.usage = launcher.usage;
 
-            let status = download_words(&buffers.status, 0, 2)?;
-            let (flag, ending) = (kernel.flag(&status, step_limit), status[1]);
+            let status = launcher.status(0)?;
+            let (flag, ending) = (launcher.flag(status), status.trial);
             let sound = flag.as_ref().map_or(count.min(ending as usize), |flag| flag.trial as usize - done);
-            download_onto(&mut record.rows, &buffers.results, real, 0..sound * record.width)?;
+            launcher.buffers.download_onto(&mut record.rows, buffer::RESULTS, real, sound * record.width)?;
             if let Some(flag) = flag {
                 return Ok(Err(flag));
             }
-            std::mem::swap(&mut buffers.state, &mut buffers.next_state);
+            launcher.buffers.swap(buffer::STATE, buffer::NEXT_STATE)?;
             if ending != GOES_ON {
                 break;
             }
             done += count;
             size = if began.elapsed() < LAUNCH_TIME { count * 4 } else { count };
         }
-        let incidents = Incidents::take(&kernel, &mut buffers.incidents)?;
+        launcher.collect_incidents(1)?;
+        let incidents = launcher.take_incidents();
         record.warnings.extend(incidents.warnings_of_limits());
         if incidents.passed_over > 0 {
             record
                 .warnings
                 .push("a controller passed over allocations whose simulations were flagged".into());
         }
-        buffers.state.read(0, &mut state.bytes)?;
+        launcher.buffers.read(buffer::STATE, &mut state.bytes)?;
         Ok(Ok(state))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use psyforge_backends::DeviceBuffer;
+use psyforge_lower::abi::buffer;
 use serde::{Deserialize, Serialize};
 
+use super::{Buffers, CompiledKernel};
 use crate::Result;
-use crate::kernels::{Compiled, download_words};
 
-/// Counts of such things.
+/// Counts of those incidents.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Incidents {
     /// Simulations in which a controller passed over a flagged allocation.
@@ -19,18 +19,19 @@ pub(crate) struct Incidents {
 }
 
 impl Incidents {
-    /// The contents of a kernel's buffer of incidents before it has counted any.
-    pub(crate) fn cleared(kernel: &Compiled) -> Vec<u8> {
-        vec![0; 4 * (1 + kernel.capped.len())]
+    /// The size of a kernel's buffer of incidents.
+    pub(super) fn bytes(kernel: &CompiledKernel) -> usize {
+        4 * (1 + kernel.capped.len())
     }
 
-    /// What a kernel has counted, which clears its counts.
-    pub(crate) fn take(kernel: &Compiled, buffer: &mut DeviceBuffer) -> Result<Incidents> {
+    /// Reads what a kernel has counted, and sets its counts back to 0.
+    pub(super) fn take(kernel: &CompiledKernel, buffers: &mut Buffers) -> Result<Incidents> {
         if !kernel.has_incidents {
             return Ok(Incidents::default());
         }
-        let counts = download_words(buffer, 0, 1 + kernel.capped.len())?;
-        buffer.write(0, &Incidents::cleared(kernel))?;
+        let counts =
+            buffers.download_records::<1>(buffer::INCIDENTS, 0..1 + kernel.capped.len())?.into_flattened();
+        buffers.write(buffer::INCIDENTS, &vec![0; Incidents::bytes(kernel)])?;
         let cut_short = kernel.capped.iter().zip(&counts[1..]).filter(|(_, count)| **count > 0);
         Ok(Incidents {
             passed_over: counts[0].into(),
@@ -38,7 +39,7 @@ impl Incidents {
         })
     }
 
-    /// Adds some more, each of which stands for so many.
+    /// Adds other counts, multiplied by `times`.
     pub(crate) fn add(&mut self, more: &Incidents, times: u64) {
         self.passed_over += times * more.passed_over;
         for (path, count) in more.cut_short.iter().filter(|_| times > 0) {

@@ -1,0 +1,150 @@
+//! The kernels that a simulator has compiled.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use indexmap::IndexMap;
+use psyforge_backends::{Device, Executable, Parallelism};
+use psyforge_core::graph::{ComponentId, Graph, ParameterTarget, PortId};
+use psyforge_ir::Program;
+use psyforge_lower::kernels::{self, LoweredKernel, Response};
+use psyforge_lower::{Cause, Tag};
+
+use crate::Result;
+
+/// The least recently used kernel goes when there are more.
+const MOST_KERNELS: usize = 32;
+
+/// What a model's kernel is for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    Run { outputs: Vec<PortId> },
+    Sweep { axes: Vec<ParameterTarget>, outputs: Vec<PortId>, parallelism: Parallelism },
+    Responses { varied: Vec<ParameterTarget>, response: Response },
+    Function(ComponentId, Tag),
+}
+
+impl Purpose {
+    pub(crate) fn lower(&self, graph: &Graph, options: &psyforge_lower::Options) -> Result<LoweredKernel> {
+        Ok(match self {
+            Purpose::Run { outputs } => kernels::run(graph, options, outputs)?,
+            Purpose::Sweep { axes, outputs, parallelism } => {
+                kernels::sweep(graph, options, axes, outputs, *parallelism == Parallelism::Cores)?
+            }
+            Purpose::Responses { varied, response } => kernels::respond(graph, options, varied, *response)?,
+            Purpose::Function(id, tag) => kernels::function(graph, options, *id, *tag)?,
+        })
+    }
+
+    pub(crate) fn parallelism(&self) -> Parallelism {
+        match self {
+            Purpose::Run { .. } => Parallelism::Maps,
+            Purpose::Sweep { parallelism, .. } => *parallelism,
+            Purpose::Responses { .. } | Purpose::Function(..) => Parallelism::Items,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Key {
+    Model(Purpose, psyforge_lower::Options),
+    /// A program that does not depend on the model.
+    Program(String),
+}
+
+/// A kernel that is ready to launch on a simulator's device.
+#[derive(Debug)]
+pub struct CompiledKernel {
+    pub(super) executable: Executable,
+    pub(crate) highest_step_limit: u32,
+    /// The mechanisms that `max_executions_before_finished` can stop.
+    pub(super) capped: Vec<String>,
+    /// Whether it has such mechanisms, or a controller that can pass over an allocation.
+    pub(super) has_incidents: bool,
+    /// The bytes that its noiseless stage records in each trial, if it has one.
+    pub(super) stage_bytes: Option<usize>,
+    /// What the codes in its statuses stand for.
+    pub(super) causes: Vec<Cause>,
+}
+
+/// Locked while its kernel is compiled, so that threads that want one kernel compile it once.
+type Slot = Arc<Mutex<Option<Arc<CompiledKernel>>>>;
+
+#[derive(Debug)]
+pub(crate) struct KernelCache {
+    pub device: Device,
+    cache: Mutex<IndexMap<Key, Slot>>,
+    compilations: AtomicUsize,
+}
+
+impl KernelCache {
+    pub(crate) fn new(device: Device) -> KernelCache {
+        KernelCache { device, cache: Mutex::default(), compilations: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn compilations(&self) -> usize {
+        self.compilations.load(Relaxed)
+    }
+
+    pub(crate) fn of_model(
+        &self,
+        graph: &Graph,
+        purpose: Purpose,
+        options: &psyforge_lower::Options,
+    ) -> Result<Arc<CompiledKernel>> {
+        self.cached(Key::Model(purpose.clone(), options.clone()), || {
+            let LoweredKernel { program, causes, capped, highest_step_limit, stage_bytes, .. } =
+                purpose.lower(graph, options)?;
+            Ok(CompiledKernel {
+                executable: self.device.compile(&program, purpose.parallelism())?,
+                highest_step_limit,
+                has_incidents: !capped.is_empty() || graph.searches().next().is_some(),
+                capped,
+                stage_bytes,
+                causes,
+            })
+        })
+    }
+
+    /// Compiles a program that does not depend on the model. `key` must tell it from every other such program.
+    pub(crate) fn of_program(
+        &self,
+        key: String,
+        write: impl FnOnce() -> Program,
+    ) -> Result<Arc<CompiledKernel>> {
+        self.cached(Key::Program(key), || {
+            Ok(CompiledKernel {
+                executable: self.device.compile(&write(), Parallelism::Items)?,
+                highest_step_limit: 0,
+                capped: Vec::new(),
+                has_incidents: false,
+                stage_bytes: None,
+                causes: Vec::new(),
+            })
+        })
+    }
+
+    fn cached(
+        &self,
+        key: Key,
+        compile: impl FnOnce() -> Result<CompiledKernel>,
+    ) -> Result<Arc<CompiledKernel>> {
+        let slot = self.slot(key);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = match slot.take() {
+            Some(kernel) => kernel,
+            None => Arc::new(compile().inspect(|_| _ = self.compilations.fetch_add(1, Relaxed))?),
+        };
+        Ok(slot.insert(kernel).clone())
+    }
+
+    fn slot(&self, key: Key) -> Slot {
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = cache.shift_remove(&key).unwrap_or_default();
+        cache.insert(key, slot.clone());
+        if cache.len() > MOST_KERNELS {
+            cache.shift_remove_index(0);
+        }
+        slot
+    }
+}

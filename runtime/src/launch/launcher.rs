@@ -1,0 +1,200 @@
+//! Launches a model's kernel, and decodes what it reports.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use psyforge_core::graph::Graph;
+use psyforge_ir::Type;
+use psyforge_lower::abi::{self, Launch, Phase, buffer};
+
+use super::{Buffers, CompiledKernel, Flag, Incidents, Status};
+use crate::{Result, Simulator, Usage};
+
+/// The most memory that the record of a noiseless stage may take. Beyond it, every estimate runs the whole model.
+const MOST_STAGE_BYTES: usize = 256 << 20;
+
+/// What a job gives its kernel, and the size of its largest launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Setup<'a> {
+    /// The seed of the random streams, or none for the components' own seeds.
+    pub seed: Option<u64>,
+    pub step_limit: u32,
+    /// The contents of [`buffer::INPUTS`].
+    pub inputs: &'a [u8],
+    /// The contents of [`buffer::STATE`].
+    pub state: &'a [u8],
+    /// The number of axes that each [`Launch`] describes.
+    pub axes: usize,
+    /// The most items in one launch.
+    pub items: usize,
+    /// The most bytes of results in one launch.
+    pub result_bytes: usize,
+}
+
+/// How a launch counts towards the progress that the simulator's watcher is told of.
+#[derive(Clone, Copy, Debug)]
+pub struct Meter {
+    done: u64,
+    total: u64,
+    counts_items: bool,
+}
+
+impl Meter {
+    /// Progress starts at `done`, and each finished item adds one.
+    pub fn counting(done: u64, total: u64) -> Meter {
+        Meter { done, total, counts_items: true }
+    }
+
+    /// Progress stays at `done` throughout the launch.
+    pub fn steady(done: u64, total: u64) -> Meter {
+        Meter { done, total, counts_items: false }
+    }
+}
+
+/// One job's kernel with its buffers, and what its launches have reported so far.
+#[derive(Debug)]
+pub struct Launcher<'a> {
+    /// The job's memory on the device.
+    pub buffers: Buffers,
+    /// How much of the device the model's kernel has used.
+    pub(crate) usage: Usage,
+    simulator: &'a Simulator,
+    kernel: Arc<CompiledKernel>,
+    step_limit: u32,
+    /// Whether there is room to record the noiseless stage.
+    shares_stage: bool,
+    /// The incidents that have been read from the device, but not yet taken.
+    incidents: Incidents,
+}
+
+/// The buffers whose contents follow from the model and the seed alone.
+pub(super) fn constants(graph: &Graph, real: Type, seed: Option<u64>) -> [(&'static str, Vec<u8>); 3] {
+    [
+        (buffer::PARAMETERS, abi::parameters(graph, real)),
+        (buffer::KEYS, abi::keys(graph, seed)),
+        (buffer::TABLES, abi::tables().to_vec()),
+    ]
+}
+
+impl<'a> Launcher<'a> {
+    /// Gives memory to the buffers that every kernel of a model has. Those that only some jobs use start empty.
+    pub(crate) fn new(simulator: &'a Simulator, kernel: Arc<CompiledKernel>, setup: Setup) -> Result<Self> {
+        let mut buffers = Buffers::new(&simulator.kernels.device);
+        buffers.declare(&kernel);
+        for (name, bytes) in constants(simulator.model.graph(), simulator.options.real(), setup.seed) {
+            buffers.upload(name, &bytes)?;
+        }
+        let launch = Launch { axes: vec![(0, 0); setup.axes], ..Launch::default() };
+        buffers.upload(buffer::LAUNCH, &launch.to_bytes())?;
+        buffers.upload(buffer::INPUTS, setup.inputs)?;
+        buffers.upload(buffer::STATE, setup.state)?;
+        buffers.allocate(buffer::RESULTS, setup.result_bytes)?;
+        buffers.allocate(buffer::STATUS, setup.items * Status::BYTES)?;
+        buffers.allocate(buffer::INCIDENTS, Incidents::bytes(&kernel))?;
+        for name in [buffer::GRID, buffer::NEXT_STATE, buffer::STAGE] {
+            buffers.allocate(name, 0)?;
+        }
+        Ok(Launcher {
+            buffers,
+            usage: Usage::default(),
+            simulator,
+            kernel,
+            step_limit: setup.step_limit,
+            shares_stage: false,
+            incidents: Incidents::default(),
+        })
+    }
+
+    /// Runs the model's kernel. The launcher fills in the step limit.
+    pub(crate) fn launch(&mut self, launch: Launch, items: usize, meter: Meter) -> Result<()> {
+        self.buffers.write(buffer::LAUNCH, &Launch { step_limit: self.step_limit, ..launch }.to_bytes())?;
+        if self.buffers.is_declared(buffer::FLAGGED) {
+            self.buffers.write(buffer::FLAGGED, &[0; 4])?;
+        }
+        let used = self.run(&self.kernel, items, meter)?;
+        self.usage = self.usage.widened(used);
+        Ok(())
+    }
+
+    /// Runs another kernel on the job's buffers, such as one that adds up the results where they are.
+    pub fn reduce(&self, kernel: &CompiledKernel, items: usize, meter: Meter) -> Result<()> {
+        self.run(kernel, items, meter).map(drop)
+    }
+
+    fn run(&self, kernel: &CompiledKernel, items: usize, meter: Meter) -> Result<Usage> {
+        let done = |finished| meter.done + if meter.counts_items { finished } else { 0 };
+        let report = self.buffers.launch(kernel, items, &mut self.simulator.reporter(meter.total, done))?;
+        Ok(Usage { threads: report.threads, lanes: report.lanes })
+    }
+
+    /// Makes room to record the noiseless stage of so many trials, if the kernel has one and estimates can share it.
+    pub(crate) fn reserve_stage(&mut self, trials: usize, estimates: usize) -> Result<()> {
+        let bytes = self.kernel.stage_bytes.map(|bytes| bytes * trials);
+        if let Some(bytes) = bytes.filter(|&bytes| bytes <= MOST_STAGE_BYTES && estimates > 1) {
+            self.buffers.allocate(buffer::STAGE, bytes)?;
+            self.shares_stage = true;
+        }
+        Ok(())
+    }
+
+    /// Whether [`reserve_stage`](Self::reserve_stage) made room, so that the stage is worth recording.
+    pub(crate) fn shares_stage(&self) -> bool {
+        self.shares_stage
+    }
+
+    /// Runs the noiseless stage with one estimate for each item, and gives the phase in which to run all `estimates`.
+    ///
+    /// A flag leaves a gap in the record. The record is then not used, and each estimate runs the whole model.
+    pub(crate) fn record_stage(
+        &mut self,
+        launch: Launch,
+        items: usize,
+        estimates: u64,
+        meter: Meter,
+    ) -> Result<Phase> {
+        self.launch(Launch { estimates: 1, phase: Phase::Record, ..launch }, items, meter)?;
+        let is_complete = !self.is_any_flagged(items)?;
+        // What happened in the stage happens in every estimate that replays it.
+        self.collect_incidents(if is_complete { estimates } else { 0 })?;
+        Ok(if is_complete { Phase::Replay } else { Phase::Whole })
+    }
+
+    /// Whether any of the latest launch's items was flagged. A kernel that counts them saves reading every status.
+    pub(crate) fn is_any_flagged(&self, items: usize) -> Result<bool> {
+        Ok(match self.buffers.is_declared(buffer::FLAGGED) {
+            true => self.buffers.download_records(buffer::FLAGGED, 0..1)? != [[0]],
+            false => self.statuses(0..items)?.any(Status::is_flagged),
+        })
+    }
+
+    /// How some items of the latest launch ended.
+    pub(crate) fn statuses(&self, items: Range<usize>) -> Result<impl Iterator<Item = Status> + use<>> {
+        Ok(self.buffers.download_records(buffer::STATUS, items)?.into_iter().map(Status::from_words))
+    }
+
+    /// How one item of the latest launch ended.
+    pub(crate) fn status(&self, item: usize) -> Result<Status> {
+        Ok(Status::from_words(self.buffers.download_records(buffer::STATUS, item..item + 1)?[0]))
+    }
+
+    /// The flag that a status stands for, if the item was flagged.
+    pub(crate) fn flag(&self, status: Status) -> Option<Flag> {
+        Some(Flag::new(self.kernel.causes.get(status.cause?)?, status.trial.into(), self.step_limit))
+    }
+
+    /// The first `len` numbers of the latest launch's results.
+    pub(crate) fn results(&self, len: usize) -> Result<Vec<f64>> {
+        self.buffers.download(buffer::RESULTS, self.simulator.options.real(), len)
+    }
+
+    /// Moves the kernel's counts of incidents to the host, where each stands for `times` incidents.
+    pub(crate) fn collect_incidents(&mut self, times: u64) -> Result<()> {
+        self.incidents.add(&Incidents::take(&self.kernel, &mut self.buffers)?, times);
+        Ok(())
+    }
+
+    /// The incidents that have been collected since this was last called.
+    pub(crate) fn take_incidents(&mut self) -> Incidents {
+        std::mem::take(&mut self.incidents)
+    }
+}

@@ -1,0 +1,177 @@
+//! Simulates an experiment at many points, in launches that fit the device.
+
+use std::ops::Range;
+
+use psyforge_lower::abi::{self, Launch, Phase, buffer};
+
+use super::Experiment;
+use crate::launch::{Launcher, Meter, Setup};
+use crate::{Flag, Result};
+
+/// The most that a launch's responses may take, even if that leaves it few estimates.
+const MOST_LAUNCH_BYTES: usize = 1 << 30;
+/// A launch takes more than its usual memory to hold this many estimates. Otherwise long sequences would leave too few
+/// items to fill the lanes.
+const WANTED_ESTIMATES: usize = 1024;
+
+/// Points at which to simulate an experiment, all with the same noise.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch<'a> {
+    /// How many there are.
+    pub points: usize,
+    /// The values of the varied parameters, by point and row.
+    pub values: &'a [f64],
+    /// Simulations of each row.
+    pub estimates: u32,
+    /// The seed of their noise.
+    pub seed: u64,
+}
+
+/// How a batch went.
+#[derive(Clone, Debug)]
+pub struct BatchReport {
+    /// The first flag of each point, whose `trial` is a row. The responses of a point with a flag mean nothing.
+    pub flags: Vec<Option<Flag>>,
+    /// What the modeller should know.
+    pub warnings: Vec<String>,
+}
+
+/// A batch on its way through the device. Its points are split into *groups* and its estimates into *rounds*, and one
+/// launch simulates one round of one group.
+#[derive(Debug)]
+pub struct BatchRun<'a> {
+    /// Holds the latest responses in [`buffer::RESULTS`], by point, row and estimate.
+    pub launcher: Launcher<'a>,
+    experiment: &'a Experiment,
+    batch: Batch<'a>,
+    group_size: usize,
+    round_size: usize,
+    /// How the estimates of the current group are simulated.
+    phase: Phase,
+    flags: Vec<Option<Flag>>,
+}
+
+impl<'a> BatchRun<'a> {
+    /// Makes room on the device for the largest launch.
+    pub fn new(experiment: &'a Experiment, batch: Batch<'a>) -> Result<BatchRun<'a>> {
+        let Experiment { simulator, trials, starts, .. } = experiment;
+        let estimate_bytes = experiment.rows() * experiment.width() * experiment.real().bytes();
+        let enough = WANTED_ESTIMATES.min(MOST_LAUNCH_BYTES / estimate_bytes);
+        let usual = simulator.kernels.device.chunk_bytes() / estimate_bytes;
+        let most = simulator.options.chunk.unwrap_or(usual.max(enough));
+        let estimates = most.clamp(1, batch.estimates as usize);
+        let points = (most / estimates).min(batch.points).max(1);
+
+        let setup = Setup {
+            seed: Some(batch.seed),
+            step_limit: experiment.step_limit,
+            inputs: &trials.bytes,
+            state: &experiment.state,
+            axes: 0,
+            items: points * estimates * starts.len(),
+            result_bytes: points * estimates * estimate_bytes,
+        };
+        let mut launcher = Launcher::new(simulator, experiment.kernel.clone(), setup)?;
+        launcher.reserve_stage(points * experiment.rows(), estimates)?;
+        let sequences = [starts.len()].into_iter().chain(starts.iter().copied()).chain([experiment.rows()]);
+        launcher.buffers.upload(buffer::SEQUENCES, &abi::words(sequences.map(|word| word as u32)))?;
+        launcher.buffers.allocate(buffer::FLAGGED, 4)?;
+        launcher.buffers.allocate(buffer::SKIPPED_FROM, 4 * points)?;
+        Ok(BatchRun {
+            launcher,
+            experiment,
+            batch,
+            group_size: points,
+            round_size: estimates,
+            phase: Phase::Whole,
+            flags: vec![None; batch.points],
+        })
+    }
+
+    /// Keeps rounds within so many estimates, and gives the size of the largest.
+    pub fn limit_rounds(&mut self, estimates: usize) -> usize {
+        self.round_size = self.round_size.min(estimates);
+        self.round_size
+    }
+
+    /// Shrinks groups until a buffer with so many bytes for each point suits the device, and gives the size of the largest.
+    pub fn limit_groups(&mut self, bytes_per_point: usize) -> usize {
+        let room = self.experiment.simulator.kernels.device.chunk_bytes();
+        self.group_size = self.group_size.min(room / bytes_per_point).max(1);
+        self.group_size
+    }
+
+    /// The points of each group.
+    pub fn groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        ranges(self.batch.points, self.group_size)
+    }
+
+    /// The estimates of each round.
+    pub fn rounds(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        ranges(self.batch.estimates as usize, self.round_size)
+    }
+
+    /// Fills the buffer of results. A group's rounds must come in order.
+    pub fn simulate(&mut self, points: Range<usize>, estimates: Range<usize>) -> Result<()> {
+        if estimates.start == 0 {
+            self.start_group(points.clone())?;
+        }
+        let per_point = self.experiment.starts.len() * estimates.len();
+        let items = points.len() * per_point;
+        self.skip_flagged_points(points.clone())?;
+        self.launcher.launch(self.describe(estimates), items, Meter::counting(0, items as u64))?;
+        self.launcher.collect_incidents(1)?;
+        if self.launcher.is_any_flagged(items)? {
+            for (item, status) in self.launcher.statuses(0..items)?.enumerate() {
+                if let first @ None = &mut self.flags[points.start + item / per_point] {
+                    *first = self.launcher.flag(status);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// How it went, once every round of every group is done.
+    pub fn finish(mut self) -> BatchReport {
+        BatchReport {
+            flags: self.flags,
+            warnings: self.launcher.take_incidents().warnings_of_limits().collect(),
+        }
+    }
+
+    /// Uploads a group's parameter values, and records its noiseless stage if the estimates can share one.
+    fn start_group(&mut self, points: Range<usize>) -> Result<()> {
+        let len = self.experiment.rows() * self.experiment.protocol.varied.len();
+        let values = &self.batch.values[points.start * len..points.end * len];
+        self.launcher.buffers.upload_numbers(buffer::GRID, self.experiment.real(), values)?;
+        if self.launcher.shares_stage() {
+            let items = points.len() * self.experiment.starts.len();
+            let (launch, meter) = (self.describe(0..1), Meter::counting(0, items as u64));
+            self.skip_flagged_points(points)?;
+            self.phase = self.launcher.record_stage(launch, items, self.batch.estimates.into(), meter)?;
+        }
+        Ok(())
+    }
+
+    /// Tells the kernel to spend no time on the points that an earlier round has flagged.
+    fn skip_flagged_points(&mut self, points: Range<usize>) -> Result<()> {
+        let skipped_from = self.flags[points].iter().map(|flag| if flag.is_some() { 0 } else { u32::MAX });
+        self.launcher.buffers.write(buffer::SKIPPED_FROM, &abi::words(skipped_from))
+    }
+
+    /// A round as the kernel is told of it.
+    fn describe(&self, estimates: Range<usize>) -> Launch {
+        Launch {
+            rows: self.experiment.trials.count,
+            estimates: estimates.len() as u32,
+            first_estimate: estimates.start as u32,
+            learning: self.experiment.trials.learning,
+            phase: self.phase,
+            ..Launch::default()
+        }
+    }
+}
+
+fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(step).map(move |start| start..len.min(start + step))
+}
