@@ -47,7 +47,7 @@
 
 pub use psyforge_core::{Choice, FORMAT, Model, ModelError, Numbers, Path, Syntax, library, limits};
 pub use psyforge_fit::{
-    Estimate, Fit, FitProgress, Fitter, Free, Group, Hooks, Likelihood, Method, Observation, Problem,
+    Fit, FitProgress, FittedParameter, Fitter, Free, Group, Hooks, Likelihood, Method, Observation, Problem,
     Profile, TimeUnit, Trials,
 };
 pub use psyforge_formats::{

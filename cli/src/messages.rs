@@ -107,10 +107,11 @@ pub(crate) fn allow_interruption(simulator: &mut Simulator) {
 /// Does a fit, whose length is not known, with a line that says how far it has come.
 pub(crate) fn following<T>(whose: &str, fit: impl FnOnce(Hooks) -> T) -> T {
     let line = Bar(ProgressBar::hidden().with_style(ProgressStyle::default_spinner()));
-    fit(Hooks::watch(&mut |FitProgress { stage, evaluations, log_likelihood, .. }| {
+    fit(Hooks::watch(&mut |FitProgress { activity, evaluations, log_likelihood, .. }| {
         reveal_if_due(&line.0);
-        line.0
-            .set_message(format!("{whose}{stage}: {evaluations} likelihoods, the best {log_likelihood:.2}"));
+        line.0.set_message(format!(
+            "{whose}{activity}: {evaluations} likelihoods, the best {log_likelihood:.2}"
+        ));
         line.0.tick();
         interrupt::check().map_err(|_| Error::Interrupted)
     }))

@@ -22,6 +22,7 @@ pub enum Correction {
     Misses,
     Window,
     Refits,
+    Search,
 }
 
 impl Correction {
@@ -38,6 +39,7 @@ impl Correction {
             Correction::Misses => "some trials without a response were misread",
             Correction::Window => "the likelihood was not renormalised to the responses that are kept",
             Correction::Refits => "refits started at the best point, and groups shared their simulated data",
+            Correction::Search => "searches and resamplings drew from another random generator",
         }
     }
 

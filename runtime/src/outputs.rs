@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use psyforge_core::Model;
 use psyforge_core::graph::{DECISION_OUTCOME, OMISSION, Omitter, PortId};
-use psyforge_core::library::FunctionKind;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -57,15 +56,14 @@ impl Outputs {
         self.list.last().map_or(0, |last| last.columns.end)
     }
 
-    /// For each of them that can hold a stand-in, a port of each decision that tells its omissions.
+    /// For each recorded port that can hold a stand-in, a port of each decision that tells its omissions.
     pub(crate) fn stand_ins(&self) -> BTreeMap<String, Vec<String>> {
         let graph = self.model.graph();
         let sign = |&Omitter { mechanism, .. }: &Omitter| {
-            let function = graph.function_of(graph[mechanism].component, "function");
-            let kind = function.and_then(|id| Some(graph[id].function.as_ref()?.kind));
-            // Only the library's functions are known to code an omission as -1.
-            let names = &[OMISSION, DECISION_OUTCOME]
-                [..if kind == Some(FunctionKind::UserDefinedFunction) { 1 } else { 2 }];
+            // The choice tells an omission too, if the decision has a code for one.
+            let has_code =
+                graph[mechanism].decision.as_ref().is_some_and(|decision| decision.no_choice.is_some());
+            let names = &[OMISSION, DECISION_OUTCOME][..if has_code { 2 } else { 1 }];
             let is_recorded = |name: &&&str| {
                 let mut ports = self.ports.iter().map(|&port| &graph[port]);
                 ports.any(|port| {

@@ -43,6 +43,14 @@ fn the_shard_and_the_checkpoint_of_a_fit_give_its_estimate() {
     }
 }
 
+#[test]
+fn a_fit_of_the_first_version_resumes_to_a_fresh_one_but_its_shard_joins_no_new_one() {
+    let (folder, fit) = (stored(), format!("{FIT} --bootstrap 3"));
+    assert_eq!(folder.output(&format!("{fit} --checkpoint fit.checkpoint")), folder.output(&fit));
+    folder.output(&format!("{FIT} --shard 0/1 -o new.shard"));
+    folder.run("merge fit.shard new.shard").assert(2, &["0.1.0", "another random generator"]);
+}
+
 /// Other programs read these, so they must go on being written alike. A shard keeps its version for that.
 #[test]
 fn results_are_written_as_they_were() {

@@ -18,6 +18,19 @@ pub struct Choices {
     pub cuts: Vec<Cut>,
 }
 
+impl Choices {
+    /// The times at which a segment starts and ends.
+    pub fn segment(&self, segment: usize) -> (f64, f64) {
+        let cut = |index: usize| self.cuts.get(index).map_or(f64::INFINITY, |cut| cut.time);
+        (segment.checked_sub(1).map_or(0.0, cut), cut(segment))
+    }
+
+    /// The queries whose answers add up to the chance of a choice at any time before the deadline.
+    pub fn chosen(&self, choice: usize) -> impl Iterator<Item = Query> + use<> {
+        (0..=self.cuts.len()).map(move |segment| Query::Chosen { choice, segment })
+    }
+}
+
 /// A time at which a filter starts or stops keeping responses.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cut {
@@ -28,13 +41,14 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// The time after which a response is beyond the cut. One that a model's steps put on it may be off by rounding.
+    /// The time after which a response is beyond the cut. It allows for rounding, since a model's steps
+    /// can put a response on the cut itself.
     pub fn threshold(self) -> f64 {
         self.time * if self.closes_segment { 1.0 + ROUNDING } else { 1.0 - ROUNDING }
     }
 }
 
-/// Something to estimate of a row. A choice is an index into [`Choices::codes`].
+/// Something that a likelihood asks about one row of an experiment. A choice is an index into [`Choices::codes`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Query {
     /// The density of a choice at a time.
@@ -44,7 +58,7 @@ pub enum Query {
         /// A positive time.
         time: f64,
         /// The model's own deadline, at which its responses stop abruptly.
-        edge: Option<f64>,
+        model_deadline: Option<f64>,
     },
     /// The chance of a choice before the deadline, within one segment of time.
     Chosen {
@@ -56,8 +70,15 @@ pub enum Query {
     /// The chance of no response.
     Omitted,
     /// The chance of a response that is none of the choices.
-    Stray,
+    Unlisted,
 }
 
 /// The answer to each query at one point, unless a simulation was flagged.
 pub type Answers = std::result::Result<Vec<f64>, Flag>;
+
+/// The answers at each point of a batch.
+pub struct Evaluation {
+    pub answers: Vec<Answers>,
+    /// What the modeller should know of the simulations.
+    pub warnings: Vec<String>,
+}

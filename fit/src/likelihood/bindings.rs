@@ -41,7 +41,7 @@ impl Source {
         }
     }
 
-    /// Equal for equal sources of one parameter.
+    /// A key that tells the sources of one parameter apart.
     pub(super) fn bits(self) -> u64 {
         match self {
             Source::Free(index) => index as u64,
@@ -55,9 +55,9 @@ impl Source {
 pub(super) struct Bindings {
     pub free: Vec<Free>,
     pub targets: Vec<ParameterTarget>,
-    /// For each target, and then for each row.
+    /// Each target's source in each row.
     pub sources: Vec<Vec<Source>>,
-    /// For each row.
+    /// The source of the share of lapses in each row.
     pub lapses: Vec<Source>,
     pub warnings: Vec<String>,
 }
@@ -176,7 +176,7 @@ impl Bindings {
         Ok(indices.into_iter().map(|index| Source::Free(first + index)).collect())
     }
 
-    /// The same, for points with these coordinates.
+    /// Renumbers the coordinates to match those of another likelihood's points.
     pub(super) fn within(mut self, free: &[Free]) -> Result<Bindings> {
         let position = |own: &Free| match free
             .iter()

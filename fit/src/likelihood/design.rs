@@ -9,6 +9,7 @@ use psyforge_runtime::{Inputs, Result};
 
 use super::Likelihood;
 use super::bindings::{Bindings, Source};
+use crate::data::expand;
 use crate::{Problem, refuse};
 
 /// The experiment that stands for some rows of a table.
@@ -19,11 +20,31 @@ pub(super) struct Design {
     pub conditions: Vec<Option<usize>>,
     /// The varied parameters, by row of the experiment.
     sources: Vec<Source>,
-    /// All that was read from the table.
+    /// All that was read from the table, as bits to hash.
     pub contents: Vec<u64>,
 }
 
-/// How those trials are laid out for which a list is true.
+/// Which trials a likelihood's model goes through, and how.
+pub(super) struct Plan {
+    /// For each trial, whether the model goes through it.
+    pub is_simulated: Vec<bool>,
+    /// Whether it goes through them in order, carrying its state from one to the next.
+    pub is_sequential: bool,
+    /// Whether random numbers reach what is recorded of a trial.
+    pub is_noisy: bool,
+}
+
+impl Plan {
+    pub(super) fn order(&self) -> Order<'_> {
+        if self.is_sequential {
+            Order::InSequence(&self.is_simulated)
+        } else {
+            Order::ByCondition(&self.is_simulated)
+        }
+    }
+}
+
+/// How trials are laid out as rows. Each list says, for each trial, whether it is simulated.
 #[derive(Clone, Copy)]
 pub(super) enum Order<'a> {
     /// As they came.
@@ -123,39 +144,21 @@ impl Design {
 }
 
 impl Likelihood {
-    /// How its trials are laid out.
-    pub(super) fn order(&self) -> Order<'_> {
-        if self.is_sequential {
-            Order::InSequence(&self.is_simulated)
-        } else {
-            Order::ByCondition(&self.is_simulated)
-        }
-    }
-
     /// The design of its trials if their inputs were those of another table.
     pub(super) fn redesign(&self, table: &Table, order: Order) -> Result<Design> {
         let experiment = &self.design.experiment;
         let graph = experiment.simulator().model().graph();
-        let bindings =
-            Bindings::new(graph, &self.problem, table, &self.rows, &self.is_simulated)?.within(&self.free)?;
-        Design::new(graph, &self.problem, (table, &self.rows), &bindings, order, |inputs, rows, starts| {
-            experiment.with_rows(inputs, rows, starts)
-        })
+        let bindings = Bindings::new(graph, &self.problem, table, &self.data.rows, &self.plan.is_simulated)?
+            .within(&self.free)?;
+        Design::new(
+            graph,
+            &self.problem,
+            (table, &self.data.rows),
+            &bindings,
+            order,
+            |inputs, rows, starts| experiment.with_rows(inputs, rows, starts),
+        )
     }
-}
-
-/// The columns that `names` stand for, given that one may be short for `name[0]`, `name[1]` and so on.
-pub(crate) fn expand<'t>(table: &'t Table, names: &[impl AsRef<str>]) -> Result<Vec<Column<'t>>> {
-    let mut columns = Vec::new();
-    for name in names.iter().map(AsRef::as_ref) {
-        let units: Vec<Column> =
-            (0..).map_while(|unit| table.column(&format!("{name}[{unit}]")).ok()).collect();
-        match table.column(name) {
-            Err(_) if !units.is_empty() => columns.extend(units),
-            column => columns.push(column?),
-        }
-    }
-    Ok(columns)
 }
 
 fn input_columns<'a>(

@@ -5,10 +5,10 @@ use psyforge_runtime::Result;
 use super::bindings::Source;
 use super::scorer::Scorer;
 use super::{Likelihood, Observation, Sample};
-use crate::density::Query;
+use crate::density::{Evaluation, Query};
 
 /// The share of simulated responses that may be none of the choices before that is worth a warning.
-const TOLERATED_STRAYS: f64 = 0.01;
+const TOLERATED_UNLISTED: f64 = 0.01;
 /// A bound on a time that is this many times the slowest response was probably typed in milliseconds.
 const FAR_TOO_LONG: f64 = 20.0;
 
@@ -22,15 +22,15 @@ pub(crate) struct Diagnosis {
 
 impl Likelihood {
     pub(crate) fn diagnose(&self, point: &[f64]) -> Result<Diagnosis> {
-        let scorer = self.scorer(&Sample::Observed, self.estimates)?;
-        let (mut answers, mut warnings) = scorer.answer(self, &[point.to_vec()], self.seed())?;
+        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let Evaluation { mut answers, mut warnings } = scorer.answer(self, &[point.to_vec()], self.seed())?;
         let Ok(answers) = answers.remove(0) else { return Ok(Diagnosis::default()) };
-        let (unmade, strays) = self.mismatches(point)?;
-        if let (Some(unmade), Some(strays)) = (unmade.first(), &strays) {
+        let (unmade, unlisted) = self.mismatches(point)?;
+        if let (Some(unmade), Some(unlisted)) = (unmade.first(), &unlisted) {
             let advice = "give each of the data's labels the model's code (`choices`, `--choices`)";
-            return Ok(Diagnosis { failure: Some(format!("{unmade}, and {strays}; {advice}")), warnings });
+            return Ok(Diagnosis { failure: Some(format!("{unmade}, and {unlisted}; {advice}")), warnings });
         }
-        warnings.extend(unmade.into_iter().chain(strays));
+        warnings.extend(unmade.into_iter().chain(unlisted));
 
         let of_lapses = scorer.trials.iter().map(|scored| {
             let [model, lapse] = scorer.parts(self, scored, &answers, point);
@@ -40,6 +40,7 @@ impl Likelihood {
         // A modeller who states that most trials are lapses means it.
         let stated = self
             .lapses
+            .shares
             .iter()
             .find_map(|lapse| if let Source::Known(lapse) = lapse { Some(*lapse) } else { None });
         let failure = (share > stated.unwrap_or(0.0).midpoint(1.0)).then(|| {
@@ -54,7 +55,7 @@ impl Likelihood {
     /// Names a parameter whose bounds look like milliseconds, if there is one.
     pub(super) fn hint_of_milliseconds(&self) -> Option<String> {
         let slowest =
-            self.observations.iter().filter_map(|observation| observation.time()).reduce(f64::max)?;
+            self.data.observations.iter().filter_map(|observation| observation.time()).reduce(f64::max)?;
         let free = self
             .free
             .iter()
@@ -76,32 +77,32 @@ impl Likelihood {
 
     /// The choices of the data that the model never makes at a point, and its responses that are none of the choices.
     fn mismatches(&self, point: &[f64]) -> Result<(Vec<String>, Option<String>)> {
-        if self.is_exact {
+        if self.density.is_exact() {
             return Ok(Default::default());
         }
-        let (rows, count) = (self.conditions(), self.labels.len());
-        let asked = (0..count).flat_map(|choice| self.chosen(choice)).chain([Query::Stray]);
+        let (rows, count) = (self.conditions(), self.data.labels.len());
+        let asked = (0..count).flat_map(|choice| self.data.choices.chosen(choice)).chain([Query::Unlisted]);
         let scorer =
             Scorer::asking(self, asked.flat_map(|query| (0..rows).map(move |row| (row, query))).collect())?;
         let Ok(answers) = self.answer_one(&scorer, point)? else { return Ok(Default::default()) };
-        let of_choices = answers.chunks(rows * (self.choices.cuts.len() + 1));
+        let of_choices = answers.chunks(rows * (self.data.choices.cuts.len() + 1));
         let shares: Vec<f64> = of_choices.map(|answers| answers.iter().sum::<f64>() / rows as f64).collect();
 
         let is_observed = |wanted| {
             let is_wanted = |seen: &Observation| matches!(seen, Observation::Response { choice, .. } if *choice == wanted);
-            Some(wanted) != self.no_go && self.observations.iter().any(is_wanted)
+            Some(wanted) != self.data.no_go && self.data.observations.iter().any(is_wanted)
         };
         let unmade = (0..count).filter(|&choice| shares[choice] == 0.0 && is_observed(choice));
         let unmade = unmade.map(|choice| {
-            format!("the model never makes the choice {}, which the data has", self.labels[choice])
+            format!("the model never makes the choice {}, which the data has", self.data.labels[choice])
         });
-        let strays = (shares[count] > TOLERATED_STRAYS).then(|| {
+        let unlisted = (shares[count] > TOLERATED_UNLISTED).then(|| {
             format!(
                 "{:.0}% of the model's responses are none of the choices {}",
                 100.0 * shares[count],
-                self.labels.join(", ")
+                self.data.labels.join(", ")
             )
         });
-        Ok((unmade.collect(), strays))
+        Ok((unmade.collect(), unlisted))
     }
 }

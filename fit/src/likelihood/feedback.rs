@@ -6,7 +6,6 @@
 
 use std::collections::HashMap;
 
-use fcmaes_core::Rng;
 use indexmap::IndexSet;
 use psyforge_core::graph::NO_CHOICE;
 use psyforge_formats::{Column, Table};
@@ -14,8 +13,10 @@ use psyforge_runtime::{Error, Result};
 
 use super::design::{Order, sequence_starts};
 use super::rule::Rule;
-use super::synthesis::{Luck, Simulation, luck};
-use super::{Likelihood, Observation, expand};
+use super::synthesis::{Simulation, Uniforms, draw_uniforms};
+use super::{Likelihood, Observation};
+use crate::data::expand;
+use crate::random::Draws;
 use crate::{derive_seed, moments, refuse};
 
 /// Whether a column acts within its own trial is tried on this many trials, each with this many estimates.
@@ -40,13 +41,14 @@ pub(super) struct Feedback {
 impl Likelihood {
     /// What follows from the responses, if anything does. A column that seems to, but has no rule, is refused.
     pub(super) fn feedback(&self, point: &[f64]) -> Result<Option<Feedback>> {
-        let rules = self.problem.feedback.iter().map(|(column, text)| Rule::new(&self.table, column, text));
+        let rules =
+            self.problem.feedback.iter().map(|(column, text)| Rule::new(&self.data.table, column, text));
         let (rules, fed) = (
             rules.collect::<Result<Vec<_>>>()?,
-            expand(&self.table, &self.problem.covariates().collect::<Vec<_>>())?,
+            expand(&self.data.table, &self.problem.covariates().collect::<Vec<_>>())?,
         );
-        let responses =
-            [&self.problem.choice, &self.problem.rt].map(|named| self.table.column(&named.as_ref()?.1).ok());
+        let responses = [&self.problem.choice, &self.problem.rt]
+            .map(|named| self.data.table.column(&named.as_ref()?.1).ok());
         let is_response = |name: &str| responses.iter().flatten().any(|column| column.name() == name);
         if let Some(rule) = rules.iter().find(|rule| is_response(&rule.column)) {
             return refuse(format!(
@@ -88,10 +90,10 @@ impl Likelihood {
     /// Numbers for each trial that a column could have been worked out from: its time, its choice, and whether that
     /// went with an input, as a correct one does. Each comes with the name of any input that it reads.
     fn measures<'t>(&self, fed: &[Column<'t>]) -> Vec<(Option<&'t str>, Vec<f64>)> {
-        let times = self.observations.iter().map(|observation| observation.time().unwrap_or(f64::NAN));
+        let times = self.data.observations.iter().map(|observation| observation.time().unwrap_or(f64::NAN));
         let mut measures = vec![(None, times.collect())];
-        for wanted in 0..self.labels.len() {
-            let chosen = self.observations.iter().map(|observation| match *observation {
+        for wanted in 0..self.data.labels.len() {
+            let chosen = self.data.observations.iter().map(|observation| match *observation {
                 Observation::Response { choice, .. } => f64::from(choice == wanted),
                 _ => f64::NAN,
             });
@@ -113,7 +115,7 @@ impl Likelihood {
             true => f64::NAN,
             false => column.number(row).unwrap_or_else(|_| labels.insert_full(column.text(row)).0 as f64),
         };
-        centred(self.rows.iter().map(code).collect())
+        centred(self.data.rows.iter().map(code).collect())
     }
 
     /// Whether a column looks like the outcome of its trial's response, or like a record of the trial before.
@@ -134,27 +136,29 @@ impl Likelihood {
             }
             is_outcome |= now > TELLING * error;
         }
-        let first = self.simulated_trials().next().map(|trial| column.text(self.rows[trial]));
-        let varies = self.simulated_trials().any(|trial| Some(column.text(self.rows[trial])) != first);
+        let first = self.simulated_trials().next().map(|trial| column.text(self.data.rows[trial]));
+        let varies = self.simulated_trials().any(|trial| Some(column.text(self.data.rows[trial])) != first);
         Ok(is_outcome && varies && !self.acts_at_once(column, point)?)
     }
 
     fn simulated_trials(&self) -> impl Iterator<Item = usize> {
-        (0..self.rows.len()).filter(|&trial| self.is_simulated[trial])
+        (0..self.data.rows.len()).filter(|&trial| self.plan.is_simulated[trial])
     }
 
     /// Whether a trial's response can depend on that same trial's value in a column.
     fn acts_at_once(&self, column: Column, point: &[f64]) -> Result<bool> {
-        let numbers = numbers_of(&self.table, column);
-        let values: Vec<f64> = self.simulated_trials().map(|trial| numbers[self.rows[trial]]).collect();
-        if !self.is_sequential || values.iter().any(|value| value.is_nan()) {
+        let numbers = numbers_of(&self.data.table, column);
+        let values: Vec<f64> = self.simulated_trials().map(|trial| numbers[self.data.rows[trial]]).collect();
+        if !self.plan.is_sequential || values.iter().any(|value| value.is_nan()) {
             return Ok(true);
         }
         let trials: Vec<usize> = self.simulated_trials().take(PROBED_TRIALS).collect();
-        let is_probed: Vec<bool> = (0..self.rows.len()).map(|trial| trials.contains(&trial)).collect();
+        let is_probed: Vec<bool> = (0..self.data.rows.len()).map(|trial| trials.contains(&trial)).collect();
         let responses = |numbers: Vec<f64>| {
-            let design = self
-                .redesign(&self.table.with_numbers(column.name(), numbers)?, Order::InSequence(&is_probed))?;
+            let design = self.redesign(
+                &self.data.table.with_numbers(column.name(), numbers)?,
+                Order::InSequence(&is_probed),
+            )?;
             let mut responses = vec![Vec::new(); trials.len()];
             self.respond(&design, point, (PROBED_ESTIMATES, 0), |row, some| {
                 responses[row].extend_from_slice(some)
@@ -167,7 +171,7 @@ impl Likelihood {
         );
         for (position, &trial) in trials.iter().enumerate() {
             let mut changed = numbers.clone();
-            changed[self.rows[trial]] =
+            changed[self.data.rows[trial]] =
                 extremes[usize::from(extremes[0] == Some(values[position]))].unwrap_or(0.0);
             if responses(changed)?[position] != unchanged[position] {
                 return Ok(true);
@@ -178,29 +182,33 @@ impl Likelihood {
 
     pub(super) fn close_loop(&self, feedback: &Feedback, point: &[f64], seed: u64) -> Result<Simulation> {
         let trials: Vec<usize> = self.simulated_trials().collect();
-        let mut rng = Rng::new(derive_seed(seed, "luck", 0));
-        let luck: Vec<Luck> = trials.iter().map(|_| luck(&mut rng)).collect();
-        let order = if self.is_sequential { self.order() } else { Order::Separately(&self.is_simulated) };
+        let mut rng = Draws::new(derive_seed(seed, "uniforms", 0));
+        let uniforms: Vec<Uniforms> = trials.iter().map(|_| draw_uniforms(&mut rng)).collect();
+        let order = if self.plan.is_sequential {
+            self.plan.order()
+        } else {
+            Order::Separately(&self.plan.is_simulated)
+        };
 
         // Each trial's latest response is kept with its outcome, since drawing a time from an exact density is slow.
         let mut outcomes = vec![(Vec::new(), Observation::Missing); trials.len()];
-        let (mut table, mut earlier) = (Table::clone(&self.table), HashMap::new());
+        let (mut table, mut earlier) = (Table::clone(&self.data.table), HashMap::new());
         for _ in 0..(trials.len() + 2) * (feedback.rules.len() + 1) {
             self.respond(&self.redesign(&table, order)?, point, (1, seed), |row, response| {
                 if outcomes[row].0 != response {
                     outcomes[row] =
-                        (response.to_vec(), self.observe(trials[row], point, response, luck[row]));
+                        (response.to_vec(), self.observe(trials[row], point, response, uniforms[row]));
                 }
             })?;
             let observations: Vec<Observation> =
                 outcomes.iter().map(|(_, observation)| *observation).collect();
             let values = self.follow(feedback, &trials, &observations, &earlier, seed)?;
             if values == earlier {
-                let mut all = self.observations.clone();
+                let mut all = self.data.observations.clone();
                 let scored = trials
                     .iter()
                     .zip(observations)
-                    .filter(|(trial, _)| self.observations[**trial].is_scored());
+                    .filter(|(trial, _)| self.data.observations[**trial].is_scored());
                 scored.for_each(|(&trial, observation)| all[trial] = observation);
                 return Ok(Simulation {
                     observations: all,
@@ -209,8 +217,8 @@ impl Likelihood {
                 });
             }
             for (&name, values) in &values {
-                let mut numbers = numbers_of(&self.table, self.table.column(name)?);
-                trials.iter().zip(values).for_each(|(&trial, &value)| numbers[self.rows[trial]] = value);
+                let mut numbers = numbers_of(&self.data.table, self.data.table.column(name)?);
+                trials.iter().zip(values).for_each(|(&trial, &value)| numbers[self.data.rows[trial]] = value);
                 table = table.with_numbers(name, numbers)?;
             }
             earlier = values;
@@ -228,16 +236,17 @@ impl Likelihood {
         earlier: &HashMap<&'f str, Vec<f64>>,
         seed: u64,
     ) -> Result<HashMap<&'f str, Vec<f64>>> {
-        let rows: Vec<usize> = trials.iter().map(|&trial| self.rows[trial]).collect();
-        let (starts, mut values) = (sequence_starts(&self.problem, &self.table, &rows)?, earlier.clone());
+        let rows: Vec<usize> = trials.iter().map(|&trial| self.data.rows[trial]).collect();
+        let (starts, mut values) =
+            (sequence_starts(&self.problem, &self.data.table, &rows)?, earlier.clone());
         let code = |observation: &Observation| match *observation {
             Observation::Response { choice, .. } => {
-                self.labels[choice].parse().unwrap_or(self.choices.codes[choice])
+                self.data.labels[choice].parse().unwrap_or(self.data.choices.codes[choice])
             }
             _ => NO_CHOICE,
         };
         let time = |(observation, &trial): (&Observation, &usize)| {
-            observation.time().or(self.deadline(trial)).unwrap_or(0.0) * self.problem.per_second()
+            observation.time().or(self.data.deadline(trial)).unwrap_or(0.0) * self.problem.per_second()
         };
         let responses =
             [observations.iter().map(code).collect(), observations.iter().zip(trials).map(time).collect()];
@@ -256,7 +265,7 @@ impl Likelihood {
                 let known = values
                     .get(term.column.as_str())
                     .filter(|_| term.is_previous || term.column != rule.column);
-                let column = self.table.column(&term.column)?;
+                let column = self.data.table.column(&term.column)?;
                 for (position, terms) in terms.iter_mut().enumerate() {
                     let is_before_start = term.is_previous && starts.binary_search(&position).is_ok();
                     let read = |position: usize| {

@@ -1,117 +1,75 @@
 //! The likelihood of a table of trials under a model.
+//!
+//! `builder` reads the data and chooses the density. `bindings` says where each parameter's value comes from in each
+//! trial, and `design` lays the trials out as the rows of an experiment. `scorer` turns the observed responses into
+//! queries of the density, and `scoring` adds up the logs of the answers. `synthesis`, `feedback` and `rule` simulate
+//! data sets, and `diagnosis` says why a best point is no fit.
 
 mod bindings;
+mod builder;
 mod design;
 mod diagnosis;
 mod feedback;
-mod implied_cuts;
-mod observations;
-mod reader;
-mod readout;
 mod rule;
 mod scorer;
 mod scoring;
-mod screens;
-mod selection;
-mod stand_ins;
-mod study;
 mod synthesis;
-mod wiener;
-mod window;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use psyforge_formats::{Level, Table};
+use psyforge_formats::Table;
 use psyforge_runtime::{Correction, Origin, Result, Simulator, digest};
-use serde::{Deserialize, Serialize};
 
 pub use bindings::Free;
 use bindings::Source;
-use design::Design;
-pub(crate) use design::expand;
-pub use observations::{Observation, Trials};
+use builder::Builder;
+use design::{Design, Plan};
 use scorer::Scorer;
 pub(crate) use scoring::Sample;
 pub use scoring::{Request, Score};
-use study::Study;
 pub use synthesis::Simulation;
-use window::Window;
 
-use crate::density::Choices;
-use crate::{Problem, refuse};
+use crate::data::TrialData;
+use crate::density::{Density, Resolution};
+use crate::{Group, Observation, Problem, Trials, refuse};
 
 const NOTHING_TO_SCORE: &str = "no trial is left to score: all are masked, or have no response";
-
-/// The trials that share a value in a column, such as one participant's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Group {
-    /// The column.
-    pub column: String,
-    /// The value.
-    pub level: Level,
-    /// That as the table spells it. Fits that psyforge 0.1.0 stored lack it.
-    #[serde(default)]
-    spelling: Option<String>,
-}
-
-impl Group {
-    /// The value, as it was typed.
-    pub fn spelling(&self) -> String {
-        self.spelling.clone().unwrap_or_else(|| self.level.to_string())
-    }
-
-    /// The same, unless that is not known.
-    pub(crate) fn typed(&self) -> Option<&str> {
-        self.spelling.as_deref()
-    }
-}
-
-/// Its column and its value.
-impl fmt::Display for Group {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.column, self.spelling())
-    }
-}
 
 /// The log-likelihood of some trials, as a function of a model's free parameters.
 ///
 /// A point gives a value to each of [`free`](Self::free). All points share their noise, so the same point always
 /// has the same likelihood, on any device. Threads can share one.
-#[derive(Debug)]
 pub struct Likelihood {
     pub(crate) problem: Problem,
-    pub(crate) table: Arc<Table>,
-    /// The table's row of each trial.
-    pub(crate) rows: Vec<usize>,
-    group: Option<Group>,
+    pub(crate) data: TrialData,
     origin: Origin,
     free: Vec<Free>,
-    observations: Vec<Observation>,
-    /// For each trial, whether the model goes through it.
-    is_simulated: Vec<bool>,
-    labels: Vec<String>,
-    choices: Choices,
-    /// The choice to withhold the response, in a go/no-go task.
-    no_go: Option<usize>,
-    window: Window,
-    /// For each trial, the model's own deadline.
-    edges: Option<Vec<f64>>,
-    lapses: Vec<Source>,
-    lapse_range: (f64, f64),
+    lapses: Lapses,
+    plan: Plan,
     design: Design,
-    is_exact: bool,
-    is_sequential: bool,
-    estimates: u32,
-    is_noisy: bool,
-    bandwidth: f64,
+    density: Arc<dyn Density>,
+    resolution: Resolution,
     warnings: Vec<String>,
     pub(crate) corrections: Vec<Correction>,
+    latest: Mutex<Latest>,
+}
+
+/// The responses that are guesses.
+struct Lapses {
+    /// Their share in each trial.
+    shares: Vec<Source>,
+    /// The times, in seconds, between which they fall.
+    range: (f64, f64),
+}
+
+/// What a likelihood keeps from one call to the next.
+#[derive(Default)]
+struct Latest {
+    /// The scorer that was used last, which the next request is likely to need too.
+    scorer: Option<Arc<Scorer>>,
     /// The warnings of the latest simulations that had any, until they are taken.
-    incidents: Mutex<Vec<String>>,
-    /// The one that was used last.
-    scorer: Mutex<Option<Arc<Scorer>>>,
+    warnings: Vec<String>,
 }
 
 impl Likelihood {
@@ -122,15 +80,15 @@ impl Likelihood {
         problem: &Problem,
     ) -> Result<Likelihood> {
         let table = data.into();
-        let study = Study::new(simulator.into(), &table, problem)?;
-        let Some(likelihood) = study.likelihood(study.rows.clone(), None)? else {
+        let builder = Builder::new(simulator.into(), &table, problem)?;
+        let Some(likelihood) = builder.likelihood(builder.rows.clone(), None)? else {
             return refuse(NOTHING_TO_SCORE);
         };
-        study.check_times(&[&likelihood], 1)?;
+        builder.check_times(&[&likelihood], 1)?;
         Ok(likelihood)
     }
 
-    /// One for each level of a column. They share their code and their seed, but not their simulated data.
+    /// A likelihood for each level of a column. They share their code and their seed, but not their simulated data.
     ///
     /// A level with no trial to score has none, and the first of the others warns of that.
     pub fn by(
@@ -140,18 +98,20 @@ impl Likelihood {
         column: &str,
     ) -> Result<Vec<Likelihood>> {
         let table = data.into();
-        let study = Study::new(simulator.into(), &table, problem)?;
+        let builder = Builder::new(simulator.into(), &table, problem)?;
         let (mut likelihoods, mut warnings) = (Vec::new(), Vec::new());
-        for (rows, group) in study.groups(column, &mut warnings)? {
+        for (rows, group) in builder.groups(column, &mut warnings)? {
             let left_out = format!("{group} is left out, since {NOTHING_TO_SCORE}");
-            match study.likelihood(rows, Some(group))? {
+            match builder.likelihood(rows, Some(group))? {
                 Some(likelihood) => likelihoods.push(likelihood),
                 None => warnings.push(left_out),
             }
         }
         // A few stand-ins in each group show only together, and one group's own only there.
-        study.check_times(&likelihoods.iter().collect::<Vec<_>>(), 1)?;
-        likelihoods.iter().try_for_each(|likelihood| study.check_times(&[likelihood], likelihoods.len()))?;
+        builder.check_times(&likelihoods.iter().collect::<Vec<_>>(), 1)?;
+        likelihoods
+            .iter()
+            .try_for_each(|likelihood| builder.check_times(&[likelihood], likelihoods.len()))?;
         let Some(first) = likelihoods.first_mut() else { return refuse(NOTHING_TO_SCORE) };
         first.warnings.extend(warnings);
         Ok(likelihoods)
@@ -164,7 +124,7 @@ impl Likelihood {
 
     /// Whose trials these are, if it is one of several.
     pub fn group(&self) -> Option<&Group> {
-        self.group.as_ref()
+        self.data.group.as_ref()
     }
 
     /// The model, the options and the seed, whether that was given or picked.
@@ -174,37 +134,37 @@ impl Likelihood {
 
     /// For each trial, its position among the table's rows.
     pub fn rows(&self) -> &[usize] {
-        &self.rows
+        &self.data.rows
     }
 
     /// What happened in each trial.
     pub fn observations(&self) -> &[Observation] {
-        &self.observations
+        &self.data.observations
     }
 
     /// How many trials are scored, and why the others are not.
     pub fn trials(&self) -> Trials {
-        Trials::of(&self.observations)
+        Trials::of(&self.data.observations)
     }
 
     /// The choices, as the data spells them.
     pub fn choices(&self) -> &[String] {
-        &self.labels
+        &self.data.labels
     }
 
     /// Whether it uses the exact density of an analytic diffusion.
     pub fn is_exact(&self) -> bool {
-        self.is_exact
+        self.density.is_exact()
     }
 
     /// Whether the model goes through the trials in order, and not through each condition once.
     pub fn is_sequential(&self) -> bool {
-        self.is_sequential
+        self.plan.is_sequential
     }
 
     /// Whether some responses were cut from the data, so that each trial's likelihood is that given one which is kept.
     pub fn is_renormalised(&self) -> bool {
-        !self.window.is_whole()
+        !self.data.window.is_whole()
     }
 
     /// The number of conditions, or of trials if it is sequential.
@@ -212,20 +172,20 @@ impl Likelihood {
         self.design.experiment.rows()
     }
 
-    /// The simulations of each of those.
+    /// The simulations of each condition, or of the sequence.
     pub fn estimates(&self) -> u32 {
-        self.estimates
+        self.resolution.estimates
     }
 
-    /// The standard deviation in log time of the kernel that smooths simulated times, if any are.
+    /// The standard deviation in log time of the Gaussian that smooths simulated times, if any are.
     pub fn bandwidth(&self) -> Option<f64> {
-        (!self.is_exact && self.problem.rt.is_some()).then_some(self.bandwidth)
+        (!self.density.is_exact() && self.problem.rt.is_some()).then_some(self.resolution.bandwidth)
     }
 
     /// The times of lapses, in seconds, if there can be any.
     pub fn lapse_range(&self) -> Option<(f64, f64)> {
-        let has_lapses = self.lapses.iter().any(|lapse| *lapse != Source::Known(0.0));
-        (has_lapses && self.problem.rt.is_some()).then_some(self.lapse_range)
+        let has_lapses = self.lapses.shares.iter().any(|lapse| *lapse != Source::Known(0.0));
+        (has_lapses && self.problem.rt.is_some()).then_some(self.lapses.range)
     }
 
     /// What the modeller should know.
@@ -235,12 +195,12 @@ impl Likelihood {
 
     /// What the modeller should know of the simulations since this was last asked, such as that some were cut short.
     pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.incidents.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.latest().warnings)
     }
 
     fn keep_warnings(&self, warnings: Vec<String>) {
         if !warnings.is_empty() {
-            *self.incidents.lock().unwrap_or_else(PoisonError::into_inner) = warnings;
+            self.latest().warnings = warnings;
         }
     }
 
@@ -250,31 +210,38 @@ impl Likelihood {
 
     /// Whether other noise would give another likelihood.
     pub(crate) fn is_noisy(&self) -> bool {
-        self.is_noisy
+        self.plan.is_noisy
     }
 
-    /// The same for two likelihoods of one model and problem just if they read the same from their tables.
+    /// A hash of all that it read from its table, by which checkpoints and shards tell one set of data from another.
     pub(crate) fn digest_of_data(&self) -> String {
-        let lapses: Vec<u64> = self.lapses.iter().map(|lapse| lapse.bits()).collect();
+        let lapses: Vec<u64> = self.lapses.shares.iter().map(|lapse| lapse.bits()).collect();
         let group = self
+            .data
             .group
             .as_ref()
             .map(|group| serde_json::json!({ "column": group.column, "level": group.level }));
-        let read = (group, &self.observations, &self.design.contents, &self.choices.codes, lapses);
+        let read = (group, &self.data.observations, &self.design.contents, &self.data.choices.codes, lapses);
         let mut bytes =
-            serde_json::to_vec(&(read, self.estimates, self.bandwidth.to_bits())).unwrap_or_default();
+            serde_json::to_vec(&(read, self.resolution.estimates, self.resolution.bandwidth.to_bits()))
+                .unwrap_or_default();
         if self.is_renormalised() {
-            bytes.extend(serde_json::to_vec(&self.window.contents()).unwrap_or_default());
+            bytes.extend(serde_json::to_vec(&self.data.window.contents()).unwrap_or_default());
         }
         digest(&bytes)
     }
 
-    /// The earlier of the problem's and the model's.
-    fn deadline(&self, trial: usize) -> Option<f64> {
-        earlier(self.choices.deadline, self.edges.as_ref().map(|edges| edges[trial]))
+    fn latest(&self) -> std::sync::MutexGuard<'_, Latest> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn earlier(one: Option<f64>, other: Option<f64>) -> Option<f64> {
-    one.into_iter().chain(other).reduce(f64::min)
+impl fmt::Debug for Likelihood {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Likelihood")
+            .field("origin", &self.origin)
+            .field("group", &self.data.group)
+            .field("free", &self.free)
+            .finish_non_exhaustive()
+    }
 }

@@ -1,15 +1,15 @@
 //! From a point to the likelihood of each trial.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use fcmaes_core::Rng;
 use psyforge_runtime::{Flag, Result};
 use serde::{Deserialize, Serialize};
 
 use super::design::Design;
 use super::scorer::{Scored, Scorer};
 use super::{Likelihood, Observation};
-use crate::density::Answers;
+use crate::density::{Answers, Evaluation};
+use crate::random::Draws;
 use crate::{derive_seed, refuse};
 
 /// Points are simulated at most this many at a time, and fewer if they would take more numbers than this.
@@ -17,14 +17,19 @@ const MOST_POINTS: usize = 512;
 const MOST_NUMBERS: usize = 1 << 23;
 
 /// Which trials are scored.
+///
+/// A checkpoint stores scores under a hash of the serialised sample. The drawn samples are serialised with the name of
+/// their generator, so the scores that an earlier generator gave for the same seed are never taken for theirs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Sample {
     Observed,
     /// As many as were observed, drawn from them with replacement.
+    #[serde(rename = "ResampledWithChaCha20")]
     Resampled {
         seed: u64,
     },
     /// The model's own responses at a point.
+    #[serde(rename = "SimulatedWithChaCha20")]
     Simulated {
         seed: u64,
         point: Vec<f64>,
@@ -36,7 +41,7 @@ pub(crate) enum Sample {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub(crate) sample: Sample,
-    /// 0 for the likelihood's own.
+    /// Which draw of the noise to use. 0 is the likelihood's own.
     pub(crate) noise: u32,
     pub(crate) estimates: u32,
     pub(crate) points: Vec<Vec<f64>>,
@@ -60,8 +65,8 @@ impl Likelihood {
 
     /// The log-likelihood of each trial at a point. It is NaN for one that is not scored.
     pub fn pointwise(&self, point: &[f64]) -> Result<Vec<f64>> {
-        let scorer = self.scorer(&Sample::Observed, self.estimates)?;
-        let mut logs = vec![f64::NAN; self.rows.len()];
+        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let mut logs = vec![f64::NAN; self.data.rows.len()];
         let answers = self.answer_one(&scorer, point)?;
         for scored in &scorer.trials {
             let likelihood = answers.as_ref().map(|answers| self.of_trial(&scorer, scored, answers, point));
@@ -72,7 +77,7 @@ impl Likelihood {
 
     /// Why the log-likelihood at a point is minus infinity, if it is.
     pub fn explain(&self, point: &[f64]) -> Result<Option<String>> {
-        let scorer = self.scorer(&Sample::Observed, self.estimates)?;
+        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
         let answers = match self.answer_one(&scorer, point)? {
             Ok(answers) => answers,
             Err(flag) => return Ok(Some(self.describe_flag(&self.design, &flag))),
@@ -85,13 +90,18 @@ impl Likelihood {
                 format!("a response at {time} s")
             }
             Observation::Response { choice, time: Some(time) } => {
-                format!("the choice {} at {time} s", self.labels[choice])
+                format!("the choice {} at {time} s", self.data.labels[choice])
             }
-            Observation::Response { choice, time: None } => format!("the choice {}", self.labels[choice]),
+            Observation::Response { choice, time: None } => {
+                format!("the choice {}", self.data.labels[choice])
+            }
             _ => "an omission".into(),
         };
-        let (verb, more) =
-            if self.is_exact { ("cannot give", "") } else { ("never gave", ", take more estimates") };
+        let (verb, more) = if self.density.is_exact() {
+            ("cannot give", "")
+        } else {
+            ("never gave", ", take more estimates")
+        };
         let others = if impossible.len() > 1 {
             format!(", nor {} more of the trials", impossible.len() - 1)
         } else {
@@ -104,17 +114,24 @@ impl Likelihood {
             None => format!("{remedy}{more}, or mask such trials"),
         };
         let message = format!("the model {verb} {what}{others}, so the likelihood is 0; {advice}");
-        Ok(Some(self.table.row_error(self.rows[first.trial], message).to_string()))
+        Ok(Some(self.data.table.row_error(self.data.rows[first.trial], message).to_string()))
     }
 
     pub(super) fn describe_flag(&self, design: &Design, flag: &Flag) -> String {
         let trial = design.conditions.iter().position(|&condition| condition == Some(flag.trial as usize));
         let message = format!("`{}` {}", flag.subject, flag.complaint());
-        trial.map_or(message.clone(), |trial| self.table.row_error(self.rows[trial], message).to_string())
+        trial.map_or(message.clone(), |trial| {
+            self.data.table.row_error(self.data.rows[trial], message).to_string()
+        })
     }
 
     pub(crate) fn request(&self, points: &[Vec<f64>]) -> Request {
-        Request { sample: Sample::Observed, noise: 0, estimates: self.estimates, points: points.to_vec() }
+        Request {
+            sample: Sample::Observed,
+            noise: 0,
+            estimates: self.resolution.estimates,
+            points: points.to_vec(),
+        }
     }
 
     /// The score of each of a request's points.
@@ -127,7 +144,7 @@ impl Likelihood {
         for points in
             request.points.chunks((MOST_NUMBERS / scorer.numbers_per_point(self)).clamp(1, MOST_POINTS))
         {
-            let (answers, warnings) = scorer.answer(self, points, seed)?;
+            let Evaluation { answers, warnings } = scorer.answer(self, points, seed)?;
             self.keep_warnings(warnings);
             for (answers, point) in answers.into_iter().zip(points) {
                 scores.push(answers.map_or([f64::NAN; 2], |answers| self.add_up(&scorer, &answers, point)));
@@ -161,15 +178,17 @@ impl Likelihood {
     }
 
     pub(super) fn answer_one(&self, scorer: &Scorer, point: &[f64]) -> Result<Answers> {
-        let (mut answers, warnings) = scorer.answer(self, &[point.to_vec()], self.seed())?;
+        let Evaluation { mut answers, warnings } = scorer.answer(self, &[point.to_vec()], self.seed())?;
         self.keep_warnings(warnings);
         Ok(answers.remove(0))
     }
 
     pub(super) fn scorer(&self, sample: &Sample, estimates: u32) -> Result<Arc<Scorer>> {
-        let latest = || self.scorer.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(scorer) =
-            latest().clone().filter(|scorer| scorer.sample == *sample && scorer.estimates == estimates)
+        if let Some(scorer) = self
+            .latest()
+            .scorer
+            .clone()
+            .filter(|scorer| scorer.sample == *sample && scorer.estimates == estimates)
         {
             return Ok(scorer);
         }
@@ -177,16 +196,19 @@ impl Likelihood {
         let mut scorer = match sample {
             Sample::Simulated { seed, point } => {
                 let simulation = self.simulation(point, *seed)?;
-                let design = simulation.table.map(|table| self.redesign(&table, self.order())).transpose()?;
-                Scorer::new(self, key, &self.window.mask(&simulation.observations), design)?
+                let design =
+                    simulation.table.map(|table| self.redesign(&table, self.plan.order())).transpose()?;
+                Scorer::new(self, key, &self.data.window.mask(&simulation.observations), design)?
             }
-            Sample::Observed | Sample::Resampled { .. } => Scorer::new(self, key, &self.observations, None)?,
+            Sample::Observed | Sample::Resampled { .. } => {
+                Scorer::new(self, key, &self.data.observations, None)?
+            }
         };
         if let Sample::Resampled { seed } = sample {
-            let (mut rng, count) = (Rng::new(*seed), scorer.trials.len());
+            let (mut rng, count) = (Draws::new(*seed), scorer.trials.len());
             scorer.trials.iter_mut().for_each(|scored| scored.weight = 0.0);
-            (0..count).for_each(|_| scorer.trials[rng.int_below(count as i64) as usize].weight += 1.0);
+            (0..count).for_each(|_| scorer.trials[rng.index(count)].weight += 1.0);
         }
-        Ok(latest().insert(Arc::new(scorer)).clone())
+        Ok(self.latest().scorer.insert(Arc::new(scorer)).clone())
     }
 }

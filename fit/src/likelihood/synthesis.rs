@@ -1,19 +1,18 @@
 //! Data as the model would give it.
 
-use fcmaes_core::Rng;
 use psyforge_formats::Table;
 use psyforge_runtime::trials::Batch;
 use psyforge_runtime::{Error, Result};
 
 use super::design::Design;
-use super::wiener::Passage;
 use super::{Group, Likelihood, Observation};
 use crate::density::ROUNDING;
 use crate::derive_seed;
+use crate::random::Draws;
 
 /// A response that a filter would drop is drawn again, from at most this many times as many as were wanted.
 const MOST_REDRAWS: usize = 2000;
-/// One round of those simulates at most about this many trials.
+/// One round of redrawing simulates at most about this many trials.
 const MOST_IN_ROUND: usize = 1 << 22;
 
 /// One simulated data set. It is not part of the stable interface.
@@ -29,10 +28,10 @@ pub struct Simulation {
 }
 
 /// The uniform numbers that decide a trial's lapse and, for an exact density, its choice and its time.
-pub(super) type Luck = [f64; 3];
+pub(super) type Uniforms = [f64; 3];
 
-pub(super) fn luck(rng: &mut Rng) -> Luck {
-    [(); 3].map(|()| rng.uniform01())
+pub(super) fn draw_uniforms(rng: &mut Draws) -> Uniforms {
+    [(); 3].map(|()| rng.uniform())
 }
 
 impl Likelihood {
@@ -44,7 +43,7 @@ impl Likelihood {
         Ok(self.simulation(point, seed)?.observations)
     }
 
-    /// The same, with the columns that follow from the responses.
+    /// Like [`simulate`](Self::simulate), with the columns that follow from the responses.
     #[doc(hidden)]
     pub fn simulation(&self, point: &[f64], seed: u64) -> Result<Simulation> {
         self.check(point)?;
@@ -61,41 +60,43 @@ impl Likelihood {
 
     /// A seed that no other group has.
     pub(crate) fn own_seed(&self, seed: u64, purpose: &str, index: u32) -> u64 {
-        let group = self.group.as_ref().map(|Group { level, .. }| format!(" of {level}"));
+        let group = self.data.group.as_ref().map(|Group { level, .. }| format!(" of {level}"));
         derive_seed(seed, &format!("{purpose}{}", group.unwrap_or_default()), index)
     }
 
     /// Some data sets to compare the observed one with, in which what a filter would drop is masked.
     pub(crate) fn predict_kept(&self, point: &[f64], sets: usize) -> Result<Vec<Vec<Observation>>> {
         let predicted = self.predict(point, self.own_seed(self.seed(), "prediction", 0), sets)?;
-        Ok(predicted.iter().map(|observations| self.window.mask(observations)).collect())
+        Ok(predicted.iter().map(|observations| self.data.window.mask(observations)).collect())
     }
 
     /// Some data sets in which each trial has its observed inputs, as when it is scored.
     fn predict(&self, point: &[f64], seed: u64, sets: usize) -> Result<Vec<Vec<Observation>>> {
         self.check(point)?;
-        let (width, mut predicted) = (self.design.experiment.width(), vec![self.observations.clone(); sets]);
+        let (width, mut predicted) =
+            (self.design.experiment.width(), vec![self.data.observations.clone(); sets]);
         // For each condition, the sets and the trials that still lack a response.
         let mut open = vec![Vec::new(); self.conditions()];
         for (set, trial) in
-            (0..sets).flat_map(|set| (0..self.rows.len()).map(move |trial| (set, trial))).rev()
+            (0..sets).flat_map(|set| (0..self.data.rows.len()).map(move |trial| (set, trial))).rev()
         {
-            if let Some(row) = self.design.conditions[trial].filter(|_| self.observations[trial].is_scored())
+            if let Some(row) =
+                self.design.conditions[trial].filter(|_| self.data.observations[trial].is_scored())
             {
                 predicted[set][trial] = Observation::Masked;
                 open[row].push((set, trial));
             }
         }
         let wanted = open.iter().map(Vec::len).max().unwrap_or(0);
-        let (mut rng, mut estimates, mut drawn) = (Rng::new(derive_seed(seed, "luck", 0)), wanted, 0);
+        let (mut rng, mut estimates, mut drawn) = (Draws::new(derive_seed(seed, "uniforms", 0)), wanted, 0);
         for round in 0.. {
             let seed = derive_seed(seed, "responses", round);
             self.respond(&self.design, point, (estimates, seed), |row, responses| {
                 for response in responses.chunks(width) {
                     let Some(&(set, trial)) = open[row].last() else { break };
-                    let observation = self.observe(trial, point, response, luck(&mut rng));
+                    let observation = self.observe(trial, point, response, draw_uniforms(&mut rng));
                     // A sequence must stay one simulation's, so there a response stands wherever it falls.
-                    if self.window.keeps(trial, observation) || self.is_sequential {
+                    if self.data.window.keeps(trial, observation) || self.plan.is_sequential {
                         predicted[set][trial] = observation;
                         open[row].pop();
                     }
@@ -142,21 +143,18 @@ impl Likelihood {
         trial: usize,
         point: &[f64],
         response: &[f64],
-        [lapses, which, when]: Luck,
+        [lapses, which, when]: Uniforms,
     ) -> Observation {
-        let (codes, (low, high)) = (&self.choices.codes, self.lapse_range);
-        let (code, time) = if lapses < self.lapses[trial].at(point) {
+        let (codes, (low, high)) = (&self.data.choices.codes, self.lapses.range);
+        let (code, time) = if lapses < self.lapses.shares[trial].at(point) {
             (codes[((which * codes.len() as f64) as usize).min(codes.len() - 1)], high - (high - low) * when)
-        } else if self.is_exact {
-            let upper = which < Passage::new(response, true).chance();
-            (f64::from(upper), Passage::new(response, upper).time_exceeded_by(1.0 - when))
         } else {
-            (response[0], response[1])
+            self.density.respond(response, [which, when])
         };
-        let (deadline, time) = (self.deadline(trial), self.problem.rt.is_some().then_some(time));
+        let (deadline, time) = (self.data.deadline(trial), self.problem.rt.is_some().then_some(time));
         let is_late = deadline.zip(time).is_some_and(|(deadline, time)| time >= deadline * (1.0 - ROUNDING));
-        let is_omitted = is_late || self.choices.omission == Some(code);
-        match (codes.iter().position(|&own| own == code || own as f32 == code as f32), self.no_go) {
+        let is_omitted = is_late || self.data.choices.omission == Some(code);
+        match (codes.iter().position(|&own| own == code || own as f32 == code as f32), self.data.no_go) {
             (choice, Some(no_go)) if is_omitted || choice == Some(no_go) => {
                 Observation::Response { choice: no_go, time: None }
             }

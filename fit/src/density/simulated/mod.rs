@@ -1,179 +1,81 @@
-//! Estimates the densities and the chances of responses from simulations, which never leave the device.
+//! The simulated density, which suits any model.
+//!
+//! The device simulates responses, counts them in bins of log time, and smooths the counts around each observed time.
+//! Only those sums come back. `smoother` is the host's side of that, and `kernels` the device's.
 
 mod kernels;
+mod smoother;
 
-use std::f64::consts::TAU;
-use std::sync::Arc;
+use psyforge_runtime::Result;
+use psyforge_runtime::trials::{Experiment, Response};
 
-use psyforge_ir::Type;
-use psyforge_runtime::launch::{CompiledKernel, Meter};
-use psyforge_runtime::trials::{Batch, BatchRun, Experiment};
-use psyforge_runtime::{Error, Result};
+use super::{Choices, Density, Evaluator, Query, Resolution};
+use crate::readout::Readout;
+use crate::{Problem, refuse};
+use smoother::Smoother;
 
-use super::{Answers, Choices, Query, ROUNDING};
-use kernels::{BINS_PER_BANDWIDTH, HISTOGRAM_BLOCK, Histograms, RESPONSE_WEIGHT, TAPS, WIDENING, buffer};
+/// By default a condition is simulated this many times for each of its trials, so that the noise of the simulations
+/// moves a fitted value by a fraction of its standard error.
+const ESTIMATES_PER_TRIAL: usize = 50;
+/// A likelihood simulates at least this many trials in all, since so few cost next to nothing.
+const LEAST_SIMULATED: usize = 20_000;
+/// It simulates at most this many, however many conditions there are, as long as that leaves each a thousand.
+const MOST_SIMULATED: usize = 10_000_000;
+/// No condition is simulated more often than this by default.
+const MOST_ESTIMATES: usize = 200_000;
 
-/// Keeps the histograms of one point within 256 MiB.
-const MOST_SLOTS: usize = 1 << 26;
-/// A position from which the smoothing kernel reaches no bin.
-const FAR_AWAY: f64 = 1e6;
-
-/// How many simulated responses the wider kernel's estimate is worth, beside those under the narrower.
-const PRIOR_RESPONSES: f64 = 0.5;
-
-/// The bins of log time that a row's queries reach.
-#[derive(Clone, Copy, Debug, Default)]
-struct BinRange {
-    first_slot: usize,
-    first_bin: i64,
-    bins: usize,
+pub(super) struct Simulated {
+    response: Response,
 }
 
-/// A Gaussian kernel density estimate in log time, laid out for some queries.
-#[derive(Debug)]
-pub struct Estimator {
-    kernels: [Arc<CompiledKernel>; 3],
-    shape: Histograms,
-    /// The contents of the buffers that stay the same for all points.
-    constants: [(&'static str, Vec<u8>); 3],
-    /// For each query of a density, the narrower kernel's area in seconds.
-    areas: Vec<Option<f64>>,
+impl Simulated {
+    /// Refuses a model whose response time is only a mean, since that has no distribution to sample.
+    pub(super) fn of(readout: &Readout) -> Result<Simulated> {
+        match &readout.mean_time {
+            Some(path) => refuse(format!(
+                "`{path}` is analytic, so it gives only a mean time; fit its own decision and its `RESPONSE_TIME`"
+            )),
+            None => Ok(Simulated { response: readout.response }),
+        }
+    }
 }
 
-impl Estimator {
-    /// Each query comes with its row. `bandwidth` is the kernel's standard deviation.
-    pub fn new(
+impl Density for Simulated {
+    fn recorded(&self) -> Response {
+        self.response
+    }
+
+    fn is_exact(&self) -> bool {
+        false
+    }
+
+    fn warning(&self, _: &Problem, is_noisy: bool) -> Option<String> {
+        (!is_noisy)
+            .then(|| "no random number reaches the model's responses, so only smoothing spreads them".into())
+    }
+
+    fn default_estimates(&self, rows: usize, most_repeats: usize) -> u32 {
+        let [least, most] = [LEAST_SIMULATED, MOST_SIMULATED].map(|trials| trials.div_ceil(rows));
+        (ESTIMATES_PER_TRIAL * most_repeats).clamp(least, most).next_multiple_of(1000).min(MOST_ESTIMATES)
+            as u32
+    }
+
+    fn least_chance(&self, estimates: u32) -> f64 {
+        1.0 / f64::from(estimates)
+    }
+
+    fn prepare(
+        &self,
         experiment: &Experiment,
         choices: &Choices,
-        bandwidth: f64,
+        resolution: Resolution,
         queries: &[(usize, Query)],
-    ) -> Result<Estimator> {
-        let resolution = f64::from(BINS_PER_BANDWIDTH) / bandwidth;
-        let position = |time: f64| libm::log(time) * resolution;
-        let first_tap = |time: f64| (position(time).floor() - f64::from(TAPS / 2 - 1)) as i64;
-        let mut reaches: Vec<Option<(i64, i64)>> = vec![None; experiment.rows()];
-        for &(row, query) in queries {
-            if let Query::Density { time, .. } = query {
-                let (tap, reach) = (first_tap(time), &mut reaches[row]);
-                *reach = Some(reach.map_or((tap, tap), |(low, high)| (low.min(tap), high.max(tap))));
-            }
-        }
-        let (mut ranges, mut slots, count) = (Vec::new(), 0, choices.codes.len());
-        let segments = choices.cuts.len() + 1;
-        for reach in reaches {
-            let bins = reach.map_or(0, |(low, high)| (high - low) as usize + TAPS as usize);
-            ranges.push(BinRange { first_slot: slots, first_bin: reach.map_or(0, |(low, _)| low), bins });
-            slots += count * (bins + segments) + 2;
-            if slots > MOST_SLOTS {
-                return Err(Error::Argument(format!(
-                    "a bandwidth of {bandwidth} needs more than {MOST_SLOTS} bins for these trials"
-                )));
-            }
-        }
-
-        let lay_out = |&(row, query): &(usize, Query)| {
-            let BinRange { first_slot, first_bin, bins } = ranges[row];
-            let slots_of = |choice: usize| first_slot + choice * (bins + segments);
-            let tally = |slot: usize| ([slot as f64, 1.0, 0.0, FAR_AWAY], None);
-            match query {
-                Query::Density { choice, time, edge } => {
-                    let tap = first_tap(time);
-                    let (slot, centre) =
-                        (slots_of(choice) + (tap - first_bin) as usize, position(time) - tap as f64);
-                    let mirror = edge.map_or(FAR_AWAY, |edge| 2.0 * (position(edge) - tap as f64) - centre);
-                    ([slot as f64, TAPS.into(), centre, mirror], Some(TAU.sqrt() * bandwidth * time))
-                }
-                Query::Chosen { choice, segment } => tally(slots_of(choice) + bins + segment),
-                Query::Omitted => tally(slots_of(count)),
-                Query::Stray => tally(slots_of(count) + 1),
-            }
-        };
-        let (layouts, areas): (Vec<[f64; 4]>, _) = queries.iter().map(lay_out).unzip();
-        let words = |range: &BinRange| [range.first_slot as u32, range.first_bin as u32, range.bins as u32];
-        let cuts = choices.cuts.iter().map(|cut| cut.threshold());
-        let codes = choices.codes.iter().copied().chain(cuts);
-        let (count, cuts) = (count as u32, choices.cuts.len() as u32);
-        Ok(Estimator {
-            kernels: [
-                experiment.compile(format!("count {count} choices with {cuts} cuts"), || {
-                    kernels::count(experiment.real(), count, cuts)
-                })?,
-                experiment.compile("gather".into(), kernels::gather)?,
-                experiment.compile("smooth".into(), kernels::smooth)?,
-            ],
-            shape: Histograms {
-                rows: experiment.rows() as u32,
-                estimates: 0,
-                slots: slots as u32,
-                queries: queries.len() as u32,
-                resolution,
-                deadline: choices.deadline.map_or(f64::INFINITY, |deadline| deadline * (1.0 - ROUNDING)),
-                omission: choices.omission.unwrap_or(f64::NAN),
-            },
-            constants: [
-                (buffer::CODES, codes.flat_map(f64::to_le_bytes).collect()),
-                (buffer::RANGES, ranges.iter().flat_map(words).flat_map(u32::to_le_bytes).collect()),
-                (buffer::QUERIES, layouts.into_iter().flatten().flat_map(f64::to_le_bytes).collect()),
-            ],
-            areas,
-        })
+    ) -> Result<Evaluator> {
+        let smoother = Smoother::new(experiment, choices, resolution.bandwidth, queries)?;
+        Ok(Box::new(move |experiment, batch| smoother.evaluate(experiment, batch)))
     }
 
-    /// The answers to the queries at each point, or that point's first flag; and what the modeller should know.
-    pub fn estimate(&self, experiment: &Experiment, batch: Batch) -> Result<(Vec<Answers>, Vec<String>)> {
-        let [count, gather, smooth] = &self.kernels;
-        let (slots, asked) = (self.shape.slots as usize, self.areas.len());
-        let blocks = |estimates: usize| estimates.div_ceil(HISTOGRAM_BLOCK as usize);
-        let mut run = BatchRun::new(experiment, batch)?;
-        let most_blocks = blocks(run.limit_rounds(MOST_SLOTS / slots * HISTOGRAM_BLOCK as usize));
-        let most_points = run.limit_groups(slots * (4 * most_blocks + 8));
-        let buffers = &mut run.launcher.buffers;
-        self.kernels.iter().for_each(|kernel| buffers.declare(kernel));
-        self.constants.iter().try_for_each(|(name, bytes)| buffers.upload(name, bytes))?;
-        buffers.upload(buffer::SHAPE, &self.shape.to_bytes())?;
-        buffers.allocate(buffer::COUNTS, 4 * most_points * most_blocks * slots)?;
-        buffers.allocate(buffer::ANSWERS, 16 * most_points * asked)?;
-
-        let reduce = |run: &BatchRun, kernel, items| {
-            run.launcher.reduce(kernel, items, Meter::counting(0, items as u64))
-        };
-        let mut weights = Vec::with_capacity(2 * batch.points * asked);
-        for points in run.groups() {
-            run.launcher.buffers.allocate(buffer::TOTALS, 8 * points.len() * slots)?;
-            for estimates in run.rounds() {
-                run.simulate(points.clone(), estimates.clone())?;
-                let shape = Histograms { estimates: estimates.len() as u32, ..self.shape };
-                run.launcher.buffers.write(buffer::SHAPE, &shape.to_bytes())?;
-                reduce(&run, count, points.len() * experiment.rows() * blocks(estimates.len()))?;
-                reduce(&run, gather, points.len() * slots)?;
-            }
-            reduce(&run, smooth, points.len() * asked)?;
-            run.launcher.buffers.download_onto(
-                &mut weights,
-                buffer::ANSWERS,
-                Type::F64,
-                2 * points.len() * asked,
-            )?;
-        }
-
-        let answer = |(sums, area): (&[f64], &Option<f64>)| {
-            let [narrow, wide] = [sums[0], sums[1]].map(|sum| sum / f64::from(RESPONSE_WEIGHT));
-            area.map_or(narrow, |area| shrink(narrow, wide / f64::from(WIDENING)) / area)
-                / f64::from(batch.estimates)
-        };
-        let answers = |weights: &[f64]| weights.chunks(2).zip(&self.areas).map(answer).collect();
-        let report = run.finish();
-        let outcomes = weights.chunks(2 * asked).zip(report.flags);
-        Ok((
-            outcomes.map(|(weights, flag)| flag.map_or_else(|| Ok(answers(weights)), Err)).collect(),
-            report.warnings,
-        ))
+    fn respond(&self, recorded: &[f64], _: [f64; 2]) -> (f64, f64) {
+        (recorded[0], recorded[1])
     }
-}
-
-/// The posterior mean of a Poisson rate, from a count and a gamma prior whose mean is `expected`.
-///
-/// A wide kernel alone blurs the fastest responses, which biases a fit. A narrow one alone leaves holes in the tail.
-fn shrink(counted: f64, expected: f64) -> f64 {
-    expected * (counted + PRIOR_RESPONSES) / (expected + PRIOR_RESPONSES)
 }

@@ -1,28 +1,33 @@
-//! The stages of one fit. Optimisers see the box of the bounds as the unit cube.
+//! The steps of one fit. Optimisers see the box of the bounds as the unit cube.
 
 use std::sync::PoisonError;
 
-use fcmaes_core::Rng;
 use psyforge_runtime::{Error, Result, digest};
 
-use super::optimizers::{Descent, Minimum};
+use super::methods::{Descent, Minimum};
 use super::{FitProgress, Fitter, Hooks};
 use crate::likelihood::Sample;
+use crate::random::Draws;
 use crate::{Fit, Likelihood, Request, Score, derive_seed, moments, refuse};
 
 /// Points of the survey, for each free parameter.
 const SURVEY_POINTS: usize = 12;
-/// A search first scouts with this many times fewer estimates, if that leaves so many.
-const SCOUTING: (u32, u32) = (8, 100);
+/// A search of a noisy likelihood first scouts with this many times fewer estimates.
+const SCOUTING_DIVISOR: u32 = 8;
+/// It scouts with all of them if that would leave fewer than this.
+const LEAST_SCOUTING_ESTIMATES: u32 = 100;
 /// How far a search looks at first around a point that is known to be good.
 pub(super) const NEARBY: f64 = 0.02;
-/// The tolerance of a scout, and by default that of an exact density.
-const TOLERANCES: (f64, f64) = (5.0, 1e-5);
+/// Scouting only has to find the right region, so its tolerance is coarse.
+const SCOUTING_TOLERANCE: f64 = 5.0;
+/// The default tolerance of a likelihood without Monte Carlo error.
+const NOISELESS_TOLERANCE: f64 = 1e-5;
 /// Likelihoods with other noise, whose spread is the Monte Carlo error.
 const REPLICATES: u32 = 12;
-/// What an impossible trial costs a search, so that it can find its way to where there are none. While scouting,
-/// few estimates leave many trials unreached by chance, so one costs no more than a very unlikely one.
-const IMPOSSIBLE: (f64, f64) = (1e4, 15.0);
+/// The cost of an impossible trial. It is finite, so that a search can find its way to where there are none.
+const IMPOSSIBLE: f64 = 1e4;
+/// While scouting, few estimates leave many trials unreached by chance, so one costs no more than a very unlikely trial.
+const IMPOSSIBLE_WHILE_SCOUTING: f64 = 15.0;
 /// The cost of a flagged point.
 const FLAGGED: f64 = 1e15;
 
@@ -32,7 +37,7 @@ pub(super) struct Session<'a, 'h> {
     hooks: Hooks<'h>,
     /// Tells this likelihood's requests from those of other groups.
     data: String,
-    pub stage: String,
+    pub activity: String,
     tolerance: f64,
     evaluations: usize,
     best: f64,
@@ -44,14 +49,14 @@ impl<'a, 'h> Session<'a, 'h> {
         if likelihood.free().is_empty() && fitter.bootstrap + fitter.recover > 0 {
             return refuse("a bootstrap or a recovery needs a free parameter");
         }
-        let data = if fitter.memory.is_some() { likelihood.digest_of_data() } else { String::new() };
+        let data = if fitter.stored.is_some() { likelihood.digest_of_data() } else { String::new() };
         Ok(Session {
             fitter,
             likelihood,
             hooks,
             data,
-            stage: String::new(),
-            tolerance: fitter.tolerance.unwrap_or(TOLERANCES.1),
+            activity: String::new(),
+            tolerance: fitter.tolerance.unwrap_or(NOISELESS_TOLERANCE),
             evaluations: 0,
             best: f64::NEG_INFINITY,
         })
@@ -67,14 +72,14 @@ impl<'a, 'h> Session<'a, 'h> {
             _ => return Ok(fit.failed(likelihood.explain(&point)?.unwrap_or_default())),
         }
         let diagnosis = likelihood.diagnose(&point)?;
-        self.stage = "checking the parameters".into();
+        self.activity = "checking the parameters".into();
         if let Some(failure) =
             diagnosis.failure.map_or_else(|| self.idle_parameter(&best.point), |failure| Ok(Some(failure)))?
         {
             return Ok(fit.failed(failure));
         }
         fit.warnings.extend(diagnosis.warnings);
-        self.stage = "measuring the error".into();
+        self.activity = "measuring the error".into();
         let (error, lost) = self.error_at(&observed, &point)?;
         fit.log_likelihood_error = error;
         fit.warnings.extend((lost > 0).then(|| {
@@ -110,8 +115,8 @@ impl<'a, 'h> Session<'a, 'h> {
                 lost += 1;
                 continue;
             };
-            for (estimate, value) in fit.parameters.iter_mut().zip(self.to_point(&found.point)) {
-                if is_resampling { &mut estimate.bootstrap } else { &mut estimate.recovered }.push(value);
+            for (parameter, value) in fit.parameters.iter_mut().zip(self.to_point(&found.point)) {
+                if is_resampling { &mut parameter.bootstrap } else { &mut parameter.recovered }.push(value);
             }
             unconverged += u64::from(!found.converged);
         }
@@ -122,8 +127,8 @@ impl<'a, 'h> Session<'a, 'h> {
         Ok(())
     }
 
-    /// Searches afresh, since a start at the estimates would stay there wherever the data has nothing to say. Only if
-    /// that gets trapped, and ends worse than the estimates, does it start from those.
+    /// Searches afresh, since a start at the fitted values would stay there wherever the data has nothing to say. Only if
+    /// that gets trapped, and ends worse than the fitted values, does it start from those.
     fn refit_resampling(&mut self, request: &Request, best: &Minimum, prefix: &str) -> Result<Minimum> {
         let found = self.search(request, prefix, false)?;
         if found.cost <= self.costs(request, std::slice::from_ref(&best.point))?[0] + self.tolerance {
@@ -145,16 +150,19 @@ impl<'a, 'h> Session<'a, 'h> {
 
     /// Surveys the box, scouts from the best of that with few estimates, and refines with all.
     fn search(&mut self, request: &Request, prefix: &str, takes_starts: bool) -> Result<Minimum> {
-        let few = Some(request.estimates / SCOUTING.0).filter(|few| *few >= SCOUTING.1);
+        let few = Some(request.estimates / SCOUTING_DIVISOR).filter(|few| *few >= LEAST_SCOUTING_ESTIMATES);
         let scouting = Request { estimates: few.unwrap_or(request.estimates), ..request.clone() };
         let budget = self.evaluations.saturating_add(self.budget());
-        self.stage = format!("{prefix}surveying");
+        self.activity = format!("{prefix}surveying");
         let (mut start, mut radii) = (self.survey(&scouting, takes_starts)?, None);
         if self.likelihood.is_noisy() && !start.is_empty() {
-            self.stage = format!("{prefix}scouting");
+            self.activity = format!("{prefix}scouting");
             let most_evaluations = budget.saturating_sub(self.evaluations) / 2;
-            let descent =
-                Descent { tolerance: TOLERANCES.0, most_evaluations, ..self.descent(request, start, None) };
+            let descent = Descent {
+                tolerance: SCOUTING_TOLERANCE,
+                most_evaluations,
+                ..self.descent(request, start, None)
+            };
             let scout = self.descend(&scouting, descent, |free| free.to_vec())?;
             (start, radii) = (
                 scout.point,
@@ -165,7 +173,7 @@ impl<'a, 'h> Session<'a, 'h> {
                 self.tolerate(error);
             }
         }
-        self.stage = format!("{prefix}refining");
+        self.activity = format!("{prefix}refining");
         let descent = Descent {
             most_evaluations: budget.saturating_sub(self.evaluations),
             ..self.descent(request, start, radii)
@@ -178,7 +186,7 @@ impl<'a, 'h> Session<'a, 'h> {
         let starts = if takes_starts { self.starts()? } else { vec![None; self.likelihood.free().len()] };
         let count =
             (SURVEY_POINTS * starts.iter().filter(|start| start.is_none()).count()).min(self.budget() / 4);
-        let mut rng = Rng::new(derive_seed(self.likelihood.seed(), "survey", request.noise));
+        let mut rng = Draws::new(derive_seed(self.likelihood.seed(), "survey", request.noise));
         let mut points =
             vec![starts.iter().map(|start| start.unwrap_or(0.5)).collect::<Vec<f64>>(); count + 1];
         if count == 0 {
@@ -187,7 +195,7 @@ impl<'a, 'h> Session<'a, 'h> {
         for axis in (0..starts.len()).filter(|&axis| starts[axis].is_none()) {
             let mut strata: Vec<usize> = (0..count).collect();
             for point in &mut points[1..] {
-                let stratum = strata.swap_remove(rng.int_below(strata.len() as i64) as usize);
+                let stratum = strata.swap_remove(rng.index(strata.len()));
                 point[axis] = (stratum as f64 + 0.5) / count as f64;
             }
         }
@@ -233,7 +241,7 @@ impl<'a, 'h> Session<'a, 'h> {
     /// Differences well within the Monte Carlo error are not worth a search.
     pub(super) fn tolerate(&mut self, error: f64) {
         let default = if error == 0.0 {
-            TOLERANCES.1
+            NOISELESS_TOLERANCE
         } else if error.is_nan() {
             1.0
         } else {
@@ -278,8 +286,11 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     pub(super) fn costs(&mut self, request: &Request, points: &[Vec<f64>]) -> Result<Vec<f64>> {
-        let penalty =
-            if request.estimates == self.likelihood.estimates() { IMPOSSIBLE.0 } else { IMPOSSIBLE.1 };
+        let penalty = if request.estimates == self.likelihood.estimates() {
+            IMPOSSIBLE
+        } else {
+            IMPOSSIBLE_WHILE_SCOUTING
+        };
         let points = points.iter().map(|point| self.to_point(point)).collect();
         let scores = self.score(&Request { points, ..request.clone() })?;
         // The least of a NaN and a number is the number.
@@ -305,7 +316,7 @@ impl<'a, 'h> Session<'a, 'h> {
         self.best = possible.map(|[sum, _]| *sum).fold(self.best, f64::max);
         if let Some(watcher) = &mut self.hooks.watcher {
             watcher(FitProgress {
-                stage: &self.stage,
+                activity: &self.activity,
                 evaluations: self.evaluations,
                 log_likelihood: self.best,
             })?;
@@ -318,12 +329,12 @@ impl<'a, 'h> Session<'a, 'h> {
             Some(scorer) => scorer(request),
             None => self.likelihood.score(request),
         };
-        let Some(memory) = &self.fitter.memory else { return compute() };
-        let memory = || memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(stored) = &self.fitter.stored else { return compute() };
+        let stored = || stored.lock().unwrap_or_else(PoisonError::into_inner);
         let name =
             serde_json::to_vec(&(&self.data, request)).map_err(|error| Error::Internal(error.to_string()))?;
-        let (name, recalled) = (digest(&name), memory().recall(&digest(&name)));
+        let (name, recalled) = (digest(&name), stored().recall(&digest(&name)));
         recalled
-            .map_or_else(|| compute().and_then(|scores| memory().keep(&name, &scores).map(|()| scores)), Ok)
+            .map_or_else(|| compute().and_then(|scores| stored().keep(&name, &scores).map(|()| scores)), Ok)
     }
 }

@@ -4,7 +4,7 @@ use psyforge_runtime::Result;
 use serde::Serialize;
 
 use super::Method;
-use super::optimizers::Descent;
+use super::methods::Descent;
 use super::session::{NEARBY, Session};
 use crate::{Fit, refuse};
 
@@ -23,7 +23,7 @@ pub(crate) const FALL_AT_95: f64 = 1.920_729;
 pub struct Profile {
     /// The parameter's name.
     pub name: String,
-    /// Its values in rising order, the estimate among them.
+    /// Its values in rising order, the fitted value among them.
     pub values: Vec<f64>,
     /// The best log-likelihood that was found at each.
     pub log_likelihoods: Vec<f64>,
@@ -32,18 +32,18 @@ pub struct Profile {
 impl Session<'_, '_> {
     pub(super) fn profiles(mut self, fit: &Fit) -> Result<Vec<Profile>> {
         self.tolerate(fit.log_likelihood_error);
-        let (free, estimates) = (self.likelihood.free(), fit.point());
-        if !fit.parameters.iter().map(|estimate| &estimate.free).eq(free) {
+        let (free, fitted) = (self.likelihood.free(), fit.point());
+        if !fit.parameters.iter().map(|parameter| &parameter.free).eq(free) {
             return refuse("the fit is not one of this likelihood");
         }
-        let unit = estimates
+        let unit = fitted
             .iter()
             .zip(free)
             .map(|(value, free)| (value - free.bounds.0) / (free.bounds.1 - free.bounds.0));
         let peak: Vec<f64> = unit.collect();
         let least = self.costs(&self.likelihood.request(&[]), std::slice::from_ref(&peak))?[0];
         let profile = |axis: usize| {
-            self.stage = format!("profile of {}", free[axis].name);
+            self.activity = format!("profile of {}", free[axis].name);
             let mut path = self.walk(&peak, least, axis, -1.0)?;
             path.reverse();
             path.push((peak.clone(), least));

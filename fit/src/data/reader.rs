@@ -6,22 +6,22 @@ use psyforge_core::graph::NO_CHOICE;
 use psyforge_formats::{Column, Table, TableError};
 use psyforge_runtime::Result;
 
-use super::readout::Readout;
 use super::selection::Selection;
 use super::{Observation, expand};
 use crate::density::ROUNDING;
+use crate::readout::Readout;
 use crate::{Problem, TimeUnit, quantile, refuse};
 
 /// A median response time beyond this many seconds is unlikely to be in seconds.
 const LONGEST_USUAL_TIME: f64 = 30.0;
-/// And one below this many milliseconds is unlikely to be in milliseconds.
+/// A median below this many milliseconds is unlikely to be in milliseconds.
 const SHORTEST_USUAL_TIME: f64 = 10.0;
 /// A choice that never has a time is one to withhold the response, if so many rows have it. Fewer are misses.
 const LEAST_WITHHELD: usize = 5;
 /// How a user explains the rows that had no response.
-pub(super) const NO_RESPONSE: &str = "(`no_response`, `--no-response`)";
+pub(crate) const NO_RESPONSE: &str = "(`no_response`, `--no-response`)";
 
-pub(super) struct Reader<'t> {
+pub(crate) struct Reader<'t> {
     pub choice: Option<Column<'t>>,
     pub rt: Option<Column<'t>>,
     /// Each choice's label and code.
@@ -34,7 +34,7 @@ pub(super) struct Reader<'t> {
 }
 
 impl<'t> Reader<'t> {
-    pub(super) fn new(
+    pub(crate) fn new(
         problem: &Problem,
         readout: &Readout,
         table: &'t Table,
@@ -63,10 +63,10 @@ impl<'t> Reader<'t> {
         // Without times, nothing else tells an omission from a choice that is coded -1.
         let may_be_confused = readout.omission.is_some() && rt.is_none() && problem.choices.is_empty();
         if let Some(column) = choice.filter(|&column| may_be_confused && codes_in(column, &rows)[0] < 0.0) {
-            let doubt = format!("-1 in `{}` could be a choice or an omission", column.name());
+            let ambiguity = format!("-1 in `{}` could be a choice or an omission", column.name());
             let advice =
                 format!("list the choices (`choices`, `--choices`), or name the misses {NO_RESPONSE}");
-            return Err(table.error(format!("{doubt}; {advice}")).into());
+            return Err(table.error(format!("{ambiguity}; {advice}")).into());
         }
         rt.map(|column| check_unit(problem, table, column, &rows)).transpose()?;
         let mut reader = Reader {
@@ -93,7 +93,7 @@ impl<'t> Reader<'t> {
         Ok(reader)
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         &self,
         row: usize,
         deadline: Option<f64>,
@@ -140,7 +140,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Refuses a miss whose empty choice or time the model would be fed.
-    pub(super) fn check_fed_responses(&self, problem: &Problem, table: &Table, rows: &[usize]) -> Result<()> {
+    pub(crate) fn check_fed_responses(&self, problem: &Problem, table: &Table, rows: &[usize]) -> Result<()> {
         let fed = expand(table, &problem.covariates().collect::<Vec<_>>())?;
         for &column in
             self.choice.iter().chain(&self.rt).filter(|own| fed.iter().any(|fed| fed.name() == own.name()))
@@ -157,7 +157,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Whether an observation is that of a trial without a timed response.
-    pub(super) fn is_silent(&self, observation: Observation) -> bool {
+    pub(crate) fn is_silent(&self, observation: Observation) -> bool {
         match observation {
             Observation::Response { choice, .. } => Some(choice) == self.no_go,
             other => other == Observation::Omission,
@@ -165,7 +165,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Whether a row has one of the choices or, if only times are fitted, a time.
-    pub(super) fn is_answered(&self, row: usize) -> bool {
+    pub(crate) fn is_answered(&self, row: usize) -> bool {
         self.choice.map_or_else(
             || self.rt.is_some_and(|column| !column.is_missing(row)),
             |_| self.choice_in(row).is_some(),
@@ -173,32 +173,32 @@ impl<'t> Reader<'t> {
     }
 
     /// Whether the problem, or a time that is just the deadline, says that a row is a trial without a response.
-    pub(super) fn is_known_miss(&self, row: usize, deadline: Option<f64>) -> bool {
+    pub(crate) fn is_known_miss(&self, row: usize, deadline: Option<f64>) -> bool {
         self.is_miss[row] || self.is_at(row, deadline)
     }
 
-    pub(super) fn labels(&self) -> Vec<String> {
+    pub(crate) fn labels(&self) -> Vec<String> {
         self.choices.iter().map(|(label, _)| label.clone()).collect()
     }
 
     /// Whether a row's time is the deadline itself.
-    pub(super) fn is_at(&self, row: usize, deadline: Option<f64>) -> bool {
+    pub(crate) fn is_at(&self, row: usize, deadline: Option<f64>) -> bool {
         let time = self.time_in(row).ok().flatten();
         time.zip(deadline).is_some_and(|(time, deadline)| (time - deadline).abs() <= deadline * ROUNDING)
     }
 
-    /// In seconds.
+    /// A row's response time, in seconds.
     fn time_in(&self, row: usize) -> std::result::Result<Option<f64>, TableError> {
         let time = self.rt.map(|column| column.optional_number(row)).transpose()?.flatten();
         Ok(time.map(|time| time / self.per_second))
     }
 
     /// Where no choice is fitted, every row has the only one.
-    pub(super) fn choice_in(&self, row: usize) -> Option<usize> {
+    pub(crate) fn choice_in(&self, row: usize) -> Option<usize> {
         self.choices.iter().position(|(label, _)| self.choice.is_none_or(|column| column.holds(row, label)))
     }
 
-    /// That of the no-go choice. None for the word `none`, unless it is a label.
+    /// The index of the choice with this label. The word `none` names no choice, unless it is itself a label.
     fn position_of(&self, label: &str) -> Result<Option<usize>> {
         let [label, words @ ..] = [label, "false", "true"].map(str::to_lowercase);
         let number = |text: &str| {

@@ -7,7 +7,7 @@ use std::f64::consts::{PI, SQRT_2, TAU};
 
 use libm::{erfc, exp, expm1, log, sin};
 
-/// In units of the squared distance between the bounds, over the variance.
+/// The time at which the second series takes over, in units of the squared distance between the bounds, over the variance.
 const SWITCH: f64 = 0.4;
 const IMAGES: [f64; 7] = [0.0, -1.0, 1.0, -2.0, 2.0, -3.0, 3.0];
 const MODES: [f64; 4] = [1.0, 2.0, 3.0, 4.0];
@@ -37,7 +37,7 @@ impl Passage {
         }
     }
 
-    /// Of this bound at a response time, per second.
+    /// The density, per second, of reaching this bound at a response time.
     pub(super) fn density(self, time: f64) -> f64 {
         let t = (time - self.delay) / self.unit;
         let sum: f64 = match t {
@@ -51,7 +51,7 @@ impl Passage {
         sum.max(0.0) / self.unit
     }
 
-    /// Of this bound at any time.
+    /// The chance of reaching this bound at any time.
     pub(super) fn chance(self) -> f64 {
         let (rate, rest) = (-2.0 * self.drift.abs(), 1.0 - self.start);
         match self.drift {
@@ -60,7 +60,7 @@ impl Passage {
         }
     }
 
-    /// Of this bound after a response time.
+    /// The chance of reaching this bound after a response time.
     pub(super) fn chance_after(self, time: f64) -> f64 {
         let t = (time - self.delay) / self.unit;
         let chance: f64 = match t {

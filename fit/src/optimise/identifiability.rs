@@ -1,13 +1,14 @@
 //! Finds the free parameters that the data cannot determine: those without effect, and those that others can undo.
 //!
-//! Points are those of the unit cube, and a *cost* is a negative log-likelihood.
+//! Points are those of the unit cube, and a *cost* is a negative log-likelihood. A parameter's *slice* is the
+//! interval within which it fits well with the others held still, and its *profile* is that interval with the others free.
 
-use fcmaes_core::Rng;
 use nalgebra::DMatrix;
 use psyforge_runtime::Result;
 
 use super::profile::FALL_AT_95;
 use super::session::{NEARBY, Session};
+use crate::random::Draws;
 use crate::{Fit, derive_seed};
 
 /// The shares of its range at which a parameter is tried for an effect, and the further points around which it is.
@@ -19,7 +20,7 @@ const HALVINGS: i32 = 16;
 const GENTLE_RISE: f64 = 0.02;
 /// A parameter is a suspect if freeing the others widens its interval this many times, by the curvature at the maximum.
 const SUSPECT_WIDENING: f64 = 10.0;
-/// So it is if its bootstrap interval is this many times wider than its slice. One that moves so far along
+/// It is also a suspect if its bootstrap interval is this many times wider than its slice. A parameter that moves so far along
 /// another's ridge is undetermined too.
 const SUSPECT_SPREAD: f64 = 2.0;
 /// It is undetermined if its profile is this many times wider than its slice and only bounds end it, or this many anyway.
@@ -50,8 +51,8 @@ fn is_at_bound(coordinate: f64) -> bool {
 impl Session<'_, '_> {
     /// Why there is no fit, if some free parameter changes the likelihood neither at the best point nor elsewhere.
     pub(super) fn idle_parameter(&mut self, best: &[f64]) -> Result<Option<String>> {
-        let mut rng = Rng::new(derive_seed(self.likelihood.seed(), "effects", 0));
-        let further = (0..FURTHER_POINTS).map(|_| best.iter().map(|_| rng.uniform01()).collect());
+        let mut rng = Draws::new(derive_seed(self.likelihood.seed(), "effects", 0));
+        let further = (0..FURTHER_POINTS).map(|_| best.iter().map(|_| rng.uniform()).collect());
         let mut idle: Vec<usize> = (0..best.len()).collect();
         for point in [best.to_vec()].into_iter().chain(further) {
             let points: Vec<_> =
@@ -73,7 +74,7 @@ impl Session<'_, '_> {
         }))
     }
 
-    /// Marks the parameters that can move far from their estimates at no cost, and warns of them.
+    /// Marks the parameters that can move far from their fitted values at no cost, and warns of them.
     ///
     /// Following a profile costs a fit or two, so only suspects are followed. Noise hides the curvature of a simulated
     /// likelihood, so there only a bootstrap can raise suspicion.
@@ -83,7 +84,7 @@ impl Session<'_, '_> {
         if !fit.converged {
             return Ok(());
         }
-        self.stage = "checking the parameters".into();
+        self.activity = "checking the parameters".into();
         let least = self.observed_costs(&[best.to_vec()])?[0];
         let limit = least + FALL_AT_95 + fit.log_likelihood_error.min(1.0);
         let mut extents = self.mirror_images(best, limit)?;
@@ -91,9 +92,9 @@ impl Session<'_, '_> {
             self.follow_ridges(fit, best, (least, limit), &mut extents)?;
         }
         let found: Vec<usize> = (0..best.len()).filter(|&axis| extents[axis].is_some()).collect();
-        for (estimate, extent) in fit.parameters.iter_mut().zip(extents) {
-            let (low, high) = estimate.free.bounds;
-            estimate.undetermined =
+        for (parameter, extent) in fit.parameters.iter_mut().zip(extents) {
+            let (low, high) = parameter.free.bounds;
+            parameter.undetermined =
                 extent.map(|(first, last)| (low + first * (high - low), low + last * (high - low)));
         }
         fit.warnings.extend((!found.is_empty()).then(|| {
@@ -146,9 +147,9 @@ impl Session<'_, '_> {
             true => vec![1.0; best.len()],
             false => self.widenings(best, least, &slices)?,
         };
-        for (axis, estimate) in fit.parameters.iter().enumerate() {
-            let (width, (low, high)) = (widths[axis], estimate.free.bounds);
-            let spread = estimate.interval().map_or(0.0, |(first, last)| (last - first) / (high - low));
+        for (axis, parameter) in fit.parameters.iter().enumerate() {
+            let (width, (low, high)) = (widths[axis], parameter.free.bounds);
+            let spread = parameter.interval().map_or(0.0, |(first, last)| (last - first) / (high - low));
             if widenings[axis] < SUSPECT_WIDENING
                 && spread < SUSPECT_SPREAD * width
                 && width.max(spread) < 0.5

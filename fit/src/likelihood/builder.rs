@@ -7,33 +7,24 @@ use psyforge_runtime::trials::{Experiment, Protocol};
 use psyforge_runtime::{Correction, Origin, Result, Simulator};
 
 use super::bindings::{self, Bindings, Source};
-use super::design::{Design, Order, sequence_starts};
-use super::reader::Reader;
-use super::readout::Readout;
+use super::design::{Design, Plan, sequence_starts};
 use super::rule::Rule;
-use super::selection::Selection;
-use super::window::{self, Window};
-use super::{Group, Likelihood, Observation, Trials, earlier, expand, implied_cuts, screens, stand_ins};
-use crate::density::Choices;
-use crate::{Problem, moments, quantile};
-
-/// By default a condition is simulated this many times for each of its trials, so that the noise of the
-/// simulations moves an estimate by a fraction of its standard error.
-const ESTIMATES_PER_TRIAL: usize = 50;
-/// And a likelihood simulates at least this many trials, which cost next to nothing.
-const LEAST_SIMULATED: usize = 20_000;
-/// But at most this many, however many conditions there are, if that leaves each a thousand.
-const MOST_SIMULATED: usize = 10_000_000;
-/// The standard deviation of log response times that the default bandwidth assumes, unless the data has less.
-const USUAL_SPREAD: f64 = 0.3;
+use super::{Lapses, Likelihood};
+use crate::data::{
+    GroupTrials, Reader, Selection, TrialData, Window, earlier, expand, implied_cuts, screens, stand_ins,
+};
+use crate::density::{self, Choices, Density, Resolution};
+use crate::readout::Readout;
+use crate::{Group, Observation, Problem, Trials};
 
 /// What the likelihoods of a table's groups have in common.
-pub(super) struct Study<'a> {
+pub(super) struct Builder<'a> {
     simulator: Arc<Simulator>,
     problem: Problem,
     table: &'a Arc<Table>,
     origin: Origin,
     readout: Readout,
+    density: Arc<dyn Density>,
     reader: Reader<'a>,
     protocol: Protocol,
     is_sequential: bool,
@@ -43,20 +34,22 @@ pub(super) struct Study<'a> {
     pub rows: Vec<usize>,
     /// For each row of the table, whether it is no trial.
     is_screen: Vec<bool>,
+    /// The columns that trim the tails of the whole table's times.
     trimmers: Vec<String>,
     warnings: Vec<String>,
 }
 
-impl<'a> Study<'a> {
+impl<'a> Builder<'a> {
     pub(super) fn new(
         simulator: Arc<Simulator>,
         table: &'a Arc<Table>,
         problem: &Problem,
-    ) -> Result<Study<'a>> {
+    ) -> Result<Builder<'a>> {
         problem.check()?;
         let (graph, mut warnings) = (simulator.model().graph(), Vec::new());
         let varied = bindings::targets(graph, problem)?;
         let readout = Readout::new(graph, problem, &varied)?;
+        let density = density::choose(graph, &readout)?;
         let mut selection = Selection::new(problem, table, &mut warnings)?;
         let reader = Reader::new(problem, &readout, table, &selection, &mut warnings)?;
         let is_screen = screens::find(problem, table, &reader, &selection.rows)?;
@@ -66,24 +59,10 @@ impl<'a> Study<'a> {
         }));
         problem.feedback.iter().try_for_each(|(column, text)| Rule::new(table, column, text).map(drop))?;
 
-        let protocol = Protocol { varied, response: readout.response, learn: problem.learn };
+        let protocol = Protocol { varied, response: density.recorded(), learn: problem.learn };
         let dependence = protocol.dependence(&simulator)?;
         let is_sequential = dependence.on_history && !problem.independent;
-        if !dependence.on_chance && !readout.is_exact() {
-            warnings.push(
-                "no random number reaches the model's responses, so only smoothing spreads them".into(),
-            );
-        } else if readout.is_exact()
-            && problem
-                .bandwidth
-                .or(problem.estimates.filter(|_| !dependence.on_chance).map(f64::from))
-                .is_some()
-        {
-            warnings.push(
-                "the diffusion's exact density needs no bandwidth, and no estimates unless noise reaches it"
-                    .into(),
-            );
-        }
+        warnings.extend(density.warning(problem, dependence.on_chance));
         let responses = problem.choice.iter().chain(&problem.rt).count();
         warnings.extend(table.first_gap().filter(|_| table.columns().count() == responses).map(|row| {
             format!("row {row} is empty, so it is skipped; to count a trial without a response, add a column")
@@ -111,12 +90,13 @@ impl<'a> Study<'a> {
         let origin = simulator.origin_with(None, problem.seed)?;
         let problem = Problem { seed: None, ..problem.clone() };
         let is_noisy = dependence.on_chance;
-        Ok(Study {
+        Ok(Builder {
             simulator,
             problem,
             table,
             origin,
             readout,
+            density,
             reader,
             protocol,
             is_sequential,
@@ -135,11 +115,7 @@ impl<'a> Study<'a> {
         let belongs = |&row: &usize| !(self.is_screen[row] && column.is_missing(row));
         let rows: Vec<usize> = self.rows.iter().copied().filter(belongs).collect();
         let Factor { levels, indices, warning } = column.factor(&rows)?;
-        let group = |(level, spelling): (_, &str)| Group {
-            column: name.into(),
-            level,
-            spelling: Some(spelling.into()),
-        };
+        let group = |(level, spelling)| Group::new(name, level, spelling);
         let mut groups: Vec<_> = levels.into_iter().map(|level| (Vec::new(), group(level))).collect();
         indices.into_iter().zip(rows).for_each(|(index, row)| groups[index].0.push(row));
         warnings.extend(warning);
@@ -152,7 +128,7 @@ impl<'a> Study<'a> {
             return Ok(());
         };
         let trials =
-            likelihoods.iter().flat_map(|likelihood| likelihood.observations.iter().zip(&likelihood.rows));
+            likelihoods.iter().flat_map(|likelihood| likelihood.observations().iter().zip(likelihood.rows()));
         stand_ins::check(
             column,
             trials.filter_map(|(observation, &row)| Some((observation.time()?, row))).collect(),
@@ -162,7 +138,7 @@ impl<'a> Study<'a> {
 
     /// What happened in each of some rows, given their deadlines.
     fn observe(&self, rows: &[usize], deadlines: &[Option<f64>]) -> Result<Vec<Observation>> {
-        let (reader, mut kinds, mut observations) = (&self.reader, screens::Kinds::default(), Vec::new());
+        let (reader, mut kinds, mut observations) = (&self.reader, screens::RowKinds::default(), Vec::new());
         for (&row, &deadline) in rows.iter().zip(deadlines) {
             let observation = match (self.selection.is_masked[row], self.is_screen[row]) {
                 (false, false) => reader.read(row, deadline)?,
@@ -174,7 +150,7 @@ impl<'a> Study<'a> {
             match (is_miss, reader.is_known_miss(row, deadline)) {
                 _ if !observation.is_scored() => {}
                 (_, true) => kinds.explained.push(row),
-                (true, false) => kinds.doubtful.push(row),
+                (true, false) => kinds.unexplained.push(row),
                 _ if observation == Observation::Omission => kinds.late.push(row),
                 _ if reader.is_silent(observation) => kinds.explained.push(row),
                 _ => kinds.answered.push(row),
@@ -184,9 +160,9 @@ impl<'a> Study<'a> {
         screens::check(self.table, reader, &kinds).map(|()| observations)
     }
 
-    /// None if no trial is left to score.
+    /// The likelihood of some rows, or none if no trial is left to score.
     pub(super) fn likelihood(&self, rows: Vec<usize>, group: Option<Group>) -> Result<Option<Likelihood>> {
-        let Study { problem, table, readout, reader, selection, trimmers, .. } = self;
+        let Builder { problem, table, readout, reader, selection, trimmers, .. } = self;
         let graph = self.simulator.model().graph();
         let simulated = |is_scored: &dyn Fn(usize) -> bool| -> Vec<bool> {
             (0..rows.len())
@@ -203,9 +179,14 @@ impl<'a> Study<'a> {
             &rows,
             &simulated(&|trial| !selection.is_masked[rows[trial]]),
         )?;
-        let edges = readout.deadline.map(|id| bindings.known_values(graph, id)).transpose()?;
+        let model_deadlines = readout.deadline.map(|id| bindings.known_values(graph, id)).transpose()?;
         let deadlines: Vec<_> = (0..rows.len())
-            .map(|trial| earlier(problem.deadline, edges.as_ref().map(|edges| edges[trial])))
+            .map(|trial| {
+                earlier(
+                    problem.deadline,
+                    model_deadlines.as_ref().map(|model_deadlines| model_deadlines[trial]),
+                )
+            })
             .collect();
         let (mut observations, mut warnings) = (self.observe(&rows, &deadlines)?, self.warnings.clone());
         let member = group
@@ -215,7 +196,7 @@ impl<'a> Study<'a> {
         let is_member = &|row| member.as_ref().is_none_or(|(column, spelling)| column.text(row) == spelling);
         let deadline = deadlines.iter().flatten().copied().reduce(f64::max);
         let trials =
-            window::Trials { problem, table, reader, selection, rows: &rows, is_member, trimmers, deadline };
+            GroupTrials { problem, table, reader, selection, rows: &rows, is_member, trimmers, deadline };
         let window = Window::new(&trials, &mut observations, &mut warnings)?;
         if !observations.iter().any(|observation| observation.is_scored()) {
             return Ok(None);
@@ -223,20 +204,15 @@ impl<'a> Study<'a> {
 
         let is_simulated = simulated(&|trial| observations[trial].is_scored());
         let bindings = Bindings::new(graph, problem, table, &rows, &is_simulated)?;
-        let order = if self.is_sequential {
-            Order::InSequence(&is_simulated)
-        } else {
-            Order::ByCondition(&is_simulated)
-        };
+        let plan = Plan { is_simulated, is_sequential: self.is_sequential, is_noisy: self.is_noisy };
         let design =
-            Design::new(graph, problem, (table, &rows), &bindings, order, |inputs, rows, starts| {
+            Design::new(graph, problem, (table, &rows), &bindings, plan.order(), |inputs, rows, starts| {
                 Experiment::new(self.simulator.clone(), self.protocol.clone(), inputs, rows, starts)
             })?;
         let estimates = match problem.estimates {
             _ if !self.is_noisy => 1,
             Some(estimates) => estimates,
-            None if readout.is_exact() => 200,
-            None => default_estimates(&design),
+            None => self.density.default_estimates(design.experiment.rows(), design.most_repeats()),
         };
         let times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
         let latest = deadlines.iter().flatten().chain(&times).copied().reduce(f64::max).unwrap_or(1.0);
@@ -251,41 +227,42 @@ impl<'a> Study<'a> {
             |(&row, &deadline)| self.is_screen[row] || reader.is_answered(row) && reader.is_at(row, deadline);
         let has_new_misses = reader.no_go.is_some()
             || deadline.is_some() && rows.iter().zip(&deadlines).any(is_misread)
-            || problem.deadline.is_some() && !readout.is_exact();
+            || problem.deadline.is_some() && !self.density.is_exact();
         let mut corrections = design.experiment.corrections();
         corrections.extend(has_new_misses.then_some(Correction::Misses));
         corrections.extend((!window.is_whole()).then_some(Correction::Window));
+        let choices = Choices {
+            codes: reader.choices.iter().map(|(_, code)| *code).collect(),
+            omission: readout.omission,
+            deadline: problem.deadline,
+            cuts: window.cuts.clone(),
+        };
+        let bandwidth =
+            problem.bandwidth.unwrap_or_else(|| Resolution::default_bandwidth(&times, estimates, time_step));
+        let (table, labels, no_go) = (Arc::clone(table), reader.labels(), reader.no_go);
         Ok(Some(Likelihood {
             problem: problem.clone(),
-            table: Arc::clone(table),
-            rows,
-            group,
+            data: TrialData {
+                table,
+                rows,
+                group,
+                observations,
+                labels,
+                choices,
+                no_go,
+                window,
+                model_deadlines,
+            },
             origin: self.origin.clone(),
             free: bindings.free,
-            observations,
-            is_simulated,
-            labels: reader.labels(),
-            choices: Choices {
-                codes: reader.choices.iter().map(|(_, code)| *code).collect(),
-                omission: readout.omission,
-                deadline: problem.deadline,
-                cuts: window.cuts.clone(),
-            },
-            no_go: reader.no_go,
-            window,
-            corrections,
-            edges,
-            lapses: bindings.lapses,
-            lapse_range: problem.lapse_range.unwrap_or((0.0, latest)),
+            lapses: Lapses { shares: bindings.lapses, range: problem.lapse_range.unwrap_or((0.0, latest)) },
+            plan,
             design,
-            is_exact: readout.is_exact(),
-            is_sequential: self.is_sequential,
-            estimates,
-            is_noisy: self.is_noisy,
-            bandwidth: problem.bandwidth.unwrap_or_else(|| default_bandwidth(&times, estimates, time_step)),
+            density: self.density.clone(),
+            resolution: Resolution { estimates, bandwidth },
             warnings,
-            incidents: Mutex::default(),
-            scorer: Mutex::default(),
+            corrections,
+            latest: Mutex::default(),
         }))
     }
 
@@ -317,23 +294,4 @@ impl<'a> Study<'a> {
             rows.len()
         ))
     }
-}
-
-fn default_estimates(design: &Design) -> u32 {
-    let [least, most] =
-        [LEAST_SIMULATED, MOST_SIMULATED].map(|trials| trials.div_ceil(design.experiment.rows()));
-    (ESTIMATES_PER_TRIAL * design.most_repeats()).clamp(least, most).next_multiple_of(1000).min(200_000)
-        as u32
-}
-
-/// A likelihood averages the noise of a density away, but not its bias, so this is narrower than a picture's would be.
-///
-/// It is wide enough to hide the steps in which the model's time advances.
-fn default_bandwidth(times: &[f64], estimates: u32, time_step: f64) -> f64 {
-    let logs: Vec<f64> = times.iter().copied().map(libm::log).collect();
-    let spread =
-        Some(moments(&logs).1).filter(|spread| times.len() >= 20 && *spread > 0.01).unwrap_or(USUAL_SPREAD);
-    (1.2 * spread.min(USUAL_SPREAD) / libm::cbrt(estimates.into()))
-        .max(0.6 * time_step / quantile(times, 0.1))
-        .min(1.0)
 }

@@ -10,19 +10,19 @@ use psyforge_runtime::Result;
 use crate::Score;
 
 #[derive(Debug)]
-pub(super) struct Memory {
+pub(super) struct StoredScores {
     scores: HashMap<String, Vec<Score>>,
     log: Log,
 }
 
-impl Memory {
-    pub(super) fn resume(checkpoint: Checkpoint, header: &Header) -> Result<Memory> {
+impl StoredScores {
+    pub(super) fn resume(checkpoint: Checkpoint, header: &Header) -> Result<StoredScores> {
         let mut scores = HashMap::new();
         let log = checkpoint.resume(header, |digest, numbers| {
             scores.insert(digest, numbers.as_chunks().0.to_vec());
             Result::Ok(())
         })?;
-        Ok(Memory { scores, log })
+        Ok(StoredScores { scores, log })
     }
 
     pub(super) fn recall(&self, digest: &str) -> Option<Vec<Score>> {

@@ -9,14 +9,14 @@ use psyforge_runtime::Result;
 
 use super::reader::Reader;
 use super::selection::{Selection, reads};
-use super::window::Trials;
+use super::window::GroupTrials;
 use super::{Observation, expand};
 use crate::{Problem, quantile, refuse};
 
 /// A column is taken to cut the responses only if it keeps this many trials, and leaves out this many distinct times.
 const LEAST_KEPT: usize = 20;
 const LEAST_LEFT_OUT: usize = 3;
-/// And only if those begin no further from the kept ones than this many of the outermost kept ones span.
+/// The times that it leaves out must also begin close to the kept ones: within the span of this many outermost kept times.
 const EDGE_TRIALS: usize = 10;
 /// The chance with which a column that has nothing to do with the times may be taken to cut them.
 const RISK: f64 = 1e-6;
@@ -28,7 +28,7 @@ const SHARE_IN_TAILS: f64 = 0.9;
 const BODY: [f64; 2] = [0.1, 2.0 / 3.0];
 
 /// What is left of a group's responses.
-pub(super) struct Remainder {
+pub(crate) struct Remainder {
     /// The times that are kept.
     pub range: (f64, f64),
     /// Whether some trial without a response is left out for that.
@@ -37,15 +37,15 @@ pub(super) struct Remainder {
     pub has_one_choice: bool,
 }
 
-impl Trials<'_> {
+impl GroupTrials<'_> {
     /// Narrows a stated range of times by what other columns cut.
-    pub(super) fn remainder(
+    pub(crate) fn remainder(
         &self,
         range: (f64, f64),
         observations: &[Observation],
         warnings: &mut Vec<String>,
     ) -> Result<Remainder> {
-        let Trials { reader, selection, .. } = self;
+        let GroupTrials { reader, selection, .. } = self;
         let has_silence =
             |outcomes: &[Observation]| outcomes.iter().any(|&outcome| reader.is_silent(outcome));
         let mut by_others = vec![false; self.table.rows()];
@@ -102,7 +102,7 @@ impl Trials<'_> {
         limits.map(|(limit, _)| limit / self.reader.per_second).chain(self.deadline)
     }
 
-    /// Those of some rows that belong to the group and can be read, and what happened in them.
+    /// The rows, among those given, that belong to the group and can be read; and what happened in each.
     fn outcomes(&self, rows: impl Iterator<Item = usize>) -> (Vec<usize>, Vec<Observation>) {
         let read = |row: usize| Some((row, self.reader.read(row, self.deadline).ok()?));
         rows.filter(|&row| (self.is_member)(row)).filter_map(read).unzip()
@@ -144,7 +144,7 @@ fn edges(kept: &[f64], left_out: &[f64]) -> (Option<f64>, Option<f64>) {
     let (fastest, slowest) = (kept[0], kept[kept.len() - 1]);
     let (faster, rest) = left_out.split_at(left_out.partition_point(|time| *time < fastest));
     let (among, slower) = rest.split_at(rest.partition_point(|time| *time <= slowest));
-    // Trials may be left out for other reasons too, and then some of those happen to be the outermost.
+    // GroupTrials may be left out for other reasons too, and then some of those happen to be the outermost.
     let share = among.len() as f64 / (among.len() + kept.len()) as f64;
     let is_no_chance = |outer: &[f64]| share.powi(outer.len() as i32) < RISK;
     let low =
@@ -173,7 +173,7 @@ fn ends_at_an_edge(times: &[f64]) -> bool {
 }
 
 /// The columns that leave out scattered trials from the tails of the times, in the table as a whole.
-pub(super) fn trimmers(problem: &Problem, reader: &Reader, selection: &Selection) -> Vec<String> {
+pub(crate) fn trimmers(problem: &Problem, reader: &Reader, selection: &Selection) -> Vec<String> {
     let times_in = |rows: &mut dyn Iterator<Item = usize>| {
         sorted_times(&rows.filter_map(|row| reader.read(row, problem.deadline).ok()).collect::<Vec<_>>())
     };

@@ -26,7 +26,7 @@ struct Tie {
 
 /// Refuses responses, each a time in seconds and a row, among which some are stand-ins. `tests` is the number of
 /// such checks that the table gets.
-pub(super) fn check(column: Column, mut responses: Vec<(f64, usize)>, tests: usize) -> Result<()> {
+pub(crate) fn check(column: Column, mut responses: Vec<(f64, usize)>, tests: usize) -> Result<()> {
     responses.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let ties = responses.chunk_by(|a, b| a.0 == b.0);
     let ties: Vec<Tie> =

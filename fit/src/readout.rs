@@ -1,9 +1,13 @@
-//! What a model's ports say about its responses.
+//! How the ports that a problem names give the model's choice and time.
+//!
+//! A mechanism that decides declares its ports, its codes and its deadline as a [`Decision`]. A problem may also name
+//! a port further on, so this module follows that port back to the decision.
 
 use std::collections::BTreeSet;
 
 use psyforge_core::graph::{
-    ComponentId, Entry, Graph, MechanismId, NO_CHOICE, ParameterId, ParameterTarget, PortId, Weights,
+    ChoiceCoding, ComponentId, Decision, Entry, Graph, MechanismId, ParameterId, ParameterTarget, PortId,
+    Weights,
 };
 use psyforge_core::library::{FunctionKind, NodeKind};
 use psyforge_runtime::Result;
@@ -13,9 +17,14 @@ use crate::{Problem, refuse};
 
 /// How responses are read from a model.
 #[derive(Debug)]
-pub(super) struct Readout {
+pub(crate) struct Readout {
+    /// The ports of the choice and the time.
     pub response: Response,
-    /// The number of choices, coded from 0, if the port is of a known kind.
+    /// The mechanism whose [`Decision`] gives both the choice and the time unchanged, if one does.
+    pub decision: Option<MechanismId>,
+    /// The path of the node that the time comes from, if that is only a mean.
+    pub mean_time: Option<String>,
+    /// The number of choices, coded from 0, if the model declares it.
     pub choices: Option<usize>,
     /// The model's code for no response.
     pub omission: Option<f64>,
@@ -26,7 +35,7 @@ pub(super) struct Readout {
 }
 
 impl Readout {
-    pub(super) fn new(graph: &Graph, problem: &Problem, varied: &[ParameterTarget]) -> Result<Readout> {
+    pub(crate) fn new(graph: &Graph, problem: &Problem, varied: &[ParameterTarget]) -> Result<Readout> {
         let find = |named: &Option<(String, String)>| {
             named.as_ref().map(|(port, _)| graph.find_port(port)).transpose()
         };
@@ -42,115 +51,64 @@ impl Readout {
         let tracer = Tracer { graph, varied };
         let [source, clock] = [choice, time].map(|port| port.map(|port| tracer.source(port)));
         let timer = clock.and_then(|port| tracer.timer(port));
-        let kind = source.map_or(Kind::Codes(1), |port| tracer.kind(port));
+        let decision_of = |id: MechanismId| graph[id].decision.as_ref();
 
-        let decider = source.map(|port| graph[port].owner);
-        let is_exact = decider.is_some_and(|id| tracer.is_analytic(id))
-            && matches!(kind, Kind::Codes(2) | Kind::Signed)
-            && clock.is_none_or(|port| {
-                Some(graph[port].owner) == decider && tracer.is_named(port, "RESPONSE_TIME")
-            });
-        if let Some(id) = timer.filter(|&id| tracer.is_analytic(id) && !is_exact) {
-            let path = graph.path_of(id);
-            return refuse(format!(
-                "`{path}` is analytic, so it gives only a mean time; fit its own decision and its `RESPONSE_TIME`"
-            ));
-        }
-        let is_decision = matches!(kind, Kind::Decision(_));
-        let deadline = [decider, timer].into_iter().flatten().find_map(|id| tracer.deadline(id));
-        if let Some(id) = deadline.filter(|_| !is_decision) {
+        // The decision that declares the port of choices as one of its own.
+        let declared = source.and_then(|port| {
+            let decision = decision_of(graph[port].owner)?;
+            Some((decision, decision.coding_of(port)?))
+        });
+        let (coding, choices) = match (source.map(|port| graph[port].width), declared) {
+            (None, _) => (Coding::Value, Some(1)),
+            (Some(units @ 2..), _) => (Coding::Largest, Some(units)),
+            (_, Some((decision, ChoiceCoding::Code))) => (Coding::Value, decision.choices),
+            (_, Some((decision, ChoiceCoding::Sign))) => (Coding::Sign, decision.choices),
+            (_, None) => (Coding::Value, None),
+        };
+        let (decider, omission) =
+            (source.map(|port| graph[port].owner), declared.and_then(|(decision, _)| decision.no_choice));
+        let deadline = [decider, timer].into_iter().flatten().find_map(|id| decision_of(id)?.deadline);
+        if let Some(id) = deadline.filter(|_| omission.is_none()) {
             return refuse(format!(
                 "the model has the deadline `{}`, so the choice must be that node's `DECISION_OUTCOME`, to tell omissions apart",
                 graph[id].path
             ));
         }
-        let (coding, choices) = match kind {
-            Kind::Codes(count) | Kind::Decision(count) => (Coding::Value, Some(count)),
-            Kind::Signed => (Coding::Sign, Some(2)),
-            Kind::Units(count) => (Coding::Largest, Some(count)),
-            Kind::Unknown => (Coding::Value, None),
-        };
-        let made = Response::Made { choice: choice.map(|port| (port, coding)), time };
-        let time_step = timer.and_then(|id| tracer.function_parameter(id, "time_step_size"));
+        let is_whole_decision = declared
+            .is_some_and(|(decision, _)| clock.is_none_or(|port| decision.time_ports.contains(&port)));
+        let mean_time = timer.filter(|&id| decision_of(id).is_some_and(Decision::is_closed_form));
         Ok(Readout {
-            response: decider.filter(|_| is_exact).map_or(made, Response::Diffusion),
+            response: Response::Made { choice: choice.map(|port| (port, coding)), time },
+            decision: decider.filter(|_| is_whole_decision),
+            mean_time: mean_time.map(|id| graph.path_of(id).to_string()),
             choices,
-            omission: is_decision.then_some(NO_CHOICE),
+            omission,
             deadline,
-            time_step,
+            time_step: timer.and_then(|id| tracer.function_parameter(id, "time_step_size")),
         })
     }
-
-    pub(super) fn is_exact(&self) -> bool {
-        matches!(self.response, Response::Diffusion(_))
-    }
 }
 
-/// What a port of choices holds.
-#[derive(Clone, Copy)]
-enum Kind {
-    /// A whole number below this.
-    Codes(usize),
-    /// The same, or the code of an omission.
-    Decision(usize),
-    /// The bound that was reached.
-    Signed,
-    /// An activity for each choice.
-    Units(usize),
-    Unknown,
-}
-
+/// Follows ports back through the nodes that feed them.
 struct Tracer<'a> {
     graph: &'a Graph,
+    /// The parameters that the fit changes.
     varied: &'a [ParameterTarget],
 }
 
 impl Tracer<'_> {
-    fn function_kind(&self, id: MechanismId) -> Option<FunctionKind> {
-        let function = self.graph.function_of(self.graph[id].component, "function")?;
-        Some(self.graph[function].function.as_ref()?.kind)
-    }
-
-    fn is_analytic(&self, id: MechanismId) -> bool {
-        self.graph[id].kind == NodeKind::DDM && self.graph[id].stepping.is_none()
-    }
-
     fn function_parameter(&self, id: MechanismId, name: &str) -> Option<ParameterId> {
         let functions = ["function", "integrator_function"]
             .map(|field| self.graph.function_of(self.graph[id].component, field));
         functions.into_iter().flatten().find_map(|function| self.graph.parameter_of(function, name))
     }
 
-    /// That of one of the library's decision functions.
-    fn deadline(&self, id: MechanismId) -> Option<ParameterId> {
-        self.function_parameter(id, "deadline")
-            .filter(|_| self.function_kind(id) != Some(FunctionKind::UserDefinedFunction))
-    }
-
-    /// Whether a port is the standard one of this name, with nothing done to it.
-    fn is_named(&self, port: PortId, name: &str) -> bool {
-        let port = &self.graph[port];
-        port.path.name() == name && port.function.is_none() && port.gates.is_empty()
-    }
-
-    fn kind(&self, port: PortId) -> Kind {
-        let (id, width) = (self.graph[port].owner, self.graph[port].width);
-        let (mechanism, is_outcome) = (&self.graph[id], self.is_named(port, "DECISION_OUTCOME"));
-        match (mechanism.kind, self.function_kind(id)) {
-            _ if width > 1 => Kind::Units(width),
-            (NodeKind::DDM, _) if is_outcome => Kind::Codes(2),
-            (NodeKind::DDM, _) if self.is_named(port, "DECISION_VARIABLE") => Kind::Signed,
-            (NodeKind::LCAMechanism, _) if self.is_named(port, "DECISION_INDEX") => {
-                Kind::Codes(mechanism.value[0])
-            }
-            (_, Some(FunctionKind::GeneralizedDiffusion)) if is_outcome => Kind::Decision(2),
-            (_, Some(FunctionKind::RacingDiffusion | FunctionKind::LinearBallisticAccumulator))
-                if is_outcome =>
-            {
-                Kind::Decision(mechanism.default_input().len())
-            }
-            _ => Kind::Unknown,
-        }
+    /// Whether a mechanism has a known decision process, or else a function that counts in seconds, as an integrator does.
+    fn keeps_time(&self, id: MechanismId) -> bool {
+        self.graph[id].decision.as_ref().is_some_and(|decision| decision.process.is_some())
+            || ["time_step_size", "non_decision_time"]
+                .iter()
+                .any(|name| self.function_parameter(id, name).is_some())
     }
 
     /// The port that a chain of relays, if there is one, passes on.
@@ -167,7 +125,10 @@ impl Tracer<'_> {
         let function = graph.function_of(component, "function")?;
         let neutral = [("slope", 1.0), ("scale", 1.0), ("intercept", 0.0), ("offset", 0.0)];
         let is_relay = matches!(graph[id].kind, NodeKind::ProcessingMechanism | NodeKind::TransferMechanism)
-            && matches!(self.function_kind(id)?, FunctionKind::Identity | FunctionKind::Linear)
+            && matches!(
+                graph[function].function.as_ref()?.kind,
+                FunctionKind::Identity | FunctionKind::Linear
+            )
             && neutral.iter().all(|&(name, value)| self.stays_at(function, name, value))
             && self.stays_at(component, "noise", 0.0)
             && ["clip", "integrator_function"]
@@ -202,11 +163,7 @@ impl Tracer<'_> {
         let mut queue = vec![self.graph[port].owner];
         let (mut seen, mut next) = (BTreeSet::from([queue[0]]), 0);
         while let Some(&id) = queue.get(next) {
-            if self.is_analytic(id)
-                || ["time_step_size", "non_decision_time"]
-                    .iter()
-                    .any(|name| self.function_parameter(id, name).is_some())
-            {
+            if self.keeps_time(id) {
                 return Some(id);
             }
             let afferents = self.graph[id].input_ports.iter().flat_map(|port| &port.afferents);

@@ -6,8 +6,8 @@ use psyforge_formats::figure::{Figure, Panel, Series, Style};
 use psyforge_formats::{Column, Level};
 use psyforge_runtime::Result;
 
-use crate::fitter::FALL_AT_95;
-use crate::likelihood::expand;
+use crate::data::expand;
+use crate::optimise::FALL_AT_95;
 use crate::{Likelihood, Observation, Profile, moments, quantile, refuse};
 
 /// More conditions would be too small to read.
@@ -90,15 +90,15 @@ impl Likelihood {
     /// What tells the conditions apart, and the conditions.
     fn conditions_by(&self, by: &[impl AsRef<str>]) -> Result<(String, Vec<Condition>)> {
         let trials: Vec<usize> =
-            (0..self.rows.len()).filter(|&trial| self.observations()[trial].is_scored()).collect();
-        let rows: Vec<usize> = trials.iter().map(|&trial| self.rows[trial]).collect();
+            (0..self.data.rows.len()).filter(|&trial| self.observations()[trial].is_scored()).collect();
+        let rows: Vec<usize> = trials.iter().map(|&trial| self.data.rows[trial]).collect();
         let named = if by.is_empty() {
             self.problem.covariates().collect()
         } else {
             by.iter().map(AsRef::as_ref).collect::<Vec<_>>()
         };
         let mut factors: Vec<Factor> = Vec::new();
-        for column in expand(&self.table, &named)? {
+        for column in expand(&self.data.table, &named)? {
             let factor = Factor::new(column, &rows)?;
             // One that follows from another adds nothing.
             if factor.levels.len() > 1 && !factors.iter().any(|other| factor.follows_from(other)) {

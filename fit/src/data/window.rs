@@ -16,25 +16,26 @@ use crate::density::Cut;
 
 /// The responses that would have been kept in a trial.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-pub(super) struct Kept {
+pub(crate) struct Kept {
     /// By choice, and then by segment of time.
     pub responses: Vec<Vec<bool>>,
-    /// Whether a trial without a timed response would have been.
+    /// Whether a trial without a timed response would have been kept.
     pub silence: bool,
 }
 
 /// What would have been kept in each trial.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Window {
+pub(crate) struct Window {
     /// The times, in order, between which the segments lie.
     pub cuts: Vec<Cut>,
+    /// The distinct patterns of what is kept.
     kinds: Vec<Kept>,
-    /// For each trial, its index among those, unless anything would have been kept.
+    /// For each trial, the index of its pattern, or none if every response would have been kept.
     of_trials: Vec<Option<usize>>,
 }
 
 /// One group's trials, from which its window is worked out.
-pub(super) struct Trials<'a> {
+pub(crate) struct GroupTrials<'a> {
     pub problem: &'a Problem,
     pub table: &'a Table,
     pub reader: &'a Reader<'a>,
@@ -51,12 +52,12 @@ pub(super) struct Trials<'a> {
 
 impl Window {
     /// If some trials without a response were dropped, it masks the others, and the likelihood is that given a response.
-    pub(super) fn new(
-        trials: &Trials,
+    pub(crate) fn new(
+        trials: &GroupTrials,
         observations: &mut [Observation],
         warnings: &mut Vec<String>,
     ) -> Result<Window> {
-        let Trials { problem, table, reader, selection, .. } = *trials;
+        let GroupTrials { problem, table, reader, selection, .. } = *trials;
         if problem.ignore_window {
             return Ok(Window::default());
         }
@@ -137,17 +138,17 @@ impl Window {
     }
 
     /// Whether anything would have been kept in every trial.
-    pub(super) fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.kinds.is_empty()
     }
 
     /// What would have been kept in a trial, with a number that tells it from the rest; unless anything would have.
-    pub(super) fn kept(&self, trial: usize) -> Option<(usize, &Kept)> {
+    pub(crate) fn kept(&self, trial: usize) -> Option<(usize, &Kept)> {
         self.of_trials.get(trial).copied().flatten().map(|index| (index, &self.kinds[index]))
     }
 
     /// Whether a trial would have been kept with this outcome.
-    pub(super) fn keeps(&self, trial: usize, observation: Observation) -> bool {
+    pub(crate) fn keeps(&self, trial: usize, observation: Observation) -> bool {
         self.kept(trial).is_none_or(|(_, kept)| match observation {
             Observation::Response { choice, time } => {
                 let before = self.cuts.iter().filter(|cut| time.is_some_and(|time| time > cut.threshold()));
@@ -158,15 +159,15 @@ impl Window {
     }
 
     /// The outcomes of all trials, with those masked that would not have been kept.
-    pub(super) fn mask(&self, observations: &[Observation]) -> Vec<Observation> {
+    pub(crate) fn mask(&self, observations: &[Observation]) -> Vec<Observation> {
         let mask = |(trial, &seen): (usize, &Observation)| {
             if self.keeps(trial, seen) { seen } else { Observation::Masked }
         };
         observations.iter().enumerate().map(mask).collect()
     }
 
-    /// All of it, for a digest.
-    pub(super) fn contents(&self) -> impl serde::Serialize {
+    /// The whole window, in a form that can be hashed.
+    pub(crate) fn contents(&self) -> impl serde::Serialize {
         let cuts: Vec<_> = self.cuts.iter().map(|cut| (cut.time, cut.closes_segment)).collect();
         (cuts, &self.kinds, &self.of_trials)
     }
@@ -180,7 +181,7 @@ fn middles(cuts: &[Cut]) -> impl Iterator<Item = f64> {
         .map(|(index, start)| cuts.get(index).map_or(start + 1.0, |end| start.midpoint(end.time)))
 }
 
-impl Trials<'_> {
+impl GroupTrials<'_> {
     /// Whether a filter's comparison keeps only some choices or some stretch of times, or may drop the misses.
     fn selects(&self, clause: &Clause) -> bool {
         // No stretch of times equals a number, so only `!=` says something of one.
@@ -189,7 +190,7 @@ impl Trials<'_> {
             && (!is_listing || self.holds_for(clause, 0, std::f64::consts::E))
     }
 
-    /// Whether a comparison would hold for a response. One of another column is taken to.
+    /// Whether a comparison would hold for a response. A comparison of any other column is taken to hold.
     fn holds_for(&self, clause: &Clause, choice: usize, time: f64) -> bool {
         if reads(self.table, clause, &self.problem.rt) {
             clause.holds_for(&(time * self.reader.per_second).to_string())

@@ -1,8 +1,11 @@
 //! Finds the maximum of a likelihood, and says how sure it is.
+//!
+//! A [`Fitter`] starts a `session` for each likelihood, which drives one of the `methods` and stores every score in the
+//! `checkpoint`. `identifiability` and `profile` then explore the likelihood around its maximum.
 
+mod checkpoint;
 mod identifiability;
-mod memory;
-mod optimizers;
+mod methods;
 mod profile;
 mod session;
 
@@ -14,8 +17,8 @@ use psyforge_formats::{Checkpoint, Header, ShardWriter, Shards};
 use psyforge_runtime::{Correction, Error, Origin, Result, Shard, digest};
 use serde::{Deserialize, Serialize};
 
-use memory::Memory;
-pub use optimizers::Method;
+use checkpoint::StoredScores;
+pub use methods::Method;
 pub(crate) use profile::FALL_AT_95;
 pub use profile::Profile;
 use session::Session;
@@ -31,7 +34,7 @@ const LIKELIHOOD: u32 = 1;
 #[non_exhaustive]
 pub struct FitProgress<'a> {
     /// What it is doing, such as `refining` or `bootstrap 3/100`.
-    pub stage: &'a str,
+    pub activity: &'a str,
     /// The likelihoods so far.
     pub evaluations: usize,
     /// The best of the latest search.
@@ -74,7 +77,7 @@ pub struct Fitter {
     bootstrap: u32,
     recover: u32,
     #[serde(skip)]
-    memory: Option<Arc<Mutex<Memory>>>,
+    stored: Option<Arc<Mutex<StoredScores>>>,
 }
 
 /// All that decides some fits.
@@ -134,7 +137,7 @@ impl Fitter {
         Fitter { bootstrap, ..self }
     }
 
-    /// Simulates this many data sets at the estimates and fits each afresh, to see how well they are recovered.
+    /// Simulates this many data sets at the fitted values and fits each afresh, to see how well they are recovered.
     #[must_use]
     pub fn recover(self, recover: u32) -> Fitter {
         Fitter { recover, ..self }
@@ -149,8 +152,8 @@ impl Fitter {
         likelihoods: &[Likelihood],
         shard: Shard,
     ) -> Result<Fitter> {
-        let memory = Memory::resume(checkpoint, &header(likelihoods, shard, None)?)?;
-        Ok(Fitter { memory: Some(Arc::new(Mutex::new(memory))), ..self })
+        let stored = StoredScores::resume(checkpoint, &header(likelihoods, shard, None)?)?;
+        Ok(Fitter { stored: Some(Arc::new(Mutex::new(stored))), ..self })
     }
 
     /// The maximum of a likelihood.
@@ -161,7 +164,7 @@ impl Fitter {
         self.fit_with(likelihood, Hooks::default())
     }
 
-    /// The same, with hooks.
+    /// Like [`fit`](Self::fit), with hooks.
     pub fn fit_with(&self, likelihood: &Likelihood, hooks: Hooks) -> Result<Fit> {
         match Session::new(self, likelihood, hooks)?.fit()? {
             Fit { failure: Some(failure), group: None, .. } => Err(Error::NoFit(failure)),
@@ -169,7 +172,7 @@ impl Fitter {
         }
     }
 
-    /// For each free parameter, the best log-likelihood at values around its estimate.
+    /// For each free parameter, the best log-likelihood at values around its fitted value.
     pub fn profile(&self, likelihood: &Likelihood, fit: &Fit, hooks: Hooks) -> Result<Vec<Profile>> {
         Session::new(self, likelihood, hooks)?.profiles(fit)
     }
@@ -214,6 +217,8 @@ fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&Fitter>) -> 
         likelihoods.iter().flat_map(|each| &each.corrections).copied().collect();
     corrections
         .extend(fitter.filter(|fitter| fitter.bootstrap + fitter.recover > 0).map(|_| Correction::Refits));
+    // A shard holds the ends of searches. A checkpoint holds only scores, which do not depend on how points were drawn.
+    corrections.extend(fitter.map(|_| Correction::Search));
     // Whether the window is ignored shows in the data's digest, where it matters.
     let problem = &Problem { ignore_window: false, ..first.problem.clone() };
     Header::new(

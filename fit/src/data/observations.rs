@@ -40,16 +40,16 @@ impl Observation {
 pub struct Trials {
     /// Responses and omissions.
     pub scored: usize,
-    /// The omissions among those.
+    /// The omissions among the scored trials.
     pub omissions: usize,
     /// Missing responses, which are not scored.
     pub missing: usize,
-    /// Masked rows, which are not either.
+    /// Masked rows, which are not scored either.
     pub masked: usize,
 }
 
 impl Trials {
-    pub(super) fn of(observations: &[Observation]) -> Trials {
+    pub(crate) fn of(observations: &[Observation]) -> Trials {
         let count = |wanted| observations.iter().filter(|observation| **observation == wanted).count();
         Trials {
             scored: observations.iter().filter(|observation| observation.is_scored()).count(),

@@ -11,7 +11,7 @@ use crate::Problem;
 
 /// A column of labels names kinds of rows if each label has this many trials, on average.
 const ROWS_PER_KIND: usize = 10;
-/// A column whose labels are mostly distinct names a kind of row with any that so many doubtful rows share.
+/// A column whose labels are mostly distinct names a kind of row with any that so many unexplained rows share.
 const LEAST_OF_A_KIND: usize = 5;
 /// The words with which experiment software marks a miss.
 const WORDS_FOR_MISSES: &str = "miss missed missing timeout timedout out slow tooslow slower faster late toolate omit \
@@ -22,19 +22,19 @@ const NAMES_OF_OUTCOMES: &str = "resp answer valid miss time late slow omi acc c
 
 /// The scored rows, by what is known of them.
 #[derive(Default)]
-pub(super) struct Kinds {
-    /// Those with a response.
+pub(crate) struct RowKinds {
+    /// The rows with a response.
     pub answered: Vec<usize>,
     /// The known misses.
     pub explained: Vec<usize>,
-    /// Those with a choice, but none in time.
+    /// The rows with a choice, but none in time.
     pub late: Vec<usize>,
-    /// The others without a response.
-    pub doubtful: Vec<usize>,
+    /// The other rows without a response.
+    pub unexplained: Vec<usize>,
 }
 
 /// For each row of the table, whether it is among `rows` and has neither a response nor a condition.
-pub(super) fn find(problem: &Problem, table: &Table, reader: &Reader, rows: &[usize]) -> Result<Vec<bool>> {
+pub(crate) fn find(problem: &Problem, table: &Table, reader: &Reader, rows: &[usize]) -> Result<Vec<bool>> {
     let (columns, mut is_screen) =
         (expand(table, &problem.covariates().collect::<Vec<_>>())?, vec![false; table.rows()]);
     // A learner that is fed the responses has no inputs in a missed trial either.
@@ -51,10 +51,10 @@ pub(super) fn find(problem: &Problem, table: &Table, reader: &Reader, rows: &[us
     Ok(is_screen)
 }
 
-/// Refuses rows that would be scored as trials without a response, if the table's other columns cast doubt on that.
-pub(super) fn check(table: &Table, reader: &Reader, kinds: &Kinds) -> Result<()> {
-    let Kinds { answered, explained, late, doubtful } = kinds;
-    if doubtful.is_empty() && late.is_empty() || answered.is_empty() {
+/// Refuses rows that would be scored as trials without a response, if the table's other columns suggest that they are no trials.
+pub(crate) fn check(table: &Table, reader: &Reader, kinds: &RowKinds) -> Result<()> {
+    let RowKinds { answered, explained, late, unexplained } = kinds;
+    if unexplained.is_empty() && late.is_empty() || answered.is_empty() {
         return Ok(());
     }
     let refuse = |column: Column, row: usize, sign: &str| {
@@ -66,10 +66,11 @@ pub(super) fn check(table: &Table, reader: &Reader, kinds: &Kinds) -> Result<()>
     let filled: Vec<Column> =
         others.filter(|column| answered.iter().all(|&row| !column.is_missing(row))).collect();
     for &column in &filled {
-        let is_in_a_miss = explained.iter().chain(late).chain(doubtful).any(|&row| !column.is_missing(row));
+        let is_in_a_miss =
+            explained.iter().chain(late).chain(unexplained).any(|&row| !column.is_missing(row));
         if let Some(row) = other_kind(column, kinds) {
             return refuse(column, row, &format!("no trial with a response has `{}` here", column.text(row)));
-        } else if let Some(&row) = doubtful.iter().find(|&&row| is_in_a_miss && column.is_missing(row))
+        } else if let Some(&row) = unexplained.iter().find(|&&row| is_in_a_miss && column.is_missing(row))
             && !follows_response(reader, column, answered)
         {
             return refuse(column, row, "trials with and without a response have a value here");
@@ -81,7 +82,7 @@ pub(super) fn check(table: &Table, reader: &Reader, kinds: &Kinds) -> Result<()>
     let of_trials: Vec<Column> = of_trials.collect();
     match (
         of_trials.first(),
-        doubtful.iter().find(|&&row| of_trials.iter().all(|column| column.is_missing(row))),
+        unexplained.iter().find(|&&row| of_trials.iter().all(|column| column.is_missing(row))),
     ) {
         (Some(&column), Some(&row)) => refuse(column, row, "every trial with a response has a value here"),
         _ => Ok(()),
@@ -89,14 +90,17 @@ pub(super) fn check(table: &Table, reader: &Reader, kinds: &Kinds) -> Result<()>
 }
 
 /// A row without a response that has a label which no known trial has, in a column that names kinds of rows.
-fn other_kind(column: Column, Kinds { answered, explained, late, doubtful }: &Kinds) -> Option<usize> {
+fn other_kind(
+    column: Column,
+    RowKinds { answered, explained, late, unexplained }: &RowKinds,
+) -> Option<usize> {
     let of_answered: HashSet<&str> = answered.iter().map(|&row| column.text(row)).collect();
     let has_kinds = of_answered.len() <= (answered.len() / ROWS_PER_KIND).max(1);
     let of_explained: HashSet<&str> = explained.iter().map(|&row| column.text(row)).collect();
     let is_known =
         |row: &usize| [&of_answered, &of_explained].iter().any(|known| known.contains(column.text(*row)));
     let mut counts = HashMap::new();
-    doubtful.iter().for_each(|&row| *counts.entry(column.text(row)).or_insert(0) += 1);
+    unexplained.iter().for_each(|&row| *counts.entry(column.text(row)).or_insert(0) += 1);
 
     let marks_miss = |row: usize| {
         let label = column.text(row).to_lowercase();
@@ -107,14 +111,15 @@ fn other_kind(column: Column, Kinds { answered, explained, late, doubtful }: &Ki
         let is_repeated = counts.get(column.text(row)).is_some_and(|count| *count >= LEAST_OF_A_KIND);
         column.number(row).is_err() && (has_kinds || is_repeated) && !marks_miss(row)
     };
-    // A number that all misses have and no response has is often a score, or a flag for the miss itself.
+    // A number that all misses have and no response has is often a score, or a marker of the miss itself.
     let name = column.name().to_lowercase();
     let is_outcome = NAMES_OF_OUTCOMES.split_whitespace().any(|part| name.contains(part));
-    let numbers_kinds = has_kinds && !is_outcome && (of_answered.len() == 1 || doubtful.iter().any(is_known));
+    let numbers_kinds =
+        has_kinds && !is_outcome && (of_answered.len() == 1 || unexplained.iter().any(is_known));
     let is_new = |row: &usize| !column.is_missing(*row) && !is_known(row);
     let numbered =
-        doubtful.iter().copied().filter(is_new).find(|&row| numbers_kinds && column.number(row).is_ok());
-    doubtful.iter().chain(late).copied().filter(is_new).find(is_label).or(numbered)
+        unexplained.iter().copied().filter(is_new).find(|&row| numbers_kinds && column.number(row).is_ok());
+    unexplained.iter().chain(late).copied().filter(is_new).find(is_label).or(numbered)
 }
 
 fn is_response(reader: &Reader, column: Column) -> bool {

@@ -7,7 +7,7 @@ use crate::Problem;
 use crate::problem::parse;
 
 /// What a problem's conditions make of a table.
-pub(super) struct Selection {
+pub(crate) struct Selection {
     pub filters: Vec<Condition>,
     pub masks: Vec<Condition>,
     /// The rows that the filters keep.
@@ -23,17 +23,17 @@ pub(super) struct Selection {
 }
 
 /// Whether a comparison reads the column of a response.
-pub(super) fn reads(table: &Table, clause: &Clause, response: &Option<(String, String)>) -> bool {
+pub(crate) fn reads(table: &Table, clause: &Clause, response: &Option<(String, String)>) -> bool {
     let name = |column: &str| table.column(column).ok().map(|column| column.name());
     response.as_ref().is_some_and(|(_, column)| name(column) == name(clause.column()))
 }
 
-pub(super) fn reads_response(problem: &Problem, table: &Table, clause: &Clause) -> bool {
+pub(crate) fn reads_response(problem: &Problem, table: &Table, clause: &Clause) -> bool {
     reads(table, clause, &problem.rt) || reads(table, clause, &problem.choice)
 }
 
 impl Selection {
-    pub(super) fn new(problem: &Problem, table: &Table, warnings: &mut Vec<String>) -> Result<Selection> {
+    pub(crate) fn new(problem: &Problem, table: &Table, warnings: &mut Vec<String>) -> Result<Selection> {
         let (filters, masks) = (parse(&problem.filters)?, parse(&problem.masks)?);
         let rows = filter(table, filters.iter().zip(&problem.filters), warnings)?;
         for condition in filters.iter().chain(&masks) {
