@@ -1,5 +1,6 @@
 //! Runs the passes that turn a program into lane programs.
 
+use psyforge_builtins::expand;
 use psyforge_ir::passes::{LaneProgram, flatten, outline_maps, serialise_maps, share_map_work, simplify};
 use psyforge_ir::{Program, Stmt, verify};
 
@@ -36,7 +37,7 @@ impl Plan {
             let lanes = if parallelism == Parallelism::Cores { 1 } else { lanes(&program) };
             flatten(program, lanes)
         };
-        let program = simplify(program);
+        let program = simplify(&expand(simplify(program)));
         let has_maps = program.body.iter().any(holds_map);
         let program = if has_maps { simplify(&share_map_work(program)) } else { program };
         let plan = match (parallelism, has_maps) {

@@ -1,10 +1,11 @@
-//! Maths, vector routines and random generators, written against the psyforge IR.
+//! Maths, vectors, matrices and random streams, written against the psyforge IR.
 //!
-//! Each routine appends its statements to a [`Builder`](psyforge_ir::Builder), so it is written once
-//! and gives the same bits on every device.
+//! [`Maths`], [`Vector`], [`Matrix`] and the [`random`] streams append high-level operations to a
+//! [`Builder`](psyforge_ir::Builder). [`expand`] later replaces each by its routine, which is written once and gives the
+//! same bits on every device.
 //!
 //! ```
-//! use psyforge_builtins::{Maths, Vector};
+//! use psyforge_builtins::{Maths, Vector, expand};
 //! use psyforge_ir::{Access, Builder, Interpreter, Storage, Type};
 //!
 //! let b = Builder::new("softmax");
@@ -15,17 +16,20 @@
 //! weights.map(&b, |weight| b.div(weight, total)).store_to(&b, output, 0u32.into());
 //!
 //! let (input, output) = (Storage::from_f64s(Type::F64, &[3.0, 3.0]), Storage::zeroed(16));
-//! Interpreter::new(&b.finish()).run_items(0..1, &[&input, &output]);
+//! Interpreter::new(&expand(b.finish())).run_items(0..1, &[&input, &output]);
 //! assert_eq!(output.to_f64s(Type::F64), [0.5, 0.5]);
 //! ```
 
+mod expand;
 mod maths;
 mod matrix;
 mod place;
 pub mod random;
 mod vector;
 
+pub use expand::expand;
 pub use maths::Maths;
 pub use matrix::Matrix;
 pub use place::Place;
-pub use vector::{UNROLL_LIMIT, Vector};
+pub use psyforge_ir::UNROLL_LIMIT;
+pub use vector::Vector;

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use psyforge_ir::{Array, Buffer, Builder, Operand, Type, Value, Var};
+use psyforge_ir::{Array, Buffer, Builder, Location, Operand, Type, UNROLL_LIMIT, Value, Var};
 
-use crate::{UNROLL_LIMIT, Vector};
+use crate::Vector;
 
 /// Holds a vector: in variables up to [`UNROLL_LIMIT`] elements, else in an array.
 ///
@@ -33,6 +33,24 @@ impl Place {
             _ => Slots::Array(b.array(name, ty, len as u32)),
         };
         Place { slots, ty, len }
+    }
+
+    /// The place that is the whole of an array.
+    pub(crate) fn of_array(array: Array, ty: Type, len: usize) -> Place {
+        Place { slots: Slots::Array(array), ty, len }
+    }
+
+    /// The place that has a variable for each element.
+    pub(crate) fn of_vars(vars: Vec<Var>, ty: Type) -> Place {
+        Place { len: vars.len(), slots: Slots::Vars(vars.into()), ty }
+    }
+
+    /// The variables, or the array, that hold the elements.
+    pub(crate) fn locations(&self) -> Vec<Location> {
+        match &self.slots {
+            Slots::Vars(vars) => vars.iter().copied().map(Location::Var).collect(),
+            Slots::Array(array) => vec![Location::Memory((*array).into())],
+        }
     }
 
     /// The number of elements.

@@ -4,6 +4,7 @@ mod common;
 
 use std::str::FromStr;
 
+use common::Form;
 use psyforge_builtins::random::{Algorithm, Distribution, ExactStream, Tables};
 use psyforge_builtins::{Place, Vector};
 use psyforge_ir::{Access, Builder, Const, Storage, Type, Value};
@@ -11,6 +12,7 @@ use psyforge_ir::{Access, Builder, Const, Storage, Type, Value};
 /// A generator whose state lives in a buffer, so that each step also tests that `fields` is complete.
 struct Generator {
     algorithm: Algorithm,
+    form: Form,
     looks_ahead: bool,
     state: Storage,
     tables: Storage,
@@ -22,7 +24,13 @@ impl Generator {
         for (index, entry) in Tables::bytes().chunks(8).enumerate() {
             tables.set(index, Const::from_bits(Type::I64, u64::from_le_bytes(entry.try_into().unwrap())));
         }
-        Generator { algorithm, looks_ahead: false, state: Storage::zeroed(8 * 1024), tables }
+        Generator {
+            algorithm,
+            form: Form::Expanded,
+            looks_ahead: false,
+            state: Storage::zeroed(8 * 1024),
+            tables,
+        }
     }
 
     /// Runs `step` with each index below `rounds`, and gives all that it returns.
@@ -48,13 +56,13 @@ impl Generator {
             types = values.iter().map(|value| value.ty()).collect();
             let bits = values
                 .iter()
-                .map(|&x| if x.ty().is_int() { b.convert(x, Type::I64) } else { b.bitcast(x, Type::I64) });
+                .map(|&x| if x.ty().is_float() { b.bitcast(x, Type::I64) } else { b.convert(x, Type::I64) });
             Vector::from_values(bits.collect()).store_to(&b, output, b.mul(round, values.len()));
         });
         each_field(&|place, offset| place.store_to(&b, state, offset));
 
         let results = Storage::zeroed(8 * rounds * types.len());
-        common::run(b, 1, &[&self.state, &results, &self.tables]);
+        common::run(b, self.form, 1, &[&self.state, &results, &self.tables]);
         types
             .repeat(rounds)
             .iter()
@@ -113,16 +121,24 @@ fn perform(generator: &Generator, step: &[&str], count: usize) -> (Vec<Const>, f
             .act(|b, stream| stream.seed(b, &words.iter().map(|text| word(text)).collect::<Vec<_>>())),
         ["skip", words] => generator.act(|b, stream| stream.skip(b, number(words))),
         ["raw"] => generator.each(count, |b, stream| stream.raw(b)),
-        ["uniform"] => generator.each(count, |b, stream| stream.uniform(b)),
-        ["below", bound] => generator.each(count, |b, stream| stream.below(b, word(bound))),
+        ["uniform"] => generator.each(count, |b, stream| stream.draw(b, Distribution::Uniform)),
+        ["below", bound] => {
+            generator.each(count, |b, stream| stream.draw(b, Distribution::Below { bound: word(bound) }))
+        }
         ["binomials", rounds, n, p] => {
             vec![digest(
                 generator.each(number(rounds), |b, stream| stream.binomial(b, word(n), double(number(p)))),
             )]
         }
-        ["normal"] => return (generator.each(count, |b, stream| stream.normal(b)), normal_tolerance),
+        ["normal"] => {
+            return (
+                generator.each(count, |b, stream| stream.draw(b, Distribution::Normal)),
+                normal_tolerance,
+            );
+        }
         ["tails", rounds, limit] => {
-            let mut normals = generator.each(number(rounds), |b, stream| stream.normal(b));
+            let mut normals =
+                generator.each(number(rounds), |b, stream| stream.draw(b, Distribution::Normal));
             normals.retain(|x| x.to_f64().abs() > number(limit));
             return (normals, normal_tolerance);
         }
@@ -132,8 +148,17 @@ fn perform(generator: &Generator, step: &[&str], count: usize) -> (Vec<Const>, f
         }
         ["mixed", rounds] => {
             let draws = generator.draw(number(rounds), |b, stream, round| {
-                let (normal, below) = (stream.normal(b), stream.below(b, b.add(round, 1)));
-                vec![normal, below, stream.uniform(b), stream.binomial(b, round, double(0.3)), stream.raw(b)]
+                let (normal, below) = (
+                    stream.draw(b, Distribution::Normal),
+                    stream.draw(b, Distribution::Below { bound: b.add(round, 1) }),
+                );
+                vec![
+                    normal,
+                    below,
+                    stream.draw(b, Distribution::Uniform),
+                    stream.binomial(b, round, double(0.3)),
+                    stream.raw(b),
+                ]
             });
             let (integers, floats): (Vec<_>, Vec<_>) = draws.into_iter().partition(|x| x.ty().is_int());
             let total = Const::from_f64(Type::F64, floats.iter().map(|x| x.to_f64()).sum());
@@ -180,10 +205,10 @@ fn looking_ahead_changes_no_bit_of_a_draw_or_of_the_state() {
         generator.act(|b, stream| stream.seed(b, &[5u32.into()]));
         generator.draw(4000, |b, stream, round| {
             let every = |period: u32| b.eq(b.div_rem(round, period).1, period - 1);
-            b.when(every(150), || _ = stream.uniform(b));
+            b.when(every(150), || _ = stream.draw(b, Distribution::Uniform));
             b.when(every(700), || _ = stream.raw(b));
             b.when(every(3100), || stream.seed(b, &[round]));
-            let normal = stream.normal(b);
+            let normal = stream.draw(b, Distribution::Normal);
             [normal].into_iter().chain(stream.fields().iter().map(|(_, place)| place.element(b, 0))).collect()
         })
     });
@@ -200,7 +225,7 @@ fn a_kept_normal_comes_first_and_leaves_the_stream_where_it_was() {
     let generator = Generator::new(Algorithm::Mt19937);
     generator.act(|b, stream| stream.seed(b, &[1u32.into()]));
     generator.act(|b, stream| stream.keep_normal(b, double(1.25)));
-    let draws = generator.draw(1, |b, stream, _| vec![stream.normal(b), stream.raw(b)]);
+    let draws = generator.draw(1, |b, stream, _| vec![stream.draw(b, Distribution::Normal), stream.raw(b)]);
     assert_eq!([draws[0].to_f64(), draws[1].to_f64()], [1.25, 577_090_037.0]);
 }
 
@@ -235,5 +260,29 @@ fn absurd_chances_are_clamped() {
 #[test]
 fn a_state_of_zeros_does_not_hang() {
     // Every pair of uniforms is then rejected by the polar method.
-    assert!(Generator::new(Algorithm::Mt19937).each(1, |b, stream| stream.normal(b))[0].to_f64().is_nan());
+    assert!(
+        Generator::new(Algorithm::Mt19937).each(1, |b, stream| stream.draw(b, Distribution::Normal))[0]
+            .to_f64()
+            .is_nan()
+    );
+}
+
+/// Enough rounds to reach the ziggurat's tails. A draw that took a word too many would spoil all later ones.
+#[test]
+fn the_routines_draw_what_the_interpreter_means() {
+    for algorithm in [Algorithm::Mt19937, Algorithm::Philox4x64] {
+        let [meant, found] = [Form::Written, Form::Expanded].map(|form| {
+            let generator = Generator { form, ..Generator::new(algorithm) };
+            generator.act(|b, stream| stream.seed(b, &[7u32.into()]));
+            generator.draw(8000, |b, stream, _| {
+                common::distributions(Type::F64)
+                    .into_iter()
+                    .map(|distribution| stream.draw(b, distribution))
+                    .collect()
+            })
+        });
+        for (found, meant) in found.iter().zip(meant).map(|(found, meant)| (found.to_f64(), meant.to_f64())) {
+            assert!((found - meant).abs() <= 1e-13 * meant.abs().max(1.0), "{found} is not {meant}");
+        }
+    }
 }

@@ -4,8 +4,9 @@ mod common;
 
 use std::f64::consts::PI;
 
+use common::Form;
 use psyforge_builtins::random::{Coordinates, Distribution, FastStream, mix_key, philox4x32};
-use psyforge_builtins::{Maths, Vector};
+use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_ir::{Access, Builder, Storage, Type, Value};
 
 const KEY: [u32; 2] = [0x1234_5678, 42];
@@ -41,25 +42,38 @@ fn plain_normals(words: [u32; 4]) -> Vec<f64> {
 
 /// What `draws` returns for each estimate, just after a restart.
 fn sample(
+    maths: (Type, bool),
+    estimates: usize,
+    draws: impl Fn(Maths, &FastStream) -> Vec<Value>,
+) -> Vec<Vec<f64>> {
+    sample_in(Form::Expanded, maths, estimates, draws)
+}
+
+fn sample_in(
+    form: Form,
     (real, native): (Type, bool),
     estimates: usize,
-    draws: impl Fn(Maths, &FastStream, &Coordinates) -> Vec<Value>,
+    draws: impl Fn(Maths, &FastStream) -> Vec<Value>,
 ) -> Vec<Vec<f64>> {
     let b = Builder::new("fast");
     let m = Maths::new(&b, real, native);
     let output = b.buffer("output", Access::Write, 0);
-    let at = Coordinates {
-        key: KEY.map(Value::from),
-        point: POINT.into(),
-        estimate: b.item(),
-        trial: TRIAL.into(),
+    let place = |words: &[Value]| {
+        let place = Place::new(&b, "coordinate", Type::I32, words.len());
+        place.write(&b, &Vector::from_values(words.into()));
+        place
     };
-    let stream = FastStream::new(m, "noise");
+    let [point, estimate, trial] = [POINT.into(), b.item(), TRIAL.into()].map(|word| place(&[word]));
+    let stream = FastStream::new(
+        m,
+        "noise",
+        Coordinates { key: place(&KEY.map(Value::from)), point, estimate, trial },
+    );
     stream.restart(&b);
-    let row = Vector::from_values(draws(m, &stream, &at).iter().map(|&x| b.convert(x, Type::F64)).collect());
+    let row = Vector::from_values(draws(m, &stream).iter().map(|&x| b.convert(x, Type::F64)).collect());
     row.store_to(&b, output, b.mul(b.item(), row.len()));
     let results = Storage::zeroed(8 * estimates * row.len());
-    common::run(b, estimates, &[&results]);
+    common::run(b, form, estimates, &[&results]);
     results.to_f64s(Type::F64).chunks(row.len()).map(<[f64]>::to_vec).collect()
 }
 
@@ -97,7 +111,9 @@ fn normals_follow_the_definition_in_every_precision() {
     for (maths, epsilon) in
         [((Type::F32, false), single), ((Type::F32, true), single), ((Type::F64, false), f64::EPSILON)]
     {
-        let rows = sample(maths, 25_000, |m, stream, at| (0..8).map(|_| stream.normal(m, at)).collect());
+        let rows = sample(maths, 25_000, |m, stream| {
+            (0..8).map(|_| stream.draw(&m, Distribution::Normal)).collect()
+        });
         let mut worst = 0.0f64;
         for (estimate, row) in rows.iter().enumerate() {
             let expected = [0, 1].map(|index| plain_normals(block(estimate, index))).concat();
@@ -114,8 +130,9 @@ fn normals_follow_the_definition_in_every_precision() {
 
 #[test]
 fn normals_have_the_right_moments_and_are_uncorrelated() {
-    let rows =
-        sample((Type::F32, false), 50_000, |m, stream, at| (0..5).map(|_| stream.normal(m, at)).collect());
+    let rows = sample((Type::F32, false), 50_000, |m, stream| {
+        (0..5).map(|_| stream.draw(&m, Distribution::Normal)).collect()
+    });
     for (power, moment) in [(1, 0.0), (2, 1.0), (3, 0.0), (4, 3.0), (6, 15.0)] {
         assert_mean(rows.iter().flatten().map(|x| x.powi(power)), moment);
     }
@@ -128,14 +145,24 @@ fn normals_have_the_right_moments_and_are_uncorrelated() {
 #[test]
 fn the_queues_share_blocks_and_align_empties_them() {
     for (real, bits) in [(Type::F32, 24), (Type::F64, 31)] {
-        let rows = sample((real, false), 100, |m, stream, at| {
-            let mut draws =
-                vec![stream.uniform(m, at), stream.normal(m, at), stream.below(m, at, 1000u32.into())];
-            draws.extend([stream.binomial(m, at, 1u32.into(), m.number(0.25)), stream.normal(m, at)]);
+        let rows = sample((real, false), 100, |m, stream| {
+            let mut draws = vec![
+                stream.draw(&m, Distribution::Uniform),
+                stream.draw(&m, Distribution::Normal),
+                stream.draw(&m, Distribution::Below { bound: 1000u32.into() }),
+            ];
+            draws.extend([
+                stream.binomial(m, 1u32.into(), m.number(0.25)),
+                stream.draw(&m, Distribution::Normal),
+            ]);
             stream.align(&m);
-            draws.extend([stream.normal(m, at), stream.uniform(m, at), stream.blocks_used(&m)]);
+            draws.extend([
+                stream.draw(&m, Distribution::Normal),
+                stream.draw(&m, Distribution::Uniform),
+                stream.blocks_used(&m),
+            ]);
             stream.restart(&m);
-            draws.push(stream.uniform(m, at));
+            draws.push(stream.draw(&m, Distribution::Uniform));
             draws
         });
         let uniform = |word: u32| f64::from(word >> (32 - bits)) / 2f64.powi(bits);
@@ -154,9 +181,8 @@ fn the_queues_share_blocks_and_align_empties_them() {
 #[test]
 fn binomials_have_the_right_mean_and_variance() {
     for (n, p) in [(0u32, 0.5), (1, 0.25), (12, 0.75), (400, 0.375), (1_000_000, 0.875)] {
-        let rows = sample((Type::F32, false), 10_000, |m, stream, at| {
-            vec![stream.binomial(m, at, n.into(), m.number(p))]
-        });
+        let rows =
+            sample((Type::F32, false), 10_000, |m, stream| vec![stream.binomial(m, n.into(), m.number(p))]);
         let mean = f64::from(n) * p;
         assert_mean(rows.iter().map(|row| row[0]), mean);
         assert_mean(rows.iter().map(|row| (row[0] - mean).powi(2)), mean * (1.0 - p));
@@ -175,9 +201,26 @@ fn continuous_distributions_have_the_right_mean_and_variance() {
             (Distribution::Wald { mean: number(2.0), scale: number(5.0) }, 2.0, 1.6),
         ];
         for (distribution, mean, variance) in gammas.into_iter().chain(others) {
-            let rows = sample((real, false), 10_000, |m, stream, at| vec![stream.draw(m, at, distribution)]);
+            let rows = sample((real, false), 10_000, |m, stream| vec![stream.draw(&m, distribution)]);
             assert_mean(rows.iter().map(|row| row[0]), mean);
             assert_mean(rows.iter().map(|row| (row[0] - mean).powi(2)), variance);
+        }
+    }
+}
+
+#[test]
+fn the_routines_draw_what_the_interpreter_means() {
+    for (real, tolerance) in [(Type::F32, 1e-4), (Type::F64, 1e-12)] {
+        let [meant, found] = [Form::Written, Form::Expanded].map(|form| {
+            sample_in(form, (real, false), 200, |m, stream| {
+                common::distributions(real)
+                    .into_iter()
+                    .map(|distribution| stream.draw(&m, distribution))
+                    .collect()
+            })
+        });
+        for (found, meant) in found.concat().into_iter().zip(meant.concat()) {
+            assert!((found - meant).abs() <= tolerance * meant.abs().max(1.0), "{found} is not {meant}");
         }
     }
 }

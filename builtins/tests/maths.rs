@@ -4,8 +4,9 @@ mod common;
 
 use std::f64::consts::FRAC_PI_2;
 
+use common::Form;
 use psyforge_builtins::Maths;
-use psyforge_ir::{Access, Builder, Const, Interpreter, Storage, Type, Value};
+use psyforge_ir::{Access, Builder, Const, Diffusion, Expr, Interpreter, MathsOp, Storage, Type, Value};
 
 const PRECISIONS: [Type; 2] = [Type::F32, Type::F64];
 const SAMPLES: usize = 40_000;
@@ -24,12 +25,21 @@ fn evaluate(
     pairs: &[[f64; 2]],
     f: impl Fn(&Maths, Value, Value) -> Value,
 ) -> Vec<f64> {
+    evaluate_in(Form::Expanded, (ty, native), pairs, f)
+}
+
+fn evaluate_in(
+    form: Form,
+    (ty, native): (Type, bool),
+    pairs: &[[f64; 2]],
+    f: impl Fn(&Maths, Value, Value) -> Value,
+) -> Vec<f64> {
     let b = Builder::new("maths");
     let (input, output) = (b.buffer("input", Access::Read, 0), b.buffer("output", Access::Write, 0));
     let [x, y] = [0, 1].map(|i| b.load(input, ty, b.add(b.mul(b.item(), 2), i)));
     b.store(output, b.item(), b.convert(f(&Maths::new(&b, ty, native), x, y), Type::F64));
     let results = Storage::zeroed(8 * pairs.len());
-    common::run(b, pairs.len(), &[&Storage::from_f64s(ty, pairs.as_flattened()), &results]);
+    common::run(b, form, pairs.len(), &[&Storage::from_f64s(ty, pairs.as_flattened()), &results]);
     results.to_f64s(Type::F64)
 }
 
@@ -208,6 +218,47 @@ fn native_formulas_are_close_and_leave_doubles_alone() {
             assert!((found - reference(x)).abs() <= 2e-6 * reference(x).abs().max(0.2), "{found} at {x}");
         }
         assert_eq!(results(Type::F64, true), results(Type::F64, false));
+    }
+}
+
+#[test]
+fn each_routine_computes_what_the_interpreter_means() {
+    let pairs: Vec<_> =
+        spread(-3.0, 3.0).take(500).map(|x| [x, 1.7]).chain([[0.0, 0.0], [f64::NAN, 1.0]]).collect();
+    for ty in PRECISIONS {
+        let check = |name: &str, f: &dyn Fn(&Maths, Value, Value) -> Value| {
+            let [meant, found] =
+                [Form::Written, Form::Expanded].map(|form| evaluate_in(form, (ty, false), &pairs, f));
+            // The interpreter's own result is within 2 ulp of the truth.
+            assert!(
+                found.iter().zip(meant).all(|(&found, meant)| ulps(ty, found, meant) <= 6.0),
+                "{name} in {ty}"
+            );
+        };
+        for &op in MathsOp::ALL {
+            check(op.name(), &|m, x, _| m.compute(ty, Expr::Maths(op, m.accuracy(ty), x)));
+        }
+        check("pow", &|m, x, y| m.pow(x, y));
+    }
+}
+
+#[test]
+fn a_diffusion_step_follows_its_formula() {
+    let (drift, noise, step, leak) = (1.5, 0.75, 0.25, 2.0);
+    let pairs = [[0.5, -1.25], [-2.0, 0.5]];
+    for (form, has_leak) in
+        [Form::Written, Form::Expanded].into_iter().flat_map(|form| [(form, false), (form, true)])
+    {
+        let found = evaluate_in(form, (Type::F64, false), &pairs, |m, evidence, normal| {
+            let [drift, noise, step, leak] = [drift, noise, step, leak].map(|x| m.number(x));
+            let (leak, accuracy) = (has_leak.then_some(leak), m.accuracy(Type::F64));
+            m.diffuse(Diffusion { evidence, drift, noise, step, normal, leak, accuracy })
+        });
+        let decay = if has_leak { f64::exp(-leak * step / 2.0) } else { 1.0 };
+        for ([evidence, normal], found) in pairs.into_iter().zip(found) {
+            let expected = (evidence * decay + drift * step + noise * step.sqrt() * normal) * decay;
+            assert!((found - expected).abs() < 1e-15, "{found} is not {expected}");
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 
 mod common;
 
+use common::Form;
 use psyforge_builtins::{Matrix, Place, UNROLL_LIMIT, Vector};
-use psyforge_ir::{Access, Builder, Program, Storage, Type, Value};
+use psyforge_ir::{Access, Builder, Program, Stmt, Storage, Type, Value};
 
 const LENGTHS: [usize; 6] = [1, 3, UNROLL_LIMIT, UNROLL_LIMIT + 1, UNROLL_LIMIT + 2, 40];
 
@@ -12,9 +13,11 @@ fn numbers(len: usize, seed: usize) -> Vec<f64> {
     (0..len).map(|i| ((i * i + 7 * seed) as f64).sin() * 3.0).collect()
 }
 
-/// Checks what `build` makes of the inputs, given once as views and once as scalars.
+/// Checks what `build` makes of the inputs, given as scalars and as views, before and after it is expanded.
 fn check(inputs: &[&[f64]], expected: &[f64], build: impl Fn(&Builder, &[Vector]) -> Vector) -> Program {
-    let [_, from_views] = [true, false].map(|as_scalars| {
+    let ways =
+        [(true, Form::Written), (false, Form::Written), (true, Form::Expanded), (false, Form::Expanded)];
+    let [.., from_views] = ways.map(|(as_scalars, form)| {
         let b = Builder::new("vectors");
         let (input, output) = (b.buffer("input", Access::Read, 0), b.buffer("output", Access::Write, 0));
         let mut offset = 0;
@@ -27,7 +30,7 @@ fn check(inputs: &[&[f64]], expected: &[f64], build: impl Fn(&Builder, &[Vector]
         assert_eq!(result.len(), expected.len());
         result.store_to(&b, output, 0u32.into());
         let results = Storage::zeroed(8 * expected.len());
-        let program = common::run(b, 1, &[&Storage::from_f64s(Type::F64, &inputs.concat()), &results]);
+        let program = common::run(b, form, 1, &[&Storage::from_f64s(Type::F64, &inputs.concat()), &results]);
         assert_eq!(results.to_f64s(Type::F64), expected);
         program
     });
@@ -58,6 +61,46 @@ fn reductions_take_the_elements_in_order() {
             doubles(b, &[v[0].sum(b), v[0].product(b), v[0].max(b), v[0].min(b), v[0].dot(b, &v[1]), halving])
         });
     }
+}
+
+#[test]
+fn an_interleaved_sum_adds_in_the_order_of_numpy() {
+    // np.sum([2.0**53] + [1.0] * (len - 1)) - 2.0**53. Added one by one, every 1 would be lost.
+    for (len, kept) in [(7, 0.0), (9, 8.0), (21, 16.0), (128, 112.0)] {
+        let x: Vec<f64> = [2f64.powi(53)].into_iter().chain(vec![1.0; len - 1]).collect();
+        check(&[&x], &[x[0] + kept], |b, v| Vector::scalar(v[0].interleaved_sum(b)));
+    }
+}
+
+#[test]
+fn operations_on_constants_are_folded() {
+    let b = Builder::new("constants");
+    let constants =
+        |numbers: &[f64]| Vector::from_values(numbers.iter().map(|&x| Value::number(Type::F64, x)).collect());
+    let product = matrix(2, 2, &constants(&[1.0, 2.0, 3.0, 4.0])).vxm(&b, &constants(&[10.0, 1.0]));
+    assert_eq!(product.values(&b), constants(&[13.0, 24.0]).values(&b));
+    assert_eq!((product.argmax(&b), product.sum(&b)), (1u32.into(), Value::number(Type::F64, 37.0)));
+    assert_eq!(b.finish().body, []);
+}
+
+#[test]
+fn only_independent_elements_make_an_each() {
+    let b = Builder::new("elements");
+    let (place, total) = (Place::new(&b, "place", Type::I32, 40), b.var("total", Type::I32));
+    let kind = |write: &dyn Fn()| match b.block(write).0[..] {
+        [Stmt::Each(_)] => "each",
+        [Stmt::For { .. }] => "for",
+        _ => "other",
+    };
+    assert_eq!(kind(&|| _ = place.view(&b).map(&b, |x| b.add(x, b.get(total)))), "each");
+    assert_eq!(
+        kind(&|| _ = place.view(&b).map(&b, |x| {
+            b.set(total, x);
+            x
+        })),
+        "for"
+    );
+    assert_eq!(kind(&|| place.write_at(&b, 1u32.into(), &place.view_at(&b, 0u32.into(), 39))), "for");
 }
 
 #[test]

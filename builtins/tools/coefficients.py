@@ -1,4 +1,4 @@
-"""Prints src/maths/coefficients.rs: minimax polynomials and split constants, derived with mpmath."""
+"""Prints src/expand/maths/coefficients.rs: minimax polynomials and split constants, from mpmath."""
 
 import struct
 from collections.abc import Callable

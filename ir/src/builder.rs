@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use crate::{
-    Access, Array, ArrayDecl, Block, Buffer, BufferDecl, Expr, Function, FunctionDecl, Map, Memory, Operand,
-    Program, Stmt, Temp, Type, Value, Var, VarDecl, fold,
+    Access, Array, ArrayDecl, Block, Buffer, BufferDecl, Distribution, Expr, Function, FunctionDecl, Map,
+    Memory, Operand, Program, Stmt, Stream, StreamDecl, Temp, Type, Value, Var, VarDecl, fold,
 };
 
 /// Appends statements to a [`Program`], folding constants where that keeps every bit.
@@ -71,6 +71,17 @@ impl Builder {
     /// Declares scratch memory.
     pub fn array(&self, name: &str, ty: Type, len: u32) -> Array {
         Array(push(&mut self.program.borrow_mut().arrays, ArrayDecl { name: name.into(), ty, len }))
+    }
+
+    /// Declares a random stream over state that is declared already.
+    pub fn stream(&self, decl: StreamDecl) -> Stream {
+        Stream(push(&mut self.program.borrow_mut().streams, decl))
+    }
+
+    /// The next draw of a stream.
+    pub fn draw(&self, stream: Stream, distribution: Distribution) -> Value {
+        let generator = self.program.borrow().stream(stream).generator;
+        self.compute(distribution.result(generator), Expr::Draw(stream, distribution))
     }
 
     /// Defines a function, without calling it.

@@ -1,6 +1,6 @@
 //! What each operation computes. The interpreter and constant folding both call this.
 
-use crate::{BinaryOp, CastOp, Const, Type, UnaryOp};
+use crate::{ArrayOp, BinaryOp, CastOp, Const, MathsOp, Reduction, Shape, Type, UnaryOp};
 
 // A double holds more than twice a single's digits, so computing `f32` sums, products, quotients and
 // roots in `f64` and rounding again is still correctly rounded. That is not so for `fma`.
@@ -82,6 +82,93 @@ pub(crate) fn cast(op: CastOp, to: Type, operand: Const) -> Const {
         (CastOp::ToSigned, Type::I32) => Const::from_bits(to, operand.to_f64() as i32 as u64),
         (CastOp::ToSigned, _) => Const::from_bits(to, operand.to_f64() as i64 as u64),
     }
+}
+
+/// The true function, to within the rounding of a C library. Never folded, since devices compute other last bits.
+pub(crate) fn maths(op: MathsOp, operand: Const) -> Const {
+    let x = operand.to_f64();
+    let number = match op {
+        MathsOp::Exp => libm::exp(x),
+        MathsOp::Log => libm::log(x),
+        MathsOp::Sin => libm::sin(x),
+        MathsOp::Cos => libm::cos(x),
+        MathsOp::Arcsin => libm::asin(x),
+        MathsOp::Arccos => libm::acos(x),
+        MathsOp::Arctan => libm::atan(x),
+        MathsOp::Sinh => libm::sinh(x),
+        MathsOp::Tanh => libm::tanh(x),
+        MathsOp::Coth => libm::tanh(x).recip(),
+        MathsOp::Csch => libm::sinh(x).recip(),
+    };
+    Const::from_f64(operand.ty(), number)
+}
+
+/// The true power, which is never folded either.
+pub(crate) fn pow(base: Const, exponent: Const) -> Const {
+    Const::from_f64(base.ty(), libm::pow(base.to_f64(), exponent.to_f64()))
+}
+
+/// See [`Diffusion`](crate::Diffusion) for the formulas.
+pub(crate) fn diffuse([evidence, drift, noise, step, normal]: [Const; 5], leak: Option<Const>) -> Const {
+    let [add, mul] = [BinaryOp::Add, BinaryOp::Mul].map(|op| move |a, b| binary(op, a, b));
+    let spread = mul(noise, unary(UnaryOp::Sqrt, step));
+    let Some(leak) = leak else { return fma(spread, normal, add(evidence, mul(drift, step))) };
+    let decay = maths(MathsOp::Exp, mul(mul(Const::from_f64(leak.ty(), -0.5), leak), step));
+    add(mul(evidence, mul(decay, decay)), add(mul(drift, mul(step, decay)), mul(mul(spread, decay), normal)))
+}
+
+/// The operands must be ones that the operation is defined on.
+pub(crate) fn array(op: ArrayOp, operands: &[Vec<Const>]) -> Vec<Const> {
+    let (first, second) = (&operands[0], &operands[operands.len() - 1]);
+    // The products of the first operand with every `stride`-th element of the second, from `start` on.
+    let dot = |start: usize, stride: usize| {
+        let pairs = first.iter().zip(second[start..].iter().step_by(stride));
+        pairs.fold(Const::from_f64(first[0].ty(), -0.0), |sum, (&x, &y)| fma(x, y, sum))
+    };
+    match op {
+        ArrayOp::Reduce(reduction) => vec![reduce(reduction, first)],
+        ArrayOp::Dot => vec![dot(0, 1)],
+        ArrayOp::MatrixProduct(Shape { columns, .. }) => {
+            (0..columns).map(|column| dot(column, columns)).collect()
+        }
+        ArrayOp::TransposedProduct(Shape { rows, columns }) => {
+            (0..rows).map(|row| dot(row * columns, 1)).collect()
+        }
+        ArrayOp::OuterProduct => {
+            first.iter().flat_map(|&x| second.iter().map(move |&y| binary(BinaryOp::Mul, x, y))).collect()
+        }
+    }
+}
+
+fn reduce(reduction: Reduction, elements: &[Const]) -> Const {
+    let by = |op| elements[1..].iter().fold(elements[0], |total, &x| binary(op, total, x));
+    let index_of_best = |beats: &dyn Fn(Const, Const) -> Const| {
+        let keep = |best: usize, next: usize| {
+            if beats(elements[next], elements[best]).bits() != 0 { next } else { best }
+        };
+        Const::from_bits(Type::I32, (1..elements.len()).fold(0, keep) as u64)
+    };
+    match reduction {
+        Reduction::InterleavedSum if elements.len() >= Reduction::PARTS => interleaved_sum(elements),
+        Reduction::Sum | Reduction::InterleavedSum => by(BinaryOp::Add),
+        Reduction::Product => by(BinaryOp::Mul),
+        Reduction::Least => by(BinaryOp::Min),
+        Reduction::Greatest => by(BinaryOp::Max),
+        Reduction::Any => by(BinaryOp::Or),
+        Reduction::All => by(BinaryOp::And),
+        Reduction::ArgMin => index_of_best(&|x, best| binary(BinaryOp::Lt, x, best)),
+        Reduction::ArgMax => index_of_best(&|x, best| binary(BinaryOp::Lt, best, x)),
+    }
+}
+
+/// Adds whole rounds of the parts side by side, then the parts in pairs, and then the elements left over.
+fn interleaved_sum(elements: &[Const]) -> Const {
+    let add = |a, b| binary(BinaryOp::Add, a, b);
+    let (rounds, rest) = elements.as_chunks::<{ Reduction::PARTS }>();
+    let [a, b, c, d, e, f, g, h] = rounds[1..]
+        .iter()
+        .fold(rounds[0], |parts, round| std::array::from_fn(|part| add(parts[part], round[part])));
+    rest.iter().copied().fold(add(add(add(a, b), add(c, d)), add(add(e, f), add(g, h))), add)
 }
 
 fn single(number: f32) -> Const {

@@ -173,3 +173,40 @@ impl CastOp {
         }
     }
 }
+
+named_enum! {
+    /// An elementary function of one float. It treats infinities, zeros and NaN as C99 does.
+    MathsOp {
+        /// `e` to the power of the operand.
+        Exp = "exp",
+        /// The natural logarithm.
+        Log = "log",
+        /// The sine of an angle in radians.
+        Sin = "sin",
+        /// The cosine of an angle in radians.
+        Cos = "cos",
+        /// The angle from -π/2 to π/2 that has this sine.
+        Arcsin = "arcsin",
+        /// The angle from 0 to π that has this cosine.
+        Arccos = "arccos",
+        /// The angle from -π/2 to π/2 that has this tangent.
+        Arctan = "arctan",
+        /// The hyperbolic sine.
+        Sinh = "sinh",
+        /// The hyperbolic tangent.
+        Tanh = "tanh",
+        /// The hyperbolic cotangent.
+        Coth = "coth",
+        /// The hyperbolic cosecant.
+        Csch = "csch",
+    }
+}
+
+/// How close the expansion of a high-level operation must come to the true value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Accuracy {
+    /// Within 4 ulp, and with the same bits on every device.
+    Portable,
+    /// In `f32`, the device's own approximations may be used. In `f64` this is the same as `Portable`.
+    Native,
+}

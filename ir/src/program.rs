@@ -1,7 +1,10 @@
 //! Programs, their storage and their statements.
 
 use crate::op::named_enum;
-use crate::{BinaryOp, CastOp, Temp, Type, UnaryOp, Value};
+use crate::{
+    Accuracy, ArrayStmt, BinaryOp, CastOp, Diffusion, Distribution, Each, MathsOp, Stream, StreamDecl, Temp,
+    Type, UnaryOp, Value,
+};
 
 /// A mutable register. It holds no particular value until the work item sets it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -120,6 +123,12 @@ pub enum Expr {
     Increment(Buffer, u32),
     /// In how many lanes of the group a condition holds, as a uniform `i32`. Only in uniform code.
     Count(Value),
+    /// High-level: an elementary function.
+    Maths(MathsOp, Accuracy, Value),
+    /// High-level: the first float to the power of the second.
+    Pow(Accuracy, Value, Value),
+    /// High-level: the next draw of a stream, which moves the stream on.
+    Draw(Stream, Distribution),
 }
 
 impl Expr {
@@ -127,8 +136,14 @@ impl Expr {
     pub fn operands(&self) -> impl Iterator<Item = Value> + use<> {
         let operands = match *self {
             Expr::Get(_) | Expr::Item | Expr::Increment(..) => [None, None, None],
-            Expr::Unary(_, a) | Expr::Cast(_, a) | Expr::Load(_, a) | Expr::Count(a) => [Some(a), None, None],
-            Expr::Binary(_, a, b) => [Some(a), Some(b), None],
+            Expr::Unary(_, a) | Expr::Cast(_, a) | Expr::Load(_, a) | Expr::Count(a) | Expr::Maths(.., a) => {
+                [Some(a), None, None]
+            }
+            Expr::Draw(_, distribution) => {
+                let [first, second] = distribution.parameters();
+                [first, second, None]
+            }
+            Expr::Binary(_, a, b) | Expr::Pow(_, a, b) => [Some(a), Some(b), None],
             Expr::Fma(a, b, c) | Expr::Select(a, b, c) => [Some(a), Some(b), Some(c)],
         };
         operands.into_iter().flatten()
@@ -145,6 +160,12 @@ impl Expr {
             Expr::Binary(op, a, b) => Expr::Binary(op, f(a), f(b)),
             Expr::Fma(a, b, c) => Expr::Fma(f(a), f(b), f(c)),
             Expr::Select(a, b, c) => Expr::Select(f(a), f(b), f(c)),
+            Expr::Maths(op, accuracy, a) => Expr::Maths(op, accuracy, f(a)),
+            Expr::Pow(accuracy, a, b) => Expr::Pow(accuracy, f(a), f(b)),
+            Expr::Draw(stream, mut distribution) => {
+                distribution.parameters_mut().into_iter().flatten().for_each(|value| *value = f(*value));
+                Expr::Draw(stream, distribution)
+            }
         }
     }
 }
@@ -203,6 +224,12 @@ pub enum Stmt {
     Barrier,
     /// Atomically adds to the `i32` at a constant index. Only in a [kernel](crate::kernel).
     Accumulate(Buffer, u32, Value),
+    /// High-level: defines a temporary as the evidence after a step of a diffusion.
+    Diffuse(Temp, Box<Diffusion>),
+    /// High-level: a reduction, or a product of vectors and matrices.
+    Array(Box<ArrayStmt>),
+    /// High-level: element-wise work.
+    Each(Box<Each>),
 }
 
 /// Evaluates `body` at each index, then folds what it yields in index order.
@@ -236,6 +263,8 @@ pub struct Program {
     pub vars: Vec<VarDecl>,
     /// Indexed by [`Array`].
     pub arrays: Vec<ArrayDecl>,
+    /// Indexed by [`Stream`].
+    pub streams: Vec<StreamDecl>,
     /// Indexed by [`Function`].
     pub functions: Vec<FunctionDecl>,
     /// The code of one work item.
@@ -275,6 +304,11 @@ impl Program {
         &self.buffers[buffer.0 as usize]
     }
 
+    /// The declaration of a stream.
+    pub fn stream(&self, stream: Stream) -> &StreamDecl {
+        &self.streams[stream.0 as usize]
+    }
+
     /// The definition of a function.
     pub fn function(&self, function: Function) -> &FunctionDecl {
         &self.functions[function.0 as usize]
@@ -282,12 +316,24 @@ impl Program {
 }
 
 impl Stmt {
+    /// Whether this is one of the operations that [`expand`](crate::passes::expand) replaces.
+    pub fn is_high_level(&self) -> bool {
+        matches!(
+            self,
+            Stmt::Let(_, Expr::Maths(..) | Expr::Pow(..) | Expr::Draw(..))
+                | Stmt::Diffuse(..)
+                | Stmt::Array(_)
+                | Stmt::Each(_)
+        )
+    }
+
     /// The blocks directly inside this statement.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         let blocks = match self {
             Stmt::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
             Stmt::Loop { body, .. } | Stmt::For { body, .. } => [Some(body), None],
             Stmt::Map(map) => [Some(&map.body), Some(&map.fold)],
+            Stmt::Each(each) => [Some(&each.body), None],
             _ => [None, None],
         };
         blocks.into_iter().flatten()

@@ -4,8 +4,8 @@ use crate::{Access, Expr, Memory, Program, Stmt, Temp, Value};
 
 /// Tells uniform values, which all lanes of a group share, from varying ones.
 ///
-/// These are uniform: constants, `For` indices, `Count`, `Get` of a uniform variable, loads from a
-/// read-only buffer at a uniform index, and pure expressions of uniform values. All else varies.
+/// These are uniform: constants, `For` and `Each` indices, `Count`, `Get` of a uniform variable, loads from a
+/// read-only buffer at a uniform index, and scalar arithmetic on uniform values. All else varies.
 #[derive(Clone, Debug)]
 pub struct Uniformity {
     /// Indexed by a temporary's id.
@@ -22,6 +22,7 @@ impl Uniformity {
             outer.walk(&mut |stmt| match stmt {
                 Stmt::Let(temp, expr) if known.is_uniform_expr(program, expr) => known.mark(*temp),
                 Stmt::For { index, .. } => known.mark(*index),
+                Stmt::Each(each) => known.mark(each.index),
                 _ => {}
             });
         }
@@ -40,6 +41,8 @@ impl Uniformity {
         match *expr {
             Expr::Count(_) => true,
             Expr::Item | Expr::Increment(..) | Expr::Load(Memory::Array(_), _) => false,
+            // A routine may keep its intermediate results in varying variables.
+            Expr::Maths(..) | Expr::Pow(..) | Expr::Draw(..) => false,
             Expr::Get(var) => program.vars.get(var.0 as usize).is_some_and(|decl| decl.uniform),
             Expr::Load(Memory::Buffer(buffer), index) => {
                 let decl = program.buffers.get(buffer.0 as usize);

@@ -43,15 +43,45 @@ body {
 }
 "#;
 
+const EVERY_HIGH_LEVEL_STATEMENT: &str = r#"program "layer" temps 14
+buffer b0 "weights" shared 0
+var v0 "position" i32
+var v1 "normal" f64
+var v2 "has_normal" i32
+array a0 "words" i32 624
+array a1 "product" f64 20
+array a2 "activity" f64 20
+stream s0 "noise" mt19937 [a0, v0, v1, v2]
+
+body {
+    %0:f64 = draw normal s0
+    %1:f64 = draw wald s0, 2.0:f64, %0
+    %2:f64 = diffuse evidence %0, drift %1, noise 1.0:f64, step 0.001:f64, normal %0
+    %3:f64 = diffuse native evidence %2, drift %1, noise 1.0:f64, step 0.001:f64, normal %0, leak 0.5:f64
+    %4:f64 = pow native %3, 2.0:f64
+    a1 = matrix_product 3x20 of [%0, %1, %4], 60 x f64 at b0[8:i32]
+    each %5:i32 < 20 into a2[0:i32] {
+        %6:f64 = load a1, %5
+        %7:f64 = tanh %6
+    } yield %7
+    [%8:f64, %9:f64] = transposed_product 2x20 of 20 x f64 at a2[0:i32], 40 x %4
+    a1 = outer_product of [%8, %9], 10 x 1.0:f64
+    [%10:i32] = argmax of 20 x f64 at a1[0:i32]
+    [%11:f64] = dot of [%8, %9], 2 x f64 at a1[%10]
+}
+"#;
+
 fn assert_round_trip(program: &Program) {
     assert_eq!(program.to_string().parse().as_ref(), Ok(program));
 }
 
 #[test]
 fn every_statement_prints_as_it_was_written() {
-    let program: Program = EVERY_STATEMENT.parse().unwrap();
-    assert_eq!(verify(&program), Ok(()));
-    assert_eq!(program.to_string(), EVERY_STATEMENT);
+    for text in [EVERY_STATEMENT, EVERY_HIGH_LEVEL_STATEMENT] {
+        let program: Program = text.parse().unwrap();
+        assert_eq!(verify(&program), Ok(()));
+        assert_eq!(program.to_string(), text);
+    }
 }
 
 #[test]

@@ -7,7 +7,11 @@ buffer b0 "in" read 0
 buffer b1 "out" write 0
 var v0 "x" f64
 var v1 "shared" i32 uniform
+var v2 "count" i32
 array a0 "scratch" f32 4
+array a1 "words" i32 624
+array a2 "wide" f64 20
+stream s0 "noise" mt19937 [a1, v2, v0, v2]
 function f0 "waits" {; loop long {; } while false; }
 function f1 "shares" {; set v1, 0:i32; }
 function f2 "reads" {; %99:f64 = get v0; }
@@ -21,6 +25,31 @@ fn parse(functions: &str, body: &str) -> Program {
 
 /// Bodies, each followed by its message.
 const BROKEN: &str = "
+    %0:i32 = exp 1:i32 => exp is not defined on i32
+    %0:f64 = pow 1:f64, 1:f32 => an operand is f32, not f64
+    %0:f64 = draw normal s9 => s9 is not declared
+    %0:f32 = draw normal s0 => the result is f32, not f64
+    %0:i32 = draw below s0, 2:f64 => below is not defined on f64
+    %0:f64 = draw gamma s0, 2:i32 => gamma is not defined on i32
+    %0:f64 = diffuse evidence 0:f64, drift 1:f32, noise 1:f64, step 1:f64, normal 0:f64 => the drift is f32, not f64
+    [%0:f64] = sum of [] => sum is not defined on operands of the lengths [0]
+    [%0:f64] = dot of 2 x 1:f64, 3 x 1:f64 => dot is not defined on operands of the lengths [2, 3]
+    [%0:f64] = matrix_product 2x1 of 2 x 1:f64, 3 x 1:f64 => matrix_product 2x1 is not defined on operands of the lengths [2, 3]
+    [%0:f64] = dot of 2 x 1:f64, 2 x 1:f32 => an operand is f32, not f64
+    [%0:f64] = sum of [1:f64, 1:f32] => an element is f32, not f64
+    [%0:f64] = sum of 4 x f64 at a0[0:i32] => the element is f64, not f32
+    [%0:f64] = any of 2 x 1:f64 => any is not defined on f64
+    [%0:f64] = argmax of 2 x 1:f64 => a result is f64, not i32
+    [%0:f64] = outer_product of 2 x 1:f64, 2 x 1:f64 => there are 4 results, not 1
+    [%0:f64] = outer_product of 5 x 1:f64, 4 x 1:f64 => 20 results need an array
+    a0 = outer_product of 2 x 1:f32, 2 x 1:f32 => 4 results need temporaries
+    a2 = outer_product of 5 x 1:f64, 5 x 1:f64 => there are 25 results, not 20
+    a2 = outer_product of 5 x 1:f64, 4 x f64 at a2[0:i32] => an operand reads a2, which takes the results
+    each %0:i32 < 0 into a0[0:i32] {; } yield 1:f32 => an each needs at least one element
+    each %0:i32 < 2 into b0[0:i32] {; } yield 1:f32 => b0 is read-only
+    each %0:i32 < 2 into a0[0:i32] {; set v2, %0; } yield 1:f32 => `set v2, %0` may not be inside an each that writes a0
+    each %0:i32 < 2 into a0[0:i32] {; %1:f32 = load a0, %0; } yield %1 => `%1:f32 = load a0, %0` may not be inside an each that writes a0
+    map %0:i64 < 2 {; %1:f64 = draw normal s0; } yield {; set v0, 1:f64; } => the body reads v0, which the fold writes
     set v9, 1:i32 => v9 is not declared
     %0:f32 = load a9, 0:i32 => a9 is not declared
     store b9, 0:i32, 0:i32 => b9 is not declared
@@ -101,7 +130,7 @@ fn faults_that_text_cannot_hold_are_found_too() {
         b.emit(Stmt::Print("x".into(), vec![Temp { id, ty: Type::F32 }.into()]));
         assert_eq!(verify(&b.finish()).unwrap_err().message, message);
     }
-    let empty = parse("array a1 \"empty\" f32 0", "");
+    let empty = parse("array a3 \"empty\" f32 0", "");
     assert_eq!(verify(&empty).unwrap_err().message, "an array needs at least one element");
 }
 
@@ -128,4 +157,14 @@ fn uniformity_follows_its_sources() {
     let uniform = (0..100).filter(|&id| uniformity.is_uniform(Temp { id, ty: Type::I32 }.into()));
     assert_eq!(uniform.collect::<Vec<_>>(), [0, 1, 2, 3, 9]);
     assert!(uniformity.is_uniform(Value::from(true)));
+}
+
+#[test]
+fn a_stream_needs_the_state_of_its_generator() {
+    let message =
+        |state: &str| verify(&parse(&format!("stream s1 \"\" mt19937 [{state}]"), "")).unwrap_err().message;
+    assert_eq!(message("a1, v2, v0"), "its state lacks the storage for `has_normal`");
+    assert_eq!(message("a0, v2, v0, v2"), "its state lacks the storage for `words`");
+    assert_eq!(message("a1, v1, v0, v2"), "v1 is uniform, but each lane has its own stream");
+    assert_eq!(message("a1, v2, v0, v2, v9"), "v9 is not declared");
 }

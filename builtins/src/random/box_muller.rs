@@ -8,8 +8,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 use psyforge_ir::{Type, UnaryOp, Value};
 
 use crate::Maths;
-use crate::maths::coefficients::{HALF_TURN_COS, HALF_TURN_SIN, RADIUS};
-use crate::maths::power_of_two;
+use crate::expand::maths::coefficients::{HALF_TURN_COS, HALF_TURN_SIN, RADIUS};
+use crate::expand::maths::power_of_two;
 
 pub(super) fn normal_pair(m: Maths, radius_word: Value, angle_word: Value) -> [Value; 2] {
     // The angle covers half a turn, and the word's top bit gives the other half.

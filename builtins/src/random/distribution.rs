@@ -1,34 +1,9 @@
 //! Continuous distributions, by the methods that NumPy uses and with its order of draws.
 
-use psyforge_ir::{Value, Var};
+use psyforge_ir::{Distribution, Value, Var};
 
 use super::retry;
 use crate::Maths;
-
-/// What to draw. Parameters may have either precision.
-#[derive(Clone, Copy, Debug)]
-pub enum Distribution {
-    /// From 0 up to but not including 1.
-    Uniform,
-    /// The standard normal.
-    Normal,
-    /// The same, which an exact stream takes as the quantile of one uniform.
-    NormalByInversion,
-    /// The exponential with mean 1.
-    Exponential,
-    /// The gamma with scale 1.
-    Gamma {
-        /// At least 0.
-        shape: Value,
-    },
-    /// The inverse Gaussian.
-    Wald {
-        /// Above 0.
-        mean: Value,
-        /// Above 0.
-        scale: Value,
-    },
-}
 
 /// Builds variates from simpler ones, which `draw` gives in the precision of `m`.
 pub(super) struct Derived<'a> {

@@ -1,25 +1,26 @@
 //! The counter-based stream of sweeps and fits.
 
-use psyforge_ir::{Builder, Type, Value, Var};
+use psyforge_ir::{Builder, Distribution, Generator, Stream, StreamDecl, Type, Value};
 
 use super::binomial::{self, Variant};
 use super::box_muller::normal_pair;
-use super::distribution::{Derived, Distribution};
+use super::distribution::Derived;
 use super::philox4x32;
-use crate::maths::power_of_two;
+use super::state::{self, Parts};
+use crate::expand::maths::power_of_two;
 use crate::{Maths, Place, Vector};
 
-/// Where a [`FastStream`] draws from. All are `i32`.
-#[derive(Clone, Copy, Debug)]
+/// Where a [`FastStream`] draws from. All hold `i32`, and several streams may share them.
+#[derive(Clone, Debug)]
 pub struct Coordinates {
-    /// Tells this stream from every other.
-    pub key: [Value; 2],
+    /// Two words that tell this stream from every other.
+    pub key: Place,
     /// The point of the grid, or a constant if all points share their noise.
-    pub point: Value,
+    pub point: Place,
     /// The estimate at that point.
-    pub estimate: Value,
+    pub estimate: Place,
     /// The trial of that estimate. It must be below 2^32 - 1, which [`mix_key`](super::mix_key) uses.
-    pub trial: Value,
+    pub trial: Place,
 }
 
 /// Philox4x32-10 with the counter (point, estimate, trial, block).
@@ -28,120 +29,150 @@ pub struct Coordinates {
 /// state. Call [`restart`](Self::restart) before the first draw, and whenever the coordinates change.
 #[derive(Clone, Debug)]
 pub struct FastStream {
-    /// The next block to compute.
-    block: Var,
+    id: Stream,
+    state: FastState,
+}
+
+/// [`Generator::state`] says what each part holds.
+#[derive(Clone, Debug)]
+struct FastState {
+    at: Coordinates,
+    block: Place,
     normals: Queue,
     words: Queue,
+}
+
+impl FastState {
+    fn of(stream: &StreamDecl) -> FastState {
+        let mut parts = Parts::of(stream);
+        let [key, point, estimate, trial, block] = [(); 5].map(|()| parts.place());
+        let [normals, words] = [(); 2].map(|()| Queue { phase: parts.place(), draws: parts.place() });
+        FastState { at: Coordinates { key, point, estimate, trial }, block, normals, words }
+    }
 }
 
 /// The four draws of one block.
 #[derive(Clone, Debug)]
 struct Queue {
     /// The index of the next draw. At 0 the queue is empty.
-    phase: Var,
+    phase: Place,
     draws: Place,
 }
 
 impl Queue {
-    fn new(b: &Builder, name: &str, ty: Type) -> Queue {
-        Queue { phase: b.var(&format!("{name}.phase"), Type::I32), draws: Place::new(b, name, ty, 4) }
-    }
-
     fn clear(&self, b: &Builder) {
-        b.set(self.phase, 0);
+        self.phase.set(b, 0);
         // The old draws are never used, but an analysis that cannot follow the phase would keep them alive.
         self.draws.write(b, &Vector::scalar(Value::number(self.draws.ty(), 0.0)));
     }
 
     /// Everything here but the refill folds away where the phase is known.
     fn take(&self, b: &Builder, refill: impl FnOnce() -> [Value; 4]) -> Value {
-        let phase = b.get(self.phase);
+        let phase = self.phase.get(b);
         b.when(b.eq(phase, 0), || self.draws.write(b, &Vector::from_values(refill().into())));
-        b.set(self.phase, b.and(b.add(phase, 1), 3));
+        self.phase.set(b, b.and(b.add(phase, 1), 3));
         self.draws.element(b, phase)
     }
 }
 
 impl FastStream {
-    /// Declares the state of a stream that draws in the precision of `m`.
-    pub fn new(m: Maths, name: &str) -> FastStream {
-        FastStream {
-            block: m.var(&format!("{name}.block"), Type::I32),
-            normals: Queue::new(&m, &format!("{name}.normals"), m.real()),
-            words: Queue::new(&m, &format!("{name}.words"), Type::I32),
-        }
+    /// Declares a stream that draws in the precision of `m`.
+    pub fn new(m: Maths, name: &str, Coordinates { key, point, estimate, trial }: Coordinates) -> FastStream {
+        let (generator, coordinates) =
+            (Generator::Fast(m.real(), m.accuracy(m.real())), [key, point, estimate, trial]);
+        let own = state::declare(&m, name, &generator.state()[coordinates.len()..]);
+        let places = coordinates.iter().chain(own.iter().map(|(_, place)| place));
+        let decl =
+            StreamDecl { name: name.into(), generator, state: places.flat_map(Place::locations).collect() };
+        FastStream { state: FastState::of(&decl), id: m.stream(decl) }
     }
 
     /// Goes back to block 0, with nothing queued.
     pub fn restart(&self, b: &Builder) {
-        b.set(self.block, 0);
+        self.state.block.set(b, 0);
         self.align(b);
     }
 
     /// Drops queued draws, so that the next of each kind starts a block.
     pub fn align(&self, b: &Builder) {
-        self.normals.clear(b);
-        self.words.clear(b);
+        self.state.normals.clear(b);
+        self.state.words.clear(b);
     }
 
     /// How many blocks have been used since the restart, as an `i32`. The stream repeats if it wraps.
     pub fn blocks_used(&self, b: &Builder) -> Value {
-        b.get(self.block)
+        self.state.block.get(b)
     }
 
-    /// A standard normal.
-    pub fn normal(&self, m: Maths, at: &Coordinates) -> Value {
-        self.normals.take(&m, || {
-            let words = self.next_block(&m, at);
-            let [[a, b], [c, d]] = [0, 2].map(|i| normal_pair(m, words[i], words[i + 1]));
-            [a, b, c, d]
-        })
-    }
-
-    /// A number from 0 up to but not including 1.
-    pub fn uniform(&self, m: Maths, at: &Coordinates) -> Value {
-        unit_interval(&m, self.word(&m, at), m.real())
-    }
-
-    /// A number from any distribution.
-    pub fn draw(&self, m: Maths, at: &Coordinates, distribution: Distribution) -> Value {
-        let derived = Derived { m, draw: &|simpler| self.draw(m, at, simpler) };
-        match distribution {
-            Distribution::Uniform => self.uniform(m, at),
-            Distribution::Normal | Distribution::NormalByInversion => self.normal(m, at),
-            Distribution::Exponential => derived.exponential(),
-            Distribution::Gamma { shape } => derived.gamma(shape),
-            Distribution::Wald { mean, scale } => derived.wald(mean, scale),
-        }
-    }
-
-    /// An `i32` below `bound`, or 0 if that is 0. Each has its fair chance to within 2^-32.
-    pub fn below(&self, m: Maths, at: &Coordinates, bound: Value) -> Value {
-        m.mul_high(self.word(&m, at), bound)
+    /// The next draw. An integer below a bound has its fair chance to within 2^-32.
+    pub fn draw(&self, b: &Builder, distribution: Distribution) -> Value {
+        b.draw(self.id, distribution)
     }
 
     /// The successes in `n` trials, both `i32`. The chance `p` is clamped to [0, 1], and NaN counts as 0.
     ///
     /// One trial takes one word. Other numbers of trials take a varying number, and compute in `f64`.
-    pub fn binomial(&self, m: Maths, at: &Coordinates, n: Value, p: Value) -> Value {
-        let count = m.var("successes", Type::I32);
-        let uniform = |ty| unit_interval(&m, self.word(&m, at), ty);
+    pub fn binomial(&self, m: Maths, n: Value, p: Value) -> Value {
+        let (count, source) = (m.var("successes", Type::I32), FastSource { m, state: self.state.clone() });
+        let uniform = || unit_interval(&m, source.word(), Type::F64);
         m.branch(
             m.eq(n, 1),
-            || m.set(count, m.convert(m.lt(uniform(p.ty()), p), Type::I32)),
-            || m.set(count, binomial::sample(&m, Variant::Generator, n, p, || uniform(Type::F64))),
+            || m.set(count, m.convert(self.draw(&m, Distribution::Bernoulli { chance: p }), Type::I32)),
+            || m.set(count, binomial::sample(&m, Variant::Generator, n, p, uniform)),
         );
         m.get(count)
     }
+}
 
-    fn word(&self, b: &Builder, at: &Coordinates) -> Value {
-        self.words.take(b, || self.next_block(b, at))
+/// The routines of a fast stream, over its state.
+pub(crate) struct FastSource<'b> {
+    m: Maths<'b>,
+    state: FastState,
+}
+
+impl<'b> FastSource<'b> {
+    pub(crate) fn of(m: Maths<'b>, stream: &StreamDecl) -> FastSource<'b> {
+        FastSource { m, state: FastState::of(stream) }
     }
 
-    fn next_block(&self, b: &Builder, at: &Coordinates) -> [Value; 4] {
-        let block = b.get(self.block);
-        b.set(self.block, b.add(block, 1));
-        philox4x32(b, at.key, [at.point, at.estimate, at.trial, block])
+    pub(crate) fn draw(&self, distribution: Distribution) -> Value {
+        let m = self.m;
+        let derived = Derived { m, draw: &|simpler| self.draw(simpler) };
+        match distribution {
+            Distribution::Uniform => unit_interval(&m, self.word(), m.real()),
+            Distribution::Normal | Distribution::NormalByInversion => self.normal(),
+            Distribution::Exponential => derived.exponential(),
+            Distribution::Gamma { shape } => derived.gamma(shape),
+            Distribution::Wald { mean, scale } => derived.wald(mean, scale),
+            Distribution::Below { bound } => m.mul_high(self.word(), bound),
+            Distribution::Bernoulli { chance } => m.lt(unit_interval(&m, self.word(), chance.ty()), chance),
+        }
+    }
+
+    fn normal(&self) -> Value {
+        let counter = self.counter();
+        self.state.normals.take(&self.m, || {
+            let words = self.next_block(counter);
+            let [[a, b], [c, d]] = [0, 2].map(|i| normal_pair(self.m, words[i], words[i + 1]));
+            [a, b, c, d]
+        })
+    }
+
+    fn word(&self) -> Value {
+        let counter = self.counter();
+        self.state.words.take(&self.m, || self.next_block(counter))
+    }
+
+    /// The two words of the key, the point, the estimate and the trial.
+    fn counter(&self) -> [Value; 5] {
+        let (m, Coordinates { key, point, estimate, trial }) = (self.m, &self.state.at);
+        [key.element(&m, 0), key.element(&m, 1), point.get(&m), estimate.get(&m), trial.get(&m)]
+    }
+
+    fn next_block(&self, [first, second, point, estimate, trial]: [Value; 5]) -> [Value; 4] {
+        let (m, block) = (self.m, self.state.block.get(&self.m));
+        self.state.block.set(&m, m.add(block, 1));
+        philox4x32(&m, [first, second], [point, estimate, trial, block])
     }
 }
 

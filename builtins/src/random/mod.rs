@@ -11,14 +11,17 @@ mod mt19937;
 mod philox4x32;
 mod philox4x64;
 mod quantile;
+mod state;
 mod ziggurat;
 
 use psyforge_ir::{Builder, Value};
 
-pub use distribution::Distribution;
+pub(crate) use exact::ExactSource;
 pub use exact::{Algorithm, ExactStream};
+pub(crate) use fast::FastSource;
 pub use fast::{Coordinates, FastStream};
 pub use philox4x32::{mix_key, philox4x32};
+pub use psyforge_ir::Distribution;
 pub use ziggurat::Tables;
 
 /// Repeats a rejection sampler's `attempt` while it returns true.

@@ -2,54 +2,38 @@
 
 mod lookahead;
 
-use psyforge_ir::{Builder, Type, Value};
+use psyforge_ir::{Builder, Generator, Type, Value};
 
-use self::lookahead::Lookahead;
+pub(super) use self::lookahead::Lookahead;
 use super::retry;
-use crate::maths::power_of_two;
+use super::state::Parts;
+use crate::expand::maths::power_of_two;
 use crate::vector::pick;
 use crate::{Maths, Place};
 
-const WORDS: u32 = 624;
+const WORDS: u32 = Generator::TWISTER_WORDS;
 /// How far ahead lies the word that the recurrence adds in.
 const MIDDLE: u32 = 397;
 const TOP_BIT: u32 = 1 << 31;
 
-#[derive(Clone, Debug)]
-pub(super) struct Mt19937 {
+/// [`Generator::state`] says what each part holds.
+pub(crate) struct Mt19937 {
     /// Only seeding and twisting write this, so that a snapshot seldom has to copy it.
     words: Place,
-    /// How many of the words have been used.
     position: Place,
-    /// The polar method's other variate, if `has_normal` is 1.
     normal: Place,
     has_normal: Place,
     lookahead: Option<Lookahead>,
 }
 
 impl Mt19937 {
-    pub fn new(b: &Builder, name: &str) -> Mt19937 {
-        let place = |field: &str, ty, len| Place::new(b, &format!("{name}.{field}"), ty, len);
-        Mt19937 {
-            words: place("words", Type::I32, WORDS as usize),
-            position: place("position", Type::I32, 1),
-            normal: place("normal", Type::F64, 1),
-            has_normal: place("has_normal", Type::I32, 1),
-            lookahead: None,
-        }
-    }
-
-    pub fn look_ahead(&mut self, b: &Builder) {
-        self.lookahead = Some(Lookahead::new(b));
+    pub(super) fn over(state: &mut Parts) -> Mt19937 {
+        let [words, position, normal, has_normal] = [(); 4].map(|()| state.place());
+        Mt19937 { words, position, normal, has_normal, lookahead: Lookahead::over(state.rest()) }
     }
 
     fn forget_lookahead(&self, b: &Builder) {
         self.lookahead.iter().for_each(|lookahead| lookahead.forget(b));
-    }
-
-    pub fn fields(&self) -> Vec<(&'static str, Place)> {
-        let Mt19937 { words, position, normal, has_normal, .. } = self.clone();
-        vec![("words", words), ("position", position), ("normal", normal), ("has_normal", has_normal)]
     }
 
     /// The seeding that the authors call `init_by_array`.

@@ -4,7 +4,8 @@ use psyforge_ir::{Builder, Type, Value};
 
 use super::philox4x32::{Philox, ROUNDS};
 use super::retry;
-use crate::maths::power_of_two;
+use super::state::Parts;
+use crate::expand::maths::power_of_two;
 use crate::{Place, Vector};
 
 const PHILOX: Philox = Philox {
@@ -14,42 +15,20 @@ const PHILOX: Philox = Philox {
 
 const BLOCK_WORDS: u32 = 4;
 
-#[derive(Clone, Debug)]
-pub(super) struct Philox4x64 {
+/// [`Generator::state`](psyforge_ir::Generator::state) says what each part holds.
+pub(crate) struct Philox4x64 {
     key: Place,
-    /// The low word of NumPy's counter. The others stay zero for the first 2^66 draws.
     counter: Place,
     block: Place,
-    /// How many words of the block have been used.
     position: Place,
-    /// The high half of a word whose low half a bounded integer took, if `has_half` is 1.
     half: Place,
     has_half: Place,
 }
 
 impl Philox4x64 {
-    pub fn new(b: &Builder, name: &str) -> Philox4x64 {
-        let place = |field: &str, ty, len| Place::new(b, &format!("{name}.{field}"), ty, len);
-        Philox4x64 {
-            key: place("key", Type::I64, 2),
-            counter: place("counter", Type::I64, 1),
-            block: place("block", Type::I64, BLOCK_WORDS as usize),
-            position: place("position", Type::I32, 1),
-            half: place("half", Type::I32, 1),
-            has_half: place("has_half", Type::I32, 1),
-        }
-    }
-
-    pub fn fields(&self) -> Vec<(&'static str, Place)> {
-        let Philox4x64 { key, counter, block, position, half, has_half } = self.clone();
-        vec![
-            ("key", key),
-            ("counter", counter),
-            ("block", block),
-            ("position", position),
-            ("half", half),
-            ("has_half", has_half),
-        ]
+    pub(super) fn over(state: &mut Parts) -> Philox4x64 {
+        let [key, counter, block, position, half, has_half] = [(); 6].map(|()| state.place());
+        Philox4x64 { key, counter, block, position, half, has_half }
     }
 
     pub fn seed(&self, b: &Builder, words: &[Value]) {

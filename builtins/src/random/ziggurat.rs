@@ -15,7 +15,7 @@ const EXPONENTIAL_TAIL_START: f64 = 7.697_117_470_131_05;
 /// The read-only constants that exact generators need.
 #[derive(Clone, Copy, Debug)]
 pub struct Tables {
-    buffer: Buffer,
+    pub(super) buffer: Buffer,
 }
 
 /// The ziggurats in the order that they are stored.

@@ -8,7 +8,7 @@ use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::expression::{
     Case, Expression, Form, Link, Operator, Part, Reduction, Script, Shape, Statement, Term,
 };
-use psyforge_ir::{Type, Value};
+use psyforge_ir::{Diffusion, Type, Value};
 
 pub(crate) use stateful::{Stateful, declare_state};
 
@@ -246,6 +246,15 @@ fn operate(m: Maths, operator: Operator, operands: &[Value]) -> Value {
         Operator::IsClose => number(m.is_close(a, b, 1e-5, 1e-8)),
         Operator::Where => m.select(truth(m, a), b, c),
         Operator::Clip => clip(&m, a, b, c),
+        Operator::Diffuse => m.diffuse(Diffusion {
+            evidence: a,
+            drift: b,
+            noise: c,
+            step: operands[3],
+            normal: operands[4],
+            leak: Some(operands[5]),
+            accuracy: m.accuracy(m.real()),
+        }),
     }
 }
 

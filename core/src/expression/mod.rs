@@ -20,6 +20,9 @@ use std::fmt;
 
 pub(crate) use check::{Checker, Code, Given, Role, parse};
 
+/// The function that stands for [`Operator::Diffuse`] in a decision model's tree. No text can spell this name.
+pub(crate) const DIFFUSE: &str = "diffusion step";
+
 /// A checked expression.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
@@ -322,6 +325,8 @@ pub enum Operator {
     IsClose,
     Where,
     Clip,
+    /// One step of a diffusion, from the evidence, drift, noise, time step, a standard normal draw and the leak.
+    Diffuse,
 }
 
 /// A summary of many numbers, with the meaning that NumPy gives it.

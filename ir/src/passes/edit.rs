@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Array, Block, Buffer, Builder, Expr, Memory, Stmt, Temp, Value, Var};
+use crate::{Array, Block, Buffer, Builder, Destination, Elements, Expr, Memory, Stmt, Temp, Value, Var};
 
 /// Visits every statement, outer ones first, without following calls.
 pub(super) fn walk<'a>(block: &'a [Stmt], mut visit: impl FnMut(&'a Stmt)) {
@@ -17,6 +17,7 @@ pub(super) fn blocks_mut(stmt: &mut Stmt) -> impl Iterator<Item = &mut Block> {
         Stmt::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
         Stmt::Loop { body, .. } | Stmt::For { body, .. } => [Some(body), None],
         Stmt::Map(map) => [Some(&mut map.body), Some(&mut map.fold)],
+        Stmt::Each(each) => [Some(&mut each.body), None],
         _ => [None, None],
     };
     blocks.into_iter().flatten()
@@ -46,11 +47,14 @@ pub(super) fn for_each_use(stmt: &Stmt, mut visit: impl FnMut(Temp)) {
         Stmt::Map(map) => map.yields.iter().for_each(|&(value, _)| read(value)),
         Stmt::Print(_, values) => values.iter().copied().for_each(read),
         Stmt::Accumulate(.., amount) => read(*amount),
+        Stmt::Diffuse(_, step) => step.operands().into_iter().for_each(|(_, value)| read(value)),
+        Stmt::Array(stmt) => stmt.operands.iter().flat_map(Elements::values).copied().for_each(read),
+        Stmt::Each(each) => [each.offset, each.value].into_iter().for_each(read),
         Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) | Stmt::Barrier => {}
     }
 }
 
-/// The temporaries that a block, and then `results`, read but the block does not define.
+/// The temporaries that an expanded block, and then `results`, read but the block does not define.
 pub(super) fn free_temps(block: &[Stmt], results: &[Value]) -> BTreeSet<Temp> {
     let mut free: BTreeSet<Temp> = BTreeSet::new();
     for &result in results {
@@ -77,11 +81,15 @@ pub(super) fn read_temps(block: &[Stmt]) -> BTreeSet<Temp> {
     read
 }
 
-/// Replaces every value that a block reads.
-pub(super) fn rename_values(block: &mut [Stmt], rename: impl Fn(Value) -> Value) {
-    let change = |value: &mut Value| *value = rename(*value);
-    walk_mut(block, &mut |stmt| match stmt {
-        Stmt::Let(_, expr) => *expr = expr.map_operands(&rename),
+/// Lets `change` replace the values that a statement itself reads.
+pub(super) fn for_each_value_mut(stmt: &mut Stmt, mut change: impl FnMut(&mut Value)) {
+    match stmt {
+        Stmt::Let(_, expr) => {
+            *expr = expr.map_operands(|mut value| {
+                change(&mut value);
+                value
+            })
+        }
         Stmt::Set(_, value) | Stmt::If { condition: value, .. } | Stmt::Loop { again: value, .. } => {
             change(value);
         }
@@ -89,11 +97,31 @@ pub(super) fn rename_values(block: &mut [Stmt], rename: impl Fn(Value) -> Value)
         Stmt::Map(map) => map.yields.iter_mut().for_each(|(value, _)| change(value)),
         Stmt::Print(_, values) => values.iter_mut().for_each(change),
         Stmt::Accumulate(.., amount) => change(amount),
+        Stmt::Diffuse(_, step) => step.operands_mut().for_each(|(_, value)| change(value)),
+        Stmt::Array(stmt) => stmt.operands.iter_mut().flat_map(Elements::values_mut).for_each(change),
+        Stmt::Each(each) => [&mut each.offset, &mut each.value].into_iter().for_each(change),
         Stmt::For { .. } | Stmt::Call(_) | Stmt::Origin(_) | Stmt::Barrier => {}
-    });
+    }
 }
 
-/// Replaces every variable that a block reads or writes.
+/// The temporaries that a statement defines for the statements after it.
+pub(super) fn results(stmt: &Stmt) -> &[Temp] {
+    match stmt {
+        Stmt::Let(temp, _) | Stmt::Diffuse(temp, _) => std::slice::from_ref(temp),
+        Stmt::Array(stmt) => match &stmt.destination {
+            Destination::Temps(temps) => temps,
+            Destination::Array(_) => &[],
+        },
+        _ => &[],
+    }
+}
+
+/// Replaces every value that a block reads.
+pub(super) fn rename_values(block: &mut [Stmt], rename: impl Fn(Value) -> Value) {
+    walk_mut(block, &mut |stmt| for_each_value_mut(stmt, |value| *value = rename(*value)));
+}
+
+/// Replaces every variable that a block gets or sets.
 pub(super) fn rename_vars(block: &mut [Stmt], mut rename: impl FnMut(Var) -> Var) {
     walk_mut(block, &mut |stmt| {
         if let Stmt::Let(_, Expr::Get(var)) | Stmt::Set(var, _) = stmt {
@@ -102,18 +130,33 @@ pub(super) fn rename_vars(block: &mut [Stmt], mut rename: impl FnMut(Var) -> Var
     });
 }
 
-/// Replaces every array that a block reads or writes.
+/// Replaces every array that a block names.
 pub(super) fn rename_arrays(block: &mut [Stmt], mut rename: impl FnMut(Array) -> Array) {
-    walk_mut(block, &mut |stmt| {
-        if let Stmt::Let(_, Expr::Load(Memory::Array(array), _)) | Stmt::Store(Memory::Array(array), ..) =
-            stmt
-        {
-            *array = rename(*array);
+    let mut change = |array: &mut Array| *array = rename(*array);
+    walk_mut(block, &mut |stmt| match stmt {
+        Stmt::Let(_, Expr::Load(Memory::Array(array), _)) | Stmt::Store(Memory::Array(array), ..) => {
+            change(array)
         }
+        Stmt::Each(each) => {
+            if let Memory::Array(array) = &mut each.memory {
+                change(array);
+            }
+        }
+        Stmt::Array(stmt) => {
+            for operand in &mut stmt.operands {
+                if let Elements::Slice { memory: Memory::Array(array), .. } = operand {
+                    change(array);
+                }
+            }
+            if let Destination::Array(array) = &mut stmt.destination {
+                change(array);
+            }
+        }
+        _ => {}
     });
 }
 
-/// The variables that a block sets.
+/// The variables that an expanded block sets.
 pub(super) fn written_vars(block: &[Stmt]) -> BTreeSet<Var> {
     let mut written = BTreeSet::new();
     walk(block, |stmt| {
@@ -124,7 +167,7 @@ pub(super) fn written_vars(block: &[Stmt]) -> BTreeSet<Var> {
     written
 }
 
-/// The arrays that a block stores to.
+/// The arrays that an expanded block stores to.
 pub(super) fn written_arrays(block: &[Stmt]) -> BTreeSet<Array> {
     let mut written = BTreeSet::new();
     walk(block, |stmt| {
@@ -135,7 +178,7 @@ pub(super) fn written_arrays(block: &[Stmt]) -> BTreeSet<Array> {
     written
 }
 
-/// The buffers that a block reads or writes.
+/// The buffers that an expanded block reads or writes.
 pub fn used_buffers(block: &[Stmt]) -> BTreeSet<Buffer> {
     let mut used = BTreeSet::new();
     walk(block, |stmt| match *stmt {

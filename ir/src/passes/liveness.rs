@@ -1,4 +1,6 @@
 //! Which variables hold a value that may yet be read. For programs without calls.
+//!
+//! Only `get` counts as reading, so the answers do not hold for a stream's state until the draws are expanded.
 
 use std::collections::HashSet;
 use std::marker::PhantomData;

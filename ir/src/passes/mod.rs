@@ -1,38 +1,26 @@
 //! From the program of one work item to programs that a device can run.
 //!
 //! 1. [`simplify`] inlines calls and removes what is known or unused.
-//! 2. [`share_map_work`] does once what every evaluation of a map would do alike. Then
+//! 2. [`expand`] replaces the high-level operations by scalar arithmetic and loops. The later passes take only
+//!    expanded programs.
+//! 3. [`share_map_work`] does once what every evaluation of a map would do alike. Then
 //!    [`serialise_maps`] turns maps into loops, or [`outline_maps`] into programs of their own.
-//! 3. [`flatten`] makes a [`LaneProgram`], in which lanes take up new items as they finish, and which a
+//! 4. [`flatten`] makes a [`LaneProgram`], in which lanes take up new items as they finish, and which a
 //!    host runs in short slices through its [`Control`] words.
-//! 4. For a GPU, [`wrap`] makes a [kernel](crate::kernel) of that.
+//! 5. For a GPU, [`wrap`] makes a [kernel](crate::kernel) of that.
 //!
-//! Each pass takes a verified program and gives one that computes the same bits.
+//! Each pass takes a verified program and gives one. Only `expand` can change a result, by rounding.
 
-mod control;
-mod cost;
 mod edit;
-mod flatten;
-mod forward;
-mod isolate;
+mod expand;
+mod lanes;
 mod liveness;
-mod log;
-mod outline;
-mod segments;
-mod serial;
-mod share;
-mod simplify;
-mod sweep;
-mod wrap;
+mod maps;
+mod optimise;
 
-pub use control::Control;
-pub use cost::cost;
 pub use edit::{size, used_buffers};
-pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
+pub use expand::{Routines, expand};
+pub use lanes::{Control, LaneProgram, Log, Wrapped, cost, flatten, frame_bytes, frame_offsets, wrap};
 pub use liveness::Liveness;
-pub use log::Log;
-pub use outline::{Outlined, Request, outline_maps};
-pub use serial::serialise_maps;
-pub use share::share_map_work;
-pub use simplify::simplify;
-pub use wrap::{Wrapped, wrap};
+pub use maps::{Outlined, Request, outline_maps, serialise_maps, share_map_work};
+pub use optimise::simplify;

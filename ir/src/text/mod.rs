@@ -33,6 +33,23 @@
 //!     }
 //! }
 //! ```
+//!
+//! The high-level operations read as follows. `native` after the name of `exp`, `pow`, `diffuse` and the like allows
+//! a device's own approximations.
+//!
+//! ```text
+//! stream s0 "noise" mt19937 [a1, v1, v2, v3]     # its generator, and where its state is
+//!
+//! %0:f64 = exp %9
+//! %1:f64 = draw gamma s0, 2.5:f64
+//! %2:f64 = diffuse evidence %0, drift %9, noise 1.0:f64, step 0.001:f64, normal %1
+//! [%3:f64] = sum of [%0, %1, %2]                 # a list of values
+//! a2 = matrix_product 3x20 of 3 x %3, 60 x f64 at b0[8:i32]      # one value repeated, and a slice of memory
+//! each %4:i32 < 20 into a3[0:i32] {
+//!     %5:f64 = load a2, %4
+//!     %6:f64 = tanh %5
+//! } yield %6
+//! ```
 
 mod parse;
 mod print;

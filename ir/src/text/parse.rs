@@ -1,11 +1,13 @@
 //! Reads the text form. It checks syntax only: the rest is the verifier's job.
 
+mod high_level;
+
 use std::collections::HashMap;
 use std::str::FromStr;
 
 use crate::{
     Access, Array, ArrayDecl, BinaryOp, Block, Buffer, BufferDecl, CastOp, Expr, Function, FunctionDecl, Map,
-    Memory, Program, Stmt, Temp, Type, UnaryOp, Value, Var, VarDecl,
+    MathsOp, Memory, Program, Stmt, Temp, Type, UnaryOp, Value, Var, VarDecl,
 };
 
 /// Text that is not a program.
@@ -30,7 +32,7 @@ type Parsed<T> = Result<T, ParseError>;
 
 const END_OF_LINE: &str = "\n";
 
-/// Words, quoted strings and the ends of lines that are not blank, each with its line number.
+/// Words, square brackets, quoted strings and the ends of lines that are not blank, each with its line number.
 fn tokenize(text: &str) -> Vec<(usize, &str)> {
     let is_separator = |c: char| c.is_whitespace() || c == ',';
     let mut tokens = Vec::new();
@@ -38,7 +40,11 @@ fn tokenize(text: &str) -> Vec<(usize, &str)> {
         let before = tokens.len();
         let mut rest = line.trim_start_matches(is_separator);
         while !rest.is_empty() && !rest.starts_with('#') {
-            let end = if rest.starts_with('"') { end_of_string(rest) } else { rest.find(is_separator) };
+            let end = match rest.as_bytes()[0] {
+                b'"' => end_of_string(rest),
+                b'[' | b']' => Some(1),
+                _ => rest.find(|c| is_separator(c) || c == '[' || c == ']'),
+            };
             let (token, after) = rest.split_at(end.unwrap_or(rest.len()));
             tokens.push((number, token));
             rest = after.trim_start_matches(is_separator);
@@ -133,6 +139,9 @@ impl Parser<'_> {
         } else if self.accept("array") {
             let name = self.label('a', program.arrays.len())?;
             program.arrays.push(ArrayDecl { name, ty: self.ty()?, len: self.number()? });
+        } else if self.accept("stream") {
+            let name = self.label('s', program.streams.len())?;
+            program.streams.push(self.stream(name)?);
         } else if self.accept("function") {
             let name = self.label('f', program.functions.len())?;
             program.functions.push(FunctionDecl { name, body: self.block()? });
@@ -183,7 +192,15 @@ impl Parser<'_> {
         } else if self.accept("accumulate") {
             Stmt::Accumulate(self.buffer()?, self.number()?, self.value()?)
         } else if self.peek().is_some_and(|token| token.starts_with('%')) {
-            Stmt::Let(self.definition()?, self.expect("=")?.expr()?)
+            let temp = self.definition()?;
+            match self.expect("=")?.accept("diffuse") {
+                true => Stmt::Diffuse(temp, self.diffusion()?.into()),
+                false => Stmt::Let(temp, self.expr()?),
+            }
+        } else if self.accept("each") {
+            Stmt::Each(self.each()?.into())
+        } else if let Some(destination) = self.destination()? {
+            Stmt::Array(self.expect("=")?.array_stmt(destination)?.into())
         } else {
             return Err(self.unexpected("a statement or `}`"));
         })
@@ -219,6 +236,12 @@ impl Parser<'_> {
             Expr::Increment(self.buffer()?, self.number()?)
         } else if self.accept("count") {
             Expr::Count(self.value()?)
+        } else if let Some(op) = self.try_take(MathsOp::from_name) {
+            Expr::Maths(op, self.accuracy(), self.value()?)
+        } else if self.accept("pow") {
+            Expr::Pow(self.accuracy(), self.value()?, self.value()?)
+        } else if self.accept("draw") {
+            self.draw()?
         } else {
             return Err(self.unexpected("an operation"));
         })

@@ -2,7 +2,10 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::{Array, Block, Buffer, Const, Expr, Function, Memory, Program, Stmt, Temp, Type, Value, Var};
+use crate::{
+    Accuracy, Array, ArrayOp, ArrayStmt, Block, Buffer, Const, Destination, Elements, Expr, Function,
+    Generator, Location, Memory, Program, Shape, Stmt, Stream, Temp, Type, Value, Var,
+};
 
 macro_rules! display_ids {
     ($($id:ident => $prefix:literal),*) => {$(
@@ -13,7 +16,7 @@ macro_rules! display_ids {
         }
     )*};
 }
-display_ids!(Var => 'v', Array => 'a', Buffer => 'b', Function => 'f');
+display_ids!(Var => 'v', Array => 'a', Buffer => 'b', Function => 'f', Stream => 's');
 
 impl Display for Memory {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
@@ -21,6 +24,79 @@ impl Display for Memory {
             Memory::Array(array) => array.fmt(f),
             Memory::Buffer(buffer) => buffer.fmt(f),
         }
+    }
+}
+
+impl Display for Location {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self {
+            Location::Var(var) => var.fmt(f),
+            Location::Memory(memory) => memory.fmt(f),
+        }
+    }
+}
+
+/// What follows an operation's name: nothing, unless the accuracy is native.
+fn suffix(accuracy: Accuracy) -> &'static str {
+    if accuracy == Accuracy::Native { " native" } else { "" }
+}
+
+fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Display for Generator {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match *self {
+            Generator::Fast(real, accuracy) => write!(f, "fast {real}{}", suffix(accuracy)),
+            Generator::Mt19937 => f.write_str("mt19937"),
+            Generator::Philox4x64 => f.write_str("philox4x64"),
+        }
+    }
+}
+
+impl Display for Elements {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self {
+            Elements::List(values) => write!(f, "[{}]", listed(values.iter())),
+            Elements::Splat(value, len) => write!(f, "{len} x {value}"),
+            Elements::Slice { memory, ty, offset, len } => write!(f, "{len} x {ty} at {memory}[{offset}]"),
+        }
+    }
+}
+
+impl ArrayOp {
+    /// The name in the text form.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            ArrayOp::Reduce(reduction) => reduction.name(),
+            ArrayOp::Dot => "dot",
+            ArrayOp::MatrixProduct(_) => "matrix_product",
+            ArrayOp::TransposedProduct(_) => "transposed_product",
+            ArrayOp::OuterProduct => "outer_product",
+        }
+    }
+}
+
+impl Display for ArrayOp {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match *self {
+            ArrayOp::MatrixProduct(Shape { rows, columns })
+            | ArrayOp::TransposedProduct(Shape { rows, columns }) => {
+                write!(f, "{} {rows}x{columns}", self.name())
+            }
+            _ => f.write_str(self.name()),
+        }
+    }
+}
+
+impl Display for ArrayStmt {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match &self.destination {
+            Destination::Temps(temps) => write!(f, "[{}]", listed(temps))?,
+            Destination::Array(array) => array.fmt(f)?,
+        }
+        write!(f, " = {} of {}", self.op, listed(&self.operands))
     }
 }
 
@@ -66,6 +142,12 @@ impl Display for Expr {
             Expr::Item => write!(f, "item"),
             Expr::Increment(buffer, index) => write!(f, "increment {buffer}, {index}"),
             Expr::Count(condition) => write!(f, "count {condition}"),
+            Expr::Maths(op, accuracy, a) => write!(f, "{op}{} {a}", suffix(*accuracy)),
+            Expr::Pow(accuracy, a, b) => write!(f, "pow{} {a}, {b}", suffix(*accuracy)),
+            Expr::Draw(stream, distribution) => {
+                write!(f, "draw {} {stream}", distribution.name())?;
+                self.operands().try_for_each(|parameter| write!(f, ", {parameter}"))
+            }
         }
     }
 }
@@ -91,6 +173,14 @@ impl Display for Headline<'_> {
             Stmt::Origin(origin) => write!(f, "origin {origin:?}"),
             Stmt::Barrier => f.write_str("barrier"),
             Stmt::Accumulate(buffer, index, amount) => write!(f, "accumulate {buffer}, {index}, {amount}"),
+            Stmt::Diffuse(temp, step) => {
+                let operands = step.operands().into_iter().map(|(label, value)| format!("{label} {value}"));
+                write!(f, "{temp} = diffuse{} {}", suffix(step.accuracy), listed(operands))
+            }
+            Stmt::Array(stmt) => stmt.fmt(f),
+            Stmt::Each(each) => {
+                write!(f, "each {} < {} into {}[{}]", each.index, each.len, each.memory, each.offset)
+            }
         }
     }
 }
@@ -106,6 +196,9 @@ impl Display for Program {
         }
         for (id, array) in self.arrays.iter().enumerate() {
             writeln!(f, "array a{id} {:?} {} {}", array.name, array.ty, array.len)?;
+        }
+        for (id, stream) in self.streams.iter().enumerate() {
+            writeln!(f, "stream s{id} {:?} {} [{}]", stream.name, stream.generator, listed(&stream.state))?;
         }
         for (id, function) in self.functions.iter().enumerate() {
             write!(f, "\nfunction f{id} {:?}", function.name)?;
@@ -138,6 +231,7 @@ fn write_statement(f: &mut Formatter<'_>, stmt: &Stmt, indent: usize) -> Result 
             write_block(f, otherwise, indent)?;
         }
         Stmt::Loop { again, .. } => write!(f, " while {again}")?,
+        Stmt::Each(each) => write!(f, " yield {}", each.value)?,
         Stmt::Map(map) => {
             write!(f, " yield")?;
             for (position, (value, temp)) in map.yields.iter().enumerate() {

@@ -46,6 +46,7 @@ pub(crate) fn interpret_initial_state(
     };
     let bound =
         kernel.program.buffers.iter().map(|declared| find(&declared.name)).collect::<Result<Vec<_>>>()?;
-    Interpreter::new(&kernel.program).run_items(0..1, &bound);
+    // Expanded, so that the bits are those that a device would compute.
+    Interpreter::new(&psyforge_builtins::expand(kernel.program.clone())).run_items(0..1, &bound);
     Ok(abi::words(find(buffer::NEXT_STATE)?.words().iter().map(|word| word.load(Relaxed))))
 }

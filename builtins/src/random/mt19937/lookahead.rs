@@ -3,7 +3,7 @@
 //! The tables only remember what the words imply. A draw moves the generator's position just as it would
 //! without them, so they are no part of its state.
 
-use psyforge_ir::{Array, Builder, Type, Value, Var};
+use psyforge_ir::{Array, Builder, Location, Memory, Type, Value, Var};
 
 use super::{Mt19937, Point, WORDS, is_rejected, stretch, temper};
 use crate::Maths;
@@ -14,7 +14,7 @@ const POINTS: u32 = (WORDS - 3) / 4 / 8 * 8;
 const STALE: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lookahead {
+pub(in crate::random) struct Lookahead {
     /// The word at which the first point starts, from 0 to 3.
     phase: Var,
     /// The two normals of each point.
@@ -25,11 +25,21 @@ pub(super) struct Lookahead {
 }
 
 impl Lookahead {
-    pub fn new(b: &Builder) -> Lookahead {
+    /// Declares the tables, as working space to add to a stream's state.
+    pub fn declare(b: &Builder) -> Vec<Location> {
         let [x, y, squares] = ["x", "y", "squares"].map(|name| b.array(name, Type::F64, POINTS));
         let next = b.array("next", Type::I32, POINTS + 1);
         b.store(next, POINTS, POINTS);
-        Lookahead { phase: b.local("phase", STALE), pairs: [x, y], squares, next }
+        let arrays = [x, y, squares, next].map(|array| Location::Memory(array.into()));
+        [Location::Var(b.local("phase", STALE))].into_iter().chain(arrays).collect()
+    }
+
+    /// The tables, if a stream's working space is what [`declare`](Self::declare) gave.
+    pub fn over(space: &[Location]) -> Option<Lookahead> {
+        let &[Location::Var(phase), x, y, squares, next] = space else { return None };
+        let array =
+            |location| if let Location::Memory(Memory::Array(array)) = location { Some(array) } else { None };
+        Some(Lookahead { phase, pairs: [array(x)?, array(y)?], squares: array(squares)?, next: array(next)? })
     }
 
     pub fn forget(&self, b: &Builder) {

@@ -139,6 +139,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
                 _ = self.accumulate(*buffer, *index, self.value(*amount)?)?
             }
             Stmt::Loop { .. } | Stmt::Map(_) | Stmt::Call(_) | Stmt::Print(..) => return Err(not_flattened()),
+            Stmt::Diffuse(..) | Stmt::Array(_) | Stmt::Each(_) => return Err(not_expanded()),
         }
         Ok(())
     }
@@ -159,6 +160,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
             Expr::Increment(buffer, index) => self.increment(buffer, index),
             Expr::Count(condition) => self.count(self.value(condition)?),
             Expr::Item => Err(not_flattened()),
+            Expr::Maths(..) | Expr::Pow(..) | Expr::Draw(..) => Err(not_expanded()),
         }
     }
 
@@ -322,4 +324,8 @@ fn contains(block: &Block, test: impl Fn(&Stmt) -> bool + Copy) -> bool {
 
 fn not_flattened() -> Error {
     Error::BadProgram("it has not been flattened".into())
+}
+
+fn not_expanded() -> Error {
+    Error::BadProgram("it has not been expanded".into())
 }

@@ -130,7 +130,7 @@ impl<'a> Site<'a> {
         self.slot(name).map_or_else(stand_in, |slot| slot.now.clone())
     }
 
-    /// A draw from the component's stream; the distribution's mean while initialising.
+    /// A draw from the component's stream; while initialising, the distribution's mean, 0 or true.
     pub(crate) fn draw(self, distribution: Distribution) -> Value {
         match distribution {
             _ if self.tag != Tag::Initialize => self.cx.draw(self.id, distribution),
@@ -138,6 +138,8 @@ impl<'a> Site<'a> {
             Distribution::Normal | Distribution::NormalByInversion => self.m.number(0.0),
             Distribution::Exponential => self.m.number(1.0),
             Distribution::Gamma { shape: mean } | Distribution::Wald { mean, .. } => mean,
+            Distribution::Below { .. } => 0u32.into(),
+            Distribution::Bernoulli { .. } => true.into(),
         }
     }
 
@@ -162,16 +164,6 @@ impl<'a> Site<'a> {
 
     pub(crate) fn uniform(self) -> Value {
         self.draw(Distribution::Uniform)
-    }
-
-    /// An `i32` below `bound` from the component's stream; 0 while initialising.
-    pub(crate) fn below(self, bound: Value) -> Value {
-        if self.tag == Tag::Initialize { 0u32.into() } else { self.cx.draw_below(self.id, bound) }
-    }
-
-    /// Whether a trial with this chance succeeds, as NumPy's `binomial` draws it; true while initialising.
-    pub(crate) fn succeeds(self, chance: Value) -> Value {
-        if self.tag == Tag::Initialize { true.into() } else { self.cx.draw_success(self.id, chance) }
     }
 
     /// The tag with which this function calls those of its parts.

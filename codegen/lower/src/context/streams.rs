@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use psyforge_builtins::random::{self, Coordinates, Distribution, ExactStream, FastStream, Tables, mix_key};
-use psyforge_builtins::{Maths, Place, UNROLL_LIMIT};
+use psyforge_builtins::{Maths, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::graph::{ComponentId, Generator, Graph};
 use psyforge_core::library::Algorithm;
 use psyforge_ir::{Buffer, Type, Value, Var};
@@ -20,8 +20,8 @@ pub(crate) struct Streams {
     within: HashMap<ComponentId, Vec<ComponentId>>,
     /// How many draws each shared exact stream has given in this launch.
     draws_made: BTreeMap<ComponentId, Var>,
-    point: Var,
-    estimate: Var,
+    point: Place,
+    estimate: Place,
     /// Trials since the model was compiled or reset, so that a second run does not repeat the first.
     trial: Place,
 }
@@ -31,22 +31,30 @@ enum Stream {
     /// `key` is `root`, mixed with the seed if that is modulated.
     Fast {
         stream: FastStream,
-        root: [Var; 2],
-        key: [Var; 2],
+        root: Place,
+        key: Place,
     },
 }
 
 impl Streams {
     pub(super) fn declare(m: Maths, graph: &Graph, kind: Kind, tables: Buffer, state: &mut State) -> Streams {
         let mut by_component = BTreeMap::new();
+        let [point, estimate, trial] =
+            ["point", "estimate", "trials_done"].map(|name| Place::new(&m, name, Type::I32, 1));
         for (index, component) in graph.components.iter().enumerate() {
             let Some(generator) = &component.generator else { continue };
             let name = component.path.join("random_state").to_string();
             let stream = if kind == Kind::Fast {
-                let pair = || [0, 1].map(|word| m.var(&format!("{name}.key[{word}]"), Type::I32));
+                let pair = || Place::new(&m, &format!("{name}.key"), Type::I32, 2);
                 let root = pair();
-                let key = if graph[generator.seed].modulators.is_empty() { root } else { pair() };
-                Stream::Fast { stream: FastStream::new(m, &name), root, key }
+                let key = if graph[generator.seed].modulators.is_empty() { root.clone() } else { pair() };
+                let at = Coordinates {
+                    key: key.clone(),
+                    point: point.clone(),
+                    estimate: estimate.clone(),
+                    trial: trial.clone(),
+                };
+                Stream::Fast { stream: FastStream::new(m, &name, at), root, key }
             } else {
                 let philox = generator.algorithm == Algorithm::Philox;
                 let algorithm =
@@ -64,21 +72,13 @@ impl Streams {
             let wholes = std::iter::successors(Some(id), |&id| graph[id].parent);
             wholes.for_each(|whole| within.entry(whole).or_default().push(id));
         }
-        let trial = Place::new(&m, "trials_done", Type::I32, 1);
         state.keep(graph.top().component, "trials_done", &trial);
         let is_shared = |id: &&ComponentId| {
             kind != Kind::Fast && graph[**id].generator.as_ref().is_some_and(|generator| generator.is_shared)
         };
         let draws_made =
             by_component.keys().filter(is_shared).map(|&id| (id, m.var("draws_made", Type::I32)));
-        Streams {
-            draws_made: draws_made.collect(),
-            by_component,
-            within,
-            point: m.var("point", Type::I32),
-            estimate: m.var("estimate", Type::I32),
-            trial,
-        }
+        Streams { draws_made: draws_made.collect(), by_component, within, point, estimate, trial }
     }
 }
 
@@ -100,18 +100,22 @@ impl Context<'_> {
 
     /// Tells the streams which simulation this is.
     pub(crate) fn locate_streams(&self, point: Value, estimate: Value) {
-        self.m.set(self.streams.point, point);
-        self.m.set(self.streams.estimate, estimate);
+        self.streams.point.set(&self.m, point);
+        self.streams.estimate.set(&self.m, estimate);
         for (position, (_, generator, stream)) in self.generators().enumerate() {
             self.consume_parameter(generator.seed);
             if let Stream::Fast { root, key, .. } = stream {
-                self.set_keys(&[*root, *key], self.key_at(position));
+                self.set_keys(&[root, key], self.key_at(position));
             }
         }
     }
 
-    fn set_keys(&self, keys: &[[Var; 2]], value: [Value; 2]) {
-        keys.iter().flat_map(|key| key.iter().zip(value)).for_each(|(&var, word)| self.m.set(var, word));
+    fn set_keys(&self, keys: &[&Place], words: [Value; 2]) {
+        keys.iter().for_each(|key| key.write(&self.m, &Vector::from_values(words.into())));
+    }
+
+    fn words_of(&self, key: &Place) -> [Value; 2] {
+        [0, 1].map(|word| key.element(&self.m, word))
     }
 
     /// Puts every stream at its start.
@@ -121,7 +125,7 @@ impl Context<'_> {
         for (position, (_, generator, stream)) in self.generators().enumerate() {
             let Stream::Exact(stream) = stream else { continue };
             if self.options.streams == Kind::Seeded {
-                let simulation = [self.streams.point, self.streams.estimate].map(|var| m.get(var));
+                let simulation = [&self.streams.point, &self.streams.estimate].map(|place| place.get(&m));
                 stream.seed(&m, &mix_key(&m, self.key_at(position), simulation));
             } else {
                 stream.seed(&m, &[self.base_value(generator.seed).element(&m, 0)]);
@@ -157,7 +161,7 @@ impl Context<'_> {
         match &self.streams.by_component[&component] {
             Stream::Exact(stream) => m.when(m.ne(old, new), || stream.seed(&m, &[new])),
             Stream::Fast { root, key, .. } => {
-                self.set_keys(&[*key], mix_key(&m, root.map(|var| m.get(var)), [new, u32::MAX.into()]));
+                self.set_keys(&[key], mix_key(&m, self.words_of(root), [new, u32::MAX.into()]));
             }
         }
     }
@@ -189,7 +193,7 @@ impl Context<'_> {
         {
             if let Stream::Fast { stream, root, key } = stream {
                 let search = [self.streams.trial.get(&m), stream.blocks_used(&m)];
-                self.set_keys(&[*root, *key], mix_key(&m, root.map(|var| m.get(var)), search));
+                self.set_keys(&[root, key], mix_key(&m, self.words_of(root), search));
                 stream.restart(&m);
             }
         }
@@ -249,40 +253,16 @@ impl Context<'_> {
         &self.streams.by_component[&shared.filter(|_| self.options.streams == Kind::Own).unwrap_or(component)]
     }
 
+    /// The next draw of a component. A continuous one has the model's precision.
     pub(super) fn draw(&self, component: ComponentId, distribution: Distribution) -> Value {
-        if let Some(&made) = self.streams.draws_made.get(&component) {
-            self.m.update(made, |made| self.m.add(made, 1));
-        }
-        match self.stream_for(component) {
-            Stream::Exact(stream) => self.m.convert(stream.draw(&self.m, distribution), self.m.real()),
-            Stream::Fast { stream, key, .. } => stream.draw(self.m, &self.coordinates(*key), distribution),
-        }
-    }
-
-    pub(super) fn draw_below(&self, component: ComponentId, bound: Value) -> Value {
-        match self.stream_for(component) {
-            Stream::Exact(stream) => stream.below(&self.m, bound),
-            Stream::Fast { stream, key, .. } => stream.below(self.m, &self.coordinates(*key), bound),
-        }
-    }
-
-    pub(super) fn draw_success(&self, component: ComponentId, chance: Value) -> Value {
-        let (m, once) = (self.m, 1u32.into());
-        let successes = match self.stream_for(component) {
-            Stream::Exact(stream) => stream.binomial(&m, once, chance),
-            Stream::Fast { stream, key, .. } => stream.binomial(m, &self.coordinates(*key), once, chance),
-        };
-        m.ne(successes, 0)
-    }
-
-    fn coordinates(&self, key: [Var; 2]) -> Coordinates {
-        let Streams { point, estimate, trial, .. } = &self.streams;
         let m = self.m;
-        Coordinates {
-            key: key.map(|var| m.get(var)),
-            point: m.get(*point),
-            estimate: m.get(*estimate),
-            trial: trial.get(&m),
+        if let Some(&made) = self.streams.draws_made.get(&component) {
+            m.update(made, |made| m.add(made, 1));
         }
+        let drawn = match self.stream_for(component) {
+            Stream::Exact(stream) => stream.draw(&m, distribution),
+            Stream::Fast { stream, .. } => stream.draw(&m, distribution),
+        };
+        if drawn.ty().is_float() { m.convert(drawn, m.real()) } else { drawn }
     }
 }

@@ -2,7 +2,7 @@
 
 use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_core::library::{Extreme, OneHotMode, SoftMaxOutput, Tie};
-use psyforge_ir::{Type, Value};
+use psyforge_ir::{Distribution, Type, Value};
 
 use super::Body;
 use crate::CauseKind;
@@ -82,7 +82,7 @@ fn keep_extreme(site: Site, units: &Vector, extreme: Extreme, tie: Tie, indicato
         Tie::All => return units.map(&m, |x| m.select(m.eq(x, best), kept, 0.0)),
         Tie::First => 0u32.into(),
         Tie::Last => m.sub(ties(), 1),
-        Tie::Random => site.below(ties()),
+        Tie::Random => site.draw(Distribution::Below { bound: ties() }),
         other => site.unknown(other, 0u32.into()),
     };
     site.flag_if(m.is_nan(best), CauseKind::NotFinite, "cannot choose among units of which one is NaN");

@@ -97,7 +97,7 @@ pub(super) fn gaussian_distort(f: &Body) -> Vector {
 
 pub(super) fn binomial_distort(f: &Body) -> Vector {
     let (site, m) = (f.site, f.site.m);
-    let kept = |p: Value| m.convert(site.succeeds(m.sub(1.0, p)), m.real());
+    let kept = |p: Value| m.convert(site.draw(Distribution::Bernoulli { chance: m.sub(1.0, p) }), m.real());
     if site.flag("per_unit") {
         return f.each(["p"], |x, [p]| m.mul(x, kept(p)));
     }

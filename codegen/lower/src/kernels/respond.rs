@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use psyforge_builtins::Vector;
+use psyforge_builtins::{Vector, expand};
 use psyforge_core::graph::{Graph, MechanismId, ParameterTarget, PortId, Source};
-use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value, passes};
+use psyforge_ir::passes::simplify;
+use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value};
 
 use super::simulate::{checked_output, start_simulation, trial};
 use super::{LoweredKernel, audit, build};
@@ -178,7 +179,7 @@ pub fn dependence(
         trial(cx, zero, zero, || response.read(cx).store_to(&cx.m, cx.buffers.results, zero));
         declared = Some(cx.buffers);
     })?;
-    let program = passes::simplify(&probe.program);
+    let program = simplify(&expand(simplify(&probe.program)));
     Ok(Dependence {
         on_history: declared.is_none_or(|buffers| reads(&program, buffers.state)),
         on_chance: declared.is_none_or(|buffers| reads(&program, buffers.keys)),

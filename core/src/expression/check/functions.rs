@@ -1,7 +1,7 @@
 //! The functions that an expression can call.
 
 use super::scope::{Checked, Scope};
-use crate::expression::{Form, Operator, Reduction, Shape, Term};
+use crate::expression::{DIFFUSE, Form, Operator, Reduction, Shape, Term};
 use crate::path::suggest;
 
 #[derive(Clone, Copy)]
@@ -55,6 +55,9 @@ const FUNCTIONS: &[(&str, usize, Meaning)] = &[
 
 impl Scope<'_> {
     pub(super) fn call(&mut self, name: &str, mut arguments: Vec<Term>) -> Checked<Term> {
+        if name == DIFFUSE {
+            return self.each(Operator::Diffuse, arguments);
+        }
         let named = || FUNCTIONS.iter().filter(|(known, ..)| *known == name);
         let Some(&(.., meaning)) = named().find(|(_, arity, _)| *arity == arguments.len()) else {
             let mut names: Vec<&str> = FUNCTIONS.iter().map(|(name, ..)| *name).collect();

@@ -6,6 +6,7 @@
 //! Floating-point arithmetic is not associative, so regrouping any formula here changes simulated results.
 
 use crate::Numbers;
+use crate::expression::DIFFUSE;
 use crate::expression::syntax::{Expr, Program, Stmt};
 use crate::graph::{
     DECISION_OUTCOME, DECISION_VARIABLE, DecisionProcess, NO_CHOICE, OMISSION, ProcessKind, RESPONSE_TIME,
@@ -189,6 +190,7 @@ impl<'p> Walk<'p> {
     }
 
     /// What the leak leaves of the evidence in half a step, and what the drift adds in a whole one.
+    /// The IR's diffusion step has the same terms.
     fn decay_and_push(&self, block: &mut Block) -> (Expr, Expr) {
         let Walk { process, dt, .. } = self;
         let decay = block.set("_decay", (-0.5 * &process.leak * dt).exp());
@@ -196,21 +198,15 @@ impl<'p> Walk<'p> {
         (decay, push)
     }
 
-    /// The evidence after one more step.
-    ///
-    /// It is arranged so that little of a step waits for the one before, and so that a leak of 0 folds away.
-    fn diffusion_step(&self, decay: &Expr, push: &Expr) -> Expr {
-        let normal = Expr::call("normal", [self.process.units.into()]);
-        &self.x * (decay * decay) + (push + self.step_noise() * decay * normal)
-    }
-
     fn update(&self) -> Vec<Stmt> {
-        let mut block = Block::default();
-        let (decay, push) = self.decay_and_push(&mut block);
-        block
-            .0
-            .extend([Stmt::store(&self.x, self.diffusion_step(&decay, &push)), Stmt::add_to(&self.steps, 1)]);
-        block.0
+        let Walk { process, dt, x, .. } = self;
+        let (drift, normal) =
+            (&process.drift.base + &self.drift_shift, Expr::call("normal", [process.units.into()]));
+        let step = Expr::call(
+            DIFFUSE,
+            [x.clone(), drift, process.noise.clone(), dt.clone(), normal, process.leak.clone()],
+        );
+        vec![Stmt::store(x, step), Stmt::add_to(&self.steps, 1)]
     }
 
     fn test(&self, block: &mut Block) -> Test {

@@ -8,7 +8,7 @@ pub(super) mod sphere;
 use psyforge_builtins::Vector;
 use psyforge_core::graph::Function;
 use psyforge_core::library::FunctionKind as Kind;
-use psyforge_ir::Value;
+use psyforge_ir::{Accuracy, Diffusion, Value};
 
 use super::{Body, noise};
 use crate::context::{Declarations, Site, Tag};
@@ -155,8 +155,15 @@ pub(super) fn drift_diffusion(f: &Body) -> Vector {
         let value = f.each_with(
             [previous.view(&m), rate, noise, offset, threshold],
             |x, [previous, rate, noise, offset, bound]| {
-                let drifted = m.add(previous, m.mul(m.mul(rate, x), dt));
-                let moved = m.fma(m.mul(noise, m.sqrt(dt)), site.normal(), drifted);
+                let moved = m.diffuse(Diffusion {
+                    evidence: previous,
+                    drift: m.mul(rate, x),
+                    noise,
+                    step: dt,
+                    normal: site.normal(),
+                    leak: None,
+                    accuracy: Accuracy::Portable,
+                });
                 clip(&m, plus(&m, moved, offset), m.neg(bound), bound)
             },
         );

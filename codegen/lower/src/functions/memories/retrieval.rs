@@ -2,7 +2,7 @@
 
 use psyforge_builtins::{Place, Vector};
 use psyforge_core::library::{Duplicates, Equidistant, Extreme, FunctionKind as Kind, SelectionType};
-use psyforge_ir::{Type, Value};
+use psyforge_ir::{Distribution, Type, Value};
 
 use super::episodic::Memory;
 use crate::CauseKind;
@@ -64,7 +64,7 @@ impl Memory<'_> {
         }
         m.when(m.not(m.get(ambiguous)), || {
             let rank = match self.equidistant {
-                Equidistant::Random => site.below(found),
+                Equidistant::Random => site.draw(Distribution::Below { bound: found }),
                 Equidistant::Oldest => 0u32.into(),
                 Equidistant::Newest => m.sub(found, 1),
                 other => site.unknown(other, 0u32.into()),

@@ -12,11 +12,11 @@
 //! A program for one lane runs on one work item, and so does without all that.
 
 use super::LaneProgram;
-use super::edit::{emit_all, read_temps, used_buffers, walk_mut};
 use crate::kernel::{
     AddressSpace, Argument, ArrayLayout, Binding, DataModel, Index, Kernel, KernelBuilder, KernelError,
     Member, ParameterId,
 };
+use crate::passes::edit::{emit_all, read_temps, used_buffers, walk_mut};
 use crate::{Access, Block, Buffer, BufferDecl, Const, Expr, Stmt, Type, Value};
 
 const WORD_BYTES: usize = 8;

@@ -1,7 +1,7 @@
 //! Turns maps into long loops.
 
-use super::edit::{blocks_mut, define, emit_all};
-use super::isolate::{Arrays, copy_written_vars};
+use super::copies::{Arrays, copy_written_vars};
+use crate::passes::edit::{blocks_mut, define, emit_all};
 use crate::{Block, Builder, Map, Program, Stmt};
 
 /// Replaces each map of a simplified program by a long loop whose body works on copies of what it writes.
@@ -45,7 +45,7 @@ fn write_loop(b: &Builder, arrays: &Arrays, map: Map) {
     b.repeat_long(|| {
         define(b, map.index, b.get(counter));
         copies.iter().for_each(|&(var, copy)| b.set(copy, b.get(var)));
-        arrays.isolate_in_place(b, body, &inherited);
+        arrays.emit_on_own_copies(b, body, &inherited);
         map.yields.iter().for_each(|&(value, seen)| define(b, seen, value));
         emit_all(b, map.fold);
         b.update(counter, |index| b.add(index, 1));

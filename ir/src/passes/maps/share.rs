@@ -1,12 +1,12 @@
 //! Does once, before a map, the part of its body that does not depend on the index.
 //!
-//! Noise that all of a search's candidates share is such a part, and so is any stage that no signal reaches.
+//! Noise that all of a search's candidates share is such a part, and so is any node that no signal reaches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edit::{emit_all, for_each_use, walk};
-use super::isolate::{Arrays, copy_written_vars};
+use super::copies::{Arrays, copy_written_vars};
 use super::serial::replace_maps;
+use crate::passes::edit::{emit_all, for_each_use, walk};
 use crate::{Array, Block, Builder, Expr, Map, Memory, Program, Stmt, Temp, Var};
 
 /// Moves work out of the outermost maps of a simplified program.
@@ -16,7 +16,7 @@ pub fn share_map_work(mut program: Program) -> Program {
     let b = Builder::resume(program);
     let body = replace_maps(&b, body, &mut |mut map| {
         let common = take_common(&mut map);
-        emit_on_copies(&b, &arrays, common);
+        emit_shared(&b, &arrays, common);
         b.emit(Stmt::Map(map.into()));
     });
     emit_all(&b, body);
@@ -99,10 +99,10 @@ fn take_common(map: &mut Map) -> Block {
 }
 
 /// Writes a block so that it changes only copies, as a map's body does.
-fn emit_on_copies(b: &Builder, arrays: &Arrays, mut block: Block) {
+fn emit_shared(b: &Builder, arrays: &Arrays, mut block: Block) {
     copy_written_vars(b, &mut block).into_iter().for_each(|(var, copy)| b.set(copy, b.get(var)));
 
     // Arrays that the block only fills for itself stay as they are.
     let inherited = arrays.inherited_by(&block);
-    arrays.isolate_in_place(b, block, &inherited);
+    arrays.emit_on_own_copies(b, block, &inherited);
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edit::{blocks_mut, define, rename_vars, walk, written_arrays, written_vars};
-use super::liveness::exposed_vars;
+use crate::passes::edit::{blocks_mut, define, rename_vars, walk, written_arrays, written_vars};
+use crate::passes::liveness::exposed_vars;
 use crate::{Array, ArrayDecl, Block, Builder, Expr, Memory, Program, Stmt, Value, Var};
 
 /// A longer array is copied only when an evaluation first writes to it.
@@ -51,7 +51,7 @@ impl Arrays {
 
     /// Writes `body`, which holds no map, so that it changes only copies of the `inherited` arrays.
     /// `original` reads an element as it was when the map began.
-    pub(super) fn isolate(
+    pub(super) fn emit_on_copies(
         &self,
         b: &Builder,
         body: Block,
@@ -59,26 +59,28 @@ impl Arrays {
         original: &dyn Fn(Array, Value) -> Value,
     ) {
         let written = written_arrays(&body);
-        let mut isolation = Isolation { b, arrays: self, original, views: BTreeMap::new() };
+        let mut copying = Copying { b, arrays: self, original, views: BTreeMap::new() };
         for &array in inherited {
             let ArrayDecl { name, ty, len } = self.declaration(array);
             let view = if !written.contains(&array) {
                 View::Original
             } else if *len <= LONGEST_EAGER_COPY {
                 let copy = b.array(name, *ty, *len);
-                isolation.fill(copy, array);
+                copying.fill(copy, array);
                 View::Copy(copy)
             } else {
                 View::CopyOnWrite { copy: b.array(name, *ty, *len), dirty: b.local("dirty", false) }
             };
-            isolation.views.insert(array, view);
+            copying.views.insert(array, view);
         }
-        isolation.block(body);
+        copying.block(body);
     }
 
-    /// [`Arrays::isolate`], where the originals are the program's own arrays.
-    pub(super) fn isolate_in_place(&self, b: &Builder, body: Block, inherited: &BTreeSet<Array>) {
-        self.isolate(b, body, inherited, &|array, index| b.load(array, self.declaration(array).ty, index));
+    /// [`Arrays::emit_on_copies`], where the originals are the program's own arrays.
+    pub(super) fn emit_on_own_copies(&self, b: &Builder, body: Block, inherited: &BTreeSet<Array>) {
+        self.emit_on_copies(b, body, inherited, &|array, index| {
+            b.load(array, self.declaration(array).ty, index)
+        });
     }
 }
 
@@ -100,14 +102,14 @@ enum View {
     CopyOnWrite { copy: Array, dirty: Var },
 }
 
-struct Isolation<'a> {
+struct Copying<'a> {
     b: &'a Builder,
     arrays: &'a Arrays,
     original: &'a dyn Fn(Array, Value) -> Value,
     views: BTreeMap<Array, View>,
 }
 
-impl Isolation<'_> {
+impl Copying<'_> {
     fn block(&mut self, block: Block) {
         for stmt in block {
             // A `For` that writes makes its copy beforehand, not at every store.

@@ -1,8 +1,12 @@
 //! Makes a program smaller without changing a bit of its results.
 
+mod dead_code;
+mod forward;
+
+pub(super) use dead_code::remove_dead_code;
+use forward::forward;
+
 use super::edit::size;
-use super::forward::forward;
-use super::sweep::sweep;
 use crate::Program;
 
 /// Bounds the work. Little is left to find after the second round.
@@ -15,7 +19,7 @@ const MOST_ROUNDS: usize = 4;
 pub fn simplify(program: &Program) -> Program {
     let round = |program: &Program| {
         let mut simpler = forward(program);
-        sweep(&mut simpler);
+        remove_dead_code(&mut simpler);
         simpler
     };
     // A write that one round removes lets the next know a variable's value for longer.

@@ -1,10 +1,20 @@
 //! The reference interpreter: one lane, one statement at a time.
 
+mod draws;
+mod generators;
+
 use std::ops::Range;
 
-use crate::{Const, Expr, Map, Memory, Program, Stmt, Storage, Temp, Type, Value, eval};
+use crate::{
+    ArrayStmt, Const, Destination, Diffusion, Distribution, Each, Elements, Expr, Generator, Location, Map,
+    Memory, Program, Stmt, Storage, StreamDecl, Temp, Type, Value, eval,
+};
 
-/// Runs a verified [`Program`]. Every device must compute what this does.
+/// Runs a verified [`Program`].
+///
+/// For an expanded program, every device must compute the same bits as this. A high-level operation is computed
+/// here without its routine, so its expansion can be checked: array operations agree to the bit, and maths
+/// functions and draws up to rounding.
 #[derive(Debug)]
 pub struct Interpreter<'p> {
     program: &'p Program,
@@ -105,6 +115,13 @@ impl<'p> Interpreter<'p> {
                     buffers[buffer.0 as usize].add(*index, self.value(*amount).bits() as u32);
                 }
                 Stmt::Origin(_) | Stmt::Barrier => {}
+                Stmt::Diffuse(temp, step) => {
+                    let Diffusion { evidence, drift, noise, step, normal, leak, .. } = **step;
+                    let operands = [evidence, drift, noise, step, normal].map(|value| self.value(value));
+                    self.define(*temp, eval::diffuse(operands, leak.map(|leak| self.value(leak))).bits());
+                }
+                Stmt::Array(stmt) => self.array(stmt, buffers),
+                Stmt::Each(each) => self.each(each, buffers),
             }
         }
     }
@@ -123,7 +140,81 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    fn expr(&self, ty: Type, expr: &Expr, buffers: &[Window]) -> u64 {
+    fn array(&mut self, ArrayStmt { op, operands, destination }: &ArrayStmt, buffers: &[Window]) {
+        let operands: Vec<_> = operands.iter().map(|operand| self.elements(operand, buffers)).collect();
+        let results = eval::array(*op, &operands).into_iter().map(Const::bits);
+        match destination {
+            Destination::Temps(temps) => {
+                temps.iter().zip(results).for_each(|(&temp, bits)| self.define(temp, bits))
+            }
+            Destination::Array(array) => self.lane.arrays[array.0 as usize] = results.collect(),
+        }
+    }
+
+    fn elements(&mut self, elements: &Elements, buffers: &[Window]) -> Vec<Const> {
+        match *elements {
+            Elements::List(ref values) => values.iter().map(|&value| self.value(value)).collect(),
+            Elements::Splat(value, len) => vec![self.value(value); len],
+            Elements::Slice { memory, ty, offset, len } => (0..len as u32)
+                .map(|index| {
+                    Const::from_bits(
+                        ty,
+                        self.expr(ty, &Expr::Load(memory, self.after(offset, index)), buffers),
+                    )
+                })
+                .collect(),
+        }
+    }
+
+    fn each(&mut self, each: &Each, buffers: &[Window]) {
+        for index in 0..each.len {
+            self.define(each.index, index.into());
+            self.block(&each.body, buffers);
+            self.store(each.memory, self.after(each.offset, index), each.value, buffers);
+        }
+    }
+
+    /// The index that lies `distance` elements after `offset`.
+    fn after(&self, offset: Value, distance: u32) -> Value {
+        (self.value(offset).bits() as u32).wrapping_add(distance).into()
+    }
+
+    fn draw(
+        &mut self,
+        stream: &StreamDecl,
+        distribution: Distribution,
+        ty: Type,
+        buffers: &[Window],
+    ) -> Const {
+        let slots = || {
+            stream.state.iter().filter_map(|location| match *location {
+                Location::Var(var) => Some(var.0 as usize),
+                Location::Memory(_) => None,
+            })
+        };
+        let memory = stream.state.iter().find(|location| matches!(location, Location::Memory(_)));
+        let vars = &mut slots().map(|slot| self.lane.vars[slot]).collect::<Vec<_>>();
+        let mut arrays = std::mem::take(&mut self.lane.arrays);
+        let draw =
+            |source: &mut dyn draws::Source| draws::draw(source, distribution, ty, |value| self.value(value));
+        let drawn = match (stream.generator, memory) {
+            (Generator::Fast(real, _), _) => draw(&mut generators::Fast { real, vars }),
+            (Generator::Mt19937, Some(Location::Memory(Memory::Array(words)))) => {
+                draw(&mut generators::Twister { words: &mut arrays[words.0 as usize], vars })
+            }
+            (Generator::Philox4x64, Some(Location::Memory(Memory::Buffer(tables)))) => {
+                let window = buffers[tables.0 as usize];
+                let tables = &|index| window.storage.get(Type::I64, window.place(Type::I64, index)).bits();
+                draw(&mut generators::Philox { vars, tables })
+            }
+            _ => unreachable!("the verifier checks a stream's state"),
+        };
+        self.lane.arrays = arrays;
+        slots().zip(vars).for_each(|(slot, bits)| self.lane.vars[slot] = *bits);
+        drawn
+    }
+
+    fn expr(&mut self, ty: Type, expr: &Expr, buffers: &[Window]) -> u64 {
         match *expr {
             Expr::Unary(op, a) => eval::unary(op, self.value(a)).bits(),
             Expr::Binary(op, a, b) => eval::binary(op, self.value(a), self.value(b)).bits(),
@@ -142,6 +233,11 @@ impl<'p> Interpreter<'p> {
             Expr::Item => self.item.into(),
             Expr::Increment(buffer, index) => buffers[buffer.0 as usize].add(index, 1).into(),
             Expr::Count(condition) => self.holds(condition).into(),
+            Expr::Maths(op, _, a) => eval::maths(op, self.value(a)).bits(),
+            Expr::Pow(_, a, b) => eval::pow(self.value(a), self.value(b)).bits(),
+            Expr::Draw(stream, distribution) => {
+                self.draw(self.program.stream(stream), distribution, ty, buffers).bits()
+            }
         }
     }
 

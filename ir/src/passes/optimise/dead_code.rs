@@ -1,22 +1,36 @@
 //! The backward half of simplification: keeps only what an effect depends on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::edit::{blocks_mut, for_each_use, rename_arrays, rename_vars};
-use super::liveness::Liveness;
-use crate::{Array, Block, Expr, Memory, Program, Stmt, Value, Var};
+use crate::passes::edit::{blocks_mut, for_each_use, rename_arrays, rename_vars, results, walk_mut};
+use crate::passes::liveness::Liveness;
+use crate::{Array, Block, Expr, Location, Memory, Program, Stmt, Stream, Value, Var};
 
 /// Removes dead statements, and then unused declarations, from a program without calls.
-pub(super) fn sweep(program: &mut Program) {
+pub(in crate::passes) fn remove_dead_code(program: &mut Program) {
     let marks = Graph::of(program).mark();
     prune(&mut program.body, &marks, &mut 0);
 
     let mut vars = Compaction::of(std::mem::take(&mut program.vars));
     rename_vars(&mut program.body, |var| Var(vars.keep(var.0)));
-    program.vars = vars.kept;
     let mut arrays = Compaction::of(std::mem::take(&mut program.arrays));
     rename_arrays(&mut program.body, |array| Array(arrays.keep(array.0)));
-    program.arrays = arrays.kept;
+    let mut streams = Compaction::of(std::mem::take(&mut program.streams));
+    if !streams.old.is_empty() {
+        walk_mut(&mut program.body, &mut |stmt| {
+            if let Stmt::Let(_, Expr::Draw(stream, _)) = stmt {
+                *stream = Stream(streams.keep(stream.0));
+            }
+        });
+    }
+    for location in streams.kept.iter_mut().flat_map(|stream| &mut stream.state) {
+        match location {
+            Location::Var(var) => *var = Var(vars.keep(var.0)),
+            Location::Memory(Memory::Array(array)) => *array = Array(arrays.keep(array.0)),
+            Location::Memory(Memory::Buffer(_)) => {}
+        }
+    }
+    (program.vars, program.arrays, program.streams) = (vars.kept, arrays.kept, streams.kept);
 }
 
 /// Something that is either needed or dead. Statements are numbered with outer ones first.
@@ -24,13 +38,15 @@ pub(super) fn sweep(program: &mut Program) {
 enum Node {
     Stmt(usize),
     Temp(u32),
-    Var(Var),
-    Array(Array),
+    Location(Location),
 }
 
 /// What each node needs if it is itself needed.
 struct Graph<'p> {
+    program: &'p Program,
     liveness: Liveness<'p>,
+    /// What draws read, which `liveness` does not see.
+    stream_state: HashSet<Location>,
     /// Each statement, and the one around it.
     statements: Vec<(&'p Stmt, Option<usize>)>,
     temps: Vec<Vec<Node>>,
@@ -47,7 +63,9 @@ struct Marks {
 impl<'p> Graph<'p> {
     fn of(program: &'p Program) -> Graph<'p> {
         let mut graph = Graph {
+            program,
             liveness: Liveness::of(program),
+            stream_state: program.streams.iter().flat_map(|stream| &stream.state).copied().collect(),
             statements: Vec::new(),
             temps: vec![Vec::new(); program.temps as usize],
             vars: vec![Vec::new(); program.vars.len()],
@@ -63,14 +81,16 @@ impl<'p> Graph<'p> {
             let number = self.statements.len();
             let node = Node::Stmt(number);
             self.statements.push((stmt, parent));
+            results(stmt).iter().for_each(|temp| self.temps[temp.id as usize].push(node));
+            self.program.for_each_written(stmt, |location| match location {
+                Location::Var(_)
+                    if self.liveness.is_unread(stmt) && !self.stream_state.contains(&location) => {}
+                Location::Var(var) => self.vars[var.0 as usize].push(node),
+                Location::Memory(Memory::Array(array)) => self.arrays[array.0 as usize].push(node),
+                Location::Memory(Memory::Buffer(_)) => self.effects.push(node),
+            });
             match stmt {
-                Stmt::Let(_, Expr::Increment(..))
-                | Stmt::Store(Memory::Buffer(_), ..)
-                | Stmt::Loop { long: true, .. }
-                | Stmt::Print(..) => self.effects.push(node),
-                Stmt::Let(temp, _) => self.temps[temp.id as usize].push(node),
-                Stmt::Set(var, _) if !self.liveness.is_unread(stmt) => self.vars[var.0 as usize].push(node),
-                Stmt::Store(Memory::Array(array), ..) => self.arrays[array.0 as usize].push(node),
+                Stmt::Loop { long: true, .. } | Stmt::Print(..) => self.effects.push(node),
                 Stmt::Map(map) => {
                     for &(value, seen) in &map.yields {
                         if let Value::Temp(temp) = value {
@@ -94,21 +114,21 @@ impl<'p> Graph<'p> {
                     marks.temps[id as usize] = true;
                     pending.append(&mut self.temps[id as usize]);
                 }
-                Node::Var(var) => pending.append(&mut self.vars[var.0 as usize]),
-                Node::Array(array) => pending.append(&mut self.arrays[array.0 as usize]),
+                Node::Location(Location::Var(var)) => pending.append(&mut self.vars[var.0 as usize]),
+                Node::Location(Location::Memory(Memory::Array(array))) => {
+                    pending.append(&mut self.arrays[array.0 as usize])
+                }
+                Node::Location(Location::Memory(Memory::Buffer(_))) => {}
                 Node::Stmt(number) if marks.statements[number] => {}
                 Node::Stmt(number) => {
                     marks.statements[number] = true;
                     let (stmt, parent) = self.statements[number];
                     pending.extend(parent.map(Node::Stmt));
-                    match *stmt {
-                        Stmt::Let(_, Expr::Get(var)) => pending.push(Node::Var(var)),
-                        Stmt::Let(_, Expr::Load(Memory::Array(array), _)) => pending.push(Node::Array(array)),
-                        // Each yield is needed or dead on its own.
-                        Stmt::Map(_) => continue,
-                        _ => {}
+                    self.program.for_each_read(stmt, |location| pending.push(Node::Location(location)));
+                    // Each yield of a map is needed or dead on its own.
+                    if !matches!(stmt, Stmt::Map(_)) {
+                        for_each_use(stmt, |temp| pending.push(Node::Temp(temp.id)));
                     }
-                    for_each_use(stmt, |temp| pending.push(Node::Temp(temp.id)));
                 }
             }
         }

@@ -3,7 +3,7 @@
 //! A line is a row of `f64` in the control buffer: the number of its `Print`, then the values.
 
 use super::control::{Control, Word};
-use super::edit::{walk, walk_mut};
+use crate::passes::edit::{walk, walk_mut};
 use crate::{Block, Buffer, Builder, Stmt, Type, Value, Var};
 
 /// The lines that one slice can print. A slice ends early once half of them are taken.

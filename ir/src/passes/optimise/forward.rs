@@ -1,10 +1,11 @@
 //! The forward half of simplification: inlining, value forwarding, folding and shared subexpressions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use super::edit::{emit_all, walk};
+use crate::passes::edit::{emit_all, for_each_value_mut};
 use crate::{
-    Access, BinaryOp, Block, Builder, CastOp, Expr, Map, Memory, Program, Stmt, Temp, Type, Value, Var,
+    Access, BinaryOp, Block, Builder, CastOp, Destination, Each, Expr, Location, Map, Memory, Program, Stmt,
+    Temp, Type, Value, Var,
 };
 
 /// Copies a program through a [`Builder`], using what is known at each statement.
@@ -14,6 +15,7 @@ pub(super) fn forward(program: &Program) -> Program {
         buffers: program.buffers.clone(),
         vars: program.vars.clone(),
         arrays: program.arrays.clone(),
+        streams: program.streams.clone(),
         ..Program::default()
     };
     let b = Builder::resume(declarations);
@@ -62,6 +64,11 @@ impl Forward<'_> {
     fn statement(&mut self, stmt: &Stmt) {
         let b = self.b;
         match stmt {
+            Stmt::Let(temp, draw @ Expr::Draw(..)) => {
+                self.values[temp.id as usize] =
+                    b.compute(temp.ty, draw.map_operands(|value| self.value(value)));
+                self.forget_write(stmt);
+            }
             Stmt::Let(temp, expr) => self.values[temp.id as usize] = self.expr(temp.ty, *expr),
             Stmt::Set(var, value) => {
                 let value = self.value(*value);
@@ -97,7 +104,30 @@ impl Forward<'_> {
                 b.emit(Stmt::Accumulate(*buffer, *index, self.value(*amount)))
             }
             Stmt::Origin(_) | Stmt::Barrier => b.emit(stmt.clone()),
+            Stmt::Diffuse(..) | Stmt::Array(_) => self.copy(stmt.clone()),
+            Stmt::Each(each) => {
+                let (body, index, value) =
+                    self.repeated(&each.body, |this| this.fresh(each.index), |this| this.value(each.value));
+                b.emit(Stmt::Each(
+                    Each { index, body, value, offset: self.value(each.offset), ..**each }.into(),
+                ));
+            }
         }
+    }
+
+    /// Appends a diffusion step or an array operation with its operands forwarded.
+    fn copy(&mut self, mut stmt: Stmt) {
+        for_each_value_mut(&mut stmt, |value| *value = self.value(*value));
+        match &mut stmt {
+            Stmt::Diffuse(temp, _) => *temp = self.fresh(*temp),
+            Stmt::Array(stmt) => {
+                if let Destination::Temps(temps) = &mut stmt.destination {
+                    temps.iter_mut().for_each(|temp| *temp = self.fresh(*temp));
+                }
+            }
+            _ => {}
+        }
+        self.b.emit(stmt);
     }
 
     fn expr(&mut self, ty: Type, expr: Expr) -> Value {
@@ -210,21 +240,18 @@ impl Forward<'_> {
     /// Forgets each variable to which `block` may give another value.
     fn forget_writes(&mut self, block: &Block) {
         let program = self.program;
-        let (mut pending, mut called) = (vec![block], HashSet::new());
-        while let Some(block) = pending.pop() {
-            walk(block, |stmt| match *stmt {
-                Stmt::Set(var, value) => {
-                    let changes = |held: Value| value.as_const().is_none() || held != value;
-                    if self.held[var.0 as usize].is_some_and(changes) {
-                        self.hold(var, None);
-                    }
-                }
-                Stmt::Call(function) if called.insert(function) => {
-                    pending.push(&program.function(function).body);
-                }
-                _ => {}
-            });
-        }
+        program.walk_through_calls(block, |stmt| self.forget_write(stmt));
+    }
+
+    fn forget_write(&mut self, stmt: &Stmt) {
+        let constant = if let Stmt::Set(_, value @ Value::Const(_)) = *stmt { Some(value) } else { None };
+        self.program.for_each_written(stmt, |location| {
+            if let Location::Var(var) = location
+                && self.held[var.0 as usize].is_some_and(|held| Some(held) != constant)
+            {
+                self.hold(var, None);
+            }
+        });
     }
 
     fn hold(&mut self, var: Var, value: Option<Value>) {

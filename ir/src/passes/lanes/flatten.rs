@@ -18,11 +18,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::control::{Control, Word};
 use super::cost::cost;
-use super::edit::{emit_all, read_temps, size, walk, walk_mut, written_vars};
-use super::liveness::{VarSet, exposed_vars};
 use super::log::Log;
 use super::segments::{IDLE, PAUSED, START, Segment, Steering, is_pure, split};
-use super::sweep::sweep;
+use crate::passes::edit::{emit_all, read_temps, size, walk, walk_mut, written_vars};
+use crate::passes::liveness::{VarSet, exposed_vars};
+use crate::passes::optimise::remove_dead_code;
 use crate::{
     Access, Array, Block, Buffer, BufferDecl, Builder, CastOp, Expr, Program, Stmt, Type, Value, Var,
 };
@@ -137,7 +137,7 @@ pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
     group.write(segments, if is_divided { 0 } else { MOST_VARS_IN_REGISTERS });
 
     let mut program = b.finish();
-    sweep(&mut program);
+    remove_dead_code(&mut program);
     LaneProgram { program, lanes, is_divided, log }
 }
 

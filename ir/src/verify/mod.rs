@@ -1,12 +1,16 @@
 //! The verifier. It checks that:
 //!
-//! - every variable, array, buffer, function and temporary that is named exists;
+//! - every variable, array, buffer, stream, function and temporary that is named exists;
 //! - every array has an element, and every map an evaluation;
 //! - a temporary is defined once, and used with that type, after its definition and within its block;
 //! - operands and results have the types that their operations take and give, conditions are bools,
 //!   and indices are `i32`, or `i64` in a map;
 //! - no bool goes to or from a buffer, and only `write` buffers are stored to or incremented;
-//! - only a kernel has `barrier` and `accumulate`, and it has no `item`, map, call, long loop or print;
+//! - only a kernel has `barrier` and `accumulate`, and it has no `item`, map, call, long loop, print or
+//!   high-level operation;
+//! - a stream has the state that its generator needs;
+//! - an array operation's operands and destination have the lengths that it needs, and it does not read its destination;
+//! - the body of an `each` only defines temporaries, and does not read the memory that the `each` writes;
 //! - a function calls only those defined before it;
 //! - no long loop or map is inside a short loop, a `for` or a fold;
 //! - a map's body writes no buffer, and reads no variable, array or buffer that its fold writes;
@@ -17,6 +21,8 @@
 //! that loops end, or that work items keep to their own elements of a buffer.
 //!
 //! The time taken is linear in the program, plus one walk over the code that each map reaches.
+
+mod high_level;
 
 use std::collections::BTreeSet;
 
@@ -65,6 +71,14 @@ fn verify_as(program: &Program, is_kernel: bool) -> Result<(), VerifyError> {
         functions: Vec::new(),
         trail: Vec::new(),
     };
+    for (id, stream) in program.streams.iter().enumerate() {
+        let statement = format!("stream s{id} {:?}", stream.name);
+        verifier.stream(stream).map_err(|message| VerifyError {
+            place: "declarations".into(),
+            statement,
+            message,
+        })?;
+    }
     for (id, function) in program.functions.iter().enumerate() {
         let effects = verifier.block(&function.body);
         let effects = effects.map_err(|why| verifier.error(&format!("f{id} {:?}", function.name), why))?;
@@ -84,6 +98,7 @@ macro_rules! require {
         }
     };
 }
+use require;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
@@ -177,7 +192,9 @@ impl<'p> Verifier<'p> {
             | Stmt::Print(..) => {
                 require!(!self.is_kernel, "it may not stand in a kernel");
             }
-            _ => {}
+            _ => {
+                require!(!(self.is_kernel && stmt.is_high_level()), "it may not stand in a kernel");
+            }
         }
         let mut effects = Effects::default();
         match stmt {
@@ -234,6 +251,15 @@ impl<'p> Verifier<'p> {
                 self.writable(*buffer)?;
                 self.expect("the amount", *amount, Type::I32)?;
             }
+            Stmt::Diffuse(result, step) => self.diffusion(*result, step)?,
+            Stmt::Array(stmt) => self.array(stmt)?,
+            Stmt::Each(each) => {
+                effects = self.each(each)?;
+                if let Memory::Buffer(buffer) = each.memory {
+                    self.writable(buffer)?;
+                    effects.buffer_write = Some(stmt);
+                }
+            }
         }
         Ok(effects)
     }
@@ -252,10 +278,15 @@ impl<'p> Verifier<'p> {
         forbid(body.buffer_write, "a map's body")?;
         forbid(fold.long, "a fold")?;
         forbid(body.or(fold).uniform, "a map")?;
-        let read = Footprint::of(self.program, &map.body).read;
-        match read.intersection(&Footprint::of(self.program, &map.fold).written).next() {
-            Some(Location::Var(var)) => Err(format!("the body reads {var}, which the fold writes")),
-            Some(Location::Memory(memory)) => Err(format!("the body reads {memory}, which the fold writes")),
+        let (program, mut read, mut written) = (self.program, BTreeSet::new(), BTreeSet::new());
+        program.walk_through_calls(&map.body, |stmt| {
+            program.for_each_read(stmt, |location| _ = read.insert(location))
+        });
+        program.walk_through_calls(&map.fold, |stmt| {
+            program.for_each_written(stmt, |location| _ = written.insert(location))
+        });
+        match read.intersection(&written).next() {
+            Some(location) => Err(format!("the body reads {location}, which the fold writes")),
             None => Ok(fold),
         }
     }
@@ -300,6 +331,17 @@ impl<'p> Verifier<'p> {
             Expr::Count(condition) => {
                 self.expect("the condition", condition, Type::Bool).map(|()| Type::I32)?
             }
+            Expr::Maths(op, _, a) => {
+                let ty = self.value(a)?;
+                require!(ty.is_float(), "{op} is not defined on {ty}");
+                ty
+            }
+            Expr::Pow(_, a, b) => {
+                let ty = self.common_type(a, &[b])?;
+                require!(ty.is_float(), "pow is not defined on {ty}");
+                ty
+            }
+            Expr::Draw(stream, distribution) => self.draw(stream, distribution)?,
         })
     }
 
@@ -361,46 +403,4 @@ impl<'p> Verifier<'p> {
 
 fn declared<T>(decls: &[T], id: u32, name: impl std::fmt::Display) -> Checked<&T> {
     decls.get(id as usize).ok_or_else(|| format!("{name} is not declared"))
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Location {
-    Var(Var),
-    Memory(Memory),
-}
-
-/// The storage that a block touches, through calls too.
-#[derive(Default)]
-struct Footprint {
-    read: BTreeSet<Location>,
-    written: BTreeSet<Location>,
-}
-
-impl Footprint {
-    /// The block's calls must have been checked.
-    fn of(program: &Program, block: &Block) -> Footprint {
-        let (mut footprint, mut called, mut pending) = (Footprint::default(), BTreeSet::new(), vec![block]);
-        while let Some(block) = pending.pop() {
-            for outer in block {
-                outer.walk(&mut |stmt| match *stmt {
-                    Stmt::Call(function) if called.insert(function) => {
-                        pending.push(&program.function(function).body);
-                    }
-                    _ => footprint.add(stmt),
-                });
-            }
-        }
-        footprint
-    }
-
-    fn add(&mut self, stmt: &Stmt) {
-        match *stmt {
-            Stmt::Let(_, Expr::Get(var)) => self.read.insert(Location::Var(var)),
-            Stmt::Let(_, Expr::Load(memory, _)) => self.read.insert(Location::Memory(memory)),
-            Stmt::Let(_, Expr::Increment(buffer, _)) => self.written.insert(Location::Memory(buffer.into())),
-            Stmt::Set(var, _) => self.written.insert(Location::Var(var)),
-            Stmt::Store(memory, ..) => self.written.insert(Location::Memory(memory)),
-            _ => false,
-        };
-    }
 }

@@ -2,7 +2,8 @@
 
 use psyforge_ir::{Operand, UnaryOp, Value};
 
-use super::Maths;
+use super::Elementary;
+use crate::Maths;
 
 type Formula = fn(&Maths, Value) -> Value;
 
@@ -17,9 +18,9 @@ const SHORTCUTS: [(f64, Formula); 6] = [
     (0.5, |m, x| m.select(m.eq(x, f64::NEG_INFINITY), f64::INFINITY, m.abs(m.root(x)))),
 ];
 
-impl Maths<'_> {
+impl Elementary<'_> {
     /// `x` to the power of `y`. A constant exponent of 0, 1, 2, 3, -1 or 0.5 costs a few operations.
-    pub fn pow(&self, x: Value, y: Value) -> Value {
+    pub(in crate::expand) fn pow(&self, x: Value, y: Value) -> Value {
         let known = y.as_const().map(|constant| constant.to_f64());
         match SHORTCUTS.iter().find(|&&(exponent, _)| known == Some(exponent)) {
             Some((_, formula)) => formula(self, x),

@@ -9,10 +9,10 @@
 
 use std::collections::BTreeMap;
 
-use super::edit::{define, emit_all, free_temps, walk_mut};
-use super::isolate::Arrays;
-use super::liveness::exposed_vars;
+use super::copies::Arrays;
 use super::serial::{replace_maps, serialise};
+use crate::passes::edit::{define, emit_all, free_temps, walk_mut};
+use crate::passes::liveness::exposed_vars;
 use crate::{
     Access, Array, Block, Buffer, Builder, Expr, Function, Map, Program, Stmt, Temp, Type, Value, Var,
 };
@@ -200,7 +200,7 @@ impl Outliner {
             let declaration = self.arrays.declaration(array);
             read(b, self.snapshot, job.arrays[&array], b.min(index, declaration.len - 1), declaration.ty)
         };
-        self.arrays.isolate(b, body, &job.arrays.keys().copied().collect(), &original);
+        self.arrays.emit_on_copies(b, body, &job.arrays.keys().copied().collect(), &original);
         for (column, &value) in job.yields.iter().enumerate() {
             write(b, self.results, job.column_at(column), b.item(), value);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::edit::{emit_all, free_temps, rename_values, size};
+use crate::passes::edit::{emit_all, free_temps, rename_values, size};
 use crate::{Access, Block, BufferDecl, Builder, Expr, Memory, Stmt, Temp, Value, Var};
 
 /// The label of a lane that has no item.
@@ -165,8 +165,19 @@ pub(super) fn is_pure(buffers: &[BufferDecl], expr: Expr) -> bool {
         Expr::Load(Memory::Buffer(buffer), _) => {
             buffers.get(buffer.0 as usize).is_some_and(|buffer| buffer.access != Access::Write)
         }
-        Expr::Load(..) | Expr::Get(_) | Expr::Item | Expr::Increment(..) | Expr::Count(_) => false,
-        Expr::Unary(..) | Expr::Binary(..) | Expr::Fma(..) | Expr::Select(..) | Expr::Cast(..) => true,
+        Expr::Load(..)
+        | Expr::Get(_)
+        | Expr::Item
+        | Expr::Increment(..)
+        | Expr::Count(_)
+        | Expr::Draw(..) => false,
+        Expr::Unary(..)
+        | Expr::Binary(..)
+        | Expr::Fma(..)
+        | Expr::Select(..)
+        | Expr::Cast(..)
+        | Expr::Maths(..)
+        | Expr::Pow(..) => true,
     }
 }
 

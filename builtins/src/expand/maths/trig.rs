@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 use psyforge_ir::{Type, UnaryOp, Value};
 
 use super::coefficients::{COS, HALF_PI_REST, SIN, TWO_OVER_PI};
-use super::{Format, Maths, power_of_two};
+use super::{Elementary, Format, power_of_two};
 
 /// An angle, as a number of quarter turns and what remains, which is within about π/4 of zero.
 struct Reduced {
@@ -14,9 +14,9 @@ struct Reduced {
     rest: Value,
 }
 
-impl Maths<'_> {
+impl Elementary<'_> {
     /// The sine of an angle in radians.
-    pub fn sin(&self, x: Value) -> Value {
+    pub(super) fn sin(&self, x: Value) -> Value {
         if self.is_native(x.ty()) {
             return self.unary(UnaryOp::NativeSin, x);
         }
@@ -24,7 +24,7 @@ impl Maths<'_> {
     }
 
     /// The cosine of an angle in radians.
-    pub fn cos(&self, x: Value) -> Value {
+    pub(super) fn cos(&self, x: Value) -> Value {
         if self.is_native(x.ty()) {
             return self.unary(UnaryOp::NativeCos, x);
         }

@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 use psyforge_ir::{Operand, UnaryOp, Value};
 
 use super::coefficients::{ATANH, LN_2_REST, TWO_THIRDS_REST, WIDE_ATANH};
-use super::{Format, Maths, power_of_two};
+use super::{Elementary, Format, power_of_two};
 
 /// The unevaluated sum of a number and a correction of a few ulp.
 #[derive(Clone, Copy)]
@@ -16,9 +16,9 @@ pub(super) struct Wide {
     pub low: Value,
 }
 
-impl Maths<'_> {
+impl Elementary<'_> {
     /// The natural logarithm.
-    pub fn log(&self, x: Value) -> Value {
+    pub(super) fn log(&self, x: Value) -> Value {
         if self.is_native(x.ty()) {
             return self.mul(self.unary(UnaryOp::NativeLog2, x), LN_2);
         }

@@ -4,11 +4,11 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
 use psyforge_ir::{Type, Value};
 
-use super::Maths;
+use super::Elementary;
 
-impl Maths<'_> {
+impl Elementary<'_> {
     /// The angle from -π/2 to π/2 that has this tangent.
-    pub fn arctan(&self, x: Value) -> Value {
+    pub(super) fn arctan(&self, x: Value) -> Value {
         // The angle is that of a smaller tangent, turned by 0, π/4 or π/2.
         let size = self.abs(x);
         let (is_low, is_high) = (self.lt(size, 0.5), self.gt(size, 2.0));
@@ -27,12 +27,12 @@ impl Maths<'_> {
     }
 
     /// The angle from -π/2 to π/2 that has this sine.
-    pub fn arcsin(&self, x: Value) -> Value {
+    pub(super) fn arcsin(&self, x: Value) -> Value {
         self.arctan(self.div(x, self.sqrt(self.fma(self.neg(x), x, 1.0))))
     }
 
     /// The angle from 0 to π that has this cosine.
-    pub fn arccos(&self, x: Value) -> Value {
+    pub(super) fn arccos(&self, x: Value) -> Value {
         self.mul(self.arctan(self.sqrt(self.div(self.sub(1.0, x), self.add(1.0, x)))), 2.0)
     }
 }

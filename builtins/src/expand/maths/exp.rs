@@ -5,7 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 use psyforge_ir::{Type, UnaryOp, Value};
 
 use super::coefficients::{EXP, LN_2_REST};
-use super::{Format, Maths};
+use super::{Elementary, Format};
 
 /// Beyond this, `exp(-x)` is lost beside `exp(x)` in either precision.
 const ONE_SIDED: f64 = 20.0;
@@ -22,9 +22,9 @@ fn saturation(ty: Type) -> f64 {
     if ty == Type::F32 { 110.0 } else { 750.0 }
 }
 
-impl Maths<'_> {
+impl Elementary<'_> {
     /// `e` to the power of `x`.
-    pub fn exp(&self, x: Value) -> Value {
+    pub(super) fn exp(&self, x: Value) -> Value {
         if self.is_native(x.ty()) {
             return self.unary(UnaryOp::NativeExp2, self.mul(x, LOG2_E));
         }
@@ -32,7 +32,7 @@ impl Maths<'_> {
     }
 
     /// The hyperbolic tangent.
-    pub fn tanh(&self, x: Value) -> Value {
+    pub(super) fn tanh(&self, x: Value) -> Value {
         let magnitude = if self.is_native(x.ty()) {
             let grown = self.unary(UnaryOp::NativeExp2, self.mul(self.abs(x), 2.0 * LOG2_E));
             self.fma(-2.0, self.unary(UnaryOp::NativeRecip, self.add(grown, 1.0)), 1.0)
@@ -44,19 +44,19 @@ impl Maths<'_> {
     }
 
     /// The hyperbolic cotangent.
-    pub fn coth(&self, x: Value) -> Value {
+    pub(super) fn coth(&self, x: Value) -> Value {
         let (sinh, cosh) = self.tanh_ratio(x);
         self.flip_sign(self.div(cosh, sinh), self.bits(x))
     }
 
     /// The hyperbolic sine.
-    pub fn sinh(&self, x: Value) -> Value {
+    pub(super) fn sinh(&self, x: Value) -> Value {
         let (twice, power) = self.twice_sinh(x);
         self.flip_sign(self.scale(twice, self.sub(power, 1.0)), self.bits(x))
     }
 
     /// The hyperbolic cosecant.
-    pub fn csch(&self, x: Value) -> Value {
+    pub(super) fn csch(&self, x: Value) -> Value {
         let (twice, power) = self.twice_sinh(x);
         self.flip_sign(self.scale(self.div(2.0, twice), self.neg(power)), self.bits(x))
     }

@@ -1,0 +1,14 @@
+//! Passes that turn the program of one work item into one that keeps a group of lanes busy, and can pause.
+
+mod control;
+mod cost;
+mod flatten;
+mod log;
+mod segments;
+mod wrap;
+
+pub use control::Control;
+pub use cost::cost;
+pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
+pub use log::Log;
+pub use wrap::{Wrapped, wrap};
