@@ -29,5 +29,7 @@ pub use model::Model;
 pub use numbers::Numbers;
 pub use path::{Path, suggest};
 #[doc(hidden)]
+pub use schema::Key;
+#[doc(hidden)]
 pub use schema::description;
 pub use schema::{Choice, Domain};

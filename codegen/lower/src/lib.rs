@@ -1,27 +1,26 @@
 //! Lowers psyforge models to the kernel IR.
 //!
-//! A *context* holds every component's storage and generates each of its functions once. Components
-//! talk only through that storage, and the IR's passes then forward it into registers. The [`kernels`]
-//! wrap those functions for a run or a sweep, and [`abi`] says how a host calls them.
+//! The crate has four layers. Each imports only those before it, which `tests/layers.rs` checks.
+//!
+//! | Folder | Job |
+//! | --- | --- |
+//! | `storage` | The *context*: every component's parameters, state and random stream, and a cache of its functions |
+//! | `components` | The code of one call of a function, a mechanism, a learning rule or a controller |
+//! | `schedule` | When those calls happen: the passes and trials of each composition |
+//! | [`kernels`] | Whole programs for a run, a sweep or a likelihood. [`abi`] says how a host calls them |
+//!
+//! Components talk only through their storage, and the IR's passes then forward that into registers.
 
-pub mod abi;
-mod composition;
-mod context;
-mod controller;
+mod components;
 mod error;
-mod expression;
-mod functions;
 pub mod kernels;
-mod layout;
-mod learning;
-mod mechanism;
 mod numeric;
 mod options;
-mod scheduler;
-mod stage;
+mod schedule;
+mod storage;
 
-pub use context::{Cause, CauseKind, StateField, Statistics, Tag};
 pub use error::LowerError;
-pub use layout::{ComponentStructs, Field, FieldType, Layout};
 pub use options::{Options, Streams};
-pub use scheduler::describe_schedule;
+pub use schedule::describe_schedule;
+pub use storage::layout::{ComponentStructs, Field, FieldType, Layout};
+pub use storage::{Cause, CauseKind, StateField, Statistics, Tag, abi};

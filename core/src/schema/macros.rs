@@ -1,5 +1,5 @@
-//! Each component is declared once. Its builder, its schema, its name in files and its Python class
-//! come from that.
+//! Each component is declared once. Its builder, its schema, its name in files, its Python class and the typed
+//! keys by which the compiler reads its fields all come from that.
 
 /// Declares a component: the fields that its constructor takes, then the others.
 ///
@@ -39,6 +39,24 @@ macro_rules! component {
                 }
             )*
         }
+
+        const _: () = {
+            #[doc(hidden)]
+            #[derive(Clone, Copy, Debug)]
+            pub struct Fields {
+                $(pub $argument: $crate::Key<$argument_type>,)*
+                $(pub $field: $crate::Key<$field_type>,)*
+            }
+
+            impl $name {
+                /// The key of each field, for the compiler. Not part of the stable interface.
+                #[doc(hidden)]
+                pub const FIELDS: Fields = Fields {
+                    $($argument: $crate::Key::new(stringify!($argument)),)*
+                    $($field: $crate::Key::new($crate::schema::unescaped(stringify!($field))),)*
+                };
+            }
+        };
 
         impl $crate::description::Described for $name {
             fn describe() -> $crate::description::Type {

@@ -1,11 +1,13 @@
 //! What a component may say: its fields, their defaults and their allowed values.
 
 pub mod description;
+mod key;
 pub(crate) mod macros;
 mod reader;
 
 use std::fmt;
 
+pub use key::Key;
 pub(crate) use reader::{Reader, Stated};
 
 use crate::library::Modulation;

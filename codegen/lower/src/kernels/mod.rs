@@ -1,4 +1,4 @@
-//! Whole programs: what a device runs. [`abi::buffer`](crate::abi::buffer) names their buffers.
+//! Whole programs: what a device runs. [`abi::buffer`](crate::storage::abi::buffer) names their buffers.
 
 mod reduce;
 mod respond;
@@ -15,12 +15,12 @@ pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use respond::{Coding, Dependence, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};
 
-use crate::context::{Context, StateField, StateImage, Tag};
+use crate::components::{self, controller, functions, learning, mechanism};
 use crate::numeric::constants;
-use crate::{
-    Cause, ComponentStructs, LowerError, Options, Statistics, composition, controller, functions, learning,
-    mechanism,
-};
+use crate::schedule::Schedule;
+use crate::storage::layout::ComponentStructs;
+use crate::storage::{Cause, Context, StateField, StateImage, Statistics, Tag};
+use crate::{LowerError, Options};
 
 /// A program, with what a host needs to know to launch it.
 #[derive(Clone, Debug)]
@@ -45,22 +45,41 @@ pub struct LoweredKernel {
     pub statistics: Statistics,
 }
 
+/// What sets one kind of kernel apart, besides its body.
+#[derive(Default)]
+struct Setup<'a> {
+    /// Follows the model's name in the program's name.
+    purpose: &'a str,
+    /// The parameters whose values come from the buffer `grid`.
+    swept: &'a [ParameterTarget],
+    /// The ports that it reads, if it simulates each point many times and so can share a noiseless stage.
+    shared_outputs: Option<&'a [PortId]>,
+    /// Whether it reports each controller's allocation and saved values.
+    records_searches: bool,
+    /// Whether it runs without lanes, which leaves the vectors free for blocks of draws.
+    is_scalar: bool,
+}
+
 /// Lowers a kernel, whose body `write` writes.
 fn build(
-    purpose: &str,
     graph: &Graph,
     options: &Options,
-    swept: &[ParameterTarget],
-    write: impl FnOnce(&mut Context, &StateImage),
+    setup: Setup,
+    write: impl FnOnce(&Schedule, &StateImage),
 ) -> Result<LoweredKernel, LowerError> {
     let began = Instant::now();
-    let b = Builder::new(&format!("{} {purpose}", graph.top().name));
-    let mut cx = Context::new(&b, graph, options, swept);
+    let b = Builder::new(&format!("{} {}", graph.top().name, setup.purpose));
+    let mut cx = Context::new(&b, graph, options, setup.swept, components::declare_state);
+    cx.records_searches = setup.records_searches;
     let (image, structs) = cx.derive_structs();
-    b.set(cx.flags.status, 0);
-    write(&mut cx, &image);
+    b.set(cx.status.code, 0);
+    if setup.is_scalar {
+        cx.look_ahead_in_streams();
+    }
+    let schedule = Schedule::new(&cx, setup.shared_outputs);
+    write(&schedule, &image);
+    let stage_bytes = schedule.stage.map(|stage| stage.width * options.real.bytes());
     let highest_step_limit = cx.highest_step_limit();
-    let stage_bytes = cx.stage.as_ref().map(|stage| stage.width * options.real.bytes());
     let (causes, statistics) = cx.finish()?;
     let sizes = |structs: &ComponentStructs| {
         [&structs.input, &structs.output, &structs.parameters, &structs.state, &structs.data]
@@ -92,13 +111,14 @@ fn stated_starts(graph: &Graph) -> impl Iterator<Item = (PortId, &[f64])> {
 
 /// Gives mechanisms their first values. Trouble with a default input is no trouble of the simulation's.
 fn initialize(cx: &Context, mechanisms: impl Iterator<Item = MechanismId>) {
-    let status = cx.m.get(cx.flags.status);
+    let status = cx.m.get(cx.status.code);
     mechanisms.for_each(|id| cx.call(mechanism::function(cx, id, Tag::Initialize)));
-    cx.m.set(cx.flags.status, status);
+    cx.m.set(cx.status.code, status);
 }
 
 /// Generates whatever the kernel did not need, so that every field of every component can be accounted for.
-fn audit(cx: &Context) {
+fn audit(schedule: &Schedule) {
+    let cx = schedule.cx;
     for id in mechanisms(cx.graph) {
         mechanism::function(cx, id, Tag::Initialize);
         if cx.graph[id].kind != NodeKind::OptimizationControlMechanism {
@@ -106,16 +126,17 @@ fn audit(cx: &Context) {
         }
     }
     for index in 0..cx.graph.compositions.len() - 1 {
-        composition::nested_trial(cx, CompositionId(index));
+        schedule.nested_trial(CompositionId(index));
     }
     // Only a run has an end, and so a turn for a controller there.
-    cx.graph.searches().for_each(|search| _ = controller::search(cx, search));
+    cx.graph.searches().for_each(|search| _ = schedule.search(search));
     cx.require_all_consumed();
 }
 
 /// Writes a model's initial state to `next_state`. It has one item.
 pub fn initial_state(graph: &Graph, options: &Options) -> Result<LoweredKernel, LowerError> {
-    build("initial state", graph, options, &[], |cx, image| {
+    build(graph, options, Setup { purpose: "initial state", ..Setup::default() }, |schedule, image| {
+        let cx = schedule.cx;
         cx.locate_streams(0u32.into(), 0u32.into());
         cx.seed_streams();
         initialize(cx, mechanisms(graph));
@@ -128,8 +149,7 @@ pub fn initial_state(graph: &Graph, options: &Options) -> Result<LoweredKernel, 
         for (port, start) in stated_starts(graph) {
             cx.state.port(port).write(&cx.m, &constants(cx.m, start));
         }
-        (0..graph.compositions.len())
-            .for_each(|index| composition::start(cx, CompositionId(index), TimeScale::Life));
+        (0..graph.compositions.len()).for_each(|index| schedule.start(CompositionId(index), TimeScale::Life));
         image.store(cx);
     })
 }
@@ -141,8 +161,8 @@ pub fn function(
     id: ComponentId,
     tag: Tag,
 ) -> Result<LoweredKernel, LowerError> {
-    build(tag.name(), graph, options, &[], |cx, image| {
-        let m = cx.m;
+    build(graph, options, Setup { purpose: tag.name(), ..Setup::default() }, |schedule, image| {
+        let (cx, m) = (schedule.cx, schedule.cx.m);
         let width: usize = graph[id].function.iter().flat_map(|function| &function.input).sum();
         image.load(cx, |_| true);
         cx.locate_streams(0u32.into(), 0u32.into());
@@ -150,6 +170,6 @@ pub fn function(
         let input = Vector::view(cx.buffers.inputs, m.real(), m.mul(m.item(), width), width);
         let output = functions::apply(cx.site(id, tag), id, tag, Some(&input));
         output.store_to(&m, cx.buffers.results, m.mul(m.item(), output.len()));
-        m.store(cx.buffers.status, m.mul(m.item(), 2), m.get(cx.flags.status));
+        m.store(cx.buffers.status, m.mul(m.item(), 2), m.get(cx.status.code));
     })
 }

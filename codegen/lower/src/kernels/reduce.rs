@@ -5,7 +5,7 @@
 
 use psyforge_ir::{Access, Builder, Program, Type, Value};
 
-use crate::abi::{buffer, words};
+use crate::storage::abi::{buffer, words};
 
 /// Estimates in a block of [`sums`], and points in a block of [`best`].
 pub const BLOCK: u32 = 256;
@@ -36,8 +36,8 @@ impl Sums {
 ///
 /// It reads a sweep's results and status, and writes [`buffer::SUMS`] and [`buffer::TALLIES`].
 ///
-/// If the results have `gaps`, it leaves out those that are [`STAND_IN`](crate::abi::STAND_IN) or
-/// [`NOT_REACHED`](crate::abi::NOT_REACHED), and writes three `f64` for each item: the sum, the number of its terms,
+/// If the results have `gaps`, it leaves out those that are [`STAND_IN`](crate::storage::abi::STAND_IN) or
+/// [`NOT_REACHED`](crate::storage::abi::NOT_REACHED), and writes three `f64` for each item: the sum, the number of its terms,
 /// and the number of results that were reached.
 pub fn sums(real: Type, gaps: bool) -> Program {
     let b = Builder::new("sums");

@@ -8,11 +8,10 @@ use psyforge_ir::passes::simplify;
 use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value};
 
 use super::simulate::{checked_output, start_simulation, trial};
-use super::{LoweredKernel, audit, build};
-use crate::abi::{Word, buffer};
-use crate::context::{Context, Tag};
-use crate::functions::analytic_process;
-use crate::stage::Stage;
+use super::{LoweredKernel, Setup, audit, build};
+use crate::components::functions::analytic_process;
+use crate::storage::abi::{Word, buffer};
+use crate::storage::{Context, Tag};
 use crate::{LowerError, Options, Streams};
 
 /// How a port tells which choice was made.
@@ -108,9 +107,11 @@ pub fn respond(
         let feature = "a fit of a model with a `run_termination`".into();
         return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
     }
-    build("responses", graph, options, varied, |cx, image| {
-        cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], &response.ports());
-        let (cx, m) = (&*cx, cx.m);
+    let ports = response.ports();
+    let setup =
+        Setup { purpose: "responses", swept: varied, shared_outputs: Some(&ports), ..Setup::default() };
+    build(graph, options, setup, |schedule, image| {
+        let (cx, m) = (schedule.cx, schedule.cx.m);
         let (sequences, flagged) =
             (m.buffer(buffer::SEQUENCES, Access::Read, 8), m.buffer(buffer::FLAGGED, Access::Write, 4));
         let skipped_from = m.buffer(buffer::SKIPPED_FROM, Access::Write, 0);
@@ -122,26 +123,26 @@ pub fn respond(
         let values = |row| values_at(cx, varied.len(), place(row));
         let row = m.local("row", first);
         m.when(m.lt(m.item(), m.load(skipped_from, Type::I32, point)), || {
-            start_simulation(cx, image, sequence, estimate, varied, &values(first));
+            start_simulation(schedule, image, sequence, estimate, varied, &values(first));
             m.repeat_long(|| {
                 cx.sweep_to(varied, &values(m.get(row)));
-                trial(cx, m.get(row), place(m.get(row)), || {
+                trial(schedule, m.get(row), place(m.get(row)), || {
                     let slot = m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
                     response.read(cx).store_to(&m, cx.buffers.results, m.mul(slot, response.width()));
                 });
                 m.update(row, |row| m.add(row, 1));
-                m.and(cx.is_sound(), m.lt_signed(m.get(row), end))
+                m.and(cx.is_unflagged(), m.lt_signed(m.get(row), end))
             });
         });
 
         let record = m.mul(m.item(), 2);
-        m.store(cx.buffers.status, record, m.get(cx.flags.status));
-        m.when(m.not(cx.is_sound()), || {
+        m.store(cx.buffers.status, record, m.get(cx.status.code));
+        m.when(m.not(cx.is_unflagged()), || {
             m.store(cx.buffers.status, m.add(record, 1), m.sub(m.get(row), 1));
             m.store(skipped_from, point, m.item());
             m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(flagged, 0)));
         });
-        audit(cx);
+        audit(schedule);
     })
 }
 
@@ -170,13 +171,14 @@ pub fn dependence(
 ) -> Result<Dependence, LowerError> {
     let options = Options { streams: Streams::Fast, ..options.clone() };
     let mut declared = None;
-    let probe = build("one trial", graph, &options, varied, |cx, image| {
-        let zero = Value::from(0u32);
+    let setup = Setup { purpose: "one trial", swept: varied, ..Setup::default() };
+    let probe = build(graph, &options, setup, |schedule, image| {
+        let (cx, zero) = (schedule.cx, Value::from(0u32));
         image.load(cx, |_| true);
         cx.locate_streams(zero, zero);
         cx.seed_streams();
         cx.sweep_to(varied, &values_at(cx, varied.len(), zero));
-        trial(cx, zero, zero, || response.read(cx).store_to(&cx.m, cx.buffers.results, zero));
+        trial(schedule, zero, zero, || response.read(cx).store_to(&cx.m, cx.buffers.results, zero));
         declared = Some(cx.buffers);
     })?;
     let program = simplify(&expand(simplify(&probe.program)));

@@ -3,27 +3,27 @@
 use std::collections::{BTreeSet, HashSet};
 
 use psyforge_builtins::Vector;
-use psyforge_core::graph::{Entry, Graph, ParameterTarget, PortId, Search};
-use psyforge_core::library::{ControllerMode, TimeScale};
+use psyforge_core::graph::{Graph, ParameterTarget, PortId, Search};
+use psyforge_core::library::{ControllerMode, GridSearch, OptimizationControlMechanism, TimeScale};
 use psyforge_ir::{Expr, Stmt, Type, Value};
 
-use super::{LoweredKernel, audit, build, initialize, stated_starts};
-use crate::abi::{NOT_REACHED, STAND_IN, Word};
-use crate::context::{Context, StateImage, Tag};
-use crate::controller::findings;
-use crate::mechanism::{Lowering, VALUE, capped, holds_stand_in, was_cut_short};
+use super::{LoweredKernel, Setup, audit, build, initialize, stated_starts};
+use crate::components::controller::findings;
+use crate::components::mechanism::{Lowering, capped, holds_stand_in, set_simulating, was_cut_short};
 use crate::numeric::all_finite;
-use crate::stage::Stage;
-use crate::{CauseKind, LowerError, Options, Streams, composition, controller, scheduler};
+use crate::schedule::Schedule;
+use crate::storage::abi::{NOT_REACHED, STAND_IN, Word};
+use crate::storage::{CauseKind, Context, Fields, StateImage, Tag, VALUE};
+use crate::{LowerError, Options, Streams};
 
 /// For each controller, the columns that a run adds after the outputs: its allocation, then saved values.
 pub fn search_columns(graph: &Graph) -> Vec<(&Search, usize, usize)> {
     let columns = graph.searches().map(|controller| {
         let Search { mechanism, points, .. } = *controller;
-        let saves = match graph[graph[mechanism].component].fields.get("function") {
-            Some(&Entry::Function(grid)) => graph[grid].fields.get("save_values") == Some(&Entry::Flag(true)),
-            _ => false,
-        };
+        let grid = Fields::of(graph, graph[mechanism].component)
+            .function(OptimizationControlMechanism::FIELDS.function);
+        let saves =
+            grid.and_then(|grid| Fields::of(graph, grid).is_on(GridSearch::FIELDS.save_values)) == Some(true);
         (controller, graph[mechanism].output_ports.len(), if saves { points as usize } else { 0 })
     });
     columns.collect()
@@ -36,23 +36,22 @@ pub const GOES_ON: u32 = u32::MAX;
 ///
 /// If the run's termination condition ends it, the second word of its status is the trials of this launch.
 pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<LoweredKernel, LowerError> {
-    build("run", graph, options, &[], |cx, image| {
-        cx.records_searches = true;
-        let m = cx.m;
+    let setup = Setup { purpose: "run", records_searches: true, is_scalar: true, ..Setup::default() };
+    build(graph, options, setup, |schedule, image| {
+        let (cx, m) = (schedule.cx, schedule.cx.m);
         image.load(cx, |_| true);
-        cx.look_ahead_in_streams();
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
-        m.when(m.eq(first_trial, 0), || composition::start(cx, graph.top_id(), TimeScale::Run));
-        let (done, ending) = trials(cx, outputs, first_trial);
+        m.when(m.eq(first_trial, 0), || schedule.start(graph.top_id(), TimeScale::Run));
+        let (done, ending) = trials(schedule, outputs, first_trial);
         let is_over = m.or(Word::EndsRun.is_set(&m, cx.buffers.launch), m.ne(ending, GOES_ON));
-        m.when(m.and(cx.is_sound(), is_over), || {
-            controller::take_turn(cx, graph.top_id(), TimeScale::Run, ControllerMode::After)
+        m.when(m.and(cx.is_unflagged(), is_over), || {
+            schedule.take_turn(graph.top_id(), TimeScale::Run, ControllerMode::After)
         });
         m.store(cx.buffers.status, 1, ending);
         report(cx, first_trial, done);
         image.store(cx);
-        audit(cx);
+        audit(schedule);
     })
 }
 
@@ -66,22 +65,20 @@ pub fn sweep(
     outputs: &[PortId],
     is_scalar: bool,
 ) -> Result<LoweredKernel, LowerError> {
-    build("sweep", graph, options, axes, |cx, image| {
-        cx.stage = Stage::find(graph, &cx.plans[graph.top_id().0], outputs);
-        if is_scalar {
-            cx.look_ahead_in_streams();
-        }
-        let m = cx.m;
+    let setup =
+        Setup { purpose: "sweep", swept: axes, shared_outputs: Some(outputs), is_scalar, ..Setup::default() };
+    build(graph, options, setup, |schedule, image| {
+        let (cx, m) = (schedule.cx, schedule.cx.m);
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
-        start_simulation(cx, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
-        let (done, _) = trials(cx, outputs, 0u32.into());
+        start_simulation(schedule, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
+        let (done, _) = trials(schedule, outputs, 0u32.into());
         if graph.can_end_early() {
             fill_unreached(cx, outputs, done);
         }
         report(cx, 0u32.into(), done);
-        audit(cx);
+        audit(schedule);
     })
 }
 
@@ -102,13 +99,14 @@ fn fill_unreached(cx: &Context, outputs: &[PortId], done: Value) {
 
 /// Starts an item's run, from the initial state that goes with some parameters' values. `estimate` counts within the launch.
 pub(super) fn start_simulation(
-    cx: &Context,
+    schedule: &Schedule,
     image: &StateImage,
     noise_point: Value,
     estimate: Value,
     swept: &[ParameterTarget],
     values: &[Value],
 ) {
+    let cx = schedule.cx;
     let (graph, m) = (cx.graph, cx.m);
     let reseeded = cx.options.streams == Streams::Seeded;
     image.load(cx, |field| !(reseeded && field.generator.is_some()));
@@ -124,22 +122,23 @@ pub(super) fn start_simulation(
     if cx.options.streams != Streams::Own {
         cx.seed_streams();
     }
-    composition::start(cx, graph.top_id(), TimeScale::Run);
+    schedule.start(graph.top_id(), TimeScale::Run);
 }
 
 /// One trial, on a row of the inputs. `record` is its place in the record of a noiseless stage.
-pub(super) fn trial(cx: &Context, row: Value, record: Value, take_results: impl FnOnce()) {
+pub(super) fn trial(schedule: &Schedule, row: Value, record: Value, take_results: impl FnOnce()) {
+    let cx = schedule.cx;
     cx.m.set(cx.input_offset, cx.m.mul(row, cx.graph.input_width()));
     cx.renew_limits();
     cx.start_streams_trial();
-    cx.graph.searches().for_each(|search| controller::set_simulating(cx, search, false));
-    cx.stage.iter().for_each(|stage| stage.replay(cx, record));
+    cx.graph.searches().for_each(|search| set_simulating(cx, search, false));
+    schedule.stage.iter().for_each(|stage| stage.replay(cx, record));
     capped(cx.graph).for_each(|id| was_cut_short(cx, id).set(&cx.m, false));
-    composition::trial(cx, cx.graph.top_id(), take_results);
+    schedule.trial(cx.graph.top_id(), take_results);
     for (word, id) in (1..).zip(capped(cx.graph)) {
         count_incident(cx, word, was_cut_short(cx, id).get(&cx.m));
     }
-    cx.stage.iter().for_each(|stage| stage.record(cx, record));
+    schedule.stage.iter().for_each(|stage| stage.record(cx, record));
     cx.end_streams_trial();
 }
 
@@ -161,7 +160,8 @@ fn grid_values(cx: &Context, axes: usize, ahead: Value) -> Vec<Value> {
 /// The loop over trials, which ends early if the item is flagged.
 ///
 /// It gives the trials that were begun; and those after which the run's termination condition held, or [`GOES_ON`].
-fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value) {
+fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value, Value) {
+    let cx = schedule.cx;
     let (graph, m) = (cx.graph, cx.m);
     let [count, rows] = [Word::Trials, Word::Rows].map(|word| word.load(&m, cx.buffers.launch));
     let searches = if cx.records_searches { search_columns(graph) } else { Vec::new() };
@@ -174,7 +174,7 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value
     let point = m.div_rem(m.item(), Word::Estimates.load(&m, cx.buffers.launch)).0;
     let ending = m.local("ending", GOES_ON);
     let goes_on = |asked| {
-        let is_over = scheduler::run_is_over(cx, graph.top_id(), asked);
+        let is_over = schedule.run_is_over(graph.top_id(), asked);
         m.when(is_over, || m.set(ending, m.get(done)));
         m.not(is_over)
     };
@@ -183,7 +183,7 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value
         saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
 
         let results = outputs.iter().map(|&port| result(cx, port));
-        trial(cx, m.get(row), m.add(m.mul(point, count), m.get(done)), || {
+        trial(schedule, m.get(row), m.add(m.mul(point, count), m.get(done)), || {
             store_all(cx, results, result_row())
         });
         let records = searches.iter().flat_map(|(controller, ..)| {
@@ -198,7 +198,7 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value
         // The test before a trial is made after the one before it, even if that is in another launch.
         let has_more = m.lt_signed(m.get(done), count);
         let is_due = m.or(has_more, m.not(Word::EndsRun.is_set(&m, cx.buffers.launch)));
-        m.and(m.and(cx.is_sound(), has_more), goes_on(is_due))
+        m.and(m.and(cx.is_unflagged(), has_more), goes_on(is_due))
     };
     m.set(cx.input_offset, 0);
     m.when(goes_on(m.eq(first_trial, 0)), || m.repeat_long(one_trial));
@@ -209,8 +209,8 @@ fn trials(cx: &Context, outputs: &[PortId], first_trial: Value) -> (Value, Value
 fn report(cx: &Context, first_trial: Value, begun: Value) {
     let (graph, m) = (cx.graph, cx.m);
     let record = m.mul(m.item(), 2);
-    m.store(cx.buffers.status, record, m.get(cx.flags.status));
-    m.when(m.not(cx.is_sound()), || {
+    m.store(cx.buffers.status, record, m.get(cx.status.code));
+    m.when(m.not(cx.is_unflagged()), || {
         m.store(
             cx.buffers.status,
             m.add(record, 1),
