@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::document::{Location, Setting};
 use crate::error::{ModelError, Result};
-use crate::graph::{Graph, LEARNT_MATRIX};
-use crate::library::Composition;
+use crate::graph::{Graph, LEARNT_MATRIX, ParameterId, ParameterTarget};
+use crate::library::{Composition, TransferMechanism};
 use crate::{Domain, Numbers, Path, Syntax, dot, file, format_1, resolve, write_atomically};
 
 /// A model that has passed validation. Cloning one is cheap.
@@ -115,7 +115,44 @@ impl Model {
                 )));
             }
         };
-        let mut document = Setting::clone(&self.document);
+        if self.changes_nothing_else(target.parameter, &changed) {
+            Arc::make_mut(&mut self.document).put(&parameter.location, changed.clone().into());
+            Arc::make_mut(&mut self.graph).parameters[target.parameter.0].value = changed;
+            return Ok(());
+        }
+        *self = Model::from_document(self.document_with(target, &changed))?;
+        Ok(())
+    }
+
+    /// Whether a parameter's new value is valid, and leaves the rest of the graph as it is.
+    ///
+    /// Any parameter can be swept, so the graph's structure depends on shapes and never on values. That spares most
+    /// changes the time of resolving the whole model again.
+    fn changes_nothing_else(&self, id: ParameterId, value: &Numbers) -> bool {
+        let (graph, parameter) = (&self.graph, &self.graph[id]);
+        let is_valid = value.values().iter().all(|&number| parameter.domain.contains(number));
+        let keeps_shape =
+            (value.rank(), value.widths()) == (parameter.value.rank(), parameter.value.widths());
+        // This is the one parameter whose numbers must also be in order.
+        let is_clip = parameter.path.name() == TransferMechanism::FIELDS.clip.name();
+        let owner = &graph[parameter.component];
+        let drops_start = match &owner.generator {
+            Some(own) if own.seed == id => {
+                let stream = format!("{}.", owner.path.join("random_state"));
+                (own.position, own.kept_normal, own.stream_of) != (0, None, None)
+                    || graph.state.keys().any(|path| path.starts_with(&stream))
+            }
+            _ => {
+                graph.plastic.contains(&id)
+                    && graph.state.contains_key(&owner.path.join(LEARNT_MATRIX).to_string())
+            }
+        };
+        is_valid && keeps_shape && !is_clip && !drops_start
+    }
+
+    /// The document with a parameter's whole new value, and without any stated start that the change replaces.
+    fn document_with(&self, target: ParameterTarget, changed: &Numbers) -> Setting {
+        let (parameter, mut document) = (&self.graph[target.parameter], Setting::clone(&self.document));
         document.put(&parameter.location, changed.clone().into());
         if parameter.domain == Domain::Seed {
             let stream = format!("{}.", self.graph[parameter.component].path.join("random_state"));
@@ -138,8 +175,7 @@ impl Model {
                 };
             }
         }
-        *self = Model::from_document(document)?;
-        Ok(())
+        document
     }
 
     /// The graph in Graphviz's DOT language.

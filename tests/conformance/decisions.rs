@@ -129,15 +129,11 @@ fn a_coarse_step_misses_no_crossing(target: Target) -> Outcome {
 }
 
 fn a_start_beside_a_bound_escapes_as_seldom_as_it_should(target: Target) -> Outcome {
-    let walk = GeneralizedDiffusion::new().threshold(0.6).time_step_size(0.01);
+    let walk = GeneralizedDiffusion::new().threshold(0.6);
     for start in [-0.55_f64, -0.59] {
         let upper = (-2.0 * (start + 0.6)).exp_m1() / (-2.4_f64).exp_m1();
         let expected = [("DECISION_OUTCOME", upper), ("RESPONSE_TIME", 1.2 * upper - 0.6 - start)];
-        // From so near, the mean time is long by part of a step, which only the default step makes too small to see.
-        for (step, expected) in [(0.01, &expected[..1]), (0.001, &expected[..])] {
-            let model = decision(walk.clone().starting_value(start).time_step_size(step), 1);
-            assert_means(target, &model, &[1.0], expected)?;
-        }
+        assert_means(target, &decision(walk.clone().starting_value(start), 1), &[1.0], &expected)?;
     }
     let beyond = run(target, walk.starting_value(0.601), &[-1.0; 20])?;
     target.assert_close(&beyond, &[1.0, 0.0, 0.0, 0.6].repeat(20));

@@ -7,6 +7,7 @@ mod component;
 mod control;
 mod decision;
 mod learning;
+mod lookup;
 mod mechanism;
 mod omissions;
 mod rule;
@@ -14,6 +15,7 @@ mod schedule;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
@@ -24,6 +26,7 @@ pub use decision::{
     OMISSION, Omission, ProcessKind, RESPONSE_TIME, Spread, Varying,
 };
 pub use learning::{Learning, Optimizer, Storage};
+pub(crate) use lookup::split_index;
 pub use mechanism::{
     Afferent, InputPort, InputPortId, Mechanism, OutputPort, Reading, Regions, Signal, Source, Stepping,
     Weights,
@@ -64,6 +67,8 @@ pub struct Graph {
     pub shared_counts: BTreeMap<ComponentId, ComponentId>,
     /// The names of output ports. A node's name stands for its first.
     pub(crate) port_names: path::Names<PortId>,
+    /// Made at the first lookup, by when the resolver has added every parameter.
+    parameter_index: OnceLock<lookup::ParameterIndex>,
 }
 
 macro_rules! ids {
@@ -161,36 +166,6 @@ impl Graph {
         self.top().inputs.iter().map(|&id| self[id].default_external_input().len()).sum()
     }
 
-    /// The parameter, or with `path[i]` the element of one, that `text` names.
-    pub fn find_parameter(&self, text: &str) -> Result<ParameterTarget> {
-        let (name, element) = split_index(text);
-        let parameter = self.parameter_within(&Path::default(), name).map_err(ModelError::new)?;
-        let len = self[parameter].value.values().len();
-        match element {
-            Some(element) if element >= len => {
-                let path = &self[parameter].path;
-                Err(ModelError::new(format!(
-                    "`{text}` is out of range: `{path}` has {len} numbers, counted from 0"
-                )))
-            }
-            _ => Ok(ParameterTarget { parameter, element: element.filter(|_| len > 1) }),
-        }
-    }
-
-    pub(crate) fn parameter_within(
-        &self,
-        scope: &Path,
-        text: &str,
-    ) -> std::result::Result<ParameterId, String> {
-        let names = self.parameters.iter().enumerate().flat_map(|(index, parameter)| {
-            [&parameter.path]
-                .into_iter()
-                .chain(&parameter.aliases)
-                .map(move |path| (path, ParameterId(index)))
-        });
-        path::find("parameter", text, scope, names)
-    }
-
     /// The output port that `text` names, as `node.port` or as `node` for its first.
     pub fn find_port(&self, text: &str) -> Result<PortId> {
         self.port_within(&Path::default(), text).map_err(ModelError::new)
@@ -218,10 +193,4 @@ impl Graph {
         let names = inputs.iter().map(|&id| (self.path_of(id), id)).chain(nested);
         path::find("input node", text, &Path::default(), names).map_err(ModelError::new)
     }
-}
-
-/// `path[i]` as its path and its index. Any other text is all path.
-pub fn split_index(text: &str) -> (&str, Option<usize>) {
-    let indexed = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
-    indexed.and_then(|(path, index)| Some((path, Some(index.trim().parse().ok()?)))).unwrap_or((text, None))
 }

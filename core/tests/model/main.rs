@@ -9,6 +9,7 @@ mod graph;
 mod own_components;
 mod paths;
 mod refusals;
+mod setting;
 mod syntax;
 mod validation;
 
