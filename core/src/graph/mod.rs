@@ -26,7 +26,7 @@ pub use decision::{
     OMISSION, Omission, ProcessKind, RESPONSE_TIME, Spread, Varying,
 };
 pub use learning::{Learning, Optimizer, Storage};
-pub(crate) use lookup::split_index;
+pub use lookup::split_index;
 pub use mechanism::{
     Afferent, InputPort, InputPortId, Mechanism, OutputPort, Reading, Regions, Signal, Source, Stepping,
     Weights,
