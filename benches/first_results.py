@@ -1,10 +1,10 @@
 """Times the first result of each reference model: PsyNeuLink's first compiled run, and psyforge's command.
 
-    python benches/first_results.py [FOLDER]
+    python benches/first_results.py
 
-FOLDER holds the PsyNeuLink scripts; by default `../shared/reference`. PsyNeuLink's time leaves out its import
-and the building of the model. The command's is that of the whole process, with an empty cache and then a full
-one. All are CPU seconds for one trial. The command is `target/release/psyforge`, unless PSYFORGE names one.
+PsyNeuLink's time leaves out its import and the building of the model. The command's is that of the whole
+process, with an empty cache and then a full one. All are CPU seconds for one trial. The command is
+`target/release/psyforge`, unless PSYFORGE names one.
 """
 
 import importlib
@@ -62,10 +62,8 @@ def cold_and_cached(name: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    folder = Path(sys.argv[1] if sys.argv[1:] else "../shared/reference")
-    names = sorted(path.stem for path in (folder / "expected").glob("*.json"))
-    if not names:
-        sys.exit(f"there are no reference models in {folder}; give their folder as an argument")
+    folder = MODELS.parent / "tests/reference/scripts"
+    names = sorted(path.stem for path in folder.glob("*.py"))
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(folder))
     warnings.simplefilter("ignore")

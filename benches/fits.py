@@ -1,10 +1,11 @@
 """Times fits and likelihoods, beside PyDDM and PsyNeuLink, and prints what they find.
 
-    python benches/fits.py [--device DEVICE] [--scripts FOLDER] [TOPIC ...]
+    python benches/fits.py [--device DEVICE] [--data FILE] [TOPIC ...]
 
 The topics are analytic, integrating, collapsing, recovery and likelihood; all by default. `analytic` needs
-PyDDM, and `likelihood` needs PsyNeuLink and the folder of its scripts. Times are by the wall clock. A fit's
-includes reading the data and compiling, on all cores; a likelihood's is the best of five, on one thread.
+PyDDM, and `likelihood` needs PsyNeuLink. The first three need Roitman and Shadlen's data:
+`examples/README.md` says where to get it. Times are by the wall clock. A fit's includes reading the data and
+compiling, on all cores; a likelihood's is the best of five, on one thread.
 """
 
 import argparse
@@ -40,11 +41,13 @@ SWITCHING = {
 POPULATION = 64
 
 
-def fit_monkey(name: str, free: dict[str, Any], **options: Any) -> tuple[pf.Fit, float]:
+def fit_monkey(
+    name: str, free: dict[str, Any], arguments: argparse.Namespace, **options: Any
+) -> tuple[pf.Fit, float]:
     began = time.perf_counter()
     fit = pf.fit(
         pf.load(ROITMAN / f"{name}.toml"),
-        ROITMAN / "data.csv",
+        arguments.data,
         inputs={"decision": "coh"},
         choice=("DECISION_OUTCOME", "correct"),
         rt=("RESPONSE_TIME", "rt"),
@@ -54,6 +57,7 @@ def fit_monkey(name: str, free: dict[str, Any], **options: Any) -> tuple[pf.Fit,
         window="ignore",
         lapse=0.02,
         lapse_range=(0, 2),
+        device=arguments.device,
         seed=1,
         progress=False,
         **options,
@@ -71,9 +75,9 @@ def print_errors(estimates: Any) -> None:
 def analytic(arguments: argparse.Namespace) -> None:
     import pyddm
 
-    fit, ours = fit_monkey("analytic", {"drift_rate": (0, 20), **BOUNDS}, device=arguments.device)
+    fit, ours = fit_monkey("analytic", {"drift_rate": (0, 20), **BOUNDS}, arguments)
     print_errors(fit.parameters.values())
-    rows = pandas.read_csv(ROITMAN / "data.csv").query(ROWS)
+    rows = pandas.read_csv(arguments.data).query(ROWS)
     sample = pyddm.Sample.from_pandas_dataframe(rows, rt_column_name="rt", choice_column_name="correct")
     model = pyddm.gddm(
         drift=lambda k, coh: k * coh,
@@ -88,13 +92,13 @@ def analytic(arguments: argparse.Namespace) -> None:
 
 
 def integrating(arguments: argparse.Namespace) -> None:
-    fit, _ = fit_monkey("integrating", {"rate": (0, 20), **BOUNDS}, device=arguments.device, precision="f32")
+    fit, _ = fit_monkey("integrating", {"rate": (0, 20), **BOUNDS}, arguments, precision="f32")
     print_errors(fit.parameters.values())
 
 
 def collapsing(arguments: argparse.Namespace) -> None:
     free = {"rate": (0, 20), "threshold": (0.5, 3), "collapse": (0, 5), "leak": (-10, 10)}
-    fit_monkey("collapsing", free | {"non_decision_time": (0, 0.5)}, device=arguments.device, precision="f32")
+    fit_monkey("collapsing", free | {"non_decision_time": (0, 0.5)}, arguments, precision="f32")
 
 
 def task_switching(**options: Any) -> dict[str, Any]:
@@ -123,7 +127,7 @@ def recovery(arguments: argparse.Namespace) -> None:
 
 def likelihood(arguments: argparse.Namespace) -> None:
     """Of 240 trials, density included. A GPU takes a population of points, with ten times the estimates."""
-    script = [sys.executable, arguments.scripts / "timing.py", "likelihood"]
+    script = [sys.executable, ROOT / "benches/peers/llvm_mode.py", "likelihood"]
     report = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)["likelihood"]
     theirs = report["steady"]["wall"]
     print(f"PsyNeuLink, 1,000 estimates: {theirs:.2f} s, of which {report['kde']['wall']:.2f} s for density")
@@ -146,12 +150,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--scripts", type=Path, default="../shared/reference")
+    parser.add_argument("--data", type=Path, default=ROITMAN / "data.csv")
     arguments = parser.parse_args()
     if unknown := set(arguments.topics) - set(topics):
         parser.error(f"there is no topic {', '.join(sorted(unknown))}")
     for name in arguments.topics or topics:
-        topics[name](arguments)
+        if topics[name] in (analytic, integrating, collapsing) and not arguments.data.is_file():
+            print(f"{name}: SKIPPED, since there is no {arguments.data}")
+        else:
+            topics[name](arguments)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """Times psyforge beside PsyNeuLink's LLVM mode on four reference models, and prints the ratios.
 
-    python benches/psyneulink_modes.py [FOLDER]
+    python benches/psyneulink_modes.py
 
-FOLDER holds the PsyNeuLink scripts and their `timing.py`; by default `../shared/reference`. Both sides have
-one thread and compute in f64, and times are CPU seconds up to results in NumPy arrays. psyforge is timed
-through `from_psyneulink`, and again through `accelerate`, which includes PsyNeuLink's own work on each call.
+Both sides have one thread and compute in f64, and times are CPU seconds up to results in NumPy arrays.
+psyforge is timed through `from_psyneulink`, and again through `accelerate`, which includes PsyNeuLink's own
+work on each call.
 """
 
 import importlib
@@ -71,7 +71,7 @@ def time_run(name: str) -> tuple[float, float, float]:
 
 
 def time_likelihood() -> tuple[float, float, float]:
-    timing = importlib.import_module("timing")
+    timing = importlib.import_module("llvm_mode")
     composition, inputs = importlib.import_module("stability_flexibility").build(**timing.TRUTH)
     importlib.import_module("xarray")
     first, steady = converted(
@@ -83,19 +83,17 @@ def time_likelihood() -> tuple[float, float, float]:
 
 
 def main() -> None:
-    folder = Path(sys.argv[1] if sys.argv[1:] else "../shared/reference")
-    if not (folder / "timing.py").is_file():
-        sys.exit(f"there is no {folder / 'timing.py'}; give its folder as an argument")
+    folder = Path(__file__).with_name("peers")
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     sys.dont_write_bytecode = True
     theirs = json.loads(
-        subprocess.run([sys.executable, folder / "timing.py"], capture_output=True, check=True).stdout
+        subprocess.run([sys.executable, folder / "llvm_mode.py"], capture_output=True, check=True).stdout
     )
 
     sys.path.insert(0, str(folder))
     warnings.simplefilter("ignore")
     # It limits the threads of NumPy's libraries, and imports PsyNeuLink; neither side times that.
-    importlib.import_module("timing")
+    importlib.import_module("llvm_mode")
     importlib.import_module("psyforge.bridge")
     print(f"{'':12}{'first result, s':>30}{'whole job, s':>30}{'accelerate, s':>20}")
     print(f"{'':12}" + f"{'LLVM mode':>12}{'psyforge':>10}{'ratio':>8}" * 2 + f"{'psyforge':>12}{'ratio':>8}")

@@ -22,9 +22,6 @@ struct Arguments {
     /// `cpu`, `cuda`, a SYCL device, or several devices.
     #[arg(long, default_value = "cpu")]
     device: DeviceSpec,
-    /// The folder with `baselines.py` and the limit kernels.
-    #[arg(long, default_value = "../shared/peers")]
-    peers: PathBuf,
     /// A Python that has numba, or for `cuda` CuPy.
     #[arg(long, default_value = "python3")]
     python: PathBuf,
@@ -59,13 +56,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let device = psyforge::devices().into_iter().find(|info| info.spec == arguments.device);
     println!("{}: {}", arguments.device, device.map(|info| info.description).unwrap_or_default());
 
-    let mut peers =
-        peer::baseline(&arguments.python, &arguments.peers, if on_gpu { "cuda" } else { "numba" })?;
+    let mut peers = peer::baseline(&arguments.python, if on_gpu { "cuda" } else { "numba" })?;
     if !on_gpu {
         peers.extend(
-            peer::cpu_limit(&arguments.peers)
-                .inspect_err(|error| println!("no limit kernel: {error}"))
-                .unwrap_or_default(),
+            peer::cpu_limit().inspect_err(|error| println!("no limit kernel: {error}")).unwrap_or_default(),
         );
     }
     for workload in Workload::all()? {

@@ -14,18 +14,18 @@ pub struct Timing {
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-pub fn baseline(python: &Path, folder: &Path, name: &str) -> Outcome<Vec<Timing>> {
-    let script = folder.join("baselines.py");
-    if !script.is_file() {
-        return Err(format!("there is no {}; give its folder with --peers", script.display()).into());
-    }
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers");
+
+pub fn baseline(python: &Path, name: &str) -> Outcome<Vec<Timing>> {
+    let script = Path::new(FOLDER).join("baselines.py");
     timings(Command::new(python).arg(script).arg(name).env("PYTHONDONTWRITEBYTECODE", "1"))
 }
 
 /// The hand-vectorised kernel for this processor, which needs Clang.
-pub fn cpu_limit(folder: &Path) -> Outcome<Vec<Timing>> {
+pub fn cpu_limit() -> Outcome<Vec<Timing>> {
     let features = std::fs::read_to_string("/proc/cpuinfo")?;
-    let source = folder.join(if features.contains("avx512f") { "limit_avx512.c" } else { "limit_avx2.c" });
+    let source =
+        Path::new(FOLDER).join(if features.contains("avx512f") { "limit_avx512.c" } else { "limit_avx2.c" });
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("limit");
     output(Command::new("clang-22").args(["-O2", "-march=native", "-o"]).arg(&program).arg(source))?;

@@ -1,7 +1,7 @@
 """Runs PsyNeuLink's own compiled tests under `accelerate`, and reports those that fail.
 
 The tests come from its source distribution, which is unpacked into `--work`. They need the pytest plugins
-`pytest-benchmark` and `pytest-helpers-namespace`, and `suite_support.py` in place of their missing conftest.
+`pytest-benchmark` and `pytest-helpers-namespace`, and `SUPPORT` has a plugin in place of their conftest.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from pathlib import Path
 
 RELEASE = "0.21.0.0"
 TOOLS = Path(__file__).resolve().parent
+SUPPORT = TOOLS.parent / "tests" / "suite"
 
 Outcome = dict[str, str]
 
@@ -35,7 +36,7 @@ def unpack(work: Path) -> Path:
 def run(source: Path, options: argparse.Namespace) -> list[Outcome]:
     """Shares the tests among some processes, and gives how each ended."""
     files = [source.parent / f"outcomes-{share}.jsonl" for share in range(options.jobs)]
-    paths = [TOOLS, options.support.resolve(), *filter(None, [os.environ.get("PYTHONPATH")])]
+    paths = [TOOLS, SUPPORT, *filter(None, [os.environ.get("PYTHONPATH")])]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "OPENBLAS_NUM_THREADS": "1"}
     pytest = [sys.executable, "-m", "pytest", "-c", os.devnull, "--rootdir", ".", "-q", "--tb=no", "-rN"]
     pytest += ["-p", "suite_support", "-p", "suite_plugin", "-p", "no:cacheprovider", "--disable-warnings"]
@@ -81,7 +82,6 @@ def main() -> None:
     parser.add_argument(
         "tests", nargs="*", default=["tests"], help="folders or files of the suite; all by default"
     )
-    parser.add_argument("--support", type=Path, required=True, help="the folder that has suite_support.py")
     parser.add_argument("--work", type=Path, default=Path("target/suite"), help="target/suite by default")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="one for each core by default")

@@ -48,7 +48,7 @@ Example:
 
 const IMPORT_EXAMPLES: &str = "\
 Examples:
-  psyforge import Simple.json -o simple.toml
+  psyforge import network.json -o network.toml
   psyforge import cell.yaml --time-step 0.001 -o cell.toml";
 
 const COMPLETIONS_EXAMPLES: &str = "\

@@ -128,13 +128,13 @@ fn bash_completes_an_option() {
 #[test]
 fn mdf_is_imported_or_run_as_it_is() {
     let folder = Folder::new();
-    folder.write("simple.json", include_str!("../../../formats/tests/mdf/Simple.json"));
+    folder.write("simple.json", include_str!("../../../formats/tests/mdf/amplifier.json"));
     folder.output("import simple.json -o simple.toml");
     assert_eq!(folder.read("simple.toml").trim_end(), folder.output("import simple.json").trim_end());
     for file in ["simple.toml", "simple.json"] {
         let results = folder.output(&format!("run {file}"));
         let result: f64 = results.trim_end().rsplit(',').next().unwrap().parse().unwrap();
-        assert!((result - 0.6016871801828567).abs() < 1e-15, "{results}");
+        assert_eq!(result, 7.0, "{results}");
     }
     folder.run("import simple.json -o simple.json").assert(2, &["would replace"]);
     folder.run("import simple.json -o simple.yaml").assert(2, &["must end in .toml or .json"]);

@@ -1,5 +1,8 @@
 //! Maxima, and how sure they are.
 
+use std::io::Write;
+use std::path::Path;
+
 use psyforge_core::Model;
 use psyforge_fit::{Fitter, Hooks, Likelihood, Method, Problem, Request};
 use psyforge_formats::Checkpoint;
@@ -7,12 +10,50 @@ use psyforge_runtime::{Compile, Error, Options, Precision, Shard};
 
 use crate::{ANALYTIC, assert_near, assert_refused, deciding, likelihood, model, problem};
 
-/// The first monkey's drift rate, threshold and non-decision time, by the exact series.
-const ROITMAN: [f64; 3] = [10.3079, 0.74602, 0.30790];
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 
-fn roitman(model: &str, rate: &str, problem: Problem) -> Likelihood {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/roitman");
-    let problem = (problem.input("decision", ["coh"]).filter("monkey == 1 and 0.1 < rt < 1.65"))
+/// Some trials of judging dots, with the maximum of their likelihood that SciPy finds on the exact series.
+struct Dots {
+    file: &'static str,
+    rows: &'static str,
+    trials: usize,
+    /// The drift rate, the threshold and the non-decision time.
+    best: [f64; 3],
+    log_likelihood: f64,
+}
+
+const SIMULATED: Dots = Dots {
+    file: "simulated/dots.csv",
+    rows: "participant == 1",
+    trials: 1800,
+    best: [10.3682, 0.79307, 0.29948],
+    log_likelihood: -591.349,
+};
+
+/// Roitman and Shadlen's first monkey. The file is not part of the project.
+const ROITMAN: Dots = Dots {
+    file: "../../shared/data/roitman_rts.csv",
+    rows: "monkey == 1 and 0.1 < rt < 1.65",
+    trials: 2611,
+    best: [10.3079, 0.74602, 0.30790],
+    log_likelihood: -205.487,
+};
+
+fn data_sets() -> Vec<Dots> {
+    if Path::new(EXAMPLES).join(ROITMAN.file).is_file() {
+        return vec![SIMULATED, ROITMAN];
+    }
+    // The test harness would hide what `eprintln!` prints.
+    writeln!(
+        std::io::stderr(),
+        "SKIPPED: a fit of Roitman and Shadlen's data, which is not in ../shared/data"
+    )
+    .unwrap();
+    vec![SIMULATED]
+}
+
+fn of_dots(dots: &Dots, model: &str, rate: &str, problem: Problem) -> Likelihood {
+    let problem = (problem.input("decision", ["coh"]).filter(dots.rows))
         .choice("DECISION_OUTCOME", "correct")
         .rt("RESPONSE_TIME", "rt")
         .free(rate, 0.0, 20.0)
@@ -22,10 +63,10 @@ fn roitman(model: &str, rate: &str, problem: Problem) -> Likelihood {
         .lapse_range(0.0, 2.0)
         .ignore_window()
         .seed(1);
-    let simulator = Model::load(format!("{folder}/{model}.toml"))
+    let simulator = Model::load(format!("{EXAMPLES}/roitman/{model}.toml"))
         .unwrap()
         .compile(Options::new().precision(Precision::F32));
-    Likelihood::new(simulator.unwrap(), problem.read(format!("{folder}/data.csv")).unwrap(), &problem)
+    Likelihood::new(simulator.unwrap(), problem.read(Path::new(EXAMPLES).join(dots.file)).unwrap(), &problem)
         .unwrap()
 }
 
@@ -44,29 +85,34 @@ fn choices() -> (String, Problem) {
 }
 
 #[test]
-fn every_method_finds_roitman_and_shadlens_parameters() {
-    let likelihood = roitman("analytic", "drift_rate", Problem::new());
-    for method in [Method::CmaEs, Method::DifferentialEvolution, Method::NelderMead] {
-        let fit = Fitter::new().method(method).fit(&likelihood).unwrap();
-        assert!(fit.converged && fit.warnings.is_empty() && fit.trials.scored == 2611, "{fit:?}");
-        fit.point()
-            .into_iter()
-            .zip(ROITMAN)
-            .for_each(|(value, known)| assert_near(value, known, 0.005 * known));
-        assert_near(fit.log_likelihood, -205.487, 0.005);
+fn every_method_finds_the_maximum_of_the_exact_series() {
+    for dots in data_sets() {
+        let likelihood = of_dots(&dots, "analytic", "drift_rate", Problem::new());
+        for method in [Method::CmaEs, Method::DifferentialEvolution, Method::NelderMead] {
+            let fit = Fitter::new().method(method).fit(&likelihood).unwrap();
+            assert!(fit.converged && fit.warnings.is_empty() && fit.trials.scored == dots.trials, "{fit:?}");
+            fit.point()
+                .into_iter()
+                .zip(dots.best)
+                .for_each(|(value, known)| assert_near(value, known, 0.005 * known));
+            assert_near(fit.log_likelihood, dots.log_likelihood, 0.005);
+        }
     }
 }
 
 #[test]
-fn simulation_finds_them_too() {
-    let (step, coarse) = (0.002, Problem::new().estimates(12_000));
-    let fit =
-        Fitter::new().fit(&roitman("integrating", "rate", coarse.fixed("time_step_size", step))).unwrap();
-    assert!(fit.converged && fit.log_likelihood_error > 0.0, "{fit:?}");
-    // A bound that is tested only after each step acts like one that lies further out.
-    let mut point = fit.point();
-    point[1] += 0.5826 * f64::sqrt(step);
-    point.into_iter().zip(ROITMAN).for_each(|(value, known)| assert_near(value, known, 0.05 * known));
+fn simulation_finds_it_too() {
+    for dots in data_sets() {
+        let (step, coarse) = (0.002, Problem::new().estimates(12_000));
+        let fit = Fitter::new()
+            .fit(&of_dots(&dots, "integrating", "rate", coarse.fixed("time_step_size", step)))
+            .unwrap();
+        assert!(fit.converged && fit.log_likelihood_error > 0.0, "{fit:?}");
+        // A bound that is tested only after each step acts like one that lies further out.
+        let mut point = fit.point();
+        point[1] += 0.5826 * f64::sqrt(step);
+        point.into_iter().zip(dots.best).for_each(|(value, known)| assert_near(value, known, 0.05 * known));
+    }
 }
 
 #[test]

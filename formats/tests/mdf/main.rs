@@ -1,6 +1,7 @@
 //! Imported MDF models, against what MDF's own evaluator gives.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use psyforge_core::{Model, Syntax};
@@ -41,12 +42,18 @@ fn recorded_models_give_the_evaluators_numbers_even_once_saved() {
 
 #[test]
 fn the_published_examples_give_their_results() {
-    let mut simple = import_mdf(file("Simple.json"), None).unwrap();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/mdf");
+    if !folder.is_dir() {
+        // The test harness would hide what `eprintln!` prints.
+        return writeln!(std::io::stderr(), "SKIPPED: ModECI's examples are not in {}", folder.display())
+            .unwrap();
+    }
+    let mut simple = import_mdf(folder.join("Simple.json"), None).unwrap();
     assert!((results(&simple, 1)[0] - 0.601_687_180_182_856_7).abs() < 1e-15);
     simple.set("input_edge_weight", 0.0).unwrap();
     assert_eq!(results(&simple, 1), [0.5]);
 
-    let mut counting = simulator(&import_mdf(file("abc_conditions.json"), None).unwrap());
+    let mut counting = simulator(&import_mdf(folder.join("abc_conditions.json"), None).unwrap());
     assert_eq!(counting.run(&Inputs::new().with("A", [4.0])).unwrap().values.as_slice(), Some(&[4.0; 2][..]));
     let state = counting.state().unwrap();
     assert_eq!(
@@ -92,11 +99,15 @@ fn parts_may_be_in_lists_with_their_ids() {
 
 #[test]
 fn a_condition_may_name_its_node_by_a_table() {
-    let text = include_str!("abc_conditions.json");
-    let changed = text.replace(r#""dependencies": "A""#, r#""dependencies": {"id": "A"}"#);
-    assert_ne!(changed, text);
-    let model = import(&serde_json::from_str(&changed).unwrap()).unwrap();
-    assert_eq!(model, import_mdf(file("abc_conditions.json"), None).unwrap());
+    let [by_name, by_table] = [json!("source"), json!({"id": "source"})].map(|source| {
+        let mut document: Value = serde_json::from_str(include_str!("amplifier.json")).unwrap();
+        let condition = json!({"type": "EveryNCalls", "kwargs": {"dependencies": source, "n": 2}});
+        document["amplifier"]["graphs"]["circuit"]["conditions"] =
+            json!({"node_specific": {"booster": condition}});
+        import(&document).unwrap()
+    });
+    assert_eq!(by_name, by_table);
+    assert_ne!(by_name, import_mdf(file("amplifier.json"), None).unwrap());
 }
 
 /// The value of a parameter with this expression, in a node that has the constants `x`, `v` and `swap`.
@@ -142,37 +153,33 @@ fn brackets_that_matter_are_kept() {
 
 #[test]
 fn what_cannot_be_imported_is_named_with_its_place() {
-    const NODE: &str = "/Simple/graphs/simple_example/nodes/processing_node";
-    let linear = &format!("{NODE}/parameters/linear_1");
+    const NODE: &str = "/amplifier/graphs/circuit/nodes/booster";
+    let boosted = &format!("{NODE}/parameters/boosted");
     let deep = format!("{}1{}", "(".repeat(5000), ")".repeat(5000));
     let cases = [
-        ("/Simple/format", json!("ModECI MDF v0.3"), &["`ModECI MDF v0.3`"][..]),
-        (linear, json!({"function": "onnx::Conv"}), &["`processing_node`", "`linear_1`", "`onnx::Conv`"]),
-        (linear, json!({"value": "lin_slop * 2"}), &["`linear_1`", "`lin_slop`"]),
-        (linear, json!({"value": "numpy.fft.fft(1)"}), &["`numpy.fft.fft`"]),
-        (linear, json!({"value": "[1, 2] * 2"}), &["Python list"]),
-        (linear, json!({"value": "1 < 2 < 3"}), &["`<`"]),
-        (linear, json!({"value": deep}), &["nests"]),
-        (linear, json!({"valu": 1}), &["linear_1", "`valu`"]),
-        (linear, json!({"time_derivative": "1"}), &["needs a time step"]),
-        (&format!("{NODE}/input_ports/input_port1"), json!({"shape": [1 << 30, 1 << 30]}), &["`shape`"]),
-        (
-            "/Simple/graphs/simple_example/edges/input_edge/sender",
-            json!("nobody"),
-            &["`input_edge`", "`nobody`"],
-        ),
+        ("/amplifier/format", json!("ModECI MDF v0.3"), &["`ModECI MDF v0.3`"][..]),
+        (boosted, json!({"function": "onnx::Conv"}), &["`booster`", "`boosted`", "`onnx::Conv`"]),
+        (boosted, json!({"value": "facto * 2"}), &["`boosted`", "`facto`"]),
+        (boosted, json!({"value": "numpy.fft.fft(1)"}), &["`numpy.fft.fft`"]),
+        (boosted, json!({"value": "[1, 2] * 2"}), &["Python list"]),
+        (boosted, json!({"value": "1 < 2 < 3"}), &["`<`"]),
+        (boosted, json!({"value": deep}), &["nests"]),
+        (boosted, json!({"valu": 1}), &["boosted", "`valu`"]),
+        (boosted, json!({"time_derivative": "1"}), &["needs a time step"]),
+        (&format!("{NODE}/input_ports/received"), json!({"shape": [1 << 30, 1 << 30]}), &["`shape`"]),
+        ("/amplifier/graphs/circuit/edges/wire/sender", json!("nobody"), &["`wire`", "`nobody`"]),
     ];
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("bad.json");
     for (pointer, replacement, parts) in cases {
-        let mut document: Value = serde_json::from_str(include_str!("Simple.json")).unwrap();
+        let mut document: Value = serde_json::from_str(include_str!("amplifier.json")).unwrap();
         *document.pointer_mut(pointer).unwrap() = replacement;
         std::fs::write(&path, document.to_string()).unwrap();
         let message = import_mdf(&path, None).unwrap_err().to_string();
         assert!(message.contains("bad.json") && parts.iter().all(|part| message.contains(part)), "{message}");
     }
-    assert!(import_mdf(file("Simple.json"), Some(0.1)).unwrap_err().to_string().contains("no effect"));
-    assert_eq!(load_model(file("Simple.json")), import_mdf(file("Simple.json"), None));
+    assert!(import_mdf(file("amplifier.json"), Some(0.1)).unwrap_err().to_string().contains("no effect"));
+    assert_eq!(load_model(file("amplifier.json")), import_mdf(file("amplifier.json"), None));
     std::fs::write(&path, "{}").unwrap();
     assert!(load_model(&path).unwrap_err().to_string().contains("format: is missing"));
 }

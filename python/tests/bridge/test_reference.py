@@ -1,14 +1,9 @@
-"""The published models, converted from PsyNeuLink scripts.
-
-The scripts are not part of the project. PSYFORGE_REFERENCE names their folder; by default it is
-`../shared/reference`.
-"""
+"""The published models, converted from their PsyNeuLink scripts."""
 
 import csv
 import importlib
 import io
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -19,24 +14,22 @@ import pytest
 
 import psyforge as pf
 
-FOLDER = Path(os.environ.get("PSYFORGE_REFERENCE", Path(__file__).parents[4] / "shared" / "reference"))
+REFERENCE = Path(__file__).parents[3] / "tests" / "reference"
 MODELS = """
     ddm ddm_philox ddm_analytic lca stroop_botvinick necker nested_gating multirate stability_flexibility
     predator_prey evc_stroop_single evc_stroop lc_gilzenrat episodic_memory xor_backprop
 """.split()  # noqa: SIM905
 
-pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"there are no reference scripts in {FOLDER}")
-
 
 @pytest.fixture
 def build(monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
+    monkeypatch.syspath_prepend(REFERENCE / "scripts")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     return lambda name, **options: importlib.import_module(name).build(**options)
 
 
 def assert_matches(name, got):
-    expected = json.loads((FOLDER / "expected" / f"{name}.json").read_text())
+    expected = json.loads((REFERENCE / f"{name}.json").read_text())
     results = np.array([np.concatenate(trial) for trial in expected["results"]])
     atol = np.full(results.shape, expected["tolerance"]["atol"])
     if name == "ddm_analytic":
