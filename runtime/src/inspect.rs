@@ -102,6 +102,11 @@ impl Inspection {
         Ok(self.lower(self.on_gpu())?.program.to_string())
     }
 
+    /// That IR with its calls inlined and its constants folded, but with its high-level operations still whole.
+    pub fn simplified_ir(&self) -> Result<String> {
+        Ok(psyforge_ir::passes::simplify(&self.lower(self.on_gpu())?.program).to_string())
+    }
+
     /// The code at a later level. This needs no GPU, even for PTX or SPIR-V.
     pub fn listing(&self, form: Listing) -> Result<String> {
         let for_gpu = form == Listing::Ptx || self.on_gpu() && matches!(form, Listing::Ir | Listing::Llvm);

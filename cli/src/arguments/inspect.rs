@@ -47,9 +47,12 @@ pub(crate) struct Views {
     /// The IR before its passes, with a function for each component
     #[arg(long)]
     pub lowered: bool,
-    /// The IR after its passes
+    /// The simplified IR, in which matrix products, diffusion steps and draws are single operations
     #[arg(long)]
     pub ir: bool,
+    /// The IR as a device runs it: scalar operations, arranged for its lanes
+    #[arg(long)]
+    pub expanded: bool,
     /// The optimised LLVM IR
     #[arg(long)]
     pub llvm: bool,

@@ -24,8 +24,9 @@ pub(super) fn inspect(arguments: &InspectArguments) -> Result {
     sections.extend(views.schedule.then(|| inspection.schedule()));
     sections.extend(views.structs.then(|| structs(&inspection)).transpose()?);
     sections.extend(views.lowered.then(|| inspection.lowered_ir()).transpose()?);
+    sections.extend(views.ir.then(|| inspection.simplified_ir()).transpose()?);
     let listings = [
-        (views.ir, Listing::Ir),
+        (views.expanded, Listing::Ir),
         (views.llvm, Listing::Llvm),
         (views.assembly, Listing::Assembly),
         (views.ptx, Listing::Ptx),

@@ -24,7 +24,7 @@ fn each_view_shows_its_own_level() {
     ] {
         assert_mentions(&folder.output(&format!("inspect line.toml {view}")), parts);
     }
-    for view in ["--ir", "--assembly"] {
+    for view in ["--expanded", "--assembly"] {
         let of = |kernel: &str| folder.output(&format!("inspect line.toml {view} {kernel}"));
         assert_ne!(of(""), of("--sweep"));
     }
@@ -139,4 +139,22 @@ fn mdf_is_imported_or_run_as_it_is() {
     folder.run("import simple.json -o simple.json").assert(2, &["would replace"]);
     folder.run("import simple.json -o simple.yaml").assert(2, &["must end in .toml or .json"]);
     folder.run("import line.toml").assert(2, &["line.toml"]);
+}
+
+#[test]
+fn the_ir_shows_products_and_diffusions_until_it_is_expanded() {
+    let folder = Folder::new();
+    for (name, operations) in [
+        ("xor_backprop", &["= matrix_product 3x6", "= outer_product of", "= exp %"][..]),
+        ("ddm", &["= draw normal s0", "= diffuse evidence %"]),
+        ("leaky_diffusion", &["= draw normal s0", "= diffuse evidence %", ", leak "]),
+    ] {
+        let model = format!("{}/../models/{name}/model.toml", env!("CARGO_MANIFEST_DIR"));
+        folder.write("model.toml", &std::fs::read_to_string(model).unwrap());
+        let [whole, expanded] =
+            ["ir", "expanded"].map(|view| folder.output(&format!("inspect model.toml --{view}")));
+        for operation in operations {
+            assert!(whole.contains(operation) && !expanded.contains(operation), "{operation} in {name}");
+        }
+    }
 }
