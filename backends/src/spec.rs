@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
 use psyforge_sycl::Partition;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::DeviceError;
 
@@ -139,5 +140,17 @@ impl fmt::Display for DeviceSpec {
             }
             DeviceSpec::Several(DeviceList(names)) => f.pad(names),
         }
+    }
+}
+
+impl Serialize for DeviceSpec {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for DeviceSpec {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<DeviceSpec, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }

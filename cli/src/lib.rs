@@ -12,7 +12,7 @@ mod values;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::arguments::Command;
 use crate::failure::Failure;
@@ -21,7 +21,8 @@ use crate::failure::Failure;
 ///
 /// This is meant to be all that a process does: it takes over Ctrl-C, which from then on ends the process.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let command = match Command::try_parse_from(arguments) {
+    let matches = Command::definition().try_get_matches_from(arguments);
+    let command = match matches.and_then(|matches| Command::from_arg_matches(&matches)) {
         Ok(command) => command,
         Err(usage) => {
             drop(usage.print());

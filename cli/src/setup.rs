@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use psyforge_core::{Domain, Model};
 use psyforge_formats::{Checkpoint, load_model, read_inputs_for};
-use psyforge_runtime::{DeviceSpec, Error, Inputs, Maybe, Options, Rng, Simulator, Sweep, set_sycl_prefix};
+use psyforge_runtime::{
+    DeviceSpec, Error, ExecutionOptions, Inputs, Options, Rng, Simulator, Sweep, set_sycl_prefix,
+};
 
 use crate::arguments::{
     CompilerArguments, Execution, GridArguments, JobArguments, LongJob, ModelArguments, Recording,
@@ -72,9 +74,9 @@ impl ModelArguments {
 
 impl CompilerArguments {
     /// `for_gpu` says that the code is for a GPU whatever the device.
-    pub(crate) fn options(&self, for_gpu: bool) -> Result<Options> {
-        let device: DeviceSpec = self.device.parse().map_err(Error::from)?;
-        if self.no_shared_memory && !for_gpu && !device.has_work_groups() {
+    pub(crate) fn options(&self, execution: ExecutionOptions, for_gpu: bool) -> Result<Options> {
+        let device = self.declared.device;
+        if !self.declared.shared_memory && !for_gpu && !device.has_work_groups() {
             return Err(Failure::BadInput(format!("--no-shared-memory applies to a GPU, not to `{device}`")));
         }
         if self.sycl.sycl_prefix.is_some()
@@ -85,11 +87,7 @@ impl CompilerArguments {
             )));
         }
         self.sycl.apply()?;
-        let options = Options::new().device(device).precision(self.precision).math(self.math);
-        Ok(options
-            .shared_memory(!self.no_shared_memory)
-            .maybe(self.rng, Options::rng)
-            .maybe(self.lanes, Options::lanes))
+        Ok(Options::from_declared(self.declared.clone(), execution))
     }
 }
 
@@ -104,14 +102,10 @@ impl Execution {
     /// Reads the model, and opens the device.
     pub(crate) fn open(&self, stated: &ModelArguments) -> Result<Simulator> {
         let model = stated.load()?;
-        if self.seed.is_some() {
+        if self.declared.seed.is_some() {
             stated.refuse_seeds(&model, "--seed replaces every component's seed")?;
         }
-        let options = (self.compiler.options(false)?)
-            .maybe(self.seed, Options::seed)
-            .maybe(self.step_limit, Options::step_limit)
-            .maybe(self.threads, Options::threads);
-        Ok(Simulator::new(&model, options)?)
+        Ok(Simulator::new(&model, self.compiler.options(self.declared.clone(), false)?)?)
     }
 }
 
@@ -138,19 +132,14 @@ impl JobArguments {
         Ok((simulator, inputs))
     }
 
-    /// Those that it reads.
+    /// The files that the job reads.
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.inputs.iter().chain([&self.model.path])
     }
 
     pub(crate) fn sweep(&self, model: &Model, inputs: Inputs, grid: &GridArguments) -> Result<Sweep> {
-        let sweep = self.model.sweep(model, inputs, &grid.grid, self.execution.compiler.rng)?;
-        Ok(sweep
-            .learn(self.learn)
-            .estimates(grid.estimates)
-            .noise(grid.noise)
-            .skip_flagged(grid.skip_flagged)
-            .maybe(self.trials, Sweep::trials))
+        let sweep = self.model.sweep(model, inputs, &grid.grid, self.execution.compiler.declared.rng)?;
+        Ok(sweep.with_declared(self.trials.clone(), grid.declared.clone()))
     }
 
     /// Adds the name of the inputs file to an error that is about its content.

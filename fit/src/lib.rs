@@ -25,7 +25,7 @@ mod statistics;
 
 pub use data::{Group, Observation, Trials};
 pub use likelihood::{Free, Likelihood, Request, Score, Simulation};
-pub use optimise::{FitProgress, Fitter, Hooks, Method, Profile};
+pub use optimise::{FitProgress, Fitter, Hooks, Method, Profile, SearchOptions};
 pub use problem::{Problem, TimeUnit};
 pub use report::{Fit, FittedParameter};
 

@@ -5,13 +5,15 @@
 #[path = "../../cli/src/values.rs"]
 mod values;
 
+use clap::Args;
 use psyforge_core::library::{Composition, ProcessingMechanism, UserDefinedFunction};
 use psyforge_core::{Model, Syntax};
+use psyforge_fit::{Problem, SearchOptions};
 use psyforge_formats::{Condition, Table, inputs_from_csv, inputs_from_json, write_inputs};
 use psyforge_ir::{Type, verify};
 use psyforge_lower::{LowerError, Options, Streams, kernels};
 
-use crate::values::{Assignment, GridAxis, Labels, Pair, Span};
+use crate::values::{Assignment, GridAxis};
 
 /// Panics if a parser mishandles a text.
 pub type Check = fn(&str);
@@ -82,5 +84,9 @@ fn grid(text: &str) {
     if let Ok(GridAxis { values, .. }) = text.parse() {
         assert!(!values.is_empty() && values.iter().all(|value| value.is_finite()));
     }
-    drop((text.parse::<Assignment>(), text.parse::<Pair<Span>>(), text.parse::<Labels>()));
+    drop(text.parse::<Assignment>());
+    let mut fit = SearchOptions::augment_args(Problem::augment_args(clap::Command::new("fit")));
+    for option in ["--free", "--choices", "--window"] {
+        drop(fit.try_get_matches_from_mut(["fit", &format!("{option}={text}")]));
+    }
 }

@@ -8,10 +8,7 @@ the parameters that best explain a table of trials.
 from typing import TYPE_CHECKING
 
 from psyforge import library
-from psyforge._export import plot, save
-from psyforge._fit import fit
-from psyforge._fit_results import Fit, Fits
-from psyforge._likelihood import Likelihood
+from psyforge._export import save
 from psyforge._model import Model, load
 from psyforge._native import FORMAT, VERSION
 from psyforge._results import ControllerRecord, RunResults, SearchResult
@@ -26,7 +23,9 @@ from psyforge.errors import (
     SimulationWarning,
     Unsupported,
 )
+from psyforge.fitting import Fit, Fits, Likelihood, fit
 from psyforge.library import *  # noqa: F403
+from psyforge.plots import plot
 
 __version__ = VERSION
 

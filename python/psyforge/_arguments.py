@@ -187,13 +187,28 @@ def texts(name: str, value: object) -> list[str]:
     return [text(name, item) for item in several]
 
 
+def conditions(name: str, value: object) -> list[str]:
+    """No condition, one or several."""
+    return [] if value is None else texts(name, value)
+
+
+def filters(name: str, value: object) -> list[str]:
+    """Conditions that keep rows. An array is refused, since it does not say which times it cuts."""
+    if is_array(value):
+        advice = 'with which a cut of the times is corrected for, as in "id == 1 and rt < 1.5"'
+        raise InputError(f"`{name}` takes no array but a condition, {advice}")
+    return conditions(name, value)
+
+
 def bounds(name: str, value: object) -> list[float]:
     """A low and a high number."""
     return [number(name, end) for end in _two(name, value, "(low, high)")]
 
 
-def window(name: str, value: object) -> list[float | None]:
-    """A low time, and a high one unless there is no limit."""
+def window(name: str, value: object) -> list[float | None] | str:
+    """A low time, and a high one unless there is no limit; or `ignore`."""
+    if isinstance(value, str) and value == "ignore":
+        return value
     low, high = _two(name, value, "(low, high) or 'ignore'")
     return [
         0.0 if low is None else number(name, low),

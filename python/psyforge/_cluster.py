@@ -7,7 +7,6 @@ that depend on it. Each worker process compiles a job once. Losing a worker lose
 from __future__ import annotations
 
 import copy
-import json
 import os
 import socket
 import threading
@@ -24,8 +23,8 @@ from psyforge.errors import InputError
 if TYPE_CHECKING:
     from psyforge._native import _OnProgress
 
-Parcel: TypeAlias = tuple[str, Floats]
-Opener: TypeAlias = Callable[["_native.Settings"], Any]
+PackedPiece: TypeAlias = tuple[dict[str, Any], Floats]
+Opener: TypeAlias = Callable[["_native._Record"], Any]
 
 # A task grows until it takes this long, or until its results are this many numbers.
 _TASK_SECONDS = 1.0
@@ -91,7 +90,7 @@ def _require_recent_dask(where: str, version: str) -> None:
 class _Job:
     """What a worker needs to open its own simulator or likelihood."""
 
-    def __init__(self, opener: Opener, settings: _native.Settings) -> None:
+    def __init__(self, opener: Opener, settings: _native._Record) -> None:
         self.token = uuid.uuid4().hex
         self._opener = opener
         self._settings = settings
@@ -104,7 +103,7 @@ class _Job:
                 del _opened[next(iter(_opened))]
             return _opened[key]
 
-    def _own_settings(self) -> _native.Settings:
+    def _own_settings(self) -> _native._Record:
         settings = self._settings.copy()
         if settings["device"] in ("auto", "cuda"):
             # Where there is no GPU, opening `cuda` says what is missing.
@@ -118,7 +117,7 @@ class _Job:
 class Cluster:
     """One job on a Dask client's workers. Leaving its `with` block cancels what is still running."""
 
-    def __init__(self, client: Any, opener: Opener, settings: _native.Settings) -> None:
+    def __init__(self, client: Any, opener: Opener, settings: _native._Record) -> None:
         if not all(hasattr(client, method) for method in ("submit", "nthreads", "cancel")):
             raise InputError(f"`client` must be a dask.distributed.Client, not {client!r}")
         _require_recent_dask("this process", _dask_version())
@@ -133,12 +132,12 @@ class Cluster:
         self._client.cancel([self._job])
 
     def threads(self) -> int:
-        """Those of all workers just now. A cluster that is still starting counts as one."""
+        """The threads of all workers just now. A cluster that is still starting counts as one."""
         return max(1, sum(self._client.nthreads().values()))
 
     def sweep(
         self, on_progress: _OnProgress | None, seed: int, start: int, end: int, numbers: int
-    ) -> Iterator[Parcel]:
+    ) -> Iterator[PackedPiece]:
         """The pieces of some units of a sweep, in order, with a few tasks for each thread under way."""
         running: deque[tuple[int, Any]] = deque()
         submitted, done, size = start, start, 16
@@ -151,21 +150,18 @@ class Cluster:
                 running.append((units, task))
                 submitted += units
             units, task = running.popleft()
-            seconds, parcels = task.result()
+            seconds, pieces = task.result()
             size = int(units * min(16, _TASK_SECONDS / max(seconds, 1e-6)))
-            yield from _aligned(parcels)
+            yield from _aligned(pieces)
             done += units
             if on_progress is not None:
                 on_progress(done, end, None)
 
-    def score(self, group: int, request: str) -> list[list[float]]:
+    def score(self, group: int, request: _native._Record) -> list[list[float]]:
         """The scores of a request's points, which are shared out among the threads."""
-        asked = json.loads(request)
-        points = asked["points"]
+        points = request["points"]
         size = max(1, -(-len(points) // self.threads()))
-        parts = (
-            json.dumps({**asked, "points": points[at : at + size]}) for at in range(0, len(points), size)
-        )
+        parts = ({**request, "points": points[at : at + size]} for at in range(0, len(points), size))
         tasks = [self._client.submit(_score, self._job, group, part, pure=False) for part in parts]
         return [score for scores in self._client.gather(tasks) for score in scores]
 
@@ -177,7 +173,7 @@ class SweepOpener:
         self._model = model
         self._request = request
 
-    def __call__(self, settings: _native.Settings) -> tuple[_native.Simulator, _native.SweepRequest]:
+    def __call__(self, settings: _native._Record) -> tuple[_native.Simulator, _native.SweepRequest]:
         return _native.Simulator(self._model, settings), _aligned(self._request)
 
 
@@ -190,13 +186,13 @@ def _as_it_is(job: _Job) -> _Job:
     return job
 
 
-def _sweep(job: _Job, seed: int, start: int, end: int) -> tuple[float, list[Parcel]]:
+def _sweep(job: _Job, seed: int, start: int, end: int) -> tuple[float, list[PackedPiece]]:
     simulator, request = job.opened()
     began = time.perf_counter()
-    parcels = simulator.sweep_units(request, seed, start, end)
-    return time.perf_counter() - began, parcels
+    pieces = simulator.sweep_units(request, seed, start, end)
+    return time.perf_counter() - began, pieces
 
 
-def _score(job: _Job, group: int, request: str) -> list[list[float]]:
-    study: _native.Study = job.opened()
-    return study.score(group, request)
+def _score(job: _Job, group: int, request: _native._Record) -> list[list[float]]:
+    likelihoods: _native.Likelihoods = job.opened()
+    return likelihoods.score(group, request)

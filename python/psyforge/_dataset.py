@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +62,7 @@ def dataset(answer: _native.SweepAnswer, axes: dict[str, Floats], *, reduced: bo
     }
     report = answer["report"]
     counts = {} if answer["counts"] is None else {"count": ([*outer, "trial"], answer["counts"])}
-    origin = {key: value for key, value in json.loads(answer["origin"]).items() if value is not None}
+    origin = {key: value for key, value in answer["origin"].items() if value is not None}
     return (MixedWidthDataset if mixed else xarray.Dataset)(
         ports,
         coords={**axes, "flagged": (outer, answer["flagged"]), **counts},

@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from psyforge import _native
 from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text
+from psyforge._options import SETTINGS, SWEEP, checked, refuse_unknown, takes
 from psyforge._results import SearchResult
-from psyforge._settings import settings
-from psyforge._simulator import Math, Noise, Precision, Rng, Simulator
+from psyforge._simulator import Simulator
 from psyforge.errors import Error
 
 if TYPE_CHECKING:
     import xarray
+    from typing_extensions import Unpack
+
+    from psyforge._keywords import CompileKeywords, SweepKeywords
 
 _KEPT_SIMULATORS = 4
 
@@ -94,42 +97,25 @@ class Model:
             self._checked = self._checked.with_value(text("path", path), value)
             outdated, self._simulators = self._simulators, {}
             for key, simulator in outdated.items():
-                # One that cannot follow, as when a shape changes, is left for the next sweep to replace.
+                # A simulator that cannot follow, as when a shape changes, is dropped and made anew later.
                 with contextlib.suppress(Error):
                     simulator.set(path, value)
                     self._simulators[key] = simulator
 
+    @takes(SETTINGS)
     def compile(
         self,
         device: str = "cpu",
-        precision: Precision = "f64",
+        precision: Literal["f64", "f32"] = "f64",
         threads: int | None = None,
-        *,
-        math: Math = "portable",
-        rng: Rng | None = None,
-        seed: int | None = None,
-        step_limit: int | None = None,
-        lanes: int | None = None,
-        shared_memory: bool = True,
+        **options: Unpack[CompileKeywords],
     ) -> Simulator:
-        """Puts the model, as it is now, on a device.
+        """Puts the model, as it is now, on a device. `devices` lists the devices of this machine."""
+        refuse_unknown("compile", options, SETTINGS)
+        given = {"device": device, "precision": precision, "threads": threads, **options}
+        return Simulator(self._checked, checked(SETTINGS, given))
 
-        Args:
-            device: `host`, `cpu`, `cuda[:n]` or `sycl[:filter]`, or several joined by `+`; see `devices`.
-            precision: The type of real numbers in a simulation. Results are float64 either way.
-            threads: The threads of the `cpu` device. By default one for each core.
-            math: `portable` gives the same bits on every device, and `fast` may approximate.
-            rng: `exact` draws what PsyNeuLink draws, and is the default for runs. `fast` is stateless,
-                and is the default for sweeps. `own` is `exact` from the components' own seeds, even in a
-                sweep.
-            seed: Replaces the components' own seeds in runs, and seeds the sweeps that have no seed.
-            step_limit: A trial with more iterations, or more passes, is flagged. By default a million.
-            lanes: The simulations in one vector of the `cpu` device: a power of two up to 64.
-            shared_memory: Whether a GPU copies parameters, inputs and state to shared memory if they fit.
-        """
-        options = settings(device, precision, threads, math, step_limit, lanes, shared_memory, rng, seed)
-        return Simulator(self._checked, options)
-
+    @takes(SWEEP, SETTINGS)
     def sweep(
         self,
         inputs: Inputs,
@@ -137,23 +123,12 @@ class Model:
         estimates: int = 1,
         seed: int | None = None,
         *,
-        noise: Noise = "shared",
-        rng: Rng = "fast",
-        math: Math = "portable",
         reduce: Literal["mean"] | None = None,
-        skip_flagged: bool = False,
-        trials: int | None = None,
         outputs: Outputs | None = None,
-        learn: bool = False,
-        device: str = "cpu",
-        precision: Precision = "f64",
-        threads: int | None = None,
-        step_limit: int | None = None,
-        lanes: int | None = None,
-        shared_memory: bool = True,
         progress: bool | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         client: Any = None,
+        **options: Unpack[SweepKeywords],
     ) -> xarray.Dataset:
         """Simulates a grid of parameter values many times over.
 
@@ -161,21 +136,14 @@ class Model:
         order. The compiled code is kept, so other values, inputs, seeds and sizes need no compilation.
 
         Args:
-            inputs: As for `Simulator.run`, and so are `trials`, `outputs` and `progress`.
+            inputs: As for `Simulator.run`, and so are `outputs` and `progress`.
             grid: The values of each parameter. Each goes to every number of the parameter, or with
                 `path[i]` to one of them.
-            estimates: The simulations at each point, each with different noise.
-            seed: Makes the sweep repeatable. Without one, a seed is picked and reported.
-            noise: Whether an estimate draws the same numbers at every point, or `fresh` ones.
             reduce: `mean` averages the estimates on the device, in bounded memory. A decision's choice and
                 time are averaged over the simulations that responded.
-            skip_flagged: Whether a mean leaves out flagged simulations. That biases it, so by default the
-                means of a point with a flag are NaN.
-            learn: Whether learning is on. Each simulation learns for itself, from the model's own weights.
             checkpoint: A file that keeps the work as it is done. If it exists, the sweep resumes from it.
             client: A Dask client, whose workers do the simulations. The result is the same. There `cuda` is
                 each worker's own GPU, and the device `auto` is that if it has one and `cpu` if not.
-            device: As for `compile`, and so are the remaining options.
 
         Returns:
             A variable for each port, with the dimensions `(*grid, estimate, trial, unit)`, less `estimate`
@@ -184,25 +152,24 @@ class Model:
             and what result files record, such as `model_hash` and `version`. With a `run_termination`,
             trials after a simulation's end read NaN, and means have the coordinate `count`.
         """
-        options = settings(device, precision, threads, math, step_limit, lanes, shared_memory)
-        simulator = self._kept(options) if client is None else Simulator(self._checked, options, remote=True)
+        settings, own = _split("sweep", options)
+        simulator = (
+            self._kept(settings) if client is None else Simulator(self._checked, settings, remote=True)
+        )
         return simulator.sweep(
             inputs,
             grid,
             estimates,
             seed,
-            noise=noise,
-            rng=rng,
             reduce=reduce,
-            skip_flagged=skip_flagged,
-            trials=trials,
             outputs=outputs,
-            learn=learn,
             progress=progress,
             checkpoint=checkpoint,
             client=client,
+            **own,
         )
 
+    @takes(SWEEP, SETTINGS)
     def search(
         self,
         inputs: Inputs,
@@ -212,19 +179,8 @@ class Model:
         *,
         maximize: str | None = None,
         minimize: str | None = None,
-        skip_flagged: bool = False,
-        noise: Noise = "shared",
-        rng: Rng = "fast",
-        math: Math = "portable",
-        trials: int | None = None,
-        learn: bool = False,
-        device: str = "cpu",
-        precision: Precision = "f64",
-        threads: int | None = None,
-        step_limit: int | None = None,
-        lanes: int | None = None,
-        shared_memory: bool = True,
         progress: bool | None = None,
+        **options: Unpack[SweepKeywords],
     ) -> SearchResult:
         """Finds the best point of a grid, in memory that does not grow with the grid.
 
@@ -234,20 +190,9 @@ class Model:
         Raises:
             Flagged: Every point had a flagged estimate.
         """
-        simulator = self._kept(settings(device, precision, threads, math, step_limit, lanes, shared_memory))
-        return simulator.search(
-            inputs,
-            grid,
-            estimates,
-            seed,
-            maximize=maximize,
-            minimize=minimize,
-            skip_flagged=skip_flagged,
-            noise=noise,
-            rng=rng,
-            trials=trials,
-            learn=learn,
-            progress=progress,
+        settings, own = _split("search", options)
+        return self._kept(settings).search(
+            inputs, grid, estimates, seed, maximize=maximize, minimize=minimize, progress=progress, **own
         )
 
     def __eq__(self, other: object) -> bool:
@@ -260,11 +205,11 @@ class Model:
         return f"<psyforge.Model {self.name!r}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        from psyforge._drawing import drawing
+        from psyforge.plots._graph import drawing
 
         return drawing(self.to_dot(), self.to_dict())
 
-    def _kept(self, options: _native.Settings) -> Simulator:
+    def _kept(self, options: _native._Record) -> Simulator:
         """The simulator with these settings, from among the few that were used last."""
         key = (os.getpid(), *options.values())
         with self._lock:
@@ -273,3 +218,9 @@ class Model:
             if len(self._simulators) > _KEPT_SIMULATORS:
                 del self._simulators[next(iter(self._simulators))]
             return simulator
+
+
+def _split(function: str, options: Mapping[str, Any]) -> tuple[_native._Record, dict[str, Any]]:
+    """The checked settings of a sweep's simulator, and the options that are the sweep's own."""
+    refuse_unknown(function, options, SWEEP, SETTINGS)
+    return checked(SETTINGS, options), {name: value for name, value in options.items() if name in SWEEP}

@@ -12,12 +12,13 @@ __all__ = [
     "FORMAT",
     "VERSION",
     "Fitter",
+    "Likelihoods",
     "Model",
     "Simulator",
-    "Study",
     "Table",
     "checkpoint_seed",
     "describe_library",
+    "describe_options",
     "devices",
     "figure",
     "join_path",
@@ -33,42 +34,28 @@ _Column: TypeAlias = _Floats | NDArray[np.float32] | tuple[list[str], NDArray[np
 _Columns: TypeAlias = dict[str, tuple[int, int]]
 _OnProgress: TypeAlias = Callable[[int, int, tuple[int, int] | None], None]
 _Path: TypeAlias = str | os.PathLike[str]
-_Parcel: TypeAlias = tuple[str, _Floats]
-_Farm: TypeAlias = Callable[[int, int, int, int], Iterator[_Parcel]]
-_Scorer: TypeAlias = Callable[[str], list[list[float]]]
+# A struct that crosses by its serde definition. `describe_options` describes those that hold options.
+_Record: TypeAlias = dict[str, Any]
+_PackedPiece: TypeAlias = tuple[_Record, _Floats]
+_Remote: TypeAlias = Callable[[int, int, int, int], Iterator[_PackedPiece]]
+_Scorer: TypeAlias = Callable[[_Record], list[list[float]]]
 _OnEvaluations: TypeAlias = Callable[[int], None]
 
 FORMAT: int
 VERSION: str
 
 @type_check_only
-class Settings(TypedDict):
-    device: str
-    precision: str
-    math: str
-    rng: str | None
-    seed: int | None
-    step_limit: int | None
-    threads: int | None
-    lanes: int | None
-    shared_memory: bool
-
-@type_check_only
 class RunRequest(TypedDict):
-    learn: bool
+    options: _Record
     inputs: dict[str, _Floats]
-    trials: int | None
     outputs: list[str] | None
 
 @type_check_only
 class SweepRequest(RunRequest):
     grid: dict[str, _Floats]
-    estimates: int
     seed: int | None
-    noise: str
     rng: str | None
     reduce: str | None
-    skip_flagged: bool
 
 @type_check_only
 class Controller(TypedDict):
@@ -101,7 +88,7 @@ class SweepAnswer(TypedDict):
     counts: NDArray[np.uint32] | None
     stand_ins: dict[str, list[str]]
     report: Report
-    origin: str
+    origin: _Record
 
 @type_check_only
 class SearchAnswer(TypedDict):
@@ -133,7 +120,7 @@ class Model:
 
 @final
 class Simulator:
-    def __new__(cls, model: Model, settings: Settings) -> Self: ...
+    def __new__(cls, model: Model, settings: _Record) -> Self: ...
     def compilations(self) -> int: ...
     def reset(self) -> None: ...
     def set(self, path: str, value: object) -> None: ...
@@ -147,9 +134,9 @@ class Simulator:
         request: SweepRequest,
         on_progress: _OnProgress | None,
         checkpoint: _Path | None,
-        farm: _Farm | None,
+        remote: _Remote | None,
     ) -> SweepAnswer: ...
-    def sweep_units(self, request: SweepRequest, seed: int, start: int, end: int) -> list[_Parcel]: ...
+    def sweep_units(self, request: SweepRequest, seed: int, start: int, end: int) -> list[_PackedPiece]: ...
     def search(
         self, request: SweepRequest, output: str, minimize: bool, on_progress: _OnProgress | None
     ) -> SearchAnswer: ...
@@ -160,17 +147,17 @@ class Table:
     def __new__(cls, contents: str) -> Self: ...
     def __getnewargs__(self) -> tuple[str]: ...
     @staticmethod
-    def read(path: _Path, problem: str) -> Table: ...
+    def read(path: _Path, problem: _Record) -> Table: ...
     @staticmethod
     def from_columns(columns: list[tuple[str, _Column]], row_numbers: list[int] | None) -> Table: ...
     def cells(self, rows: list[int], grouping: list[str]) -> list[tuple[str, list[float] | list[str]]]: ...
 
 @final
-class Study:
+class Likelihoods:
     def __new__(
-        cls, model: Model, settings: Settings, table: Table, problem: str, by: str | None
+        cls, model: Model, settings: _Record, table: Table, problem: _Record, by: str | None
     ) -> Self: ...
-    def describe(self) -> str: ...
+    def describe(self) -> list[_Record]: ...
     def evaluate(self, group: int, points: _Floats) -> _Floats: ...
     def pointwise(self, group: int, point: list[float]) -> _Floats: ...
     def take_warnings(self, group: int) -> list[str]: ...
@@ -178,28 +165,34 @@ class Study:
     def simulate(
         self, group: int, point: list[float], seed: int
     ) -> tuple[list[tuple[int | None, float | None]], list[tuple[str, list[float]]]]: ...
-    def score(self, group: int, request: str) -> list[list[float]]: ...
-    def figure(self, group: int, point: list[float], by: list[str]) -> str: ...
+    def score(self, group: int, request: _Record) -> list[list[float]]: ...
+    def figure(self, group: int, point: list[float], by: list[str]) -> _Record: ...
 
 @final
 class Fitter:
-    def __new__(cls, options: str, method: str, study: Study, checkpoint: _Path | None) -> Self: ...
+    def __new__(cls, options: _Record, likelihoods: Likelihoods, checkpoint: _Path | None) -> Self: ...
     def fit(
-        self, study: Study, group: int, on_progress: _OnEvaluations | None, scorer: _Scorer | None
-    ) -> str: ...
+        self, likelihoods: Likelihoods, group: int, on_progress: _OnEvaluations | None, scorer: _Scorer | None
+    ) -> tuple[_Record, list[Any]]: ...
     def profile(
-        self, study: Study, group: int, fit: str, on_progress: _OnEvaluations | None, scorer: _Scorer | None
-    ) -> str: ...
+        self,
+        likelihoods: Likelihoods,
+        group: int,
+        fit: _Record,
+        on_progress: _OnEvaluations | None,
+        scorer: _Scorer | None,
+    ) -> tuple[list[_Record], _Record]: ...
 
 def checkpoint_seed(path: _Path) -> int | None: ...
-def origin(model: Model, settings: Settings) -> str: ...
-def save_columns(path: _Path, origin: str, columns: list[tuple[str, _Floats, bool]]) -> None: ...
-def save_fits(path: _Path, fits: str) -> None: ...
-def tabulate_fits(fits: str) -> str: ...
+def origin(model: Model, settings: _Record) -> _Record: ...
+def save_columns(path: _Path, origin: _Record, columns: list[tuple[str, _Floats, bool]]) -> None: ...
+def save_fits(path: _Path, fits: list[_Record]) -> None: ...
+def tabulate_fits(fits: list[_Record]) -> str: ...
 def figure(
     model: str, sides: list[tuple[str, list[float]]] | None, ports: list[tuple[str, _Floats]]
-) -> str: ...
+) -> _Record: ...
 def describe_library() -> dict[str, dict[str, Any]]: ...
+def describe_options() -> dict[str, list[_Record]]: ...
 def join_path(names: list[str]) -> str: ...
 def main(arguments: list[str]) -> int: ...
 def devices() -> list[tuple[str, str, str | None]]: ...

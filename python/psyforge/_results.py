@@ -12,7 +12,7 @@ import numpy as np
 
 from psyforge import _native
 from psyforge._arguments import Floats, Named, name_of
-from psyforge._settings import at_home
+from psyforge._options import at_home
 from psyforge.errors import InputError, SimulationWarning
 
 
@@ -41,7 +41,7 @@ class RunResults:
         controllers: What each controller found, those of nested compositions first.
     """
 
-    def __init__(self, model: _native.Model, answer: _native.RunAnswer, settings: _native.Settings) -> None:
+    def __init__(self, model: _native.Model, answer: _native.RunAnswer, settings: _native._Record) -> None:
         self.values = answer["values"]
         self.controllers = [ControllerRecord(**record) for record in answer["controllers"]]
         self._model = model
@@ -66,7 +66,7 @@ class RunResults:
             raise InputError(f"`{path}` was not recorded; the outputs are {', '.join(self._columns)}")
         return self.values[:, self._columns[path]]
 
-    def _origin(self) -> str:
+    def _origin(self) -> _native._Record:
         return _native.origin(self._model, at_home(self._settings, "host"))
 
     def __iter__(self) -> Iterator[str]:

@@ -10,22 +10,21 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias
 from numpy.typing import ArrayLike
 
 from psyforge import _arguments, _frames, _native
-from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text, whole
+from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, optional, text, whole
 from psyforge._cluster import Cluster, SweepOpener
+from psyforge._options import SWEEP, TRIALS, at_home, checked, refuse_unknown, takes
 from psyforge._progress import reporting
 from psyforge._results import RunResults, SearchResult, warn, warn_of_report
-from psyforge._settings import at_home
 from psyforge.errors import Error, Flagged, InputError
 
 if TYPE_CHECKING:
     import xarray
+    from typing_extensions import Unpack
 
+    from psyforge._keywords import SimulatorSweepKeywords
     from psyforge._model import Model
 
-Precision: TypeAlias = Literal["f64", "f32"]
-Math: TypeAlias = Literal["portable", "fast"]
 Rng: TypeAlias = Literal["exact", "fast", "own"]
-Noise: TypeAlias = Literal["shared", "fresh"]
 
 _RESERVED_DIMENSIONS = ("estimate", "trial", "unit", "flagged")
 
@@ -56,8 +55,8 @@ class Simulator:
     run side by side, and calls that change it take turns. Ctrl-C ends a job and leaves the state as it was.
     """
 
-    def __init__(self, model: _native.Model, settings: _native.Settings, *, remote: bool = False) -> None:
-        # One whose work is all done by a cluster only plans it.
+    def __init__(self, model: _native.Model, settings: _native._Record, *, remote: bool = False) -> None:
+        # If a cluster does all the work, this process only plans it, and needs no fast device.
         self._opened = _native.Simulator(model, at_home(settings, "host") if remote else settings)
         self._model = model
         self._settings = settings
@@ -149,6 +148,7 @@ class Simulator:
             raise Flagged(*answer["flag"], results)
         return results
 
+    @takes(SWEEP)
     def sweep(
         self,
         inputs: Inputs,
@@ -156,16 +156,13 @@ class Simulator:
         estimates: int = 1,
         seed: int | None = None,
         *,
-        noise: Noise = "shared",
         rng: Rng | None = None,
         reduce: Literal["mean"] | None = None,
-        skip_flagged: bool = False,
-        trials: int | None = None,
         outputs: Outputs | None = None,
-        learn: bool = False,
         progress: bool | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         client: Any = None,
+        **options: Unpack[SimulatorSweepKeywords],
     ) -> xarray.Dataset:
         """`Model.sweep` on this device. It neither reads nor changes the state.
 
@@ -173,8 +170,10 @@ class Simulator:
         """
         from psyforge._dataset import dataset
 
-        run = self._run_request(inputs, trials, outputs, learn=learn)
-        request = _sweep_request(run, grid, estimates, seed, noise, rng, skip_flagged, reduce)
+        refuse_unknown("sweep", options, SWEEP)
+        given = {"estimates": estimates, **options}
+        request = self._sweep_request(inputs, grid, given, seed, rng, outputs, reduce)
+        skip_flagged = request["options"]["skip_flagged"]
         if skip_flagged and reduce is None:
             raise InputError("`skip_flagged` is about means, so it needs `reduce`; `plot` takes it too")
         for path in request["grid"].keys() & _RESERVED_DIMENSIONS:
@@ -191,6 +190,7 @@ class Simulator:
         warn_of_report(answer["report"], biased if reduce and not skip_flagged else "")
         return dataset(answer, request["grid"], reduced=reduce is not None)
 
+    @takes(SWEEP)
     def search(
         self,
         inputs: Inputs,
@@ -200,12 +200,9 @@ class Simulator:
         *,
         maximize: str | None = None,
         minimize: str | None = None,
-        skip_flagged: bool = False,
-        noise: Noise = "shared",
         rng: Rng | None = None,
-        trials: int | None = None,
-        learn: bool = False,
         progress: bool | None = None,
+        **options: Unpack[SimulatorSweepKeywords],
     ) -> SearchResult:
         """`Model.search` on this device. It neither reads nor changes the state.
 
@@ -214,15 +211,8 @@ class Simulator:
         if (maximize is None) == (minimize is None):
             raise InputError("a search needs exactly one of `maximize` and `minimize`")
         goal = _arguments.name_of(minimize if maximize is None else maximize)
-        request = _sweep_request(
-            self._run_request(inputs, trials, None, learn=learn),
-            grid,
-            estimates,
-            seed,
-            noise,
-            rng,
-            skip_flagged,
-        )
+        refuse_unknown("search", options, SWEEP)
+        request = self._sweep_request(inputs, grid, {"estimates": estimates, **options}, seed, rng)
         with reporting(progress, self._model.name(), "simulations") as on_progress:
             answer = self._engine.search(request, goal, maximize is None, on_progress)
         report = answer["report"]
@@ -259,30 +249,27 @@ class Simulator:
         self, inputs: Inputs, trials: int | None, outputs: Outputs | None, *, learn: bool
     ) -> _native.RunRequest:
         return {
-            "learn": _arguments.truth("learn", learn),
+            "options": checked(TRIALS, {"trials": trials, "learn": learn}),
             "inputs": _arguments.inputs(self._model, inputs),
-            "trials": None if trials is None else whole("trials", trials),
             "outputs": _arguments.outputs(outputs),
         }
 
-
-def _sweep_request(
-    run: _native.RunRequest,
-    grid: Grid | None,
-    estimates: int,
-    seed: int | None,
-    noise: str,
-    rng: str | None,
-    skip_flagged: bool,
-    reduce: str | None = None,
-) -> _native.SweepRequest:
-    return {
-        **run,
-        "grid": _arguments.grid(grid),
-        "estimates": whole("estimates", estimates),
-        "seed": None if seed is None else whole("seed", seed),
-        "noise": text("noise", noise),
-        "rng": None if rng is None else text("rng", rng),
-        "reduce": None if reduce is None else text("reduce", reduce),
-        "skip_flagged": _arguments.truth("skip_flagged", skip_flagged),
-    }
+    def _sweep_request(
+        self,
+        inputs: Inputs,
+        grid: Grid | None,
+        options: Mapping[str, object],
+        seed: int | None,
+        rng: str | None,
+        outputs: Outputs | None = None,
+        reduce: str | None = None,
+    ) -> _native.SweepRequest:
+        return {
+            "options": checked(SWEEP, options),
+            "inputs": _arguments.inputs(self._model, inputs),
+            "outputs": _arguments.outputs(outputs),
+            "grid": _arguments.grid(grid),
+            "seed": optional("seed", seed, whole),
+            "rng": optional("rng", rng, text),
+            "reduce": optional("reduce", reduce, text),
+        }

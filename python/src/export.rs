@@ -9,27 +9,27 @@ use psyforge_formats::{Cell, ResultFormat, TableWriter, save_rows};
 use pyo3::prelude::*;
 
 use crate::error::{InputError, exception};
-use crate::job::Settings;
-use crate::json::{from_json, to_json};
+use crate::job;
 use crate::model::Model;
+use crate::records::{Record, from_python, to_python};
 
 /// The origin of a run with these settings.
 #[pyfunction]
-pub(crate) fn origin(model: &Model, settings: Settings) -> PyResult<String> {
+pub(crate) fn origin<'py>(model: &Model, settings: &Record<'py>) -> PyResult<Record<'py>> {
     let origin =
-        psyforge::Simulator::new(&model.0, settings.into_options()?).and_then(|simulator| simulator.origin());
-    to_json(&origin.map_err(exception)?)
+        psyforge::Simulator::new(&model.0, job::options(settings)?).and_then(|simulator| simulator.origin());
+    to_python(settings.py(), &origin.map_err(exception)?)
 }
 
 /// Writes columns of equal length. Each has a name, its numbers, and whether those are counts.
 #[pyfunction]
 pub(crate) fn save_columns(
     path: PathBuf,
-    origin: &str,
+    origin: &Record<'_>,
     columns: Vec<(String, PyReadonlyArray1<f64>, bool)>,
 ) -> PyResult<()> {
     let (origin, names): (Origin, _) =
-        (from_json(origin)?, columns.iter().map(|(name, ..)| name.clone()).collect());
+        (from_python(origin)?, columns.iter().map(|(name, ..)| name.clone()).collect());
     let columns: Vec<_> = columns.iter().map(|(_, numbers, counts)| (numbers.as_array(), *counts)).collect();
     let rows = columns.first().map_or(0, |(numbers, _)| numbers.len());
     if columns.iter().any(|(numbers, _)| numbers.len() != rows) {
@@ -45,14 +45,14 @@ pub(crate) fn save_columns(
 }
 
 #[pyfunction]
-pub(crate) fn save_fits(path: PathBuf, fits: &str) -> PyResult<()> {
-    Fit::save(&from_json::<Vec<Fit>>(fits)?, path).map_err(exception)
+pub(crate) fn save_fits(path: PathBuf, fits: &Record<'_>) -> PyResult<()> {
+    Fit::save(&from_python::<Vec<Fit>>(fits)?, path).map_err(exception)
 }
 
 /// What a JSON file of these fits would hold.
 #[pyfunction]
-pub(crate) fn tabulate_fits(fits: &str) -> PyResult<String> {
-    let (fits, mut bytes): (Vec<Fit>, _) = (from_json(fits)?, Vec::new());
+pub(crate) fn tabulate_fits(fits: &Record<'_>) -> PyResult<String> {
+    let (fits, mut bytes): (Vec<Fit>, _) = (from_python(fits)?, Vec::new());
     let first = fits.first().ok_or_else(|| InputError::new_err("there are no fits"))?;
     let mut table = TableWriter::new(&mut bytes, ResultFormat::Json, Fit::columns(&fits), &first.origin)?;
     Fit::write_rows(&fits, &mut table).and_then(|()| table.finish())?;
@@ -61,11 +61,12 @@ pub(crate) fn tabulate_fits(fits: &str) -> PyResult<String> {
 
 /// The picture of some ports: of a run's trials or, with `sides`, of a sweep's means.
 #[pyfunction]
-pub(crate) fn figure(
+pub(crate) fn figure<'py>(
+    py: Python<'py>,
     model: &str,
     sides: Option<Vec<(String, Vec<f64>)>>,
     ports: Vec<(String, PyReadonlyArray2<f64>)>,
-) -> PyResult<String> {
+) -> PyResult<Record<'py>> {
     let ports: Vec<_> = ports.iter().map(|(name, values)| (name.as_str(), values.as_array())).collect();
     let figure = match &sides {
         Some(sides) => {
@@ -74,5 +75,5 @@ pub(crate) fn figure(
         }
         None => Figure::of_trials(model, &ports),
     };
-    to_json(&figure.map_err(exception)?)
+    to_python(py, &figure.map_err(exception)?)
 }

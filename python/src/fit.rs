@@ -1,115 +1,41 @@
-//! Likelihoods and fits. Their settings and their results cross as JSON.
+//! Likelihoods and fits.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
-use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Likelihood, Observation, Problem, Shard};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
+use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Likelihood, Observation, Shard};
 use psyforge_fit::{Request, Simulation};
-use psyforge_formats::Values;
 use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::error::exception;
-use crate::job::{Settings, rows};
-use crate::json::{from_json, to_json};
+use crate::job::{self, rows};
 use crate::model::Model;
+use crate::records::{Record, from_python, to_python};
+use crate::table::Table;
 use crate::watch::{self, call_back, watched};
 
 type Callback = Option<Py<PyAny>>;
 
-/// A table of trials.
-#[pyclass(frozen, module = "psyforge._native")]
-pub(crate) struct Table(Arc<psyforge::Table>);
-
-#[pymethods]
-impl Table {
-    /// From what `__getnewargs__` gives, so that it can be pickled.
-    #[new]
-    fn new(contents: &str) -> PyResult<Table> {
-        from_json(contents).map(|table| Table(Arc::new(table)))
-    }
-
-    fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((to_json(&*self.0)?,))
-    }
-
-    #[staticmethod]
-    fn read(py: Python<'_>, path: PathBuf, problem: &str) -> PyResult<Table> {
-        let problem: Problem = from_json(problem)?;
-        py.detach(|| problem.read(path)).map(|table| Table(table.into())).map_err(exception)
-    }
-
-    #[staticmethod]
-    fn from_columns(columns: Vec<(String, Column<'_>)>, row_numbers: Option<Vec<usize>>) -> PyResult<Table> {
-        let columns = columns.into_iter().map(|(name, column)| (name, column.into())).collect();
-        psyforge::Table::from_values(columns, row_numbers).map(|table| Table(table.into())).map_err(exception)
-    }
-
-    /// Each column's name, and its cells in some rows. `grouping` are the columns whose values are levels.
-    fn cells(&self, rows: Vec<usize>, grouping: Vec<String>) -> Vec<(&str, Vec<Cell<'_>>)> {
-        let rows: Vec<usize> = rows.into_iter().filter(|&row| row < self.0.rows()).collect();
-        let columns = self.0.columns().map(|column| {
-            let number =
-                |&row: &usize| column.plain_number(row).or(column.is_missing(row).then_some(f64::NAN));
-            // As numbers, the levels `1.1` and `1.10` would become one.
-            let groups =
-                grouping.iter().any(|name| self.0.column(name).is_ok_and(|own| own.name() == column.name()));
-            let would_merge = groups && column.factor(&rows).is_ok_and(|factor| factor.warning.is_some());
-            let numbers = rows.iter().map(|row| number(row).filter(|_| !would_merge).map(Cell::Number));
-            let texts = || rows.iter().map(|&row| Cell::Text(column.text(row))).collect();
-            (column.name(), numbers.collect::<Option<_>>().unwrap_or_else(texts))
-        });
-        columns.collect()
-    }
-}
-
-/// A column of a DataFrame: its numbers, or its distinct labels and each row's index among them.
-#[derive(FromPyObject)]
-enum Column<'py> {
-    Doubles(PyReadonlyArray1<'py, f64>),
-    Singles(PyReadonlyArray1<'py, f32>),
-    Labels(Vec<String>, PyReadonlyArray1<'py, i64>),
-}
-
-impl From<Column<'_>> for Values {
-    fn from(column: Column) -> Values {
-        match column {
-            Column::Doubles(numbers) => Values::Doubles(numbers.as_array().to_vec()),
-            Column::Singles(numbers) => Values::Singles(numbers.as_array().to_vec()),
-            Column::Labels(labels, codes) => {
-                let label = |&code: &i64| labels.get(usize::try_from(code).ok()?).cloned();
-                Values::Labels(codes.as_array().iter().map(|code| label(code).unwrap_or_default()).collect())
-            }
-        }
-    }
-}
-
 /// Each trial's choice and time, as far as it has them; and each column that follows from those.
 type Simulated = (Vec<(Option<usize>, Option<f64>)>, Vec<(String, Vec<f64>)>);
 
-#[derive(IntoPyObject)]
-enum Cell<'a> {
-    Number(f64),
-    Text(&'a str),
-}
-
 /// The likelihood of each group of a table, or its only one.
 #[pyclass(frozen, module = "psyforge._native")]
-pub(crate) struct Study(Vec<Likelihood>);
+pub(crate) struct Likelihoods(Vec<Likelihood>);
 
 #[pymethods]
-impl Study {
+impl Likelihoods {
     #[new]
     fn new(
         py: Python<'_>,
         model: &Model,
-        settings: Settings,
+        settings: &Record<'_>,
         table: &Table,
-        problem: &str,
+        problem: &Record<'_>,
         by: Option<&str>,
-    ) -> PyResult<Study> {
-        let (options, problem) = (settings.into_options()?, from_json(problem)?);
+    ) -> PyResult<Likelihoods> {
+        let (options, problem) = (job::options(settings)?, from_python(problem)?);
         let open = || {
             let mut simulator = psyforge::Simulator::new(&model.0, options)?;
             simulator.watch(watch::watcher);
@@ -118,10 +44,10 @@ impl Study {
                 None => Ok(vec![Likelihood::new(simulator, table.0.clone(), &problem)?]),
             }
         };
-        py.detach(open).map(Study).map_err(exception)
+        py.detach(open).map(Likelihoods).map_err(exception)
     }
 
-    fn describe(&self) -> PyResult<String> {
+    fn describe<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
         let describe = |likelihood: &Likelihood| {
             json!({
                 "group": likelihood.group(),
@@ -138,7 +64,7 @@ impl Study {
                 "warnings": likelihood.warnings(),
             })
         };
-        to_json(&self.0.iter().map(describe).collect::<Vec<_>>())
+        to_python(py, &self.0.iter().map(describe).collect::<Vec<_>>())
     }
 
     fn evaluate<'py>(
@@ -189,17 +115,23 @@ impl Study {
         })
     }
 
-    fn score(&self, py: Python<'_>, group: usize, request: &str) -> PyResult<Vec<[f64; 2]>> {
-        let request: Request = from_json(request)?;
+    fn score(&self, py: Python<'_>, group: usize, request: &Record<'_>) -> PyResult<Vec<[f64; 2]>> {
+        let request: Request = from_python(request)?;
         self.with(py, group, |likelihood| likelihood.score(&request))
     }
 
-    fn figure(&self, py: Python<'_>, group: usize, point: Vec<f64>, by: Vec<String>) -> PyResult<String> {
-        to_json(&self.with(py, group, |likelihood| likelihood.figure(&point, &by))?)
+    fn figure<'py>(
+        &self,
+        py: Python<'py>,
+        group: usize,
+        point: Vec<f64>,
+        by: Vec<String>,
+    ) -> PyResult<Record<'py>> {
+        to_python(py, &self.with(py, group, |likelihood| likelihood.figure(&point, &by))?)
     }
 }
 
-impl Study {
+impl Likelihoods {
     fn with<T: Send>(
         &self,
         py: Python<'_>,
@@ -220,51 +152,53 @@ impl Fitter {
     #[new]
     fn new(
         py: Python<'_>,
-        options: &str,
-        method: &str,
-        study: &Study,
+        options: &Record<'_>,
+        likelihoods: &Likelihoods,
         checkpoint: Option<PathBuf>,
     ) -> PyResult<Fitter> {
-        let fitter = from_json::<psyforge::Fitter>(options)?.method(method.parse().map_err(exception)?);
+        let fitter = psyforge::Fitter::from_declared(from_python(options)?);
         let Some(path) = checkpoint else { return Ok(Fitter(fitter)) };
-        py.detach(|| fitter.checkpoint(Checkpoint::open(path)?, &study.0, Shard::WHOLE))
+        py.detach(|| fitter.checkpoint(Checkpoint::open(path)?, &likelihoods.0, Shard::WHOLE))
             .map(Fitter)
             .map_err(exception)
     }
 
     /// The fit, and each parameter's interval and recovery.
-    fn fit(
+    fn fit<'py>(
         &self,
-        py: Python<'_>,
-        study: &Study,
+        py: Python<'py>,
+        likelihoods: &Likelihoods,
         group: usize,
         on_progress: Callback,
         scorer: Callback,
-    ) -> PyResult<String> {
-        let fit = study.with(py, group, |likelihood| {
+    ) -> PyResult<Record<'py>> {
+        let fit = likelihoods.with(py, group, |likelihood| {
             hooked(on_progress, scorer, |hooks| self.0.fit_with(likelihood, hooks))
         })?;
         let summaries: Vec<_> =
-            fit.parameters.iter().map(|estimate| (estimate.interval(), estimate.recovery())).collect();
-        to_json(&(fit, summaries))
+            fit.parameters.iter().map(|parameter| (parameter.interval(), parameter.recovery())).collect();
+        to_python(py, &(fit, summaries))
     }
 
     /// The profiles, and their picture.
-    fn profile(
+    fn profile<'py>(
         &self,
-        py: Python<'_>,
-        study: &Study,
+        py: Python<'py>,
+        likelihoods: &Likelihoods,
         group: usize,
-        fit: &str,
+        fit: &Record<'_>,
         on_progress: Callback,
         scorer: Callback,
-    ) -> PyResult<String> {
-        let fit: Fit = from_json(fit)?;
-        to_json(&study.with(py, group, |likelihood| {
-            let profiles = hooked(on_progress, scorer, |hooks| self.0.profile(likelihood, &fit, hooks))?;
-            let figure = likelihood.figure_of_profiles(&profiles);
-            Ok((profiles, figure))
-        })?)
+    ) -> PyResult<Record<'py>> {
+        let fit: Fit = from_python(fit)?;
+        to_python(
+            py,
+            &likelihoods.with(py, group, |likelihood| {
+                let profiles = hooked(on_progress, scorer, |hooks| self.0.profile(likelihood, &fit, hooks))?;
+                let figure = likelihood.figure_of_profiles(&profiles);
+                Ok((profiles, figure))
+            })?,
+        )
     }
 }
 
@@ -275,7 +209,8 @@ fn hooked<T>(on_progress: Callback, scorer: Callback, job: impl FnOnce(Hooks) ->
         None => Ok(()),
     };
     let Some(scorer) = scorer else { return job(Hooks::watch(&mut watcher)) };
-    let mut score = |request: &Request| call_back(|py| scorer.call1(py, (to_json(request)?,))?.extract(py));
+    let mut score =
+        |request: &Request| call_back(|py| scorer.call1(py, (to_python(py, request)?,))?.extract(py));
     job(Hooks::watch(&mut watcher).scored_by(&mut score))
 }
 

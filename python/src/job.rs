@@ -9,51 +9,26 @@ use psyforge_runtime::Maybe;
 use pyo3::prelude::*;
 
 use crate::error::exception;
+use crate::records::{Record, from_python};
 
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub(crate) struct Settings {
-    device: String,
-    precision: String,
-    math: String,
-    rng: Option<String>,
-    seed: Option<u64>,
-    step_limit: Option<u32>,
-    threads: Option<usize>,
-    lanes: Option<usize>,
-    shared_memory: bool,
-}
-
-impl Settings {
-    pub(crate) fn into_options(self) -> PyResult<Options> {
-        Ok(Options::new()
-            .device(parse(self.device)?)
-            .precision(parse(self.precision)?)
-            .math(parse(self.math)?)
-            .shared_memory(self.shared_memory)
-            .maybe(self.rng.map(parse).transpose()?, Options::rng)
-            .maybe(self.seed, Options::seed)
-            .maybe(self.step_limit, Options::step_limit)
-            .maybe(self.threads, Options::threads)
-            .maybe(self.lanes, Options::lanes))
-    }
+/// A simulator's options, from one dict that holds those of the compiler and those of execution.
+pub(crate) fn options(settings: &Record<'_>) -> PyResult<Options> {
+    Ok(Options::from_declared(from_python(settings)?, from_python(settings)?))
 }
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct RunRequest<'py> {
     inputs: IndexMap<String, PyReadonlyArray2<'py, f64>>,
-    trials: Option<usize>,
     outputs: Option<Vec<String>>,
-    learn: bool,
+    /// The declared options of the trials.
+    options: Record<'py>,
 }
 
 impl RunRequest<'_> {
-    pub(crate) fn into_run(self) -> Run {
-        Run::new(inputs(self.inputs))
-            .learn(self.learn)
-            .maybe(self.trials, Run::trials)
-            .maybe(self.outputs, Run::outputs)
+    pub(crate) fn into_run(self) -> PyResult<Run> {
+        let run = Run::new(inputs(self.inputs)).with_declared(from_python(&self.options)?);
+        Ok(run.maybe(self.outputs, Run::outputs))
     }
 }
 
@@ -61,26 +36,19 @@ impl RunRequest<'_> {
 #[pyo3(from_item_all)]
 pub(crate) struct SweepRequest<'py> {
     inputs: IndexMap<String, PyReadonlyArray2<'py, f64>>,
-    trials: Option<usize>,
     outputs: Option<Vec<String>>,
-    learn: bool,
+    /// The declared options of the trials and of the sweep.
+    options: Record<'py>,
     grid: IndexMap<String, PyReadonlyArray1<'py, f64>>,
-    estimates: u64,
     seed: Option<u64>,
-    noise: String,
     rng: Option<String>,
     reduce: Option<String>,
-    skip_flagged: bool,
 }
 
 impl SweepRequest<'_> {
     pub(crate) fn into_sweep(self) -> PyResult<Sweep> {
         let sweep = Sweep::new(inputs(self.inputs))
-            .learn(self.learn)
-            .estimates(self.estimates)
-            .skip_flagged(self.skip_flagged)
-            .noise(parse(self.noise)?)
-            .maybe(self.trials, Sweep::trials)
+            .with_declared(from_python(&self.options)?, from_python(&self.options)?)
             .maybe(self.outputs, Sweep::outputs)
             .maybe(self.seed, Sweep::seed)
             .maybe(self.rng.map(parse).transpose()?, Sweep::rng)

@@ -1,19 +1,20 @@
 //! `psyforge._native`: the engine, as the Python package calls it.
 //!
 //! It moves values across, releases the GIL and turns errors into exceptions. The public interface, with
-//! its defaults and its result types, is written in Python. `_native.pyi` gives the types of what is here.
+//! its checks and its result types, is written in Python. `_native.pyi` gives the types of what is here.
 
 mod document;
 mod error;
 mod export;
 mod fit;
 mod job;
-mod json;
 mod library;
 mod model;
+mod records;
 mod results;
 mod simulator;
 mod sweep;
+mod table;
 mod watch;
 
 use pyo3::prelude::*;
@@ -27,10 +28,12 @@ mod _native {
     #[pymodule_export]
     use crate::{
         export::{figure, origin, save_columns, save_fits, tabulate_fits},
-        fit::{Fitter, Study, Table, checkpoint_seed},
+        fit::{Fitter, Likelihoods, checkpoint_seed},
         library::describe_library,
         model::Model,
+        records::describe_options,
         simulator::Simulator,
+        table::Table,
     };
 
     #[pymodule_export]

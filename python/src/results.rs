@@ -7,6 +7,8 @@ use numpy::{IntoPyArray, PyArray2, PyArrayDyn};
 use psyforge::{Flag, Output, RunResults, SearchResult, SweepReport, SweepResults};
 use pyo3::prelude::*;
 
+use crate::records::Record;
+
 /// The first column of each port, and the one after its last.
 type Columns = IndexMap<String, (usize, usize)>;
 
@@ -55,12 +57,11 @@ pub(crate) struct SweepAnswer<'py> {
     counts: Option<Bound<'py, PyArrayDyn<u32>>>,
     stand_ins: BTreeMap<String, Vec<String>>,
     report: Report,
-    /// In JSON.
-    origin: String,
+    origin: Record<'py>,
 }
 
 impl<'py> SweepAnswer<'py> {
-    pub(crate) fn new(py: Python<'py>, results: SweepResults, origin: String) -> SweepAnswer<'py> {
+    pub(crate) fn new(py: Python<'py>, results: SweepResults, origin: Record<'py>) -> SweepAnswer<'py> {
         SweepAnswer {
             columns: columns(results.outputs()),
             stand_ins: results.stand_ins(),

@@ -11,11 +11,11 @@ use pyo3::prelude::*;
 
 use crate::document::Reader;
 use crate::error::{Error, InputError, exception};
-use crate::job::{self, RunRequest, Settings, SweepRequest};
-use crate::json::to_json;
+use crate::job::{self, RunRequest, SweepRequest};
 use crate::model::Model;
+use crate::records::{Record, to_python};
 use crate::results::{RunAnswer, SearchAnswer, SweepAnswer};
-use crate::sweep::{self, Parcel};
+use crate::sweep::{self, PackedPiece};
 use crate::watch::{self, watched};
 
 type OnProgress = Option<Py<PyAny>>;
@@ -27,8 +27,8 @@ pub(crate) struct Simulator(RwLock<psyforge::Simulator>);
 #[pymethods]
 impl Simulator {
     #[new]
-    fn new(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Simulator> {
-        let options = settings.into_options()?;
+    fn new(py: Python<'_>, model: &Model, settings: &Record<'_>) -> PyResult<Simulator> {
+        let options = job::options(settings)?;
         let mut simulator = py.detach(|| psyforge::Simulator::new(&model.0, options)).map_err(exception)?;
         simulator.watch(watch::watcher);
         Ok(Simulator(RwLock::new(simulator)))
@@ -75,7 +75,7 @@ impl Simulator {
         request: RunRequest<'py>,
         on_progress: OnProgress,
     ) -> PyResult<RunAnswer<'py>> {
-        let run = request.into_run();
+        let run = request.into_run()?;
         let (results, flag) = self.write(py, on_progress, |simulator| match simulator.run_with(&run) {
             Err(psyforge::Error::Flagged { flag, completed }) => Ok((*completed, Some(*flag))),
             outcome => Ok((outcome?, None)),
@@ -89,12 +89,12 @@ impl Simulator {
         request: SweepRequest<'py>,
         on_progress: OnProgress,
         checkpoint: Option<PathBuf>,
-        farm: Option<Py<PyAny>>,
+        remote: Option<Py<PyAny>>,
     ) -> PyResult<SweepAnswer<'py>> {
         let sweep = request.into_sweep()?;
         let (results, origin) =
-            self.read(py, on_progress, |simulator| sweep::collect(simulator, sweep, checkpoint, farm))?;
-        Ok(SweepAnswer::new(py, results, to_json(&origin)?))
+            self.read(py, on_progress, |simulator| sweep::collect(simulator, sweep, checkpoint, remote))?;
+        Ok(SweepAnswer::new(py, results, to_python(py, &origin)?))
     }
 
     fn sweep_units<'py>(
@@ -104,7 +104,7 @@ impl Simulator {
         seed: u64,
         start: u64,
         end: u64,
-    ) -> PyResult<Vec<Parcel<'py>>> {
+    ) -> PyResult<Vec<PackedPiece<'py>>> {
         let sweep = request.into_sweep()?;
         let pieces = self.read(py, None, |simulator| sweep::compute(simulator, sweep, seed, start..end))?;
         pieces.into_iter().map(|piece| sweep::pack(py, piece)).collect()

@@ -9,24 +9,25 @@ use psyforge_formats::{decode_piece, encode_piece, resume_sweep};
 use psyforge_runtime::{Piece, PieceSink};
 use pyo3::prelude::*;
 
-use crate::json::{from_json, to_json};
+use crate::records::{Record, from_python, to_python};
 use crate::watch::call_back;
 
-/// A piece as it travels: its note and its rows.
-pub(crate) type Parcel<'py> = (String, Bound<'py, PyArray1<f64>>);
+/// A piece as it travels between processes: its flags and incidents, and its numbers.
+pub(crate) type PackedPiece<'py> = (Record<'py>, Bound<'py, PyArray1<f64>>);
 
-/// `farm` takes the seed, the first and the end of some units, and the numbers in each; and yields their parcels.
+/// Does a sweep, here or through `remote`. That is called with the seed, the start and the end of a range of units, and
+/// the count of numbers in each unit. It yields those units as packed pieces.
 pub(crate) fn collect(
     simulator: &Simulator,
     sweep: Sweep,
     checkpoint: Option<PathBuf>,
-    farm: Option<Py<PyAny>>,
+    remote: Option<Py<PyAny>>,
 ) -> Result<(SweepResults, Origin)> {
     let checkpoint = checkpoint.map(Checkpoint::open).transpose()?;
     let job = simulator.prepare(&sweep.default_seed(checkpoint.as_ref().and_then(Checkpoint::seed)))?;
     let start_small = checkpoint.is_some();
-    let mut compute = |units, sink: &mut PieceSink<_>| match &farm {
-        Some(farm) => gather(&job, farm, units, sink),
+    let mut compute = |units, sink: &mut PieceSink<_>| match &remote {
+        Some(remote) => gather(&job, remote, units, sink),
         None => job.compute(units, start_small, sink),
     };
     let results =
@@ -36,20 +37,20 @@ pub(crate) fn collect(
 
 fn gather(
     job: &Job,
-    farm: &Py<PyAny>,
+    remote: &Py<PyAny>,
     units: Range<u64>,
     sink: &mut PieceSink<psyforge::Error>,
 ) -> Result<()> {
     let numbers = job.outline().unit_len();
-    let parcels = call_back(|py| {
-        Ok(farm.bind(py).call1((job.seed(), units.start, units.end, numbers))?.try_iter()?.unbind())
+    let pieces = call_back(|py| {
+        Ok(remote.bind(py).call1((job.seed(), units.start, units.end, numbers))?.try_iter()?.unbind())
     })?;
     let next = |py: Python| {
-        let unpack = |parcel: Bound<PyAny>| {
-            let (note, rows): (String, PyReadonlyArray1<f64>) = parcel.extract()?;
-            PyResult::Ok(decode_piece(job.outline(), from_json(&note)?, &rows.as_array().to_vec()))
+        let unpack = |piece: Bound<PyAny>| {
+            let (note, rows): (Record, PyReadonlyArray1<f64>) = piece.extract()?;
+            PyResult::Ok(decode_piece(job.outline(), from_python(&note)?, &rows.as_array().to_vec()))
         };
-        parcels.bind(py).clone().next().map(|parcel| unpack(parcel?)).transpose()
+        pieces.bind(py).clone().next().map(|piece| unpack(piece?)).transpose()
     };
     while let Some(piece) = call_back(next)? {
         sink(piece)?;
@@ -73,6 +74,6 @@ pub(crate) fn compute(
     Ok(pieces)
 }
 
-pub(crate) fn pack(py: Python<'_>, (piece, rows): (Piece, Vec<f64>)) -> PyResult<Parcel<'_>> {
-    Ok((to_json(&piece)?, rows.into_pyarray(py)))
+pub(crate) fn pack(py: Python<'_>, (piece, rows): (Piece, Vec<f64>)) -> PyResult<PackedPiece<'_>> {
+    Ok((to_python(py, &piece)?, rows.into_pyarray(py)))
 }

@@ -79,7 +79,7 @@ impl Inspection {
     }
 
     fn on_gpu(&self) -> bool {
-        matches!(self.options.device, DeviceSpec::Cuda(_))
+        matches!(self.options.compiler.device, DeviceSpec::Cuda(_))
     }
 
     /// Each composition's consideration sets, and its time steps if those are known at compile time.
@@ -110,13 +110,13 @@ impl Inspection {
     /// The code at a later level. This needs no GPU, even for PTX or SPIR-V.
     pub fn listing(&self, form: Listing) -> Result<String> {
         let for_gpu = form == Listing::Ptx || self.on_gpu() && matches!(form, Listing::Ir | Listing::Llvm);
-        let Options { device, device_options, .. } = &self.options;
-        Ok(listing(&self.lower(for_gpu)?.program, self.purpose.parallelism(), form, *device, device_options)?)
+        let (device, options) = (self.options.compiler.device, self.options.device_options());
+        Ok(listing(&self.lower(for_gpu)?.program, self.purpose.parallelism(), form, device, &options)?)
     }
 
     /// Compiles the kernel for its device.
     pub fn statistics(&self) -> Result<CompileStatistics> {
-        let device = Device::open(self.options.device, &self.options.device_options)?;
+        let device = Device::open(self.options.compiler.device, &self.options.device_options())?;
         let LoweredKernel { program, statistics, .. } = self.lower(device.has_native_maths())?;
         let executable = device.compile(&program, self.purpose.parallelism())?;
         let compiled = executable.stats();

@@ -27,7 +27,10 @@ pub use error::{Error, Result};
 pub use inspect::{CompileStatistics, Inspection};
 pub use launch::Flag;
 pub use maybe::Maybe;
-pub use options::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Options, Precision, Reduction, Rng};
+pub use options::{
+    CompilerOptions, DEFAULT_STEP_LIMIT, ExecutionOptions, Math, NoiseMode, Options, Precision, Reduction,
+    Rng, SweepOptions, TrialOptions, declare,
+};
 pub use origin::{Origin, digest};
 pub use outputs::Output;
 pub use psyforge_backends::{

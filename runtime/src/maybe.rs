@@ -10,11 +10,6 @@ pub trait Maybe: Sized {
             None => self,
         }
     }
-
-    /// Calls it for each value.
-    fn each<T>(self, values: impl IntoIterator<Item = T>, method: impl FnMut(Self, T) -> Self) -> Self {
-        values.into_iter().fold(self, method)
-    }
 }
 
 impl<Builder> Maybe for Builder {}

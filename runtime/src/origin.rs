@@ -70,19 +70,19 @@ impl Simulator {
             version: env!("CARGO_PKG_VERSION").into(),
             model: self.model.name().into(),
             model_hash: self.model_hash()?,
-            seed: options.seed,
-            precision: options.precision.to_string(),
-            math: options.math.to_string(),
-            rng: options.rng.unwrap_or(Rng::Exact).to_string(),
-            step_limit: options.step_limit,
+            seed: options.execution.seed,
+            precision: options.compiler.precision.to_string(),
+            math: options.compiler.math.to_string(),
+            rng: options.compiler.rng.unwrap_or(Rng::Exact).to_string(),
+            step_limit: options.execution.step_limit,
         })
     }
 
     /// The origin of a sweep or a fit. What that leaves open is the simulator's, and else fast with a new seed.
     #[doc(hidden)]
     pub fn origin_with(&self, rng: Option<Rng>, seed: Option<u64>) -> Result<Origin> {
-        let rng = rng.or(self.options.rng).unwrap_or(Rng::Fast);
-        let seed = seed.or(self.options.seed).unwrap_or_else(pick_seed);
+        let rng = rng.or(self.options.compiler.rng).unwrap_or(Rng::Fast);
+        let seed = seed.or(self.options.execution.seed).unwrap_or_else(pick_seed);
         Ok(Origin { seed: (rng != Rng::Own).then_some(seed), rng: rng.to_string(), ..self.origin()? })
     }
 

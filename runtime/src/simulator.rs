@@ -79,14 +79,14 @@ impl Simulator {
         if options.chunk == Some(0) {
             return Err(Error::Argument("a chunk must hold at least 1 simulation".into()));
         }
-        if options.rng == Some(Rng::Own) && options.seed.is_some() {
+        if options.compiler.rng == Some(Rng::Own) && options.execution.seed.is_some() {
             return Err(Error::Argument(
                 "rng `own` uses the components' own seeds, so it takes no other".into(),
             ));
         }
         check_precision(model, &options)?;
-        let kernels = KernelCache::new(Device::open(options.device, &options.device_options)?);
-        if options.math == Math::Portable {
+        let kernels = KernelCache::new(Device::open(options.compiler.device, &options.device_options())?);
+        if options.compiler.math == Math::Portable {
             kernels.device.require_portable_maths()?;
         }
         Ok(Simulator {
@@ -140,7 +140,7 @@ impl Simulator {
         check_precision(&changed, &self.options)?;
 
         if old.domain == Domain::Seed {
-            if self.options.seed.is_some() {
+            if self.options.execution.seed.is_some() {
                 return Err(Error::Argument(format!(
                     "`{}` has no effect, since the simulator has a seed of its own",
                     old.path
@@ -198,7 +198,7 @@ pub(crate) fn lowering(
 ) -> psyforge_lower::Options {
     psyforge_lower::Options {
         real: options.real(),
-        native_maths: options.math == Math::Fast && device_has_native_maths,
+        native_maths: options.compiler.math == Math::Fast && device_has_native_maths,
         streams,
         arguments: BTreeSet::new(),
         debug_info: options.debug_info,
@@ -206,8 +206,8 @@ pub(crate) fn lowering(
 }
 
 pub(crate) fn run_streams(options: &Options) -> Streams {
-    match options.rng.unwrap_or(Rng::Exact) {
-        Rng::Exact if options.seed.is_none() => Streams::Own,
+    match options.compiler.rng.unwrap_or(Rng::Exact) {
+        Rng::Exact if options.execution.seed.is_none() => Streams::Own,
         rng => rng.streams(),
     }
 }

@@ -65,7 +65,7 @@ pub(crate) struct Views {
     /// SPIR-V as text, which needs no SYCL runtime
     #[arg(long)]
     pub spirv: bool,
-    /// What compiling made, and how long each stage took
+    /// What compiling made, and how long each step took
     #[arg(long)]
     pub statistics: bool,
 }

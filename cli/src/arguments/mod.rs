@@ -1,4 +1,6 @@
 //! The command line. The comments on its items are the text of `--help`.
+//!
+//! The options of simulators, sweeps and fits are declared in the crates that use them, and are only flattened in here.
 
 #![allow(rustdoc::broken_intra_doc_links, reason = "square brackets in help are not links")]
 
@@ -7,11 +9,11 @@ mod inspect;
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, Parser};
+use clap::{Arg, ArgAction, ArgGroup, Args, CommandFactory, Parser};
 use clap_complete::Shell;
-use psyforge_runtime::{DEFAULT_STEP_LIMIT, Math, NoiseMode, Precision, Reduction, Rng, Shard};
+use psyforge_runtime::{CompilerOptions, ExecutionOptions, Reduction, Shard, SweepOptions, TrialOptions};
 
-pub(crate) use self::fit::{FitArguments, FitterArguments};
+pub(crate) use self::fit::FitArguments;
 pub(crate) use self::inspect::InspectArguments;
 use crate::values::{Assignment, GridAxis};
 
@@ -98,6 +100,20 @@ pub(crate) enum Command {
     },
 }
 
+impl Command {
+    /// The whole command line, in which the help of each option that can be given several times says so.
+    pub(crate) fn definition() -> clap::Command {
+        let note_repeats = |arg: Arg| match (arg.get_action(), arg.get_long(), arg.get_help()) {
+            (ArgAction::Append, Some(_), Some(help)) => {
+                let help = format!("{help} [may be repeated]");
+                arg.help(help)
+            }
+            _ => arg,
+        };
+        Command::command().mut_subcommands(|command| command.mut_args(note_repeats))
+    }
+}
+
 #[derive(Debug, Args)]
 pub(crate) struct ImportArguments {
     /// A model in MDF, in JSON or YAML
@@ -124,7 +140,7 @@ pub(crate) struct ModelArguments {
     /// A model file, in TOML or JSON
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
-    /// Change a parameter to a number, or to a list such as [1,2]. May be repeated
+    /// Change a parameter to a number, or to a list such as [1,2]
     #[arg(long, value_name = "PATH=VALUE")]
     pub set: Vec<Assignment>,
 }
@@ -133,24 +149,8 @@ pub(crate) struct ModelArguments {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Compiler")]
 pub(crate) struct CompilerArguments {
-    /// host, cpu, cuda[:N] or sycl[:FILTER][/PARTITION], or several joined by +
-    #[arg(long, default_value = "cpu")]
-    pub device: String,
-    /// f64 or f32
-    #[arg(long, default_value = "f64")]
-    pub precision: Precision,
-    /// portable, which gives the same bits on every device, or fast
-    #[arg(long, default_value = "portable")]
-    pub math: Math,
-    /// exact, which draws what NumPy draws; fast; or own, the model's own streams [default: exact for a run, else fast]
-    #[arg(long)]
-    pub rng: Option<Rng>,
-    /// Simulations in one vector of the cpu device [default: chosen for the model]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub lanes: Option<usize>,
-    /// Do not copy parameters, inputs and starting state to a GPU's shared memory
-    #[arg(long)]
-    pub no_shared_memory: bool,
+    #[command(flatten)]
+    pub declared: CompilerOptions,
     #[command(flatten)]
     pub sycl: SyclArguments,
 }
@@ -170,12 +170,8 @@ pub(crate) struct JobArguments {
     /// A row for each trial, in CSV, TSV or JSON. A node that it leaves out gets its default input
     #[arg(long, value_name = "FILE")]
     pub inputs: Option<PathBuf>,
-    /// Repeat or cut the inputs to this many trials
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub trials: Option<usize>,
-    /// Turn learning on
-    #[arg(long)]
-    pub learn: bool,
+    #[command(flatten)]
+    pub trials: TrialOptions,
     #[command(flatten)]
     pub execution: Execution,
 }
@@ -183,15 +179,8 @@ pub(crate) struct JobArguments {
 /// What every job takes.
 #[derive(Debug, Args)]
 pub(crate) struct Execution {
-    /// Seed all noise. Without it a run uses the model's own seeds, and other jobs pick one and report it
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub seed: Option<u64>,
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    #[arg(help = format!("Flag a trial that takes more steps than this [default: {DEFAULT_STEP_LIMIT}]"))]
-    pub step_limit: Option<u32>,
-    /// Threads of the cpu device [default: one for each core]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub threads: Option<usize>,
+    #[command(flatten)]
+    pub declared: ExecutionOptions,
     #[command(flatten)]
     pub out: Destination,
     #[command(flatten)]
@@ -240,20 +229,13 @@ pub(crate) struct GridArguments {
     /// An axis: PATH=START:STOP:COUNT, with both ends included, or PATH=A,B,C. The last of several is fastest
     #[arg(long, value_name = "PATH=VALUES")]
     pub grid: Vec<GridAxis>,
-    /// Simulations at each point, each with different noise
-    #[arg(long, value_name = "N", default_value_t = 1, allow_negative_numbers = true)]
-    pub estimates: u64,
-    /// shared, so that an estimate draws the same numbers at every point, or fresh
-    #[arg(long, default_value = "shared")]
-    pub noise: NoiseMode,
-    /// Take means over the simulations that are not flagged, though that can bias them [default: such a mean is NaN]
-    #[arg(long)]
-    pub skip_flagged: bool,
+    #[command(flatten)]
+    pub declared: SweepOptions,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct Recording {
-    /// Record this port, of any node, in place of the model's results. May be repeated
+    /// Record this port, of any node, in place of the model's results
     #[arg(long = "output", value_name = "PORT")]
     pub ports: Vec<String>,
 }

@@ -8,45 +8,44 @@ use psyforge_core::Model;
 use psyforge_fit::{Fit, Fitter, Group, Likelihood, Problem};
 use psyforge_runtime::{Maybe, Shard};
 
-use crate::arguments::{Destination, FitArguments, FitterArguments};
+use crate::arguments::{Destination, FitArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, counted, following};
 use crate::output::{check_files, check_format, write_shard, write_table};
 use crate::picture;
 use crate::setup::require_seed_for_shards;
-use crate::values::{Feedback, Labels, Pair, Span, Window};
 
 pub(super) fn fit(arguments: &FitArguments) -> Result {
-    let FitArguments { data, plot, plot_by, profile, long, execution, trials, .. } = arguments;
+    let FitArguments { data, plot, plot_by, profile, long, execution, by, .. } = arguments;
     picture::check_format(plot).and(picture::check_format(profile))?;
     check_files([&arguments.model.path, data], &[&execution.out.file, plot, profile, &long.checkpoint])?;
     match long.shard {
-        Some(_) if trials.by.is_none() => {
+        Some(_) if by.is_none() => {
             return Err(Failure::BadInput("--shard splits the groups of --by".into()));
         }
-        Some(_) => require_seed_for_shards(execution.seed.is_some())?,
+        Some(_) => require_seed_for_shards(execution.declared.seed.is_some())?,
         None => check_format(&execution.out)?,
     }
     let mut simulator = execution.open(&arguments.model)?;
     let checkpoint = long.open()?;
     let problem = problem(arguments, simulator.model())?.maybe(checkpoint.as_ref(), Problem::resuming);
-    let problem = problem.maybe(execution.seed, Problem::seed);
+    let problem = problem.maybe(execution.declared.seed, Problem::seed);
     let table = problem.read(data)?;
     messages::allow_interruption(&mut simulator);
-    let likelihoods = match &trials.by {
+    let likelihoods = match by {
         Some(column) => Likelihood::by(simulator, table, &problem, column)?,
         None => vec![Likelihood::new(simulator, table, &problem)?],
     };
     let shard = long.shard.unwrap_or(Shard::WHOLE);
-    let fitter = match checkpoint {
-        Some(checkpoint) => fitter(&arguments.search).checkpoint(checkpoint, &likelihoods, shard)?,
-        None => fitter(&arguments.search),
-    };
+    let mut fitter = Fitter::from_declared(arguments.search.clone());
+    if let Some(checkpoint) = checkpoint {
+        fitter = fitter.checkpoint(checkpoint, &likelihoods, shard)?;
+    }
     likelihoods
         .iter()
         .filter(|_| plot.is_some())
         .try_for_each(|likelihood| likelihood.check_figure(plot_by))?;
-    if execution.seed.is_none() {
+    if execution.declared.seed.is_none() {
         messages::picked_seed(likelihoods[0].origin().seed.unwrap_or(0));
     }
 
@@ -84,52 +83,12 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     Ok(())
 }
 
-fn problem(
-    FitArguments { model: stated, trials, likelihood, search, .. }: &FitArguments,
-    model: &Model,
-) -> Result<Problem> {
+/// The problem, unless it would leave a `--set` without effect.
+fn problem(FitArguments { model: stated, problem, .. }: &FitArguments, model: &Model) -> Result<Problem> {
     stated.refuse_seeds(model, "a fit derives every component's seed from --seed")?;
-    likelihood.free.iter().try_for_each(|Pair(path, _)| stated.refuse_replaced(model, "--free", path))?;
-    likelihood.column.iter().try_for_each(|Pair(path, _)| stated.refuse_replaced(model, "--column", path))?;
-    Ok(Problem::new()
-        .each(&trials.input, |problem, Pair(node, columns)| {
-            problem.input(node, columns.split(',').map(str::trim))
-        })
-        .maybe(trials.choice.as_ref(), |problem, Pair(output, column)| problem.choice(output, column))
-        .maybe(trials.choices.clone(), |problem, Labels(labels)| problem.choices(labels))
-        .maybe(trials.rt.as_ref(), |problem, Pair(output, column)| problem.rt(output, column))
-        .maybe(trials.rt_unit, Problem::rt_unit)
-        .each(&trials.filters, Problem::filter)
-        .each(&trials.mask, Problem::mask)
-        .each(&trials.no_response, Problem::no_response)
-        .maybe(trials.no_go.as_ref(), Problem::no_go)
-        .maybe(trials.window, |problem, window| match window {
-            Window::Between(low, high) => problem.window(low, high),
-            Window::Ignore => problem.ignore_window(),
-        })
-        .each(&search.feedback, |problem, Feedback(column, rule)| problem.feedback(column, rule))
-        .maybe(trials.restart.as_ref(), Problem::restart)
-        .independent(trials.independent)
-        .each(&likelihood.free, |problem, Pair(path, Span(low, high))| problem.free(path, *low, *high))
-        .each(&likelihood.depends_on, |problem, Pair(path, column)| problem.depends_on(path, column))
-        .each(&likelihood.column, |problem, Pair(path, column)| problem.column(path, column))
-        .lapse(likelihood.lapse)
-        .maybe(likelihood.lapse_range, |problem, Span(low, high)| problem.lapse_range(low, high))
-        .maybe(likelihood.deadline, Problem::deadline)
-        .learn(likelihood.learn)
-        .maybe(likelihood.estimates, Problem::estimates)
-        .maybe(likelihood.bandwidth, Problem::bandwidth))
-}
-
-fn fitter(search: &FitterArguments) -> Fitter {
-    Fitter::new()
-        .method(search.method)
-        .each(&search.start, |fitter, Pair(name, value)| fitter.start(name, value.0))
-        .maybe(search.population, Fitter::population)
-        .maybe(search.tolerance, Fitter::tolerance)
-        .maybe(search.max_evaluations, Fitter::max_evaluations)
-        .bootstrap(search.bootstrap)
-        .recover(search.recover)
+    problem.free.iter().try_for_each(|(path, _)| stated.refuse_replaced(model, "--free", path))?;
+    problem.columns.iter().try_for_each(|(path, _)| stated.refuse_replaced(model, "--column", path))?;
+    Ok(problem.clone())
 }
 
 /// What is scored, and how.

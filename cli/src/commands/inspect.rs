@@ -2,7 +2,7 @@
 
 use psyforge_core::graph::MechanismId;
 use psyforge_core::{Model, Path};
-use psyforge_runtime::{CompileStatistics, Inputs, Inspection, Listing, Maybe, Sweep};
+use psyforge_runtime::{CompileStatistics, ExecutionOptions, Inputs, Inspection, Listing, Maybe, Sweep};
 use serde_json::{Map, Value, json};
 
 use crate::arguments::InspectArguments;
@@ -40,11 +40,14 @@ pub(super) fn inspect(arguments: &InspectArguments) -> Result {
 }
 
 fn inspection(model: &Model, arguments: &InspectArguments) -> Result<Inspection> {
-    let options = arguments.compiler.options(arguments.views.ptx || arguments.views.spirv)?;
+    let options = arguments
+        .compiler
+        .options(ExecutionOptions::default(), arguments.views.ptx || arguments.views.spirv)?;
     if !arguments.sweep && arguments.grid.is_empty() && arguments.estimates.is_none() {
         return Ok(Inspection::of_run(model, &options));
     }
-    let sweep = arguments.model.sweep(model, Inputs::new(), &arguments.grid, arguments.compiler.rng)?;
+    let sweep =
+        arguments.model.sweep(model, Inputs::new(), &arguments.grid, arguments.compiler.declared.rng)?;
     Ok(Inspection::of_sweep(model, &options, &sweep.maybe(arguments.estimates, Sweep::estimates))?)
 }
 

@@ -8,7 +8,6 @@ mod merge;
 mod run;
 mod sweep;
 
-use clap::CommandFactory;
 use psyforge_formats::load_model;
 
 use crate::arguments::Command;
@@ -29,7 +28,7 @@ pub(crate) fn execute(command: Command) -> Result {
         Command::Completions { shell } => {
             // The generator panics if it cannot write, so it gets no pipe.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "psyforge", &mut script);
+            clap_complete::generate(shell, &mut Command::definition(), "psyforge", &mut script);
             print(&String::from_utf8_lossy(&script))
         }
     }

@@ -19,11 +19,8 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
     check_files(job.files(), &[&out.file, plot])?;
     // The learnt model may replace the one that it came from.
     check_files(&job.inputs, &[&out.file, plot, save_model])?;
-    let trials = job.trials.or(inputs.iter().map(|(_, rows)| rows.len()).max()).unwrap_or(1);
-    let run = Run::new(inputs)
-        .learn(job.learn)
-        .maybe(job.trials, Run::trials)
-        .maybe(recording.chosen(), Run::outputs);
+    let trials = job.trials.trials.or(inputs.iter().map(|(_, rows)| rows.len()).max()).unwrap_or(1);
+    let run = Run::new(inputs).with_declared(job.trials.clone()).maybe(recording.chosen(), Run::outputs);
 
     messages::announce(simulator.model(), &[(trials as u64, "trial")]);
     let (origin, bar) = (simulator.origin()?, Bar::watch(&mut simulator, "trials"));

@@ -22,7 +22,7 @@ pub(super) fn sweep(
     let (mut simulator, inputs) = arguments.open()?;
     let out = &arguments.execution.out;
     picture::check_format(plot)?;
-    if grid.skip_flagged && reduce.is_none() && plot.is_none() {
+    if grid.declared.skip_flagged && reduce.is_none() && plot.is_none() {
         return Err(Failure::BadInput(
             "--skip-flagged is about means, so it needs --reduce or --plot".into(),
         ));
@@ -102,7 +102,8 @@ pub(super) fn deliver(
 pub(super) fn search(
     SearchArguments { job: arguments, grid, maximize, minimize }: &SearchArguments,
 ) -> Result {
-    let effect = if grid.skip_flagged { "the means leave them out" } else { "their points cannot win" };
+    let effect =
+        if grid.declared.skip_flagged { "the means leave them out" } else { "their points cannot win" };
     let goal = (maximize.as_ref().map(Goal::maximize).or(minimize.as_ref().map(Goal::minimize)))
         .ok_or_else(|| Failure::BadInput("a search needs --maximize or --minimize".into()))?;
     let (mut simulator, inputs) = arguments.open()?;
@@ -128,7 +129,7 @@ pub(super) fn search(
 }
 
 fn picks_seed(arguments: &JobArguments) -> bool {
-    arguments.execution.seed.is_none() && arguments.execution.compiler.rng != Some(Rng::Own)
+    arguments.execution.declared.seed.is_none() && arguments.execution.compiler.declared.rng != Some(Rng::Own)
 }
 
 /// Says what is known before the work starts, since it may be long.

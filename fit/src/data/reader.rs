@@ -53,7 +53,7 @@ impl<'t> Reader<'t> {
 
         let numbered = |codes: Vec<f64>| codes.into_iter().map(|code| (code.to_string(), code)).collect();
         let choices = match (readout.choices, choice) {
-            _ if !problem.choices.is_empty() => checked(&problem.choices, readout.choices)?,
+            _ if !problem.listed_choices().is_empty() => checked(problem.listed_choices(), readout.choices)?,
             (None, Some(column)) => {
                 let (own, all) = (codes_in(column, &rows), codes_in(column, &with_cut));
                 numbered(if own.iter().all(|code| all.contains(code)) { all } else { own })
@@ -61,7 +61,8 @@ impl<'t> Reader<'t> {
             (count, _) => numbered((0..count.unwrap_or(1)).map(|code| code as f64).collect()),
         };
         // Without times, nothing else tells an omission from a choice that is coded -1.
-        let may_be_confused = readout.omission.is_some() && rt.is_none() && problem.choices.is_empty();
+        let may_be_confused =
+            readout.omission.is_some() && rt.is_none() && problem.listed_choices().is_empty();
         if let Some(column) = choice.filter(|&column| may_be_confused && codes_in(column, &rows)[0] < 0.0) {
             let ambiguity = format!("-1 in `{}` could be a choice or an omission", column.name());
             let advice =
@@ -309,7 +310,7 @@ fn check_unit(problem: &Problem, table: &Table, column: Column, rows: &[usize]) 
     let options = [
         ("deadline", problem.deadline),
         ("lapse range", problem.lapse_range.map(|(_, high)| high)),
-        ("window", problem.window.map(|(low, high)| high.unwrap_or(low))),
+        ("window", problem.stated_window().map(|(low, high)| high.unwrap_or(low))),
     ];
     let is_milliseconds = |limit: f64| limit >= 200.0_f64.max(300.0 * median / problem.per_second());
     match options

@@ -58,11 +58,12 @@ impl Window {
         warnings: &mut Vec<String>,
     ) -> Result<Window> {
         let GroupTrials { problem, table, reader, selection, .. } = *trials;
-        if problem.ignore_window {
+        if problem.ignores_window() {
             return Ok(Window::default());
         }
-        let range =
-            problem.window.map_or((0.0, f64::INFINITY), |(low, high)| (low, high.unwrap_or(f64::INFINITY)));
+        let range = problem
+            .stated_window()
+            .map_or((0.0, f64::INFINITY), |(low, high)| (low, high.unwrap_or(f64::INFINITY)));
         trials.check_range(range, observations)?;
         let Remainder { range, drops_silence, has_one_choice } =
             trials.remainder(range, observations, warnings)?;
@@ -74,7 +75,7 @@ impl Window {
             .filter(|mask| mask.clauses().iter().any(|clause| reads_response(problem, table, clause)))
             .collect();
 
-        let is_filtered = filters().next().is_some() || problem.window.is_some();
+        let is_filtered = filters().next().is_some() || problem.stated_window().is_some();
         let has_silence = observations.iter().any(|&observation| reader.is_silent(observation));
         let is_cut_short = trials.deadline.is_some_and(|deadline| range.1 < deadline);
         let keeps_silence = !drops_silence && !is_cut_short && (has_silence || !is_filtered);
@@ -85,7 +86,7 @@ impl Window {
         let has_outcome = trials.deadline.is_some() || reader.no_go.is_some();
         let is_whole = |kept: &Kept| {
             kept.responses.iter().flatten().all(|is_kept| *is_kept)
-                && (kept.silence || !has_outcome && problem.window.is_none())
+                && (kept.silence || !has_outcome && problem.stated_window().is_none())
         };
 
         let cuts = trials.cuts(range, filters().chain(masks.iter().flat_map(|mask| mask.clauses())));

@@ -72,7 +72,7 @@ impl<'a> Builder<'a> {
         }
         let trimmers = implied_cuts::trimmers(problem, &reader, &selection);
         let mut rows = selection.rows.clone();
-        if is_sequential && !problem.ignore_window {
+        if is_sequential && !problem.ignores_window() {
             // A trial that is dropped for its response still happened, and left its mark on the next.
             let needed =
                 expand(table, &problem.covariates().chain(problem.restart.as_deref()).collect::<Vec<_>>())?;

@@ -17,6 +17,7 @@ const AFAR: f64 = 0.2;
 
 /// How a likelihood is maximised.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 #[non_exhaustive]
 pub enum Method {
     /// `cma-es`, the default: an evolution strategy that learns how parameters trade off.
@@ -48,6 +49,14 @@ impl FromStr for Method {
                 NAMES.map(|(_, name)| name).join(" or ")
             )),
         }
+    }
+}
+
+impl TryFrom<String> for Method {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Method> {
+        text.parse()
     }
 }
 

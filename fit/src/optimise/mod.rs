@@ -6,6 +6,7 @@
 mod checkpoint;
 mod identifiability;
 mod methods;
+mod options;
 mod profile;
 mod session;
 
@@ -15,10 +16,11 @@ use std::sync::{Arc, Mutex};
 
 use psyforge_formats::{Checkpoint, Header, ShardWriter, Shards};
 use psyforge_runtime::{Correction, Error, Origin, Result, Shard, digest};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use checkpoint::StoredScores;
 pub use methods::Method;
+pub use options::SearchOptions;
 pub(crate) use profile::FALL_AT_95;
 pub use profile::Profile;
 use session::Session;
@@ -66,17 +68,9 @@ impl<'a> Hooks<'a> {
 }
 
 /// How likelihoods are maximised. Threads can share one.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub struct Fitter {
-    method: Method,
-    start: Vec<(String, f64)>,
-    population: Option<usize>,
-    tolerance: Option<f64>,
-    max_evaluations: Option<usize>,
-    bootstrap: u32,
-    recover: u32,
-    #[serde(skip)]
+    options: SearchOptions,
     stored: Option<Arc<Mutex<StoredScores>>>,
 }
 
@@ -87,7 +81,7 @@ struct Identity<'a> {
     likelihood: u32,
     problem: &'a Problem,
     data: String,
-    fitter: Option<&'a Fitter>,
+    fitter: Option<&'a SearchOptions>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     corrections: BTreeSet<Correction>,
 }
@@ -98,49 +92,17 @@ impl Fitter {
         Fitter::default()
     }
 
-    /// The optimiser.
-    #[must_use]
-    pub fn method(self, method: Method) -> Fitter {
-        Fitter { method, ..self }
+    /// A fitter with the options that the command or Python has read.
+    #[doc(hidden)]
+    pub fn from_declared(options: SearchOptions) -> Fitter {
+        Fitter { options, stored: None }
     }
 
     /// Where a free parameter starts, by its name or its path.
     #[must_use]
     pub fn start(mut self, name: impl Into<String>, value: f64) -> Fitter {
-        self.start.push((name.into(), value));
+        self.options.start.push((name.into(), value));
         self
-    }
-
-    /// The points in one generation, and so in one launch. A larger one is less easily trapped, and suits a GPU.
-    #[must_use]
-    pub fn population(self, population: usize) -> Fitter {
-        Fitter { population: Some(population), ..self }
-    }
-
-    /// A search has converged when three quarters of its latest log-likelihoods lie this close to their best.
-    ///
-    /// By default that is half the Monte Carlo error, and at most 2; without such an error, 1e-5.
-    #[must_use]
-    pub fn tolerance(self, tolerance: f64) -> Fitter {
-        Fitter { tolerance: Some(tolerance), ..self }
-    }
-
-    /// Gives up after about this many likelihoods. By default 1,000 for each free parameter.
-    #[must_use]
-    pub fn max_evaluations(self, evaluations: usize) -> Fitter {
-        Fitter { max_evaluations: Some(evaluations), ..self }
-    }
-
-    /// Refits this many resamplings of the trials, for intervals.
-    #[must_use]
-    pub fn bootstrap(self, bootstrap: u32) -> Fitter {
-        Fitter { bootstrap, ..self }
-    }
-
-    /// Simulates this many data sets at the fitted values and fits each afresh, to see how well they are recovered.
-    #[must_use]
-    pub fn recover(self, recover: u32) -> Fitter {
-        Fitter { recover, ..self }
     }
 
     /// Keeps every likelihood in a checkpoint, and takes from it those that an earlier attempt at these fits left.
@@ -184,33 +146,13 @@ impl Fitter {
         fits: &[Fit],
         destination: &mut dyn Write,
     ) -> std::result::Result<(), E> {
-        let mut writer = ShardWriter::new(destination, &header(likelihoods, shard, Some(self))?)?;
+        let mut writer = ShardWriter::new(destination, &header(likelihoods, shard, Some(&self.options))?)?;
         fits.iter().try_for_each(|fit| writer.append(fit, &[], 1))?;
         Ok(writer.finish()?)
     }
-
-    fn check(&self) -> Result<()> {
-        match *self {
-            Fitter { population: Some(_), method: Method::NelderMead, .. } => {
-                refuse("nelder-mead has no population")
-            }
-            Fitter { method: Method::DifferentialEvolution, .. } if !self.start.is_empty() => {
-                refuse("differential-evolution starts all over the box, so it takes no start")
-            }
-            Fitter { population: Some(population), .. } if !(5..=100_000).contains(&population) => {
-                refuse(format!("a population has from 5 to 100000 points, not {population}"))
-            }
-            Fitter { tolerance: Some(tolerance), .. } if !(tolerance > 0.0 && tolerance.is_finite()) => {
-                refuse(format!("the tolerance must be more than 0, not {tolerance}"))
-            }
-            Fitter { max_evaluations: Some(0), .. } => refuse("a fit needs at least 1 evaluation"),
-            Fitter { bootstrap: 1, .. } => refuse("a bootstrap needs at least 2 resamplings"),
-            _ => Ok(()),
-        }
-    }
 }
 
-fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&Fitter>) -> Result<Header> {
+fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&SearchOptions>) -> Result<Header> {
     let Some(first) = likelihoods.first() else { return refuse("there is nothing to fit") };
     let data = digest(likelihoods.iter().map(Likelihood::digest_of_data).collect::<String>().as_bytes());
     let mut corrections: BTreeSet<Correction> =
@@ -220,7 +162,8 @@ fn header(likelihoods: &[Likelihood], shard: Shard, fitter: Option<&Fitter>) -> 
     // A shard holds the ends of searches. A checkpoint holds only scores, which do not depend on how points were drawn.
     corrections.extend(fitter.map(|_| Correction::Search));
     // Whether the window is ignored shows in the data's digest, where it matters.
-    let problem = &Problem { ignore_window: false, ..first.problem.clone() };
+    let window = first.problem.window.filter(|_| !first.problem.ignores_window());
+    let problem = &Problem { window, ..first.problem.clone() };
     Header::new(
         JOB,
         shard,

@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use psyforge_runtime::{Error, Result, digest};
 
 use super::methods::{Descent, Minimum};
-use super::{FitProgress, Fitter, Hooks};
+use super::{FitProgress, Fitter, Hooks, SearchOptions};
 use crate::likelihood::Sample;
 use crate::random::Draws;
 use crate::{Fit, Likelihood, Request, Score, derive_seed, moments, refuse};
@@ -45,8 +45,8 @@ pub(super) struct Session<'a, 'h> {
 
 impl<'a, 'h> Session<'a, 'h> {
     pub(super) fn new(fitter: &'a Fitter, likelihood: &'a Likelihood, hooks: Hooks<'h>) -> Result<Self> {
-        fitter.check()?;
-        if likelihood.free().is_empty() && fitter.bootstrap + fitter.recover > 0 {
+        fitter.options.check()?;
+        if likelihood.free().is_empty() && fitter.options.bootstrap + fitter.options.recover > 0 {
             return refuse("a bootstrap or a recovery needs a free parameter");
         }
         let data = if fitter.stored.is_some() { likelihood.digest_of_data() } else { String::new() };
@@ -56,7 +56,7 @@ impl<'a, 'h> Session<'a, 'h> {
             hooks,
             data,
             activity: String::new(),
-            tolerance: fitter.tolerance.unwrap_or(NOISELESS_TOLERANCE),
+            tolerance: fitter.options.tolerance.unwrap_or(NOISELESS_TOLERANCE),
             evaluations: 0,
             best: f64::NEG_INFINITY,
         })
@@ -66,7 +66,8 @@ impl<'a, 'h> Session<'a, 'h> {
         let (likelihood, observed) = (self.likelihood, self.likelihood.request(&[]));
         let best = self.search(&observed, "", true)?;
         let point = self.to_point(&best.point);
-        let mut fit = Fit::new(likelihood, self.fitter.method, &point, best.converged, self.evaluations);
+        let mut fit =
+            Fit::new(likelihood, self.fitter.options.method, &point, best.converged, self.evaluations);
         match self.score(&likelihood.request(std::slice::from_ref(&point)))?[..] {
             [[log_likelihood, 0.0]] => fit.set_log_likelihood(log_likelihood),
             _ => return Ok(fit.failed(likelihood.explain(&point)?.unwrap_or_default())),
@@ -93,7 +94,8 @@ impl<'a, 'h> Session<'a, 'h> {
 
     /// Adds the bootstrap and the recoveries. Each has other noise, so their spread takes in the Monte Carlo error.
     fn refit(&mut self, fit: &mut Fit, best: &Minimum) -> Result<()> {
-        let (bootstrap, recover, point) = (self.fitter.bootstrap, self.fitter.recover, fit.point());
+        let (bootstrap, recover, point) =
+            (self.fitter.options.bootstrap, self.fitter.options.recover, fit.point());
         let (likelihood, seed) = (self.likelihood, self.likelihood.seed());
         let resampled = (0..bootstrap)
             .map(|index| (index, Sample::Resampled { seed: likelihood.own_seed(seed, "bootstrap", index) }));
@@ -207,7 +209,7 @@ impl<'a, 'h> Session<'a, 'h> {
     fn starts(&self) -> Result<Vec<Option<f64>>> {
         let free = self.likelihood.free();
         let mut starts = vec![None; free.len()];
-        for (name, value) in &self.fitter.start {
+        for (name, value) in &self.fitter.options.start {
             let named =
                 (0..free.len()).filter(|&index| [&free[index].name, &free[index].path].contains(&name));
             let named: Vec<usize> = named.collect();
@@ -247,15 +249,15 @@ impl<'a, 'h> Session<'a, 'h> {
         } else {
             (error / 2.0).min(2.0)
         };
-        self.tolerance = self.fitter.tolerance.unwrap_or(default);
+        self.tolerance = self.fitter.options.tolerance.unwrap_or(default);
     }
 
     fn budget(&self) -> usize {
-        self.fitter.max_evaluations.unwrap_or(1000 * self.likelihood.free().len())
+        self.fitter.options.max_evaluations.unwrap_or(1000 * self.likelihood.free().len())
     }
 
     pub(super) fn descent(&self, request: &Request, start: Vec<f64>, radii: Option<Vec<f64>>) -> Descent {
-        let Fitter { method, population, .. } = *self.fitter;
+        let SearchOptions { method, population, .. } = self.fitter.options;
         let seed = derive_seed(
             self.likelihood.seed(),
             if radii.is_some() { "nearby" } else { "afar" },

@@ -11,7 +11,7 @@ from distributed.diagnostics.plugin import SchedulerPlugin, WorkerPlugin
 from specimens import diffusion
 
 import psyforge as pf
-from psyforge import _cluster, _settings
+from psyforge import _cluster, _options
 
 
 @contextlib.contextmanager
@@ -131,7 +131,7 @@ def test_a_worker_that_joins_takes_the_gpu_that_is_least_used(mock_gpus):
     def device_of(settings):
         return settings["device"]
 
-    settings = _settings.settings("cuda", "f64", None, "portable", None, None, True)
+    settings = _options.checked(_options.SETTINGS, {"device": "cuda"})
     with local_client(2) as client, _cluster.Cluster(client, device_of, settings) as cluster:
 
         def devices(count):

@@ -55,7 +55,7 @@ impl Simulator {
 
         let kernel = self.kernels.of_model(graph, Purpose::Function(id, tag), &self.run_lowering())?;
         let setup = Setup {
-            seed: self.options.seed,
+            seed: self.options.execution.seed,
             inputs: &abi::encode(real, &rows.concat()),
             state: &self.current_state()?.bytes,
             items: rows.len(),

@@ -18,7 +18,7 @@ use crate::error::reserve;
 use crate::launch::{Launcher, Meter, Purpose, Setup};
 use crate::outputs::{self, Outputs};
 use crate::trials::Trials;
-use crate::{Error, Flag, Inputs, Output, Result, Simulator, Usage};
+use crate::{Error, Flag, Inputs, Output, Result, Simulator, TrialOptions, Usage};
 
 /// Launches grow until they take about this long, so that progress is both smooth and cheap.
 const LAUNCH_TIME: Duration = Duration::from_millis(50);
@@ -30,27 +30,21 @@ const LAUNCH_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug)]
 pub struct Run {
     inputs: Inputs,
-    trials: Option<usize>,
     outputs: Option<Vec<String>>,
-    learn: bool,
+    pub(crate) options: TrialOptions,
 }
 
 impl Run {
     /// One trial for each row of the inputs, recording the model's results.
     pub fn new(inputs: Inputs) -> Run {
-        Run { inputs, trials: None, outputs: None, learn: false }
+        Run { inputs, outputs: None, options: TrialOptions::default() }
     }
 
-    /// The number of trials. The inputs repeat, or are cut, to fit.
+    /// Takes the options that the command or Python has read.
+    #[doc(hidden)]
     #[must_use]
-    pub fn trials(self, trials: usize) -> Run {
-        Run { trials: Some(trials), ..self }
-    }
-
-    /// Whether learning is on.
-    #[must_use]
-    pub fn learn(self, learn: bool) -> Run {
-        Run { learn, ..self }
+    pub fn with_declared(self, options: TrialOptions) -> Run {
+        Run { options, ..self }
     }
 
     /// Records these ports, of any nodes, in place of the model's results.
@@ -114,7 +108,7 @@ impl Simulator {
 
     /// A run with a choice of trials, outputs and learning.
     pub fn run_with(&mut self, run: &Run) -> Result<RunResults> {
-        self.run_trials(&run.inputs, run.trials, run.outputs.as_deref(), run.learn)
+        self.run_trials(&run.inputs, run.options.trials, run.outputs.as_deref(), run.options.learn)
     }
 
     fn run_trials(
@@ -163,7 +157,7 @@ impl Simulator {
         let most =
             self.options.chunk.unwrap_or(usize::MAX).min(LAUNCH_BYTES / row_bytes).clamp(1, total.max(1));
         let setup = Setup {
-            seed: self.options.seed,
+            seed: self.options.execution.seed,
             step_limit,
             inputs: &trials.bytes,
             state: &state.bytes,

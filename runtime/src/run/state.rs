@@ -117,7 +117,8 @@ impl Simulator {
     }
 
     pub(crate) fn current_state(&self) -> Result<State> {
-        let initial = || State::initial(self.model.graph(), &self.run_lowering(), self.options.seed);
+        let initial =
+            || State::initial(self.model.graph(), &self.run_lowering(), self.options.execution.seed);
         self.state.clone().map_or_else(initial, Ok)
     }
 }

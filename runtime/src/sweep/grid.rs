@@ -96,8 +96,13 @@ impl Grid {
         if sweep.axes.iter().map(|axis| axis.values.len()).sum::<usize>() > MOST_VALUES {
             return refuse(format!("the axes of a grid hold at most {MOST_VALUES} values in all"));
         }
-        let Some(estimates) = u32::try_from(sweep.estimates).ok().filter(|estimates| *estimates > 0) else {
-            return refuse(format!("estimates must be from 1 to {}, not {}", u32::MAX, sweep.estimates));
+        let Some(estimates) = u32::try_from(sweep.options.estimates).ok().filter(|estimates| *estimates > 0)
+        else {
+            return refuse(format!(
+                "estimates must be from 1 to {}, not {}",
+                u32::MAX,
+                sweep.options.estimates
+            ));
         };
         let times_axes = |start: u64| {
             sweep.axes.iter().try_fold(start, |total, axis| total.checked_mul(axis.values.len() as u64))
@@ -105,7 +110,7 @@ impl Grid {
         let Some(points) = times_axes(estimates.into()).and(times_axes(1)) else {
             return refuse("the sweep has more than 2^64 simulations".into());
         };
-        if sweep.noise == NoiseMode::Fresh && points > 1 << 32 {
+        if sweep.options.noise == NoiseMode::Fresh && points > 1 << 32 {
             return refuse(format!("fresh noise can tell 2^32 points apart, but the grid has {points}"));
         }
         Ok(Grid { axes: sweep.axes.clone(), targets, points, estimates })
@@ -125,7 +130,7 @@ impl Grid {
     ) -> Purpose {
         let inner =
             graph.searches().any(|search| search.simulations() / SEARCH_ADVANTAGE >= self.simulations());
-        let may_choose_lanes = options.device == DeviceSpec::Cpu && options.device_options.lanes.is_none();
+        let may_choose_lanes = options.compiler.device == DeviceSpec::Cpu && options.compiler.lanes.is_none();
         let parallelism = match () {
             () if inner => Parallelism::Maps,
             () if may_choose_lanes && streams != Streams::Fast && steps_on_twisters(graph) => {

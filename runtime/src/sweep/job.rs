@@ -53,14 +53,21 @@ pub type PieceSink<'a, E> = dyn FnMut(Piece) -> std::result::Result<(), E> + 'a;
 impl<'a> Job<'a> {
     pub(super) fn new(simulator: &'a Simulator, sweep: &Sweep) -> Result<Job<'a>> {
         let Simulator { model, options, .. } = simulator;
-        let varied =
-            sweep.seed.or(options.seed).is_some() || sweep.estimates > 1 || sweep.noise == NoiseMode::Fresh;
+        let varied = sweep.seed.or(options.execution.seed).is_some()
+            || sweep.options.estimates > 1
+            || sweep.options.noise == NoiseMode::Fresh;
         if varied && sweep.streams(options) == Streams::Own {
             let message = "rng `own` draws the same numbers in every simulation, so it takes no seed, estimates or fresh noise";
             return Err(Error::Argument(message.into()));
         }
         let grid = Grid::new(model.graph(), sweep)?;
-        let trials = Trials::new(model.graph(), &sweep.inputs, sweep.trials, sweep.learn, options.real())?;
+        let trials = Trials::new(
+            model.graph(),
+            &sweep.inputs,
+            sweep.trial_options.trials,
+            sweep.trial_options.learn,
+            options.real(),
+        )?;
         let outputs = Outputs::select(model, sweep.outputs.as_deref())?;
         let outline = Outline {
             grid,
@@ -69,9 +76,9 @@ impl<'a> Job<'a> {
             reduced: sweep.reduce.is_some(),
             has_gaps: sweep.reduce.is_some() && have_gaps(model.graph(), &outputs.ports),
             ends_early: model.graph().can_end_early(),
-            skip_flagged: sweep.skip_flagged,
+            skip_flagged: sweep.options.skip_flagged,
             stand_ins: outputs.stand_ins(),
-            seed: sweep.seed.or(options.seed).or(sweep.default_seed).unwrap_or_else(pick_seed),
+            seed: sweep.seed.or(options.execution.seed).or(sweep.default_seed).unwrap_or_else(pick_seed),
             warnings: trials.warnings.clone(),
         };
         if outline.has_counts() && outline.axes().iter().any(|axis| axis.path == "count") {
@@ -83,7 +90,7 @@ impl<'a> Job<'a> {
             simulator,
             outline,
             trials,
-            noise: sweep.noise,
+            noise: sweep.options.noise,
             streams: sweep.streams(options),
             chose_outputs: sweep.outputs.is_some(),
             rng: sweep.rng,

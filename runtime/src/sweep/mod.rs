@@ -24,7 +24,7 @@ pub use outline::{Outline, Shard};
 pub use results::{SweepChunk, SweepReport, SweepResults};
 pub use search::{Goal, SearchResult};
 
-use crate::{Inputs, NoiseMode, Options, Reduction, Result, Rng, Simulator, outputs};
+use crate::{Inputs, Options, Reduction, Result, Rng, Simulator, SweepOptions, TrialOptions, outputs};
 
 /// What to simulate. Each estimate at each point starts from the model's initial state, and runs
 /// all the trials in order.
@@ -32,15 +32,12 @@ use crate::{Inputs, NoiseMode, Options, Reduction, Result, Rng, Simulator, outpu
 pub struct Sweep {
     inputs: Inputs,
     axes: Vec<Axis>,
-    estimates: u64,
-    trials: Option<usize>,
+    pub(crate) options: SweepOptions,
+    trial_options: TrialOptions,
     seed: Option<u64>,
     default_seed: Option<u64>,
-    noise: NoiseMode,
     rng: Option<Rng>,
     reduce: Option<Reduction>,
-    skip_flagged: bool,
-    learn: bool,
     pub(crate) outputs: Option<Vec<String>>,
 }
 
@@ -50,15 +47,12 @@ impl Sweep {
         Sweep {
             inputs,
             axes: Vec::new(),
-            estimates: 1,
-            trials: None,
+            options: SweepOptions::default(),
+            trial_options: TrialOptions::default(),
             seed: None,
             default_seed: None,
-            noise: NoiseMode::Shared,
             rng: None,
             reduce: None,
-            skip_flagged: false,
-            learn: false,
             outputs: None,
         }
     }
@@ -72,16 +66,18 @@ impl Sweep {
         self
     }
 
-    /// The simulations at each point, each with different noise.
+    /// Takes the options that the command or Python has read.
+    #[doc(hidden)]
     #[must_use]
-    pub fn estimates(self, estimates: u64) -> Sweep {
-        Sweep { estimates, ..self }
+    pub fn with_declared(self, trial_options: TrialOptions, options: SweepOptions) -> Sweep {
+        Sweep { trial_options, options, ..self }
     }
 
     /// The trials in each simulation. The inputs repeat, or are cut, to fit.
     #[must_use]
-    pub fn trials(self, trials: usize) -> Sweep {
-        Sweep { trials: Some(trials), ..self }
+    pub fn trials(mut self, trials: usize) -> Sweep {
+        self.trial_options.trials = Some(trials);
+        self
     }
 
     /// Makes the sweep repeatable. Without a seed, one is picked and reported.
@@ -97,12 +93,6 @@ impl Sweep {
         Sweep { default_seed, ..self }
     }
 
-    /// Whether the points have the same noise.
-    #[must_use]
-    pub fn noise(self, noise: NoiseMode) -> Sweep {
-        Sweep { noise, ..self }
-    }
-
     /// Where random numbers come from.
     #[must_use]
     pub fn rng(self, rng: Rng) -> Sweep {
@@ -115,18 +105,11 @@ impl Sweep {
         Sweep { reduce: Some(reduce), ..self }
     }
 
-    /// Whether a mean, or a search's score, is taken over the simulations that are not flagged.
-    ///
-    /// That is biased if flags strike the slow ones, so by default a point with a flag has no mean and cannot win.
-    #[must_use]
-    pub fn skip_flagged(self, skip_flagged: bool) -> Sweep {
-        Sweep { skip_flagged, ..self }
-    }
-
     /// Whether learning is on. Each simulation then learns for itself, from the model's own weights.
     #[must_use]
-    pub fn learn(self, learn: bool) -> Sweep {
-        Sweep { learn, ..self }
+    pub fn learn(mut self, learn: bool) -> Sweep {
+        self.trial_options.learn = learn;
+        self
     }
 
     /// Records these ports, of any nodes, in place of the model's results.
@@ -136,7 +119,7 @@ impl Sweep {
     }
 
     pub(crate) fn streams(&self, options: &Options) -> Streams {
-        self.rng.or(options.rng).unwrap_or(Rng::Fast).streams()
+        self.rng.or(options.compiler.rng).unwrap_or(Rng::Fast).streams()
     }
 }
 

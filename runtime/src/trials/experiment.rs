@@ -62,10 +62,10 @@ impl Experiment {
         starts: Vec<usize>,
     ) -> Result<Experiment> {
         let Simulator { model, options, .. } = &*simulator;
-        if options.rng == Some(Rng::Own) {
+        if options.compiler.rng == Some(Rng::Own) {
             return Err(Error::Argument("a fit needs rng `fast` or `exact`".into()));
         }
-        let lowering = simulator.lowering(options.rng.unwrap_or(Rng::Fast).streams());
+        let lowering = simulator.lowering(options.compiler.rng.unwrap_or(Rng::Fast).streams());
         let graph = protocol.response.adapt(model.graph());
         let trials = protocol.trials(&simulator, inputs, rows)?;
         let purpose = Purpose::Responses { varied: protocol.varied.clone(), response: protocol.response };

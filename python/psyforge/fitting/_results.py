@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from psyforge import _native
-from psyforge._likelihood import Level, Likelihood, level
+from psyforge.fitting._likelihood import Level, Likelihood, level
 
 if TYPE_CHECKING:
     import pandas
@@ -28,7 +28,7 @@ class Fit:
         aic: Akaike's information criterion.
         bic: The Bayesian information criterion, which counts only scored trials.
         trials: How many trials were scored.
-        omissions: How many of those were omissions.
+        omissions: How many of the scored trials were omissions.
         missing: How many responses were missing, and not scored.
         masked: How many rows were masked.
         converged: Whether the search met its tolerance, and did not just run out of evaluations.
@@ -37,7 +37,7 @@ class Fit:
             well, keyed like `parameters`.
         evaluations: The likelihoods that the search took.
         estimates: The simulations of each condition, or of the sequence.
-        bandwidth: That with which simulated times were smoothed, if any were.
+        bandwidth: The bandwidth with which simulated times were smoothed, if any were.
         method: The optimiser.
         seed: The seed that repeats the fit.
         intervals: With `bootstrap`, the central 95% of each parameter's refits, keyed like `parameters`.
@@ -56,23 +56,21 @@ class Fit:
         self._profiles: Any = None
         self.likelihood = likelihood
         self.failure: str | None = record["failure"]
-        estimates = record["parameters"]
-        self.parameters = self._keyed(math.nan if self.failure else each["value"] for each in estimates)
-        self.intervals = self._keyed(ends and tuple(ends) for ends, _ in summaries)
+        fitted = record["parameters"]
+        self.parameters = self._keyed(math.nan if self.failure else each["value"] for each in fitted)
+        self.intervals = self._keyed(ends for ends, _ in summaries)
         self.recovery = self._keyed(both and {"bias": both[0], "rmse": both[1]} for _, both in summaries)
-        self.undetermined = self._keyed(
-            each["undetermined"] and tuple(each["undetermined"]) for each in estimates
-        )
-        self.log_likelihood = _or_nan(record["log_likelihood"])
-        self.log_likelihood_error = _or_nan(record["log_likelihood_error"])
-        self.aic = _or_nan(record["aic"])
-        self.bic = _or_nan(record["bic"])
+        self.undetermined = self._keyed(each["undetermined"] for each in fitted)
+        self.log_likelihood: float = record["log_likelihood"]
+        self.log_likelihood_error: float = record["log_likelihood_error"]
+        self.aic: float = record["aic"]
+        self.bic: float = record["bic"]
         self.trials: int = record["trials"]["scored"]
         self.omissions: int = record["trials"]["omissions"]
         self.missing: int = record["trials"]["missing"]
         self.masked: int = record["trials"]["masked"]
         self.converged: bool = record["converged"]
-        self.at_bound: list[str] = [each["free"]["name"] for each in estimates if each["at_bound"]]
+        self.at_bound: list[str] = [each["free"]["name"] for each in fitted if each["at_bound"]]
         self.evaluations: int = record["evaluations"]
         self.estimates: int = record["estimates"]
         self.bandwidth: float | None = record["bandwidth"]
@@ -94,7 +92,7 @@ class Fit:
     def profiles(
         self, *, client: Any = None, progress: bool | None = None
     ) -> dict[str, pandas.Series[float]]:
-        """For each free parameter, the best log-likelihood at values around its estimate.
+        """For each free parameter, the best log-likelihood at values around the fitted one.
 
         The others are fitted anew at each value, so the first call costs a few fits.
         """
@@ -111,7 +109,7 @@ class Fit:
 
     def plot_profiles(self) -> Figure:
         """Draws the `profiles`, with the level that bounds their 95% intervals."""
-        from psyforge._plots import draw
+        from psyforge.plots._figures import draw
 
         return draw(self._profiled(None, None)[1])
 
@@ -121,18 +119,18 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes that row, as `psyforge.save` does."""
-        _native.save_fits(path, json.dumps([self._record]))
+        _native.save_fits(path, [self._record])
 
     def __repr__(self) -> str:
-        estimates = (f"{each['free']['name']}={each['value']:.4g}" for each in self._record["parameters"])
+        fitted = (f"{each['free']['name']}={each['value']:.4g}" for each in self._record["parameters"])
         error = f" ± {self.log_likelihood_error:.2f}" if self.log_likelihood_error else ""
         summary = f"log-likelihood {self.log_likelihood:.2f}{error} of {self.trials} trials"
-        return f"<psyforge.Fit: {self.failure or ', '.join([*estimates, summary])}>"
+        return f"<psyforge.Fit: {self.failure or ', '.join([*fitted, summary])}>"
 
     def _keyed(self, values: Iterable[Any]) -> dict[str, Any]:
         keyed: dict[str, Any] = {}
-        for estimate, value in zip(self._record["parameters"], values, strict=True):
-            free = estimate["free"]
+        for parameter, value in zip(self._record["parameters"], values, strict=True):
+            free = parameter["free"]
             if value is not None and free["level"] is None:
                 keyed[free["path"]] = value
             elif value is not None:
@@ -145,14 +143,13 @@ class Fit:
         return pandas.DataFrame({each["free"]["name"]: each[kind] for each in self._record["parameters"]})
 
     def _profiled(self, client: Any, progress: bool | None) -> Any:
-        from psyforge._fit import run_each
+        from psyforge.fitting._fit import run_each
 
-        def profile(study: _native.Study, group: int, *hooks: Any) -> str:
-            fitter = _native.Fitter(json.dumps(self._search), self.method, study, None)
-            return fitter.profile(study, group, json.dumps(self._record), *hooks)
+        def profile(engine: _native.Likelihoods, group: int, *hooks: Any) -> Any:
+            return _native.Fitter(self._search, engine, None).profile(engine, group, self._record, *hooks)
 
         if self._profiles is None:
-            self._profiles = json.loads(run_each([self.likelihood], profile, client, progress)[0])
+            self._profiles = run_each([self.likelihood], profile, client, progress)[0]
         return self._profiles
 
 
@@ -180,7 +177,7 @@ class Fits(Mapping[Level, Fit]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes those rows, as `psyforge.save` does."""
-        _native.save_fits(path, json.dumps([fit._record for fit in self.values()]))
+        _native.save_fits(path, [fit._record for fit in self.values()])
 
     def __repr__(self) -> str:
         return f"<psyforge.Fits of {', '.join(map(str, self))}>"
@@ -192,10 +189,6 @@ class Fits(Mapping[Level, Fit]):
 def _frame(fits: Iterable[Fit]) -> pandas.DataFrame:
     import pandas
 
-    table = json.loads(_native.tabulate_fits(json.dumps([fit._record for fit in fits])))
+    table = json.loads(_native.tabulate_fits([fit._record for fit in fits]))
     rows = [[math.nan if cell is None else cell for cell in row] for row in table["rows"]]
     return pandas.DataFrame(rows, columns=table["columns"])
-
-
-def _or_nan(number: float | None) -> float:
-    return math.nan if number is None else number

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from psyforge._arguments import Floats
 from psyforge.errors import Error
 
 try:
@@ -35,7 +34,7 @@ def _draw_panel(axes: Axes, panel: dict[str, Any]) -> None:
     axes.set_title(_literal(panel["title"]), fontsize="medium")
     axes.set(xlabel=_literal(panel["x_label"]), ylabel=_literal(panel["y_label"]))
     if heat := panel["heat"]:
-        values = _floats(heat["values"]).reshape(len(heat["x"]) - 1, len(heat["y"]) - 1)
+        values = np.array(heat["values"]).reshape(len(heat["x"]) - 1, len(heat["y"]) - 1)
         axes.figure.colorbar(axes.pcolormesh(heat["x"], heat["y"], values.T), ax=axes)
         return
     axes.spines[["top", "right"]].set_visible(False)
@@ -49,7 +48,7 @@ def _draw_panel(axes: Axes, panel: dict[str, Any]) -> None:
 
 
 def _draw_series(axes: Axes, series: dict[str, Any]) -> None:
-    x, y = _floats(series["x"]), _floats(series["y"])
+    x, y = np.array(series["x"]), np.array(series["y"])
     look: dict[str, Any] = {"color": f"C{series['colour']}", "label": _literal(series["label"]) or None}
     match series["style"]:
         case "line":
@@ -57,16 +56,11 @@ def _draw_series(axes: Axes, series: dict[str, Any]) -> None:
         case "guide":
             axes.plot(x, y, linewidth=1, linestyle="--", **look)
         case "dots":
-            errors = _floats(series["error"]) if series["error"] else None
+            errors = np.array(series["error"]) if series["error"] else None
             axes.errorbar(x, y, errors, fmt="o", markersize=4, linewidth=1, **look)
         case "bars":
             axes.bar(x, y, width=x[1] - x[0], alpha=0.3, linewidth=0, **look)
             axes.use_sticky_edges = False
-
-
-def _floats(numbers: list[float | None]) -> Floats:
-    """JSON has None for NaN."""
-    return np.array(numbers, dtype=float)
 
 
 def _literal(text: str) -> str:

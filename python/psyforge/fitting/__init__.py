@@ -1,0 +1,11 @@
+"""Likelihoods and fits.
+
+`_study` checks the arguments and opens the engine's likelihoods. `_likelihood` makes one of them a callable,
+`_fit` maximises them, and `_results` holds what that found.
+"""
+
+from psyforge.fitting._fit import fit
+from psyforge.fitting._likelihood import Likelihood
+from psyforge.fitting._results import Fit, Fits
+
+__all__ = ["Fit", "Fits", "Likelihood", "fit"]

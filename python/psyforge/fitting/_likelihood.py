@@ -1,0 +1,250 @@
+"""The likelihood of a table of trials, as a plain function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psyforge import _arguments, _frames, _native
+from psyforge._arguments import Floats, floats, whole
+from psyforge._model import Model
+from psyforge._options import PROBLEM, SETTINGS, refuse_unknown, takes
+from psyforge._results import warn
+from psyforge.errors import InputError
+from psyforge.fitting._study import Data, OpenStudy, Study
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+    from typing_extensions import Unpack
+
+    from psyforge._keywords import LikelihoodKeywords
+
+Point: TypeAlias = ArrayLike | Mapping[str, Any]
+Level: TypeAlias = float | str
+_T = TypeVar("_T")
+
+
+class Likelihood:
+    """The log-likelihood of some trials, as a function of a model's free parameters.
+
+    Call it with a point or with rows of points, from SciPy, Optuna or a sampler. All points share their
+    noise, so the same point always gives the same number. Threads can share one, and it can be pickled.
+    """
+
+    # Which of the study's groups of trials it is for.
+    _group = 0
+    # Each kind of warning is given once.
+    _has_warned = False
+    _has_warned_of_limits = False
+
+    @takes(SETTINGS, PROBLEM)
+    def __init__(
+        self,
+        model: Model,
+        data: Data,
+        inputs: Mapping[Any, str | Sequence[str]] | None = None,
+        choice: tuple[Any, str] | None = None,
+        rt: tuple[Any, str] | None = None,
+        free: Mapping[str, tuple[float, float]] | None = None,
+        **options: Unpack[LikelihoodKeywords],
+    ) -> None:
+        """Reads the trials, and compiles the model for them.
+
+        `mask` and `no_response` also take True or False for each row of a DataFrame.
+
+        Args:
+            model: Its other parameters keep their values.
+            data: A DataFrame or a file, with a row for each trial.
+        """
+        refuse_unknown("Likelihood", options, SETTINGS, PROBLEM)
+        given = {"inputs": inputs, "choice": choice, "rt": rt, "free": free, **options}
+        study = Study.checked(model, data, given)
+        self._opened = OpenStudy(study, study.settings)
+
+    @property
+    def _engine(self) -> _native.Likelihoods:
+        return self._opened.engine
+
+    @property
+    def _study(self) -> Study:
+        return self._opened.study
+
+    @property
+    def _about(self) -> _native._Record:
+        return self._opened.groups[self._group]
+
+    @property
+    def names(self) -> list[str]:
+        """The coordinates of a point. One for a level of a column reads `path[column=level]`."""
+        return [free["name"] for free in self._about["free"]]
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        """The lower and upper bound of each."""
+        return [tuple(free["bounds"]) for free in self._about["free"]]
+
+    @property
+    def trials(self) -> int:
+        """How many trials are scored."""
+        return int(self._about["trials"]["scored"])
+
+    @property
+    def seed(self) -> int:
+        """The seed, whether it was given or picked."""
+        return int(self._about["origin"]["seed"])
+
+    @property
+    def exact(self) -> bool:
+        """Whether it uses the exact density of an analytic diffusion."""
+        return bool(self._about["exact"])
+
+    @property
+    def sequential(self) -> bool:
+        """Whether the model goes through the trials in order, and not through each condition once."""
+        return bool(self._about["sequential"])
+
+    @property
+    def estimates(self) -> int:
+        """The simulations of each condition, or of the sequence."""
+        return int(self._about["estimates"])
+
+    @property
+    def bandwidth(self) -> float | None:
+        """The standard deviation, in log time, with which simulated times are smoothed, if any are."""
+        bandwidth: float | None = self._about["bandwidth"]
+        return bandwidth
+
+    @property
+    def lapse_range(self) -> tuple[float, float] | None:
+        """The times of lapses, if there can be any."""
+        ends = self._about["lapse_range"]
+        return None if ends is None else (ends[0], ends[1])
+
+    def __call__(self, points: Point = ()) -> Any:
+        """The log-likelihood of a point, or an array with that of each row of points, all in one launch.
+
+        A point is a number for each of `names`, or a mapping like `Fit.parameters`, or a Series with those
+        labels. Rows of points may be a DataFrame. Where a trial is
+        impossible or a simulation is flagged the result is minus infinity, and a warning says why, once.
+        """
+        array = self._points(points)
+        rows = array.reshape(int(np.prod(array.shape[:-1])), array.shape[-1])
+        values = self._checked(lambda engine: engine.evaluate(self._group, rows))
+        if not self._has_warned and np.isneginf(values).any():
+            self._has_warned = True
+            warn(filter(None, [self.explain(rows[values.argmin()])]))
+        return float(values[0]) if array.ndim == 1 else values.reshape(array.shape[:-1])
+
+    def pointwise(self, point: Point = ()) -> Floats:
+        """The log-likelihood of each row that `where` keeps. It is NaN for one that is not scored."""
+        return self._checked(lambda engine: engine.pointwise(self._group, self._point(point)))
+
+    def explain(self, point: Point = ()) -> str | None:
+        """Why the log-likelihood at a point is minus infinity, if it is."""
+        return self._engine.explain(self._group, self._point(point))
+
+    def simulate(self, point: Point = (), seed: int | None = None) -> pandas.DataFrame:
+        """The rows that `where` keeps, with the model's own responses in place of the observed ones.
+
+        Lapses, deadlines and filters apply. An omission, and a trial that is not scored, has no response.
+        A model that is fed the responses is fed its own, which then fill those columns in every trial,
+        with -1 for no choice. The columns of `feedback` follow them.
+        """
+        import pandas
+
+        seed = self.seed if seed is None else whole("seed", seed)
+        responses, followers = self._checked(
+            lambda engine: engine.simulate(self._group, self._point(point), seed)
+        )
+        study = self._study
+        rows: list[int] = self._about["rows"]
+        if study.frame is None:
+            grouping = [
+                study.by,
+                study.problem["restart"],
+                *(column for _, column in study.problem["depends_on"]),
+            ]
+            frame = pandas.DataFrame(dict(study.table.cells(rows, [name for name in grouping if name])))
+        else:
+            frame = study.frame.iloc[rows].copy()
+        spelt = {str(name).strip().lower(): name for name in frame} | {str(name): name for name in frame}
+        labels = [_as_number(label) for label in self._about["choices"]]
+        unit = 1000 if self._study.problem["rt_unit"] == "ms" else 1
+        made: dict[str, Any] = {
+            "choice": [np.nan if choice is None else labels[choice] for choice, _ in responses],
+            "rt": [np.nan if time is None else time * unit for _, time in responses],
+        }
+        observed = [(study.problem[kind][1], values) for kind, values in made.items() if study.problem[kind]]
+        for name, values in [*observed, *followers]:
+            frame[spelt[name if name in spelt else name.strip().lower()]] = values
+        return frame
+
+    def plot(self, point: Point = (), by: str | Iterable[str] = ()) -> Figure:
+        """Draws the data against the model at a point, by the columns `by` or those that feed it."""
+        from psyforge.plots._figures import draw
+
+        return draw(self._engine.figure(self._group, self._point(point), _arguments.texts("by", by)))
+
+    def __repr__(self) -> str:
+        return f"<psyforge.Likelihood of {self.trials} trials over {', '.join(self.names) or 'no parameter'}>"
+
+    def _checked(self, job: Callable[[_native.Likelihoods], _T]) -> _T:
+        """Does a job, and warns of what its simulations met, unless an earlier job has."""
+        # A fit leaves the warnings of points that it only tried.
+        self._engine.take_warnings(self._group)
+        result = job(self._engine)
+        if not self._has_warned_of_limits and (warnings := self._engine.take_warnings(self._group)):
+            self._has_warned_of_limits = True
+            warn(warnings)
+        return result
+
+    def _point(self, point: Point) -> list[float]:
+        array = self._points(point)
+        if array.ndim != 1:
+            raise InputError(f"expected one point, not an array of shape {array.shape}")
+        return list(array)
+
+    def _points(self, points: Point) -> Floats:
+        points = _frames.named(points)
+        if not isinstance(points, Mapping):
+            return np.atleast_1d(floats("a point", points))
+        free = self._about["free"]
+        if unknown := points.keys() - {key for each in free for key in (each["name"], each["path"])}:
+            raise InputError(f"`{unknown.pop()}` is not free; a point has {', '.join(self.names)}")
+        values = [floats(f"`{each['name']}`", _value_of(points, each)) for each in free]
+        return np.stack(np.broadcast_arrays(*values), axis=-1) if values else np.empty(0)
+
+
+class GroupLikelihood(Likelihood):
+    """The likelihood of one group of a study that is already open, as a fit makes it."""
+
+    def __init__(self, opened: OpenStudy, group: int) -> None:
+        self._opened = opened
+        self._group = group
+
+
+def level(value: Level) -> Level:
+    """A level as a key: a whole number is an int."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_number(label: str) -> Level:
+    try:
+        return level(float(label)) if math.isfinite(float(label)) else label
+    except ValueError:
+        return label
+
+
+def _value_of(point: Mapping[str, Any], free: dict[str, Any]) -> object:
+    try:
+        value = point[free["name"] if free["name"] in point else free["path"]]
+        if free["level"] is not None and free["name"] not in point:
+            value = _frames.labelled(value)
+        return value[free["level"]] if isinstance(value, Mapping) else value
+    except KeyError:
+        raise InputError(f"the point has no value for `{free['name']}`") from None

@@ -1,0 +1,63 @@
+"""Pictures of runs, sweeps and fits."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from psyforge import _native
+from psyforge._export import COUNTERS, has_counts, port_rows, sweep_dims
+from psyforge._results import RunResults
+from psyforge.errors import InputError
+from psyforge.fitting import Fit
+
+if TYPE_CHECKING:
+    import xarray
+    from matplotlib.figure import Figure
+
+
+def plot(results: RunResults | xarray.Dataset | Fit, *, skip_flagged: bool = False) -> Figure:
+    """Draws results with matplotlib.
+
+    A run gives each port's course over trials. A sweep gives its means as curves over one axis or as heat
+    maps over two; choose among more with `sel`. A fit gives the data against the model.
+
+    A sweep's means leave out the stand-ins of omissions. A point with a flagged simulation is a gap, unless
+    `skip_flagged` takes the mean of its others.
+    """
+    from psyforge.plots._figures import draw
+
+    if skip_flagged and isinstance(results, Fit | RunResults):
+        raise InputError("`skip_flagged` is about the means of a sweep")
+    if isinstance(results, Fit):
+        return results.plot()
+    if isinstance(results, RunResults):
+        ports = [(port, results[port]) for port in results]
+        return draw(_native.figure(results._model.name(), None, ports))
+    dims = sweep_dims(results)
+    axes = [dim for dim in dims if dim not in COUNTERS and results.sizes[dim] > 1]
+    kept = axes or [dim for dim in dims if dim == "trial"]
+    others = [dim for dim in dims if dim not in kept]
+    means = [
+        (str(port), port_rows(_mean(results, str(port), others, skip_flagged), kept))
+        for port in results.data_vars
+    ]
+    sides = [(axis, results[axis].values.tolist()) for axis in axes]
+    return draw(_native.figure(results.attrs["model"], sides, means))
+
+
+def _mean(sweep: xarray.Dataset, port: str, over: list[str], skip_flagged: bool) -> xarray.DataArray:
+    """A port's mean over some dimensions, by the rules of a reduced sweep."""
+    from psyforge._dataset import OMISSIONS
+
+    values = sweep[port]
+    for sign in sweep[port].attrs.get(OMISSIONS, ()):
+        if sign not in sweep.data_vars:
+            advice = f"record `{sign}` too, or reduce the sweep to means"
+            raise InputError(f"the means of `{port}` must leave out omissions; {advice}")
+        told = sweep[sign].isel(unit=0, missing_dims="ignore")
+        values = values.where(told != -1 if sign.endswith("DECISION_OUTCOME") else told == 0)
+    mean = values.weighted(sweep["count"]).mean(over) if has_counts(sweep) else values.mean(over)
+    if skip_flagged or "estimate" not in over or "flagged" not in sweep.coords:
+        return mean
+    flagged = sweep["flagged"].reset_coords(drop=True)
+    return mean.where(flagged.sum([dim for dim in over if dim in flagged.dims]) == 0)
