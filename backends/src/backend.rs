@@ -15,7 +15,7 @@ pub(crate) trait Backend: Send + Sync {
     /// How many lanes a group should have for a program without maps.
     fn lanes(&self, program: &Program) -> usize;
 
-    /// How many crews may run at once, each on a thread of its own.
+    /// How many workers may run at once, each on a thread of its own.
     fn threads(&self) -> usize {
         1
     }
@@ -34,7 +34,7 @@ pub(crate) trait Backend: Send + Sync {
     }
 
     /// Compiles a verified lane program.
-    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError>;
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn LoadedProgram>, DeviceError>;
 }
 
 /// Bytes on a device. Callers keep within them.
@@ -47,18 +47,23 @@ pub(crate) trait Memory: Any + Send + Sync {
 }
 
 /// A compiled lane program.
-pub(crate) trait Kernel: Send + Sync {
+pub(crate) trait LoadedProgram: Send + Sync {
     fn code_bytes(&self) -> usize;
 
-    /// The most lanes that one crew has.
-    fn crew_lanes(&self) -> usize;
+    /// The most lanes that one worker has.
+    fn worker_lanes(&self) -> usize;
 
-    /// Idle lanes, bound to the program's buffers, for a launch of so many items.
-    fn crew<'a>(&'a self, items: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError>;
+    /// A worker whose lanes are idle, bound to the program's buffers, for a launch of so many items.
+    fn worker<'a>(
+        &'a self,
+        items: u32,
+        buffers: &[&'a dyn Memory],
+    ) -> Result<Box<dyn Worker + 'a>, DeviceError>;
 }
 
-/// The lane groups that share one control buffer, with their frames.
-pub(crate) trait Crew {
+/// What one thread of the host drives: lane groups that share a control buffer, with their frames. That is one group on
+/// a processor, and the whole grid on a GPU.
+pub(crate) trait Worker {
     /// Runs each group through the lane program once, and waits for them.
     fn run_slice(&mut self) -> Result<(), DeviceError>;
 

@@ -9,15 +9,12 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::backend::Backend;
 use crate::cpu::Cpu;
-use crate::cuda::Cuda;
-use crate::discovery::unavailable;
+use crate::discovery::with_alternatives;
 use crate::exactness::find_fault;
 use crate::gpu::Gpu;
-use crate::host::Host;
+use crate::host::{Host, SimulatedGpu};
 use crate::pool::Pool;
-use crate::simulated::SimulatedGpu;
-use crate::sycl::Sycl;
-use crate::{DeviceBuffer, DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism};
+use crate::{DeviceBuffer, DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism, cuda, sycl};
 
 /// Keeps the index of every element below 2^31, which vector gathers need.
 const MOST_BUFFER_BYTES: u64 = 8 << 30;
@@ -31,8 +28,9 @@ struct Shared {
     options: DeviceOptions,
     backend: Arc<dyn Backend>,
     /// The devices after the first, if the name stands for several.
-    guests: Vec<Device>,
-    /// Each launch under way has its own, so that none waits behind another. Each has the number of its process.
+    secondaries: Vec<Device>,
+    /// Spare pools of threads, each with the number of the process that started it. Every launch under way takes a pool
+    /// of its own, so that none waits behind another.
     helpers: Pool<(u32, ThreadPool)>,
 }
 
@@ -41,18 +39,26 @@ impl Device {
     pub fn open(spec: DeviceSpec, options: &DeviceOptions) -> Result<Device, DeviceError> {
         options.check(spec)?;
         let mut backends = open_backends(spec, options)?;
-        let guests =
-            backends.split_off(1).into_iter().map(|guest| Device::new(spec, options, guest, Vec::new()));
-        Ok(Device::new(spec, options, backends.remove(0), guests.collect()))
+        let secondaries = backends
+            .split_off(1)
+            .into_iter()
+            .map(|secondary| Device::new(spec, options, secondary, Vec::new()));
+        Ok(Device::new(spec, options, backends.remove(0), secondaries.collect()))
     }
 
     pub(crate) fn new(
         spec: DeviceSpec,
         options: &DeviceOptions,
         backend: Arc<dyn Backend>,
-        guests: Vec<Device>,
+        secondaries: Vec<Device>,
     ) -> Device {
-        Device(Arc::new(Shared { spec, options: options.clone(), backend, guests, helpers: Pool::new() }))
+        Device(Arc::new(Shared {
+            spec,
+            options: options.clone(),
+            backend,
+            secondaries,
+            helpers: Pool::new(),
+        }))
     }
 
     /// The device's name.
@@ -69,15 +75,15 @@ impl Device {
 
     /// Refuses a device that would not give the bits of all others.
     ///
-    /// One that is in doubt is tried, once in a process.
+    /// A device whose arithmetic is not known to be exact is tested, once in a process.
     pub fn require_portable_maths(&self) -> Result<(), DeviceError> {
         static PASSED: Mutex<Vec<DeviceSpec>> = Mutex::new(Vec::new());
         let passed = || PASSED.lock().unwrap_or_else(PoisonError::into_inner);
-        let doubtful: Vec<&Device> = self.members().filter(|member| !member.backend().is_exact()).collect();
-        if doubtful.is_empty() || passed().contains(&self.spec()) {
+        let untested: Vec<&Device> = self.members().filter(|member| !member.backend().is_exact()).collect();
+        if untested.is_empty() || passed().contains(&self.spec()) {
             return Ok(());
         }
-        for member in doubtful {
+        for member in untested {
             let alone = Device::new(self.spec(), self.options(), member.0.backend.clone(), Vec::new());
             if let Some(fault) = find_fault(&alone)? {
                 return Err(DeviceError::InvalidOption(format!(
@@ -116,9 +122,9 @@ impl Device {
         Executable::new(self, program, parallelism)
     }
 
-    /// This device, which holds the buffers, and then its guests.
+    /// This device, which holds the buffers, and then the secondary devices.
     pub(crate) fn members(&self) -> impl Iterator<Item = &Device> {
-        std::iter::once(self).chain(&self.0.guests)
+        std::iter::once(self).chain(&self.0.secondaries)
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
@@ -163,18 +169,11 @@ fn open_backends(spec: DeviceSpec, options: &DeviceOptions) -> Result<Vec<Arc<dy
         },
         DeviceSpec::Cpu => vec![Arc::new(Cpu::new(options))],
         DeviceSpec::Cuda(number) => {
-            vec![Gpu::backend(
-                Cuda::open(number).map_err(|missing| unavailable(spec, &missing.to_string()))?,
-                options,
-            )]
+            cuda::open(number, options).map_err(|error| with_alternatives(spec, error))?
         }
-        DeviceSpec::Sycl(which) => match Sycl::open(which) {
-            Ok(parts) => parts.into_iter().map(|part| Gpu::backend(part, options)).collect(),
-            Err(psyforge_sycl::Error::Invalid(fault)) => {
-                return Err(DeviceError::InvalidOption(format!("device `{spec}`: {fault}")));
-            }
-            Err(missing) => return Err(unavailable(spec, &missing.to_string())),
-        },
+        DeviceSpec::Sycl(which) => {
+            sycl::open(which, options).map_err(|error| with_alternatives(spec, error))?
+        }
         DeviceSpec::Several(_) => {
             let open = |member| {
                 let lanes = options.lanes.filter(|_| member == DeviceSpec::Cpu);

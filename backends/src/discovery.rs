@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use crate::cpu::Cpu;
-use crate::cuda::Cuda;
-use crate::sycl::Sycl;
-use crate::{DeviceError, DeviceSpec, SyclSpec};
+use crate::{DeviceError, DeviceSpec, SyclSpec, cuda, sycl};
 
 /// A device that psyforge knows of.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,9 +23,9 @@ pub fn devices() -> Vec<DeviceInfo> {
         vec![(DeviceSpec::Host, "the reference interpreter".into()), (DeviceSpec::Cpu, Cpu::describe())];
     let back_ends = [
         Ok(own),
-        Cuda::describe_all().map_err(|missing| (DeviceSpec::Cuda(0), "an NVIDIA GPU", missing.to_string())),
-        Sycl::describe_all()
-            .map_err(|missing| (DeviceSpec::Sycl(SyclSpec::default()), "a SYCL device", missing.to_string())),
+        cuda::describe_all().map_err(|missing| (DeviceSpec::Cuda(0), "an NVIDIA GPU", missing)),
+        sycl::describe_all()
+            .map_err(|missing| (DeviceSpec::Sycl(SyclSpec::default()), "a SYCL device", missing)),
     ];
     let mut devices = Vec::new();
     for found in back_ends {
@@ -49,10 +47,12 @@ pub fn devices() -> Vec<DeviceInfo> {
 ///
 /// It fails if there is none there, or if the process has loaded another.
 pub fn set_sycl_prefix(prefix: impl AsRef<Path>) -> Result<(), DeviceError> {
-    psyforge_sycl::set_prefix(prefix.as_ref()).map_err(|error| DeviceError::InvalidOption(error.to_string()))
+    sycl::set_prefix(prefix.as_ref()).map_err(DeviceError::InvalidOption)
 }
 
-pub(crate) fn unavailable(spec: DeviceSpec, missing: &str) -> DeviceError {
+/// If an error says what a device lacks, adds the device's name and the devices that do work.
+pub(crate) fn with_alternatives(spec: DeviceSpec, error: DeviceError) -> DeviceError {
+    let DeviceError::Unavailable(missing) = error else { return error };
     let working = devices().into_iter().filter(|info| info.unavailable.is_none() && info.spec != spec);
     let working: Vec<String> = working.map(|info| info.spec.to_string()).collect();
     DeviceError::Unavailable(format!(

@@ -48,18 +48,6 @@ impl From<psyforge_ir::kernel::KernelError> for DeviceError {
     }
 }
 
-impl From<psyforge_sycl::Error> for DeviceError {
-    fn from(error: psyforge_sycl::Error) -> DeviceError {
-        use psyforge_sycl::Error::{Invalid, Launch, Missing, Unsupported};
-        match error {
-            Missing(reason) | Unsupported(reason) => DeviceError::Unavailable(reason),
-            Invalid(reason) => DeviceError::InvalidArgument(reason),
-            Launch(bug) => bug.into(),
-            other => DeviceError::Driver(other.to_string()),
-        }
-    }
-}
-
 impl From<psyforge_llvm::Error> for DeviceError {
     fn from(error: psyforge_llvm::Error) -> DeviceError {
         match error {

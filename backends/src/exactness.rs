@@ -53,7 +53,7 @@ mod tests {
     use psyforge_ir::passes::LaneProgram;
 
     use super::*;
-    use crate::backend::{Backend, Kernel};
+    use crate::backend::{Backend, LoadedProgram};
     use crate::host::Host;
     use crate::{DeviceOptions, DeviceSpec};
 
@@ -77,7 +77,7 @@ mod tests {
             false
         }
 
-        fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+        fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn LoadedProgram>, DeviceError> {
             let text = lane_program.program.to_string();
             let line = text.lines().find(|line| line.contains("= sqrt")).unwrap();
             let (root, spare) = (line.split_once(" = ").unwrap(), lane_program.program.temps);

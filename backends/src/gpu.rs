@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
-use psyforge_ir::kernel::{self, Argument, Grid};
+use psyforge_ir::kernel::{Argument, Grid, Kernel};
 use psyforge_ir::passes::{LaneProgram, Wrapped, wrap};
 use psyforge_ir::{Program, Type};
 
-use crate::backend::{Backend, Crew, Kernel, Memory, downcast};
+use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
 use crate::pool::Pool;
 use crate::{DeviceError, DeviceOptions};
 
@@ -32,7 +32,7 @@ pub(crate) trait Driver: Send + Sync + 'static {
     fn allocate(&self, bytes: usize, purpose: &'static str) -> Result<Self::Memory, DeviceError>;
 
     /// The compiled kernel, and the size of its code.
-    fn build(&self, kernel: &kernel::Kernel) -> Result<(Self::Code, usize), DeviceError>;
+    fn build(&self, kernel: &Kernel) -> Result<(Self::Code, usize), DeviceError>;
 
     /// How many work-groups of this size, with this much local memory, can run at once.
     fn resident_groups(
@@ -61,7 +61,7 @@ pub(crate) struct Limits {
     /// The sub-groups in a work-group.
     pub sub_groups: usize,
     /// More local memory than this for each work-group would leave room for too few.
-    pub staged_bytes: usize,
+    pub shared_bytes: usize,
     pub slice_budget: u32,
     pub chunk_bytes: usize,
 }
@@ -98,7 +98,7 @@ impl<D: Driver> Backend for Gpu<D> {
         self.driver.limits().is_exact
     }
 
-    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn LoadedProgram>, DeviceError> {
         let (limits, lanes) = (self.driver.limits(), lane_program.lanes);
         if !limits.has_f64 && lane_program.program.uses(Type::F64) {
             return Err(DeviceError::InvalidOption(format!(
@@ -124,7 +124,7 @@ impl<D: Driver> Backend for Gpu<D> {
             code_bytes,
             group_items: limits.sub_groups.min(most_sub_groups) * lanes,
             most_items: most_sub_groups.saturating_mul(lanes),
-            staged_bytes: if self.options.shared_memory { limits.staged_bytes } else { 0 },
+            shared_bytes: if self.options.shared_memory { limits.shared_bytes } else { 0 },
             frames: Pool::new(),
         };
         kernel.most_items = kernel.grid(usize::MAX, 0)?.items();
@@ -140,7 +140,7 @@ struct GpuKernel<D: Driver> {
     /// The work items in a work-group, and the most in a grid.
     group_items: usize,
     most_items: usize,
-    staged_bytes: usize,
+    shared_bytes: usize,
     frames: Pool<D::Memory>,
 }
 
@@ -152,19 +152,23 @@ impl<D: Driver> GpuKernel<D> {
     }
 }
 
-impl<D: Driver> Kernel for GpuKernel<D> {
+impl<D: Driver> LoadedProgram for GpuKernel<D> {
     fn code_bytes(&self) -> usize {
         self.code_bytes
     }
 
-    fn crew_lanes(&self) -> usize {
+    fn worker_lanes(&self) -> usize {
         self.most_items
     }
 
-    fn crew<'a>(&'a self, items: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
+    fn worker<'a>(
+        &'a self,
+        items: u32,
+        buffers: &[&'a dyn Memory],
+    ) -> Result<Box<dyn Worker + 'a>, DeviceError> {
         let sized: Vec<_> =
             downcast::<D::Memory>(buffers)?.into_iter().map(|memory| (memory, memory.bytes())).collect();
-        let arguments = self.wrapped.arguments(&sized, self.staged_bytes)?;
+        let arguments = self.wrapped.arguments(&sized, self.shared_bytes)?;
         let grid = self.grid(items as usize, arguments.iter().map(Argument::local_bytes).sum())?;
 
         let signature = self.wrapped.kernel.signature();
@@ -184,7 +188,7 @@ struct Launch<'a, D: Driver> {
     frames: D::Memory,
 }
 
-impl<D: Driver> Crew for Launch<'_, D> {
+impl<D: Driver> Worker for Launch<'_, D> {
     fn run_slice(&mut self) -> Result<(), DeviceError> {
         let frames = Argument::Array(&self.frames, Wrapped::layout(self.frames.bytes())?);
         self.kernel.driver.launch(&self.kernel.code, &self.grid, &[&self.arguments[..], &[frames]].concat())

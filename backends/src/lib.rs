@@ -1,5 +1,8 @@
 //! The devices that run psyforge kernels. They know the IR, and nothing of models.
 //!
+//! `host`, `cpu`, `cuda` and `sycl` each implement `backend`, the last two by way of `gpu`. Those two are Cargo features.
+//! `launch` runs programs on any of them, and `cache` keeps their code on disk.
+//!
 //! ```
 //! use std::ops::ControlFlow;
 //!
@@ -23,35 +26,30 @@
 
 mod backend;
 mod buffer;
-mod builds;
 mod cache;
 mod cpu;
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
 mod device;
 mod discovery;
 mod error;
 mod exactness;
-mod executable;
 mod gpu;
 mod host;
+mod launch;
 mod listing;
 mod memory;
 mod options;
-mod plan;
 mod pool;
-mod queue;
-mod simulated;
 mod spec;
-mod stage;
+#[cfg_attr(not(feature = "sycl"), path = "sycl/absent.rs")]
 mod sycl;
-mod team;
 
 pub use buffer::DeviceBuffer;
 pub use device::Device;
 pub use discovery::{DeviceInfo, devices, set_sycl_prefix};
 pub use error::DeviceError;
-pub use executable::{CompileStats, Executable, LaunchProgress, LaunchReport};
+pub use launch::{CompileStats, Executable, LaunchProgress, LaunchReport, Parallelism};
 pub use listing::{Listing, listing};
 pub use options::DeviceOptions;
-pub use plan::Parallelism;
 pub use spec::{DeviceList, DeviceSpec, SyclSpec};

@@ -6,7 +6,7 @@ use psyforge_llvm::{Source, Target, assembly, llvm_ir};
 
 use crate::backend::Backend;
 use crate::cpu::Cpu;
-use crate::plan::Plan;
+use crate::launch::Plan;
 use crate::{DeviceError, DeviceOptions, DeviceSpec, Parallelism};
 
 const LISTED_CAPABILITY: u32 = 90;

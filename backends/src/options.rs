@@ -14,7 +14,7 @@ pub struct DeviceOptions {
     ///
     /// With more than one, `host` simulates a GPU whose sub-groups are of that size.
     pub lanes: Option<usize>,
-    /// Whether a GPU may stage the buffers that all lanes read in shared memory.
+    /// Whether a GPU may copy the buffers that all lanes read to shared memory.
     pub shared_memory: bool,
     /// The most bytes that the frames of all lanes in flight may take.
     pub lane_memory: usize,

@@ -5,10 +5,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
-use psyforge_sycl::Partition;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::DeviceError;
+use crate::{DeviceError, sycl};
 
 const CHOICES: &str = "host, cpu, cuda[:N] or sycl[:FILTER][/PARTITION], or several joined by +";
 
@@ -40,8 +39,8 @@ pub enum DeviceSpec {
 /// Which SYCL device, and how it is divided. The default is the runtime's choice, undivided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SyclSpec {
-    filter: Option<&'static str>,
-    partition: Option<&'static str>,
+    pub(crate) filter: Option<&'static str>,
+    pub(crate) partition: Option<&'static str>,
 }
 
 /// The names of two or more devices.
@@ -63,23 +62,8 @@ impl DeviceSpec {
     }
 }
 
-impl SyclSpec {
-    pub(crate) fn of(device: &psyforge_sycl::Device) -> SyclSpec {
-        SyclSpec { filter: Some(intern(&device.to_string())), partition: None }
-    }
-
-    pub(crate) fn select(self) -> Result<Vec<psyforge_sycl::Device>, psyforge_sycl::Error> {
-        let device =
-            self.filter.map_or_else(psyforge_sycl::Device::preferred, psyforge_sycl::Device::select)?;
-        match self.partition {
-            Some(partition) => device.partition(&partition.parse()?),
-            None => Ok(vec![device]),
-        }
-    }
-}
-
 /// Keeps one copy of each text for good, so that a name can be `Copy`.
-fn intern(text: &str) -> &'static str {
+pub(crate) fn intern(text: &str) -> &'static str {
     static TEXTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let mut texts = TEXTS.lock().unwrap_or_else(PoisonError::into_inner);
     let kept = texts.get(text).copied().unwrap_or_else(|| String::from(text).leak());
@@ -116,8 +100,8 @@ impl FromStr for DeviceSpec {
             (("sycl", Some("")), _) => Err(refuse(&"a filter such as `opencl:cpu:0` must follow `sycl:`")),
             (("sycl", filter), partition) => {
                 let partition =
-                    partition.map(Partition::from_str).transpose().map_err(|error| refuse(&error))?;
-                let partition = partition.map(|partition| intern(&partition.to_string()));
+                    partition.map(sycl::check_partition).transpose().map_err(|error| refuse(&error))?;
+                let partition = partition.map(|partition| intern(&partition));
                 Ok(DeviceSpec::Sycl(SyclSpec { filter: filter.map(intern), partition }))
             }
             (("host" | "cpu" | "cuda", _), Some(_)) => Err(refuse(&"only a SYCL device can be partitioned")),

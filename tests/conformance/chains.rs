@@ -85,7 +85,7 @@ fn a_parameter_may_be_used_only_for_its_length(target: Target) -> Outcome {
     Ok(())
 }
 
-/// Takes the longest chains and the deepest nests through every stage, on the stack that Rust gives a new thread.
+/// Takes the longest chains and the deepest nests through the whole compiler, on the stack that Rust gives a new thread.
 pub fn fit_a_small_stack() -> Outcome {
     let (tokens, depth) = (psyforge::limits::EXPRESSION_TOKENS - 20, psyforge::limits::EXPRESSION_DEPTH - 4);
     let cases = [

@@ -8,7 +8,7 @@ use psyforge_ir::passes::{LaneProgram, frame_bytes};
 use psyforge_ir::{Program, Storage};
 use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes, object};
 
-use crate::backend::{Backend, Crew, Kernel, Memory, downcast};
+use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
 use crate::pool::Pool;
 use crate::{DeviceError, DeviceOptions, cache, memory};
 
@@ -51,7 +51,7 @@ impl Backend for Cpu {
         1 << 23
     }
 
-    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn LoadedProgram>, DeviceError> {
         let object =
             cache::code((&lane_program).into(), &self.target, || object(&lane_program, &self.target))?;
         // SAFETY: the object is new, or the cache has checked that this build made it of the same program and target.
@@ -79,16 +79,16 @@ struct CpuKernel {
     frames: Pool<Vec<CacheLine>>,
 }
 
-impl Kernel for CpuKernel {
+impl LoadedProgram for CpuKernel {
     fn code_bytes(&self) -> usize {
         self.code.bytes()
     }
 
-    fn crew_lanes(&self) -> usize {
+    fn worker_lanes(&self) -> usize {
         self.lanes
     }
 
-    fn crew<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
+    fn worker<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Worker + 'a>, DeviceError> {
         let storages: Vec<&Storage> = downcast(buffers)?;
         let is_enough = |(storage, &least): (&&Storage, &usize)| storage.bytes() >= least;
         if storages.len() != self.least_bytes.len() || !storages.iter().zip(&self.least_bytes).all(is_enough)
@@ -115,7 +115,7 @@ struct Group<'a> {
     storages: PhantomData<&'a Storage>,
 }
 
-impl Crew for Group<'_> {
+impl Worker for Group<'_> {
     fn run_slice(&mut self) -> Result<(), DeviceError> {
         // SAFETY: the frame is this group's own and of the kernel's size. The buffers were checked against
         // the program, are borrowed for as long as the group lives, and consist of atomics, which may be

@@ -15,15 +15,15 @@ use psyforge_ir::kernel::{Argument, FlatArgument, Grid, Kernel, Signature};
 use psyforge_llvm::{Target, WARP_LANES, assembly};
 
 use self::context::{Attribute, Card, Context, Function, GpuMemory};
-use crate::backend::Memory;
+use crate::backend::{Backend, Memory};
 use crate::cache;
-use crate::gpu::{Driver, Limits};
-use crate::{DeviceError, DeviceSpec};
+use crate::gpu::{Driver, Gpu, Limits};
+use crate::{DeviceError, DeviceOptions, DeviceSpec};
 
 /// What a machine lacks for a GPU to be used, in words for its user.
 type Missing = Box<dyn Error>;
 
-pub(crate) struct Cuda {
+struct Cuda {
     context: Arc<Context>,
     target: Target,
     multiprocessors: usize,
@@ -32,7 +32,7 @@ pub(crate) struct Cuda {
 
 impl Cuda {
     /// Opens a GPU, or says what is missing.
-    pub(crate) fn open(number: usize) -> Result<Cuda, Missing> {
+    fn open(number: usize) -> Result<Cuda, Missing> {
         let cards = cards()?;
         let numbering = || format!("the GPUs here are numbered from 0 to {}", cards.len() - 1);
         let card = *cards.get(number).ok_or_else(numbering)?;
@@ -45,18 +45,25 @@ impl Cuda {
             has_f64: true,
             is_exact: true,
             sub_groups: 4,
-            staged_bytes: 24 << 10,
+            shared_bytes: 24 << 10,
             slice_budget: 1 << 22,
             chunk_bytes: 512 << 20,
         };
         Ok(Cuda { context: Context::new(card)?, target, multiprocessors, limits })
     }
+}
 
-    /// The name and description of each GPU, or what is missing.
-    pub(crate) fn describe_all() -> Result<Vec<(DeviceSpec, String)>, Missing> {
-        let describe = |(number, card): (usize, Card)| Ok((DeviceSpec::Cuda(number), card.describe()?));
-        cards()?.into_iter().enumerate().map(describe).collect()
-    }
+/// The back end of a GPU. If that is unavailable, the error says what is missing.
+pub(crate) fn open(number: usize, options: &DeviceOptions) -> Result<Vec<Arc<dyn Backend>>, DeviceError> {
+    let cuda = Cuda::open(number).map_err(|missing| DeviceError::Unavailable(missing.to_string()))?;
+    Ok(vec![Gpu::backend(cuda, options)])
+}
+
+/// The name and description of each GPU, or what is missing.
+pub(crate) fn describe_all() -> Result<Vec<(DeviceSpec, String)>, String> {
+    let describe = |(number, card): (usize, Card)| Ok((DeviceSpec::Cuda(number), card.describe()?));
+    let described = cards().and_then(|cards| cards.into_iter().enumerate().map(describe).collect());
+    described.map_err(|missing| missing.to_string())
 }
 
 /// The GPUs of this machine, of which there is at least one.

@@ -1,9 +1,14 @@
-//! The `host` device: the lane program on the interpreter, one lane wide.
+//! The `host` device: the lane program on the interpreter, one lane wide. With more lanes it is a
+//! [`SimulatedGpu`].
+
+mod simulated;
 
 use psyforge_ir::passes::LaneProgram;
 use psyforge_ir::{Interpreter, Program, Storage};
 
-use crate::backend::{Backend, Crew, Kernel, Memory, downcast};
+pub(crate) use simulated::SimulatedGpu;
+
+use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
 use crate::{DeviceError, memory};
 
 pub(crate) struct Host;
@@ -21,21 +26,21 @@ impl Backend for Host {
         1 << 19
     }
 
-    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn Kernel>, DeviceError> {
+    fn load(&self, lane_program: LaneProgram) -> Result<Box<dyn LoadedProgram>, DeviceError> {
         Ok(Box::new(lane_program.program))
     }
 }
 
-impl Kernel for Program {
+impl LoadedProgram for Program {
     fn code_bytes(&self) -> usize {
         0
     }
 
-    fn crew_lanes(&self) -> usize {
+    fn worker_lanes(&self) -> usize {
         1
     }
 
-    fn crew<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Crew + 'a>, DeviceError> {
+    fn worker<'a>(&'a self, _: u32, buffers: &[&'a dyn Memory]) -> Result<Box<dyn Worker + 'a>, DeviceError> {
         Ok(Box::new(Lane { interpreter: Interpreter::new(self), buffers: downcast(buffers)? }))
     }
 }
@@ -45,7 +50,7 @@ struct Lane<'a> {
     buffers: Vec<&'a Storage>,
 }
 
-impl Crew for Lane<'_> {
+impl Worker for Lane<'_> {
     fn run_slice(&mut self) -> Result<(), DeviceError> {
         self.interpreter.run_items(0..1, &self.buffers);
         Ok(())

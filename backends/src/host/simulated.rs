@@ -22,7 +22,7 @@ impl SimulatedGpu {
             has_f64: true,
             is_exact: true,
             sub_groups: SUB_GROUPS,
-            staged_bytes: 24 << 10,
+            shared_bytes: 24 << 10,
             slice_budget: (1 << 19) / (WORK_GROUPS * SUB_GROUPS * lanes) as u32,
             chunk_bytes: memory::CHUNK_BYTES,
         };

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use psyforge_ir::passes::{Control, Request, frame_bytes, size};
 use psyforge_ir::{BufferDecl, Program};
 
+use super::multi_device::MultiDevice;
+use super::plan::Plan;
 use crate::backend::Memory;
-use crate::plan::Plan;
 use crate::pool::Pool;
-use crate::team::Team;
 use crate::{Device, DeviceBuffer, DeviceError, Parallelism};
 
 const MOST_ITEMS: u32 = 1 << 30;
@@ -58,9 +58,9 @@ pub struct CompileStats {
 pub struct Executable {
     device: Device,
     buffers: Vec<BufferDecl>,
-    main: Team,
+    main: MultiDevice,
     /// The kernel and the count of each map that takes the lanes.
-    maps: Vec<(Team, u64)>,
+    maps: Vec<(MultiDevice, u64)>,
     /// The sizes of the buffers through which `main` and the maps talk, and spare sets of them.
     mailbox_bytes: Vec<usize>,
     mailboxes: Pool<Vec<DeviceBuffer>>,
@@ -91,14 +91,15 @@ impl Executable {
         let start = Instant::now();
         let counts: Vec<u64> = plan.maps.iter().map(|&(_, count)| count).collect();
         let mut kernels: Vec<_> = plans.into_iter().map(Plan::into_lane_programs).collect();
-        let mut next =
-            |parallel| Team::new(device, kernels.iter_mut().flat_map(Iterator::next).collect(), parallel);
+        let mut next = |parallel| {
+            MultiDevice::new(device, kernels.iter_mut().flat_map(Iterator::next).collect(), parallel)
+        };
         let main = next(parallelism != Parallelism::Maps)?;
         let maps: Vec<_> =
             counts.into_iter().map(|count| Ok((next(true)?, count))).collect::<Result<_, DeviceError>>()?;
         stats.codegen = start.elapsed();
-        let stages = maps.iter().map(|(team, _)| team).chain([&main]).flat_map(Team::stages);
-        stats.code_bytes = stages.map(|stage| stage.kernel.code_bytes()).sum();
+        let runners = maps.iter().map(|(kernel, _)| kernel).chain([&main]).flat_map(MultiDevice::runners);
+        stats.code_bytes = runners.map(|runner| runner.kernel.code_bytes()).sum();
 
         let (device, buffers) = (device.clone(), program.buffers.clone());
         Ok(Executable { device, buffers, main, maps, mailbox_bytes, mailboxes: Pool::new(), stats })
@@ -111,8 +112,8 @@ impl Executable {
 
     /// Makes kernels pause after about so many operations. Results do not depend on it.
     pub fn set_slice_budget(&mut self, operations: u32) {
-        for team in self.maps.iter_mut().map(|(team, _)| team).chain([&mut self.main]) {
-            team.set_budget(operations.min(Control::MOST_BUDGET));
+        for kernel in self.maps.iter_mut().map(|(kernel, _)| kernel).chain([&mut self.main]) {
+            kernel.set_budget(operations.min(Control::MOST_BUDGET));
         }
     }
 
@@ -179,15 +180,15 @@ impl Executable {
                 ControlFlow::Break(()) => Err(DeviceError::Interrupted),
             }
         };
-        let mut report = LaunchReport { threads: 0, lanes: self.main.home.lanes };
+        let mut report = LaunchReport { threads: 0, lanes: self.main.primary.lanes };
         let threads = self.main.run(items, &memories, &mut |finished| {
             let Some(request) = mailbox.first().map_or(Ok(None), take_request)? else {
                 return tell(finished, None);
             };
-            let (team, total) = &self.maps[request.child];
+            let (kernel, total) = &self.maps[request.child];
             let mut between = |done| tell(finished, Some((request.first + u64::from(done), *total)));
-            report.threads = report.threads.max(team.run(request.count, &memories, &mut between)?);
-            report.lanes = report.lanes.max(team.home.lanes);
+            report.threads = report.threads.max(kernel.run(request.count, &memories, &mut between)?);
+            report.lanes = report.lanes.max(kernel.primary.lanes);
             Ok(())
         })?;
         self.mailboxes.put(mailbox);

@@ -1,4 +1,4 @@
-//! The items of a launch, which crews take in ranges that shrink towards the end.
+//! The items of a launch, which workers take in ranges that shrink towards the end.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
@@ -9,7 +9,7 @@ use crate::DeviceError;
 
 /// How often a calling thread that has run out of work looks up.
 const WAIT: Duration = Duration::from_millis(20);
-/// The most items for each lane that a crew takes at once, in case they turn out slow.
+/// The most items for each lane that a worker takes at once, in case they turn out slow.
 const MOST_ITEMS_PER_LANE: usize = 256;
 
 /// Called on the calling thread between slices, with the number of items finished.
@@ -17,21 +17,21 @@ pub(crate) type Between<'a> = dyn FnMut(u32) -> Result<(), DeviceError> + 'a;
 
 pub(crate) struct Queue {
     pub items: u32,
-    /// The lanes of all crews that may take part.
+    /// The lanes of all workers that may take part.
     lanes: usize,
     next: AtomicU32,
     pub finished: AtomicU32,
-    pub crews_used: AtomicUsize,
+    pub workers_used: AtomicUsize,
     stop: AtomicBool,
 }
 
 impl Queue {
     pub(crate) fn new(items: u32, lanes: usize) -> Queue {
-        let (next, finished, crews_used, stop) = Default::default();
-        Queue { items, lanes, next, finished, crews_used, stop }
+        let (next, finished, workers_used, stop) = Default::default();
+        Queue { items, lanes, next, finished, workers_used, stop }
     }
 
-    /// A range for a crew of so many lanes. One that is alone gets everything.
+    /// A range for a worker of so many lanes. A worker that is alone gets everything.
     pub(crate) fn take(&self, lanes: usize) -> Option<Range<u32>> {
         let end_from = |start: u32| {
             let left = (self.items - start) as usize;
@@ -51,7 +51,7 @@ impl Queue {
         self.stop.load(Relaxed)
     }
 
-    /// Unless `work` succeeds, even if it panics, all crews stop after their slice.
+    /// Unless `work` succeeds, even if it panics, all workers stop after their slice.
     pub(crate) fn or_stop<T>(&self, work: impl FnOnce() -> Result<T, DeviceError>) -> Result<T, DeviceError> {
         let stop = StopOnDrop(self);
         work().inspect(|_| std::mem::forget(stop))

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use psyforge_ir::passes::{Control, LaneProgram, Log, frame_bytes};
 
-use crate::backend::{Kernel, Memory};
+use super::queue::{Between, Queue};
+use crate::backend::{LoadedProgram, Memory};
 use crate::pool::Pool;
-use crate::queue::{Between, Queue};
 use crate::{Device, DeviceError};
 
 /// A launch that ends sooner than this is not worth waking threads for.
@@ -18,9 +18,9 @@ const WAKE_AFTER: Duration = Duration::from_micros(50);
 const SLICE_TIMES: (Duration, Duration) = (Duration::from_millis(8), Duration::from_millis(40));
 
 /// A kernel, and what its launches reuse.
-pub(crate) struct Stage {
+pub(crate) struct Runner {
     pub device: Device,
-    pub kernel: Box<dyn Kernel>,
+    pub kernel: Box<dyn LoadedProgram>,
     pub lanes: usize,
     pub budget: u32,
     /// How many threads the device and its memory budget allow.
@@ -30,19 +30,19 @@ pub(crate) struct Stage {
     controls: Pool<Box<dyn Memory>>,
 }
 
-impl Stage {
+impl Runner {
     pub(crate) fn new(
         device: &Device,
         lane_program: LaneProgram,
         threads: usize,
-    ) -> Result<Stage, DeviceError> {
+    ) -> Result<Runner, DeviceError> {
         let group_bytes = frame_bytes(&lane_program.program) * lane_program.lanes;
         let groups = device.options().lane_memory / group_bytes.max(1);
         if groups == 0 {
             let purpose = "one group of lanes within the lane memory budget";
             return Err(DeviceError::OutOfMemory { bytes: group_bytes, purpose });
         }
-        Ok(Stage {
+        Ok(Runner {
             device: device.clone(),
             lanes: lane_program.lanes,
             budget: device.backend().slice_budget(),
@@ -59,9 +59,9 @@ impl Stage {
         self.threads.min((items as usize).div_ceil(self.lanes))
     }
 
-    /// How many lanes those have in all.
+    /// How many lanes those threads have in all.
     pub(crate) fn lanes_for(&self, items: u32) -> usize {
-        self.threads_for(items) * self.kernel.crew_lanes()
+        self.threads_for(items) * self.kernel.worker_lanes()
     }
 
     /// Takes items from a queue until it is empty, and runs them to their ends.
@@ -105,13 +105,13 @@ impl Stage {
         queue.gather(&reports, between).map(drop)
     }
 
-    /// Feeds one crew from the queue until both are empty.
+    /// Feeds one worker from the queue until both are empty.
     fn work(&self, queue: &Queue, buffers: &[&dyn Memory], between: &mut Between) -> Result<(), DeviceError> {
-        let take = || queue.take(self.kernel.crew_lanes());
+        let take = || queue.take(self.kernel.worker_lanes());
         let Some(mut range) = take() else { return Ok(()) };
-        queue.crews_used.fetch_add(1, Relaxed);
+        queue.workers_used.fetch_add(1, Relaxed);
         let memory = self.controls.take_or(|| self.device.backend().allocate(self.control_bytes))?;
-        let mut crew = self.kernel.crew(queue.items, &[buffers, &[&*memory; 2]].concat())?;
+        let mut worker = self.kernel.worker(queue.items, &[buffers, &[&*memory; 2]].concat())?;
         // A short first slice lets the helpers start early.
         let (mut budget, mut busy) = (self.budget.div_ceil(64), 0);
         while !(range.is_empty() && busy == 0) {
@@ -121,7 +121,7 @@ impl Stage {
             let (next, end, drain) = (range.start, range.end, queue.is_empty());
             memory.write(0, &Control { next, end, budget, drain, busy: 0, lines: 0 }.encode())?;
             let start = Instant::now();
-            crew.run_slice()?;
+            worker.run_slice()?;
             let mut bytes = [0; Control::BYTES];
             memory.read(0, &mut bytes)?;
             let after = Control::decode(bytes);
@@ -135,7 +135,7 @@ impl Stage {
             }
             between(queue.finished.fetch_add(finished, Relaxed) + finished)?;
         }
-        crew.retire();
+        worker.retire();
         self.controls.put(memory);
         Ok(())
     }

@@ -1,5 +1,8 @@
 //! The `sycl` device: SPIR-V on a SYCL queue, with a sub-group for each group of lanes.
 
+mod builds;
+
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -8,26 +11,29 @@ use psyforge_ir::Program;
 use psyforge_ir::kernel::{self, Argument, Grid};
 use psyforge_ir::passes::{Wrapped, size};
 use psyforge_llvm::{Spirv, Target, spirv};
-use psyforge_sycl::{Array, Device, DeviceKind, Effort, Error, Kernel, Order, Properties, Queue, Usm};
+use psyforge_sycl::{
+    Array, BuiltKernel, Device, DeviceKind, Effort, Error, Order, Partition, Properties, Queue, Usm,
+};
 
-use crate::backend::Memory;
-use crate::builds::Builds;
-use crate::gpu::{Driver, Limits};
-use crate::{DeviceError, DeviceSpec, SyclSpec, memory};
+use self::builds::Builds;
+use crate::backend::{Backend, Memory};
+use crate::gpu::{Driver, Gpu, Limits};
+use crate::spec::intern;
+use crate::{DeviceError, DeviceOptions, DeviceSpec, SyclSpec, memory};
 
 /// What a compute unit of an Intel GPU holds at once. On a processor, they let a thread take over from a slow one.
 const SUB_GROUPS_PER_UNIT: usize = 8;
 /// About what the runtime takes to optimise a kernel for one lane.
 const OPTIMISING_TIME_PER_STATEMENT: Duration = Duration::from_micros(300);
 
-pub(crate) struct Sycl {
+struct Sycl {
     queue: Queue,
     builds: Arc<Builds>,
     limits: Limits,
 }
 
-pub(crate) struct Code {
-    first: Arc<Kernel>,
+struct Code {
+    first: Arc<BuiltKernel>,
     upgrade: Option<Upgrade>,
 }
 
@@ -38,25 +44,80 @@ struct Upgrade {
     due: Duration,
     /// In microseconds.
     used: AtomicU64,
-    kernel: OnceLock<Result<Arc<Kernel>, Error>>,
+    kernel: OnceLock<Result<Arc<BuiltKernel>, Error>>,
+}
+
+/// The back end of a device, or of each of its sub-devices. If it is unavailable, the error says what is missing.
+pub(crate) fn open(spec: SyclSpec, options: &DeviceOptions) -> Result<Vec<Arc<dyn Backend>>, DeviceError> {
+    let opened = select(spec).and_then(|devices| {
+        devices.iter().map(Sycl::new).map(|sycl| Ok(Gpu::backend(sycl?, options))).collect()
+    });
+    opened.map_err(|error| match error {
+        Error::Invalid(fault) => {
+            DeviceError::InvalidOption(format!("device `{}`: {fault}", DeviceSpec::Sycl(spec)))
+        }
+        missing => DeviceError::Unavailable(missing.to_string()),
+    })
+}
+
+/// The name and description of each device, or what is missing.
+pub(crate) fn describe_all() -> Result<Vec<(DeviceSpec, String)>, String> {
+    let describe = |device: &Device| {
+        let properties = device.properties();
+        let (name, units) = (&properties.name, properties.compute_units);
+        let (gib, lack) = (properties.global_bytes >> 30, if properties.has_f64 { "" } else { ", no f64" });
+        (name_of(device), format!("{name}, {units} compute units, {gib} GiB{lack}"))
+    };
+    // If there is no device, asking for the preferred one says why.
+    let devices = Device::preferred().and_then(|_| Device::all()).map_err(|missing| missing.to_string())?;
+    Ok(devices.iter().map(describe).collect())
+}
+
+/// Takes the runtime from this prefix.
+pub(crate) fn set_prefix(prefix: &Path) -> Result<(), String> {
+    psyforge_sycl::set_prefix(prefix).map_err(|error| error.to_string())
+}
+
+/// A partition in its usual spelling, or what is wrong with it.
+pub(crate) fn check_partition(text: &str) -> Result<String, String> {
+    text.parse::<Partition>().map(|partition| partition.to_string()).map_err(|error| error.to_string())
+}
+
+fn name_of(device: &Device) -> DeviceSpec {
+    DeviceSpec::Sycl(SyclSpec { filter: Some(intern(&device.to_string())), partition: None })
+}
+
+fn select(spec: SyclSpec) -> Result<Vec<Device>, Error> {
+    let device = spec.filter.map_or_else(Device::preferred, Device::select)?;
+    match spec.partition {
+        Some(partition) => device.partition(&partition.parse()?),
+        None => Ok(vec![device]),
+    }
+}
+
+impl From<Error> for DeviceError {
+    fn from(error: Error) -> DeviceError {
+        use Error::{Invalid, Launch, Missing, Unsupported};
+        match error {
+            Missing(reason) | Unsupported(reason) => DeviceError::Unavailable(reason),
+            Invalid(reason) => DeviceError::InvalidArgument(reason),
+            Launch(bug) => bug.into(),
+            other => DeviceError::Driver(other.to_string()),
+        }
+    }
 }
 
 impl Sycl {
-    /// Opens a device, or each of its sub-devices.
-    pub(crate) fn open(spec: SyclSpec) -> Result<Vec<Sycl>, Error> {
-        spec.select()?.iter().map(Sycl::new).collect()
-    }
-
     fn new(device: &Device) -> Result<Sycl, Error> {
         let properties = device.properties();
         let is_cpu = properties.kind == DeviceKind::Cpu;
         let limits = Limits {
-            name: DeviceSpec::Sycl(SyclSpec::of(device)).to_string(),
+            name: name_of(device).to_string(),
             has_f64: properties.has_f64,
             is_exact: false,
             // A thread of a processor would run a work-group's sub-groups one after another.
             sub_groups: if is_cpu { 1 } else { 4 },
-            staged_bytes: (properties.local_bytes as usize / 8).min(24 << 10),
+            shared_bytes: (properties.local_bytes as usize / 8).min(24 << 10),
             slice_budget: 1 << 22,
             chunk_bytes: if is_cpu { memory::CHUNK_BYTES } else { 256 << 20 },
         };
@@ -70,23 +131,6 @@ impl Sycl {
 
     fn is_cpu(&self) -> bool {
         self.properties().kind == DeviceKind::Cpu
-    }
-
-    /// The name and description of each device, or what is missing.
-    pub(crate) fn describe_all() -> Result<Vec<(DeviceSpec, String)>, Error> {
-        // This explains why there is none.
-        Device::preferred()?;
-        let describe = |device: &Device| {
-            let properties = device.properties();
-            let (name, units) = (&properties.name, properties.compute_units);
-            let (gib, lack) =
-                (properties.global_bytes >> 30, if properties.has_f64 { "" } else { ", no f64" });
-            (
-                DeviceSpec::Sycl(SyclSpec::of(device)),
-                format!("{name}, {units} compute units, {gib} GiB{lack}"),
-            )
-        };
-        Ok(Device::all()?.iter().map(describe).collect())
     }
 }
 
@@ -127,7 +171,7 @@ impl Driver for Sycl {
     }
 
     fn launch(&self, code: &Code, grid: &Grid, arguments: &[Argument<&Array>]) -> Result<(), DeviceError> {
-        let run = |kernel: &Kernel| Ok(self.queue.submit(kernel, grid, arguments, &[])?.wait()?);
+        let run = |kernel: &BuiltKernel| Ok(self.queue.submit(kernel, grid, arguments, &[])?.wait()?);
         match &code.upgrade {
             None => run(&code.first),
             Some(Upgrade { used, due, .. }) if Duration::from_micros(used.load(Relaxed)) < *due => {

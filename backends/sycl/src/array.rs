@@ -98,44 +98,44 @@ impl Array {
 
     /// Copies bytes into the array.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        let (start, mut staging) = (self.address(offset, bytes.len())?, Vec::new());
+        let (start, mut host_copy) = (self.address(offset, bytes.len())?, Vec::new());
         self.settle()?;
         for (number, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
-            piece.clone_into(&mut staging);
-            let (to, from) = (start.wrapping_byte_add(number * PIECE_BYTES), staging.as_ptr().cast());
-            // SAFETY: the piece is within the array, and `staging` is as long.
-            staging = unsafe { self.transfer(to, from, staging) }?;
+            piece.clone_into(&mut host_copy);
+            let (to, from) = (start.wrapping_byte_add(number * PIECE_BYTES), host_copy.as_ptr().cast());
+            // SAFETY: the piece is within the array, and `host_copy` is as long.
+            host_copy = unsafe { self.transfer(to, from, host_copy) }?;
         }
         Ok(())
     }
 
     /// Copies bytes out of the array.
     pub fn read(&self, offset: usize, into: &mut [u8]) -> Result<()> {
-        let (start, mut staging) = (self.address(offset, into.len())?, Vec::new());
+        let (start, mut host_copy) = (self.address(offset, into.len())?, Vec::new());
         self.settle()?;
         for (number, piece) in into.chunks_mut(PIECE_BYTES).enumerate() {
-            staging.resize(piece.len(), 0);
-            let (to, from) = (staging.as_mut_ptr().cast(), start.wrapping_byte_add(number * PIECE_BYTES));
+            host_copy.resize(piece.len(), 0);
+            let (to, from) = (host_copy.as_mut_ptr().cast(), start.wrapping_byte_add(number * PIECE_BYTES));
             // SAFETY: as for `write`.
-            staging = unsafe { self.transfer(to, from, staging) }?;
-            piece.copy_from_slice(&staging);
+            host_copy = unsafe { self.transfer(to, from, host_copy) }?;
+            piece.copy_from_slice(&host_copy);
         }
         Ok(())
     }
 
-    /// Copies between this array and `staging`, and gives that back.
+    /// Copies between this array and `host_copy`, and gives that back.
     ///
     /// After a failed wait the copy may go on. So it never uses a caller's slice, but this vector, which is then leaked.
     ///
     /// # Safety
     ///
-    /// One address must be that of `staging`, which is not empty, and the other that of as many bytes of this array.
-    unsafe fn transfer(&self, to: Raw, from: *const c_void, staging: Vec<u8>) -> Result<Vec<u8>> {
+    /// One address must be that of `host_copy`, which is not empty, and the other that of as many bytes of this array.
+    unsafe fn transfer(&self, to: Raw, from: *const c_void, host_copy: Vec<u8>) -> Result<Vec<u8>> {
         // SAFETY: the caller vouches for the memory, and neither end is freed unless the copy is complete.
-        let copied = unsafe { self.queue.copy(to, from, staging.len(), &[]) }?;
-        let staging = ManuallyDrop::new(staging);
+        let copied = unsafe { self.queue.copy(to, from, host_copy.len(), &[]) }?;
+        let host_copy = ManuallyDrop::new(host_copy);
         self.hold_for(&copied);
-        copied.wait().map(|()| ManuallyDrop::into_inner(staging))
+        copied.wait().map(|()| ManuallyDrop::into_inner(host_copy))
     }
 
     /// The data itself, unless it is in [`Usm::Device`].

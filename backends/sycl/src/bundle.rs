@@ -42,7 +42,7 @@ struct Shared {
 }
 
 /// The entry point of a bundle.
-pub struct Kernel {
+pub struct BuiltKernel {
     /// The runtime keeps the arguments in the kernel, so one submission at a time may have it.
     pub(crate) handle: Mutex<Handle>,
     bundle: Bundle,
@@ -82,7 +82,7 @@ impl Bundle {
     }
 
     /// Its entry point.
-    pub fn kernel(&self) -> Result<Kernel> {
+    pub fn kernel(&self) -> Result<BuiltKernel> {
         let (api, name) = (self.0.handle.api, CString::new(KERNEL_NAME).unwrap_or_default());
         // SAFETY: the bundle is live, the name ends in a nul, and the first call gives a new kernel.
         let (arguments, most_group_items, handle) = unsafe {
@@ -97,11 +97,11 @@ impl Bundle {
         if most_group_items == 0 {
             return Err(Error::Runtime("tell the size of a kernel's work-groups"));
         }
-        Ok(Kernel { handle: Mutex::new(handle), bundle: self.clone(), most_group_items })
+        Ok(BuiltKernel { handle: Mutex::new(handle), bundle: self.clone(), most_group_items })
     }
 }
 
-impl Kernel {
+impl BuiltKernel {
     /// What a launch must supply.
     pub fn signature(&self) -> &Signature {
         &self.bundle.0.signature
@@ -126,8 +126,8 @@ impl fmt::Debug for Bundle {
     }
 }
 
-impl fmt::Debug for Kernel {
+impl fmt::Debug for BuiltKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Kernel").field(&self.bundle).finish()
+        f.debug_tuple("BuiltKernel").field(&self.bundle).finish()
     }
 }

@@ -40,7 +40,7 @@ mod submit;
 mod version;
 
 pub use array::{Array, Usm};
-pub use bundle::{Bundle, Effort, Kernel};
+pub use bundle::{BuiltKernel, Bundle, Effort};
 pub use context::Context;
 pub use device::{Device, DeviceKind, Properties};
 pub use error::Error;

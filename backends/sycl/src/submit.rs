@@ -8,7 +8,7 @@ use psyforge_ir::kernel::{Argument, FlatArgument, Grid, MOST_DIMENSIONS};
 
 use crate::api::Raw;
 use crate::error::{Error, Result};
-use crate::{Array, Event, Kernel, Queue};
+use crate::{Array, BuiltKernel, Event, Queue};
 
 // The interface's codes for the types of arguments.
 const U32: c_int = 5;
@@ -64,7 +64,7 @@ impl Queue {
     /// Starts a kernel over a range or an nd-range once the events are complete, and does not wait for it.
     pub fn submit(
         &self,
-        kernel: &Kernel,
+        kernel: &BuiltKernel,
         grid: &Grid,
         arguments: &[Argument<&Array>],
         after: &[&Event],
@@ -108,7 +108,7 @@ impl Queue {
         Ok(event)
     }
 
-    fn check(&self, kernel: &Kernel, grid: &Grid, arguments: &[Argument<&Array>]) -> Result<()> {
+    fn check(&self, kernel: &BuiltKernel, grid: &Grid, arguments: &[Argument<&Array>]) -> Result<()> {
         if !kernel.is_for(self.context(), self.device()) {
             return Err(Error::Invalid("the kernel was built for another device or context".into()));
         }

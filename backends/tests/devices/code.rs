@@ -36,7 +36,7 @@ fn ptx_rounds_every_operation() {
 }
 
 #[test]
-fn ptx_stages_shared_buffers() {
+fn ptx_copies_shared_buffers_to_shared_memory() {
     let ptx = list(&formula(Access::Shared), Parallelism::Items, Listing::Ptx);
     assert!(
         ptx.contains(".extern .shared") && ptx.contains("st.shared.b64") && ptx.contains("bar.sync"),
@@ -45,7 +45,7 @@ fn ptx_stages_shared_buffers() {
 }
 
 #[test]
-fn spirv_fuses_nothing_and_stages_and_counts_in_local_memory() {
+fn spirv_fuses_nothing_and_keeps_buffers_and_counts_in_local_memory() {
     let spirv = list(&formula(Access::Shared), Parallelism::Items, Listing::Spirv);
     for wanted in
         ["ContractionOff", "OpFMul", "OpTypePointer Workgroup", "OpPtrCastToGeneric", "OpControlBarrier"]

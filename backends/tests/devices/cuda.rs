@@ -9,7 +9,7 @@ use psyforge_ir::{Access, Builder};
 use crate::harness::{carry_on, cpu, gpu, in_own_process, in_own_process_with, words};
 use crate::mocks::{build_library, in_fork};
 
-/// A mock's file, and the compiler's flags for it.
+/// A mock's file, and the compiler's options for it.
 type Mock = (&'static str, &'static [&'static str]);
 
 const DRIVER: Mock = ("libcuda.so.1", &[]);
@@ -18,10 +18,14 @@ const STUB: &[&str] = &["-DSTUB=34"];
 /// Runs a test with each mock in a folder of its own, and those folders in order on the loader's path.
 fn with_libraries(mocks: &[Mock], test: impl FnOnce()) {
     let prepare = |root: &Path| -> Vec<(&str, OsString)> {
-        let build = |(number, (name, flags)): (usize, &Mock)| {
+        let build = |(number, (name, options)): (usize, &Mock)| {
             let folder = root.join(number.to_string());
             // The toolkit's stub claims the driver's name too, whatever its file is called.
-            build_library("cuda.c", &folder.join(name), &[flags, &["-Wl,-soname,libcuda.so.1"][..]].concat());
+            build_library(
+                "cuda.c",
+                &folder.join(name),
+                &[options, &["-Wl,-soname,libcuda.so.1"][..]].concat(),
+            );
             folder
         };
         vec![("LD_LIBRARY_PATH", std::env::join_paths(mocks.iter().enumerate().map(build)).unwrap())]
@@ -47,7 +51,7 @@ fn the_driver_wins_over_a_stub() {
 
 #[test]
 fn the_driver_wins_over_stubs_that_have_its_name() {
-    let stubs = [STUB, &["-DSTUB=-1"], &["-DSTART=34"]].map(|flags| ("libcuda.so.1", flags));
+    let stubs = [STUB, &["-DSTUB=-1"], &["-DSTART=34"]].map(|options| ("libcuda.so.1", options));
     with_libraries(&[&stubs[..], &[DRIVER]].concat(), assert_mock_driver_is_used);
 }
 

@@ -10,6 +10,6 @@ mod launches;
 mod mocks;
 mod operations;
 mod programs;
+mod several_devices;
 mod sycl;
 mod sycl_faults;
-mod teams;

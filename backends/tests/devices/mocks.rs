@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 /// Compiles `mocks/{source}` to a shared library, making its folder if need be.
-pub fn build_library(source: &str, library: &Path, flags: &[&str]) {
+pub fn build_library(source: &str, library: &Path, options: &[&str]) {
     std::fs::create_dir_all(library.parent().unwrap()).unwrap();
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/devices/mocks").join(source);
     let status =
-        Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([library, &source]).args(flags).status();
+        Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([library, &source]).args(options).status();
     assert!(status.unwrap().success());
 }
 

@@ -6,13 +6,13 @@ use psyforge_ir::kernel::{
 };
 use psyforge_ir::{Access, Builder, Const, Type};
 use psyforge_sycl::{
-    AffinityDomain, Array, Bundle, Context, Device, DeviceKind, Effort, Error, Event, Kernel, Order,
+    AffinityDomain, Array, BuiltKernel, Bundle, Context, Device, DeviceKind, Effort, Error, Event, Order,
     Partition, Queue, Usm,
 };
 
 use crate::harness::{carry_on, in_own_process, sycl, sycl_device};
 
-pub fn build(queue: &Queue, kernel: &kernel::Kernel) -> Kernel {
+pub fn build(queue: &Queue, kernel: &kernel::Kernel) -> BuiltKernel {
     let module = psyforge_llvm::spirv(kernel).unwrap();
     Bundle::build(queue.context(), queue.device(), &module, Effort::Full).unwrap().kernel().unwrap()
 }
@@ -41,7 +41,7 @@ pub fn step() -> kernel::Kernel {
 
 pub fn submit(
     queue: &Queue,
-    step: &Kernel,
+    step: &BuiltKernel,
     array: &Array,
     term: u32,
     after: &[&Event],

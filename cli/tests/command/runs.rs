@@ -70,13 +70,13 @@ fn bad_input_is_quoted_with_its_file_and_prints_no_results() {
     folder.write("typo.toml", &crate::LINE.replace("slope", "slop"));
     folder.write("text.csv", "line[0],line[1]\n1,two\n");
     folder.write("narrow.csv", "line\n1\n");
-    folder.write("stray.csv", "lime[0],lime[1]\n1,2\n");
+    folder.write("misspelt.csv", "lime[0],lime[1]\n1,2\n");
     for (arguments, messages) in [
         ("run absent.toml", &["absent.toml: cannot be read"][..]),
         ("run typo.toml", &["typo.toml, line 4", "did you mean `slope`?"]),
         ("run line.toml --inputs text.csv", &["text.csv, row 2, column `line[1]`: `two`"]),
         ("run line.toml --inputs narrow.csv", &["narrow.csv", "`line`", "needs 2"]),
-        ("run line.toml --inputs stray.csv", &["stray.csv", "did you mean `line`?"]),
+        ("run line.toml --inputs misspelt.csv", &["misspelt.csv", "did you mean `line`?"]),
         ("run walk.toml --set threshold=-1", &["--set threshold=-1", "at least 0"]),
         ("run line.toml --set slope=nan", &["`nan` is not a finite number"]),
         ("run line.toml --set slope=[1,", &["`[1,` is not a list"]),

@@ -1,4 +1,4 @@
-//! Sweeps in shards and checkpoints. A frame is a piece, with a row for each unit: its flags, then its values.
+//! Sweeps in shards and checkpoints. A frame is a piece, with a row for each unit: its count of flagged simulations, then its values.
 
 use std::io::{self, Write};
 use std::ops::Range;

@@ -26,7 +26,7 @@ pub(super) struct Marks {
     point: bool,
     comma: bool,
     /// A comma that could be either.
-    doubtful_comma: bool,
+    ambiguous_comma: bool,
     /// A whole number of three digits, beside which `1.234` is likely to be one of four.
     hundreds: bool,
 }
@@ -36,7 +36,7 @@ impl Marks {
         let marks = cells.iter().map(|cell| cell.trim()).filter(|cell| is_numeral(cell)).map(|cell| Marks {
             point: cell.contains('.') && !may_be_thousands(cell, '.'),
             comma: cell.contains(',') && !may_be_thousands(cell, ','),
-            doubtful_comma: may_be_thousands(cell, ','),
+            ambiguous_comma: may_be_thousands(cell, ','),
             hundreds: cell.len() == 3 && cell.bytes().all(|byte| byte.is_ascii_digit()),
         });
         marks.fold(Marks::default(), Marks::with)
@@ -46,7 +46,7 @@ impl Marks {
         Marks {
             point: self.point || other.point,
             comma: self.comma || other.comma,
-            doubtful_comma: self.doubtful_comma || other.doubtful_comma,
+            ambiguous_comma: self.ambiguous_comma || other.ambiguous_comma,
             hundreds: self.hundreds || other.hundreds,
         }
     }
@@ -66,7 +66,7 @@ impl Notation {
     pub(super) fn of_columns(columns: &[Marks], has_semicolons: bool) -> Vec<Notation> {
         let all = columns.iter().copied().fold(Marks::default(), Marks::with);
         let shared = all.notation().filter(|shared| *shared != Notation::Mixed);
-        let usual = |marks: &Marks| match has_semicolons && (all.doubtful_comma || marks.hundreds) {
+        let usual = |marks: &Marks| match has_semicolons && (all.ambiguous_comma || marks.hundreds) {
             true => Notation::Comma,
             false => Notation::Point,
         };

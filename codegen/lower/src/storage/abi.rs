@@ -177,11 +177,12 @@ impl Launch {
         } = *self;
         let fixed =
             [trials, first_trial, rows, step_limit, estimates, first_estimate, first_point, fresh_noise];
-        let flags = [self.learning.into(), self.ends_run.into(), self.is_reduced.into(), self.phase as u32];
+        let switches =
+            [self.learning.into(), self.ends_run.into(), self.is_reduced.into(), self.phase as u32];
         words(
             fixed
                 .into_iter()
-                .chain(flags)
+                .chain(switches)
                 .chain(self.axes.iter().flat_map(|&(position, len)| [position, len])),
         )
     }
