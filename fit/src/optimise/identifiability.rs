@@ -147,6 +147,9 @@ impl Session<'_, '_> {
             true => vec![1.0; best.len()],
             false => self.widenings(best, least, &slices)?,
         };
+        // For each parameter, the two values at which its profile ends, if it has been followed.
+        let mut ends = vec![None; best.len()];
+        let mut is_on_ridge = vec![false; best.len()];
         for (axis, parameter) in fit.parameters.iter().enumerate() {
             let (width, (low, high)) = (widths[axis], parameter.free.bounds);
             let spread = parameter.interval().map_or(0.0, |(first, last)| (last - first) / (high - low));
@@ -162,15 +165,40 @@ impl Session<'_, '_> {
             if span > WIDENING_ANYWAY * width
                 || only_bounds_end_it && span > (WIDENING_TO_BOUNDS * width).min(0.8)
             {
-                let moves = |&other: &usize| {
-                    other == axis || (last[other] - first[other]).abs() > SUSPECT_SPREAD * widths[other]
-                };
-                (0..best.len())
-                    .filter(moves)
-                    .for_each(|other| widen(&mut extents[other], [first[other], last[other]]));
+                for other in 0..best.len() {
+                    if other == axis
+                        || self.moves_along(other, widths[other], [&first, &last], limit - least)?
+                    {
+                        widen(&mut extents[other], [first[other], last[other]]);
+                        is_on_ridge[other] = true;
+                    }
+                }
             }
+            ends[axis] = Some([first[axis], last[axis]]);
+        }
+        // A parameter may be able to go further than the ridge of another took it.
+        for axis in (0..best.len()).filter(|&axis| is_on_ridge[axis]) {
+            let mut end = |step| self.extent(best, axis, step, limit).map(|(point, _)| point[axis]);
+            let own = ends[axis].map_or_else(|| Result::Ok([end(-widths[axis])?, end(widths[axis])?]), Ok)?;
+            widen(&mut extents[axis], own);
         }
         Ok(())
+    }
+
+    /// Whether a parameter differs between the ends of a ridge by much more than the width of its slice.
+    ///
+    /// The slice can be far wider at the best point than elsewhere on the ridge, and the search may have stopped anywhere
+    /// on it. So the slices at the ends count too. A slice reaches as far as the cost rises by less than `rise`.
+    fn moves_along(&mut self, axis: usize, width_at_best: f64, ends: [&[f64]; 2], rise: f64) -> Result<bool> {
+        let distance = (ends[1][axis] - ends[0][axis]).abs();
+        let mut narrowest = width_at_best;
+        for end in ends {
+            if distance <= SUSPECT_SPREAD * narrowest {
+                let limit = self.observed_costs(&[end.to_vec()])?[0] + rise;
+                narrowest = narrowest.min(self.slice(end, axis)?.width(limit));
+            }
+        }
+        Ok(distance > SUSPECT_SPREAD * narrowest)
     }
 
     fn names(&self, axes: &[usize]) -> String {
