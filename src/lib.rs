@@ -45,7 +45,9 @@
 //!
 //! [`Options`] choose the device and the precision. [`models`] holds published models to start from.
 
-pub use psyforge_core::{Choice, FORMAT, Model, ModelError, Numbers, Path, Syntax, library, limits};
+pub use psyforge_core::{
+    Choice, FORMAT, Model, ModelError, ModelErrorKind, Numbers, Path, Syntax, library, limits,
+};
 pub use psyforge_fit::{
     Fit, FitProgress, FittedParameter, Fitter, Free, Group, Hooks, Likelihood, Method, Observation, Problem,
     Profile, TimeUnit, Trials,

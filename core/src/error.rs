@@ -9,8 +9,36 @@ use crate::document::Location;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub struct ModelError(Box<Details>);
 
+/// What sort of thing is wrong with a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelErrorKind {
+    /// Numbers are out of their range, or have a shape that does not fit.
+    Value,
+    /// An expression cannot be parsed, or its names or shapes are wrong.
+    Expression,
+    /// The conditions would let no trial end, or no node run.
+    Schedule,
+    /// Anything else, such as an unknown name, or an option that has no effect.
+    #[default]
+    Other,
+}
+
+impl ModelErrorKind {
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            ModelErrorKind::Value => "value",
+            ModelErrorKind::Expression => "expression",
+            ModelErrorKind::Schedule => "schedule",
+            ModelErrorKind::Other => "other",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Details {
+    kind: ModelErrorKind,
     message: String,
     subject: String,
     location: Option<Location>,
@@ -37,6 +65,11 @@ impl ModelError {
         self
     }
 
+    pub(crate) fn of_kind(mut self, kind: ModelErrorKind) -> ModelError {
+        self.0.kind = kind;
+        self
+    }
+
     pub(crate) fn on_line(mut self, line: Option<usize>) -> ModelError {
         self.0.line = line;
         self
@@ -49,6 +82,11 @@ impl ModelError {
 
     pub(crate) fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
+    }
+
+    /// What sort of thing is wrong.
+    pub fn kind(&self) -> ModelErrorKind {
+        self.0.kind
     }
 
     /// The cause, without the place.

@@ -23,7 +23,7 @@ mod schema;
 pub use atomic::{discard_drafts, write_atomically};
 #[doc(hidden)]
 pub use document::Setting;
-pub use error::ModelError;
+pub use error::{ModelError, ModelErrorKind};
 pub use file::{FORMAT, Syntax};
 pub use model::Model;
 pub use numbers::Numbers;

@@ -41,7 +41,9 @@ impl Path {
         bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
     }
 
-    pub(crate) fn parse(text: &str) -> Option<Path> {
+    /// The path that a text spells, unless its quotes are wrong.
+    #[doc(hidden)]
+    pub fn parse(text: &str) -> Option<Path> {
         let mut segments = Vec::new();
         let mut chars = text.chars().peekable();
         loop {

@@ -62,9 +62,9 @@ _BRIDGE = ("Acceleration", "Check", "accelerate", "check", "from_psyneulink")
 if TYPE_CHECKING:
     from psyforge.bridge import Acceleration as Acceleration
     from psyforge.bridge import Check as Check
-    from psyforge.bridge import accelerate as accelerate
     from psyforge.bridge import check as check
     from psyforge.bridge import from_psyneulink as from_psyneulink
+    from psyforge.bridge.accelerate.patches import accelerate as accelerate
 else:
 
     def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from psyforge import _arguments, _frames, _native
 from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, optional, text, whole
@@ -273,3 +273,8 @@ class Simulator:
             "rng": optional("rng", rng, text),
             "reduce": optional("reduce", reduce, text),
         }
+
+
+def typed_state(simulator: Simulator) -> dict[tuple[str, ...], NDArray[Any]]:
+    """The state as the bridge takes it: by the names in each field's path, with whole numbers as `uint32`."""
+    return simulator._engine.typed_state()

@@ -32,7 +32,7 @@ def main() -> None:
     if not os.path.exists(script):
         parser.error(f"there is no script `{script}`")
 
-    from psyforge.bridge import accelerate
+    from psyforge.bridge.accelerate.patches import accelerate
     from psyforge.errors import Error, InputError
 
     try:
@@ -48,7 +48,7 @@ class _Callable(ModuleType):
     """Importing this module hides the function `psyforge.accelerate`, so it stands in for that."""
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        from psyforge.bridge import accelerate
+        from psyforge.bridge.accelerate.patches import accelerate
 
         return accelerate(*arguments, **options)
 

@@ -25,7 +25,20 @@ class Error(Exception):
 
 
 class ModelError(Error, ValueError):
-    """A model, its file, or a name or a value given for part of it, is wrong."""
+    """A model, its file, or a name or a value given for part of it, is wrong.
+
+    Attributes:
+        kind: `value` for numbers that are out of range or do not fit, `expression` for a fault in an
+            expression, `schedule` for conditions that would let no trial end or no node run, or `other`.
+        path: The path of the component and the field at fault. Empty if the fault is in none.
+        message: The cause, without the place.
+    """
+
+    def __init__(self, text: str, kind: str = "other", path: str = "", message: str | None = None) -> None:
+        super().__init__(text)
+        self.kind = kind
+        self.path = path
+        self.message = text if message is None else message
 
 
 class InputError(Error, ValueError):

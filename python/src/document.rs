@@ -3,13 +3,13 @@
 use indexmap::IndexMap;
 use numpy::ndarray::{ArrayViewD, Axis};
 use numpy::{PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
-use psyforge::Numbers;
+use psyforge::{ModelErrorKind, Numbers};
 use psyforge_core::Setting;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyRange, PyString, PyTuple};
 
-use crate::error::ModelError;
+use crate::error::model_error;
 
 /// As deep as the parsers of model files go. It also ends a container that holds itself.
 const MOST_DEPTH: usize = 128;
@@ -22,8 +22,8 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn setting(&mut self, value: &Bound<'_, PyAny>) -> PyResult<Setting> {
-        if let Ok(flag) = value.cast::<PyBool>() {
-            Ok(Setting::Flag(flag.is_true()))
+        if let Ok(truth) = value.cast::<PyBool>() {
+            Ok(Setting::Bool(truth.is_true()))
         } else if let Ok(number) = value.cast::<PyFloat>() {
             Ok(Setting::Numbers(number.value().into()))
         } else if value.is_instance_of::<PyInt>() {
@@ -89,7 +89,8 @@ impl Reader {
 
     fn within(&mut self, step: String, value: &Bound<'_, PyAny>) -> PyResult<Setting> {
         if self.steps.len() == MOST_DEPTH {
-            return Err(ModelError::new_err(format!("the document is nested more than {MOST_DEPTH} deep")));
+            let message = format!("the document is nested more than {MOST_DEPTH} deep");
+            return Err(model_error(ModelErrorKind::Other, "", &message));
         }
         self.steps.push(step);
         let setting = self.setting(value);
@@ -102,10 +103,10 @@ impl Reader {
     }
 
     fn error(&self, complaint: &str) -> PyErr {
-        ModelError::new_err(match self.steps.concat().trim_start_matches('.') {
-            "" => format!("the document {complaint}"),
-            place => format!("{place}: {complaint}"),
-        })
+        match self.steps.concat().trim_start_matches('.') {
+            "" => model_error(ModelErrorKind::Other, "", &format!("the document {complaint}")),
+            place => model_error(ModelErrorKind::Other, place, complaint),
+        }
     }
 }
 
@@ -119,7 +120,7 @@ fn of_reals(reals: ArrayViewD<'_, f64>) -> Setting {
 
 pub(crate) fn setting_to_python<'py>(py: Python<'py>, setting: &Setting) -> PyResult<Bound<'py, PyAny>> {
     match setting {
-        Setting::Flag(flag) => flag.into_bound_py_any(py),
+        Setting::Bool(truth) => truth.into_bound_py_any(py),
         Setting::Integer(integer) => integer.into_bound_py_any(py),
         Setting::Numbers(numbers) => numbers_to_python(py, numbers),
         Setting::Text(text) => text.into_bound_py_any(py),

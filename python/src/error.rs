@@ -1,5 +1,6 @@
 //! The engine's errors as the exceptions of `psyforge.errors`.
 
+use psyforge::ModelErrorKind;
 use pyo3::PyErr;
 
 pyo3::import_exception!(psyforge.errors, Error);
@@ -15,7 +16,12 @@ pub(crate) fn exception(error: impl Into<psyforge::Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error {
-        Engine::Model(_) => ModelError::new_err(message),
+        Engine::Model(error) => ModelError::new_err((
+            message,
+            error.kind().name(),
+            error.subject().to_owned(),
+            error.message().to_owned(),
+        )),
         Engine::Inputs(_) | Engine::Argument(_) => InputError::new_err(message),
         Engine::Unsupported { component, feature } => Unsupported::new_err((vec![(component, feature)],)),
         Engine::Device(_) => DeviceError::new_err(message),
@@ -26,4 +32,10 @@ pub(crate) fn exception(error: impl Into<psyforge::Error>) -> PyErr {
         },
         _ => Error::new_err(message),
     }
+}
+
+/// A `ModelError` for a fault that these bindings find themselves. `path` is empty if it is in no one place.
+pub(crate) fn model_error(kind: ModelErrorKind, path: &str, message: &str) -> PyErr {
+    let text = if path.is_empty() { message.to_owned() } else { format!("{path}: {message}") };
+    ModelError::new_err((text, kind.name(), path.to_owned(), message.to_owned()))
 }

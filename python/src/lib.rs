@@ -6,6 +6,7 @@
 mod document;
 mod error;
 mod export;
+mod expression;
 mod fit;
 mod job;
 mod library;
@@ -28,6 +29,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         export::{figure, origin, save_columns, save_fits, tabulate_fits},
+        expression::{Expr, Program, Stmt},
         fit::{Fitter, Likelihoods, checkpoint_seed},
         library::describe_library,
         model::Model,

@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use parking_lot::RwLock;
 use psyforge::{Apply, Goal};
+use psyforge_runtime::StateValues;
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::document::Reader;
 use crate::error::{Error, InputError, exception};
@@ -53,6 +55,19 @@ impl Simulator {
     fn state<'py>(&self, py: Python<'py>) -> PyResult<IndexMap<String, Bound<'py, PyArray1<f64>>>> {
         let state = self.read(py, None, psyforge::Simulator::state)?;
         Ok(state.into_iter().map(|(path, values)| (path, values.into_pyarray(py))).collect())
+    }
+
+    /// The state by the names in each field's path, with counts and a generator's words as integers.
+    fn typed_state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let state = PyDict::new(py);
+        for (path, values) in self.read(py, None, psyforge::Simulator::typed_state)? {
+            let names = PyTuple::new(py, path.segments())?;
+            match values {
+                StateValues::Reals(reals) => state.set_item(names, reals.into_pyarray(py))?,
+                StateValues::Words(words) => state.set_item(names, words.into_pyarray(py))?,
+            }
+        }
+        Ok(state)
     }
 
     fn set_state(&self, py: Python<'_>, fields: IndexMap<String, PyReadonlyArray1<'_, f64>>) -> PyResult<()> {

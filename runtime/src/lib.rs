@@ -38,6 +38,8 @@ pub use psyforge_backends::{
 };
 pub use psyforge_ir::Type as NumberType;
 pub use psyforge_lower::{CauseKind as FlagKind, ComponentStructs, Field, FieldType, Layout};
+#[doc(hidden)]
+pub use run::StateValues;
 pub use run::{Apply, ControllerRecord, Run, RunResults};
 pub use simulator::{Compile, Progress, Simulator, Usage};
 pub use sweep::{

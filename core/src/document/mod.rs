@@ -21,7 +21,7 @@ pub(crate) const NAME: &str = "name";
 #[derive(Clone, Debug, PartialEq)]
 pub enum Setting {
     /// True or false.
-    Flag(bool),
+    Bool(bool),
     /// A number written as a whole one.
     Integer(i64),
     /// A number, a vector or a matrix.
@@ -62,7 +62,7 @@ impl Setting {
     /// The setting as an error message quotes it.
     pub(crate) fn describe(&self) -> String {
         match self {
-            Setting::Flag(flag) => flag.to_string(),
+            Setting::Bool(truth) => truth.to_string(),
             Setting::Integer(integer) => integer.to_string(),
             Setting::Numbers(numbers) if numbers.rank() == 0 => numbers.to_string(),
             Setting::Numbers(numbers) => numbers.describe_shape(),
@@ -151,8 +151,8 @@ impl Location {
 }
 
 impl From<bool> for Setting {
-    fn from(flag: bool) -> Setting {
-        Setting::Flag(flag)
+    fn from(truth: bool) -> Setting {
+        Setting::Bool(truth)
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Setting, Table};
 impl Serialize for Setting {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Setting::Flag(flag) => flag.serialize(serializer),
+            Setting::Bool(truth) => truth.serialize(serializer),
             Setting::Integer(integer) => integer.serialize(serializer),
             Setting::Numbers(numbers) => match numbers.rank() {
                 0 => numbers.values()[0].serialize(serializer),
@@ -39,8 +39,8 @@ impl<'de> Visitor<'de> for SettingVisitor {
         f.write_str("a number, text, true, false, a list or a table")
     }
 
-    fn visit_bool<E>(self, flag: bool) -> Result<Setting, E> {
-        Ok(Setting::Flag(flag))
+    fn visit_bool<E>(self, truth: bool) -> Result<Setting, E> {
+        Ok(Setting::Bool(truth))
     }
 
     fn visit_i64<E>(self, integer: i64) -> Result<Setting, E> {

@@ -187,7 +187,7 @@ pub struct Part {
     pub shape: Shape,
 }
 
-/// A computed index. A negative one counts from the end, and one out of range marks the simulation as failed.
+/// A computed index. A negative one counts from the end, and one out of range flags the simulation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     /// The index.

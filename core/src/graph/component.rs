@@ -37,7 +37,7 @@ pub enum Entry {
     /// A size.
     Count(usize),
     /// True or false.
-    Flag(bool),
+    Bool(bool),
     /// The keyword of a [`Choice`](crate::Choice).
     Keyword(&'static str),
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::Numbers;
 use crate::schema::Domain::Fraction;
 use crate::schema::macros::component;
-use crate::schema::{Extent, choice, flag, noise, optional_parameter, parameter, structure};
+use crate::schema::{Extent, boolean, choice, noise, optional_parameter, parameter, structure};
 
 macro_rules! transfer {
     ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
@@ -110,9 +110,9 @@ finishing! { component,
         /// Where the threshold falls, from the last winner at 0 to the first loser at 1. Default 0.5.
         ratio: Numbers = parameter(0.5).scalar().within(Fraction),
         /// Goes by the means of the winners and of the losers.
-        average_based: bool = flag(false),
+        average_based: bool = boolean(false),
         /// Never shifts the input up. On by default.
-        inhibition_only: bool = flag(true),
+        inhibition_only: bool = boolean(true),
         /// The least and the greatest value.
         clip: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
         /// What a reset gives to `function`, to make the layer's value. Without it, there is no reset.
@@ -153,7 +153,7 @@ component! {
         /// Whether inputs replace their units' recurrent input, as by default, or add to it.
         clamp: Clamp = choice::<Clamp>("HARD_CLAMP"),
         /// Whether the plus phase goes on from the minus phase, as by default, or resets the integrator.
-        continuous: bool = flag(true),
+        continuous: bool = boolean(true),
         /// Convergence by default.
         minus_phase_termination_condition: PhaseEnd = choice::<PhaseEnd>("CONVERGENCE"),
         /// Default 0.01.

@@ -65,20 +65,20 @@ impl Resolver {
         let of_run = composition.get_or("run_termination", String::from(Kind::Never.name()));
         let run_termination = self.rule(scope, &of_run, Purpose::Ending, time)?;
         if run_termination.parts().contains(&&Rule::Count(Counter::Ticks, Test::AtLeast, 0)) {
-            return Err(
-                of_run.error("holds from the moment at which absolute time starts, so no node would run")
-            );
+            return Err(of_run.schedule_error(
+                "holds from the moment at which absolute time starts, so no node would run",
+            ));
         }
 
         let ending = Rule::Any(vec![termination.clone(), run_termination.clone()]);
         if ending.fixed() == Some(false) {
-            return Err(stated.error(format!("{name} can never hold, so no trial would end")));
+            return Err(stated.schedule_error(format!("{name} can never hold, so no trial would end")));
         }
         let mut idle = (0..rules.len()).filter(|&node| rules[node].fixed() == Some(false));
         if let Some(node) = idle.find(|&node| assume_idle(&ending, node).fixed() == Some(false)) {
             let message =
                 format!("never holds, so no trial would end: the termination {name} waits for this node");
-            return Err(scope.readers[node].part("condition").error(message));
+            return Err(scope.readers[node].part("condition").schedule_error(message));
         }
         Ok(Rules { conditions: rules, accesses, termination, termination_name: name, run_termination })
     }

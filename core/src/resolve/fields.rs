@@ -52,7 +52,7 @@ impl Resolver {
             let stated = reader.get(name);
             let entry = match (field.content, stated.map(|stated| (stated, &stated.setting))) {
                 (Content::Structure, _) | (Content::Parameter(None) | Content::Count, None) => continue,
-                (Content::Flag(default), _) => Entry::Flag(reader.flag_or(name, default)?),
+                (Content::Bool(default), _) => Entry::Bool(reader.bool_or(name, default)?),
                 (Content::Count, Some((stated, _))) => Entry::Count(stated.size()?),
                 (Content::Choice(keywords, default), _) => {
                     Entry::Keyword(stated.map_or(Ok(default), |stated| stated.keyword(keywords))?)
@@ -119,10 +119,10 @@ impl Resolver {
     ) -> Result<ParameterId> {
         let value = stated.numbers()?;
         if let Some(number) = value.values().iter().find(|number| !field.domain.contains(**number)) {
-            return Err(stated.error(format!("must be {}, not {number}", field.domain)));
+            return Err(stated.value_error(format!("must be {}, not {number}", field.domain)));
         }
         if let Some(expected) = misfit(&value, field.extent, units) {
-            return Err(stated.error(format!("must be {expected}, not {}", value.describe_shape())));
+            return Err(stated.value_error(format!("must be {expected}, not {}", value.describe_shape())));
         }
         let owner = &self.graph[id].path;
         let parameter = ParameterId(self.graph.parameters.len());
@@ -148,8 +148,10 @@ impl Resolver {
         if value.widths() == vec![columns; rows] {
             return Ok(());
         }
-        Err(stated
-            .error(format!("must be a {rows}x{columns} matrix {purpose}, not {}", value.describe_shape())))
+        Err(stated.value_error(format!(
+            "must be a {rows}x{columns} matrix {purpose}, not {}",
+            value.describe_shape()
+        )))
     }
 
     /// Gives a component its own stream, from which each call draws `draws` numbers.
@@ -172,7 +174,7 @@ impl Resolver {
         let one_number =
             |stated: &Stated| stated.numbers()?.as_scalar().ok_or_else(|| stated.error("must be one number"));
         let kept_normal = state.get("kept_normal").map(one_number).transpose()?;
-        let is_shared = reader.flag_or("shared_stream", false)?;
+        let is_shared = reader.bool_or("shared_stream", false)?;
         self.graph.components[id.0].generator =
             Some(Generator { algorithm, seed, position, kept_normal, draws, is_shared, stream_of: None });
         Ok(())

@@ -131,7 +131,7 @@ impl Resolver {
             function,
             shadows: None,
             combine: port.choice_or("combine", Operation::Sum)?,
-            internal_only: port.flag_or("internal_only", false)?,
+            internal_only: port.bool_or("internal_only", false)?,
             afferents: Vec::new(),
             external: None,
             gates: Vec::new(),
@@ -200,7 +200,9 @@ fn checked_rows(stated: &Stated, rows: Vec<Vec<f64>>) -> Result<Vec<Vec<f64>>> {
 
 fn check_widths(stated: &Stated, widths: &[usize]) -> Result<()> {
     match widths.is_empty() || widths.contains(&0) || widths.iter().sum::<usize>() > limits::UNITS {
-        true => Err(stated.error(format!("must give from 1 to {} units, and no empty port", limits::UNITS))),
+        true => {
+            Err(stated.value_error(format!("must give from 1 to {} units, and no empty port", limits::UNITS)))
+        }
         false => Ok(()),
     }
 }
@@ -219,7 +221,7 @@ fn stated_defaults(reader: &Reader) -> Result<Option<Vec<Vec<f64>>>> {
     if !sizes.is_empty() && sizes != widths {
         return Err(reader
             .part(field)
-            .error(format!("has rows of lengths {widths:?}, but `input_shapes` is {sizes:?}")));
+            .value_error(format!("has rows of lengths {widths:?}, but `input_shapes` is {sizes:?}")));
     }
     Ok(Some(match default {
         Some(default) => default.rows().map(<[f64]>::to_vec).collect(),

@@ -53,8 +53,8 @@ impl Resolver {
                 return Err(stated.error(format!("must give a number for each of the {} units", units[0])));
             }
             self.enter(component, "combination_function", Entry::Function(function));
-            let has_port = reader.flag_or("has_recurrent_input_port", false)?;
-            self.enter(component, "has_recurrent_input_port", Entry::Flag(has_port));
+            let has_port = reader.bool_or("has_recurrent_input_port", false)?;
+            self.enter(component, "has_recurrent_input_port", Entry::Bool(has_port));
         }
         let integrator = self.integrator(kind, reader, component, units)?;
         unused.extend(integrator.map(|_| "noise"));
@@ -73,7 +73,7 @@ impl Resolver {
             return Ok(None);
         }
         let lca = kind == NodeKind::LCAMechanism;
-        if !reader.flag_or("integrator_mode", lca)? {
+        if !reader.bool_or("integrator_mode", lca)? {
             let unused = [
                 "integrator_function",
                 "integration_rate",
@@ -147,7 +147,7 @@ impl Resolver {
                 reader
                     .refuse(&["termination_measure"], "has no effect when `termination_function` is given")?;
                 let width = units.iter().sum();
-                let both = reader.flag_or("termination_uses_previous", false)?;
+                let both = reader.bool_or("termination_uses_previous", false)?;
                 let shape = if both { Shape::Rows(vec![width; 2]) } else { Shape::Vector(width) };
                 let opened = function::open(stated, None)?
                     .require(|kind| !kind.keeps_state(), "a function without state")?;
@@ -171,7 +171,7 @@ impl Resolver {
 pub(super) fn units(reader: &Reader, ports: Vec<usize>) -> Result<Vec<usize>> {
     const FIELD: &str = "has_recurrent_input_port";
     match ports[..] {
-        _ if !reader.flag_or(FIELD, false)? => Ok(ports),
+        _ if !reader.bool_or(FIELD, false)? => Ok(ports),
         [units, other] if units == other && reader.get("combination_function").is_some() => Ok(vec![units]),
         _ => Err(reader.part(FIELD).error("needs two input ports of one size, and a `combination_function`")),
     }
@@ -183,7 +183,7 @@ pub(super) fn regions(reader: &Reader) -> Result<(Vec<usize>, usize, Regions)> {
         |name, least| reader.get(name).map_or(Ok(0), |stated| stated.count(least, limits::UNITS as u64 / 3));
     let [input, hidden, target] =
         [size("input_size", 1)?, size("hidden_size", 0)?, size("target_size", 0)?].map(|n| n as usize);
-    if target > 0 && reader.flag_or("separated", true)? {
+    if target > 0 && reader.bool_or("separated", true)? {
         let units = input + hidden..input + hidden + target;
         return Ok((vec![input, target], units.end, Regions { target: units.clone(), output: units }));
     }
@@ -203,6 +203,6 @@ fn check_clip(reader: &Reader) -> Result<()> {
     let Some(stated) = reader.get("clip") else { return Ok(()) };
     match stated.numbers()?.values() {
         [low, high] if low < high => Ok(()),
-        _ => Err(stated.error("must be two numbers, the lower first")),
+        _ => Err(stated.value_error("must be two numbers, the lower first")),
     }
 }

@@ -59,7 +59,7 @@ impl Resolver {
         let (kind, component) = (mechanism.kind, mechanism.component);
         let opened = own_function(kind, reader)?;
         let layer = self.layer(kind, reader, component, units)?;
-        let widens = opened.reader.flag_or("widen", false)?;
+        let widens = opened.reader.bool_or("widen", false)?;
         mechanism.value = self.add_function("function", opened, component, &layer.net_input)?;
         let keeps_shape = widens || mechanism.value == layer.net_input;
         if !keeps_shape || (kind.is_recurrent() && mechanism.value[0] != units[0]) {
@@ -187,5 +187,5 @@ fn stepping(kind: NodeKind, reader: &Reader, can_finish: bool) -> Result<Option<
         None => (!matches!(kind, NodeKind::DDM | NodeKind::LCAMechanism | NodeKind::ProcessingMechanism))
             .then_some(1000),
     };
-    Ok(Some(Stepping { until_finished: reader.flag_or("execute_until_finished", true)?, max_executions }))
+    Ok(Some(Stepping { until_finished: reader.bool_or("execute_until_finished", true)?, max_executions }))
 }

@@ -46,7 +46,7 @@ impl Resolver {
             features.push(self.feature(&scope.path, stated, component, &features)?);
         }
         self.scoring(reader, component, &outcome, signals.len())?;
-        let copies_state = reader.flag_or("search_statefulness", true)?;
+        let copies_state = reader.bool_or("search_statefulness", true)?;
         Ok((
             Search { mechanism, outcome, copies_state, points, simulated, trials, estimates, features },
             signals,
@@ -97,7 +97,7 @@ impl Resolver {
             initial_seed: reader
                 .get("initial_seed")
                 .map_or(Ok(0), |stated| stated.count(0, u32::MAX.into()))? as u32,
-            advances: !reader.flag_or("same_seed_for_all_allocations", false)?,
+            advances: !reader.bool_or("same_seed_for_all_allocations", false)?,
             independent: policy == NoiseStreamPolicy::Independent,
             seeds,
         };
@@ -167,12 +167,12 @@ impl Resolver {
         let reader = opened.require(|kind| kind == FunctionKind::GridSearch, "a GridSearch")?.reader;
         let id = self.declare(&reader, Some(parent));
         self.fields(id, &reader, &[], &[])?;
-        if reader.flag_or("save_values", false)? && points > limits::SAVED_VALUES {
+        if reader.bool_or("save_values", false)? && points > limits::SAVED_VALUES {
             let message =
                 format!("cannot save the values of {points} points; the limit is {}", limits::SAVED_VALUES);
             return Err(reader.part("save_values").error(message));
         }
-        match reader.flag_or("select_randomly_from_optimal_values", false)? {
+        match reader.bool_or("select_randomly_from_optimal_values", false)? {
             true => self.generator(id, &reader, 1)?,
             false => {
                 reader.refuse(&["seed", "random_state"], "has no effect unless ties are broken at random")?

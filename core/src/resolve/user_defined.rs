@@ -47,7 +47,7 @@ impl Resolver {
         let state = state.iter().map(state_variable).collect::<Result<Vec<_>>>()?;
         let source = reader.part("expression");
         let given = Given { variable, parameters: self.parameter_shapes(id), state: shapes_of(&state) };
-        let mut checker = Checker::new(given).map_err(|message| source.error(message))?;
+        let mut checker = Checker::new(given).map_err(|message| source.expression_error(message))?;
 
         let process = if state.is_empty() {
             reader.refuse(&["setup", "update", "finished_when"], "needs some `state`")?;
@@ -58,7 +58,7 @@ impl Resolver {
         };
         let role = if process.is_some() { Role::Value } else { Role::Function };
         let value = checked(&source, |code| checker.expression(code, role))?;
-        checker.require_all_read().map_err(|message| source.error(message))?;
+        checker.require_all_read().map_err(|message| source.expression_error(message))?;
         with_item_names(Expression { process, ..value }, reader)
     }
 
@@ -87,7 +87,9 @@ impl Resolver {
 
 /// Parses a field's text and checks it. An error is the field's.
 fn checked<T>(source: &Stated, check: impl FnOnce(&Code) -> std::result::Result<T, String>) -> Result<T> {
-    Code::parse(source.text()?).and_then(|code| check(&code)).map_err(|message| source.error(message))
+    Code::parse(source.text()?)
+        .and_then(|code| check(&code))
+        .map_err(|message| source.expression_error(message))
 }
 
 fn shapes_of(state: &[(String, Numbers)]) -> Vec<(String, Shape)> {
@@ -107,7 +109,7 @@ fn process(checker: &mut Checker, reader: &Reader, state: Vec<(String, Numbers)>
     let (setup, update) = (script("setup")?, script("update")?);
     let test = |source: &Stated| match checked(source, |code| checker.expression(code, Role::Test))? {
         test if test.result.shape.size() == 1 => Ok(test),
-        test => Err(source.error(format!("must give one number, not {}", test.result.shape))),
+        test => Err(source.expression_error(format!("must give one number, not {}", test.result.shape))),
     };
     Ok(Process { state, setup, update, finished_when: reader.get("finished_when").map(test).transpose()? })
 }

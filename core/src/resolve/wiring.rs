@@ -74,7 +74,7 @@ impl Resolver {
             &format!("to go from `{from}` (size {rows}) to `{to}` (size {columns})"),
         )?;
         let matrix = self.matrix(&reader, self.graph[receiver.0].component, [rows, columns])?;
-        self.connect(scope, &stated, sender, receiver, matrix, reader.flag_or("feedback", false)?)
+        self.connect(scope, &stated, sender, receiver, matrix, reader.bool_or("feedback", false)?)
     }
 
     /// The component of a projection that states its matrix.
@@ -90,25 +90,25 @@ impl Resolver {
         }
         let component = self.declare(reader, Some(receiver));
         self.fields(component, reader, &[], &[])?;
-        if !reader.flag_or("learnable", true)? {
+        if !reader.bool_or("learnable", true)? {
             self.unlearnable.insert(component);
         }
         let (operation, normalize) = (
             reader.choice_or("operation", MatrixOperation::DotProduct)?,
-            reader.flag_or("normalize", false)?,
+            reader.bool_or("normalize", false)?,
         );
         if operation == MatrixOperation::L0 && ![1, columns].contains(&rows) {
-            return Err(reader.part("matrix").error("must be one row or square for L0"));
+            return Err(reader.part("matrix").value_error("must be one row or square for L0"));
         }
         if operation != MatrixOperation::DotProduct || normalize {
             self.enter(component, "operation", Entry::Keyword(operation.keyword()));
-            self.enter(component, "normalize", Entry::Flag(normalize));
+            self.enter(component, "normalize", Entry::Bool(normalize));
         }
         match self.graph.parameter_of(component, "mask") {
             Some(mask) if ![1, rows * columns].contains(&self.graph[mask].value.values().len()) => {
                 return Err(reader
                     .part("mask")
-                    .error("must be one number, or have the shape of the `matrix`"));
+                    .value_error("must be one number, or have the shape of the `matrix`"));
             }
             Some(_) => {
                 let operation = reader.choice_or("mask_operation", MaskOperation::Multiply)?;

@@ -43,7 +43,7 @@ pub(crate) enum Content {
     Parameter(Option<f64>),
     /// A parameter that is 0 by default, or a distribution to draw it from.
     Noise,
-    Flag(bool),
+    Bool(bool),
     /// A size, which is absent unless stated.
     Count,
     /// One of some keywords, and the default.
@@ -98,8 +98,8 @@ pub(crate) const fn noise() -> Field {
     Field { content: Content::Noise, modulable: true, ..structure() }
 }
 
-pub(crate) const fn flag(default: bool) -> Field {
-    Field { content: Content::Flag(default), ..structure() }
+pub(crate) const fn boolean(default: bool) -> Field {
+    Field { content: Content::Bool(default), ..structure() }
 }
 
 pub(crate) const fn count() -> Field {

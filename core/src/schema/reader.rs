@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{Choice, Definition, Field};
 use crate::document::{Location, NAME, Setting, TYPE, Table};
-use crate::error::{ModelError, Result};
+use crate::error::{ModelError, ModelErrorKind, Result};
 use crate::path::suggest;
 use crate::{Numbers, Path, limits};
 
@@ -21,6 +21,18 @@ impl Stated {
         ModelError::new(message).about(&self.path, &self.location)
     }
 
+    pub(crate) fn value_error(&self, message: impl Into<String>) -> ModelError {
+        self.error(message).of_kind(ModelErrorKind::Value)
+    }
+
+    pub(crate) fn expression_error(&self, message: impl Into<String>) -> ModelError {
+        self.error(message).of_kind(ModelErrorKind::Expression)
+    }
+
+    pub(crate) fn schedule_error(&self, message: impl Into<String>) -> ModelError {
+        self.error(message).of_kind(ModelErrorKind::Schedule)
+    }
+
     fn expected(&self, what: &str) -> ModelError {
         self.error(format!("must be {what}, not {}", self.setting.describe()))
     }
@@ -32,9 +44,9 @@ impl Stated {
         }
     }
 
-    pub(crate) fn flag(&self) -> Result<bool> {
+    pub(crate) fn boolean(&self) -> Result<bool> {
         match self.setting {
-            Setting::Flag(flag) => Ok(flag),
+            Setting::Bool(truth) => Ok(truth),
             _ => Err(self.expected("true or false")),
         }
     }
@@ -43,7 +55,7 @@ impl Stated {
         let numbers =
             self.setting.as_numbers().ok_or_else(|| self.expected("a number or a list of numbers"))?;
         match numbers.values().iter().find(|number| !number.is_finite()) {
-            Some(number) => Err(self.error(format!("must be finite, not {number}"))),
+            Some(number) => Err(self.value_error(format!("must be finite, not {number}"))),
             None => Ok(numbers),
         }
     }
@@ -62,7 +74,7 @@ impl Stated {
 
     pub(crate) fn keyword(&self, keywords: &'static [&'static str]) -> Result<&'static str> {
         let text = match self.setting {
-            Setting::Flag(flag) if keywords.contains(&"TRUE") => &flag.to_string(),
+            Setting::Bool(truth) if keywords.contains(&"TRUE") => &truth.to_string(),
             _ => self.text()?,
         };
         let found = keywords.iter().copied().find(|keyword| keyword.eq_ignore_ascii_case(text));
@@ -234,8 +246,8 @@ impl Reader {
         self.get(name).map_or(Ok(default), Stated::choice)
     }
 
-    pub(crate) fn flag_or(&self, name: &str, default: bool) -> Result<bool> {
-        self.get(name).map_or(Ok(default), Stated::flag)
+    pub(crate) fn bool_or(&self, name: &str, default: bool) -> Result<bool> {
+        self.get(name).map_or(Ok(default), Stated::boolean)
     }
 
     /// Refuses fields that would have no effect.

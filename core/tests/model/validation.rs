@@ -127,8 +127,8 @@ fn shapes_that_do_not_fit_name_both_sides() {
 fn names_are_distinct_and_known() {
     let node = || ProcessingMechanism::new("stimulus");
     assert_refused(alone(node()).node(node()), "stimulus", &["two nodes have this name"]);
-    let stray = alone(node()).connect("stimulus", "stimulis").build().unwrap_err();
-    assert_mentions(stray, &["receiver", "`stimulis`", "did you mean `stimulus`?"]);
+    let misspelt = alone(node()).connect("stimulus", "stimulis").build().unwrap_err();
+    assert_mentions(misspelt, &["receiver", "`stimulis`", "did you mean `stimulus`?"]);
     let misspelt = DDM::new("d").output_ports(["RESPONSE_TIMES"]);
     assert_refused(alone(misspelt), "d.RESPONSE_TIMES", &["did you mean `RESPONSE_TIME`?"]);
 }
@@ -176,9 +176,10 @@ fn sizes_and_depths_have_limits() {
         |depth| (0..depth).fold(alone(ProcessingMechanism::new("a")), |inner, _| alone(inner)).build();
     assert!(nested(limits::NESTING).is_ok());
     assert_mentions(nested(limits::NESTING + 1).unwrap_err(), &["nested more than 24 deep"]);
-    let doubt = (0..=limits::NESTING).fold(Condition::from(Always::new()), |inner, _| Not::new(inner).into());
+    let negations =
+        (0..=limits::NESTING).fold(Condition::from(Always::new()), |inner, _| Not::new(inner).into());
     assert_mentions(
-        alone(ProcessingMechanism::new("a")).termination(doubt).build().unwrap_err(),
+        alone(ProcessingMechanism::new("a")).termination(negations).build().unwrap_err(),
         &["24 deep"],
     );
 

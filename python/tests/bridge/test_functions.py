@@ -7,7 +7,7 @@ from psyneulink.core import llvm
 from psyneulink.core.components.functions.nonstateful import transformfunctions
 
 import psyforge as pf
-from psyforge.bridge._reader import flat
+from psyforge.bridge.values import flat
 
 pytestmark = pytest.mark.usefixtures("accelerated")
 

@@ -201,6 +201,19 @@ def test_a_nan_among_the_candidates_has_the_effect_that_it_has_in_python():
     np.testing.assert_array_equal(got, [extremes(row) for row in rows])
 
 
+def signs_and_negations(x):
+    return [np.sign(x[0]) + np.sign(x[1]), 1.0 * (np.logical_not(x[0] > 0) & (x[1] > 0))]
+
+
+def test_a_sign_is_a_number_and_a_negation_is_a_truth_value():
+    rows = np.random.default_rng(2).uniform(-1, 1, (8, 2, 3))
+    got = translated(signs_and_negations).compile(device="host").apply("f.function", rows)
+    np.testing.assert_array_equal(got, [np.ravel(signs_and_negations(row)) for row in rows])
+    # NumPy adds truth values with `or`.
+    with pytest.raises(pf.Unsupported, match="logical_not"):
+        translated(lambda x: 1.0 * (np.logical_not(x[0]) + np.logical_not(x[1])))
+
+
 def test_a_string_is_a_function_of_its_parameters():
     function = pnl.UserDefinedFunction("np.sum([x, 2]) * y ** 2", x=3, y=0.5, np=np)
     model = pf.from_psyneulink(function)

@@ -13,6 +13,7 @@ use psyforge_lower::kernels::{GOES_ON, search_columns};
 
 pub use apply::Apply;
 pub(crate) use state::State;
+pub use state::StateValues;
 
 use crate::error::reserve;
 use crate::launch::{Launcher, Meter, Purpose, Setup};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use psyforge_core::graph::{ComponentId, Graph};
-use psyforge_core::{Domain, limits, suggest};
+use psyforge_core::{Domain, Path, limits, suggest};
 use psyforge_ir::Type;
 use psyforge_lower::abi;
 use psyforge_lower::{StateField, Streams};
@@ -18,6 +18,16 @@ use crate::{Error, Result, Simulator};
 pub(crate) struct State {
     pub bytes: Vec<u8>,
     fields: Arc<IndexMap<String, StateField>>,
+}
+
+/// The numbers of one field of the state, in their own type. It is not part of the stable interface.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq)]
+pub enum StateValues {
+    /// Real numbers, at either precision.
+    Reals(Vec<f64>),
+    /// Counts, seeds and the words of a generator.
+    Words(Vec<u32>),
 }
 
 fn bytes_of(field: &StateField) -> Range<usize> {
@@ -105,7 +115,22 @@ impl Simulator {
             .collect())
     }
 
-    /// Replaces some of that state. If any field is refused, none changes.
+    /// The state with typed paths and numbers, for language bindings. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn typed_state(&self) -> Result<Vec<(Path, StateValues)>> {
+        let State { bytes, fields } = self.current_state()?;
+        let typed = |(text, field): (&String, &StateField)| {
+            let path = Path::parse(text).ok_or_else(|| Error::Internal(format!("`{text}` is not a path")))?;
+            let numbers = abi::decode(shown_as(field), &bytes[bytes_of(field)]);
+            Ok(match field.ty.is_float() {
+                true => (path, StateValues::Reals(numbers)),
+                false => (path, StateValues::Words(numbers.into_iter().map(|word| word as u32).collect())),
+            })
+        };
+        fields.iter().map(typed).collect()
+    }
+
+    /// Replaces some of the state. If any field is refused, none changes.
     pub fn set_state(
         &mut self,
         fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[f64]>)>,

@@ -52,7 +52,7 @@ impl<'a> Fields<'a> {
     }
 
     pub(crate) fn is_on(self, key: Key<bool>) -> Option<bool> {
-        if let Entry::Flag(is_on) = self.entry(key)? { Some(is_on) } else { None }
+        if let Entry::Bool(is_on) = self.entry(key)? { Some(is_on) } else { None }
     }
 
     pub(crate) fn choice<C: Choice>(self, key: Key<C>) -> Option<C> {

@@ -3,7 +3,7 @@
 use crate::Numbers;
 use crate::library::{List, Sizes};
 use crate::schema::macros::{component, keywords};
-use crate::schema::{Extent, choice, flag, optional_parameter, parameter};
+use crate::schema::{Extent, boolean, choice, optional_parameter, parameter};
 
 component! {
     /// Combines the input ports: `scale * operation(weights * x ** exponents) + offset`
@@ -89,7 +89,7 @@ component! {
         operation: MatrixOperation = choice::<MatrixOperation>("DOT_PRODUCT"),
         /// For a dot product, first scales the input and each column to length 1. For `L0`, sums
         /// `1 - gap / total` in place of each gap, where `total` is the sum of all gaps. Default false.
-        normalize: bool = flag(false),
+        normalize: bool = boolean(false),
     }
 }
 

@@ -6,7 +6,7 @@ use crate::Numbers;
 use crate::library::DiffusionConvention;
 use crate::schema::Domain::{NonNegative, Positive};
 use crate::schema::macros::component;
-use crate::schema::{choice, flag, parameter};
+use crate::schema::{boolean, choice, parameter};
 
 random! {
     /// A draw from a normal distribution.
@@ -86,6 +86,6 @@ component! {
         convention: DiffusionConvention = choice::<DiffusionConvention>("STANDARD"),
         /// Follows the code of Shenhav et al.: exponentials are kept from 1e-12 to 1e12, a start beyond a
         /// bound moves to that bound, and the decision time is at least 0. Default false.
-        shenhav_et_al_compat_mode: bool = flag(false),
+        shenhav_et_al_compat_mode: bool = boolean(false),
     }
 }

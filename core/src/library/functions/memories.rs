@@ -5,7 +5,7 @@ use crate::Numbers;
 use crate::library::{Count, Noise};
 use crate::schema::Domain::{Fraction, NonNegative};
 use crate::schema::macros::{component, keywords};
-use crate::schema::{Extent, choice, count, flag, noise, optional_parameter, parameter};
+use crate::schema::{Extent, boolean, choice, count, noise, optional_parameter, parameter};
 
 macro_rules! episodic {
     ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
@@ -96,7 +96,7 @@ random! {
         /// As the `operation` of a [`MatrixTransform`](super::MatrixTransform). The dot product by default.
         scores_metric: MatrixOperation = choice::<MatrixOperation>("DOT_PRODUCT"),
         /// As its `normalize`. Default true.
-        normalize_memories: bool = flag(true),
+        normalize_memories: bool = boolean(true),
         /// Storing first multiplies the matrix by `1 - decay_rate`. Default 0.
         decay_rate: Numbers = parameter(0.0).scalar().within(Fraction),
         /// The chance of storing. Default 1.

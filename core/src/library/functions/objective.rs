@@ -3,7 +3,7 @@
 use super::Function;
 use crate::Numbers;
 use crate::schema::macros::{component, keywords};
-use crate::schema::{Extent, choice, flag, optional_parameter};
+use crate::schema::{Extent, boolean, choice, optional_parameter};
 
 macro_rules! stability {
     ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
@@ -14,7 +14,7 @@ macro_rules! stability {
                 matrix: Numbers = optional_parameter().extent(Extent::Free).unmodulable(),
                 $($fields)*
                 /// As in [`Distance`].
-                normalize: bool = flag(false),
+                normalize: bool = boolean(false),
                 /// Applied to `matrix · x` before it is measured.
                 transfer_fct: Function,
             }
@@ -28,7 +28,7 @@ component! {
         /// The difference by default.
         metric: Metric = choice::<Metric>("DIFFERENCE"),
         /// Divides a metric that is a sum by the size; energy, by its square.
-        normalize: bool = flag(false),
+        normalize: bool = boolean(false),
     }
 }
 
@@ -56,7 +56,7 @@ component! {
         /// The mean squared error by default.
         loss: Loss = choice::<Loss>("MSE"),
         /// Divides the loss by the size. Default false.
-        normalize: bool = flag(false),
+        normalize: bool = boolean(false),
     }
 }
 

@@ -5,7 +5,7 @@ use crate::Numbers;
 use crate::library::{Count, Gain};
 use crate::schema::Domain::Positive;
 use crate::schema::macros::keywords;
-use crate::schema::{choice, count, flag, optional_parameter, parameter};
+use crate::schema::{boolean, choice, count, optional_parameter, parameter};
 
 random! {
     /// The shares `exp(gain * x) / sum(exp(gain * x))`, or a unit chosen by them.
@@ -26,7 +26,7 @@ random! {
         /// All the shares by default.
         output: SoftMaxOutput = choice::<SoftMaxOutput>("ALL"),
         /// Whether each input port is shared out by itself. Default true.
-        per_item: bool = flag(true),
+        per_item: bool = boolean(true),
         /// Lets a controller's simulations move the exact stream on, as PsyNeuLink's do. They then run in turn.
         shared_stream: bool,
     }
@@ -40,9 +40,9 @@ random! {
         /// The greatest by default.
         direction: Extreme = choice::<Extreme>("MAX"),
         /// Whether to compare and give magnitudes. Default false.
-        abs_val: bool = flag(false),
+        abs_val: bool = boolean(false),
         /// Whether to give 1 in place of the unit. Default false.
-        indicator: bool = flag(false),
+        indicator: bool = boolean(false),
         /// Which of several equal units to keep. All by default.
         tie: Tie = choice::<Tie>("ALL"),
     }

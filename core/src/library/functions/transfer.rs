@@ -5,7 +5,7 @@ use crate::Numbers;
 use crate::library::List;
 use crate::schema::Domain::{Fraction, NonNegative, Positive};
 use crate::schema::macros::{component, keywords};
-use crate::schema::{flag, parameter};
+use crate::schema::{boolean, parameter};
 
 macro_rules! scaled {
     ($declare:ident, $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
@@ -99,7 +99,7 @@ component! {
         /// The least divisor. Default 1e-12.
         eps: Numbers = parameter(1e-12).scalar().within(Positive).unmodulable(),
         /// Whether each input port is normalised by itself. Default true.
-        per_item: bool = flag(true),
+        per_item: bool = boolean(true),
     }
 }
 
@@ -127,7 +127,7 @@ random! {
         /// Whether each unit has its own draw. By default it does only in a port's function. In a mechanism
         /// there is a draw for each input port; with as many ports as each has units, draw `i` is for unit
         /// `i` of them all.
-        per_unit: bool = flag(false),
+        per_unit: bool = boolean(false),
         /// Widens ports of one unit to a unit for each of those draws, as PsyNeuLink does.
         widen: bool,
     }
@@ -139,7 +139,7 @@ random! {
         /// From 0 to 1. Default 0.5.
         p: Numbers = parameter(0.5).within(Fraction).multiplicative(),
         /// As in [`BinomialDistort`].
-        per_unit: bool = flag(false),
+        per_unit: bool = boolean(false),
     }
 }
 

@@ -46,7 +46,7 @@ impl Times {
         self.is_absolute = true;
         self.beats.extend(reader.get("repeat").map(duration).transpose()?);
         for (limit, inclusive) in limits {
-            if let (Some(stated), true) = (reader.get(limit), reader.flag_or(inclusive, true)?) {
+            if let (Some(stated), true) = (reader.get(limit), reader.bool_or(inclusive, true)?) {
                 self.points.push(nanoseconds(stated)?);
             }
         }
@@ -96,7 +96,7 @@ impl AbsoluteTime {
     }
 
     pub(super) fn termination(self, reader: &Reader) -> Result<Rule> {
-        let first = self.first_step(&reader.part("t"), reader.flag_or("inclusive", true)?)?;
+        let first = self.first_step(&reader.part("t"), reader.bool_or("inclusive", true)?)?;
         Ok(Rule::Count(Counter::Ticks, Test::AtLeast, first))
     }
 
@@ -107,14 +107,14 @@ impl AbsoluteTime {
             reader.refuse(&["owner"], "has no effect without `repeat`")?;
         }
         let mut rules = Vec::from_iter(repeat.map(|repeat| self.beat(repeat, start, set)).transpose()?);
-        for (limit, flag, test) in
+        for (limit, inclusive, test) in
             [(start, "start_inclusive", Test::AtLeast), (end, "end_inclusive", Test::Below)]
         {
             let Some(stated) = limit else {
-                reader.refuse(&[flag], "has no effect without that limit")?;
+                reader.refuse(&[inclusive], "has no effect without that limit")?;
                 continue;
             };
-            let from_limit = reader.flag_or(flag, true)? == (test == Test::AtLeast);
+            let from_limit = reader.bool_or(inclusive, true)? == (test == Test::AtLeast);
             rules.push(Rule::Count(Counter::Ticks, test, self.first_step(stated, from_limit)?));
         }
         match (start, end) {
@@ -151,10 +151,10 @@ impl AbsoluteTime {
 /// Whether a condition holds on a clock that has not started. Until then, a set's turn takes a millisecond.
 pub(super) fn holds_at_zero(reader: &Reader, set: Option<usize>, sets: usize) -> Result<bool> {
     let mut holds = true;
-    for (limit, flag) in [("start", "start_inclusive"), ("t", "inclusive"), ("end", "end_inclusive")] {
+    for (limit, inclusive) in [("start", "start_inclusive"), ("t", "inclusive"), ("end", "end_inclusive")] {
         let Some(stated) = reader.get(limit) else { continue };
         holds &= match nanoseconds(stated)? {
-            0 => reader.flag_or(flag, true)?,
+            0 => reader.bool_or(inclusive, true)?,
             _ => limit == "end",
         };
     }

@@ -68,7 +68,7 @@ impl Options<'_> {
         if entries.widths().iter().any(|&len| len != width) && (width > 1 || entries.rank() == 2) {
             let found = entries.describe_shape();
             return Err(
-                stated.error(format!("must have a row of {width} numbers for each entry, not {found}"))
+                stated.value_error(format!("must have a row of {width} numbers for each entry, not {found}"))
             );
         }
         self.reader.state("initializer", stated)
@@ -95,7 +95,7 @@ impl Shapes<'_> {
             return Err(self
                 .reader
                 .part("memory")
-                .error(format!("must be a {rows}x{width} matrix for its input")));
+                .value_error(format!("must be a {rows}x{width} matrix for its input")));
         }
         let metric = self.reader.choice_or("scores_metric", MatrixOperation::DotProduct)?;
         if metric == MatrixOperation::L0 && width != 1 && width != rows {

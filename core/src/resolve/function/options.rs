@@ -44,10 +44,10 @@ impl Options<'_> {
     fn binomial_distort(&mut self, variable: &Shape) -> Result<()> {
         self.reader.preset("per_unit", !matches!(variable, Shape::Rows(_)));
         let is_column = variable.widths().iter().all(|&width| width == 1);
-        let can_widen = is_column && !self.reader.flag_or("per_unit", false)?;
+        let can_widen = is_column && !self.reader.bool_or("per_unit", false)?;
         self.idle_unless(can_widen, &["widen"], "each port has one unit and `per_unit` is false")?;
         match self.reader.get("p") {
-            Some(p) if p.numbers()?.as_scalar().is_none() && !self.reader.flag_or("per_unit", false)? => {
+            Some(p) if p.numbers()?.as_scalar().is_none() && !self.reader.bool_or("per_unit", false)? => {
                 Err(p.error("must be one number unless `per_unit` is true"))
             }
             _ => Ok(()),

@@ -52,7 +52,7 @@ impl Shapes<'_> {
         Ok(match kind {
             _ if kind.is_distribution() => vec![self.longest_parameter()?],
             Kind::HypersphericalToCartesian => input.iter().map(|angles| angles + 1).collect(),
-            Kind::BinomialDistort if reader.flag_or("widen", false)? => vec![total; total],
+            Kind::BinomialDistort if reader.bool_or("widen", false)? => vec![total; total],
             Kind::OneHot => match reader.choice_or("mode", OneHotMode::Deterministic)? {
                 OneHotMode::Prob | OneHotMode::ProbIndicator => vec![self.pair()?],
                 _ => input.to_vec(),
@@ -92,7 +92,7 @@ impl Shapes<'_> {
             || self.kind == Kind::SoftMax
                 && self.reader.choice_or("output", SoftMaxOutput::All)? == SoftMaxOutput::All;
         let whole = [self.input.iter().sum()];
-        let items = if self.reader.flag_or("per_item", true)? { self.input } else { &whole };
+        let items = if self.reader.bool_or("per_item", true)? { self.input } else { &whole };
         Ok(is_matrix.then(|| items.iter().map(|width| width * width).sum()))
     }
 
@@ -138,7 +138,7 @@ impl Shapes<'_> {
             found => Err(self
                 .reader
                 .part(name)
-                .error(format!("must be one number, or one for each of {len} {each}, not {found}"))),
+                .value_error(format!("must be one number, or one for each of {len} {each}, not {found}"))),
         }
     }
 
@@ -193,7 +193,7 @@ impl Shapes<'_> {
                 self.single().map(|_| vec![rows.max(columns)])
             }
             MatrixOperation::L0 => {
-                Err(self.reader.part("matrix").error("must be one row, one column or square for L0"))
+                Err(self.reader.part("matrix").value_error("must be one row, one column or square for L0"))
             }
         }
     }
@@ -205,7 +205,10 @@ impl Shapes<'_> {
         for name in ["initializer", "drift_dir"] {
             let is_direction = |all: &[f64]| all.len() == dimension && all.iter().any(|&x| x != 0.0);
             if self.stated(name)?.is_some_and(|vector| !is_direction(vector.values())) {
-                return Err(self.reader.part(name).error(format!("must be {dimension} numbers, not all 0")));
+                return Err(self
+                    .reader
+                    .part(name)
+                    .value_error(format!("must be {dimension} numbers, not all 0")));
             }
         }
         let sizes = match self.reader.choice_or("input_space", InputSpace::Auto)? {

@@ -53,19 +53,21 @@ impl Resolver {
         let standard = [DecisionProcess::TIME, "threshold"].map(|name| (name.to_owned(), Shape::Scalar));
         let parameters = own.iter().cloned().chain(standard).collect();
         let given = Given { variable: Shape::Vector(units), parameters, state: Vec::new() };
-        let mut checker = Checker::new(given).map_err(|message| source.error(message))?;
+        let mut checker = Checker::new(given).map_err(|message| source.expression_error(message))?;
         let (bound, program) =
             checked(&source, |code| Ok((checker.expression(code, Role::Test)?, code.program.clone())))?;
 
         let Some(tree) = program.result.filter(|_| program.body.is_empty()) else {
-            return Err(source.error("must be one expression, without statements"));
+            return Err(source.expression_error("must be one expression, without statements"));
         };
         if ![1, units].contains(&bound.result.shape.size()) || bound.items().len() > 1 {
             let shape = &bound.result.shape;
-            return Err(source.error(format!("must give one number, or one for each unit, not {shape}")));
+            return Err(
+                source.expression_error(format!("must give one number, or one for each unit, not {shape}"))
+            );
         }
         if let Some((name, _)) = own.iter().find(|(name, _)| !checker.has_read(name)) {
-            return Err(source.error(format!("never reads its parameter `{name}`")));
+            return Err(source.expression_error(format!("never reads its parameter `{name}`")));
         }
         if !checker.has_read("threshold") {
             reader.refuse(&["threshold"], "has no effect unless `bound` reads it")?;

@@ -9,8 +9,9 @@ import numpy as np
 import psyneulink as pnl
 
 import psyforge as pf
-from psyforge.bridge._reader import Reader, flat
-from psyforge.bridge._scratch import scratch_context
+from psyforge.bridge.accelerate.scratch import scratch_context
+from psyforge.bridge.reader import Reader
+from psyforge.bridge.values import flat
 
 from .compositions import build
 

@@ -1,0 +1,1 @@
+"""Turns live PsyNeuLink objects into a model's document. Start with `model.py`."""

@@ -1,0 +1,195 @@
+"""Every use of a name that PsyNeuLink keeps private.
+
+A new release may change any of them, so look here first.
+
+The rest of the bridge uses only PsyNeuLink's public names, which a test checks.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import psyneulink as pnl
+from psyneulink.core.components.ports import outputport
+
+# The method of an optimization function that evaluates its whole grid.
+EVALUATE = "_evaluate"
+# The class of PsyNeuLink's Philox generator.
+PHILOX_CLASS = "_SeededPhilox"
+# Attributes that a run changes for all contexts at once.
+SHARED_ATTRIBUTES = ("_memory", "_seed_counter")
+
+
+# Parameters
+
+
+def get_value(parameter: Any, context: Any, **options: Any) -> Any:
+    """A parameter's base value, without the copying and the checks of its public `get`."""
+    return parameter._get(context, **options)
+
+
+def set_value(parameter: Any, value: Any, context: Any) -> None:
+    """Sets a parameter, even a read-only one, without logging it."""
+    parameter._set(value, context, skip_log=True, skip_delivery=True)
+
+
+def storage_key(parameter: Any, context: Any) -> Any:
+    """The key in `parameter.values` of the value that a context uses."""
+    return parameter._get_values_key(context)
+
+
+def modulated_parameter(port: Any) -> tuple[Any, str]:
+    """The component that has the parameter behind a parameter port, and that parameter's name."""
+    parameter = port.source.final_source
+    return parameter._owner._owner, parameter.name
+
+
+# Ports, mechanisms and functions
+
+
+def variable_spec(port: Any) -> Any:
+    """What an output port reads of its mechanism, as the modeller wrote it."""
+    return port._variable_spec
+
+
+def parsed_variable_spec(port: Any) -> Any:
+    """What an output port reads, as a list of names with indices. None if it is not of that form."""
+    return outputport._canonicalize_port_variable_specification(port._variable_spec)
+
+
+def count_execution(component: Any) -> None:
+    component._increment_execution_count()
+
+
+def measure_takes_previous_value(mechanism: Any) -> bool:
+    """Whether a transfer mechanism's termination measure compares its value with the one before."""
+    return bool(mechanism._termination_measure_num_items_expected == 2)
+
+
+def has_separate_target(mechanism: Any) -> Any:
+    """Whether a contrastive Hebbian mechanism has units of its own for its target."""
+    return mechanism._target_included
+
+
+def set_memory_copy(function: Any, entries: Any) -> None:
+    """Sets the copy of a memory that its attribute `memory` shows, and that retrieval by content reads."""
+    function._memory = entries
+
+
+# Controllers
+
+
+def seed_counter(controller: Any) -> int:
+    """The number from which a controller's next estimates take their seeds."""
+    return int(controller._seed_counter)
+
+
+def set_seed_counter(controller: Any, count: int) -> None:
+    controller._seed_counter = count
+
+
+def feature_targets(controller: Any) -> Any:
+    """The input port that each of a controller's `state_feature_specs` is for."""
+    return controller._specified_INPUT_Node_InputPorts_in_order
+
+
+# Schedulers and clocks
+
+
+def time_in(time: Any, scale: Any) -> Any:
+    return time._get_by_time_scale(scale)
+
+
+def set_time_in(time: Any, scale: Any, count: int) -> None:
+    time._set_by_time_scale(scale, count)
+
+
+def advance_clock(clock: Any, scale: Any) -> None:
+    clock._increment_time(scale)
+
+
+def start_counts(scheduler: Any, execution_id: Any, base_execution_id: Any = NotImplemented) -> None:
+    """Gives a context its counters, if it has none. They are copies of those of a base, if one is given."""
+    base = () if base_execution_id is NotImplemented else (base_execution_id,)
+    scheduler._init_counts(execution_id, *base)
+
+
+def absolute_time_step(scheduler: Any, terminations: Any) -> Any:
+    """The absolute time that one time step takes."""
+    return scheduler._get_absolute_consideration_set_execution_unit(terminations)
+
+
+def parse_terminations(terminations: Any) -> Any:
+    """The argument `termination_processing`, as a condition for each time scale."""
+    return pnl.Scheduler._parse_termination_conditions(terminations)
+
+
+# Compositions
+
+
+def complete_graph(composition: Any, context: Any) -> None:
+    """Adds the projections and the roles that a composition works out as a run begins."""
+    composition._complete_init_of_partially_initialized_nodes(context=context)
+    composition._analyze_graph(context=context)
+
+
+def is_probe(interface_port: Any) -> bool:
+    """Whether a port of a composition's output interface is there only for an outer controller to read."""
+    return bool(interface_port.owner._sender_is_probe(interface_port))
+
+
+def uses_storage_node(composition: Any) -> bool:
+    """False for an EMComposition that stores its entries without a node."""
+    return bool(getattr(composition, "_use_storage_node", True))
+
+
+def has_learnable_pathways(composition: Any) -> bool:
+    return bool(composition._has_learnable_pathways)
+
+
+def learning_rate(composition: Any, context: Any, *projection: Any) -> Any:
+    """The rate that an AutodiffComposition's optimiser has by default, or for a projection."""
+    return composition._get_optimizer_param_value("learning_rate", context, *projection)
+
+
+def set_latest_context(composition: Any, context: Any) -> None:
+    """Makes a context the one that attributes such as `value` show, throughout a composition."""
+    composition._propagate_most_recent_context(context)
+
+
+def copy_context(composition: Any, context: Any, base: Any) -> None:
+    composition._initialize_from_context(context, base, override=True)
+
+
+def delete_context(composition: Any, context: Any) -> None:
+    composition._delete_contexts(context, check_simulation_storage=True)
+
+
+# Inputs
+
+
+def parse_run_inputs(composition: Any, inputs: Any, context: Any) -> Any:
+    """The inputs of `run` as a generator or as each node's trials, and the number of trials."""
+    return composition._parse_run_inputs(inputs, context)
+
+
+def parse_input_dict(composition: Any, inputs: Any, context: Any) -> Any:
+    """A dict of inputs as each node's trials."""
+    return composition._parse_input_dict(inputs, context)[0]
+
+
+def parse_execute_inputs(composition: Any, inputs: Any) -> Any:
+    """The inputs of `execute` as each node's one trial."""
+    return composition._validate_execution_inputs(inputs)
+
+
+def parse_learn_inputs(composition: Any, inputs: Any, targets: Any, mode: Any, context: Any) -> Any:
+    """The inputs and the targets of `learn` as each node's trials, and the number of trials."""
+    return composition._parse_learn_targets_specs(
+        inputs, targets, mode, context, pnl.Context(execution_id=None)
+    )
+
+
+def interface_inputs(composition: Any, trial: Any) -> Any:
+    """One trial's inputs, as a value for each port of the composition's input interface."""
+    return composition._build_variable_for_input_CIM(trial)

@@ -1,0 +1,1 @@
+"""Translates Python functions into syntax trees of the expression language. Start with `functions.py`."""
