@@ -2,7 +2,7 @@
 
     python benches/growth.py [--device DEVICE] [TOPIC ...]
 
-The topics are compiling, layer, simulations, uneven and streams; all by default. `cpu` has one thread.
+The topics are compiling, setting, layer, simulations, uneven and streams; all by default. `cpu` has one thread.
 """
 
 import argparse
@@ -60,6 +60,18 @@ def diffusion(step: float = STEP) -> pf.Model:
 
 def first_result(model: pf.Model, node: str, units: int, options: Options) -> float:
     return seconds(lambda: model.compile(**options).run({node: np.zeros((1, units))}), repeats=1)
+
+
+def setting(options: Options) -> None:
+    """Sets one parameter of each mechanism in turn."""
+    for size in (100, 1000):
+        model = chain(size)
+        for owner in (model, model.compile(**options)):
+            began = time.perf_counter()
+            for number in range(size):
+                owner.set(f"node {number}.gain", 2.0)
+            each = (time.perf_counter() - began) / size
+            print(f"{type(owner).__name__}.set: {size:4} mechanisms {each * 1e6:6.1f} microseconds each")
 
 
 def compiling(options: Options) -> None:
@@ -123,7 +135,7 @@ def streams(options: Options) -> None:
 
 
 def main() -> None:
-    topics = {topic.__name__: topic for topic in (simulations, compiling, layer, uneven, streams)}
+    topics = {topic.__name__: topic for topic in (simulations, compiling, setting, layer, uneven, streams)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC")
     parser.add_argument("--device", default="cpu")

@@ -94,7 +94,7 @@ class Model:
         Simulators that `compile` has already made keep the old value.
         """
         with self._lock:
-            self._checked = self._checked.with_value(text("path", path), value)
+            self._checked.set(text("path", path), value)
             outdated, self._simulators = self._simulators, {}
             for key, simulator in outdated.items():
                 # A simulator that cannot follow, as when a shape changes, is dropped and made anew later.

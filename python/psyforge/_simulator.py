@@ -58,9 +58,15 @@ class Simulator:
     def __init__(self, model: _native.Model, settings: _native._Record, *, remote: bool = False) -> None:
         # If a cluster does all the work, this process only plans it, and needs no fast device.
         self._opened = _native.Simulator(model, at_home(settings, "host") if remote else settings)
-        self._model = model
+        self._known_model: _native.Model | None = model.copy()
         self._settings = settings
         self._process = os.getpid()
+
+    @property
+    def _model(self) -> _native.Model:
+        if self._known_model is None:
+            self._known_model = self._engine.model()
+        return self._known_model
 
     @property
     def _engine(self) -> _native.Simulator:
@@ -98,7 +104,8 @@ class Simulator:
         was compiled does not change.
         """
         self._engine.set(text("path", path), value)
-        self._model = self._engine.model()
+        # While this holds on to the model, the engine would have to copy all of it for each change.
+        self._known_model = None
 
     def run(
         self,

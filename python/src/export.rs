@@ -16,8 +16,8 @@ use crate::records::{Record, from_python, to_python};
 /// The origin of a run with these settings.
 #[pyfunction]
 pub(crate) fn origin<'py>(model: &Model, settings: &Record<'py>) -> PyResult<Record<'py>> {
-    let origin =
-        psyforge::Simulator::new(&model.0, job::options(settings)?).and_then(|simulator| simulator.origin());
+    let origin = psyforge::Simulator::new(&model.current(), job::options(settings)?)
+        .and_then(|simulator| simulator.origin());
     to_python(settings.py(), &origin.map_err(exception)?)
 }
 

@@ -37,7 +37,7 @@ impl Likelihoods {
     ) -> PyResult<Likelihoods> {
         let (options, problem) = (job::options(settings)?, from_python(problem)?);
         let open = || {
-            let mut simulator = psyforge::Simulator::new(&model.0, options)?;
+            let mut simulator = psyforge::Simulator::new(&model.current(), options)?;
             simulator.watch(watch::watcher);
             match by {
                 Some(column) => Likelihood::by(simulator, table.0.clone(), &problem, column),

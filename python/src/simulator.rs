@@ -31,7 +31,8 @@ impl Simulator {
     #[new]
     fn new(py: Python<'_>, model: &Model, settings: &Record<'_>) -> PyResult<Simulator> {
         let options = job::options(settings)?;
-        let mut simulator = py.detach(|| psyforge::Simulator::new(&model.0, options)).map_err(exception)?;
+        let mut simulator =
+            py.detach(|| psyforge::Simulator::new(&model.current(), options)).map_err(exception)?;
         simulator.watch(watch::watcher);
         Ok(Simulator(RwLock::new(simulator)))
     }
@@ -77,11 +78,11 @@ impl Simulator {
 
     /// With any changes from `set`.
     fn model(&self, py: Python<'_>) -> PyResult<Model> {
-        self.read(py, None, |simulator| Ok(Model(simulator.model().clone())))
+        self.read(py, None, |simulator| Ok(Model::from(simulator.model().clone())))
     }
 
     fn learnt_model(&self, py: Python<'_>) -> PyResult<Model> {
-        self.read(py, None, psyforge::Simulator::learnt_model).map(Model)
+        self.read(py, None, psyforge::Simulator::learnt_model).map(Model::from)
     }
 
     fn run<'py>(

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
 use psyforge_backends::{Device, LaunchProgress};
-use psyforge_core::graph::ParameterId;
+use psyforge_core::graph::{Parameter, ParameterId};
 use psyforge_core::{Domain, Model, Numbers};
 use psyforge_ir::Const;
 use psyforge_lower::Streams;
@@ -84,7 +84,7 @@ impl Simulator {
                 "rng `own` uses the components' own seeds, so it takes no other".into(),
             ));
         }
-        check_precision(model, &options)?;
+        model.graph().parameters.iter().try_for_each(|own| check_precision(own, &own.value, &options))?;
         let kernels = KernelCache::new(Device::open(options.compiler.device, &options.device_options())?);
         if options.compiler.math == Math::Portable {
             kernels.device.require_portable_maths()?;
@@ -127,33 +127,41 @@ impl Simulator {
     /// The first change of a parameter costs one more compilation; later ones cost none.
     pub fn set(&mut self, path: &str, value: impl Into<Numbers>) -> Result<()> {
         let target = self.model.graph().find_parameter(path)?;
-        let (id, mut changed) = (target.parameter, self.model.clone());
-        changed.set(path, value)?;
-        let (old, new) = (&self.model.graph()[id], &changed.graph()[id]);
-        if old.value.widths() != new.value.widths() {
-            let (was, is) = (old.value.describe_shape(), new.value.describe_shape());
-            return Err(Error::Argument(format!(
-                "`{}` was compiled as {was}, so it cannot become {is}; set it in the model",
-                old.path
-            )));
+        let (id, value) = (target.parameter, value.into());
+        let old = self.model.graph()[id].clone();
+        if let Err(refusal) = self.check_change(&old, target.element.is_none(), &value) {
+            // If the model itself would refuse the value, its reason is the better one.
+            self.model.clone().set(path, value)?;
+            return Err(refusal);
         }
-        check_precision(&changed, &self.options)?;
+        self.model.set(path, value)?;
+        self.hash = OnceLock::new();
 
-        if old.domain == Domain::Seed {
-            if self.options.execution.seed.is_some() {
-                return Err(Error::Argument(format!(
-                    "`{}` has no effect, since the simulator has a seed of its own",
-                    old.path
-                )));
+        let graph = self.model.graph();
+        if old.domain != Domain::Seed {
+            if self.compilations() > 0 && old.value != graph[id].value && !graph.plastic.contains(&id) {
+                self.arguments.insert(id);
             }
-            let fresh = State::initial(changed.graph(), &self.run_lowering(), None)?;
+        } else if self.state.is_some() {
+            let fresh = State::initial(graph, &self.run_lowering(), None)?;
             self.state.iter_mut().for_each(|state| state.copy_generator(old.component, &fresh));
-        } else if self.compilations() > 0 && old.value != new.value && !changed.graph().plastic.contains(&id)
-        {
-            self.arguments.insert(id);
         }
-        (self.model, self.hash) = (changed, OnceLock::new());
         self.overwrite_learnt(target)
+    }
+
+    /// Refuses a value that a compiled model cannot take, for a whole parameter or for one of its elements.
+    fn check_change(&self, old: &Parameter, is_whole: bool, value: &Numbers) -> Result<()> {
+        if is_whole && old.value.widths() != value.widths() {
+            let (path, was, is) = (&old.path, old.value.describe_shape(), value.describe_shape());
+            let message =
+                format!("`{path}` was compiled as {was}, so it cannot become {is}; set it in the model");
+            return Err(Error::Argument(message));
+        }
+        if old.domain == Domain::Seed && self.options.execution.seed.is_some() {
+            let message = format!("`{}` has no effect, since the simulator has a seed of its own", old.path);
+            return Err(Error::Argument(message));
+        }
+        check_precision(old, value, &self.options)
     }
 
     pub(crate) fn lowering(&self, streams: Streams) -> psyforge_lower::Options {
@@ -212,19 +220,21 @@ pub(crate) fn run_streams(options: &Options) -> Streams {
     }
 }
 
-/// Refuses a parameter that rounding to the precision would put outside its domain.
-fn check_precision(model: &Model, options: &Options) -> Result<()> {
+/// Refuses a value that rounding to the precision would put outside its parameter's domain.
+fn check_precision(
+    Parameter { path, domain, .. }: &Parameter,
+    value: &Numbers,
+    options: &Options,
+) -> Result<()> {
     let real = options.real();
-    for parameter in model.graph().parameters.iter().filter(|parameter| parameter.domain != Domain::Seed) {
-        let spoilt = |&&number: &&f64| !parameter.domain.contains(Const::from_f64(real, number).to_f64());
-        if let Some(number) = parameter.value.values().iter().find(spoilt) {
-            return Err(Error::Argument(format!(
-                "`{}` is {number:e}, which is not {} in {real}",
-                parameter.path, parameter.domain
-            )));
+    let is_spoilt =
+        |&&number: &&f64| *domain != Domain::Seed && !domain.contains(Const::from_f64(real, number).to_f64());
+    match value.values().iter().find(is_spoilt) {
+        Some(number) => {
+            Err(Error::Argument(format!("`{path}` is {number:e}, which is not {domain} in {real}")))
         }
+        None => Ok(()),
     }
-    Ok(())
 }
 
 impl fmt::Debug for Simulator {

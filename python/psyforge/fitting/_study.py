@@ -45,7 +45,7 @@ class Study:
         # The seed is the problem's, and not the simulator's.
         settings = checked(SETTINGS, {**given, "seed": None})
         table, frame = _read(data, problem, arrays)
-        return cls(model._checked, settings, table, problem, frame, by)
+        return cls(model._checked.copy(), settings, table, problem, frame, by)
 
     def open(self, settings: _native._Record) -> _native.Likelihoods:
         """Compiles the model for the trials, on the device that the settings name."""
