@@ -47,7 +47,7 @@ pub(crate) fn check_files<'a>(
     Ok(())
 }
 
-/// The same for all names of a file, even if it does not exist yet.
+/// One path that all names of a file share, even if it does not exist yet.
 fn resolved(path: &Path) -> PathBuf {
     let within_folder =
         || Some(fs::canonicalize(Path::new(".").join(path).parent()?).ok()?.join(path.file_name()?));

@@ -81,7 +81,7 @@ pub struct Heat {
 }
 
 impl Series {
-    /// One without error bars.
+    /// A series without error bars.
     pub fn new(style: Style, label: impl Into<String>, colour: usize, x: Vec<f64>, y: Vec<f64>) -> Series {
         Series { style, label: label.into(), colour, x, y, error: Vec::new() }
     }

@@ -40,7 +40,7 @@ def labelled(value: Any) -> Any:
 
 
 def named(value: Any) -> Any:
-    """The same, where a sequence is also accepted: labels that are the positions 0, 1 and so on give one."""
+    """Like `labelled`, but labels that are the positions 0, 1 and so on give a sequence."""
     mapping = labelled(value)
     if mapping is value or set(mapping) != set(range(len(mapping))):
         return mapping

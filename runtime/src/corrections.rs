@@ -43,7 +43,7 @@ impl Correction {
         }
     }
 
-    /// Those that follow from a model, in a job that gives values to `varied`.
+    /// The corrections that follow from a model, in a job that gives values to `varied`.
     ///
     /// `is_exact` says that the job is an exact likelihood, which always took a start for a position.
     pub fn of_model(graph: &Graph, varied: &[ParameterTarget], is_exact: bool) -> Vec<Correction> {

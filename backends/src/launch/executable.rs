@@ -38,7 +38,7 @@ pub struct LaunchReport {
 /// What compiling made, and how long it took.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CompileStats {
-    /// One for the items, and one for each map that takes the lanes.
+    /// The kernels: one for the items, and one for each map that takes the lanes.
     pub kernels: usize,
     /// The statements of all kernels, after the passes.
     pub statements: usize,

@@ -48,7 +48,7 @@ pub fn sycl(options: &DeviceOptions) -> Option<Device> {
     open_if_present("sycl", options)
 }
 
-/// The same, as the layer over the runtime has it.
+/// The preferred SYCL device, as the layer over the runtime has it.
 pub fn sycl_device() -> Option<psyforge_sycl::Device> {
     psyforge_sycl::Device::preferred().map_or_else(|missing| skip("sycl", missing), Some)
 }
@@ -73,7 +73,7 @@ pub fn in_own_process(test: impl FnOnce()) {
     in_own_process_with(|_| Vec::new(), test);
 }
 
-/// The same, after `prepare` has filled a temporary folder and chosen variables for the new process.
+/// Like [`in_own_process`], after `prepare` has filled a temporary folder and chosen variables for the new process.
 pub fn in_own_process_with(
     prepare: impl FnOnce(&Path) -> Vec<(&'static str, OsString)>,
     test: impl FnOnce(),

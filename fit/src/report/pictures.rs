@@ -100,7 +100,7 @@ impl Likelihood {
         let mut factors: Vec<Factor> = Vec::new();
         for column in expand(&self.data.table, &named)? {
             let factor = Factor::new(column, &rows)?;
-            // One that follows from another adds nothing.
+            // A factor that follows from another adds nothing.
             if factor.levels.len() > 1 && !factors.iter().any(|other| factor.follows_from(other)) {
                 factors.push(factor);
             }

@@ -44,11 +44,10 @@ fn data_sets() -> Vec<Dots> {
         return vec![SIMULATED, ROITMAN];
     }
     // The test harness would hide what `eprintln!` prints.
-    writeln!(
+    _ = writeln!(
         std::io::stderr(),
         "SKIPPED: a fit of Roitman and Shadlen's data, which is not in ../shared/data"
-    )
-    .unwrap();
+    );
     vec![SIMULATED]
 }
 
@@ -121,15 +120,15 @@ fn a_binomial_has_its_textbook_estimate_criteria_and_spread() {
     let likelihood = likelihood(&model(ANALYTIC), &data, &problem.free("drift_rate", -3.0, 3.0)).unwrap();
     let fitter = Fitter::new().method(Method::NelderMead).bootstrap(200).recover(100);
     let fit = fitter.fit(&likelihood).unwrap();
-    let (estimate, binomial) =
+    let (parameter, binomial) =
         (&fit.parameters[0], |share: f64| 80.0 * share.ln() + 20.0 * (1.0 - share).ln());
-    assert_near(estimate.value, 4f64.ln() / 2.0, 1e-3);
+    assert_near(parameter.value, 4f64.ln() / 2.0, 1e-3);
     assert_near(fit.aic, 2.0 - 2.0 * binomial(0.8), 1e-4);
     assert_near(fit.bic, 100f64.ln() - 2.0 * binomial(0.8), 1e-4);
     assert_eq!((fit.trials.scored, fit.trials.masked, fit.log_likelihood_error), (100, 20, 0.0));
 
     // The standard error of half a log odds is 1 / (2 sqrt(n p q)).
-    let ((low, high), (bias, error)) = (estimate.interval().unwrap(), estimate.recovery().unwrap());
+    let ((low, high), (bias, error)) = (parameter.interval().unwrap(), parameter.recovery().unwrap());
     assert_near(high - low, 2.0 * 1.96 * 0.125, 0.1);
     assert_near(error, 0.125, 0.03);
     assert_near(bias, 0.0, 0.04);

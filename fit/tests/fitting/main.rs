@@ -1,4 +1,4 @@
-//! Likelihoods and fits, against arithmetic, exact series and published estimates.
+//! Likelihoods and fits, against arithmetic, exact series and published fits.
 
 mod data;
 mod fits;
@@ -18,7 +18,7 @@ fn model(node: &str) -> Model {
         .unwrap()
 }
 
-/// The same with a decision function.
+/// A model of one mechanism with this decision function.
 fn deciding(function: &str) -> Model {
     model(&format!("type = 'ProcessingMechanism', function = {{ {function} }}"))
 }

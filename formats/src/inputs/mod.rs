@@ -15,7 +15,7 @@ use crate::table::read_text;
 
 /// Reads an inputs file, all of whose columns are nodes.
 ///
-/// One that is named neither `.csv` nor `.json` is JSON if it starts with a brace.
+/// A file that is named neither `.csv` nor `.json` is JSON if it starts with a brace.
 pub fn read_inputs(path: impl AsRef<Path>) -> Result<Inputs, TableError> {
     read(path.as_ref(), inputs_from_csv, |inputs| inputs)
 }

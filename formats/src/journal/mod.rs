@@ -168,7 +168,7 @@ impl Reader {
         Reader::new(File::open(path).map_err(|error| unreadable(path, &error))?, path, what)
     }
 
-    /// The same, for a file that is open and at its start.
+    /// Reads the header of a file that is open and at its start.
     fn new(file: File, path: &Path, what: &str) -> Result<Reader> {
         let unreadable = |error: io::Error| unreadable(path, &error);
         let (mut lines, mut opening) = (BufReader::new(file), Vec::new());

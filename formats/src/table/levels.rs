@@ -52,7 +52,7 @@ impl<'t> Column<'t> {
         Ok((levels.into_iter().map(|(level, _)| level).collect(), indices))
     }
 
-    /// The same, with their spellings.
+    /// Like [`levels`](Self::levels), with the spelling of each.
     #[doc(hidden)]
     pub fn factor(self, rows: &[usize]) -> Result<Factor<'t>, TableError> {
         let mut first_rows = IndexMap::new();

@@ -46,7 +46,7 @@ impl Table {
         Ok(Table { file: Some(path.to_owned()), ..table.map_err(|error| error.in_file(path))? })
     }
 
-    /// The same, from text.
+    /// Like [`read`](Self::read), from text.
     pub fn parse(text: &str, expected: &[&str]) -> Result<Table, TableError> {
         let expected: Vec<String> = expected.iter().map(|name| fold(name)).collect();
         layout::parse(text, &|name| expected.contains(&fold(name)))
@@ -61,7 +61,7 @@ impl Table {
         Table::of_cells(names, text_cells(texts, false), row_numbers)
     }
 
-    /// The same, from arrays.
+    /// A table whose columns are given as arrays.
     #[doc(hidden)]
     pub fn from_values(
         columns: Vec<(String, Values)>,

@@ -22,7 +22,7 @@ pub(super) enum Notation {
 /// The marks that some cells hold.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Marks {
-    /// Those that cannot be separators of thousands.
+    /// Whether there is a point, or a comma, that cannot be a separator of thousands.
     point: bool,
     comma: bool,
     /// A comma that could be either.
@@ -73,7 +73,7 @@ impl Notation {
         columns.iter().map(|marks| marks.notation().or(shared).unwrap_or(usual(marks))).collect()
     }
 
-    /// That of a column which stands alone.
+    /// The notation of a column that stands alone.
     pub(super) fn of_column(cells: &[String]) -> Notation {
         Marks::of(cells).notation().unwrap_or(Notation::Point)
     }

@@ -94,6 +94,18 @@ def test_parameters_that_undo_each_other_are_named_and_get_their_whole_range():
     assert plain.to_frame().undetermined[0] == "drift_rate; threshold"
 
 
+@pytest.mark.parametrize("threshold", [0.21, 0.8, 2.9])
+def test_both_of_such_a_pair_are_named_wherever_on_their_ridge_the_search_stops(threshold):
+    product = np.log(DATA.choice.mean() / (1 - DATA.choice.mean())) / 2
+    free = {"drift_rate": (-5, 5), "threshold": (0.2, 3)}
+    start = {"drift_rate": product / threshold, "threshold": threshold}
+    with pytest.warns(pf.SimulationWarning, match="cannot determine `drift_rate`, `threshold`"):
+        found = fit(DATA, rt=None, free=free, start=start, method="nelder-mead")
+    assert found.parameters["threshold"] == pytest.approx(threshold)
+    low, high = found.undetermined["drift_rate"]
+    assert low < product / 2.9 < product / 0.21 < high
+
+
 @pytest.mark.parametrize(
     "function", [None, pf.GeneralizedDiffusion(threshold=0.8, non_decision_time=0.3, time_step_size=0.02)]
 )

@@ -83,7 +83,7 @@ impl Outline {
         self.grid.estimates
     }
 
-    /// Whether the results hold only the means of those.
+    /// Whether the results hold only the means over the estimates.
     pub fn is_reduced(&self) -> bool {
         self.reduced
     }
@@ -104,7 +104,7 @@ impl Outline {
         self.skip_flagged = true;
     }
 
-    /// For each output that can hold an omission's stand-in, the ports that tell when it does. One that is not
+    /// For each output that can hold an omission's stand-in, the ports that tell when it does. A port that is not
     /// among the outputs was not recorded.
     #[doc(hidden)]
     pub fn stand_ins(&self) -> &BTreeMap<String, Vec<String>> {
@@ -131,7 +131,7 @@ impl Outline {
         &self.warnings
     }
 
-    /// How many *units* of work there are. One is a simulation or, if the sweep is reduced, a span of estimates.
+    /// How many *units* of work there are. A unit is a simulation or, if the sweep is reduced, a span of estimates.
     #[doc(hidden)]
     pub fn units(&self) -> u64 {
         self.points() * self.units_per_point()

@@ -14,7 +14,7 @@ pub(super) struct Total {
     pub sum: f64,
     /// The values in the sum.
     pub counted: f64,
-    /// Those, and the stand-ins that were left out of it.
+    /// The values in the sum, and the stand-ins that were left out of it.
     pub reached: f64,
 }
 

@@ -75,7 +75,7 @@ impl Experiment {
         Ok(Experiment { simulator, protocol, kernel, trials, starts, state, step_limit })
     }
 
-    /// The same model and protocol, with other rows.
+    /// An experiment with the same model and protocol, but with other rows.
     pub fn with_rows(&self, inputs: &Inputs, rows: usize, starts: Vec<usize>) -> Result<Experiment> {
         Ok(Experiment {
             simulator: self.simulator.clone(),
