@@ -2,7 +2,8 @@
 
     python benches/growth.py [--device DEVICE] [TOPIC ...]
 
-The topics are compiling, setting, layer, simulations, uneven and streams; all by default. `cpu` has one thread.
+The topics are compiling, setting, layer, simulations, uneven and streams; all by default.
+`cpu` has one thread.
 """
 
 import argparse

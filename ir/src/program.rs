@@ -47,7 +47,7 @@ pub struct ArrayDecl {
 named_enum! {
     /// What a program does with a [`Buffer`].
     Access {
-        /// Only reads it, and every lane reads much the same: a GPU may stage it in shared memory.
+        /// Only reads it, and every lane reads much the same: a GPU may copy it to shared memory.
         Shared = "shared",
         /// Only reads it.
         Read = "read",

@@ -163,7 +163,7 @@ const UNDECLARED: &str = "a parameter of another kernel is used";
 
 /// Checks that an array can stand behind a buffer, and makes launches supply one that is large enough.
 fn claim(parameters: &mut [Parameter], buffer: &BufferDecl, binding: Binding) -> Result<(), String> {
-    let (Binding::Data(array) | Binding::Staged { original: array, .. }) = binding;
+    let (Binding::Data(array) | Binding::Copied { original: array, .. }) = binding;
     let Parameter { name, model, min_bytes } = parameters.get_mut(array.0).ok_or(UNDECLARED)?;
     *min_bytes = buffer.min_bytes.max(*min_bytes);
     match (*model, buffer.access) {

@@ -74,7 +74,7 @@ pub enum Binding {
     /// An array's data, rounded up to a multiple of 8 bytes.
     Data(ParameterId),
     /// A generic pointer to a copy in local memory, or to the original if the copy would not fit there.
-    Staged {
+    Copied {
         /// The array that is copied.
         original: ParameterId,
         /// The local array that holds the copy.

@@ -30,7 +30,7 @@ fn run_group(
     };
     let window = |binding: &Binding| match *binding {
         Binding::Data(array) => data(array),
-        Binding::Staged { original, local, offset } => {
+        Binding::Copied { original, local, offset } => {
             let start = 8 * arguments[offset.0].number(super::Member::Value).bits() as usize;
             let copy = Window { storage: data(local).storage, start, ..data(original) };
             if start + copy.bytes <= data(local).bytes { copy } else { data(original) }
@@ -88,10 +88,10 @@ fn run_sub_group<'k>(lanes: &mut [WorkItem<'k>], buffers: &[Window]) -> Vec<Stop
 
 /// The one place where all work items of a group have stopped.
 fn meeting(group: usize, stops: Vec<Stop<'_>>) -> Result<Stop<'_>, KernelError> {
-    let Some(stray) = stops.iter().position(|&stop| !is_same(stop, stops[0])) else { return Ok(stops[0]) };
-    let [first, other] = [stops[0], stops[stray]]
+    let Some(odd_one) = stops.iter().position(|&stop| !is_same(stop, stops[0])) else { return Ok(stops[0]) };
+    let [first, other] = [stops[0], stops[odd_one]]
         .map(|stop| stop.map_or("has ended".into(), |stmt| format!("waits at a `{}`", Headline(stmt))));
-    Err(KernelError::Divergence(format!("in work-group {group}, item 0 {first}, but item {stray} {other}")))
+    Err(KernelError::Divergence(format!("in work-group {group}, item 0 {first}, but item {odd_one} {other}")))
 }
 
 fn is_same(a: Stop, b: Stop) -> bool {

@@ -12,7 +12,7 @@ use inkwell::{AddressSpace as Number, IntPredicate};
 use psyforge_ir::UnaryOp;
 use psyforge_ir::kernel::{AddressSpace, Index, Signature};
 
-use super::entry::flag;
+use super::entry::attribute;
 use super::instructions::{Code, Ty, Val, returned};
 use crate::error::{Error, Result};
 
@@ -259,7 +259,7 @@ fn call_opencl<'ctx>(
     let function = code.module.get_function(&symbol).unwrap_or_else(|| {
         let function = code.module.add_function(&symbol, ty, None);
         function.set_call_conventions(SPIR_FUNCTION);
-        function.add_attribute(AttributeLoc::Function, flag(code.context, "convergent"));
+        function.add_attribute(AttributeLoc::Function, attribute(code.context, "convergent"));
         function
     });
     let args: Vec<BasicMetadataValueEnum> = args.iter().map(|&arg| arg.into()).collect();

@@ -40,21 +40,21 @@ pub(super) struct BoundBuffer<'ctx> {
     pub bytes: Val<'ctx>,
 }
 
-pub(super) fn flag(context: &Context, name: &str) -> Attribute {
+pub(super) fn attribute(context: &Context, name: &str) -> Attribute {
     context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0)
 }
 
 /// For any function. `frame` says which parameter is the frame.
 pub(super) fn add_attributes(context: &Context, function: FunctionValue, is_gpu: bool, frame: Option<usize>) {
     let for_target = match is_gpu {
-        true => flag(context, "convergent"),
+        true => attribute(context, "convergent"),
         false => context.create_string_attribute("probe-stack", "inline-asm"),
     };
-    for attribute in [flag(context, "nounwind"), flag(context, "noinline"), for_target] {
+    for attribute in [attribute(context, "nounwind"), attribute(context, "noinline"), for_target] {
         function.add_attribute(AttributeLoc::Function, attribute);
     }
     if let Some(frame) = frame {
-        function.add_attribute(AttributeLoc::Param(frame as u32), flag(context, "noalias"));
+        function.add_attribute(AttributeLoc::Param(frame as u32), attribute(context, "noalias"));
     }
 }
 
@@ -136,7 +136,7 @@ impl<'ctx> Launch<'_, 'ctx> {
     fn bind(&self, binding: Binding) -> Result<BoundBuffer<'ctx>> {
         let (original, local, offset) = match binding {
             Binding::Data(array) => return self.data(array),
-            Binding::Staged { original, local, offset } => (self.data(original)?, self.data(local)?, offset),
+            Binding::Copied { original, local, offset } => (self.data(original)?, self.data(local)?, offset),
         };
         let code = self.code;
         let start = code.op_with(Op::Mul, code.resize(self.members[&(offset, Member::Value)], 64)?, 8)?;

@@ -275,9 +275,9 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     /// A loop of the whole group that opens with `if variable` is going round for the lanes that enter
     /// there, so it need not test whether there are any.
     fn uniform_round(&mut self, body: &'a Block) -> Result<()> {
-        if let [get @ Stmt::Let(flag, Expr::Get(_)), Stmt::If { condition, then, otherwise }, rest @ ..] =
+        if let [get @ Stmt::Let(is_due, Expr::Get(_)), Stmt::If { condition, then, otherwise }, rest @ ..] =
             &body[..]
-            && *condition == Value::Temp(*flag)
+            && *condition == Value::Temp(*is_due)
             && (self.mask.is_none() && otherwise.is_empty() && self.may_mask(*condition, then))
         {
             self.statement(get)?;

@@ -30,7 +30,7 @@ enum Stream {
     Exact(ExactStream),
     /// `key` is `root`, mixed with the seed if that is modulated.
     Fast {
-        stream: FastStream,
+        stream: Box<FastStream>,
         root: Place,
         key: Place,
     },
@@ -54,7 +54,7 @@ impl Streams {
                     estimate: estimate.clone(),
                     trial: trial.clone(),
                 };
-                Stream::Fast { stream: FastStream::new(m, &name, at), root, key }
+                Stream::Fast { stream: FastStream::new(m, &name, at).into(), root, key }
             } else {
                 let philox = generator.algorithm == Algorithm::Philox;
                 let algorithm =

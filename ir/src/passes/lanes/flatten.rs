@@ -52,7 +52,7 @@ pub struct LaneProgram {
     /// The size of group that it is tuned for. Any size gives the same results.
     pub lanes: usize,
     /// Whether it is too large to compile as one function. If so, its long stretches of code are cut into
-    /// blocks that are [self-contained](super::Liveness::is_self_contained).
+    /// blocks that are [self-contained](crate::passes::Liveness::is_self_contained).
     pub is_divided: bool,
     /// How to read what it prints.
     pub log: Log,

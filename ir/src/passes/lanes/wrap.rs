@@ -21,7 +21,7 @@ use crate::{Access, Block, Buffer, BufferDecl, Const, Expr, Stmt, Type, Value};
 
 const WORD_BYTES: usize = 8;
 /// No copy fits at this offset, so the original is read.
-const NOT_STAGED: u32 = u32::MAX;
+const NOT_COPIED: u32 = u32::MAX;
 
 /// A lane program as a kernel.
 ///
@@ -31,7 +31,7 @@ const NOT_STAGED: u32 = u32::MAX;
 pub struct Wrapped {
     /// The kernel.
     pub kernel: Kernel,
-    /// The buffers that may be staged, and the number of tallies, if it has local memory.
+    /// The buffers that may be copied to local memory, and the number of tallies, if it has local memory.
     local: Option<(Vec<Buffer>, usize)>,
 }
 
@@ -54,7 +54,7 @@ pub fn wrap(lane_program: &LaneProgram) -> Result<Wrapped, KernelError> {
 
     let local = |name| k.parameter(name, DataModel::Array { space: AddressSpace::Local, rank: 1 });
     let (tallies, copies) = (k.data(local("tallies"), Access::Write), local("copies"));
-    shared.iter().for_each(|&(buffer, original)| stage(&k, buffer, original, copies));
+    shared.iter().for_each(|&(buffer, original)| copy_to_shared(&k, buffer, original, copies));
     let counters = count_locally(&mut body, tallies);
     let is_first = || k.eq(k.index(Index::LocalId, 0), 0);
     k.when(is_first(), || (0..counters.len()).for_each(|tally| k.store(tallies, tally, 0u32)));
@@ -66,20 +66,20 @@ pub fn wrap(lane_program: &LaneProgram) -> Result<Wrapped, KernelError> {
             k.emit(Stmt::Accumulate(buffer, index, k.load(tallies, Type::I32, tally)));
         }
     });
-    let staged = shared.into_iter().map(|(buffer, _)| buffer).collect();
-    Ok(Wrapped { kernel: k.finish()?, local: Some((staged, counters.len())) })
+    let copied = shared.into_iter().map(|(buffer, _)| buffer).collect();
+    Ok(Wrapped { kernel: k.finish()?, local: Some((copied, counters.len())) })
 }
 
 /// Has the work-group copy an array to the offset that a new parameter gives, and points the buffer there.
-fn stage(k: &KernelBuilder, buffer: Buffer, original: ParameterId, local: ParameterId) {
+fn copy_to_shared(k: &KernelBuilder, buffer: Buffer, original: ParameterId, local: ParameterId) {
     let offset = k.parameter("offset", DataModel::Scalar(Type::I32));
-    k.bind(buffer, Binding::Staged { original, local, offset });
+    k.bind(buffer, Binding::Copied { original, local, offset });
     let (from, to) = (k.data(original, Access::Read), k.data(local, Access::Write));
     let start = k.member(offset, Member::Value);
     let words = k.convert(k.member(original, Member::ItemCount), Type::I32);
     let word = k.local("word", k.index(Index::LocalId, 0));
     let is_inside = || -> Value { k.lt(k.get(word), words) };
-    k.when(k.and(k.ne(start, NOT_STAGED), is_inside()), || {
+    k.when(k.and(k.ne(start, NOT_COPIED), is_inside()), || {
         k.repeat(|| {
             k.store(to, k.add(start, k.get(word)), k.load(from, Type::I64, k.get(word)));
             k.update(word, |word| k.add(word, k.index(Index::LocalSize, 0)));
@@ -104,23 +104,23 @@ fn count_locally(body: &mut Block, tallies: Buffer) -> Vec<(Buffer, u32)> {
 impl Wrapped {
     /// The arguments of a launch, but for the frames, from each buffer's memory and its size in whole words.
     ///
-    /// Shared buffers are staged in order, as far as they fit in `most_staged_bytes`.
+    /// Shared buffers are copied to local memory in order, as far as they fit in `most_copied_bytes`.
     pub fn arguments<M: Copy>(
         &self,
         buffers: &[(M, usize)],
-        most_staged_bytes: usize,
+        most_copied_bytes: usize,
     ) -> Result<Vec<Argument<M>>, KernelError> {
         let array = |&(memory, bytes): &(M, usize)| Ok(Argument::Array(memory, Wrapped::layout(bytes)?));
         let mut arguments = buffers.iter().map(array).collect::<Result<Vec<_>, KernelError>>()?;
-        let Some((staged, tallies)) = &self.local else { return Ok(arguments) };
-        let (mut offsets, mut staged_bytes) = (Vec::new(), 0);
-        for &(_, bytes) in staged.iter().filter_map(|buffer| buffers.get(buffer.0 as usize)) {
-            let fits = staged_bytes + bytes <= most_staged_bytes;
-            let offset = if fits { (staged_bytes / WORD_BYTES) as u32 } else { NOT_STAGED };
+        let Some((copied, tallies)) = &self.local else { return Ok(arguments) };
+        let (mut offsets, mut copied_bytes) = (Vec::new(), 0);
+        for &(_, bytes) in copied.iter().filter_map(|buffer| buffers.get(buffer.0 as usize)) {
+            let fits = copied_bytes + bytes <= most_copied_bytes;
+            let offset = if fits { (copied_bytes / WORD_BYTES) as u32 } else { NOT_COPIED };
             offsets.push(Argument::Scalar(Const::from_bits(Type::I32, offset.into())));
-            staged_bytes += if fits { bytes } else { 0 };
+            copied_bytes += if fits { bytes } else { 0 };
         }
-        for bytes in [tallies * Type::I32.bytes(), staged_bytes] {
+        for bytes in [tallies * Type::I32.bytes(), copied_bytes] {
             arguments.push(Argument::Local(Wrapped::layout(bytes.max(1))?));
         }
         arguments.extend(offsets);

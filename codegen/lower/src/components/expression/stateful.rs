@@ -57,15 +57,15 @@ impl<'a> Stateful<'a> {
         for (place, (_, initial)) in self.state().iter().zip(&self.process.state) {
             place.write(&m, &constants(m, initial.values()));
         }
-        self.site.slot(IS_SET_UP).into_iter().for_each(|flag| flag.now.set(&m, 0));
+        self.site.slot(IS_SET_UP).into_iter().for_each(|slot| slot.now.set(&m, 0));
     }
 
     /// It waits for a call, and does not follow the reset at once, so that it sees the input and the modulation.
     pub(crate) fn set_up(self, variable: &Vector) {
         let m = self.site.m;
-        let Some(flag) = self.site.slot(IS_SET_UP) else { return };
-        m.when(m.eq(flag.now.get(&m), 0), || _ = self.run(&self.process.setup, variable));
-        flag.now.set(&m, 1);
+        let Some(slot) = self.site.slot(IS_SET_UP) else { return };
+        m.when(m.eq(slot.now.get(&m), 0), || _ = self.run(&self.process.setup, variable));
+        slot.now.set(&m, 1);
     }
 
     pub(super) fn update(self, variable: &Vector) {

@@ -79,7 +79,7 @@ impl Lowering<'_> {
     pub(super) fn was_finished(self) -> Value {
         let m = self.site.m;
         match self.site.slot(FINISHED) {
-            Some(flag) => m.ne(flag.now.get(&m), 0),
+            Some(slot) => m.ne(slot.now.get(&m), 0),
             None if self.mechanism.loops() && self.site.tag == Tag::Execute => {
                 m.le(self.iterations().get(&m), 1)
             }
@@ -125,7 +125,7 @@ impl Lowering<'_> {
         let m = self.site.m;
         // A node is called at most once in a pass.
         self.start(TimeScale::Pass);
-        let was_finished = self.site.slot(FINISHED).map_or(true.into(), |flag| m.ne(flag.now.get(&m), 0));
+        let was_finished = self.site.slot(FINISHED).map_or(true.into(), |slot| m.ne(slot.now.get(&m), 0));
         self.change_count(ITERATIONS, |count| m.select(was_finished, 0, count));
         if self.mechanism.loops() {
             self.step_loop(iterate);
