@@ -104,7 +104,7 @@ class Simulator:
         was compiled does not change.
         """
         self._engine.set(text("path", path), value)
-        # While this holds on to the model, the engine would have to copy all of it for each change.
+        # Drop the cached model. While Python shares it, the engine must copy all of it for each change.
         self._known_model = None
 
     def run(

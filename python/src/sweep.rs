@@ -1,4 +1,4 @@
-//! Sweeps that are checkpointed, or whose pieces are computed by other processes.
+//! Runs Python's sweeps, which may resume from a checkpoint, or have their pieces computed by other processes.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -15,8 +15,10 @@ use crate::watch::call_back;
 /// A piece as it travels between processes: its flags and incidents, and its numbers.
 pub(crate) type PackedPiece<'py> = (Record<'py>, Bound<'py, PyArray1<f64>>);
 
-/// Does a sweep, here or through `remote`. That is called with the seed, the start and the end of a range of units, and
-/// the count of numbers in each unit. It yields those units as packed pieces.
+/// Does a sweep, in this process or through `remote`. Every call of `sweep` in Python comes here.
+///
+/// `remote` is a Python callable. It takes the seed, the start and the end of a range of work units, and the count of
+/// numbers in each work unit. It yields the results of that range as packed pieces.
 pub(crate) fn collect(
     simulator: &Simulator,
     sweep: Sweep,
@@ -58,7 +60,7 @@ fn gather(
     Ok(())
 }
 
-/// Some units of a sweep that has this seed, as pieces with their rows.
+/// Computes some work units of a sweep for another process. Each piece comes with its numbers, encoded for travel.
 pub(crate) fn compute(
     simulator: &Simulator,
     sweep: Sweep,

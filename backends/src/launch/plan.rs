@@ -6,14 +6,14 @@ use psyforge_ir::{Program, Stmt, verify};
 
 use crate::DeviceError;
 
-/// What takes the lanes and the cores. Results do not depend on it.
+/// Which part of a program is spread over the lanes and the cores. The choice changes no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parallelism {
-    /// The items do, and maps are loops.
+    /// The items take the lanes and the cores. Maps are loops.
     Items,
     /// The items take the cores, in scalar code, for a program whose lanes would seldom be in step. Maps are loops.
     Cores,
-    /// The outermost maps do. Items run one at a time, in scalar code.
+    /// The outermost maps take the lanes and the cores. Items run one at a time, in scalar code.
     Maps,
 }
 

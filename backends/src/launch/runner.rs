@@ -14,7 +14,8 @@ use crate::{Device, DeviceError};
 
 /// A launch that ends sooner than this is not worth waking threads for.
 const WAKE_AFTER: Duration = Duration::from_micros(50);
-/// The budget grows after a slice shorter than the first, and shrinks after one longer than the second.
+/// The shortest and the longest time that a slice should take. A shorter slice raises the next slice's budget of work,
+/// and a longer slice lowers it.
 const SLICE_TIMES: (Duration, Duration) = (Duration::from_millis(8), Duration::from_millis(40));
 
 /// A kernel, and what its launches reuse.
@@ -81,7 +82,8 @@ impl Runner {
         }
     }
 
-    /// Works on the calling thread, wakes the helpers if that lasts, and then waits for them.
+    /// Works on the calling thread, and wakes the helper threads once the work has lasted [`WAKE_AFTER`]. Then waits for
+    /// the helpers to finish.
     fn lead<'scope>(
         &'scope self,
         scope: &rayon::Scope<'scope>,

@@ -33,14 +33,14 @@ pub(crate) trait Density: Send + Sync {
     /// and an outcome to which it gives no chance is impossible, not just too rare to have been simulated.
     fn is_exact(&self) -> bool;
 
-    /// A warning about options or models that do not suit it. `is_noisy` says that random numbers reach what is recorded.
+    /// A warning about options or models that do not suit this density. `is_noisy` says that random numbers reach what is recorded.
     fn warning(&self, problem: &Problem, is_noisy: bool) -> Option<String>;
 
     /// The simulations of each row of a noisy experiment, unless the problem says. `most_repeats` is the most trials
     /// that one row stands for.
     fn default_estimates(&self, rows: usize, most_repeats: usize) -> u32;
 
-    /// The least chance that it can tell from 0. A trial's likelihood is never divided by less.
+    /// The least chance that this density can tell from 0. A trial's likelihood is never divided by less.
     fn least_chance(&self, estimates: u32) -> f64;
 
     /// Does the work that is the same at every point. Each query comes with its row of the experiment.
@@ -52,8 +52,8 @@ pub(crate) trait Density: Send + Sync {
         queries: &[(usize, Query)],
     ) -> Result<Evaluator>;
 
-    /// The model's code for a choice, and a response time, in a trial of which `recorded` was recorded. A method that
-    /// must draw them has a uniform random number for each.
+    /// Makes one trial of simulated data from the numbers that the kernel recorded: the model's code for a choice, and a
+    /// response time. If those must still be drawn, `uniforms` has a uniform random number for each.
     fn respond(&self, recorded: &[f64], uniforms: [f64; 2]) -> (f64, f64);
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Builder<'a> {
     selection: Selection,
     /// The rows that the filters keep, and any that a sequence must go through all the same.
     pub rows: Vec<usize>,
-    /// For each row of the table, whether it is no trial.
+    /// For each row of the table, whether the row is a *screen*, such as a page of instructions, and not a trial.
     is_screen: Vec<bool>,
     /// The columns that trim the tails of the whole table's times.
     trimmers: Vec<String>,
@@ -122,7 +122,8 @@ impl<'a> Builder<'a> {
         Ok(groups)
     }
 
-    /// Refuses stand-ins among the response times of some likelihoods. `tests` is the number of such checks.
+    /// Refuses response times that look like a code for a miss, such as 999, in the pooled trials of some likelihoods.
+    /// `tests` is how many such checks are made of the table, so that many groups do not bring false alarms.
     pub(super) fn check_times(&self, likelihoods: &[&Likelihood], tests: usize) -> Result<()> {
         let Some(column) = self.reader.rt.filter(|_| !self.problem.has_only_responses()) else {
             return Ok(());
@@ -172,6 +173,8 @@ impl<'a> Builder<'a> {
         if rows.iter().all(|&row| selection.is_masked[row] || self.is_screen[row]) {
             return Ok(None);
         }
+        // Reading a trial needs its deadline, which may come from a column. So parameters are bound twice: here for all
+        // unmasked trials, and below for the trials that turn out to be simulated.
         let bindings = Bindings::new(
             graph,
             problem,
@@ -215,7 +218,7 @@ impl<'a> Builder<'a> {
             None => self.density.default_estimates(design.experiment.rows(), design.most_repeats()),
         };
         let times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
-        let latest = deadlines.iter().flatten().chain(&times).copied().reduce(f64::max).unwrap_or(1.0);
+        let latest_time = deadlines.iter().flatten().chain(&times).copied().reduce(f64::max).unwrap_or(1.0);
         warnings.extend(design.experiment.warnings().iter().chain(&bindings.warnings).cloned());
         warnings.extend(self.warnings_of_sequences(&rows)?);
         warnings.extend(self.warning_of_missing(&rows, &observations));
@@ -223,6 +226,7 @@ impl<'a> Builder<'a> {
             warnings.push("the lapse range has no effect, since there are no lapses".into());
         }
         let time_step = readout.time_step.map_or(0.0, |id| bindings.greatest(graph, id));
+        // Corrections mark the likelihoods whose scores differ from those that psyforge 0.1.0 stored.
         let is_misread =
             |(&row, &deadline)| self.is_screen[row] || reader.is_answered(row) && reader.is_at(row, deadline);
         let has_new_misses = reader.no_go.is_some()
@@ -255,7 +259,10 @@ impl<'a> Builder<'a> {
             },
             origin: self.origin.clone(),
             free: bindings.free,
-            lapses: Lapses { shares: bindings.lapses, range: problem.lapse_range.unwrap_or((0.0, latest)) },
+            lapses: Lapses {
+                shares: bindings.lapses,
+                range: problem.lapse_range.unwrap_or((0.0, latest_time)),
+            },
             plan,
             design,
             density: self.density.clone(),
@@ -266,7 +273,8 @@ impl<'a> Builder<'a> {
         }))
     }
 
-    /// Warns where a model with state would go through a sequence that never was.
+    /// Warns if a model that carries state would go through other sequences than the participant did, as when a filter
+    /// drops a row from the middle of one.
     fn warnings_of_sequences(&self, rows: &[usize]) -> Result<Vec<String>> {
         if !self.is_sequential {
             return Ok(Vec::new());

@@ -16,7 +16,7 @@ use crate::{Problem, refuse};
 #[derive(Debug)]
 pub(super) struct Design {
     pub experiment: Experiment,
-    /// For each row of the table, the row of the experiment that stands for it, if one does.
+    /// For each of the likelihood's trials, the row of the experiment that simulates it, if the trial is simulated.
     pub conditions: Vec<Option<usize>>,
     /// The varied parameters, by row of the experiment.
     sources: Vec<Source>,
@@ -28,7 +28,7 @@ pub(super) struct Design {
 pub(super) struct Plan {
     /// For each trial, whether the model goes through it.
     pub is_simulated: Vec<bool>,
-    /// Whether it goes through them in order, carrying its state from one to the next.
+    /// Whether the model goes through the trials in order, carrying its state from one to the next.
     pub is_sequential: bool,
     /// Whether random numbers reach what is recorded of a trial.
     pub is_noisy: bool,
@@ -74,7 +74,8 @@ impl Design {
                 .chain(bindings.sources.iter().map(|sources| Ok(sources[trial].bits())))
                 .collect::<Result<Vec<u64>>>()
         };
-        // Each row of the experiment, as all that sets it and a trial that it stands for.
+        // `simulated` has a pair for each row of the experiment: the bits of the row's inputs and parameter sources, and
+        // one trial that the row stands for.
         let (simulated, conditions, starts): (Vec<_>, Vec<_>, _) = match order {
             Order::InSequence(wanted) | Order::Separately(wanted) => {
                 let trials: Vec<usize> = (0..rows.len()).filter(|&trial| wanted[trial]).collect();
@@ -93,7 +94,7 @@ impl Design {
             Order::ByCondition(wanted) => {
                 let keys = (0..rows.len()).map(|trial| wanted[trial].then(|| read(trial)).transpose());
                 let keys: Vec<Option<Vec<u64>>> = keys.collect::<Result<_>>()?;
-                // In an order of their own, so that shuffling the table changes no condition's noise.
+                // A condition's noise depends on its row. Sorting the conditions keeps the table's order from changing it.
                 let distinct: BTreeMap<_, _> =
                     keys.iter().zip(0..).filter_map(|(key, trial)| Some((key.clone()?, trial))).collect();
                 let simulated: Vec<_> = distinct.into_iter().collect();
@@ -144,7 +145,7 @@ impl Design {
 }
 
 impl Likelihood {
-    /// The design of its trials if their inputs were those of another table.
+    /// The design of the same trials with their inputs read from another table, such as one of simulated data.
     pub(super) fn redesign(&self, table: &Table, order: Order) -> Result<Design> {
         let experiment = &self.design.experiment;
         let graph = experiment.simulator().model().graph();

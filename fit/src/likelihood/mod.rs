@@ -2,8 +2,8 @@
 //!
 //! `builder` reads the data and chooses the density. `bindings` says where each parameter's value comes from in each
 //! trial, and `design` lays the trials out as the rows of an experiment. `scorer` turns the observed responses into
-//! queries of the density, and `scoring` adds up the logs of the answers. `synthesis`, `feedback` and `rule` simulate
-//! data sets, and `diagnosis` says why a best point is no fit.
+//! queries of the density, and the answers into each trial's likelihood. `scoring` adds up the logs of those.
+//! `synthesis`, `feedback` and `rule` simulate data sets, and `diagnosis` says why a best point is no fit.
 
 mod bindings;
 mod builder;
@@ -39,7 +39,7 @@ const NOTHING_TO_SCORE: &str = "no trial is left to score: all are masked, or ha
 /// The log-likelihood of some trials, as a function of a model's free parameters.
 ///
 /// A point gives a value to each of [`free`](Self::free). All points share their noise, so the same point always
-/// has the same likelihood, on any device. Threads can share one.
+/// has the same likelihood, on any device. Threads can share a likelihood.
 pub struct Likelihood {
     pub(crate) problem: Problem,
     pub(crate) data: TrialData,
@@ -90,7 +90,7 @@ impl Likelihood {
 
     /// A likelihood for each level of a column. They share their code and their seed, but not their simulated data.
     ///
-    /// A level with no trial to score has none, and the first of the others warns of that.
+    /// A level with no trial to score gets no likelihood. The first likelihood carries a warning about each such level.
     pub fn by(
         simulator: impl Into<Arc<Simulator>>,
         data: impl Into<Arc<Table>>,
@@ -107,7 +107,8 @@ impl Likelihood {
                 None => warnings.push(left_out),
             }
         }
-        // A few stand-ins in each group show only together, and one group's own only there.
+        // Look for codes among the times, such as 999, in all groups together and then in each group. A code that every
+        // group uses rarely stands out only in the whole, and a code of one group only in that group.
         builder.check_times(&likelihoods.iter().collect::<Vec<_>>(), 1)?;
         likelihoods
             .iter()
@@ -122,7 +123,7 @@ impl Likelihood {
         &self.free
     }
 
-    /// Whose trials these are, if it is one of several.
+    /// The group whose trials are scored, if [`by`](Self::by) made this likelihood.
     pub fn group(&self) -> Option<&Group> {
         self.data.group.as_ref()
     }
@@ -162,7 +163,8 @@ impl Likelihood {
         self.plan.is_sequential
     }
 
-    /// Whether some responses were cut from the data, so that each trial's likelihood is that given one which is kept.
+    /// Whether some responses were cut from the data. Each trial's likelihood is then divided by the chance of a response
+    /// that the data would have kept.
     pub fn is_renormalised(&self) -> bool {
         !self.data.window.is_whole()
     }
@@ -188,12 +190,12 @@ impl Likelihood {
         (has_lapses && self.problem.rt.is_some()).then_some(self.lapses.range)
     }
 
-    /// What the modeller should know.
+    /// The warnings about the data and the problem.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// What the modeller should know of the simulations since this was last asked, such as that some were cut short.
+    /// Takes the warnings of the latest simulations that had any, such as that some were cut short.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.latest().warnings)
     }
@@ -213,7 +215,7 @@ impl Likelihood {
         self.plan.is_noisy
     }
 
-    /// A hash of all that it read from its table, by which checkpoints and shards tell one set of data from another.
+    /// Lets checkpoints and shards tell one set of data from another: a hash of all that was read from the table.
     pub(crate) fn digest_of_data(&self) -> String {
         let lapses: Vec<u64> = self.lapses.shares.iter().map(|lapse| lapse.bits()).collect();
         let group = self

@@ -1,4 +1,4 @@
-//! A sample of trials, laid out as what must be asked of the model.
+//! Turns trials into queries of the density, and the answers into each trial's likelihood.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -45,13 +45,13 @@ pub(super) struct Scorer {
 }
 
 impl Event {
-    /// The parts that the model and the lapses have in it.
+    /// The model's term and the lapses' term, which add up to the event's chance or density.
     fn parts(&self, answers: &[f64], lapse: f64) -> [f64; 2] {
         [(1.0 - lapse) * answers[self.queries.clone()].iter().sum::<f64>(), lapse * self.of_lapse]
     }
 }
 
-/// What tells an event without a time from the others of its condition.
+/// An event without a time. All the trials of a condition that have the same tally share its queries.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Tally {
     Chosen(usize),
@@ -137,7 +137,8 @@ impl Scorer {
         3 * self.queries + self.design(likelihood).numbers_per_point()
     }
 
-    /// The parts that the model and the lapses have in a trial's likelihood.
+    /// The model's term and the lapses' term, which add up to a trial's likelihood. If the data has a window, both terms
+    /// are divided by the chance of an outcome that the window keeps.
     pub(super) fn parts(
         &self,
         likelihood: &Likelihood,
@@ -171,7 +172,7 @@ impl Scorer {
 impl Likelihood {
     fn queries_of(&self, trial: usize, tally: Tally) -> Vec<Query> {
         match (tally, self.data.window.kept(trial)) {
-            // Nothing shows whether a response was withheld, or just never made.
+            // The data cannot tell a withheld response from a missed one, so the no-go choice includes omissions.
             (Tally::Chosen(choice), _) => self
                 .data
                 .choices
@@ -199,7 +200,7 @@ impl Likelihood {
         }
     }
 
-    /// What a lapse answers to a query: any choice, at any time within the lapse range.
+    /// The answer to a query in a trial that is a lapse. All choices, and all times in the lapse range, are equally likely.
     fn lapse_answer(&self, trial: usize, query: Query) -> f64 {
         let ((low, high), choices) = (self.lapses.range, self.data.labels.len() as f64);
         let deadline = self.data.deadline(trial).unwrap_or(f64::INFINITY);

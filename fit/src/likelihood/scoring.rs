@@ -1,4 +1,4 @@
-//! From a point to the likelihood of each trial.
+//! Scores points in batches, and adds up the logs of their trials' likelihoods.
 
 use std::sync::Arc;
 
@@ -12,8 +12,9 @@ use crate::density::{Answers, Evaluation};
 use crate::random::Draws;
 use crate::{derive_seed, refuse};
 
-/// Points are simulated at most this many at a time, and fewer if they would take more numbers than this.
+/// The most points in a batch.
 const MOST_POINTS: usize = 512;
+/// Bounds the host's memory: a batch has fewer points if they would take more numbers than this.
 const MOST_NUMBERS: usize = 1 << 23;
 
 /// Which trials are scored.
@@ -23,7 +24,7 @@ const MOST_NUMBERS: usize = 1 << 23;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Sample {
     Observed,
-    /// As many as were observed, drawn from them with replacement.
+    /// As many trials as were observed, drawn from the observed trials with replacement.
     #[serde(rename = "ResampledWithChaCha20")]
     Resampled {
         seed: u64,
@@ -36,7 +37,9 @@ pub(crate) enum Sample {
     },
 }
 
-/// Some points to score, which any process that holds the likelihood can do. It is not part of the stable interface.
+/// Some points to score, in a form that can be sent to any process that holds the likelihood.
+///
+/// It is not part of the stable interface.
 #[doc(hidden)]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -63,13 +66,14 @@ impl Likelihood {
             .collect())
     }
 
-    /// The log-likelihood of each trial at a point. It is NaN for one that is not scored.
+    /// The log-likelihood of each trial at a point. A trial that is not scored reads NaN.
     pub fn pointwise(&self, point: &[f64]) -> Result<Vec<f64>> {
         let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
         let mut logs = vec![f64::NAN; self.data.rows.len()];
         let answers = self.answer_one(&scorer, point)?;
         for scored in &scorer.trials {
-            let likelihood = answers.as_ref().map(|answers| self.of_trial(&scorer, scored, answers, point));
+            let likelihood =
+                answers.as_ref().map(|answers| self.trial_likelihood(&scorer, scored, answers, point));
             logs[scored.trial] = libm::log(likelihood.unwrap_or(0.0));
         }
         Ok(logs)
@@ -82,7 +86,7 @@ impl Likelihood {
             Ok(answers) => answers,
             Err(flag) => return Ok(Some(self.describe_flag(&self.design, &flag))),
         };
-        let is_impossible = |scored: &&Scored| self.of_trial(&scorer, scored, &answers, point) == 0.0;
+        let is_impossible = |scored: &&Scored| self.trial_likelihood(&scorer, scored, &answers, point) == 0.0;
         let impossible: Vec<&Scored> = scorer.trials.iter().filter(is_impossible).collect();
         let Some(first) = impossible.first() else { return Ok(None) };
         let what = match first.observation {
@@ -147,23 +151,24 @@ impl Likelihood {
             let Evaluation { answers, warnings } = scorer.answer(self, points, seed)?;
             self.keep_warnings(warnings);
             for (answers, point) in answers.into_iter().zip(points) {
-                scores.push(answers.map_or([f64::NAN; 2], |answers| self.add_up(&scorer, &answers, point)));
+                scores.push(answers.map_or([f64::NAN; 2], |answers| self.sum_logs(&scorer, &answers, point)));
                 self.design.experiment.check_for_interruption()?;
             }
         }
         Ok(scores)
     }
 
-    fn add_up(&self, scorer: &Scorer, answers: &[f64], point: &[f64]) -> Score {
-        let add =
-            |[sum, impossible]: Score, scored: &Scored| match self.of_trial(scorer, scored, answers, point) {
-                likelihood if likelihood > 0.0 => [sum + scored.weight * libm::log(likelihood), impossible],
-                _ => [sum, impossible + scored.weight],
-            };
+    fn sum_logs(&self, scorer: &Scorer, answers: &[f64], point: &[f64]) -> Score {
+        let add = |[sum, impossible]: Score, scored: &Scored| match self
+            .trial_likelihood(scorer, scored, answers, point)
+        {
+            likelihood if likelihood > 0.0 => [sum + scored.weight * libm::log(likelihood), impossible],
+            _ => [sum, impossible + scored.weight],
+        };
         scorer.trials.iter().fold([0.0; 2], add)
     }
 
-    fn of_trial(&self, scorer: &Scorer, scored: &Scored, answers: &[f64], point: &[f64]) -> f64 {
+    fn trial_likelihood(&self, scorer: &Scorer, scored: &Scored, answers: &[f64], point: &[f64]) -> f64 {
         scorer.parts(self, scored, answers, point).iter().sum()
     }
 

@@ -126,11 +126,11 @@ class Likelihood:
         return None if ends is None else (ends[0], ends[1])
 
     def __call__(self, points: Point = ()) -> Any:
-        """The log-likelihood of a point, or an array with that of each row of points, all in one launch.
+        """The log-likelihood of a point, or an array of them for rows of points, which share launches.
 
         A point is a number for each of `names`, or a mapping like `Fit.parameters`, or a Series with those
-        labels. Rows of points may be a DataFrame. Where a trial is
-        impossible or a simulation is flagged the result is minus infinity, and a warning says why, once.
+        labels. Rows of points may be a DataFrame. Where a trial is impossible or a simulation is flagged
+        the result is minus infinity, and a warning says why, once.
         """
         array = self._points(points)
         rows = array.reshape(int(np.prod(array.shape[:-1])), array.shape[-1])

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Buffers, CompiledKernel};
 use crate::Result;
 
-/// Counts of those incidents.
+/// How often each kind of incident has happened.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Incidents {
     /// Simulations in which a controller passed over a flagged allocation.

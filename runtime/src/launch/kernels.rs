@@ -12,7 +12,7 @@ use psyforge_lower::{Cause, Tag};
 
 use crate::Result;
 
-/// The least recently used kernel goes when there are more.
+/// The most kernels that a simulator keeps. Beyond this number, the least recently used kernel is dropped.
 const MOST_KERNELS: usize = 32;
 
 /// What a model's kernel is for.
@@ -59,7 +59,8 @@ pub struct CompiledKernel {
     pub(crate) highest_step_limit: u32,
     /// The mechanisms that `max_executions_before_finished` can stop.
     pub(super) capped: Vec<String>,
-    /// Whether it has such mechanisms, or a controller that can pass over an allocation.
+    /// Whether the kernel can count incidents: it has capped mechanisms, or a controller's search, which passes over
+    /// flagged allocations.
     pub(super) has_incidents: bool,
     /// The bytes that its noiseless stage records in each trial, if it has one.
     pub(super) stage_bytes: Option<usize>,
@@ -67,7 +68,8 @@ pub struct CompiledKernel {
     pub(super) causes: Vec<Cause>,
 }
 
-/// Locked while its kernel is compiled, so that threads that want one kernel compile it once.
+/// A kernel's place in the cache. The slot is locked during compilation, so that threads that want the same kernel
+/// compile it only once.
 type Slot = Arc<Mutex<Option<Arc<CompiledKernel>>>>;
 
 #[derive(Debug)]

@@ -127,7 +127,8 @@ impl<'a> Launcher<'a> {
         Ok(Usage { threads: report.threads, lanes: report.lanes })
     }
 
-    /// Makes room to record the noiseless stage of so many trials, if the kernel has one and estimates can share it.
+    /// Makes room to record the noiseless stage for `trials` trials. Does nothing if the kernel has no such stage, if the
+    /// record would be too large, or if there is only one estimate to replay it.
     pub(crate) fn reserve_stage(&mut self, trials: usize, estimates: usize) -> Result<()> {
         let bytes = self.kernel.stage_bytes.map(|bytes| bytes * trials);
         if let Some(bytes) = bytes.filter(|&bytes| bytes <= MOST_STAGE_BYTES && estimates > 1) {
@@ -187,7 +188,7 @@ impl<'a> Launcher<'a> {
         self.buffers.download(buffer::RESULTS, self.simulator.options.real(), len)
     }
 
-    /// Moves the kernel's counts of incidents to the host, where each stands for `times` incidents.
+    /// Moves the kernel's counts of incidents to the host, multiplied by `times`: the estimates that share what was run.
     pub(crate) fn collect_incidents(&mut self, times: u64) -> Result<()> {
         self.incidents.add(&Incidents::take(&self.kernel, &mut self.buffers)?, times);
         Ok(())

@@ -9,7 +9,7 @@ use super::{Outline, SweepChunk, SweepReport};
 use crate::launch::Incidents;
 use crate::{Error, Flag, Result, Usage};
 
-/// The results of consecutive units of a sweep. It is not part of the stable interface.
+/// The results of consecutive work units of a sweep. It is not part of the stable interface.
 #[doc(hidden)]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Piece {
@@ -18,7 +18,8 @@ pub struct Piece {
     /// For each unit, how many of its simulations were flagged.
     #[serde(skip)]
     pub flagged: Vec<u32>,
-    /// The [numbers of each unit](Outline::unit_len), without its flagged simulations. A lone one reads NaN.
+    /// The [numbers of each work unit](Outline::unit_len). Sums leave out flagged simulations. In a sweep that is not
+    /// reduced, a flagged simulation reads NaN.
     #[serde(skip)]
     pub values: Vec<f64>,
     pub(super) flags: Vec<Flag>,
@@ -29,7 +30,7 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// The unit after its last.
+    /// The first work unit after this piece.
     pub fn end(&self) -> u64 {
         self.first + self.flagged.len() as u64
     }
@@ -53,7 +54,7 @@ pub(super) fn misshapen(error: ShapeError) -> Error {
 }
 
 impl<'a> Assembly<'a> {
-    /// Nothing has arrived yet.
+    /// An assembly that waits for the sweep's first piece.
     pub fn new(outline: &'a Outline) -> Assembly<'a> {
         let tree = PairwiseSum::new(outline.unit_len());
         Assembly {
@@ -99,9 +100,9 @@ impl<'a> Assembly<'a> {
             self.tree.add(&piece.values[index * columns..][..columns]);
             self.left_out += left_out;
             if (piece.first + index as u64 + 1).is_multiple_of(per_point) {
-                let sound = self.outline.estimates().saturating_sub(self.left_out).into();
+                let unflagged = self.outline.estimates().saturating_sub(self.left_out).into();
                 let totals = self.tree.total().chunks(self.outline.numbers_per_total());
-                let totals = totals.map(|numbers| Total::new(numbers, sound));
+                let totals = totals.map(|numbers| Total::new(numbers, unflagged));
                 let is_biased = self.left_out > 0 && !self.outline.skip_flagged;
                 means.extend(totals.clone().map(|total| if is_biased { f64::NAN } else { total.mean() }));
                 counts.extend(totals.step_by(self.outline.width()).map(|total| total.reached as u32));
@@ -118,7 +119,8 @@ impl<'a> Assembly<'a> {
         Ok(vec![SweepChunk { counts, ..self.chunk((piece.first / per_point, 0), 1, means, flagged)? }])
     }
 
-    /// A piece may hold the end of one point, then whole ones, and then the start of another.
+    /// Cuts a piece into rectangles of points by estimates, since a [`SweepChunk`] is an array. The piece may hold the
+    /// last estimates of one point, then whole points, and then the first estimates of another.
     fn rectangles(&self, piece: Piece) -> Result<Vec<SweepChunk>> {
         let (mut start, end) = (piece.first, piece.end());
         let (mut values, mut flagged, mut chunks) = (piece.values, piece.flagged, Vec::new());

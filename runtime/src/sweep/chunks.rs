@@ -20,7 +20,7 @@ const MOST_CHUNK_BYTES: usize = 4 << 30;
 const MOST_ITEMS: usize = 1 << 28;
 /// The simulations in the first chunk of a sweep that starts small.
 const FIRST_SMALL_CHUNK: usize = 256;
-/// Its chunks then double in size for as long as one takes less than this time.
+/// In a sweep that starts small, a chunk that takes less than this time doubles the size of the next chunk.
 const DOUBLING_TIME: Duration = Duration::from_millis(700);
 
 /// Some of a sweep's simulations, on their way through the device.
@@ -31,20 +31,25 @@ pub(super) struct Chunks<'a> {
     pub largest: Chunk,
     /// The simulations that no chunk has taken yet.
     left: Range<u64>,
-    /// The most simulations that the next chunk may have, and that any may.
-    size: usize,
-    most: usize,
+    /// The most simulations that the next chunk may have.
+    next_limit: usize,
+    /// The most simulations that any chunk may have.
+    limit: usize,
+    /// A point's estimates are split between chunks only at multiples of this number, which keeps blocks whole.
     grain: usize,
+    /// The simulations that are finished.
     done: u64,
     report: SweepReport,
     /// Whether the results go into means.
     is_reduced: bool,
     /// How many of the report's flags have been handed on in earlier pieces.
-    told: usize,
+    flags_handed_on: usize,
 }
 
 impl<'a> Chunks<'a> {
-    /// `summed` is how many sums each block of estimates is reduced to, if they are reduced.
+    /// Compiles the sweep's kernel, and makes room on the device for the largest chunk.
+    ///
+    /// If the estimates are reduced, `summed` is how many numbers the device gives for each block of estimates.
     pub(super) fn new(
         job: &'a Job<'a>,
         outputs: &Outputs,
@@ -66,10 +71,10 @@ impl<'a> Chunks<'a> {
         }
         let for_host = HOST_BYTES / (8 * summed.unwrap_or(numbers) + 8) * grain.min(estimates);
         let for_device = device.chunk_bytes() / (item_bytes + 8);
-        let most =
+        let limit =
             simulator.options.chunk.unwrap_or(MOST_ITEMS).min(for_host).min(for_device).clamp(1, MOST_ITEMS);
         let total = simulations.end - simulations.start;
-        let largest = grid.first_chunk(0..total, most, grain);
+        let largest = grid.first_chunk(0..total, limit, grain);
 
         let lowering = simulator.lowering(job.streams);
         let kernel = simulator.kernels.of_model(
@@ -96,13 +101,13 @@ impl<'a> Chunks<'a> {
             launcher,
             largest,
             left: simulations,
-            size: if start_small { most.min(FIRST_SMALL_CHUNK) } else { most },
-            most,
+            next_limit: if start_small { limit.min(FIRST_SMALL_CHUNK) } else { limit },
+            limit,
             grain,
             done: 0,
             report: SweepReport { simulations: total, ..SweepReport::new(&job.outline) },
             is_reduced: summed.is_some(),
-            told: 0,
+            flags_handed_on: 0,
         })
     }
 
@@ -112,7 +117,7 @@ impl<'a> Chunks<'a> {
     /// next span's first estimates would be handed on with the wrong piece.
     pub(super) fn next_chunk(&mut self) -> Option<Chunk> {
         let outline = Some(&self.job.outline).filter(|_| !self.left.is_empty())?;
-        let mut chunk = outline.grid.first_chunk(self.left.clone(), self.size, self.grain);
+        let mut chunk = outline.grid.first_chunk(self.left.clone(), self.next_limit, self.grain);
         let end = u64::from(chunk.first_estimate) + chunk.estimates as u64;
         let overhang = (end % outline.span()) as usize;
         if end < outline.estimates().into() && overhang < chunk.estimates {
@@ -122,7 +127,7 @@ impl<'a> Chunks<'a> {
         Some(chunk)
     }
 
-    /// Fills the buffers of results and status.
+    /// Runs a chunk's simulations, and leaves their results and statuses on the device.
     pub(super) fn simulate(&mut self, chunk: Chunk) -> Result<()> {
         let began = Instant::now();
         if self.job.trials.count > 0 {
@@ -139,12 +144,12 @@ impl<'a> Chunks<'a> {
         }
         self.done += chunk.items() as u64;
         if began.elapsed() < DOUBLING_TIME {
-            self.size = self.most.min(2 * self.size);
+            self.next_limit = self.limit.min(2 * self.next_limit);
         }
         Ok(())
     }
 
-    /// A chunk as the kernel is told of it.
+    /// The arguments that tell the kernel which chunk to simulate.
     fn describe(&self, chunk: Chunk) -> Launch {
         let (grid, trials) = (&self.job.outline.grid, &self.job.trials);
         let axes = grid.positions(chunk.first_point).into_iter().zip(&grid.axes);
@@ -185,7 +190,8 @@ impl<'a> Chunks<'a> {
         self.launcher.reduce(kernel, items, Meter::steady(self.done, self.report.simulations))
     }
 
-    /// Counts flagged items of the latest chunk, and describes the first unless its point is known to be bad.
+    /// Adds `count` flagged items of the latest chunk to the report. The report also gets the flag of `first_item`, if it
+    /// has room and holds no flag for that item's point yet.
     pub(super) fn note_flags(&mut self, chunk: Chunk, count: u32, first_item: usize) -> Result<()> {
         self.report.flagged += u64::from(count);
         if count == 0 || !self.report.has_room() {
@@ -202,9 +208,9 @@ impl<'a> Chunks<'a> {
 
     /// A piece without results, which holds the flags and incidents since the last piece.
     pub(super) fn empty_piece(&mut self) -> Piece {
-        let told = std::mem::replace(&mut self.told, self.report.flags.len());
+        let first_new = std::mem::replace(&mut self.flags_handed_on, self.report.flags.len());
         Piece {
-            flags: self.report.flags[told..].to_vec(),
+            flags: self.report.flags[first_new..].to_vec(),
             incidents: self.launcher.take_incidents(),
             usage: self.launcher.usage,
             ..Piece::default()

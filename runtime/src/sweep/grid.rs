@@ -37,15 +37,17 @@ pub fn linspace(start: f64, stop: f64, count: usize) -> Vec<f64> {
         .collect()
 }
 
-/// Whether a mechanism draws from MT19937 in each of its steps. Every lane then twists at its own time, while
-/// the others wait, and one stream that uses the vectors for a block of draws is several times faster.
-fn steps_on_twisters(graph: &Graph) -> bool {
-    let is_twister = |id: &ComponentId| {
+/// Whether a model has no controller's search, and has a mechanism that draws from MT19937 in each of its steps.
+///
+/// Such a model is several times faster without lanes. MT19937 refills its whole state every 624 words, and each lane
+/// would do so at a different time while the other lanes wait. Scalar code leaves the vectors free for that refill.
+fn draws_from_mt19937_in_steps(graph: &Graph) -> bool {
+    let uses_mt19937 = |id: &ComponentId| {
         graph[*id].generator.as_ref().is_some_and(|own| own.algorithm == Algorithm::Mt19937)
     };
     let mut owners = (0..graph.components.len())
         .map(ComponentId)
-        .filter(is_twister)
+        .filter(uses_mt19937)
         .filter_map(|id| graph.mechanism_of(id));
     graph.searches().next().is_none() && owners.any(|owner| graph[owner].stepping.is_some())
 }
@@ -120,7 +122,10 @@ impl Grid {
         self.points * u64::from(self.estimates)
     }
 
-    /// The outermost map with enough work takes the lanes.
+    /// Chooses the form of the sweep's kernel, so that the lanes have enough work.
+    ///
+    /// The sweep's simulations take the lanes, unless a controller's search is much larger than the sweep, or the
+    /// model is faster in scalar code.
     pub(crate) fn purpose(
         &self,
         graph: &Graph,
@@ -128,12 +133,12 @@ impl Grid {
         options: &Options,
         streams: Streams,
     ) -> Purpose {
-        let inner =
+        let search_is_larger =
             graph.searches().any(|search| search.simulations() / SEARCH_ADVANTAGE >= self.simulations());
         let may_choose_lanes = options.compiler.device == DeviceSpec::Cpu && options.compiler.lanes.is_none();
         let parallelism = match () {
-            () if inner => Parallelism::Maps,
-            () if may_choose_lanes && streams != Streams::Fast && steps_on_twisters(graph) => {
+            () if search_is_larger => Parallelism::Maps,
+            () if may_choose_lanes && streams != Streams::Fast && draws_from_mt19937_in_steps(graph) => {
                 Parallelism::Cores
             }
             () => Parallelism::Items,
@@ -160,7 +165,7 @@ impl Grid {
             .collect()
     }
 
-    /// The first launch of some simulations. It has at most `most` of them, or `grain` if that is more.
+    /// The first chunk of a range of simulations. The chunk has at most `most` simulations, or `grain` if that is more.
     ///
     /// A point is split only if it does not fit, and then at multiples of `grain`.
     pub(super) fn first_chunk(&self, simulations: Range<u64>, most: usize, grain: usize) -> Chunk {

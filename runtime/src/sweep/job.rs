@@ -108,7 +108,7 @@ impl<'a> Job<'a> {
         self.simulator.origin_with(self.rng, Some(self.seed()))
     }
 
-    /// What tells it from any other sweep.
+    /// Identifies this sweep, so that a checkpoint or a shard of another sweep can be refused.
     #[doc(hidden)]
     pub fn identity(&self) -> Result<SweepIdentity> {
         let origin = self.origin()?;
@@ -121,7 +121,7 @@ impl<'a> Job<'a> {
             corrections.push(Correction::Omissions);
         }
         Ok(SweepIdentity {
-            // A seed that was picked and never used is no part of it.
+            // A seed that was picked but never used changes no result, so the identity leaves it out.
             outline: Outline { seed: origin.seed.unwrap_or(0), ..self.outline.clone() },
             origin,
             inputs: digest(&self.trials.bytes),
@@ -141,10 +141,10 @@ impl<'a> Job<'a> {
         self.outline.grid.simulations()
     }
 
-    /// Runs some units of the sweep, and hands them to `sink` in order.
+    /// Runs some work units of the sweep, and hands their results to `sink` as pieces, in order.
     ///
-    /// With `start_small`, pieces grow from a few simulations until one takes about a second, so that a process that
-    /// is killed loses little work.
+    /// With `start_small`, a process that is killed loses little work: the first piece has a few simulations, and
+    /// pieces then grow until each takes about a second.
     #[doc(hidden)]
     pub fn compute<E: From<Error>>(
         &self,
@@ -207,7 +207,7 @@ impl<'a> Job<'a> {
         self.collect_from(|sink| self.compute(0..self.outline.units(), false, sink))
     }
 
-    /// Holds all the results of the pieces that `source` gives.
+    /// Joins the pieces that `source` gives into the results of the whole sweep.
     #[doc(hidden)]
     pub fn collect_from<E: From<Error>>(
         &self,

@@ -1,4 +1,4 @@
-//! The shape of a sweep's results, and the units in which its work can be split.
+//! The shape of a sweep's results, and the work units into which the sweep can be split.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Axis, Grid};
 use crate::{Error, Output, Result};
 
-/// The estimates of a reduced sweep are split until it has about this many units. Stored shards rely on it.
+/// A reduced sweep's estimates are split into spans until the sweep has about this many work units. Stored shards number
+/// their results by work unit, so this number must not change.
 const UNITS_WANTED: u64 = 4096;
 
 /// The shape of a sweep's results, which is known before it runs.
@@ -24,7 +25,7 @@ pub struct Outline {
     pub(super) trials: usize,
     pub(super) outputs: Vec<Output>,
     pub(super) reduced: bool,
-    /// Whether it is reduced, and some numbers can lack a value in some simulations.
+    /// Whether the sweep is reduced and can have gaps: results that a simulation lacks, from an omission or an early end.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) has_gaps: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -88,7 +89,7 @@ impl Outline {
         self.reduced
     }
 
-    /// Whether it is reduced and its simulations can end early, so that each trial's mean comes with a count.
+    /// Whether the sweep is reduced and its simulations can end early, so that each trial's mean comes with a count.
     pub fn has_counts(&self) -> bool {
         self.reduced && self.ends_early
     }
@@ -98,14 +99,14 @@ impl Outline {
         self.skip_flagged
     }
 
-    /// Has means leave out flagged simulations. That changes nothing that a shard holds.
+    /// Makes the means leave out flagged simulations. Shards hold the same sums either way, so a merge can still choose.
     #[doc(hidden)]
     pub fn skip_flagged(&mut self) {
         self.skip_flagged = true;
     }
 
-    /// For each output that can hold an omission's stand-in, the ports that tell when it does. A port that is not
-    /// among the outputs was not recorded.
+    /// For each output that can hold an omission's stand-in, the ports that show which trials were omissions. Such a
+    /// port may be missing from the outputs, and then was not recorded.
     #[doc(hidden)]
     pub fn stand_ins(&self) -> &BTreeMap<String, Vec<String>> {
         &self.stand_ins
@@ -126,18 +127,18 @@ impl Outline {
         self.outputs.last().map_or(0, |last| last.columns.end)
     }
 
-    /// What is known beforehand that the modeller should know.
+    /// The warnings that are known before the sweep runs, such as that a node was given no input.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// How many *units* of work there are. A unit is a simulation or, if the sweep is reduced, a span of estimates.
+    /// How many *work units* the sweep has. A work unit is a simulation or, if the sweep is reduced, a span of estimates.
     #[doc(hidden)]
     pub fn units(&self) -> u64 {
         self.points() * self.units_per_point()
     }
 
-    /// The numbers in a unit: its results or their sums, each sum with two counts if there are gaps.
+    /// How many numbers a work unit gives: its results, or their sums. With gaps, two counts follow each sum.
     #[doc(hidden)]
     pub fn unit_len(&self) -> usize {
         self.trials * self.width() * self.numbers_per_total()
@@ -147,7 +148,10 @@ impl Outline {
         if self.has_gaps { 3 } else { 1 }
     }
 
-    /// The estimates in a unit. A span is a power of two of blocks, so its sum is a node of its point's fixed tree.
+    /// The estimates in a work unit.
+    ///
+    /// A mean must not depend on how the sweep was split. So a span holds a power of two of blocks, which makes its sum
+    /// one node of the binary tree in which all the point's blocks are added up.
     pub(super) fn span(&self) -> u64 {
         let blocks = u64::from(self.estimates().div_ceil(BLOCK));
         let spans = (UNITS_WANTED / self.points()).max(1);
@@ -158,7 +162,7 @@ impl Outline {
         u64::from(self.estimates()).div_ceil(self.span())
     }
 
-    /// The simulations of some units, which are numbered by point and estimate.
+    /// The simulations of some work units. Simulations are numbered by point, and then by estimate.
     pub(super) fn simulations_of(&self, units: &Range<u64>) -> Range<u64> {
         let per_point = self.units_per_point();
         let first =

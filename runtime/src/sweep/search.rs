@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// What a search looks for: an extreme of one unit's mean over all estimates and trials.
 ///
-/// An omission's stand-in is no part of that mean, and a point with nothing else cannot win.
+/// An omission's stand-in is no part of that mean, and a point that has only omissions cannot win.
 ///
 /// The output is `node.port`, or `node.port[i]` if the port has several units.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,17 +91,17 @@ impl Job<'_> {
         let mut leader = Leader { minimize: goal.minimize, best: None };
         let values =
             |flagged: u32| f64::from(self.outline.estimates() - flagged) * f64::from(self.trials.count);
-        // Where every point's sum has as many terms, the sums themselves are compared.
-        let is_even = !gaps && !self.outline.skip_flagged;
+        // If every point's sum has the same number of terms, the sums rank the points as their means would.
+        let has_equal_counts = !gaps && !self.outline.skip_flagged;
         while let Some(chunk) = chunks.next_chunk() {
-            if is_even && self.outline.estimates() <= BLOCK {
+            if has_equal_counts && self.outline.estimates() <= BLOCK {
                 summer.sum_blocks(&mut chunks, chunk)?;
                 compare_on_device(&mut chunks, chunk, &mut leader)?;
             } else {
                 summer.sum_spans(&mut chunks, chunk, |point, sums, flagged| {
                     let total = Total::new(sums, values(flagged));
                     if total.counted > 0.0 && (flagged == 0 || self.outline.skip_flagged) {
-                        leader.consider(point, if is_even { total.sum } else { total.mean() });
+                        leader.consider(point, if has_equal_counts { total.sum } else { total.mean() });
                     }
                 })?;
             }
@@ -109,7 +109,7 @@ impl Job<'_> {
 
         let report = chunks.finish();
         let Some((index, best)) = leader.best else { return Err(Error::NoValidPoint(report.into())) };
-        let score = if is_even { best / values(0) } else { best };
+        let score = if has_equal_counts { best / values(0) } else { best };
         Ok(SearchResult {
             point: self.outline.grid.describe(index),
             index,
@@ -133,7 +133,8 @@ impl Job<'_> {
     }
 }
 
-/// When each point is one block, its sum is complete on the device, and only the best of many comes back.
+/// Saves downloading every point's sum: the device picks the best point of each [`BLOCK`] points, and the host compares
+/// those winners. Each point's estimates must fit one block, so that the point's sum is complete on the device.
 fn compare_on_device(chunks: &mut Chunks, chunk: Chunk, leader: &mut Leader) -> Result<()> {
     let kernel = chunks.job.simulator.kernels.of_program("best".into(), kernels::best)?;
     let (groups, buffers) = (chunk.points.div_ceil(BLOCK as usize), &mut chunks.launcher.buffers);

@@ -11,6 +11,7 @@ use super::grid::Chunk;
 use crate::Result;
 use crate::launch::CompiledKernel;
 
+/// Adds up the estimates of each span, chunk by chunk.
 pub(super) struct Summer {
     kernel: Arc<CompiledKernel>,
     shape: Sums,
@@ -48,7 +49,8 @@ impl Summer {
         chunks.reduce(&self.kernel, chunk.points * blocks_of_point(chunk) * shape.columns as usize)
     }
 
-    /// Does a chunk, and tells `finished` of each span that it completes: its point, its sums and its flagged estimates.
+    /// Simulates and adds up a chunk. For each span that the chunk completes, `finished` is called with the span's point,
+    /// its sums and its number of flagged estimates.
     pub(super) fn sum_spans(
         &mut self,
         chunks: &mut Chunks,

@@ -19,7 +19,8 @@ pub(super) struct Total {
 }
 
 impl Total {
-    /// From what the kernel of sums gives for one column. Without gaps that is the sum alone, of `all` values.
+    /// Reads the numbers that the summing kernel gives for one column. With gaps those are the sum and both counts.
+    /// Without gaps the kernel gives only the sum, and both counts are `all`.
     pub(super) fn new(numbers: &[f64], all: f64) -> Total {
         match *numbers {
             [sum, counted, reached] => Total { sum, counted, reached },

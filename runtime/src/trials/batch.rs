@@ -8,7 +8,7 @@ use super::Experiment;
 use crate::launch::{Launcher, Meter, Setup};
 use crate::{Flag, Result};
 
-/// The most that a launch's responses may take, even if that leaves it few estimates.
+/// The most memory that a launch may take for its responses in order to reach [`WANTED_ESTIMATES`].
 const MOST_LAUNCH_BYTES: usize = 1 << 30;
 /// A launch takes more than its usual memory to hold this many estimates. Otherwise long sequences would leave too few
 /// items to fill the lanes.
@@ -17,7 +17,7 @@ const WANTED_ESTIMATES: usize = 1024;
 /// Points at which to simulate an experiment, all with the same noise.
 #[derive(Clone, Copy, Debug)]
 pub struct Batch<'a> {
-    /// How many there are.
+    /// The number of points.
     pub points: usize,
     /// The values of the varied parameters, by point and row.
     pub values: &'a [f64],
@@ -88,13 +88,14 @@ impl<'a> BatchRun<'a> {
         })
     }
 
-    /// Keeps rounds within so many estimates, and gives the size of the largest.
+    /// Limits each round to `estimates`, and gives the number of estimates in the largest round.
     pub fn limit_rounds(&mut self, estimates: usize) -> usize {
         self.round_size = self.round_size.min(estimates);
         self.round_size
     }
 
-    /// Shrinks groups until a buffer with so many bytes for each point suits the device, and gives the size of the largest.
+    /// Limits each group so that a buffer of `bytes_per_point` for each point fits the device's budget, and gives the
+    /// number of points in the largest group.
     pub fn limit_groups(&mut self, bytes_per_point: usize) -> usize {
         let room = self.experiment.simulator.kernels.device.chunk_bytes();
         self.group_size = self.group_size.min(room / bytes_per_point).max(1);
@@ -159,7 +160,7 @@ impl<'a> BatchRun<'a> {
         self.launcher.buffers.write(buffer::SKIPPED_FROM, &abi::words(skipped_from))
     }
 
-    /// A round as the kernel is told of it.
+    /// The arguments that tell the kernel which round to simulate.
     fn describe(&self, estimates: Range<usize>) -> Launch {
         Launch {
             rows: self.experiment.trials.count,

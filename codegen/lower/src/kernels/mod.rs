@@ -52,7 +52,8 @@ struct Setup<'a> {
     purpose: &'a str,
     /// The parameters whose values come from the buffer `grid`.
     swept: &'a [ParameterTarget],
-    /// The ports that it reads, if it simulates each point many times and so can share a noiseless stage.
+    /// The ports that the kernel records. Set only for a kernel that simulates each point many times, and so can share a
+    /// noiseless stage.
     shared_outputs: Option<&'a [PortId]>,
     /// Whether it reports each controller's allocation and saved values.
     records_searches: bool,
@@ -104,19 +105,23 @@ fn mechanisms(graph: &Graph) -> impl Iterator<Item = MechanismId> + use<> {
     (0..graph.mechanisms.len()).map(MechanismId)
 }
 
-/// Only the initial state's kernel holds these numbers, since each takes code of its own.
+/// The ports whose first values the model states, with those values.
+///
+/// Each number takes code of its own, so only the initial state's kernel holds them. Other kernels load them as state.
 fn stated_starts(graph: &Graph) -> impl Iterator<Item = (PortId, &[f64])> {
     (0..graph.ports.len()).map(PortId).filter_map(|port| Some((port, mechanism::stated_start(graph, port)?)))
 }
 
-/// Gives mechanisms their first values. Trouble with a default input is no trouble of the simulation's.
+/// Gives mechanisms their first values, by calling them on their default inputs. Those inputs are no part of the
+/// simulation, so any flag that the calls raise is discarded.
 fn initialize(cx: &Context, mechanisms: impl Iterator<Item = MechanismId>) {
     let status = cx.m.get(cx.status.code);
     mechanisms.for_each(|id| cx.call(mechanism::function(cx, id, Tag::Initialize)));
     cx.m.set(cx.status.code, status);
 }
 
-/// Generates whatever the kernel did not need, so that every field of every component can be accounted for.
+/// Checks that no option of the model is ignored. The check needs every field to have been read, so this first lowers
+/// the parts of the model that the kernel did not need.
 fn audit(schedule: &Schedule) {
     let cx = schedule.cx;
     for id in mechanisms(cx.graph) {

@@ -57,7 +57,7 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Lower
 
 /// Runs all the trials of one estimate at one point of a grid, for each item.
 ///
-/// `is_scalar` says that it will run without lanes, which leaves the vectors free for blocks of draws.
+/// `is_scalar` says that the kernel will run without lanes, which leaves the vectors free for blocks of draws.
 pub fn sweep(
     graph: &Graph,
     options: &Options,
@@ -159,7 +159,8 @@ fn grid_values(cx: &Context, axes: usize, ahead: Value) -> Vec<Value> {
 
 /// The loop over trials, which ends early if the item is flagged.
 ///
-/// It gives the trials that were begun; and those after which the run's termination condition held, or [`GOES_ON`].
+/// Gives two counts: the trials that were begun, and the trials that had run when the run's termination condition held.
+/// The second is [`GOES_ON`] if the condition never held.
 fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value, Value) {
     let cx = schedule.cx;
     let (graph, m) = (cx.graph, cx.m);
@@ -195,7 +196,8 @@ fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value
 
         m.update(row, |row| m.select(m.eq(m.add(row, 1), rows), 0, m.add(row, 1)));
         m.update(done, |done| m.add(done, 1));
-        // The test before a trial is made after the one before it, even if that is in another launch.
+        // The termination condition is tested for the next trial at the end of this trial, even if the next trial belongs
+        // to a later launch.
         let has_more = m.lt_signed(m.get(done), count);
         let is_due = m.or(has_more, m.not(Word::EndsRun.is_set(&m, cx.buffers.launch)));
         m.and(m.and(cx.is_unflagged(), has_more), goes_on(is_due))

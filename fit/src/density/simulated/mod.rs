@@ -19,7 +19,7 @@ use smoother::Smoother;
 const ESTIMATES_PER_TRIAL: usize = 50;
 /// A likelihood simulates at least this many trials in all, since so few cost next to nothing.
 const LEAST_SIMULATED: usize = 20_000;
-/// It simulates at most this many, however many conditions there are, as long as that leaves each a thousand.
+/// By default a likelihood simulates about this many trials at most, unless a condition would then get under a thousand.
 const MOST_SIMULATED: usize = 10_000_000;
 /// No condition is simulated more often than this by default.
 const MOST_ESTIMATES: usize = 200_000;
