@@ -13,6 +13,7 @@ crate::checks! {
     a_model_that_cannot_learn_says_so,
     setting_a_matrix_replaces_stated_learnt_weights,
     a_gradient_passes_through_a_product,
+    a_gradient_passes_through_functions_that_couple_their_units,
     rules_are_plain_functions_too,
     a_regression_draws_from_its_posterior,
     a_storage_mechanism_replaces_the_weakest_entry,
@@ -91,6 +92,43 @@ fn a_gradient_passes_through_a_product(target: Target) -> Outcome {
     let inputs = Inputs::new().with("x", [1.0, 1.0]).with("target", [0.0]);
     target.assert_close(&target.compile(&model)?.learn(&inputs)?.values, &[2.0, 1.08]);
     Ok(())
+}
+
+/// With an input of 1 the weights are the function's input, so one step moves them against the loss's own gradient.
+fn a_gradient_passes_through_functions_that_couple_their_units(target: Target) -> Outcome {
+    const START: [f64; 4] = [0.3, -0.2, 0.9, 0.5];
+    const WANTED: [f64; 4] = [0.0, 1.0, 0.5, 0.0];
+    let check = |function: Function, formula: &dyn Fn(&[f64]) -> Vec<f64>| -> Outcome {
+        let model = Composition::new("coupled")
+            .node(ProcessingMechanism::new("x"))
+            .node(ProcessingMechanism::new("target").input_shapes(4))
+            .node(ProcessingMechanism::new("y").input_shapes(4).function(function))
+            .projection(MappingProjection::new("x", "y").matrix([START]))
+            .optimizer(SGD::new(["y"], ["target"]).learning_rate(0.5))
+            .build()?;
+        let loss = |unit: usize, shift: f64| {
+            let mut weights = START;
+            weights[unit] += shift;
+            formula(&weights).iter().zip(WANTED).map(|(y, wanted)| (y - wanted).powi(2) / 4.0).sum::<f64>()
+        };
+        let moved =
+            [0, 1, 2, 3].map(|unit| START[unit] - 0.5 * (loss(unit, 1e-5) - loss(unit, -1e-5)) / 2e-5);
+        let inputs = Inputs::new().with("x", [1.0, 1.0]).with("target", [WANTED]);
+        let learnt = target.compile(&model)?.learn(&inputs)?.values;
+        target.assert_close(&learnt, &[formula(&START), formula(&moved)].concat());
+        Ok(())
+    };
+    let shares = |x: &[f64]| -> Vec<f64> {
+        x.iter().map(|own| 1.0 / x.iter().map(|other| (2.0 * (other - own)).exp()).sum::<f64>()).collect()
+    };
+    let softmax = |output| SoftMax::new().gain(2.0).output(output).into();
+    check(Normalize::new().into(), &|x| {
+        x.iter().map(|own| own / x.iter().map(|other| other * other).sum::<f64>().sqrt()).collect()
+    })?;
+    check(softmax(SoftMaxOutput::All), &shares)?;
+    check(softmax(SoftMaxOutput::MaxVal), &|x| vec![0.0, 0.0, shares(x)[2], 0.0])?;
+    check(softmax(SoftMaxOutput::ArgMax), &|x| vec![0.0, 0.0, shares(x)[2], 0.0])?;
+    check(softmax(SoftMaxOutput::MaxIndicator), &|_| vec![0.0, 0.0, 1.0, 0.0])
 }
 
 fn rules_are_plain_functions_too(target: Target) -> Outcome {

@@ -29,6 +29,7 @@ pub(crate) use integrators::diffusion_state;
 pub(crate) use learning::{hebbian, reinforcement};
 pub(crate) use matrix::compare;
 pub(crate) use memories::Entries;
+pub(crate) use selection::shares_of;
 
 use crate::LowerError;
 use crate::components::expression;

@@ -41,7 +41,7 @@ fn adaptive_gain(f: &Body) -> Value {
 }
 
 /// The shares of one item under a gain and the component's mask.
-pub(super) fn shares_of(site: Site, item: &Vector, gain: Value) -> Vector {
+pub(crate) fn shares_of(site: Site, item: &Vector, gain: Value) -> Vector {
     let m = site.m;
     let threshold = site.optional(SoftMax::FIELDS.mask_threshold).map(|threshold| threshold.element(&m, 0));
     let logits = item.map(&m, |x| {

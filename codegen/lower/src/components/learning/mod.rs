@@ -10,6 +10,7 @@ use psyforge_core::graph::{
 };
 use psyforge_core::library::{LearningTime, MappingProjection, MaskOperation};
 
+pub(crate) use gradient::hides_its_slope;
 pub(crate) use optimizer::{declare_state, initialize};
 pub(crate) use rules::signals;
 

@@ -36,13 +36,15 @@ pub(super) fn declare_state(mechanism: &Mechanism, state: &mut Declarations) {
         .filter(|learning| learning.kind == LearningKind::BackPropagation)
         .filter_map(|learning| learning.activation_output);
     let is_taught = |port: PortId| {
-        mechanism.output_ports.contains(&port) && state.graph.combines_ports(state.graph[port].owner)
+        let hides_its_slope = || function.is_some_and(|id| learning::hides_its_slope(state.graph, id));
+        mechanism.output_ports.contains(&port)
+            && (state.graph.combines_ports(state.graph[port].owner) || hides_its_slope())
     };
-    let has_covariates = !state.graph.plastic.is_empty() && taught.any(is_taught);
+    let is_needed_by_rule = !state.graph.plastic.is_empty() && taught.any(is_taught);
     let fields = [
         (is_read(Source::Variable), VARIABLE, width),
         (is_read(Source::Arrived), ARRIVED, default_arrivals(mechanism).len()),
-        (mechanism.is_trained || has_covariates, NET_INPUT, taken),
+        (mechanism.is_trained || is_needed_by_rule, NET_INPUT, taken),
     ];
     fields.into_iter().filter(|(needed, ..)| *needed).for_each(|(_, name, len)| state.reals(name, len));
 }
