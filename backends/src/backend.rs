@@ -1,6 +1,7 @@
 //! What a device must supply. Passes, scheduling, progress and printing are common to all.
 
 use std::any::Any;
+use std::ops::Range;
 
 use psyforge_ir::Program;
 use psyforge_ir::passes::LaneProgram;
@@ -18,6 +19,11 @@ pub(crate) trait Backend: Send + Sync {
     /// How many workers may run at once, each on a thread of its own.
     fn threads(&self) -> usize {
         1
+    }
+
+    /// How many threads of the host may convert numbers on their way to or from the device. At least [`threads`](Self::threads).
+    fn host_threads(&self) -> usize {
+        self.threads()
     }
 
     /// The budget for a slice of some milliseconds.
@@ -44,6 +50,29 @@ pub(crate) trait Memory: Any + Send + Sync {
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), DeviceError>;
 
     fn read(&self, offset: usize, into: &mut [u8]) -> Result<(), DeviceError>;
+
+    /// Shows `visit` a range of the bytes, in consecutive pieces. Each piece but the last is a multiple of 8 bytes.
+    fn read_pieces(&self, range: Range<usize>, visit: &mut dyn FnMut(&[u8])) -> Result<(), DeviceError> {
+        read_through(self, &mut vec![0; range.len().min(CACHED_BYTES)], range, visit)
+    }
+}
+
+/// A piece of this size stays in the processor's cache between being read and being used.
+pub(crate) const CACHED_BYTES: usize = 120 << 10;
+
+/// Does [`Memory::read_pieces`], by reading each piece into `staging`.
+pub(crate) fn read_through(
+    memory: &(impl Memory + ?Sized),
+    staging: &mut [u8],
+    range: Range<usize>,
+    visit: &mut dyn FnMut(&[u8]),
+) -> Result<(), DeviceError> {
+    for start in range.clone().step_by(staging.len().max(1)) {
+        let len = staging.len().min(range.end - start);
+        memory.read(start, &mut staging[..len])?;
+        visit(&staging[..len]);
+    }
+    Ok(())
 }
 
 /// A compiled lane program.

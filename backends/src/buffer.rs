@@ -34,7 +34,7 @@ impl DeviceBuffer {
         self.memory.read(offset, into)
     }
 
-    fn check(&self, offset: usize, len: usize) -> Result<(), DeviceError> {
+    pub(crate) fn check(&self, offset: usize, len: usize) -> Result<(), DeviceError> {
         match offset.checked_add(len) {
             Some(end) if end <= self.bytes => Ok(()),
             _ => Err(DeviceError::InvalidArgument(format!(

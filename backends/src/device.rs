@@ -147,7 +147,7 @@ impl Device {
             (owner == process).then(|| ManuallyDrop::into_inner(helpers))
         });
         let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.0.backend.threads() - 1);
+            let builder = ThreadPoolBuilder::new().num_threads(self.0.backend.host_threads() - 1);
             builder
                 .thread_name(|number| format!("psyforge-{number}"))
                 .build()

@@ -86,6 +86,10 @@ impl<D: Driver> Backend for Gpu<D> {
         self.driver.lanes(program)
     }
 
+    fn host_threads(&self) -> usize {
+        crate::transfer::threads_beside_gpu()
+    }
+
     fn slice_budget(&self) -> u32 {
         self.driver.limits().slice_budget
     }

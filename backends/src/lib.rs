@@ -44,6 +44,7 @@ mod pool;
 mod spec;
 #[cfg_attr(not(feature = "sycl"), path = "sycl/absent.rs")]
 mod sycl;
+mod transfer;
 
 pub use buffer::DeviceBuffer;
 pub use device::Device;
@@ -51,5 +52,6 @@ pub use discovery::{DeviceInfo, devices, set_sycl_prefix};
 pub use error::DeviceError;
 pub use launch::{CompileStats, Executable, LaunchProgress, LaunchReport, Parallelism};
 pub use listing::{Listing, listing};
+pub use memory::zeros;
 pub use options::DeviceOptions;
 pub use spec::{DeviceList, DeviceSpec, SyclSpec};

@@ -10,11 +10,46 @@ use crate::backend::Memory;
 /// How much output one launch should leave in main memory.
 pub(crate) const CHUNK_BYTES: usize = 32 << 20;
 
+/// The size of a huge page on x86-64, and on 64-bit Arm with pages of 4 KiB.
+pub(crate) const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 /// Zeroed main memory.
 pub(crate) fn allocate(bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {
-    check_room(bytes, "a buffer")?;
-    Ok(Box::new(Storage::zeroed(bytes)))
+    let mut room = Vec::new();
+    room.try_reserve_exact(Storage::capacity_for(bytes))
+        .map_err(|_| DeviceError::OutOfMemory { bytes, purpose: "a buffer" })?;
+    prefer_huge_pages(room.spare_capacity_mut());
+    Ok(Box::new(Storage::zeroed_in(room, bytes)))
 }
+
+/// A vector of zeros, of a primitive type, for numbers on their way to or from a device.
+///
+/// A large one takes no memory until it is written, and then takes huge pages if the system has them.
+pub fn zeros<T: Clone + Default>(len: usize, purpose: &'static str) -> Result<Vec<T>, DeviceError> {
+    check_room(len.saturating_mul(size_of::<T>()), purpose)?;
+    let mut zeros = vec![T::default(); len];
+    prefer_huge_pages(&mut zeros);
+    Ok(zeros)
+}
+
+/// Asks Linux to back memory with huge pages. With small pages, first writing a large array mostly waits for page faults.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "this is a call to the operating system")]
+fn prefer_huge_pages<T>(memory: &mut [T]) {
+    let (start, bytes) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+    let before = start.addr().wrapping_neg() % HUGE_PAGE_BYTES;
+    let whole_pages = bytes.saturating_sub(before) / HUGE_PAGE_BYTES;
+    if whole_pages > 0 {
+        // SAFETY: the range lies within `memory`, and this advice changes neither its contents nor who may use it.
+        // A system without huge pages refuses the advice, which does no harm.
+        unsafe {
+            libc::madvise(start.add(before).cast(), whole_pages * HUGE_PAGE_BYTES, libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages<T>(_: &mut [T]) {}
 
 /// Asks the allocator first, because an ordinary allocation that fails ends the process.
 pub(crate) fn check_room(bytes: usize, purpose: &'static str) -> Result<(), DeviceError> {

@@ -15,6 +15,7 @@ from psyforge import _frames, _native
 from psyforge.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
+Reals: TypeAlias = NDArray[np.float32 | np.float64]
 _T = TypeVar("_T")
 
 
@@ -64,9 +65,15 @@ def floats(what: str, values: object) -> Floats:
     return array
 
 
-def rows(what: str, values: Any, sizes: Sequence[int] | None = None) -> Floats:
-    """One row for each trial. Where a row comes split by port, the parts must have these sizes."""
-    array = _regular(values)
+def rows(what: str, values: Any) -> Floats:
+    """One row for each trial."""
+    return _rows(what, values, None).astype(np.float64, copy=False)
+
+
+def _rows(what: str, values: Any, sizes: Sequence[int] | None) -> Reals:
+    """Where a row comes split by port, the parts must have these sizes. An array of float32 stays one."""
+    is_single = type(values) is np.ndarray and values.dtype == np.float32
+    array = values if is_single else _regular(values)
     if array is None:
         return _ragged_rows(what, values, sizes)
     if array.ndim < 2 or len(array) == 0:
@@ -76,16 +83,17 @@ def rows(what: str, values: Any, sizes: Sequence[int] | None = None) -> Floats:
     return array.reshape(len(array), -1)
 
 
-def inputs(model: _native.Model, given: Inputs) -> dict[str, Floats]:
+def inputs(model: _native.Model, given: Inputs) -> dict[str, Reals]:
     """The rows of each node, by its name."""
     if not hasattr(given, "items"):
         raise InputError(f"inputs must map nodes to rows, as {{{model.inputs()[0]!r}: [...]}} does")
-    arrays: dict[str, Floats] = {}
+    arrays: dict[str, Reals] = {}
     for node, values in _frames.aligned_inputs(_frames.labelled(given)).items():
         name = name_of(node)
         if name in arrays:
             raise InputError(f"`{name}` is given inputs twice")
-        arrays[name] = rows(f"the input to `{name}`", values, model.input_sizes(name))
+        array = _rows(f"the input to `{name}`", values, model.input_sizes(name))
+        arrays[name] = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])
     return arrays
 
 

@@ -50,7 +50,7 @@ VERSION: str
 @type_check_only
 class RunRequest(TypedDict):
     options: _Record
-    inputs: dict[str, _Floats]
+    inputs: dict[str, NDArray[np.float32 | np.float64]]
     outputs: list[str] | None
 
 @type_check_only

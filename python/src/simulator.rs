@@ -91,11 +91,12 @@ impl Simulator {
         request: RunRequest<'py>,
         on_progress: OnProgress,
     ) -> PyResult<RunAnswer<'py>> {
-        let run = request.into_run()?;
-        let (results, flag) = self.write(py, on_progress, |simulator| match simulator.run_with(&run) {
-            Err(psyforge::Error::Flagged { flag, completed }) => Ok((*completed, Some(*flag))),
-            outcome => Ok((outcome?, None)),
-        })?;
+        let (run, inputs) = (request.run()?, request.inputs.views()?);
+        let (results, flag) =
+            self.write(py, on_progress, |simulator| match simulator.run_on(&run, &inputs) {
+                Err(psyforge::Error::Flagged { flag, completed }) => Ok((*completed, Some(*flag))),
+                outcome => Ok((outcome?, None)),
+            })?;
         Ok(RunAnswer::new(py, results, flag))
     }
 
@@ -107,9 +108,10 @@ impl Simulator {
         checkpoint: Option<PathBuf>,
         remote: Option<Py<PyAny>>,
     ) -> PyResult<SweepAnswer<'py>> {
-        let sweep = request.into_sweep()?;
-        let (results, origin) =
-            self.read(py, on_progress, |simulator| sweep::collect(simulator, sweep, checkpoint, remote))?;
+        let (sweep, inputs) = (request.sweep()?, request.inputs.views()?);
+        let (results, origin) = self.read(py, on_progress, |simulator| {
+            sweep::collect(simulator, sweep, &inputs, checkpoint, remote)
+        })?;
         Ok(SweepAnswer::new(py, results, to_python(py, &origin)?))
     }
 
@@ -121,8 +123,9 @@ impl Simulator {
         start: u64,
         end: u64,
     ) -> PyResult<Vec<PackedPiece<'py>>> {
-        let sweep = request.into_sweep()?;
-        let pieces = self.read(py, None, |simulator| sweep::compute(simulator, sweep, seed, start..end))?;
+        let (sweep, inputs) = (request.sweep()?, request.inputs.views()?);
+        let pieces =
+            self.read(py, None, |simulator| sweep::compute(simulator, sweep, &inputs, seed, start..end))?;
         pieces.into_iter().map(|piece| sweep::pack(py, piece)).collect()
     }
 
@@ -134,9 +137,11 @@ impl Simulator {
         minimize: bool,
         on_progress: OnProgress,
     ) -> PyResult<SearchAnswer> {
-        let sweep = request.into_sweep()?;
+        let (sweep, inputs) = (request.sweep()?, request.inputs.views()?);
         let goal = if minimize { Goal::minimize(output) } else { Goal::maximize(output) };
-        Ok(self.read(py, on_progress, |simulator| simulator.search(&sweep, &goal))?.into())
+        Ok(self
+            .read(py, on_progress, |simulator| simulator.prepare_on(&sweep, &inputs)?.search(&goal))?
+            .into())
     }
 
     fn apply<'py>(

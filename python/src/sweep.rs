@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use psyforge::{Checkpoint, Job, Origin, Result, Shard, Simulator, Sweep, SweepResults};
 use psyforge_formats::{decode_piece, encode_piece, resume_sweep};
-use psyforge_runtime::{Piece, PieceSink};
+use psyforge_runtime::{InputViews, Piece, PieceSink};
 use pyo3::prelude::*;
 
 use crate::records::{Record, from_python, to_python};
@@ -22,11 +22,16 @@ pub(crate) type PackedPiece<'py> = (Record<'py>, Bound<'py, PyArray1<f64>>);
 pub(crate) fn collect(
     simulator: &Simulator,
     sweep: Sweep,
+    inputs: &InputViews,
     checkpoint: Option<PathBuf>,
     remote: Option<Py<PyAny>>,
 ) -> Result<(SweepResults, Origin)> {
     let checkpoint = checkpoint.map(Checkpoint::open).transpose()?;
-    let job = simulator.prepare(&sweep.default_seed(checkpoint.as_ref().and_then(Checkpoint::seed)))?;
+    let job =
+        simulator.prepare_on(&sweep.default_seed(checkpoint.as_ref().and_then(Checkpoint::seed)), inputs)?;
+    if checkpoint.is_none() && remote.is_none() {
+        return Ok((job.collect()?, job.origin()?));
+    }
     let start_small = checkpoint.is_some();
     let mut compute = |units, sink: &mut PieceSink<_>| match &remote {
         Some(remote) => gather(&job, remote, units, sink),
@@ -64,10 +69,11 @@ fn gather(
 pub(crate) fn compute(
     simulator: &Simulator,
     sweep: Sweep,
+    inputs: &InputViews,
     seed: u64,
     units: Range<u64>,
 ) -> Result<Vec<(Piece, Vec<f64>)>> {
-    let (job, mut pieces) = (simulator.prepare(&sweep.default_seed(Some(seed)))?, Vec::new());
+    let (job, mut pieces) = (simulator.prepare_on(&sweep.default_seed(Some(seed)), inputs)?, Vec::new());
     job.compute(units, false, &mut |piece| {
         let rows = encode_piece(job.outline(), &piece);
         pieces.push((piece, rows));

@@ -1,6 +1,6 @@
 //! What can go wrong between a model and its results.
 
-use psyforge_backends::DeviceError;
+use psyforge_backends::{DeviceError, zeros};
 use psyforge_core::ModelError;
 use psyforge_lower::LowerError;
 
@@ -89,15 +89,12 @@ impl From<LowerError> for Error {
     }
 }
 
-/// An empty vector with room for `len` results, or a refusal in place of the allocator's abort.
-pub(crate) fn reserve<T>(len: u128, advice: &str) -> Result<Vec<T>> {
+/// Zeros for `len` results to replace, or a refusal in place of the allocator's abort.
+pub(crate) fn room_for<T: Clone + Default>(len: u128, advice: &str) -> Result<Vec<T>> {
     const MOST_BYTES: u128 = 64 << 30;
-    let (mut vector, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>() as u128));
-    match bytes <= MOST_BYTES && usize::try_from(len).is_ok_and(|len| vector.try_reserve_exact(len).is_ok()) {
-        true => Ok(vector),
-        false => Err(Error::Argument(format!(
-            "the results need {} MiB, more than can be held; {advice}",
-            bytes >> 20
-        ))),
-    }
+    let bytes = len.saturating_mul(size_of::<T>() as u128);
+    let len = usize::try_from(len).ok().filter(|_| bytes <= MOST_BYTES);
+    len.and_then(|len| zeros(len, "results").ok()).ok_or_else(|| {
+        Error::Argument(format!("the results need {} MiB, more than can be held; {advice}", bytes >> 20))
+    })
 }

@@ -7,6 +7,7 @@
 //! model through the trials of an experiment for a likelihood. All three launch their kernels through `launch`.
 
 mod corrections;
+mod derived;
 mod error;
 mod inspect;
 #[doc(hidden)]
@@ -46,4 +47,6 @@ pub use sweep::{
     Assembly, Axis, Goal, Job, Outline, Piece, PieceSink, SearchResult, Shard, Sweep, SweepChunk,
     SweepIdentity, SweepReport, SweepResults, linspace,
 };
+#[doc(hidden)]
+pub use trials::{InputViews, RowsView};
 pub use trials::{Inputs, Rows};

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::derived::get_or_make;
 use crate::{Error, Result, Rng, Simulator};
 
 /// What it takes, besides the job itself, to repeat a result. Result files record it.
@@ -87,9 +88,6 @@ impl Simulator {
     }
 
     fn model_hash(&self) -> Result<String> {
-        match self.hash.get() {
-            Some(hash) => Ok(hash.clone()),
-            None => model_hash(&self.model).inspect(|hash| _ = self.hash.set(hash.clone())),
-        }
+        get_or_make(&self.derived.hash, || model_hash(&self.model))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use psyforge_backends::{Device, LaunchProgress};
 use psyforge_core::graph::{Parameter, ParameterId};
@@ -11,8 +11,9 @@ use psyforge_core::{Domain, Model, Numbers};
 use psyforge_ir::Const;
 use psyforge_lower::Streams;
 
-use crate::launch::KernelCache;
-use crate::run::State;
+use crate::derived::Derived;
+use crate::launch::{KernelCache, Spares};
+use crate::run::{State, StateImage};
 use crate::{Error, Math, Options, Result, Rng};
 
 /// A model on a device, with the state that its runs have reached.
@@ -24,8 +25,8 @@ pub struct Simulator {
     pub(crate) kernels: KernelCache,
     /// None until the first run.
     pub(crate) state: Option<State>,
-    /// The model's hash, once it has been asked for.
-    pub(crate) hash: OnceLock<String>,
+    pub(crate) derived: Derived,
+    pub(crate) spares: Spares,
     /// Parameters that have changed since a kernel may have folded them.
     arguments: BTreeSet<ParameterId>,
     watcher: Option<Arc<Watcher>>,
@@ -94,7 +95,8 @@ impl Simulator {
             options,
             kernels,
             state: None,
-            hash: OnceLock::new(),
+            derived: Derived::default(),
+            spares: Spares::default(),
             arguments: BTreeSet::new(),
             watcher: None,
         })
@@ -119,7 +121,12 @@ impl Simulator {
 
     /// Goes back to the model's initial state, random streams included.
     pub fn reset(&mut self) {
-        self.state = None;
+        self.replace_state(None);
+    }
+
+    /// Leaves the old state's memory for the next run to write to.
+    pub(crate) fn replace_state(&mut self, state: Option<State>) {
+        std::mem::replace(&mut self.state, state).into_iter().for_each(|old| self.spares.keep(old.memory));
     }
 
     /// Changes a parameter, but not its shape, and keeps the state. Setting a seed restarts its stream.
@@ -135,16 +142,17 @@ impl Simulator {
             return Err(refusal);
         }
         self.model.set(path, value)?;
-        self.hash = OnceLock::new();
+        self.derived = Derived::default();
 
         let graph = self.model.graph();
         if old.domain != Domain::Seed {
             if self.compilations() > 0 && old.value != graph[id].value && !graph.plastic.contains(&id) {
                 self.arguments.insert(id);
             }
-        } else if self.state.is_some() {
-            let fresh = State::initial(graph, &self.run_lowering(), None)?;
-            self.state.iter_mut().for_each(|state| state.copy_generator(old.component, &fresh));
+        } else if let Some(state) = &self.state {
+            let mut image = state.download()?;
+            image.copy_generator(old.component, &StateImage::initial(graph, &self.run_lowering(), None)?);
+            self.state = Some(image.upload(&self.kernels.device)?);
         }
         self.overwrite_learnt(target)
     }

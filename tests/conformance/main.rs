@@ -17,6 +17,7 @@ mod learning;
 mod means;
 mod noise;
 mod own_components;
+mod reuse;
 mod runs;
 mod subjects;
 mod sweeps;
@@ -48,6 +49,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
     let topics = [
         ("runs", runs::CHECKS),
         ("sweeps", sweeps::CHECKS),
+        ("reuse", reuse::CHECKS),
         ("noise", noise::CHECKS),
         ("distributions", distributions::CHECKS),
         ("flags", flags::CHECKS),

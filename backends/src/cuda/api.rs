@@ -132,6 +132,8 @@ interface! {
 
     cuMemAlloc_v2(address: *mut Address, bytes: usize);
     cuMemFree_v2(address: Address);
+    cuMemAllocHost_v2(address: *mut *mut c_void, bytes: usize);
+    cuMemFreeHost(address: *mut c_void);
     cuMemsetD8_v2(address: Address, byte: u8, bytes: usize);
     cuMemcpyHtoD_v2(to: Address, from: *const c_void, bytes: usize);
     cuMemcpyDtoH_v2(to: *mut c_void, from: Address, bytes: usize);

@@ -1,14 +1,16 @@
 //! A GPU, and the code and memory that are on it. Each frees what it owns when dropped, except in a forked child.
 
 use std::ffi::{CStr, CString, c_int, c_uint, c_void};
-use std::ptr::null_mut;
+use std::ops::Range;
+use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 
 use psyforge_llvm::KERNEL_NAME;
 
 use super::api::{Address, Api, Fault, Handle, OUT_OF_MEMORY};
 use crate::DeviceError;
-use crate::backend::Memory;
+use crate::backend::{CACHED_BYTES, Memory, read_through};
+use crate::pool::Pool;
 
 /// What can be asked of a GPU. The numbers are those of `CUdevice_attribute`.
 #[derive(Clone, Copy)]
@@ -62,9 +64,15 @@ impl Card {
 pub(super) struct Context {
     card: Card,
     handle: Handle,
+    /// Spare blocks of page-locked main memory, of [`STAGING_BYTES`] each.
+    staging: Pool<NonNull<u8>>,
 }
 
-// SAFETY: the driver lets any threads use a context at once.
+/// The size of the pieces in which a large download comes. A GPU writes to page-locked memory directly, and several
+/// times faster than the driver copies to any other.
+const STAGING_BYTES: usize = 1 << 20;
+
+// SAFETY: the driver lets any threads use a context at once, and the pool lends each block to one thread at a time.
 unsafe impl Send for Context {}
 // SAFETY: as above.
 unsafe impl Sync for Context {}
@@ -74,7 +82,7 @@ impl Context {
         let mut handle = null_mut();
         // SAFETY: the driver gave out this device, and `handle` is a valid place for the result.
         unsafe { card.api.cuDevicePrimaryCtxRetain(&mut handle, card.device) }?;
-        Ok(Arc::new(Context { card, handle }))
+        Ok(Arc::new(Context { card, handle, staging: Pool::new() }))
     }
 
     /// Directs this thread's calls to the GPU, and gives the functions to call.
@@ -82,10 +90,25 @@ impl Context {
         // SAFETY: the context is retained for as long as `self` lives.
         unsafe { self.card.api.cuCtxSetCurrent(self.handle) }.map(|()| self.card.api)
     }
+
+    /// A block of page-locked memory, unless the system has none to give.
+    fn take_staging(&self) -> Option<NonNull<u8>> {
+        self.staging.take().or_else(|| {
+            let mut address = null_mut();
+            // SAFETY: `address` is a valid place for the result.
+            unsafe { self.enter().ok()?.cuMemAllocHost_v2(&mut address, STAGING_BYTES) }.ok()?;
+            // SAFETY: these are the bytes just allocated.
+            NonNull::new(address.cast::<u8>()).inspect(|block| unsafe { block.write_bytes(0, STAGING_BYTES) })
+        })
+    }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
+        while let Some(block) = self.staging.take() {
+            // SAFETY: the driver allocated the block, and only the pool had it.
+            _ = self.enter().and_then(|api| unsafe { api.cuMemFreeHost(block.as_ptr().cast()) });
+        }
         // SAFETY: this gives back the share that `new` took. Code and memory keep `self` alive, so none is left.
         _ = unsafe { self.card.api.cuDevicePrimaryCtxRelease_v2(self.card.device) };
     }
@@ -215,6 +238,17 @@ impl Memory for GpuMemory {
         let (address, api) = (self.reach(offset, into.len())?, self.context.enter()?);
         // SAFETY: the range lies within this allocation, and the copy is complete on return.
         Ok(unsafe { api.cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }?)
+    }
+
+    fn read_pieces(&self, range: Range<usize>, visit: &mut dyn FnMut(&[u8])) -> Result<(), DeviceError> {
+        let Some(block) = (range.len() > CACHED_BYTES).then(|| self.context.take_staging()).flatten() else {
+            return read_through(self, &mut vec![0; range.len().min(CACHED_BYTES)], range, visit);
+        };
+        // SAFETY: the block has this many initialised bytes, and is this thread's own until it is put back.
+        let staging = unsafe { std::slice::from_raw_parts_mut(block.as_ptr(), STAGING_BYTES) };
+        let outcome = read_through(self, staging, range, visit);
+        self.context.staging.put(block);
+        outcome
     }
 }
 

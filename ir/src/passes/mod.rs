@@ -11,6 +11,7 @@
 //!
 //! Each pass takes a verified program and gives one. Only `expand` can change a result, by rounding.
 
+mod bulk;
 mod edit;
 mod expand;
 mod lanes;
@@ -18,6 +19,7 @@ mod liveness;
 mod maps;
 mod optimise;
 
+pub use bulk::{BulkSource, BulkStore, take_bulk_stores};
 pub use edit::{size, used_buffers};
 pub use expand::{Routines, expand};
 pub use lanes::{Control, LaneProgram, Log, Wrapped, cost, flatten, frame_bytes, frame_offsets, wrap};

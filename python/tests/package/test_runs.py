@@ -25,6 +25,8 @@ class Foreign:
         [1, [2], np.array([[3.0]])],
         np.array([3.0, 2.0, 1.0])[::-1],
         np.array([1, 2, 3], dtype=">i2"),
+        np.array([1, 2, 3], dtype=">f4"),
+        np.array([1, 0, 2, 0, 3], dtype=np.float32)[::2],
         np.array([1, 2, 3], dtype=object),
     ],
 )
@@ -189,3 +191,20 @@ def test_a_missing_device_is_a_device_error():
     assert [device.name for device in pf.devices()[:2]] == ["host", "cpu"]
     with pytest.raises(pf.DeviceError, match="cuda:99"):
         line().compile("cuda:99")
+
+
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f4", "F"), ("f8", "F")])
+def test_large_inputs_arrive_whole_and_are_checked_to_the_end(precision, dtype, order):
+    nodes = [pf.ProcessingMechanism(name, input_shapes=size) for name, size in [("wide", 300), ("fixed", 2)]]
+    simulator = pf.Composition("echo", nodes=nodes).build().compile(precision=precision, threads=3)
+    rows = np.arange(600_000, dtype=dtype).reshape(2000, 300).copy(order)
+    results = simulator.run({"wide": rows, "fixed": [[7, 8]]})
+    np.testing.assert_array_equal(results["wide"], rows)
+    np.testing.assert_array_equal(results["fixed"], [[7, 8]] * 2000)
+
+    rows[1999, 298] = np.inf
+    with pytest.raises(pf.InputError, match="`wide` in trial 1999 has inf at index 298"):
+        simulator.run({"wide": rows, "fixed": [[7, 8]]})
+    with pytest.raises(pf.InputError, match="`wide` in trial 0 has 299 numbers, but needs 300"):
+        simulator.run({"wide": rows[:, 1:], "fixed": [[7, 8]]})

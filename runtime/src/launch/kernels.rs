@@ -61,7 +61,7 @@ pub struct CompiledKernel {
     pub(super) capped: Vec<String>,
     /// Whether the kernel can count incidents: it has capped mechanisms, or a controller's search, which passes over
     /// flagged allocations.
-    pub(super) has_incidents: bool,
+    pub(crate) has_incidents: bool,
     /// The bytes that its noiseless stage records in each trial, if it has one.
     pub(super) stage_bytes: Option<usize>,
     /// What the codes in its statuses stand for.

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use psyforge_core::graph::Graph;
-use psyforge_ir::Type;
+use psyforge_backends::DeviceBuffer;
 use psyforge_lower::abi::{self, Launch, Phase, buffer};
 
 use super::{Buffers, CompiledKernel, Flag, Incidents, Status};
@@ -14,15 +13,15 @@ use crate::{Result, Simulator, Usage};
 const MOST_STAGE_BYTES: usize = 256 << 20;
 
 /// What a job gives its kernel, and the size of its largest launch.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Setup<'a> {
     /// The seed of the random streams, or none for the components' own seeds.
     pub seed: Option<u64>,
     pub step_limit: u32,
     /// The contents of [`buffer::INPUTS`].
     pub inputs: &'a [u8],
-    /// The contents of [`buffer::STATE`].
-    pub state: &'a [u8],
+    /// The memory of [`buffer::STATE`].
+    pub state: Arc<DeviceBuffer>,
     /// The number of axes that each [`Launch`] describes.
     pub axes: usize,
     /// The most items in one launch.
@@ -67,28 +66,19 @@ pub struct Launcher<'a> {
     incidents: Incidents,
 }
 
-/// The buffers whose contents follow from the model and the seed alone.
-pub(super) fn constants(graph: &Graph, real: Type, seed: Option<u64>) -> [(&'static str, Vec<u8>); 3] {
-    [
-        (buffer::PARAMETERS, abi::parameters(graph, real)),
-        (buffer::KEYS, abi::keys(graph, seed)),
-        (buffer::TABLES, abi::tables().to_vec()),
-    ]
-}
-
 impl<'a> Launcher<'a> {
     /// Gives memory to the buffers that every kernel of a model has. Those that only some jobs use start empty.
     pub(crate) fn new(simulator: &'a Simulator, kernel: Arc<CompiledKernel>, setup: Setup) -> Result<Self> {
-        let mut buffers = Buffers::new(&simulator.kernels.device);
+        let mut buffers = Buffers::new(&simulator.kernels.device, &simulator.spares);
         buffers.declare(&kernel);
-        for (name, bytes) in constants(simulator.model.graph(), simulator.options.real(), setup.seed) {
-            buffers.upload(name, &bytes)?;
-        }
+        buffers.bind(buffer::PARAMETERS, simulator.parameters_on_device()?)?;
+        buffers.bind(buffer::TABLES, simulator.tables_on_device()?)?;
+        buffers.upload(buffer::KEYS, &abi::keys(simulator.model.graph(), setup.seed))?;
         let launch = Launch { axes: vec![(0, 0); setup.axes], ..Launch::default() };
         buffers.upload(buffer::LAUNCH, &launch.to_bytes())?;
         buffers.upload(buffer::INPUTS, setup.inputs)?;
-        buffers.upload(buffer::STATE, setup.state)?;
-        buffers.allocate(buffer::RESULTS, setup.result_bytes)?;
+        buffers.bind(buffer::STATE, setup.state)?;
+        buffers.reserve(buffer::RESULTS, setup.result_bytes)?;
         buffers.allocate(buffer::STATUS, setup.items * Status::BYTES)?;
         buffers.allocate(buffer::INCIDENTS, Incidents::bytes(&kernel))?;
         for name in [buffer::GRID, buffer::NEXT_STATE, buffer::STAGE] {
@@ -186,6 +176,11 @@ impl<'a> Launcher<'a> {
     /// The first `len` numbers of the latest launch's results.
     pub(crate) fn results(&self, len: usize) -> Result<Vec<f64>> {
         self.buffers.download(buffer::RESULTS, self.simulator.options.real(), len)
+    }
+
+    /// Fills `into` from the latest launch's results, starting at the number `first`.
+    pub(crate) fn results_into(&self, first: usize, into: &mut [f64]) -> Result<()> {
+        self.buffers.download_into(buffer::RESULTS, self.simulator.options.real(), first, into)
     }
 
     /// Moves the kernel's counts of incidents to the host, multiplied by `times`: the estimates that share what was run.

@@ -12,6 +12,7 @@ mod incidents;
 mod interpret;
 mod kernels;
 mod launcher;
+mod spares;
 
 pub use buffers::Buffers;
 pub use flag::Flag;
@@ -23,3 +24,4 @@ pub(crate) use kernels::{KernelCache, Purpose};
 pub(crate) use launcher::Setup;
 pub use launcher::{Launcher, Meter};
 pub use psyforge_lower::abi::buffer;
+pub(crate) use spares::Spares;

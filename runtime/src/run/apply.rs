@@ -57,10 +57,11 @@ impl Simulator {
         let setup = Setup {
             seed: self.options.execution.seed,
             inputs: &abi::encode(real, &rows.concat()),
-            state: &self.current_state()?.bytes,
+            state: self.current_state()?.memory,
+            step_limit: 0,
+            axes: 0,
             items: rows.len(),
             result_bytes: rows.len() * gives * real.bytes(),
-            ..Setup::default()
         };
         let mut launcher = Launcher::new(self, kernel, setup)?;
         launcher.launch(Launch::default(), rows.len(), Meter::counting(0, rows.len() as u64))?;

@@ -1,10 +1,11 @@
 //! Single runs, whose state carries from one to the next.
 
 mod apply;
+mod pace;
 mod state;
 mod weights;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ndarray::{Array2, ArrayView2, s};
 use psyforge_core::graph::{Graph, Search};
@@ -12,20 +13,15 @@ use psyforge_lower::abi::{Launch, buffer};
 use psyforge_lower::kernels::{GOES_ON, search_columns};
 
 pub use apply::Apply;
-pub(crate) use state::State;
+use pace::Pace;
 pub use state::StateValues;
+pub(crate) use state::{State, StateImage};
 
-use crate::error::reserve;
+use crate::error::room_for;
 use crate::launch::{Launcher, Meter, Purpose, Setup};
 use crate::outputs::{self, Outputs};
-use crate::trials::Trials;
+use crate::trials::{InputViews, Trials};
 use crate::{Error, Flag, Inputs, Output, Result, Simulator, TrialOptions, Usage};
-
-/// Launches grow until they take about this long, so that progress is both smooth and cheap.
-const LAUNCH_TIME: Duration = Duration::from_millis(50);
-const FIRST_LAUNCH_TRIALS: usize = 16;
-/// The most results of one launch. A small buffer that is used again costs less than fresh memory.
-const LAUNCH_BYTES: usize = 1 << 20;
 
 /// A run, for when [`Simulator::run`] is not enough.
 #[derive(Clone, Debug)]
@@ -99,33 +95,40 @@ impl RunResults {
 impl Simulator {
     /// Runs one trial for each row of the inputs, from where the last run ended.
     pub fn run(&mut self, inputs: &Inputs) -> Result<RunResults> {
-        self.run_trials(inputs, None, None, false)
+        self.run_trials(&inputs.views(), None, None, false)
     }
 
     /// Like [`run`](Self::run), with learning on. [`learnt_model`](Self::learnt_model) then has the new weights.
     pub fn learn(&mut self, inputs: &Inputs) -> Result<RunResults> {
-        self.run_trials(inputs, None, None, true)
+        self.run_trials(&inputs.views(), None, None, true)
     }
 
     /// A run with a choice of trials, outputs and learning.
     pub fn run_with(&mut self, run: &Run) -> Result<RunResults> {
-        self.run_trials(&run.inputs, run.options.trials, run.outputs.as_deref(), run.options.learn)
+        self.run_on(run, &run.inputs.views())
+    }
+
+    /// A run with borrowed inputs in place of its own, for language bindings. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn run_on(&mut self, run: &Run, inputs: &InputViews) -> Result<RunResults> {
+        self.run_trials(inputs, run.options.trials, run.outputs.as_deref(), run.options.learn)
     }
 
     fn run_trials(
         &mut self,
-        inputs: &Inputs,
+        inputs: &InputViews,
         count: Option<usize>,
         names: Option<&[String]>,
         learn: bool,
     ) -> Result<RunResults> {
         let graph = self.model.graph();
-        let trials = Trials::new(graph, inputs, count, learn, self.options.real())?;
+        let trials = Trials::new(self, inputs, count, learn)?;
         let outputs = Outputs::select(&self.model, names)?;
         let width = outputs.width()
             + search_columns(graph).iter().map(|(_, signals, values)| signals + values).sum::<usize>();
         let mut record = Record {
-            rows: reserve(u128::from(trials.count) * width as u128, "run fewer trials at a time")?,
+            trials: 0,
+            rows: room_for(u128::from(trials.count) * width as u128, "run fewer trials at a time")?,
             width,
             warnings: trials.warnings.clone(),
             usage: Usage::default(),
@@ -133,7 +136,7 @@ impl Simulator {
         let ending = self.launch_trials(trials, &outputs, &mut record)?;
         let results = record.into_results(graph, outputs)?;
         match ending {
-            Ok(state) => self.state = Some(state),
+            Ok(state) => self.replace_state(Some(state)),
             Err(flag) => return Err(Error::Flagged { flag: flag.into(), completed: results.into() }),
         }
         Ok(results)
@@ -147,7 +150,7 @@ impl Simulator {
         record: &mut Record,
     ) -> Result<std::result::Result<State, Flag>> {
         let (graph, real) = (self.model.graph(), self.options.real());
-        let mut state = self.current_state()?;
+        let state = self.current_state()?;
         let kernel = self.kernels.of_model(
             graph,
             Purpose::Run { outputs: outputs.ports.clone() },
@@ -155,23 +158,24 @@ impl Simulator {
         )?;
         let step_limit = self.options.step_limit_within(kernel.highest_step_limit)?;
         let (total, row_bytes) = (trials.count as usize, record.width * real.bytes());
-        let most =
-            self.options.chunk.unwrap_or(usize::MAX).min(LAUNCH_BYTES / row_bytes).clamp(1, total.max(1));
+        let state_bytes = state.memory.bytes();
+        let pace = Pace::new(self, trials.learning, row_bytes, state_bytes);
         let setup = Setup {
             seed: self.options.execution.seed,
             step_limit,
             inputs: &trials.bytes,
-            state: &state.bytes,
+            state: state.memory.clone(),
             axes: 0,
             items: 1,
-            result_bytes: most * row_bytes,
+            result_bytes: pace.most.min(total.max(1)) * row_bytes,
         };
         let mut launcher = Launcher::new(self, kernel, setup)?;
-        launcher.buffers.upload(buffer::NEXT_STATE, &state.bytes)?;
 
-        let (mut done, mut size) = (0, FIRST_LAUNCH_TRIALS);
+        let mut done = 0;
         while done < total {
-            let (count, began) = (size.min(most).min(total - done), Instant::now());
+            // After the first launch this is the simulator's own state, which is left as it is, and replaced here.
+            launcher.buffers.reserve(buffer::NEXT_STATE, state_bytes)?;
+            let (count, began) = (pace.next(total - done), Instant::now());
             let launch = Launch {
                 trials: count as u32,
                 first_trial: done as u32,
@@ -186,7 +190,8 @@ impl Simulator {
             let status = launcher.status(0)?;
             let (flag, ending) = (launcher.flag(status), status.trial);
             let sound = flag.as_ref().map_or(count.min(ending as usize), |flag| flag.trial as usize - done);
-            launcher.buffers.download_onto(&mut record.rows, buffer::RESULTS, real, sound * record.width)?;
+            launcher.results_into(0, &mut record.rows[done * record.width..][..sound * record.width])?;
+            record.trials = done + sound;
             if let Some(flag) = flag {
                 return Ok(Err(flag));
             }
@@ -195,7 +200,7 @@ impl Simulator {
                 break;
             }
             done += count;
-            size = if began.elapsed() < LAUNCH_TIME { count * 4 } else { count };
+            pace.note(count, began.elapsed());
         }
         launcher.collect_incidents(1)?;
         let incidents = launcher.take_incidents();
@@ -205,13 +210,14 @@ impl Simulator {
                 .warnings
                 .push("a controller passed over allocations whose simulations were flagged".into());
         }
-        launcher.buffers.read(buffer::STATE, &mut state.bytes)?;
-        Ok(Ok(state))
+        Ok(Ok(state.followed_by(launcher.buffers.get(buffer::STATE)?.clone())))
     }
 }
 
-/// The rows that a kernel has written so far: outputs, then what each controller found.
+/// A row for each trial of a run: outputs, then what each controller found.
 struct Record {
+    /// How many of the rows have been filled.
+    trials: usize,
     rows: Vec<f64>,
     width: usize,
     warnings: Vec<String>,
@@ -220,8 +226,9 @@ struct Record {
 
 impl Record {
     fn into_results(self, graph: &Graph, outputs: Outputs) -> Result<RunResults> {
-        let Record { rows, width, warnings, usage } = self;
-        let table = Array2::from_shape_vec((rows.len() / width, width), rows)
+        let Record { trials, mut rows, width, warnings, usage } = self;
+        rows.truncate(trials * width);
+        let table = Array2::from_shape_vec((trials, width), rows)
             .map_err(|error| Error::Internal(error.to_string()))?;
         let searches = search_columns(graph);
         let widths = searches.iter().flat_map(|&(_, signals, values)| [signals, values]);

@@ -4,20 +4,30 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use psyforge_backends::{Device, DeviceBuffer, zeros};
 use psyforge_core::graph::{ComponentId, Graph};
 use psyforge_core::{Domain, Path, limits, suggest};
-use psyforge_ir::Type;
+use psyforge_ir::{Expr, Program, Stmt, Type};
 use psyforge_lower::abi;
 use psyforge_lower::{StateField, Streams};
 
 use crate::launch::interpret_initial_state;
 use crate::{Error, Result, Simulator};
 
-/// The contents of a state buffer.
+/// A state buffer on the device. Nothing writes to it, so clones can share it.
 #[derive(Clone, Debug)]
 pub(crate) struct State {
-    pub bytes: Vec<u8>,
+    pub memory: Arc<DeviceBuffer>,
     fields: Arc<IndexMap<String, StateField>>,
+}
+
+/// The contents of a state buffer, on the host.
+#[derive(Debug)]
+pub(crate) struct StateImage {
+    bytes: Vec<u8>,
+    fields: Arc<IndexMap<String, StateField>>,
+    /// Whether random draws may have gone into it.
+    pub has_draws: bool,
 }
 
 /// The numbers of one field of the state, in their own type. It is not part of the stable interface.
@@ -39,7 +49,33 @@ fn shown_as(field: &StateField) -> Type {
     if field.ty.is_float() { field.ty } else { Type::I32 }
 }
 
+/// Whether a program has a random draw anywhere.
+fn has_draws(program: &Program) -> bool {
+    let mut found = false;
+    for outer in program.functions.iter().flat_map(|function| &function.body).chain(&program.body) {
+        outer.walk(&mut |stmt| found |= matches!(stmt, Stmt::Let(_, Expr::Draw(..))));
+    }
+    found
+}
+
 impl State {
+    pub(crate) fn download(&self) -> Result<StateImage> {
+        let mut bytes = zeros(self.memory.bytes(), "a copy of the state")?;
+        self.memory.read(0, &mut bytes)?;
+        Ok(StateImage { bytes, fields: self.fields.clone(), has_draws: true })
+    }
+
+    /// A later state of the same model.
+    pub(super) fn followed_by(self, memory: Arc<DeviceBuffer>) -> State {
+        State { memory, ..self }
+    }
+}
+
+impl StateImage {
+    pub(crate) fn upload(self, device: &Device) -> Result<State> {
+        Ok(State { memory: device.upload(&self.bytes)?.into(), fields: self.fields })
+    }
+
     /// The state before the first trial.
     ///
     /// It is computed by the interpreter: that is the same code as on any device, with nothing to compile.
@@ -47,7 +83,7 @@ impl State {
         graph: &Graph,
         options: &psyforge_lower::Options,
         seed: Option<u64>,
-    ) -> Result<State> {
+    ) -> Result<StateImage> {
         let kernel = psyforge_lower::kernels::initial_state(graph, options)?;
         if kernel.state_bytes > limits::STATE_BYTES {
             let (needed, limit) = (kernel.state_bytes >> 20, limits::STATE_BYTES >> 20);
@@ -55,7 +91,8 @@ impl State {
                 "the model's state takes {needed} MiB; the limit is {limit} MiB"
             )));
         }
-        let mut state = State {
+        let mut state = StateImage {
+            has_draws: has_draws(&kernel.program),
             bytes: interpret_initial_state(&kernel, graph, options.real, seed)?,
             fields: Arc::new(
                 kernel.state_fields.into_iter().map(|field| (field.path.clone(), field)).collect(),
@@ -98,7 +135,7 @@ impl State {
     }
 
     /// Takes one component's exact stream from another state of the same model.
-    pub(crate) fn copy_generator(&mut self, component: ComponentId, from: &State) {
+    pub(crate) fn copy_generator(&mut self, component: ComponentId, from: &StateImage) {
         for field in from.fields.values().filter(|field| field.generator == Some(component)) {
             self.bytes[bytes_of(field)].copy_from_slice(&from.bytes[bytes_of(field)]);
         }
@@ -108,7 +145,7 @@ impl State {
 impl Simulator {
     /// Everything that the next run starts from, by path. `docs/model-file.md` lists the fields.
     pub fn state(&self) -> Result<IndexMap<String, Vec<f64>>> {
-        let State { bytes, fields } = self.current_state()?;
+        let StateImage { bytes, fields, .. } = self.current_state()?.download()?;
         Ok(fields
             .iter()
             .map(|(path, field)| (path.clone(), abi::decode(shown_as(field), &bytes[bytes_of(field)])))
@@ -118,7 +155,7 @@ impl Simulator {
     /// The state with typed paths and numbers, for language bindings. It is not part of the stable interface.
     #[doc(hidden)]
     pub fn typed_state(&self) -> Result<Vec<(Path, StateValues)>> {
-        let State { bytes, fields } = self.current_state()?;
+        let StateImage { bytes, fields, .. } = self.current_state()?.download()?;
         let typed = |(text, field): (&String, &StateField)| {
             let path = Path::parse(text).ok_or_else(|| Error::Internal(format!("`{text}` is not a path")))?;
             let numbers = abi::decode(shown_as(field), &bytes[bytes_of(field)]);
@@ -135,15 +172,13 @@ impl Simulator {
         &mut self,
         fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[f64]>)>,
     ) -> Result<()> {
-        let mut state = self.current_state()?;
+        let mut state = self.current_state()?.download()?;
         fields.into_iter().try_for_each(|(path, numbers)| state.set(path.as_ref(), numbers.as_ref()))?;
-        self.state = Some(state);
+        self.replace_state(Some(state.upload(&self.kernels.device)?));
         Ok(())
     }
 
     pub(crate) fn current_state(&self) -> Result<State> {
-        let initial =
-            || State::initial(self.model.graph(), &self.run_lowering(), self.options.execution.seed);
-        self.state.clone().map_or_else(initial, Ok)
+        self.state.clone().map_or_else(|| self.run_start(), Ok)
     }
 }

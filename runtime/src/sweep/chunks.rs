@@ -8,20 +8,33 @@ use psyforge_lower::kernels::BLOCK;
 
 use super::grid::Chunk;
 use super::{Job, Piece, SweepReport};
-use crate::launch::{CompiledKernel, Launcher, Meter, Setup, Status};
+use crate::launch::{CompiledKernel, Launcher, Meter, Setup};
 use crate::outputs::Outputs;
-use crate::run::State;
 use crate::{Error, NoiseMode, Result};
 
-/// The most that one chunk may bring to the host.
+/// The most that comes to the host at a time, unless the host keeps all the results anyway.
 const HOST_BYTES: usize = 16 << 20;
+/// The most that one chunk's sums may take if the host keeps all the results.
+const COLLECTED_SUMS_BYTES: usize = 256 << 20;
 /// The most that the results of the smallest possible chunk may take.
 const MOST_CHUNK_BYTES: usize = 4 << 30;
+const STATUSES_AT_ONCE: usize = 1 << 17;
 const MOST_ITEMS: usize = 1 << 28;
 /// The simulations in the first chunk of a sweep that starts small.
 const FIRST_SMALL_CHUNK: usize = 256;
 /// In a sweep that starts small, a chunk that takes less than this time doubles the size of the next chunk.
 const DOUBLING_TIME: Duration = Duration::from_millis(700);
+
+/// What becomes of a sweep's results, which decides how large its chunks may be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Delivery {
+    /// The host keeps all of them.
+    Collected,
+    /// They are handed on in pieces, so the host's memory must stay bounded.
+    Streamed,
+    /// They are streamed to a checkpoint. Chunks start small and grow, so that a process that is killed loses little.
+    Checkpointed,
+}
 
 /// Some of a sweep's simulations, on their way through the device.
 pub(super) struct Chunks<'a> {
@@ -55,7 +68,7 @@ impl<'a> Chunks<'a> {
         outputs: &Outputs,
         summed: Option<usize>,
         simulations: Range<u64>,
-        start_small: bool,
+        delivery: Delivery,
     ) -> Result<Chunks<'a>> {
         let (simulator, grid) = (job.simulator, &job.outline.grid);
         let (graph, real, device) =
@@ -69,25 +82,32 @@ impl<'a> Chunks<'a> {
             );
             return Err(Error::Argument(message));
         }
-        let for_host = HOST_BYTES / (8 * summed.unwrap_or(numbers) + 8) * grain.min(estimates);
+        let kernel = simulator.kernels.of_model(
+            graph,
+            grid.purpose(graph, outputs, &simulator.options, job.streams),
+            &simulator.lowering(job.streams),
+        )?;
+        let within = |bytes: usize| bytes / (8 * summed.unwrap_or(numbers) + 8) * grain.min(estimates);
+        let for_host = match (summed, delivery) {
+            (Some(_), Delivery::Collected) => within(COLLECTED_SUMS_BYTES),
+            (None, Delivery::Collected) => MOST_ITEMS,
+            // A chunk can come to the host in several pieces, unless it has incidents: they are counted for a whole
+            // chunk, and a checkpoint may get only some of its pieces.
+            (None, _) if !kernel.has_incidents => MOST_ITEMS,
+            _ => within(HOST_BYTES),
+        };
         let for_device = device.chunk_bytes() / (item_bytes + 8);
         let limit =
             simulator.options.chunk.unwrap_or(MOST_ITEMS).min(for_host).min(for_device).clamp(1, MOST_ITEMS);
         let total = simulations.end - simulations.start;
         let largest = grid.first_chunk(0..total, limit, grain);
 
-        let lowering = simulator.lowering(job.streams);
-        let kernel = simulator.kernels.of_model(
-            graph,
-            grid.purpose(graph, outputs, &simulator.options, job.streams),
-            &lowering,
-        )?;
         let values: Vec<f64> = grid.axes.iter().flat_map(|axis| axis.values.iter().copied()).collect();
         let setup = Setup {
             seed: Some(job.seed()),
             step_limit: simulator.options.step_limit_within(kernel.highest_step_limit)?,
             inputs: &job.trials.bytes,
-            state: &State::initial(graph, &lowering, Some(job.seed()))?.bytes,
+            state: simulator.sweep_start(job.streams, job.seed())?,
             axes: grid.axes.len(),
             items: largest.items(),
             result_bytes: largest.items() * item_bytes,
@@ -101,7 +121,7 @@ impl<'a> Chunks<'a> {
             launcher,
             largest,
             left: simulations,
-            next_limit: if start_small { limit.min(FIRST_SMALL_CHUNK) } else { limit },
+            next_limit: if delivery == Delivery::Checkpointed { limit.min(FIRST_SMALL_CHUNK) } else { limit },
             limit,
             grain,
             done: 0,
@@ -168,21 +188,33 @@ impl<'a> Chunks<'a> {
         }
     }
 
-    /// The `numbers` results of each simulation of a chunk, and 1 for each that is flagged.
-    pub(super) fn simulate_and_download(
+    /// Cuts a chunk's items, which have `numbers` results each, into ranges that may come to the host at once.
+    pub(super) fn pieces(chunk: Chunk, numbers: usize) -> impl Iterator<Item = Range<usize>> {
+        let most = (HOST_BYTES / (8 * numbers + 8)).max(1);
+        (0..chunk.items()).step_by(most).map(move |start| start..chunk.items().min(start + most))
+    }
+
+    /// Fills in the results of the latest chunk's items from `first` on, and 1 for each item that is flagged.
+    /// `flagged` has a 0 for each item.
+    pub(super) fn download(
         &mut self,
         chunk: Chunk,
-        numbers: usize,
-    ) -> Result<(Vec<f64>, Vec<u32>)> {
-        self.simulate(chunk)?;
-        let mut values = self.launcher.results(chunk.items() * numbers)?;
-        let flagged: Vec<u32> =
-            self.launcher.statuses(0..chunk.items())?.map(Status::is_flagged).map(u32::from).collect();
-        for item in (0..chunk.items()).filter(|&item| flagged[item] != 0) {
-            self.note_flags(chunk, 1, item)?;
-            values[item * numbers..][..numbers].fill(f64::NAN);
+        first: usize,
+        values: &mut [f64],
+        flagged: &mut [u32],
+    ) -> Result<()> {
+        let numbers = values.len() / flagged.len();
+        self.launcher.results_into(first * numbers, values)?;
+        for start in (0..flagged.len()).step_by(STATUSES_AT_ONCE) {
+            let statuses =
+                self.launcher.statuses(first + start..first + flagged.len().min(start + STATUSES_AT_ONCE))?;
+            for (item, _) in (start..).zip(statuses).filter(|(_, status)| status.is_flagged()) {
+                self.note_flags(chunk, 1, first + item)?;
+                values[item * numbers..][..numbers].fill(f64::NAN);
+                flagged[item] = 1;
+            }
         }
-        Ok((values, flagged))
+        Ok(())
     }
 
     /// Launches a kernel that reduces the latest chunk.

@@ -8,14 +8,14 @@ use psyforge_lower::kernels::Sums;
 use serde::{Deserialize, Serialize};
 
 use super::assembly::misshapen;
-use super::chunks::Chunks;
+use super::chunks::{Chunks, Delivery};
 use super::sums::Summer;
 use super::totals::have_gaps;
 use super::{Assembly, Grid, Outline, Piece, Sweep, SweepChunk, SweepReport, SweepResults};
-use crate::error::reserve;
+use crate::error::room_for;
 use crate::origin::{digest, pick_seed};
 use crate::outputs::Outputs;
-use crate::trials::Trials;
+use crate::trials::{InputViews, Trials};
 use crate::{Correction, Error, NoiseMode, Origin, Result, Rng, Simulator};
 
 /// A sweep that has been checked, with its size and its seed settled.
@@ -51,7 +51,7 @@ pub struct SweepIdentity {
 pub type PieceSink<'a, E> = dyn FnMut(Piece) -> std::result::Result<(), E> + 'a;
 
 impl<'a> Job<'a> {
-    pub(super) fn new(simulator: &'a Simulator, sweep: &Sweep) -> Result<Job<'a>> {
+    pub(super) fn new(simulator: &'a Simulator, sweep: &Sweep, inputs: &InputViews) -> Result<Job<'a>> {
         let Simulator { model, options, .. } = simulator;
         let varied = sweep.seed.or(options.execution.seed).is_some()
             || sweep.options.estimates > 1
@@ -61,13 +61,7 @@ impl<'a> Job<'a> {
             return Err(Error::Argument(message.into()));
         }
         let grid = Grid::new(model.graph(), sweep)?;
-        let trials = Trials::new(
-            model.graph(),
-            &sweep.inputs,
-            sweep.trial_options.trials,
-            sweep.trial_options.learn,
-            options.real(),
-        )?;
+        let trials = Trials::new(simulator, inputs, sweep.trial_options.trials, sweep.trial_options.learn)?;
         let outputs = Outputs::select(model, sweep.outputs.as_deref())?;
         let outline = Outline {
             grid,
@@ -152,6 +146,15 @@ impl<'a> Job<'a> {
         start_small: bool,
         sink: &mut PieceSink<E>,
     ) -> std::result::Result<(), E> {
+        self.deliver(units, if start_small { Delivery::Checkpointed } else { Delivery::Streamed }, sink)
+    }
+
+    fn deliver<E: From<Error>>(
+        &self,
+        units: Range<u64>,
+        delivery: Delivery,
+        sink: &mut PieceSink<E>,
+    ) -> std::result::Result<(), E> {
         if units.end > self.outline.units() {
             return Err(Error::Argument(format!("the sweep has no units {units:?}")).into());
         } else if units.is_empty() {
@@ -164,7 +167,7 @@ impl<'a> Job<'a> {
             &self.outputs,
             reduced.then_some(self.outline.unit_len()),
             simulations,
-            start_small,
+            delivery,
         )?;
         let shape =
             Sums { estimates: 0, rows: 1, row_len: numbers as u32, first_column: 0, columns: numbers as u32 };
@@ -172,19 +175,30 @@ impl<'a> Job<'a> {
             .then(|| Summer::new(&mut chunks, shape, self.outline.span(), self.outline.has_gaps))
             .transpose()?;
         let mut first = units.start;
+        let mut hand_on = |chunks: &mut Chunks, values, flagged| {
+            let piece = Piece { first, values, flagged, ..chunks.empty_piece() };
+            first = piece.end();
+            sink(piece)
+        };
         while let Some(chunk) = chunks.next_chunk() {
-            let (mut values, mut flagged) = (Vec::new(), Vec::new());
-            match &mut summer {
-                Some(summer) => summer.sum_spans(&mut chunks, chunk, |_, sums, left_out| {
+            if let Some(summer) = &mut summer {
+                let (mut values, mut flagged) = (Vec::new(), Vec::new());
+                summer.sum_spans(&mut chunks, chunk, |_, sums, left_out| {
                     values.extend(sums);
                     flagged.push(left_out);
-                })?,
-                None => (values, flagged) = chunks.simulate_and_download(chunk, numbers)?,
-            }
-            if !flagged.is_empty() {
-                let piece = Piece { first, values, flagged, ..chunks.empty_piece() };
-                first = piece.end();
-                sink(piece)?;
+                })?;
+                if !flagged.is_empty() {
+                    hand_on(&mut chunks, values, flagged)?;
+                }
+            } else {
+                chunks.simulate(chunk)?;
+                for items in Chunks::pieces(chunk, numbers) {
+                    let mut values =
+                        room_for((items.len() * numbers) as u128, "record fewer trials or outputs")?;
+                    let mut flagged = vec![0; items.len()];
+                    chunks.download(chunk, items.start, &mut values, &mut flagged)?;
+                    hand_on(&mut chunks, values, flagged)?;
+                }
             }
         }
         Ok(())
@@ -204,7 +218,21 @@ impl<'a> Job<'a> {
 
     /// Runs the sweep, and holds all its results.
     pub fn collect(&self) -> Result<SweepResults> {
-        self.collect_from(|sink| self.compute(0..self.outline.units(), false, sink))
+        if self.outline.reduced {
+            return self
+                .collect_from(|sink| self.deliver(0..self.outline.units(), Delivery::Collected, sink));
+        }
+        // Each number goes from the device straight to its final place.
+        let (mut values, mut flagged) = self.room_for_results()?;
+        let mut chunks = Chunks::new(self, &self.outputs, None, 0..self.simulations(), Delivery::Collected)?;
+        let (numbers, mut done) = (self.outline.trials() * self.outputs.width(), 0);
+        while let Some(chunk) = chunks.next_chunk() {
+            chunks.simulate(chunk)?;
+            let end = done + chunk.items();
+            chunks.download(chunk, 0, &mut values[done * numbers..end * numbers], &mut flagged[done..end])?;
+            done = end;
+        }
+        self.results(values, flagged, Vec::new(), chunks.finish())
     }
 
     /// Joins the pieces that `source` gives into the results of the whole sweep.
@@ -213,29 +241,50 @@ impl<'a> Job<'a> {
         &self,
         source: impl FnOnce(&mut PieceSink<E>) -> std::result::Result<(), E>,
     ) -> std::result::Result<SweepResults, E> {
-        const ADVICE: &str = "reduce the estimates, or stream the sweep";
-        let estimates = (!self.outline.reduced).then_some(self.outline.estimates() as usize);
-        let rows = u128::from(self.outline.points()) * estimates.unwrap_or(1) as u128;
-        let mut values =
-            reserve(rows.saturating_mul((self.outline.trials() * self.outputs.width()) as u128), ADVICE)?;
-        let (mut flagged, mut counts) = (reserve(rows, ADVICE)?, Vec::new());
+        let ((mut values, mut flagged), mut counts) = (self.room_for_results()?, Vec::new());
+        values.clear();
+        flagged.clear();
         let mut assembly = Assembly::new(&self.outline);
         source(&mut |piece| {
             for chunk in assembly.add(piece)? {
-                values.extend(chunk.values);
+                values.extend(chunk.values.into_raw_vec_and_offset().0);
                 flagged.extend(chunk.flagged);
                 counts.extend(chunk.counts.into_iter().flatten());
             }
             Ok(())
         })?;
+        Ok(self.results(values, flagged, counts, assembly.finish()?)?)
+    }
+
+    /// The length of the results' dimension of estimates, if they have one.
+    fn kept_estimates(&self) -> Option<usize> {
+        (!self.outline.reduced).then_some(self.outline.estimates() as usize)
+    }
+
+    /// Zeros for all the values, and for all the counts of flagged simulations.
+    fn room_for_results(&self) -> Result<(Vec<f64>, Vec<u32>)> {
+        const ADVICE: &str = "reduce the estimates, or stream the sweep";
+        let rows = u128::from(self.outline.points()) * self.kept_estimates().unwrap_or(1) as u128;
+        let numbers = rows.saturating_mul((self.outline.trials() * self.outputs.width()) as u128);
+        Ok((room_for(numbers, ADVICE)?, room_for(rows, ADVICE)?))
+    }
+
+    /// Gives the whole sweep's numbers their shapes.
+    fn results(
+        &self,
+        values: Vec<f64>,
+        flagged: Vec<u32>,
+        counts: Vec<u32>,
+        report: SweepReport,
+    ) -> Result<SweepResults> {
         let leading: Vec<usize> =
-            self.outline.axes().iter().map(|axis| axis.values.len()).chain(estimates).collect();
+            self.outline.axes().iter().map(|axis| axis.values.len()).chain(self.kept_estimates()).collect();
         let shape = [&leading[..], &[self.outline.trials(), self.outputs.width()]].concat();
         let counts =
             self.outline.has_counts().then(|| ArrayD::from_shape_vec(&shape[..shape.len() - 1], counts));
         Ok(SweepResults {
             counts: counts.transpose().map_err(misshapen)?,
-            report: assembly.finish()?,
+            report,
             values: ArrayD::from_shape_vec(shape, values).map_err(misshapen)?,
             flagged: ArrayD::from_shape_vec(leading, flagged).map_err(misshapen)?,
             axes: self.outline.axes().to_vec(),

@@ -136,6 +136,13 @@ impl Simulator {
 
     /// Checks a sweep, and settles its size and its seed, without running it yet.
     pub fn prepare(&self, sweep: &Sweep) -> Result<Job<'_>> {
-        Job::new(self, sweep)
+        self.prepare_on(sweep, &sweep.inputs.views())
+    }
+
+    /// Prepares a sweep with borrowed inputs in place of its own, for language bindings. It is not part of the stable
+    /// interface.
+    #[doc(hidden)]
+    pub fn prepare_on(&self, sweep: &Sweep, inputs: &crate::InputViews) -> Result<Job<'_>> {
+        Job::new(self, sweep, inputs)
     }
 }

@@ -4,7 +4,7 @@ use psyforge_ir::Type;
 use psyforge_lower::abi::buffer;
 use psyforge_lower::kernels::{self, BLOCK, Best, Sums};
 
-use super::chunks::Chunks;
+use super::chunks::{Chunks, Delivery};
 use super::grid::Chunk;
 use super::sums::Summer;
 use super::totals::{Total, have_gaps};
@@ -78,8 +78,13 @@ impl Job<'_> {
         }
         let (outputs, unit) = self.scored_unit(&goal.output)?;
         let gaps = have_gaps(self.simulator.model.graph(), &outputs.ports);
-        let mut chunks =
-            Chunks::new(self, &outputs, Some(if gaps { 3 } else { 1 }), 0..self.simulations(), false)?;
+        let mut chunks = Chunks::new(
+            self,
+            &outputs,
+            Some(if gaps { 3 } else { 1 }),
+            0..self.simulations(),
+            Delivery::Streamed,
+        )?;
         let shape = Sums {
             estimates: 0,
             rows: self.trials.count,

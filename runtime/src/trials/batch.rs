@@ -66,7 +66,7 @@ impl<'a> BatchRun<'a> {
             seed: Some(batch.seed),
             step_limit: experiment.step_limit,
             inputs: &trials.bytes,
-            state: &experiment.state,
+            state: experiment.state.clone(),
             axes: 0,
             items: points * estimates * starts.len(),
             result_bytes: points * estimates * estimate_bytes,

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use psyforge_backends::DeviceBuffer;
 use psyforge_core::graph::ParameterTarget;
 use psyforge_ir::{Program, Type};
 use psyforge_lower::Streams;
 
 use super::{Batch, BatchReport, BatchRun, Dependence, Response, Trials};
 use crate::launch::{CompiledKernel, Purpose};
-use crate::run::State;
+use crate::run::StateImage;
 use crate::{Correction, Error, Inputs, Result, Rng, Simulator};
 
 /// What is done to a model, and what is recorded of it.
@@ -24,8 +25,7 @@ pub struct Protocol {
 
 impl Protocol {
     fn trials(&self, simulator: &Simulator, inputs: &Inputs, rows: usize) -> Result<Trials> {
-        let mut trials =
-            Trials::new(simulator.model.graph(), inputs, Some(rows), self.learn, simulator.options.real())?;
+        let mut trials = Trials::new(simulator, &inputs.views(), Some(rows), self.learn)?;
         // The kernel reads a row of inputs for every row, even if all are the default.
         trials.bytes = trials.bytes.repeat(rows / trials.rows as usize);
         Ok(trials)
@@ -48,7 +48,7 @@ pub struct Experiment {
     pub(super) trials: Trials,
     /// The first row of each sequence.
     pub(super) starts: Vec<usize>,
-    pub(super) state: Vec<u8>,
+    pub(super) state: Arc<DeviceBuffer>,
     pub(super) step_limit: u32,
 }
 
@@ -71,7 +71,8 @@ impl Experiment {
         let purpose = Purpose::Responses { varied: protocol.varied.clone(), response: protocol.response };
         let kernel = simulator.kernels.of_model(&graph, purpose, &lowering)?;
         let step_limit = options.step_limit_within(kernel.highest_step_limit)?;
-        let state = State::initial(&graph, &lowering, Some(0))?.bytes;
+        let state =
+            StateImage::initial(&graph, &lowering, Some(0))?.upload(&simulator.kernels.device)?.memory;
         Ok(Experiment { simulator, protocol, kernel, trials, starts, state, step_limit })
     }
 

@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 use ndarray::Array2;
 
+use super::RowsView;
+
 /// Rows of numbers for some of a model's input nodes, one row for each trial.
 ///
 /// The row of a node with several input ports holds each port's numbers in turn. A node that is left
@@ -26,6 +28,10 @@ impl Inputs {
     /// Each node's name and rows.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[Vec<f64>])> {
         self.0.iter().map(|(node, rows)| (node.as_str(), rows.0.as_slice()))
+    }
+
+    pub(crate) fn views(&self) -> Vec<(&str, RowsView<'_>)> {
+        self.iter().map(|(node, rows)| (node, RowsView::Lists(rows))).collect()
     }
 }
 

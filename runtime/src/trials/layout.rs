@@ -1,13 +1,17 @@
 //! Checks inputs against a model, and lays them out for a kernel.
 
-use psyforge_core::graph::{Graph, InputPort};
-use psyforge_ir::Type;
-use psyforge_lower::abi;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::{Error, Inputs, Result};
+use psyforge_backends::zeros;
+use psyforge_core::graph::InputPort;
+
+use super::{InputViews, RowsView};
+use crate::{Error, Result, Simulator};
 
 /// Keeps every index of a kernel within 31 bits.
 const MOST: u64 = i32::MAX as u64;
+/// About how much of the encoded inputs one thread writes at a time.
+const PART_BYTES: usize = 1 << 20;
 
 /// The trials of a job.
 #[derive(Clone, Debug)]
@@ -22,28 +26,26 @@ pub(crate) struct Trials {
 
 impl Trials {
     pub(crate) fn new(
-        graph: &Graph,
-        inputs: &Inputs,
+        simulator: &Simulator,
+        inputs: &InputViews,
         count: Option<usize>,
         learning: bool,
-        real: Type,
     ) -> Result<Trials> {
+        let graph = simulator.model.graph();
         if learning && !graph.learns() {
             return Err(Error::Argument(
                 "nothing in the model learns: it has no learning mechanism and no optimizer".into(),
             ));
         }
         let nodes = &graph.top().inputs;
-        let mut given: Vec<Option<&[Vec<f64>]>> = vec![None; nodes.len()];
-        for (name, rows) in inputs.iter() {
+        let defaults: Vec<Vec<f64>> =
+            nodes.iter().map(|&node| graph[node].default_external_input()).collect();
+        let describe = |node| format!("the input to `{}`", graph.path_of(node));
+        let mut given: Vec<Option<RowsView>> = vec![None; nodes.len()];
+        for &(name, rows) in inputs {
             let node = graph.find_input(name).map_err(|error| Error::Inputs(error.to_string()))?;
             let path = graph.path_of(node);
-            check_rows(
-                &format!("the input to `{path}`"),
-                rows,
-                graph[node].default_external_input().len(),
-                real,
-            )?;
+            rows.check_width(&describe(node), graph[node].default_external_input().len())?;
             let slot = nodes.iter().position(|&other| other == node).map(|index| &mut given[index]);
             if slot.is_some_and(|slot| slot.replace(rows).is_some()) {
                 return Err(Error::Inputs(format!("`{path}` is given inputs twice, once as `{name}`")));
@@ -51,7 +53,7 @@ impl Trials {
         }
 
         // A single row goes with any number of them.
-        let mut counts = inputs.iter().map(|(name, rows)| (name, rows.len())).filter(|(_, len)| *len != 1);
+        let mut counts = inputs.iter().map(|&(name, rows)| (name, rows.len())).filter(|(_, len)| *len != 1);
         let (first, rows) = counts.next().unwrap_or(("", 1));
         if let Some((other, len)) = counts.find(|(_, len)| *len != rows) {
             return Err(Error::Inputs(format!(
@@ -68,16 +70,18 @@ impl Trials {
             )));
         }
 
-        let defaults: Vec<Vec<f64>> =
-            nodes.iter().map(|&node| graph[node].default_external_input()).collect();
-        let row = |row: usize| {
-            given
-                .iter()
-                .zip(&defaults)
-                .map(move |(given, default)| given.map_or(default, |rows| &rows[row % rows.len()]))
-        };
-        let mut bytes = Vec::with_capacity(rows * graph.input_width() * real.bytes());
-        (0..rows).flat_map(row).for_each(|numbers| abi::encode_onto(&mut bytes, real, numbers));
+        let columns = given.iter().zip(&defaults);
+        let columns =
+            columns.map(|(given, default)| (given.unwrap_or(RowsView::Doubles(default, 1)), default.len()));
+        let (bytes, is_finite) = interleave(simulator, &columns.collect::<Vec<_>>(), rows)?;
+        // If one node has no rows, then no row of the others has been looked at.
+        if !is_finite || rows == 0 {
+            for ((&node, given), default) in nodes.iter().zip(&given).zip(&defaults) {
+                given.map_or(Ok(()), |rows| {
+                    rows.check_finite(&describe(node), default.len(), simulator.options.real())
+                })?;
+            }
+        }
         let left_out = nodes.iter().zip(&given).filter(|&(&node, given)| {
             let is_used = graph[node].input_ports.iter().any(InputPort::has_own_input)
                 && (learning || !graph[node].serves_learning);
@@ -90,23 +94,28 @@ impl Trials {
     }
 }
 
-/// Refuses rows of the wrong length, and numbers that are not finite in the type `real`.
-fn check_rows(what: &str, rows: &[Vec<f64>], width: usize, real: Type) -> Result<()> {
-    for (trial, row) in rows.iter().enumerate() {
-        if row.len() != width {
-            return Err(Error::Inputs(format!(
-                "{what} in trial {trial} has {} numbers, but needs {width}",
-                row.len()
-            )));
-        }
-        let is_finite =
-            |number: f64| if real == Type::F32 { (number as f32).is_finite() } else { number.is_finite() };
-        if let Some(index) = row.iter().position(|&number| !is_finite(number)) {
-            let number = row[index];
-            return Err(Error::Inputs(format!(
-                "{what} in trial {trial} has {number:?} at index {index}, which is not a finite {real}"
-            )));
-        }
+/// Encodes so many rows, each with the numbers of every node in turn, and says whether all the numbers are finite.
+///
+/// `columns` has the rows and the width of each node. A node with one row has that in every row.
+fn interleave(simulator: &Simulator, columns: &[(RowsView, usize)], rows: usize) -> Result<(Vec<u8>, bool)> {
+    let real = simulator.options.real();
+    let row_bytes = columns.iter().map(|(_, width)| width * real.bytes()).sum::<usize>();
+    let (mut bytes, is_finite) = (zeros(rows * row_bytes, "the inputs")?, AtomicBool::new(true));
+    if row_bytes > 0 {
+        let part_rows = PART_BYTES.div_ceil(row_bytes);
+        let parts = (0..).step_by(part_rows).zip(bytes.chunks_mut(part_rows * row_bytes));
+        simulator.kernels.device.for_each_part(parts.collect(), |(first, part): (usize, &mut [u8])| {
+            for (row, into) in (first..).zip(part.chunks_exact_mut(row_bytes)) {
+                let mut start = 0;
+                for &(view, width) in columns {
+                    if !view.encode_row(row.min(view.len() - 1), width, real, &mut into[start..]) {
+                        is_finite.store(false, Relaxed);
+                    }
+                    start += width * real.bytes();
+                }
+            }
+            Ok(())
+        })?;
     }
-    Ok(())
+    Ok((bytes, is_finite.into_inner()))
 }

@@ -9,9 +9,11 @@ mod batch;
 mod experiment;
 mod inputs;
 mod layout;
+mod views;
 
 pub use batch::{Batch, BatchReport, BatchRun};
 pub use experiment::{Experiment, Protocol};
 pub use inputs::{Inputs, Rows};
 pub(crate) use layout::Trials;
 pub use psyforge_lower::kernels::{Coding, Dependence, Response};
+pub use views::{InputViews, RowsView};

@@ -210,20 +210,22 @@ pub fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
 
 /// Numbers as a buffer holds them, rounded to `ty`.
 pub fn encode(ty: Type, numbers: &[f64]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(numbers.len() * ty.bytes());
-    encode_onto(&mut bytes, ty, numbers);
+    let mut bytes = vec![0; numbers.len() * ty.bytes()];
+    encode_into(&mut bytes, ty, numbers);
     bytes
 }
 
-/// Appends numbers to the contents of a buffer, rounded to `ty`.
-pub fn encode_onto(bytes: &mut Vec<u8>, ty: Type, numbers: &[f64]) {
-    let each = numbers.iter();
+/// Overwrites the start of a buffer's contents with numbers, rounded to `ty`.
+fn encode_into(bytes: &mut [u8], ty: Type, numbers: &[f64]) {
+    fn fill<const N: usize>(bytes: &mut [u8], numbers: &[f64], encode: impl Fn(f64) -> [u8; N]) {
+        bytes.as_chunks_mut().0.iter_mut().zip(numbers).for_each(|(place, &number)| *place = encode(number));
+    }
+    let bits = |number| Const::from_f64(ty, number).bits();
     match ty {
-        Type::F64 => bytes.extend(each.flat_map(|number| number.to_le_bytes())),
-        Type::F32 => bytes.extend(each.flat_map(|&number| (number as f32).to_le_bytes())),
-        _ => bytes.extend(each.flat_map(|&number| {
-            Const::from_f64(ty, number).bits().to_le_bytes().into_iter().take(ty.bytes())
-        })),
+        Type::F64 => fill(bytes, numbers, f64::to_le_bytes),
+        Type::F32 => fill(bytes, numbers, |number| (number as f32).to_le_bytes()),
+        Type::I64 => fill(bytes, numbers, |number| bits(number).to_le_bytes()),
+        _ => fill(bytes, numbers, |number| (bits(number) as u32).to_le_bytes()),
     }
 }
 
@@ -242,8 +244,11 @@ pub fn parameters(graph: &Graph, real: Type) -> Vec<u8> {
     let nest = structs::parameters(graph, real);
     let mut bytes = vec![0; nest.top().bytes()];
     for &(offset, id) in nest.leaves() {
-        let value = encode(structs::parameter_type(&graph[id], real), graph[id].value.values());
-        bytes[offset..offset + value.len()].copy_from_slice(&value);
+        encode_into(
+            &mut bytes[offset..],
+            structs::parameter_type(&graph[id], real),
+            graph[id].value.values(),
+        );
     }
     bytes
 }

@@ -7,6 +7,8 @@ use psyforge_ir::Type;
 use serde_json::{Value as Json, json};
 
 /// A struct, laid out as C would: fields in order, each at its own alignment. Numbers are little-endian.
+///
+/// In the structs of parameters, state and data, a field of more than 16 numbers is aligned to 64 bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
     fields: Vec<Field>,
@@ -55,10 +57,16 @@ pub struct ComponentStructs {
 impl Layout {
     /// Appends a member, and gives its offset.
     pub(crate) fn push(&mut self, name: &str, ty: FieldType) -> usize {
+        self.push_aligned(name, ty, 1)
+    }
+
+    /// Appends a member at a multiple of `least_align` bytes, and gives its offset.
+    pub(crate) fn push_aligned(&mut self, name: &str, ty: FieldType, least_align: usize) -> usize {
         let (bytes, align) = match &ty {
             FieldType::Numbers(ty, shape) => (ty.bytes() * shape.iter().product::<usize>(), ty.bytes()),
             FieldType::Struct(layout) => (layout.bytes(), layout.align.max(1)),
         };
+        let align = align.max(least_align);
         let offset = self.end.next_multiple_of(align);
         (self.end, self.align) = (offset + bytes, self.align.max(align));
         self.fields.push(Field { name: name.into(), offset, ty });

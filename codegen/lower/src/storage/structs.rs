@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use psyforge_core::Domain;
 use psyforge_core::graph::{ComponentId, Entry, Graph, Parameter, ParameterId};
-use psyforge_ir::Type;
+use psyforge_ir::{Type, UNROLL_LIMIT};
 
 use super::layout::{FieldType, Layout};
+
+/// Arrays start at a multiple of this many bytes, so that kernels can read them in aligned vectors.
+const ARRAY_ALIGN: usize = 64;
 
 /// One struct for each component, holding its own members and then the structs of its parts.
 pub(crate) struct Nest<T> {
@@ -30,7 +33,8 @@ impl<T> Nest<T> {
         for index in (0..count).rev() {
             let (mut layout, whole) = (Layout::default(), &graph.components[index].path);
             for (name, ty, shape, leaf) in members(ComponentId(index)) {
-                leaves[index].push((layout.push(&name, FieldType::Numbers(ty, shape)), leaf));
+                let align = if shape.iter().product::<usize>() > UNROLL_LIMIT { ARRAY_ALIGN } else { 1 };
+                leaves[index].push((layout.push_aligned(&name, FieldType::Numbers(ty, shape), align), leaf));
             }
             for &part in parts[index].iter().filter(|&&part| layouts[part].bytes() > 0) {
                 let path = &graph.components[part].path;

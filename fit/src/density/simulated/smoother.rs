@@ -150,12 +150,11 @@ impl Smoother {
                 reduce(&run, gather, points.len() * slots)?;
             }
             reduce(&run, smooth, points.len() * asked)?;
-            run.launcher.buffers.download_onto(
-                &mut weights,
+            weights.extend(run.launcher.buffers.download(
                 buffer::ANSWERS,
                 Type::F64,
                 2 * points.len() * asked,
-            )?;
+            )?);
         }
 
         let answer = |(sums, area): (&[f64], &Option<f64>)| {
