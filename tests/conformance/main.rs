@@ -19,6 +19,7 @@ mod noise;
 mod own_components;
 mod reuse;
 mod runs;
+mod step_tables;
 mod subjects;
 mod sweeps;
 mod target;
@@ -59,6 +60,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("own_components", own_components::CHECKS),
         ("chains", chains::CHECKS),
         ("decisions", decisions::CHECKS),
+        ("step_tables", step_tables::CHECKS),
         ("analytic", analytic::CHECKS),
         ("means", means::CHECKS),
         ("learning", learning::CHECKS),

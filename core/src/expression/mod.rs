@@ -241,7 +241,7 @@ pub enum Form {
 
 impl Form {
     /// The terms that it is computed from.
-    fn operands(&self) -> Vec<&Term> {
+    pub fn operands(&self) -> Vec<&Term> {
         match self {
             Form::List(terms) | Form::Each(_, terms) => terms.iter().collect(),
             Form::Part(whole, part) => {

@@ -10,6 +10,7 @@ use psyforge_ir::Program;
 use psyforge_lower::kernels::{self, LoweredKernel, Response};
 use psyforge_lower::{Cause, Tag};
 
+use super::step_table::TableFiller;
 use crate::Result;
 
 /// The most kernels that a simulator keeps. Beyond this number, the least recently used kernel is dropped.
@@ -66,6 +67,23 @@ pub struct CompiledKernel {
     pub(super) stage_bytes: Option<usize>,
     /// What the codes in its statuses stand for.
     pub(super) causes: Vec<Cause>,
+    /// What fills its step table, if it has one.
+    pub(crate) step_table: Option<TableFiller>,
+}
+
+impl CompiledKernel {
+    /// A kernel that simulates no trials, and so reports nothing.
+    pub(super) fn plain(executable: Executable) -> CompiledKernel {
+        CompiledKernel {
+            executable,
+            highest_step_limit: 0,
+            capped: Vec::new(),
+            has_incidents: false,
+            stage_bytes: None,
+            causes: Vec::new(),
+            step_table: None,
+        }
+    }
 }
 
 /// A kernel's place in the cache. The slot is locked during compilation, so that threads that want the same kernel
@@ -95,8 +113,9 @@ impl KernelCache {
         options: &psyforge_lower::Options,
     ) -> Result<Arc<CompiledKernel>> {
         self.cached(Key::Model(purpose.clone(), options.clone()), || {
-            let LoweredKernel { program, causes, capped, highest_step_limit, stage_bytes, .. } =
-                purpose.lower(graph, options)?;
+            let LoweredKernel {
+                program, causes, capped, highest_step_limit, stage_bytes, step_table, ..
+            } = purpose.lower(graph, options)?;
             Ok(CompiledKernel {
                 executable: self.device.compile(&program, purpose.parallelism())?,
                 highest_step_limit,
@@ -104,6 +123,7 @@ impl KernelCache {
                 capped,
                 stage_bytes,
                 causes,
+                step_table: step_table.map(TableFiller::new),
             })
         })
     }
@@ -115,14 +135,7 @@ impl KernelCache {
         write: impl FnOnce() -> Program,
     ) -> Result<Arc<CompiledKernel>> {
         self.cached(Key::Program(key), || {
-            Ok(CompiledKernel {
-                executable: self.device.compile(&write(), Parallelism::Items)?,
-                highest_step_limit: 0,
-                capped: Vec::new(),
-                has_incidents: false,
-                stage_bytes: None,
-                causes: Vec::new(),
-            })
+            Ok(CompiledKernel::plain(self.device.compile(&write(), Parallelism::Items)?))
         })
     }
 

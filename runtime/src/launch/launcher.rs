@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use psyforge_backends::DeviceBuffer;
 use psyforge_lower::abi::{self, Launch, Phase, buffer};
+use psyforge_lower::kernels::StepTableKernel;
 
 use super::{Buffers, CompiledKernel, Flag, Incidents, Status};
 use crate::{Result, Simulator, Usage};
@@ -84,6 +85,10 @@ impl<'a> Launcher<'a> {
         for name in [buffer::GRID, buffer::NEXT_STATE, buffer::STAGE] {
             buffers.allocate(name, 0)?;
         }
+        if let Some(filler) = &kernel.step_table {
+            buffers.reserve(buffer::STEP_TABLE, filler.lowered.entries * simulator.options.real().bytes())?;
+            buffers.allocate(buffer::TABLE_ROWS, 8)?;
+        }
         Ok(Launcher {
             buffers,
             usage: Usage::default(),
@@ -115,6 +120,32 @@ impl<'a> Launcher<'a> {
         let done = |finished| meter.done + if meter.counts_items { finished } else { 0 };
         let report = self.buffers.launch(kernel, items, &mut self.simulator.reporter(meter.total, done))?;
         Ok(Usage { threads: report.threads, lanes: report.lanes })
+    }
+
+    /// Fills the kernel's step table, if it has one, for launches of so many points with so many trials at each.
+    /// `values` gives the swept values at a point.
+    pub(crate) fn fill_step_table(
+        &mut self,
+        points: usize,
+        trials: usize,
+        values: impl Fn(usize) -> Vec<f64>,
+        meter: Meter,
+    ) -> Result<()> {
+        let Some(filler) = &self.kernel.step_table else { return Ok(()) };
+        let Simulator { model, options, kernels, .. } = self.simulator;
+        let searched =
+            model.graph().searches().map(|search| search.simulations()).fold(1, u64::saturating_add);
+        let rows = filler.rows(points, trials.saturating_mul(searched as usize), values);
+        // The last word is the row of every point that has none listed.
+        let words = [rows.steps as u32].into_iter().chain(rows.of_points).chain([0]);
+        self.buffers.upload(buffer::TABLE_ROWS, &abi::words(words))?;
+        if rows.steps > 0 {
+            let kernel = filler.kernel(&kernels.device)?;
+            self.buffers.declare(&kernel);
+            self.buffers.upload_numbers(buffer::TABLE_VALUES, options.real(), &rows.values)?;
+            self.run(&kernel, rows.count * rows.steps / StepTableKernel::BLOCK, meter)?;
+        }
+        Ok(())
     }
 
     /// Makes room to record the noiseless stage for `trials` trials. Does nothing if the kernel has no such stage, if the

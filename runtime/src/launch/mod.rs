@@ -13,6 +13,7 @@ mod interpret;
 mod kernels;
 mod launcher;
 mod spares;
+mod step_table;
 
 pub use buffers::Buffers;
 pub use flag::Flag;

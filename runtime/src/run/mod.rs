@@ -170,6 +170,7 @@ impl Simulator {
             result_bytes: pace.most.min(total.max(1)) * row_bytes,
         };
         let mut launcher = Launcher::new(self, kernel, setup)?;
+        launcher.fill_step_table(1, total, |_| Vec::new(), Meter::steady(0, total as u64))?;
 
         let mut done = 0;
         while done < total {

@@ -19,6 +19,8 @@ const COLLECTED_SUMS_BYTES: usize = 256 << 20;
 /// The most that the results of the smallest possible chunk may take.
 const MOST_CHUNK_BYTES: usize = 4 << 30;
 const STATUSES_AT_ONCE: usize = 1 << 17;
+/// A device's budget for results grows with its lanes. One item for so many bytes of that budget keeps them all busy.
+const BYTES_PER_BUSY_ITEM: usize = 512;
 const MOST_ITEMS: usize = 1 << 28;
 /// The simulations in the first chunk of a sweep that starts small.
 const FIRST_SMALL_CHUNK: usize = 256;
@@ -97,8 +99,15 @@ impl<'a> Chunks<'a> {
             _ => within(HOST_BYTES),
         };
         let for_device = device.chunk_bytes() / (item_bytes + 8);
-        let limit =
-            simulator.options.chunk.unwrap_or(MOST_ITEMS).min(for_host).min(for_device).clamp(1, MOST_ITEMS);
+        let tabulated = kernel
+            .step_table
+            .as_ref()
+            .and_then(|table| table.most_points(estimates * job.trials.count as usize));
+        let for_table = tabulated.map_or(MOST_ITEMS, |points| {
+            (points * estimates).max(device.chunk_bytes() / BYTES_PER_BUSY_ITEM)
+        });
+        let asked = simulator.options.chunk.unwrap_or(MOST_ITEMS);
+        let limit = asked.min(for_host).min(for_device).min(for_table).clamp(1, MOST_ITEMS);
         let total = simulations.end - simulations.start;
         let largest = grid.first_chunk(0..total, limit, grain);
 
@@ -152,6 +161,11 @@ impl<'a> Chunks<'a> {
         let began = Instant::now();
         if self.job.trials.count > 0 {
             let (done, total) = (self.done, self.report.simulations);
+            let (grid, trials) = (&self.job.outline.grid, chunk.estimates * self.job.trials.count as usize);
+            let values = |point| {
+                grid.describe(chunk.first_point + point as u64).into_iter().map(|(_, value)| value).collect()
+            };
+            self.launcher.fill_step_table(chunk.points, trials, values, Meter::steady(done, total))?;
             let phase = if self.launcher.shares_stage() {
                 let (launch, estimates) = (self.describe(chunk), chunk.estimates as u64);
                 self.launcher.record_stage(launch, chunk.points, estimates, Meter::steady(done, total))?

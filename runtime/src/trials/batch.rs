@@ -145,6 +145,9 @@ impl<'a> BatchRun<'a> {
         let len = self.experiment.rows() * self.experiment.protocol.varied.len();
         let values = &self.batch.values[points.start * len..points.end * len];
         self.launcher.buffers.upload_numbers(buffer::GRID, self.experiment.real(), values)?;
+        let (varied, rows) = (self.experiment.protocol.varied.len(), points.len() * self.experiment.rows());
+        let of_row = |row: usize| values[row * varied..][..varied].to_vec();
+        self.launcher.fill_step_table(rows, self.batch.estimates as usize, of_row, Meter::steady(0, 0))?;
         if self.launcher.shares_stage() {
             let items = points.len() * self.experiment.starts.len();
             let (launch, meter) = (self.describe(0..1), Meter::counting(0, items as u64));

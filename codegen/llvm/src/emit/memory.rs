@@ -11,6 +11,9 @@ use crate::error::Result;
 
 impl<'ctx> Emitter<'_, 'ctx> {
     pub(super) fn load(&self, memory: Memory, index: Value, ty: Type) -> Result<Val<'ctx>> {
+        if let Some(element) = self.load_in_quad(memory, index, ty)? {
+            return Ok(element);
+        }
         let (code, element, alignment) = (&self.code, self.stored_type(ty), self.alignment(ty));
         let (base, index) = self.locate(memory, index, ty)?;
         let stored = match memory {

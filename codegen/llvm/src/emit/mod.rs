@@ -12,6 +12,7 @@ mod entry;
 mod instructions;
 mod lanes;
 mod memory;
+mod quads;
 mod routine;
 
 use inkwell::IntPredicate;
@@ -27,6 +28,7 @@ pub(crate) use self::dialect::Dialect;
 use self::entry::Arguments;
 pub use self::entry::{KERNEL_NAME, group_frame_bytes};
 use self::instructions::{Code, Val};
+use self::quads::Quads;
 use self::routine::Locals;
 use crate::error::{Error, Result};
 use crate::{Source, Target, WARP_LANES};
@@ -80,6 +82,7 @@ pub(crate) fn emit<'ctx>(
         uniformity: Uniformity::of(program),
         liveness: Liveness::of(program),
         bounds: Bounds::of(program),
+        quads: Quads::of(program),
         array_offsets: frame_offsets(program, lanes),
         arguments,
         locals: Locals::new(&code, width)?,
@@ -111,6 +114,7 @@ struct Emitter<'a, 'ctx> {
     uniformity: Uniformity,
     liveness: Liveness<'a>,
     bounds: Bounds,
+    quads: Quads<'ctx>,
     array_offsets: Vec<u64>,
     arguments: Arguments<'ctx>,
     locals: Locals<'ctx>,

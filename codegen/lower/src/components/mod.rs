@@ -4,7 +4,7 @@
 //! `mechanism`, `controller`.
 
 pub(crate) mod controller;
-mod expression;
+pub(crate) mod expression;
 pub(crate) mod functions;
 pub(crate) mod learning;
 pub(crate) mod mechanism;

@@ -3,6 +3,7 @@
 mod reduce;
 mod respond;
 mod simulate;
+mod step_table;
 
 use std::time::Instant;
 
@@ -14,11 +15,13 @@ use psyforge_ir::{Builder, Program};
 pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use respond::{Coding, Dependence, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};
+pub use step_table::StepTableKernel;
 
-use crate::components::{self, controller, functions, learning, mechanism};
+use crate::components::{self, controller, expression, functions, learning, mechanism};
 use crate::numeric::constants;
 use crate::schedule::Schedule;
 use crate::storage::layout::ComponentStructs;
+use crate::storage::step_table::StepTable;
 use crate::storage::{Cause, Context, StateField, StateImage, Statistics, Tag};
 use crate::{LowerError, Options};
 
@@ -39,6 +42,8 @@ pub struct LoweredKernel {
     pub highest_step_limit: u32,
     /// The bytes that its noiseless stage records in each trial, if it has one.
     pub stage_bytes: Option<usize>,
+    /// What fills its step table, if it has one.
+    pub step_table: Option<StepTableKernel>,
     /// The structs of each component.
     pub structs: Vec<ComponentStructs>,
     /// What lowering took.
@@ -59,6 +64,8 @@ struct Setup<'a> {
     records_searches: bool,
     /// Whether it runs without lanes, which leaves the vectors free for blocks of draws.
     is_scalar: bool,
+    /// Whether its step loops may read a step table.
+    tabulates: bool,
 }
 
 /// Lowers a kernel, whose body `write` writes.
@@ -77,6 +84,10 @@ fn build(
     if setup.is_scalar {
         cx.look_ahead_in_streams();
     }
+    let plan = setup.tabulates.then(|| expression::plan_table(graph, setup.swept)).flatten();
+    let step_table =
+        plan.as_ref().map(|plan| StepTableKernel::new(graph, options, setup.swept, plan)).transpose()?;
+    cx.step_table = plan.map(|plan| StepTable::declare(&b, options.real, plan));
     let schedule = Schedule::new(&cx, setup.shared_outputs);
     write(&schedule, &image);
     let stage_bytes = schedule.stage.map(|stage| stage.width * options.real.bytes());
@@ -96,6 +107,7 @@ fn build(
         state_fields: image.into_fields(),
         highest_step_limit,
         stage_bytes,
+        step_table,
         structs,
         statistics,
     })

@@ -108,8 +108,13 @@ pub fn respond(
         return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
     }
     let ports = response.ports();
-    let setup =
-        Setup { purpose: "responses", swept: varied, shared_outputs: Some(&ports), ..Setup::default() };
+    let setup = Setup {
+        purpose: "responses",
+        tabulates: true,
+        swept: varied,
+        shared_outputs: Some(&ports),
+        ..Setup::default()
+    };
     build(graph, options, setup, |schedule, image| {
         let (cx, m) = (schedule.cx, schedule.cx.m);
         let (sequences, flagged) =
@@ -126,6 +131,7 @@ pub fn respond(
             start_simulation(schedule, image, sequence, estimate, varied, &values(first));
             m.repeat_long(|| {
                 cx.sweep_to(varied, &values(m.get(row)));
+                cx.choose_table_row(place(m.get(row)));
                 trial(schedule, m.get(row), place(m.get(row)), || {
                     let slot = m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
                     response.read(cx).store_to(&m, cx.buffers.results, m.mul(slot, response.width()));

@@ -36,7 +36,13 @@ pub const GOES_ON: u32 = u32::MAX;
 ///
 /// If the run's termination condition ends it, the second word of its status is the trials of this launch.
 pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<LoweredKernel, LowerError> {
-    let setup = Setup { purpose: "run", records_searches: true, is_scalar: true, ..Setup::default() };
+    let setup = Setup {
+        purpose: "run",
+        tabulates: true,
+        records_searches: true,
+        is_scalar: true,
+        ..Setup::default()
+    };
     build(graph, options, setup, |schedule, image| {
         let (cx, m) = (schedule.cx, schedule.cx.m);
         image.load(cx, |_| true);
@@ -65,13 +71,20 @@ pub fn sweep(
     outputs: &[PortId],
     is_scalar: bool,
 ) -> Result<LoweredKernel, LowerError> {
-    let setup =
-        Setup { purpose: "sweep", swept: axes, shared_outputs: Some(outputs), is_scalar, ..Setup::default() };
+    let setup = Setup {
+        purpose: "sweep",
+        tabulates: true,
+        swept: axes,
+        shared_outputs: Some(outputs),
+        is_scalar,
+        ..Setup::default()
+    };
     build(graph, options, setup, |schedule, image| {
         let (cx, m) = (schedule.cx, schedule.cx.m);
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (point, estimate) = m.div_rem(m.item(), word(Word::Estimates));
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
+        cx.choose_table_row(point);
         start_simulation(schedule, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
         let (done, _) = trials(schedule, outputs, 0u32.into());
         if graph.can_end_early() {

@@ -42,6 +42,14 @@ pub mod buffer {
     /// The record of a sweep's noiseless stage, by point and trial.
     pub const STAGE: &str = "stage";
 
+    /// For a kernel with a [step table](crate::kernels::StepTableKernel), that table: reals by row, column and step.
+    pub const STEP_TABLE: &str = "step_table";
+    /// As `i32`: the steps in each column of the step table, or 0 if it is not filled, and then the row of each point.
+    /// In an experiment, each point has one for each row of trials.
+    pub const TABLE_ROWS: &str = "table_rows";
+    /// For the kernel that fills a step table, the values of the swept parameters in each row, as reals.
+    pub const TABLE_VALUES: &str = "table_values";
+
     /// For [`respond`](crate::kernels::respond), as `i32`: the number of sequences, the first row of each, and the
     /// number of rows.
     pub const SEQUENCES: &str = "sequences";

@@ -11,6 +11,7 @@ mod parameters;
 mod site;
 mod state;
 mod status;
+pub(crate) mod step_table;
 mod streams;
 mod structs;
 
@@ -105,6 +106,7 @@ pub(crate) struct Context<'a> {
     pub records_searches: bool,
     /// The mechanisms whose omissions leave a stand-in in each port.
     pub stand_ins: BTreeMap<PortId, Vec<Omitter>>,
+    pub step_table: Option<step_table::StepTable<'a>>,
     parameters: parameters::Parameters,
     /// Copies of ports from the start of a time step, for readers that run in that same step.
     frozen: HashMap<(CompositionId, PortId), Place>,
@@ -167,6 +169,7 @@ impl<'a> Context<'a> {
             input_offset: b.var("input_offset", Type::I32),
             records_searches: false,
             stand_ins: graph.stand_ins(),
+            step_table: None,
             parameters,
             frozen,
             frozen_for,

@@ -1,6 +1,7 @@
 //! The lowering of the expression language. Every value is a flat vector.
 
 mod branches;
+mod clocks;
 mod stateful;
 
 use psyforge_builtins::random::Distribution;
@@ -10,6 +11,7 @@ use psyforge_core::expression::{
 };
 use psyforge_ir::{Diffusion, Type, Value};
 
+pub(crate) use clocks::plan_table;
 pub(crate) use stateful::{Stateful, declare_state};
 
 use crate::numeric::{clip, cycled, maximum, mean, minimum};
@@ -47,13 +49,18 @@ pub(crate) fn function(site: Site, expression: &Expression, variable: &Vector) -
 impl<'a> Evaluator<'a> {
     /// Runs a script, whose first locals are `state`.
     fn run(site: Site<'a>, script: &Script, state: &[Place], variable: &'a Vector) -> Evaluator<'a> {
-        let declare = |shape: &Shape| Place::new(&site.m, "local", site.m.real(), shape.size());
-        let locals = state.iter().cloned().chain(script.locals[state.len()..].iter().map(declare));
-        let evaluator = Evaluator { site, variable, locals: locals.collect() };
+        let evaluator = Evaluator::before(site, script, state, variable);
         // Lowering refuses a parameter that is never asked for, and taking a length does not ask.
         script.measured.iter().for_each(|name| _ = site.named_parameter(name));
         evaluator.block(&script.body, 0);
         evaluator
+    }
+
+    /// Declares a script's locals, and runs none of it.
+    fn before(site: Site<'a>, script: &Script, state: &[Place], variable: &'a Vector) -> Evaluator<'a> {
+        let declare = |shape: &Shape| Place::new(&site.m, "local", site.m.real(), shape.size());
+        let locals = state.iter().cloned().chain(script.locals[state.len()..].iter().map(declare));
+        Evaluator { site, variable, locals: locals.collect() }
     }
 
     /// `depth` counts the blocks of the IR that are open within this script.
@@ -96,6 +103,9 @@ impl<'a> Evaluator<'a> {
 
     /// `wanted` is false in the arm of a conditional that is not chosen, where a bad index does no harm.
     fn term(&self, term: &Term, wanted: Value) -> Vector {
+        if let Some(value) = self.site.cx.tabulated(term) {
+            return value;
+        }
         let (m, len) = (self.site.m, term.shape.size());
         let all = |terms: &[Term]| terms.iter().map(|term| self.term(term, wanted)).collect::<Vec<_>>();
         match &term.form {

@@ -3,10 +3,11 @@
 use psyforge_builtins::{Place, Vector};
 use psyforge_core::expression::{Expression, Process, Script};
 use psyforge_core::graph::{ComponentId, Graph};
-use psyforge_ir::Value;
+use psyforge_ir::{Type, Value};
 
 use super::{Evaluator, truth};
 use crate::numeric::constants;
+use crate::storage::step_table::{Action, Tabulation};
 use crate::storage::{Declarations, Site};
 
 /// 1 once `setup` has run since the last reset. The spaces keep it apart from the modeller's names.
@@ -52,7 +53,7 @@ impl<'a> Stateful<'a> {
         Evaluator::run(self.site, script, &self.state(), variable)
     }
 
-    pub(super) fn reset(self) {
+    pub(crate) fn reset(self) {
         let m = self.site.m;
         for (place, (_, initial)) in self.state().iter().zip(&self.process.state) {
             place.write(&m, &constants(m, initial.values()));
@@ -90,6 +91,36 @@ impl<'a> Stateful<'a> {
 
     pub(super) fn value(self, variable: &Vector) -> Vector {
         self.run(&self.value.script, variable).term(&self.value.result, true.into())
+    }
+
+    /// Whether the clocks have their initial values, so that the step table holds from here on.
+    pub(crate) fn clocks_are_at_start(self, tabulation: &Tabulation) -> Value {
+        let (m, state) = (self.site.m, self.state());
+        let bits = |number| m.bitcast(number, if m.real() == Type::F32 { Type::I32 } else { Type::I64 });
+        tabulation.clocks.iter().fold(true.into(), |all, &clock| {
+            let initial = constants(m, self.process.state[clock].1.values());
+            let alike = state[clock].view(&m).zip(&m, &initial, |now, first| m.eq(bits(now), bits(first)));
+            alike.fold(&m, all, |all, is_alike| m.and(all, is_alike))
+        })
+    }
+
+    /// Takes only the clocks through one step, and gives the number in each of the function's columns of the step table.
+    pub(crate) fn step_clocks(self, tabulation: &Tabulation) -> Vec<Value> {
+        let (m, mut numbers) = (self.site.m, Vec::new());
+        let unread = Vector::scalar(m.number(0.0));
+        let test = self.process.finished_when.iter().map(|test| (&test.script, &tabulation.test));
+        for (script, actions) in [(&self.process.update, &tabulation.update)].into_iter().chain(test) {
+            let evaluator = Evaluator::before(self.site, script, &self.state(), &unread);
+            for action in actions {
+                match *action {
+                    Action::Run(statement) => evaluator.block(std::slice::from_ref(statement), 0),
+                    Action::Tabulate(term) => numbers.extend(
+                        evaluator.term(term, true.into()).broadcast(&m, term.shape.size()).values(&m),
+                    ),
+                }
+            }
+        }
+        numbers
     }
 
     pub(crate) fn is_finished(self) -> Value {

@@ -1,5 +1,7 @@
 //! Iterating a mechanism until it is finished.
 
+use std::ops::Range;
+
 use psyforge_builtins::{Place, Vector};
 use psyforge_core::Choice;
 use psyforge_core::graph::{Graph, Mechanism, MechanismId, Source};
@@ -10,6 +12,7 @@ use psyforge_core::library::{
 use psyforge_ir::{Type, Value, Var};
 
 use super::{Lowering, VALUE, is_finished, sources};
+use crate::Streams;
 use crate::components::functions;
 use crate::numeric::{max_vs_avg, max_vs_next};
 use crate::storage::{CauseKind, Context, Declarations, Fields, Tag};
@@ -133,7 +136,9 @@ impl Lowering<'_> {
         }
         iterate();
         if self.mechanism.stepping.is_some() {
-            self.change_count(FINISHED, |_| m.convert(self.is_done(), Type::I32));
+            self.change_count(FINISHED, |_| {
+                m.convert(self.is_done(is_finished(self.site.cx, self.id)), Type::I32)
+            });
             self.settle();
             self.require_finite(&self.value());
         }
@@ -146,14 +151,53 @@ impl Lowering<'_> {
         let done = m.var("done", Type::Bool);
         let unrolled = cx.iterations_per_block(component);
         cx.align_streams(component);
-        m.repeat_long(|| {
-            if unrolled.is_some() {
-                // The streams are aligned here anyway. Saying so lets their bookkeeping fold away.
+        let goes_on = |limit| m.and(m.not(m.get(done)), m.lt_signed(self.iterations().get(&m), limit));
+        // The streams are aligned at these steps anyway. Saying so lets their bookkeeping fold away.
+        let align = |step: usize| {
+            if unrolled.is_some_and(|unrolled| step.is_multiple_of(unrolled)) {
                 cx.align_streams(component);
             }
-            self.unroll(unrolled.unwrap_or(1), done, iterate);
-            m.and(m.not(m.get(done)), m.lt_signed(self.iterations().get(&m), allowed))
+        };
+        let computing_loop = || {
+            m.repeat_long(|| {
+                self.unroll(0..unrolled.unwrap_or(1), done, &|step| {
+                    align(step);
+                    iterate();
+                    m.set(done, self.is_done(is_finished(cx, self.id)));
+                });
+                goes_on(allowed)
+            })
+        };
+        let tabulated = self.stepping_function().and_then(|function| {
+            let table = cx.step_table.as_ref()?;
+            Some((function, table, table.of(self.site.own_function())?))
         });
+        match tabulated {
+            None => computing_loop(),
+            // The first loop reads the table for as long as that lasts, and the second takes any steps that remain.
+            Some((function, table, tabulation)) => {
+                let columns = table.locate(&m, tabulation);
+                let applies = m.and(m.ne(columns.steps, 0), function.clocks_are_at_start(tabulation));
+                let limit = m.select(m.lt_signed(allowed, columns.steps), allowed, columns.steps);
+                // Lanes read four steps almost as fast as one. But an exact stream's draws take too much code to repeat.
+                let span = if unrolled.is_some() && cx.options.streams == Streams::Fast { 4 } else { 1 };
+                m.set(done, false);
+                m.when(applies, || {
+                    m.repeat_long(|| {
+                        let numbers = table.read(&m, m.real(), columns, self.iterations().get(&m), span);
+                        self.unroll(0..span, done, &|step| {
+                            align(step);
+                            table.with_numbers(tabulation.function, &numbers[step], || {
+                                iterate();
+                                m.set(done, self.is_done(function.is_finished()));
+                            })
+                        });
+                        goes_on(limit)
+                    })
+                });
+                m.when(m.or(m.not(applies), goes_on(allowed)), computing_loop);
+            }
+        }
         cx.align_streams(component);
 
         self.recover_value();
@@ -165,18 +209,18 @@ impl Lowering<'_> {
         m.set(cx.status.iterations, m.add(spent, taken));
     }
 
-    fn unroll(self, times: usize, done: Var, iterate: &dyn Fn()) {
+    /// Writes these steps one after another, each but the first only if the one before has not set `done`.
+    fn unroll(self, steps: Range<usize>, done: Var, step: &dyn Fn(usize)) {
         let m = self.site.m;
-        iterate();
-        m.set(done, self.is_done());
-        if times > 1 {
-            m.when(m.not(m.get(done)), || self.unroll(times - 1, done, iterate));
+        step(steps.start);
+        if steps.len() > 1 {
+            m.when(m.not(m.get(done)), || self.unroll(steps.start + 1..steps.end, done, step));
         }
     }
 
-    fn is_done(self) -> Value {
+    /// Whether the mechanism stops iterating, given whether its own test says that it is `finished`.
+    fn is_done(self, finished: Value) -> Value {
         let m = self.site.m;
-        let finished = is_finished(self.site.cx, self.id);
         let Some(most) = self.mechanism.stepping.and_then(|stepping| stepping.max_executions) else {
             return finished;
         };
