@@ -1,12 +1,11 @@
 //! What a device must supply. Passes, scheduling, progress and printing are common to all.
 
 use std::any::Any;
-use std::ops::Range;
 
-use psyforge_ir::Program;
 use psyforge_ir::passes::LaneProgram;
+use psyforge_ir::{Program, Type};
 
-use crate::{DeviceError, memory};
+use crate::{DeviceError, memory, transfer};
 
 /// An open device.
 pub(crate) trait Backend: Send + Sync {
@@ -51,28 +50,10 @@ pub(crate) trait Memory: Any + Send + Sync {
 
     fn read(&self, offset: usize, into: &mut [u8]) -> Result<(), DeviceError>;
 
-    /// Shows `visit` a range of the bytes, in consecutive pieces. Each piece but the last is a multiple of 8 bytes.
-    fn read_pieces(&self, range: Range<usize>, visit: &mut dyn FnMut(&[u8])) -> Result<(), DeviceError> {
-        read_through(self, &mut vec![0; range.len().min(CACHED_BYTES)], range, visit)
+    /// Fills `into` from reals of type `ty`, starting at the element `first`.
+    fn read_reals(&self, ty: Type, first: usize, into: &mut [f64]) -> Result<(), DeviceError> {
+        transfer::read_reals_in_pieces(self, None, ty, first, into)
     }
-}
-
-/// A piece of this size stays in the processor's cache between being read and being used.
-pub(crate) const CACHED_BYTES: usize = 120 << 10;
-
-/// Does [`Memory::read_pieces`], by reading each piece into `staging`.
-pub(crate) fn read_through(
-    memory: &(impl Memory + ?Sized),
-    staging: &mut [u8],
-    range: Range<usize>,
-    visit: &mut dyn FnMut(&[u8]),
-) -> Result<(), DeviceError> {
-    for start in range.clone().step_by(staging.len().max(1)) {
-        let len = staging.len().min(range.end - start);
-        memory.read(start, &mut staging[..len])?;
-        visit(&staging[..len]);
-    }
-    Ok(())
 }
 
 /// A compiled lane program.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use psyforge_ir::Storage;
+use psyforge_ir::{Storage, Type};
 
 use crate::DeviceError;
 use crate::backend::Memory;
@@ -96,6 +96,20 @@ impl Memory for Storage {
             *part = word.load(Relaxed).to_le_bytes();
         }
         pick(end - tail.len(), tail);
+        Ok(())
+    }
+
+    fn read_reals(&self, ty: Type, first: usize, into: &mut [f64]) -> Result<(), DeviceError> {
+        let words = &self.words()[first * ty.bytes() / 4..];
+        if ty == Type::F32 {
+            into.iter_mut()
+                .zip(words)
+                .for_each(|(place, word)| *place = f32::from_bits(word.load(Relaxed)).into());
+        } else {
+            for (place, [low, high]) in into.iter_mut().zip(words.as_chunks().0) {
+                *place = f64::from_bits(u64::from(low.load(Relaxed)) | u64::from(high.load(Relaxed)) << 32);
+            }
+        }
         Ok(())
     }
 }

@@ -5,9 +5,12 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use psyforge_ir::Type;
 
+use crate::backend::Memory;
 use crate::memory::HUGE_PAGE_BYTES;
 use crate::{Device, DeviceBuffer, DeviceError};
 
+/// A piece of this size stays in the processor's cache between being read and being converted.
+pub(crate) const CACHED_BYTES: usize = 120 << 10;
 /// More threads than this only wait for main memory.
 const MOST_THREADS: usize = 16;
 
@@ -60,17 +63,31 @@ impl Device {
         let parts =
             [head].into_iter().chain(rest.chunks_mut(HUGE_PAGE_BYTES / 8)).filter(|part| !part.is_empty());
         let parts = parts.scan(first, |next, part| Some((std::mem::replace(next, *next + part.len()), part)));
-        self.for_each_part(parts.collect(), |(first, part)| {
-            let (bytes, mut done) = (first * ty.bytes()..(first + part.len()) * ty.bytes(), 0);
-            buffer.memory().read_pieces(bytes, &mut |piece| {
-                match ty {
-                    Type::F32 => decode(piece, &mut part[done..], |single| f32::from_le_bytes(single).into()),
-                    _ => decode(piece, &mut part[done..], f64::from_le_bytes),
-                }
-                done += piece.len() / ty.bytes();
-            })
-        })
+        self.for_each_part(parts.collect(), |(first, part)| buffer.memory().read_reals(ty, first, part))
     }
+}
+
+/// Does [`Memory::read_reals`] by copying bytes to `staging` and converting them, a piece at a time. The size of
+/// `staging` must be a multiple of 8. Without one, this allocates its own.
+pub(crate) fn read_reals_in_pieces(
+    memory: &(impl Memory + ?Sized),
+    staging: Option<&mut [u8]>,
+    ty: Type,
+    first: usize,
+    into: &mut [f64],
+) -> Result<(), DeviceError> {
+    let mut own = vec![0; if staging.is_some() { 0 } else { size_of_val(into).clamp(8, CACHED_BYTES) }];
+    let staging = staging.unwrap_or(&mut own);
+    let piece_len = staging.len() / ty.bytes();
+    for (start, piece) in (first..).step_by(piece_len).zip(into.chunks_mut(piece_len)) {
+        let bytes = &mut staging[..piece.len() * ty.bytes()];
+        memory.read(start * ty.bytes(), bytes)?;
+        match ty {
+            Type::F32 => decode(bytes, piece, |single| f32::from_le_bytes(single).into()),
+            _ => decode(bytes, piece, f64::from_le_bytes),
+        }
+    }
+    Ok(())
 }
 
 fn decode<const N: usize>(bytes: &[u8], into: &mut [f64], number: impl Fn([u8; N]) -> f64) {
@@ -92,6 +109,10 @@ mod tests {
             let (buffer, mut numbers) = (device.upload(&bytes).unwrap(), zeros(len - 7, "a test").unwrap());
             device.download(&buffer, ty, 7, &mut numbers).unwrap();
             assert!(numbers.iter().zip(7..).all(|(&number, expected)| number == f64::from(expected)));
+            // A GPU's numbers come in pieces.
+            let mut staged = vec![0.0; numbers.len()];
+            read_reals_in_pieces(buffer.memory(), None, ty, 7, &mut staged).unwrap();
+            assert!(staged == numbers);
             assert!(device.download(&buffer, ty, 8, &mut numbers).is_err());
         }
     }

@@ -166,6 +166,29 @@ fn a_map_keeps_only_the_work_that_its_index_reaches() {
 }
 
 #[test]
+fn work_on_one_axis_of_a_grid_is_done_once_for_each_position() {
+    let grid = simplified(|b, _, out| {
+        let evaluate = |index| {
+            let (row, column) = b.div_rem(b.convert(index, Type::I32), 5);
+            let root = |number| b.unary(psyforge_ir::UnaryOp::Sqrt, number);
+            let of_column = root(root(root(b.convert(b.add(column, b.item()), Type::F64))));
+            vec![root(b.add(of_column, b.convert(row, Type::F64)))]
+        };
+        b.map(100, evaluate, |index, values| b.store(out, b.convert(index, Type::I32), values[0]));
+    });
+    let shared = simplify(&share_map_work(grid));
+    verify(&shared).unwrap();
+    let child = simplify(&outline_maps(shared.clone()).children[0].0);
+    let is_root = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Expr::Unary(psyforge_ir::UnaryOp::Sqrt, _)));
+    assert_eq!(find(&child, is_root).len(), 1);
+
+    let [input, out] = [8, 800].map(Storage::zeroed);
+    Interpreter::new(&shared).run_items(3..4, &[&input, &out]);
+    let expected = |index: u32| (f64::from(index % 5 + 3).sqrt().sqrt().sqrt() + f64::from(index / 5)).sqrt();
+    assert_eq!(out.to_f64s(Type::F64), (0..100).map(expected).collect::<Vec<_>>());
+}
+
+#[test]
 fn a_parameter_stays_uniform_and_out_of_the_frame_across_a_long_loop() {
     let simple = simplified(|b, input, out| {
         let key = b.mul_high(b.load(input, Type::I64, 0), 99);

@@ -93,7 +93,7 @@ def inputs(model: _native.Model, given: Inputs) -> dict[str, Reals]:
         if name in arrays:
             raise InputError(f"`{name}` is given inputs twice")
         array = _rows(f"the input to `{name}`", values, model.input_sizes(name))
-        arrays[name] = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])
+        arrays[name] = array if array.flags.c_contiguous and array.flags.aligned else array.copy("C")
     return arrays
 
 

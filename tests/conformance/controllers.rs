@@ -10,6 +10,7 @@ crate::checks! {
     a_search_in_a_single_run_takes_the_lanes_and_the_cores,
     a_sweep_gives_the_same_bits_whichever_map_has_the_lanes,
     the_best_sample_wins_and_an_empty_grid_is_refused,
+    every_point_of_a_large_grid_gets_the_work_of_its_own_samples,
     a_flagged_candidate_cannot_win,
     a_buffered_feature_replays_the_latest_inputs,
     a_search_after_the_run_can_flag_it,
@@ -33,6 +34,29 @@ fn tuning(node: ProcessingMechanism, score: &str, samples: Vec<f64>) -> Composit
                 .function(GridSearch::new().save_values(true))
                 .control_signals([signal]),
         )
+}
+
+/// The grid is large enough that each exponential is tabulated by its signal's samples.
+fn every_point_of_a_large_grid_gets_the_work_of_its_own_samples(target: Target) -> Outcome {
+    let function =
+        UserDefinedFunction::new("exp(a * variable) - exp(b)").parameters([("a", 1.0), ("b", 1.0)]);
+    let (firsts, seconds) = (psyforge::linspace(1.0, 2.0, 17), psyforge::linspace(-1.0, 0.0, 21));
+    let signals = [("a", &firsts), ("b", &seconds)].map(|(name, samples)| {
+        ControlSignal::new(name, [format!("f.{name}")]).allocation_samples(samples.clone())
+    });
+    let tuner = OptimizationControlMechanism::new("tuner", "f")
+        .function(GridSearch::new().save_values(true))
+        .control_signals(signals);
+    let model =
+        Composition::new("model").node(ProcessingMechanism::new("f").function(function)).controller(tuner);
+    let run = target.compile(&model.build()?)?.run(&given("f", [0.5, 1.0]))?;
+    let outcomes = |input: f64| {
+        let row = |a: &f64| seconds.iter().map(|b| (a * input).exp() - b.exp()).collect::<Vec<_>>();
+        firsts.iter().flat_map(row).collect::<Vec<_>>()
+    };
+    target.assert_close(run.controllers[0].grid_values.iter().flatten(), &[0.5, 1.0].map(outcomes).concat());
+    target.assert_close(&run.controllers[0].allocations, &[2.0, -1.0, 2.0, -1.0]);
+    Ok(())
 }
 
 fn a_buffered_feature_replays_the_latest_inputs(target: Target) -> Outcome {

@@ -66,6 +66,10 @@ fn a_table_changes_no_bit_of_a_noisy_race(target: Target) -> Outcome {
     let sweep = sweep.grid("race.scale[1]", [0.3, 0.9]).grid("race.threshold", [1.0, 1.5]);
     let computed = model.compile(target.options().chunk(50))?.sweep(&sweep)?;
     assert_eq!(bits(&target.compile(&model)?.sweep(&sweep)?.values), bits(&computed.values));
+    for lanes in [2, 4, 32].into_iter().filter(|_| target.device == psyforge::DeviceSpec::Cpu) {
+        let read = model.compile(target.options().lanes(lanes))?.sweep(&sweep)?;
+        assert_eq!(bits(&read.values), bits(&computed.values), "{lanes} lanes");
+    }
     Ok(())
 }
 

@@ -1,16 +1,17 @@
 //! A GPU, and the code and memory that are on it. Each frees what it owns when dropped, except in a forked child.
 
 use std::ffi::{CStr, CString, c_int, c_uint, c_void};
-use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 
+use psyforge_ir::Type;
 use psyforge_llvm::KERNEL_NAME;
 
 use super::api::{Address, Api, Fault, Handle, OUT_OF_MEMORY};
 use crate::DeviceError;
-use crate::backend::{CACHED_BYTES, Memory, read_through};
+use crate::backend::Memory;
 use crate::pool::Pool;
+use crate::transfer::{CACHED_BYTES, read_reals_in_pieces};
 
 /// What can be asked of a GPU. The numbers are those of `CUdevice_attribute`.
 #[derive(Clone, Copy)]
@@ -240,13 +241,14 @@ impl Memory for GpuMemory {
         Ok(unsafe { api.cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }?)
     }
 
-    fn read_pieces(&self, range: Range<usize>, visit: &mut dyn FnMut(&[u8])) -> Result<(), DeviceError> {
-        let Some(block) = (range.len() > CACHED_BYTES).then(|| self.context.take_staging()).flatten() else {
-            return read_through(self, &mut vec![0; range.len().min(CACHED_BYTES)], range, visit);
+    fn read_reals(&self, ty: Type, first: usize, into: &mut [f64]) -> Result<(), DeviceError> {
+        let is_large = into.len() * ty.bytes() > CACHED_BYTES;
+        let Some(block) = is_large.then(|| self.context.take_staging()).flatten() else {
+            return read_reals_in_pieces(self, None, ty, first, into);
         };
         // SAFETY: the block has this many initialised bytes, and is this thread's own until it is put back.
         let staging = unsafe { std::slice::from_raw_parts_mut(block.as_ptr(), STAGING_BYTES) };
-        let outcome = read_through(self, staging, range, visit);
+        let outcome = read_reals_in_pieces(self, Some(staging), ty, first, into);
         self.context.staging.put(block);
         outcome
     }

@@ -40,6 +40,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     pub(super) fn store(&self, memory: Memory, index: Value, value: Value) -> Result<()> {
         let (code, ty) = (&self.code, value.ty());
         let (element, alignment) = (self.stored_type(ty), self.alignment(ty));
+        let is_at_item = matches!(index, Value::Temp(index) if self.item_indices.contains(&index));
         let (base, index) = self.locate(memory, index, ty)?;
         let value = match ty {
             Type::Bool => code.convert(Op::SExt, self.predicate(self.value(value)?)?, Type::I32)?,
@@ -47,8 +48,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
         };
         let store_one =
             |index, value| code.store_aligned(self.element_address(element, base, index)?, value, alignment);
+        let scatter = || self.for_each_lane([index, value], |_, [index, value]| store_one(index, value));
         match memory {
             _ if self.width == 1 => store_one(index, value),
+            Memory::Buffer(_) if is_at_item => self.store_if_consecutive(base, index, value, scatter),
             Memory::Array(_) if !index.is_vector_value() => {
                 let (address, mut row) = (self.element_address(element, base, index)?, self.widen(value)?);
                 if let Some(mask) = self.mask {
@@ -56,7 +59,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 }
                 code.store_aligned(address, row, alignment)
             }
-            _ => self.for_each_lane([index, value], |_, [index, value]| store_one(index, value)),
+            _ => scatter(),
         }
     }
 
@@ -73,6 +76,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
     pub(super) fn accumulate(&self, buffer: Buffer, index: u32, amount: Val<'ctx>) -> Result<Val<'ctx>> {
         let (base, index) = self.locate(buffer.into(), index.into(), Type::I32)?;
         let address = self.element_address(self.code.int_type(32), base, index)?.into_pointer_value();
+        // On a processor each group has a control buffer of its own, which comes last. A lock would stall the pipeline.
+        if !self.target.is_gpu() && buffer.0 as usize + 1 == self.program.buffers.len() {
+            let before = self.code.load_aligned(self.code.int_type(32), address.into(), 4)?;
+            self.code.store_aligned(address.into(), self.code.op(Op::Add, before, amount)?, 4)?;
+            return Ok(before);
+        }
         let (add, relaxed) = (AtomicRMWBinOp::Add, AtomicOrdering::Monotonic);
         Ok(self.code.builder.build_atomicrmw(add, address, amount.into_int_value(), relaxed)?.into())
     }

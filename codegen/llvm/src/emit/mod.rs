@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod bounds;
+mod consecutive;
 mod debug;
 mod dialect;
 mod entry;
@@ -83,6 +84,7 @@ pub(crate) fn emit<'ctx>(
         liveness: Liveness::of(program),
         bounds: Bounds::of(program),
         quads: Quads::of(program),
+        item_indices: consecutive::item_indices(program),
         array_offsets: frame_offsets(program, lanes),
         arguments,
         locals: Locals::new(&code, width)?,
@@ -115,6 +117,7 @@ struct Emitter<'a, 'ctx> {
     liveness: Liveness<'a>,
     bounds: Bounds,
     quads: Quads<'ctx>,
+    item_indices: std::collections::HashSet<Temp>,
     array_offsets: Vec<u64>,
     arguments: Arguments<'ctx>,
     locals: Locals<'ctx>,

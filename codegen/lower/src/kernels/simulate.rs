@@ -193,8 +193,7 @@ fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value
         m.not(is_over)
     };
     let one_trial = || {
-        let saved = searches.iter().filter_map(|(controller, ..)| findings(cx, controller).values);
-        saved.for_each(|values| values.write(&m, &Vector::scalar(m.number(f64::NAN))));
+        searches.iter().for_each(|(controller, ..)| findings(cx, controller).has_searched.set(&m, false));
 
         let results = outputs.iter().map(|&port| result(cx, port));
         trial(schedule, m.get(row), m.add(m.mul(point, count), m.get(done)), || {
@@ -203,7 +202,7 @@ fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value
         let records = searches.iter().flat_map(|(controller, ..)| {
             let allocation =
                 Lowering::new(cx.site(graph.top().component, Tag::Execute), controller.mechanism).value();
-            [allocation].into_iter().chain(findings(cx, controller).values.map(|values| values.view(&m)))
+            [allocation].into_iter().chain(findings(cx, controller).saved_values(m))
         });
         store_all(cx, records, m.add(result_row(), output_width));
 

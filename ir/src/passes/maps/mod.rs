@@ -1,5 +1,6 @@
 //! Passes that remove maps: a controller's search becomes a loop, or a program of its own.
 
+mod axes;
 mod copies;
 mod outline;
 mod serial;

@@ -19,6 +19,8 @@ use crate::{
 
 /// Bounds the results buffer, and so the number of indices in one request.
 const MOST_RESULT_BYTES: u64 = 16 << 20;
+/// The rows that are folded between two chances to pause. Offering one costs about as much as folding a row.
+const FOLDED_AT_ONCE: u32 = 64;
 /// Room for a value of any type.
 const SLOT_BYTES: u32 = 8;
 
@@ -170,12 +172,18 @@ impl Outliner {
 
             let row = b.local("row", 0u32);
             b.repeat_long(|| {
-                define(b, map.index, b.add(first, b.convert(b.get(row), Type::I64)));
-                for (column, &(_, seen)) in map.yields.iter().enumerate() {
-                    define(b, seen, read(b, self.results, job.column_at(column), b.get(row), seen.ty));
-                }
-                emit_all(b, map.fold);
-                b.update(row, |row| b.add(row, 1));
+                let end = b.min(b.add(b.get(row), FOLDED_AT_ONCE), rows);
+                b.repeat(|| {
+                    define(b, map.index, b.add(first, b.convert(b.get(row), Type::I64)));
+                    // This bound changes nothing, and spares each column's load a clamp of its own.
+                    let bounded = b.min(b.get(row), job.rows - 1);
+                    for (column, &(_, seen)) in map.yields.iter().enumerate() {
+                        define(b, seen, read(b, self.results, job.column_at(column), bounded, seen.ty));
+                    }
+                    emit_all(b, map.fold);
+                    b.update(row, |row| b.add(row, 1));
+                    b.lt(b.get(row), end)
+                });
                 b.lt(b.get(row), rows)
             });
             b.set(next, b.add(first, b.convert(rows, Type::I64)));

@@ -4,19 +4,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::axes::tabulate_axes;
 use super::copies::{Arrays, copy_written_vars};
 use super::serial::replace_maps;
 use crate::passes::edit::{emit_all, for_each_use, walk};
 use crate::{Array, Block, Builder, Expr, Map, Memory, Program, Stmt, Temp, Var};
 
-/// Moves work out of the outermost maps of a simplified program.
+/// Moves work out of the outermost maps of a simplified program: what no index reaches, and what only one axis of a
+/// grid does.
 pub fn share_map_work(mut program: Program) -> Program {
-    let arrays = Arrays::of(&program);
+    let (arrays, buffers) = (Arrays::of(&program), program.buffers.clone());
     let body = std::mem::take(&mut program.body);
     let b = Builder::resume(program);
     let body = replace_maps(&b, body, &mut |mut map| {
         let common = take_common(&mut map);
         emit_shared(&b, &arrays, common);
+        tabulate_axes(&b, &buffers, &mut map);
         b.emit(Stmt::Map(map.into()));
     });
     emit_all(&b, body);

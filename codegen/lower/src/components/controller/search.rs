@@ -1,6 +1,6 @@
 //! A controller's search, as a map over its grid and its estimates.
 
-use psyforge_builtins::{Place, Vector};
+use psyforge_builtins::{Maths, Place, Vector};
 use psyforge_core::graph::{ComponentId, PortId, Search, Signal};
 use psyforge_core::library::{Direction, GridSearch, OptimizationControlMechanism};
 use psyforge_ir::{Function, Type, Value, Var};
@@ -15,9 +15,20 @@ use crate::storage::{CauseKind, Context, Site, Tag};
 /// What a controller leaves for a kernel to report.
 pub(crate) struct Findings {
     /// The net outcome at each point, if the kernel records searches and the controller saves them.
-    pub values: Option<Place>,
+    values: Option<Place>,
+    /// Whether a search has filled those values in this trial.
+    pub has_searched: Place,
     /// Whether a flagged candidate has been passed over.
     pub passed_over: Place,
+}
+
+impl Findings {
+    /// The saved values at the end of a trial, which are NaN if it had no search.
+    pub(crate) fn saved_values(&self, m: Maths) -> Option<Vector> {
+        let values = self.values.as_ref()?;
+        m.when(m.not(self.has_searched.get(&m)), || values.write(&m, &Vector::scalar(m.number(f64::NAN))));
+        Some(values.view(&m))
+    }
 }
 
 pub(crate) fn findings(cx: &Context, controller: &Search) -> Findings {
@@ -25,6 +36,7 @@ pub(crate) fn findings(cx: &Context, controller: &Search) -> Findings {
     let saves = site.at(site.own_function()).is_on(GridSearch::FIELDS.save_values) && cx.records_searches;
     Findings {
         values: saves.then(|| cx.scratch(site.id, "saved_values", cx.m.real(), controller.points as usize)),
+        has_searched: cx.scratch(site.id, "has_searched", Type::Bool, 1),
         passed_over: cx.scratch(site.id, "passed_over", Type::Bool, 1),
     }
 }
@@ -54,6 +66,7 @@ pub(crate) fn search(cx: &Context, controller: &Search, simulate: Simulate) -> F
             status: m.local("point_status", 0u32),
         };
         m.when(cx.is_unflagged(), || {
+            search.findings.has_searched.set(&m, true);
             search.evaluate_all(|simulation, outcome| search.gather(&best, &mean, simulation, outcome));
             if controller.copies_state {
                 // If every candidate was flagged there is nothing to choose, so the item takes the first one's flag.
@@ -233,43 +246,49 @@ impl<'a> Searcher<'a> {
     fn consider(&self, best: &Best, point: Value, net: Value, status: Value) {
         let own = GridSearch::FIELDS;
         let (grid, m) = (self.site.at(self.site.own_function()), self.site.m);
-        let unflagged = m.eq(status, 0);
-        if let Some(values) = &self.findings.values {
-            values.set_element(&m, m.convert(point, Type::I32), m.select(unflagged, net, f64::NAN));
-        }
-        self.findings.passed_over.set(&m, m.or(self.findings.passed_over.get(&m), m.not(unflagged)));
-        m.update(best.first_status, |first| m.select(m.eq(first, 0), status, first));
-
-        m.update(best.point, |earlier| {
-            m.select(m.and(unflagged, m.not(m.get(best.is_chosen))), point, earlier)
-        });
-        m.update(best.is_chosen, |is_chosen| m.or(is_chosen, unflagged));
-
-        let competes = m.and(unflagged, self.has_response(net));
-        let (so_far, is_first) = (m.get(best.value), m.eq(m.get(best.ties), 0));
+        let save = |value| {
+            self.findings
+                .values
+                .iter()
+                .for_each(|values| values.set_element(&m, m.convert(point, Type::I32), value))
+        };
+        let (unflagged, so_far, is_first) = (m.eq(status, 0), m.get(best.value), m.eq(m.get(best.ties), 0));
         let better = if grid.choice(own.direction) == Direction::Minimize {
             m.lt(net, so_far)
         } else {
             m.gt(net, so_far)
         };
+        let may_tie =
+            m.and(grid.is_on(own.select_randomly_from_optimal_values), m.is_close(net, so_far, 1e-5, 1e-8));
         let take = || {
             m.set(best.point, point);
             m.set(best.value, net);
         };
-        let breaks_ties =
-            m.and(grid.is_on(own.select_randomly_from_optimal_values), m.and(competes, m.not(is_first)));
-        m.branch(
-            m.and(breaks_ties, m.is_close(net, so_far, 1e-5, 1e-8)),
-            || {
-                m.update(best.ties, |ties| m.add(ties, 1));
-                m.when(m.lt(grid.uniform(), m.div(1.0, m.convert(m.get(best.ties), m.real()))), take);
-            },
-            || {
-                m.when(m.and(competes, m.or(is_first, better)), || {
-                    take();
-                    m.set(best.ties, 1);
-                });
-            },
-        );
+        save(net);
+        // Most candidates are unflagged and worse than an earlier one, and one test passes over those.
+        m.when(m.or(m.or(m.not(unflagged), is_first), m.or(better, may_tie)), || {
+            m.when(m.not(unflagged), || save(m.number(f64::NAN)));
+            self.findings.passed_over.set(&m, m.or(self.findings.passed_over.get(&m), m.not(unflagged)));
+            m.update(best.first_status, |first| m.select(m.eq(first, 0), status, first));
+            m.update(best.point, |earlier| {
+                m.select(m.and(unflagged, m.not(m.get(best.is_chosen))), point, earlier)
+            });
+            m.update(best.is_chosen, |is_chosen| m.or(is_chosen, unflagged));
+
+            let competes = m.and(unflagged, self.has_response(net));
+            m.branch(
+                m.and(may_tie, m.and(competes, m.not(is_first))),
+                || {
+                    m.update(best.ties, |ties| m.add(ties, 1));
+                    m.when(m.lt(grid.uniform(), m.div(1.0, m.convert(m.get(best.ties), m.real()))), take);
+                },
+                || {
+                    m.when(m.and(competes, m.or(is_first, better)), || {
+                        take();
+                        m.set(best.ties, 1);
+                    });
+                },
+            );
+        });
     }
 }
