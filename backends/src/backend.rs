@@ -5,6 +5,7 @@ use std::any::Any;
 use psyforge_ir::passes::LaneProgram;
 use psyforge_ir::{Program, Type};
 
+use crate::launch::mapping::Machine;
 use crate::{DeviceError, memory, transfer};
 
 /// An open device.
@@ -14,6 +15,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// How many lanes a group should have for a program without maps.
     fn lanes(&self, program: &Program) -> usize;
+
+    /// What the mapping of wide layers depends on.
+    fn machine(&self) -> Machine;
 
     /// How many workers may run at once, each on a thread of its own.
     fn threads(&self) -> usize {

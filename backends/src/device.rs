@@ -11,10 +11,10 @@ use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::discovery::with_alternatives;
 use crate::exactness::find_fault;
-use crate::gpu::Gpu;
-use crate::host::{Host, SimulatedGpu};
 use crate::pool::Pool;
-use crate::{DeviceBuffer, DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism, cuda, sycl};
+use crate::{
+    DeviceBuffer, DeviceError, DeviceOptions, DeviceSpec, Executable, Parallelism, cuda, host, sycl,
+};
 
 /// Keeps the index of every element below 2^31, which vector gathers need.
 const MOST_BUFFER_BYTES: u64 = 8 << 30;
@@ -117,6 +117,13 @@ impl Device {
         Ok(buffer)
     }
 
+    /// The parallelism for launches of about so many items of a program that has wide layers.
+    ///
+    /// Numbers of one order get the same answer, so that they can share a kernel.
+    pub fn parallelism_for(&self, items: u64) -> Parallelism {
+        self.backend().machine().parallelism_for(items)
+    }
+
     /// Verifies and compiles a program.
     pub fn compile(&self, program: &Program, parallelism: Parallelism) -> Result<Executable, DeviceError> {
         Executable::new(self, program, parallelism)
@@ -163,10 +170,7 @@ impl Device {
 /// The back end of each device that a name stands for. There is at least one.
 fn open_backends(spec: DeviceSpec, options: &DeviceOptions) -> Result<Vec<Arc<dyn Backend>>, DeviceError> {
     Ok(match spec {
-        DeviceSpec::Host => match options.lanes {
-            None | Some(1) => vec![Arc::new(Host)],
-            Some(lanes) => vec![Gpu::backend(SimulatedGpu::new(lanes), options)],
-        },
+        DeviceSpec::Host => vec![host::backend(options)],
         DeviceSpec::Cpu => vec![Arc::new(Cpu::new(options))],
         DeviceSpec::Cuda(number) => {
             cuda::open(number, options).map_err(|error| with_alternatives(spec, error))?

@@ -10,6 +10,7 @@ use psyforge_ir::passes::{LaneProgram, Wrapped, wrap};
 use psyforge_ir::{Program, Type};
 
 use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
+use crate::launch::mapping::Machine;
 use crate::pool::Pool;
 use crate::{DeviceError, DeviceOptions};
 
@@ -62,6 +63,7 @@ pub(crate) struct Limits {
     pub sub_groups: usize,
     /// More local memory than this for each work-group would leave room for too few.
     pub shared_bytes: usize,
+    pub machine: Machine,
     pub slice_budget: u32,
     pub chunk_bytes: usize,
 }
@@ -90,6 +92,11 @@ impl<D: Driver> Backend for Gpu<D> {
         crate::transfer::threads_beside_gpu()
     }
 
+    fn machine(&self) -> Machine {
+        let machine = self.driver.limits().machine;
+        if self.options.shared_memory { machine } else { machine.without_local_memory() }
+    }
+
     fn slice_budget(&self) -> u32 {
         self.driver.limits().slice_budget
     }
@@ -113,25 +120,32 @@ impl<D: Driver> Backend for Gpu<D> {
         }
         let wrapped = wrap(&lane_program).map_err(DeviceError::internal)?;
         let (code, code_bytes) = self.driver.build(&wrapped.kernel)?;
+        let groups = wrapped.kernel.signature().groups();
         let wanted = match lane_program.log.is_silent() {
-            _ if lanes == 1 => 1,
+            _ if wrapped.kernel.signature().is_scalar()
+                || groups.is_some_and(|groups| groups.meeting > 1) =>
+            {
+                1
+            }
             true => usize::MAX,
             false => MOST_PRINTING_LANES / lanes,
         };
         let memory = (self.options.lane_memory as u64).min(MOST_FRAME_BYTES) as usize;
-        let most_sub_groups =
-            wanted.min(memory / wrapped.kernel.signature().group_frame_bytes().max(1)).max(1);
+        let most_frames = wanted.min(memory / wrapped.frame_bytes().max(1)).max(1);
+        // Where work items cooperate, a work-group or the whole grid has one group of lanes.
+        let group_lanes = if groups.is_some() { lanes } else { limits.sub_groups.min(most_frames) * lanes };
         let mut kernel = GpuKernel {
             driver: self.driver.clone(),
             wrapped,
             code,
             code_bytes,
-            group_items: limits.sub_groups.min(most_sub_groups) * lanes,
-            most_items: most_sub_groups.saturating_mul(lanes),
+            group_items: groups.map_or(group_lanes, |groups| groups.items),
+            group_lanes,
+            most_lanes: most_frames.saturating_mul(lanes),
             shared_bytes: if self.options.shared_memory { limits.shared_bytes } else { 0 },
             frames: Pool::new(),
         };
-        kernel.most_items = kernel.grid(usize::MAX, 0)?.items();
+        kernel.most_lanes = kernel.groups_for(usize::MAX, 0)? * group_lanes;
         Ok(Box::new(kernel))
     }
 }
@@ -141,18 +155,19 @@ struct GpuKernel<D: Driver> {
     wrapped: Wrapped,
     code: D::Code,
     code_bytes: usize,
-    /// The work items in a work-group, and the most in a grid.
+    /// The work items and the lanes of a work-group, and the most lanes in a grid.
     group_items: usize,
-    most_items: usize,
+    group_lanes: usize,
+    most_lanes: usize,
     shared_bytes: usize,
     frames: Pool<D::Memory>,
 }
 
 impl<D: Driver> GpuKernel<D> {
-    fn grid(&self, items: usize, local_bytes: usize) -> Result<Grid, DeviceError> {
+    /// The work-groups that have lanes of their own, in a launch of so many items.
+    fn groups_for(&self, items: usize, local_bytes: usize) -> Result<usize, DeviceError> {
         let resident = self.driver.resident_groups(&self.code, self.group_items, local_bytes)?;
-        let groups = resident.min(items.div_ceil(self.group_items)).min(self.most_items / self.group_items);
-        Ok(Grid::nd_range(&[groups.max(1) * self.group_items], &[self.group_items])?)
+        Ok(resident.min(items.div_ceil(self.group_lanes)).min(self.most_lanes / self.group_lanes).max(1))
     }
 }
 
@@ -162,7 +177,7 @@ impl<D: Driver> LoadedProgram for GpuKernel<D> {
     }
 
     fn worker_lanes(&self) -> usize {
-        self.most_items
+        self.most_lanes
     }
 
     fn worker<'a>(
@@ -173,10 +188,12 @@ impl<D: Driver> LoadedProgram for GpuKernel<D> {
         let sized: Vec<_> =
             downcast::<D::Memory>(buffers)?.into_iter().map(|memory| (memory, memory.bytes())).collect();
         let arguments = self.wrapped.arguments(&sized, self.shared_bytes)?;
-        let grid = self.grid(items as usize, arguments.iter().map(Argument::local_bytes).sum())?;
-
+        let groups = self.groups_for(items as usize, arguments.iter().map(Argument::local_bytes).sum())?;
         let signature = self.wrapped.kernel.signature();
-        let frame_bytes = (grid.items() / signature.lanes() * signature.group_frame_bytes()).max(8);
+        let meeting = signature.groups().map_or(1, |groups| groups.meeting);
+        let grid = Grid::nd_range(&[groups * meeting * self.group_items], &[self.group_items])?;
+
+        let frame_bytes = (groups * self.group_lanes / signature.lanes() * self.wrapped.frame_bytes()).max(8);
         let frames = match self.frames.take().filter(|spare| spare.bytes() >= frame_bytes) {
             Some(spare) => spare,
             None => self.driver.allocate(frame_bytes, "the frames of lanes on the device")?,

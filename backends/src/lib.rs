@@ -51,7 +51,7 @@ pub use device::Device;
 pub use discovery::{DeviceInfo, devices, set_sycl_prefix};
 pub use error::DeviceError;
 pub use launch::{CompileStats, Executable, LaunchProgress, LaunchReport, Parallelism};
-pub use listing::{Listing, listing};
+pub use listing::{Listing, listed_parallelism, listing};
 pub use memory::zeros;
 pub use options::DeviceOptions;
 pub use spec::{DeviceList, DeviceSpec, SyclSpec};

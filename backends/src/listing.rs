@@ -2,12 +2,13 @@
 
 use psyforge_ir::Program;
 use psyforge_ir::passes::{LaneProgram, wrap};
-use psyforge_llvm::{Source, Target, assembly, llvm_ir};
+use psyforge_llvm::{SUB_GROUP_LANES, Source, Target, assembly, llvm_ir};
 
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::launch::Plan;
-use crate::{DeviceError, DeviceOptions, DeviceSpec, Parallelism};
+use crate::launch::mapping::{Gpu, Machine};
+use crate::{DeviceError, DeviceOptions, DeviceSpec, Parallelism, host};
 
 const LISTED_CAPABILITY: u32 = 90;
 
@@ -15,6 +16,8 @@ const LISTED_CAPABILITY: u32 = 90;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Listing {
+    /// How the work is laid out on the device, in words. A GPU is taken to be an H100.
+    Mapping,
     /// The IR after its passes.
     Ir,
     /// The optimised LLVM IR.
@@ -36,13 +39,7 @@ pub fn listing(
     options: &DeviceOptions,
 ) -> Result<String, DeviceError> {
     options.check(spec)?;
-    let target = match (form, spec.members()[0]) {
-        (Listing::Ptx, _) | (Listing::Ir | Listing::Llvm, DeviceSpec::Cuda(_)) => {
-            Target::gpu(LISTED_CAPABILITY)?
-        }
-        (Listing::Spirv, _) | (Listing::Ir | Listing::Llvm, DeviceSpec::Sycl(_)) => Target::spirv(),
-        _ => Target::native(),
-    };
+    let target = target(form, spec)?;
     let lanes = |program: &Program| match spec {
         _ if target.is_gpu() => target.lanes(program),
         DeviceSpec::Host => options.lanes.unwrap_or(1),
@@ -58,7 +55,47 @@ pub fn listing(
             _ => generate(Source::Lanes(lane_program))?,
         })
     };
-    let plan = Plan::new(program, parallelism, &lanes)?;
+    let plan = Plan::new(program, parallelism, machine(&target, spec, options), &lanes)?;
+    if form == Listing::Mapping {
+        return Ok(plan.describe() + "\n");
+    }
     let texts = plan.lane_programs().map(text);
     Ok(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
+}
+
+/// The parallelism that [`Device::parallelism_for`](crate::Device::parallelism_for) would give, without opening the device.
+pub fn listed_parallelism(
+    items: u64,
+    spec: DeviceSpec,
+    options: &DeviceOptions,
+) -> Result<Parallelism, DeviceError> {
+    Ok(machine(&target(Listing::Mapping, spec)?, spec, options).parallelism_for(items))
+}
+
+fn machine(target: &Target, spec: DeviceSpec, options: &DeviceOptions) -> Machine {
+    let machine = match spec {
+        _ if *target == Target::spirv() => Machine::Gpu(Gpu {
+            lanes: SUB_GROUP_LANES as u32,
+            local_bytes: 64 << 10,
+            has_tiles: false,
+            has_grid_barrier: false,
+            ..Gpu::HOPPER
+        }),
+        _ if target.is_gpu() => Machine::Gpu(Gpu::HOPPER),
+        DeviceSpec::Host => host::backend(options).machine(),
+        _ => Cpu::new(options).machine(),
+    };
+    if options.shared_memory { machine } else { machine.without_local_memory() }
+}
+
+fn target(form: Listing, spec: DeviceSpec) -> Result<Target, DeviceError> {
+    Ok(match (form, spec.members()[0]) {
+        (Listing::Ptx, _) | (Listing::Mapping | Listing::Ir | Listing::Llvm, DeviceSpec::Cuda(_)) => {
+            Target::gpu(LISTED_CAPABILITY)?
+        }
+        (Listing::Spirv, _) | (Listing::Mapping | Listing::Ir | Listing::Llvm, DeviceSpec::Sycl(_)) => {
+            Target::spirv()
+        }
+        _ => Target::native(),
+    })
 }

@@ -27,7 +27,7 @@ mod place;
 pub mod random;
 mod vector;
 
-pub use expand::expand;
+pub use expand::{expand, fuse};
 pub use maths::Maths;
 pub use matrix::Matrix;
 pub use place::Place;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use psyforge_ir::{Array, Buffer, Builder, Location, Operand, Type, UNROLL_LIMIT, Value, Var};
+use psyforge_ir::{Array, ArrayOp, Buffer, Builder, Location, Operand, Type, UNROLL_LIMIT, Value, Var};
 
 use crate::Vector;
 
@@ -89,6 +89,17 @@ impl Place {
                 vars.iter().zip(vector.values(b)).for_each(|(&var, value)| b.set(var, value))
             }
             Slots::Array(array) => vector.store_to(b, *array, 0u32.into()),
+        }
+    }
+
+    /// Adds `left[i] * right[j]` to the element at row `i` and column `j` of the matrix that the place holds.
+    pub fn add_outer_product(&self, b: &Builder, left: &Vector, right: &Vector) {
+        match self.slots {
+            Slots::Array(array) => left.combine_into(b, ArrayOp::AddOuterProduct, right, array),
+            Slots::Vars(_) => {
+                let products = left.combine(b, ArrayOp::OuterProduct, right);
+                self.write(b, &self.view(b).zip(b, &products, |sum, product| b.add(sum, product)));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Vectors whose code does not grow with their length.
 
-use psyforge_ir::{ArrayOp, Builder, Elements, Memory, Operand, Reduction, Type, UNROLL_LIMIT, Value};
+use psyforge_ir::{Array, ArrayOp, Builder, Elements, Memory, Operand, Reduction, Type, UNROLL_LIMIT, Value};
 
 /// An immutable sequence of values of one type.
 ///
@@ -226,6 +226,11 @@ impl Vector {
     /// An array operation on this vector and another.
     pub(crate) fn combine(&self, b: &Builder, op: ArrayOp, other: &Vector) -> Vector {
         b.array_op(op, vec![self.elements.clone(), other.elements.clone()]).into()
+    }
+
+    /// The same, with the results in an array.
+    pub(crate) fn combine_into(&self, b: &Builder, op: ArrayOp, other: &Vector, array: Array) {
+        b.array_op_into(op, vec![self.elements.clone(), other.elements.clone()], array);
     }
 
     fn reduce(&self, b: &Builder, reduction: Reduction) -> Value {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use crate::op::named_enum;
-use crate::{Array, Block, Builder, Expr, Memory, Operand, Stmt, Temp, Type, Value, eval};
+use crate::{Array, Block, Builder, Expr, Memory, Operand, Rounds, Stmt, Temp, Type, Value, eval};
 
 /// A result of up to this many elements is separate scalars, which can stay in registers. A longer one is an array.
 pub const UNROLL_LIMIT: usize = 16;
@@ -136,6 +136,8 @@ pub enum ArrayOp {
     TransposedProduct(Shape),
     /// From two vectors, the matrix whose element at row `i` and column `j` is `left[i] * right[j]`.
     OuterProduct,
+    /// Rounds each element of that matrix, and adds it to what the destination array holds.
+    AddOuterProduct,
 }
 
 impl ArrayOp {
@@ -157,7 +159,7 @@ impl ArrayOp {
             {
                 Some(shape.rows)
             }
-            (ArrayOp::OuterProduct, &[left, right]) => left.checked_mul(right),
+            (ArrayOp::OuterProduct | ArrayOp::AddOuterProduct, &[left, right]) => left.checked_mul(right),
             _ => None,
         };
         let len = len.ok_or_else(|| format!("{self} is not defined on operands of the lengths {lens:?}"))?;
@@ -192,7 +194,7 @@ pub struct ArrayStmt {
 pub enum Destination {
     /// A new temporary for each, up to [`UNROLL_LIMIT`].
     Temps(Vec<Temp>),
-    /// The whole of an array that no operand reads, beyond that limit.
+    /// The whole of an array that no operand reads.
     Array(Array),
 }
 
@@ -235,7 +237,7 @@ impl Each {
     pub(crate) fn into_loop(self, b: &Builder) -> Stmt {
         let Each { index, len, mut body, value, memory, offset } = self;
         body.extend(b.block(|| b.store(memory, b.add(offset, Value::from(index)), value)).0);
-        Stmt::For { index, count: len, body }
+        Stmt::For { index, count: len, rounds: Rounds::InTurn, body }
     }
 }
 
@@ -247,11 +249,9 @@ impl Builder {
     /// If the operation is not defined on the operands, which is a bug in the caller.
     pub fn array_op(&self, op: ArrayOp, operands: Vec<Elements>) -> Elements {
         let (ty, len) = op.results(&operands).unwrap_or_else(|message| panic!("{message}"));
-        let emit =
-            |operands, destination| self.emit(Stmt::Array(ArrayStmt { op, operands, destination }.into()));
         if len > UNROLL_LIMIT {
             let array = self.array(op.name(), ty, len as u32);
-            emit(operands, Destination::Array(array));
+            self.array_op_into(op, operands, array);
             return Elements::Slice { memory: array.into(), ty, offset: 0u32.into(), len };
         }
         if let Some(constants) = operands.iter().map(Elements::constants).collect::<Option<Vec<_>>>() {
@@ -259,8 +259,13 @@ impl Builder {
         }
         let temps: Vec<Temp> = (0..len).map(|_| self.temp(ty)).collect();
         let results = Elements::List(temps.iter().map(|&temp| temp.into()).collect());
-        emit(operands, Destination::Temps(temps));
+        self.emit(Stmt::Array(ArrayStmt { op, operands, destination: Destination::Temps(temps) }.into()));
         results
+    }
+
+    /// Appends an array operation whose results go to an array.
+    pub fn array_op_into(&self, op: ArrayOp, operands: Vec<Elements>, array: Array) {
+        self.emit(Stmt::Array(ArrayStmt { op, operands, destination: Destination::Array(array) }.into()));
     }
 
     /// Computes `element` at each index below `len`, which is at least 1, and stores the results from `offset` on.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use crate::{
     Access, Array, ArrayDecl, Block, Buffer, BufferDecl, Distribution, Expr, Function, FunctionDecl, Map,
-    Memory, Operand, Program, Stmt, Stream, StreamDecl, Temp, Type, Value, Var, VarDecl, fold,
+    Memory, Operand, Program, Rounds, Stmt, Stream, StreamDecl, Temp, Type, Value, Var, VarDecl, fold,
 };
 
 /// Appends statements to a [`Program`], folding constants where that keeps every bit.
@@ -195,13 +195,18 @@ impl Builder {
 
     /// Runs `body` with each index below `count`.
     pub fn for_each(&self, count: u32, body: impl FnOnce(Value)) {
+        self.for_rounds(count, Rounds::InTurn, body);
+    }
+
+    /// Like [`for_each`](Self::for_each), with a promise about the rounds.
+    pub fn for_rounds(&self, count: u32, rounds: Rounds, body: impl FnOnce(Value)) {
         match count {
             0 => {}
             1 => body(0u32.into()),
             _ => {
                 let index = self.temp(Type::I32);
                 let (body, ()) = self.block(|| body(index.into()));
-                self.emit(Stmt::For { index, count, body });
+                self.emit(Stmt::For { index, count, rounds, body });
             }
         }
     }
@@ -219,6 +224,20 @@ impl Builder {
         let seen: Vec<Value> = yields.iter().map(|&(_, temp)| temp.into()).collect();
         let (fold, ()) = self.block(|| fold(index.into(), &seen));
         self.emit(Stmt::Map(Box::new(Map { index, count, body, yields, fold })));
+    }
+
+    /// Whether a block may stand in a `for` loop: neither it nor a function that it calls has a long loop or a map.
+    pub fn is_short(&self, block: &Block) -> bool {
+        let mut is_short = true;
+        self.program.borrow().walk_through_calls(block, |stmt| {
+            is_short &= !matches!(stmt, Stmt::Loop { long: true, .. } | Stmt::Map(_));
+        });
+        is_short
+    }
+
+    /// The declaration of an array.
+    pub(crate) fn declaration(&self, array: Array) -> ArrayDecl {
+        self.program.borrow().array(array).clone()
     }
 
     /// Runs a function.

@@ -117,7 +117,7 @@ pub(crate) fn diffuse([evidence, drift, noise, step, normal]: [Const; 5], leak: 
     add(mul(evidence, mul(decay, decay)), add(mul(drift, mul(step, decay)), mul(mul(spread, decay), normal)))
 }
 
-/// The operands must be ones that the operation is defined on.
+/// The operands must be ones that the operation is defined on. Adding to a destination is left to the caller.
 pub(crate) fn array(op: ArrayOp, operands: &[Vec<Const>]) -> Vec<Const> {
     let (first, second) = (&operands[0], &operands[operands.len() - 1]);
     // The products of the first operand with every `stride`-th element of the second, from `start` on.
@@ -134,7 +134,7 @@ pub(crate) fn array(op: ArrayOp, operands: &[Vec<Const>]) -> Vec<Const> {
         ArrayOp::TransposedProduct(Shape { rows, columns }) => {
             (0..rows).map(|row| dot(row * columns, 1)).collect()
         }
-        ArrayOp::OuterProduct => {
+        ArrayOp::OuterProduct | ArrayOp::AddOuterProduct => {
             first.iter().flat_map(|&x| second.iter().map(move |&y| binary(BinaryOp::Mul, x, y))).collect()
         }
     }

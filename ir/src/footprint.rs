@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Block, Destination, Expr, Memory, Program, Stmt, Var};
+use crate::{ArrayOp, Block, Destination, Elements, Expr, Memory, Program, Stmt, Var};
 
 /// Storage that can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,19 +13,61 @@ pub enum Location {
     Memory(Memory),
 }
 
+/// What some code reads and writes, inner blocks included.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Footprint {
+    pub read: BTreeSet<Location>,
+    pub written: BTreeSet<Location>,
+}
+
+impl Footprint {
+    pub(crate) fn touched(&self) -> impl Iterator<Item = Location> {
+        self.read.union(&self.written).copied()
+    }
+
+    /// Whether it matters which of two pieces of code runs first.
+    pub(crate) fn conflicts_with(&self, other: &Footprint) -> bool {
+        let follows = |a: &Footprint, b: &Footprint| !a.written.is_disjoint(&b.read);
+        follows(self, other) || follows(other, self) || !self.written.is_disjoint(&other.written)
+    }
+
+    pub(crate) fn extend(&mut self, other: &Footprint) {
+        self.read.extend(&other.read);
+        self.written.extend(&other.written);
+    }
+}
+
 impl Program {
+    /// The footprint of statements that call no function.
+    pub(crate) fn footprint(&self, block: &[Stmt]) -> Footprint {
+        let mut footprint = Footprint::default();
+        for outer in block {
+            outer.walk(&mut |stmt| {
+                self.for_each_read(stmt, |location| _ = footprint.read.insert(location));
+                self.for_each_written(stmt, |location| _ = footprint.written.insert(location));
+            });
+        }
+        footprint
+    }
+
     /// Visits what a statement itself reads, leaving out its inner blocks and any function that it calls.
     pub(crate) fn for_each_read(&self, stmt: &Stmt, mut visit: impl FnMut(Location)) {
         match *stmt {
             Stmt::Let(_, Expr::Get(var)) => visit(Location::Var(var)),
             Stmt::Let(_, Expr::Load(memory, _)) => visit(Location::Memory(memory)),
             Stmt::Let(_, Expr::Draw(stream, _)) => self.stream(stream).state.iter().copied().for_each(visit),
-            Stmt::Array(ref stmt) => stmt
-                .operands
-                .iter()
-                .filter_map(|operand| operand.memory())
-                .map(Location::Memory)
-                .for_each(visit),
+            Stmt::Array(ref stmt) => {
+                let added_to = match stmt.destination {
+                    Destination::Array(array) if stmt.op == ArrayOp::AddOuterProduct => Some(array.into()),
+                    _ => None,
+                };
+                stmt.operands
+                    .iter()
+                    .filter_map(Elements::memory)
+                    .chain(added_to)
+                    .map(Location::Memory)
+                    .for_each(visit);
+            }
             _ => {}
         }
     }

@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod array;
+mod bounds;
 mod builder;
 mod diffusion;
 mod eval;
@@ -29,6 +30,7 @@ mod verify;
 
 pub use arithmetic::Operand;
 pub use array::{ArrayOp, ArrayStmt, Destination, Each, Elements, Reduction, Shape, UNROLL_LIMIT};
+pub use bounds::Bounds;
 pub use builder::Builder;
 pub use diffusion::Diffusion;
 pub use footprint::Location;
@@ -36,7 +38,7 @@ pub use interpreter::Interpreter;
 pub use op::{Accuracy, BinaryOp, CastOp, MathsOp, UnaryOp};
 pub use program::{
     Access, Array, ArrayDecl, Block, Buffer, BufferDecl, Expr, Function, FunctionDecl, Map, Memory, Program,
-    Stmt, Var, VarDecl,
+    Rounds, Stmt, Var, VarDecl,
 };
 pub use random::{Distribution, Generator, Part, Stream, StreamDecl};
 pub use storage::Storage;

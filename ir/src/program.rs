@@ -208,6 +208,8 @@ pub enum Stmt {
         index: Temp,
         /// The number of rounds.
         count: u32,
+        /// Whether the rounds may run side by side.
+        rounds: Rounds,
         /// The block to repeat.
         body: Block,
     },
@@ -219,7 +221,7 @@ pub enum Stmt {
     Print(String, Vec<Value>),
     /// Does nothing. Says where the statements after it come from, for debug information.
     Origin(String),
-    /// Waits for all work items of the work-group, and shows each what the others have stored. Only in
+    /// Waits for all work items of the work-group, or of [several](crate::kernel::Groups), and shows each what the others have stored. Only in
     /// the uniform code of a [kernel](crate::kernel).
     Barrier,
     /// Atomically adds to the `i32` at a constant index. Only in a [kernel](crate::kernel).
@@ -230,6 +232,21 @@ pub enum Stmt {
     Array(Box<ArrayStmt>),
     /// High-level: element-wise work.
     Each(Box<Each>),
+}
+
+/// What the writer of a `for` loop promises of its rounds. Running them in turn is always right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounds {
+    /// Nothing: each round may depend on those before it.
+    InTurn,
+    /// The rounds are independent, and this many at a time suit the device.
+    ///
+    /// No round uses what another stores, and two rounds store to one element only the same value. A variable that the
+    /// body sets carries nothing into a round, or out of one.
+    Spread(u32),
+    /// The rounds are trials that store to different elements of any buffer, and that may well be independent.
+    /// [`tile`](crate::passes::tile) runs them side by side if it can show that.
+    Batch,
 }
 
 /// Evaluates `body` at each index, then folds what it yields in index order.

@@ -42,7 +42,7 @@ const BROKEN: &str = "
     [%0:f64] = argmax of 2 x 1:f64 => a result is f64, not i32
     [%0:f64] = outer_product of 2 x 1:f64, 2 x 1:f64 => there are 4 results, not 1
     [%0:f64] = outer_product of 5 x 1:f64, 4 x 1:f64 => 20 results need an array
-    a0 = outer_product of 2 x 1:f32, 2 x 1:f32 => 4 results need temporaries
+    [%0:f32] = add_outer_product of 1 x 1:f32, 1 x 1:f32 => 1 results need an array
     a2 = outer_product of 5 x 1:f64, 5 x 1:f64 => there are 25 results, not 20
     a2 = outer_product of 5 x 1:f64, 4 x f64 at a2[0:i32] => an operand reads a2, which takes the results
     each %0:i32 < 0 into a0[0:i32] {; } yield 1:f32 => an each needs at least one element

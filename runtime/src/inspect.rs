@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use psyforge_backends::{Device, DeviceSpec, listing};
+use psyforge_backends::{Device, DeviceSpec, listed_parallelism, listing};
 use psyforge_core::Model;
 use psyforge_lower::kernels::LoweredKernel;
 use psyforge_lower::{Streams, describe_schedule};
@@ -38,6 +38,8 @@ pub struct CompileStatistics {
     pub statements: usize,
     /// The widest group of lanes.
     pub lanes: usize,
+    /// How the work is laid out on the device, in words.
+    pub mapping: String,
     /// The scratch memory of one lane.
     pub frame_bytes: usize,
     /// The size of the object code, the PTX or the SPIR-V.
@@ -60,12 +62,10 @@ impl Inspection {
     /// The kernel that does a sweep.
     pub fn of_sweep(model: &Model, options: &Options, sweep: &Sweep) -> Result<Inspection> {
         let outputs = Outputs::select(model, sweep.outputs.as_deref())?;
-        let purpose = Grid::new(model.graph(), sweep)?.purpose(
-            model.graph(),
-            &outputs,
-            options,
-            sweep.streams(options),
-        );
+        let grid = Grid::new(model.graph(), sweep)?;
+        let parallelism =
+            listed_parallelism(grid.simulations(), options.compiler.device, &options.device_options())?;
+        let purpose = grid.purpose(model.graph(), &outputs, options, sweep.streams(options), |_| parallelism);
         Ok(Inspection {
             model: model.clone(),
             options: options.clone(),
@@ -109,7 +109,8 @@ impl Inspection {
 
     /// The code at a later level. This needs no GPU, even for PTX or SPIR-V.
     pub fn listing(&self, form: Listing) -> Result<String> {
-        let for_gpu = form == Listing::Ptx || self.on_gpu() && matches!(form, Listing::Ir | Listing::Llvm);
+        let for_gpu = form == Listing::Ptx
+            || self.on_gpu() && matches!(form, Listing::Mapping | Listing::Ir | Listing::Llvm);
         let (device, options) = (self.options.compiler.device, self.options.device_options());
         Ok(listing(&self.lower(for_gpu)?.program, self.purpose.parallelism(), form, device, &options)?)
     }
@@ -127,6 +128,7 @@ impl Inspection {
             kernels: compiled.kernels,
             statements: compiled.statements,
             lanes: compiled.lanes,
+            mapping: compiled.mapping.clone(),
             frame_bytes: compiled.frame_bytes,
             code_bytes: compiled.code_bytes,
             lowering: statistics.time,

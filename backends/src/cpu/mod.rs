@@ -4,11 +4,12 @@
 use std::marker::PhantomData;
 use std::num::NonZero;
 
-use psyforge_ir::passes::{LaneProgram, frame_bytes};
+use psyforge_ir::passes::{LaneProgram, Mapping, frame_bytes};
 use psyforge_ir::{Program, Storage};
 use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes, object};
 
 use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
+use crate::launch::mapping::{Machine, Processor};
 use crate::pool::Pool;
 use crate::{DeviceError, DeviceOptions, cache, memory};
 
@@ -41,6 +42,13 @@ impl Backend for Cpu {
         // The rest of the budget is for the variables that flattening adds to the frame.
         let affordable = self.lane_memory / 2 / (self.threads * frame_bytes(program)).max(1);
         self.lanes.unwrap_or_else(|| self.target.lanes(program).min(1 << affordable.max(1).ilog2()))
+    }
+
+    fn machine(&self) -> Machine {
+        let vector_bytes = self.target.vector_bits() as u32 / 8;
+        let across_units =
+            Mapping::Vectors { bytes: vector_bytes, registers: self.target.vector_registers() };
+        Machine::Processor(Processor { threads: self.threads, vector_bytes, lanes: self.lanes, across_units })
     }
 
     fn threads(&self) -> usize {

@@ -119,6 +119,7 @@ interface! {
     cuModuleLoadData(module: *mut Handle, image: *const c_void);
     cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     cuModuleUnload(module: Handle);
+    cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int);
     cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
         blocks: *mut c_int, function: Handle, threads: c_int, shared_bytes: usize, flags: c_uint
     );
@@ -127,6 +128,12 @@ interface! {
         blocks_x: c_uint, blocks_y: c_uint, blocks_z: c_uint,
         threads_x: c_uint, threads_y: c_uint, threads_z: c_uint,
         shared_bytes: c_uint, stream: Handle, parameters: *mut *mut c_void, extra: *mut *mut c_void
+    );
+    cuLaunchCooperativeKernel(
+        function: Handle,
+        blocks_x: c_uint, blocks_y: c_uint, blocks_z: c_uint,
+        threads_x: c_uint, threads_y: c_uint, threads_z: c_uint,
+        shared_bytes: c_uint, stream: Handle, parameters: *mut *mut c_void
     );
     cuStreamSynchronize(stream: Handle);
 

@@ -19,7 +19,13 @@ pub(super) enum Attribute {
     Multiprocessors = 16,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
+    CooperativeLaunch = 95,
+    /// The shared memory that a block can have if its kernel asks for it.
+    MostSharedBytes = 97,
 }
+
+/// `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
+const MOST_DYNAMIC_SHARED_BYTES: c_uint = 8;
 
 /// A GPU that the driver has listed. Asking about it takes none of its memory, as a context would.
 #[derive(Clone, Copy)]
@@ -140,6 +146,14 @@ impl Function {
         Ok(function)
     }
 
+    /// Without this, a block gets at most 48 KiB of shared memory.
+    pub(super) fn allow_shared_bytes(&self, bytes: usize) -> Result<(), Fault> {
+        // SAFETY: the function is loaded, and the driver checks the size.
+        unsafe {
+            self.context.enter()?.cuFuncSetAttribute(self.handle, MOST_DYNAMIC_SHARED_BYTES, bytes as c_int)
+        }
+    }
+
     /// How many blocks of this size can run on one multiprocessor at once.
     pub(super) fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> Result<usize, Fault> {
         let (api, mut blocks) = (self.context.enter()?, 0);
@@ -156,7 +170,8 @@ impl Function {
         Ok(blocks as usize)
     }
 
-    /// Runs the kernel on the default stream, and waits for it.
+    /// Runs the kernel on the default stream, and waits for it. If `blocks_meet` at barriers, the driver runs all at once
+    /// or refuses the launch.
     ///
     /// # Safety
     ///
@@ -166,6 +181,7 @@ impl Function {
         blocks: usize,
         threads: usize,
         shared_bytes: usize,
+        blocks_meet: bool,
         words: &mut [u64],
     ) -> Result<(), Fault> {
         let mut places: Vec<*mut c_void> = words.iter_mut().map(|word| (&raw mut *word).cast()).collect();
@@ -173,7 +189,34 @@ impl Function {
         let (api, stream, places) = (self.context.enter()?, null_mut(), places.as_mut_ptr());
         // SAFETY: the function is loaded, and the caller vouches for its parameters.
         unsafe {
-            api.cuLaunchKernel(self.handle, blocks, 1, 1, threads, 1, 1, shared, stream, places, null_mut())?;
+            if blocks_meet {
+                api.cuLaunchCooperativeKernel(
+                    self.handle,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared,
+                    stream,
+                    places,
+                )?;
+            } else {
+                api.cuLaunchKernel(
+                    self.handle,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared,
+                    stream,
+                    places,
+                    null_mut(),
+                )?;
+            }
             api.cuStreamSynchronize(stream)
         }
     }

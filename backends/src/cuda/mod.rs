@@ -12,12 +12,13 @@ use std::sync::Arc;
 
 use psyforge_ir::Program;
 use psyforge_ir::kernel::{Argument, FlatArgument, Grid, Kernel, Signature};
-use psyforge_llvm::{Target, WARP_LANES, assembly};
+use psyforge_llvm::{PTX_ALIGNMENT, Target, WARP_LANES, assembly};
 
 use self::context::{Attribute, Card, Context, Function, GpuMemory};
 use crate::backend::{Backend, Memory};
 use crate::cache;
 use crate::gpu::{Driver, Gpu, Limits};
+use crate::launch::mapping::{self, Machine};
 use crate::{DeviceError, DeviceOptions, DeviceSpec};
 
 /// What a machine lacks for a GPU to be used, in words for its user.
@@ -46,6 +47,12 @@ impl Cuda {
             is_exact: true,
             sub_groups: 4,
             shared_bytes: 24 << 10,
+            machine: Machine::Gpu(mapping::Gpu {
+                local_bytes: card.attribute(Attribute::MostSharedBytes)? as u32,
+                has_grid_barrier: capability >= 70 && card.attribute(Attribute::CooperativeLaunch)? != 0,
+                multiprocessors: multiprocessors as u32,
+                ..mapping::Gpu::HOPPER
+            }),
             slice_budget: 1 << 22,
             chunk_bytes: 512 << 20,
         };
@@ -96,7 +103,12 @@ impl Driver for Cuda {
             assembly(kernel, &self.target).map(String::into_bytes)
         })?;
         let code_bytes = ptx.len();
-        Ok(((Function::load(&self.context, ptx)?, kernel.signature().clone()), code_bytes))
+        let (function, signature) = (Function::load(&self.context, ptx)?, kernel.signature());
+        if signature.groups().is_some() {
+            let locals = signature.parameters().iter().filter(|parameter| parameter.model.is_local());
+            function.allow_shared_bytes(locals.map(|local| local.min_bytes).sum())?;
+        }
+        Ok(((function, signature.clone()), code_bytes))
     }
 
     fn resident_groups(
@@ -118,21 +130,23 @@ impl Driver for Cuda {
         if signature.dimensions() != 1 {
             return Err(DeviceError::internal("a grid on `cuda` has one dimension"));
         }
-        let mut local_bytes = 0;
+        let mut local_bytes: usize = 0;
         // A narrower number is read from the start of its word.
         let word = |argument: FlatArgument<&GpuMemory>| match argument {
             FlatArgument::Number(number) => number.bits(),
             FlatArgument::Data(memory) => memory.address(),
             FlatArgument::Local(bytes) => {
-                local_bytes += bytes;
-                (local_bytes - bytes) as u64
+                let start = local_bytes.next_multiple_of(PTX_ALIGNMENT);
+                local_bytes = start + bytes;
+                start as u64
             }
         };
         let mut words: Vec<u64> =
             arguments.iter().flat_map(|argument| argument.flatten()).map(word).collect();
-        let threads = grid.group_items();
+        let (threads, blocks_meet) =
+            (grid.group_items(), signature.groups().is_some_and(|groups| groups.meeting > 1));
         // SAFETY: the words are those that the kernel declares, and they passed its signature's checks.
         // The kernel clamps every index, and the memory outlives the call.
-        Ok(unsafe { function.run(grid.items() / threads, threads, local_bytes, &mut words) }?)
+        Ok(unsafe { function.run(grid.items() / threads, threads, local_bytes, blocks_meet, &mut words) }?)
     }
 }

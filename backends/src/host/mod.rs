@@ -3,15 +3,26 @@
 
 mod simulated;
 
-use psyforge_ir::passes::LaneProgram;
+use std::sync::Arc;
+
+use psyforge_ir::passes::{LaneProgram, Mapping};
 use psyforge_ir::{Interpreter, Program, Storage};
 
-pub(crate) use simulated::SimulatedGpu;
+use self::simulated::SimulatedGpu;
 
 use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
-use crate::{DeviceError, memory};
+use crate::gpu::Gpu;
+use crate::launch::mapping::{Machine, Processor};
+use crate::{DeviceError, DeviceOptions, memory};
 
-pub(crate) struct Host;
+pub(crate) fn backend(options: &DeviceOptions) -> Arc<dyn Backend> {
+    match options.lanes {
+        None | Some(1) => Arc::new(Host),
+        Some(lanes) => Gpu::backend(SimulatedGpu::new(lanes), options),
+    }
+}
+
+struct Host;
 
 impl Backend for Host {
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {
@@ -20,6 +31,12 @@ impl Backend for Host {
 
     fn lanes(&self, _: &Program) -> usize {
         1
+    }
+
+    /// It has no vectors, but this is the mapping for one lane, and it runs every loop in turn.
+    fn machine(&self) -> Machine {
+        let across_units = Mapping::Vectors { bytes: 32, registers: 16 };
+        Machine::Processor(Processor { threads: 1, vector_bytes: 32, lanes: Some(1), across_units })
     }
 
     fn slice_budget(&self) -> u32 {

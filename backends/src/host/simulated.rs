@@ -4,6 +4,7 @@ use psyforge_ir::kernel::{Argument, Grid, Kernel, simulate};
 use psyforge_ir::{Program, Storage};
 
 use crate::gpu::{Driver, Limits};
+use crate::launch::mapping::{self, Machine};
 use crate::{DeviceError, memory};
 
 /// Enough that work-groups, and the sub-groups within each, must share out items and frames.
@@ -23,6 +24,14 @@ impl SimulatedGpu {
             is_exact: true,
             sub_groups: SUB_GROUPS,
             shared_bytes: 24 << 10,
+            machine: Machine::Gpu(mapping::Gpu {
+                multiprocessors: WORK_GROUPS as u32,
+                lanes: lanes as u32,
+                group_items: 8 * lanes as u32,
+                local_bytes: 24 << 10,
+                has_tiles: true,
+                has_grid_barrier: true,
+            }),
             slice_budget: (1 << 19) / (WORK_GROUPS * SUB_GROUPS * lanes) as u32,
             chunk_bytes: memory::CHUNK_BYTES,
         };

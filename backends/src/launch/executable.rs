@@ -44,6 +44,8 @@ pub struct CompileStats {
     pub statements: usize,
     /// The widest group of lanes.
     pub lanes: usize,
+    /// How the work is laid out on the device, in words.
+    pub mapping: String,
     /// The largest frame of one lane.
     pub frame_bytes: usize,
     /// The size of the object code, PTX or SPIR-V.
@@ -74,11 +76,15 @@ impl Executable {
         parallelism: Parallelism,
     ) -> Result<Self, DeviceError> {
         let start = Instant::now();
-        let plan_for =
-            |member: &Device| Plan::new(program, parallelism, &|program| member.backend().lanes(program));
+        let plan_for = |member: &Device| {
+            Plan::new(program, parallelism, member.backend().machine(), &|program| {
+                member.backend().lanes(program)
+            })
+        };
         let plans = device.members().map(plan_for).collect::<Result<Vec<_>, _>>()?;
         let plan = &plans[0];
-        let mut stats = CompileStats { passes: start.elapsed(), ..CompileStats::default() };
+        let mut stats =
+            CompileStats { passes: start.elapsed(), mapping: plan.describe(), ..CompileStats::default() };
         for lane_program in plan.lane_programs() {
             stats.kernels += 1;
             stats.statements += size(&lane_program.program.body);

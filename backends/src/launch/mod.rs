@@ -5,6 +5,7 @@
 //! drives workers, one on each thread, which take items from the launch's `queue` and run them a slice at a time.
 
 mod executable;
+pub(crate) mod mapping;
 mod multi_device;
 mod plan;
 mod queue;

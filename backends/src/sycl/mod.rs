@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use psyforge_ir::Program;
 use psyforge_ir::kernel::{self, Argument, Grid};
-use psyforge_ir::passes::{Wrapped, size};
-use psyforge_llvm::{Spirv, Target, spirv};
+use psyforge_ir::passes::{Cooperation, Mapping, Wrapped, size};
+use psyforge_llvm::{SUB_GROUP_LANES, Spirv, Target, spirv};
 use psyforge_sycl::{
     Array, BuiltKernel, Device, DeviceKind, Effort, Error, Order, Partition, Properties, Queue, Usm,
 };
@@ -18,11 +18,16 @@ use psyforge_sycl::{
 use self::builds::Builds;
 use crate::backend::{Backend, Memory};
 use crate::gpu::{Driver, Gpu, Limits};
+use crate::launch::mapping::{self, Machine, Processor};
 use crate::spec::intern;
 use crate::{DeviceError, DeviceOptions, DeviceSpec, SyclSpec, memory};
 
 /// What a compute unit of an Intel GPU holds at once. On a processor, they let a thread take over from a slow one.
 const SUB_GROUPS_PER_UNIT: usize = 8;
+/// The work items that share the units of one item on a processor.
+const PROCESSOR_MEMBERS: u32 = 32;
+/// Twice the largest work-group that is launched on a GPU. Those of all Intel's GPUs can be that large.
+const GPU_GROUP_ITEMS: u32 = 512;
 /// About what the runtime takes to optimise a kernel for one lane.
 const OPTIMISING_TIME_PER_STATEMENT: Duration = Duration::from_micros(300);
 
@@ -95,6 +100,27 @@ fn select(spec: SyclSpec) -> Result<Vec<Device>, Error> {
     }
 }
 
+fn machine(properties: &Properties) -> Machine {
+    if properties.kind != DeviceKind::Cpu {
+        return Machine::Gpu(mapping::Gpu {
+            multiprocessors: properties.compute_units.div_ceil(SUB_GROUPS_PER_UNIT) as u32,
+            lanes: SUB_GROUP_LANES as u32,
+            group_items: GPU_GROUP_ITEMS,
+            local_bytes: properties.local_bytes as u32,
+            has_tiles: false,
+            has_grid_barrier: false,
+        });
+    }
+    // The runtime gives a work-group to a core, and its work items to the lanes of a vector. Local memory is no faster there.
+    let members = crate::launch::mapping::tune("SYCL", PROCESSOR_MEMBERS);
+    Machine::Processor(Processor {
+        threads: properties.compute_units,
+        vector_bytes: Target::native().vector_bits() as u32 / 8,
+        lanes: None,
+        across_units: Mapping::Members(Cooperation { lanes: 1, members, work_groups: 1, local_bytes: 0 }),
+    })
+}
+
 impl From<Error> for DeviceError {
     fn from(error: Error) -> DeviceError {
         use Error::{Invalid, Launch, Missing, Unsupported};
@@ -118,6 +144,7 @@ impl Sycl {
             // A thread of a processor would run a work-group's sub-groups one after another.
             sub_groups: if is_cpu { 1 } else { 4 },
             shared_bytes: (properties.local_bytes as usize / 8).min(24 << 10),
+            machine: machine(properties),
             slice_budget: 1 << 22,
             chunk_bytes: if is_cpu { memory::CHUNK_BYTES } else { 256 << 20 },
         };
@@ -158,7 +185,7 @@ impl Driver for Sycl {
 
     fn build(&self, kernel: &kernel::Kernel) -> Result<(Code, usize), DeviceError> {
         let module = spirv(kernel)?;
-        let (bytes, is_alone) = (module.bytes().len(), kernel.signature().lanes() == 1);
+        let (bytes, is_alone) = (module.bytes().len(), kernel.signature().is_scalar());
         let first = self.builds.kernel(&module, if is_alone { Effort::Quick } else { Effort::Full })?;
         let due = OPTIMISING_TIME_PER_STATEMENT * size(&kernel.program().body) as u32;
         let upgrade =

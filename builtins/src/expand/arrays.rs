@@ -1,12 +1,11 @@
 //! The routines for array operations. Short vectors become scalars, and long ones loops, with the same bits.
+//!
+//! These are the plainest loops. For a device, the IR's own passes fuse and tile the wide operations before they get here.
 
 use psyforge_ir::{Array, ArrayOp, BinaryOp, Builder, Elements, Reduction, Shape, Type, UNROLL_LIMIT, Value};
 
 use crate::vector::{fold_indices, for_indices};
 use crate::{Place, Vector};
-
-/// So many rows of a wide matrix share each load and store of a sum. They are added in the same order.
-const ROWS_AT_ONCE: usize = 4;
 
 /// The results of an operation; or none, if they go `into` an array.
 pub(super) fn expand(b: &Builder, op: ArrayOp, operands: &[Elements], into: Option<Array>) -> Vec<Value> {
@@ -48,7 +47,9 @@ pub(super) fn expand(b: &Builder, op: ArrayOp, operands: &[Elements], into: Opti
                 None => Vector::generate(b, shape.rows, of_row).values(b),
             }
         }
-        ArrayOp::OuterProduct => outer_product(b, &first, &second, into),
+        ArrayOp::OuterProduct | ArrayOp::AddOuterProduct => {
+            outer_product(b, &first, &second, into, op == ArrayOp::AddOuterProduct)
+        }
     }
 }
 
@@ -104,7 +105,7 @@ fn index_of_best(b: &Builder, vector: &Vector, beats: impl Fn(Value, Value) -> V
     })
 }
 
-fn outer_product(b: &Builder, left: &Vector, right: &Vector, into: Option<Array>) -> Vec<Value> {
+fn outer_product(b: &Builder, left: &Vector, right: &Vector, into: Option<Array>, adds: bool) -> Vec<Value> {
     let Some(products) = into else {
         let (left, right) = (left.values(b), right.values(b));
         return left.iter().flat_map(|&x| right.iter().map(move |&y| b.mul(x, y))).collect();
@@ -113,7 +114,12 @@ fn outer_product(b: &Builder, left: &Vector, right: &Vector, into: Option<Array>
     b.for_each(left.len() as u32, |row| {
         let (x, start) = (left.element(b, row), b.mul(row, right.len()));
         b.for_each(right.len() as u32, |column| {
-            b.store(products, b.add(start, column), b.mul(x, right.element(b, column)));
+            let (place, product) = (b.add(start, column), b.mul(x, right.element(b, column)));
+            b.store(
+                products,
+                place,
+                if adds { b.add(b.load(products, x.ty(), place), product) } else { product },
+            );
         });
     });
     Vec::new()
@@ -153,21 +159,11 @@ impl<'b> Weights<'b> {
     fn product_by_rows(&self, vector: &Vector, sums: &Place) {
         let (b, Shape { rows, columns }, vector) = (self.b, self.shape, vector.in_memory(self.b));
         sums.write(b, &Vector::scalar(empty_sum(vector.ty())));
-        let add_rows = |first: Value, count: usize| {
-            let rows = (0..count).map(|offset| b.add(first, offset));
-            let rows: Vec<_> = rows.map(|row| (row, vector.element(b, row))).collect();
+        b.for_each(rows as u32, |row| {
+            let x = vector.element(b, row);
             for_indices(b, columns, |column| {
-                let add = |sum, &(row, x): &(Value, Value)| b.fma(x, self.at(row, column), sum);
-                sums.set_element(b, column, rows.iter().fold(sums.element(b, column), add));
+                sums.set_element(b, column, b.fma(x, self.at(row, column), sums.element(b, column)))
             });
-        };
-        let at_once = if columns > UNROLL_LIMIT { ROWS_AT_ONCE } else { 1 };
-        let (blocks, rest) = (rows / at_once, rows % at_once);
-        if blocks > 0 {
-            b.for_each(blocks as u32, |block| add_rows(b.mul(block, at_once), at_once));
-        }
-        if rest > 0 {
-            add_rows(((blocks * at_once) as u32).into(), rest);
-        }
+        });
     }
 }

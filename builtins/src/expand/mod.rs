@@ -18,7 +18,17 @@ pub fn expand(program: Program) -> Program {
     passes::expand(program, &Builtins)
 }
 
+/// Joins a simplified program's element-wise operations into few loops. See [`passes::fuse`].
+pub fn fuse(program: &Program) -> Program {
+    passes::fuse(program, &Builtins)
+}
+
 struct Builtins;
+
+fn fast_source<'b>(b: &'b Builder, stream: &StreamDecl) -> Option<FastSource<'b>> {
+    let Generator::Fast(real, accuracy) = stream.generator else { return None };
+    Some(FastSource::of(Maths::new(b, real, accuracy == Accuracy::Native), stream))
+}
 
 fn maths_for(b: &Builder, like: Value, accuracy: Accuracy) -> Maths<'_> {
     Maths::new(b, like.ty(), accuracy == Accuracy::Native)
@@ -34,12 +44,30 @@ impl Routines for Builtins {
     }
 
     fn draw(&self, b: &Builder, stream: &StreamDecl, distribution: Distribution) -> Value {
-        match stream.generator {
-            Generator::Fast(real, accuracy) => {
-                FastSource::of(Maths::new(b, real, accuracy == Accuracy::Native), stream).draw(distribution)
-            }
-            Generator::Mt19937 | Generator::Philox4x64 => ExactSource::of(stream).draw(b, distribution),
+        match fast_source(b, stream) {
+            Some(source) => source.draw(distribution),
+            None => ExactSource::of(stream).draw(b, distribution),
         }
+    }
+
+    fn draw_ahead(
+        &self,
+        b: &Builder,
+        stream: &StreamDecl,
+        distribution: Distribution,
+        count: u32,
+    ) -> Option<Elements> {
+        fast_source(b, stream)?.draw_ahead(distribution, count)
+    }
+
+    fn finish_draw(
+        &self,
+        b: &Builder,
+        stream: &StreamDecl,
+        distribution: Distribution,
+        element: Value,
+    ) -> Value {
+        fast_source(b, stream).map_or(element, |source| source.finish(distribution, element))
     }
 
     /// Only the last operations wait for the evidence, so that the steps of a loop overlap in the processor.

@@ -1,6 +1,6 @@
 //! The counter-based stream of sweeps and fits.
 
-use psyforge_ir::{Builder, Distribution, Generator, Stream, StreamDecl, Type, Value};
+use psyforge_ir::{Builder, Distribution, Elements, Generator, Rounds, Stream, StreamDecl, Type, Value};
 
 use super::binomial::{self, Variant};
 use super::box_muller::normal_pair;
@@ -136,26 +136,65 @@ impl<'b> FastSource<'b> {
     }
 
     pub(crate) fn draw(&self, distribution: Distribution) -> Value {
-        let m = self.m;
-        let derived = Derived { m, draw: &|simpler| self.draw(simpler) };
+        let derived = Derived { m: self.m, draw: &|simpler| self.draw(simpler) };
         match distribution {
-            Distribution::Uniform => unit_interval(&m, self.word(), m.real()),
             Distribution::Normal | Distribution::NormalByInversion => self.normal(),
-            Distribution::Exponential => derived.exponential(),
             Distribution::Gamma { shape } => derived.gamma(shape),
             Distribution::Wald { mean, scale } => derived.wald(mean, scale),
-            Distribution::Below { bound } => m.mul_high(self.word(), bound),
-            Distribution::Bernoulli { chance } => m.lt(unit_interval(&m, self.word(), chance.ty()), chance),
+            _ => self.finish(distribution, self.word()),
         }
+    }
+
+    /// A draw that takes one normal or one word, from that normal or word.
+    pub(crate) fn finish(&self, distribution: Distribution, taken: Value) -> Value {
+        let m = self.m;
+        match distribution {
+            Distribution::Uniform => unit_interval(&m, taken, m.real()),
+            Distribution::Exponential => {
+                Derived { m, draw: &|simpler| self.finish(simpler, taken) }.exponential()
+            }
+            Distribution::Below { bound } => m.mul_high(taken, bound),
+            Distribution::Bernoulli { chance } => m.lt(unit_interval(&m, taken, chance.ty()), chance),
+            _ => taken,
+        }
+    }
+
+    /// The normals or the words of the next `count` draws, if each draw takes just one. The blocks are independent.
+    pub(crate) fn draw_ahead(&self, distribution: Distribution, count: u32) -> Option<Elements> {
+        let (m, counter) = (self.m, self.counter());
+        let is_normal = match distribution {
+            Distribution::Normal | Distribution::NormalByInversion => true,
+            Distribution::Gamma { .. } | Distribution::Wald { .. } => return None,
+            _ => false,
+        };
+        let Queue { phase, draws } = if is_normal { &self.state.normals } else { &self.state.words };
+        let (ty, blocks, first_block) = (draws.ty(), count.div_ceil(4), self.state.block.get(&m));
+
+        // The queue's block comes first, and the new blocks follow it.
+        let taken = m.array("draws", ty, 4 * (blocks + 1));
+        draws.view(&m).store_to(&m, taken, 0u32.into());
+        m.for_rounds(blocks, Rounds::Spread(1), |block| {
+            let (words, start) = (block_at(&m, counter, m.add(first_block, block)), m.mul(block, 4));
+            Vector::from_values(if is_normal { normals(m, words) } else { words }.into()).store_to(
+                &m,
+                taken,
+                m.add(start, 4),
+            );
+        });
+        let start = m.select(m.eq(phase.get(&m), 0), 4, phase.get(&m));
+        let used = m.shr(m.add(start, count - 1), 2);
+        self.state.block.set(&m, m.add(first_block, used));
+        draws.write(&m, &Vector::view(taken, ty, m.mul(used, 4), 4));
+        // A phase that is never set stays known at compile time.
+        if !count.is_multiple_of(4) {
+            phase.set(&m, m.and(m.add(start, count), 3));
+        }
+        Some(Elements::Slice { memory: taken.into(), ty, offset: start, len: count as usize })
     }
 
     fn normal(&self) -> Value {
         let counter = self.counter();
-        self.state.normals.take(&self.m, || {
-            let words = self.next_block(counter);
-            let [[a, b], [c, d]] = [0, 2].map(|i| normal_pair(self.m, words[i], words[i + 1]));
-            [a, b, c, d]
-        })
+        self.state.normals.take(&self.m, || normals(self.m, self.next_block(counter)))
     }
 
     fn word(&self) -> Value {
@@ -169,11 +208,20 @@ impl<'b> FastSource<'b> {
         [key.element(&m, 0), key.element(&m, 1), point.get(&m), estimate.get(&m), trial.get(&m)]
     }
 
-    fn next_block(&self, [first, second, point, estimate, trial]: [Value; 5]) -> [Value; 4] {
+    fn next_block(&self, counter: [Value; 5]) -> [Value; 4] {
         let (m, block) = (self.m, self.state.block.get(&self.m));
         self.state.block.set(&m, m.add(block, 1));
-        philox4x32(&m, [first, second], [point, estimate, trial, block])
+        block_at(&m, counter, block)
     }
+}
+
+fn block_at(b: &Builder, [first, second, point, estimate, trial]: [Value; 5], block: Value) -> [Value; 4] {
+    philox4x32(b, [first, second], [point, estimate, trial, block])
+}
+
+fn normals(m: Maths, words: [Value; 4]) -> [Value; 4] {
+    let [[a, b], [c, d]] = [0, 2].map(|i| normal_pair(m, words[i], words[i + 1]));
+    [a, b, c, d]
 }
 
 /// The top bits of a word as a fraction: as many as convert exactly from a signed integer.

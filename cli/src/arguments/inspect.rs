@@ -50,6 +50,9 @@ pub(crate) struct Views {
     /// The simplified IR, in which matrix products, diffusion steps and draws are single operations
     #[arg(long)]
     pub ir: bool,
+    /// How the simulations and their wide layers are laid out on the device
+    #[arg(long)]
+    pub mapping: bool,
     /// The IR as a device runs it: scalar operations, arranged for its lanes
     #[arg(long)]
     pub expanded: bool,

@@ -26,6 +26,7 @@ pub(super) fn inspect(arguments: &InspectArguments) -> Result {
     sections.extend(views.lowered.then(|| inspection.lowered_ir()).transpose()?);
     sections.extend(views.ir.then(|| inspection.simplified_ir()).transpose()?);
     let listings = [
+        (views.mapping, Listing::Mapping),
         (views.expanded, Listing::Ir),
         (views.llvm, Listing::Llvm),
         (views.assembly, Listing::Assembly),
@@ -138,7 +139,10 @@ fn statistics(compiled: CompileStatistics) -> String {
         [("lowering", compiled.lowering), ("passes", compiled.passes), ("code generation", compiled.codegen)];
     let counts = counts.map(|(name, count)| (name.to_owned(), count.to_string()));
     let times = times.map(|(name, time)| (name.to_owned(), format!("{:.1} ms", time.as_secs_f64() * 1e3)));
-    format!("compile statistics\n{}", aligned(counts.into_iter().chain(times)))
+    format!(
+        "compile statistics\n{}",
+        aligned(counts.into_iter().chain(times).chain([("mapping".into(), compiled.mapping)]))
+    )
 }
 
 /// Indented lines of two columns.

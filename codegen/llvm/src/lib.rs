@@ -25,8 +25,8 @@ mod spirv;
 mod target;
 
 pub use compile::{Source, assembly, generator, llvm_ir, object, spirv};
-pub use emit::{KERNEL_NAME, group_frame_bytes};
+pub use emit::{KERNEL_NAME, PTX_ALIGNMENT, group_frame_bytes};
 pub use error::Error;
 pub use jit::{BufferArgument, NativeCode};
 pub use spirv::Spirv;
-pub use target::{Target, WARP_LANES};
+pub use target::{SUB_GROUP_LANES, Target, WARP_LANES};

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// The lanes in a group on an NVIDIA GPU.
 pub const WARP_LANES: usize = 32;
 /// A size of sub-group that all of Intel's devices have.
-const SUB_GROUP_LANES: usize = 16;
+pub const SUB_GROUP_LANES: usize = 16;
 
 /// The GPU architectures of PTX 8.0. Each later GPU runs the code of the last.
 const GPU_ARCHITECTURES: [u32; 13] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 89, 90];
@@ -88,6 +88,11 @@ impl Target {
             () if self.has("avx2") => 256,
             () => 128,
         }
+    }
+
+    /// How many vector registers a processor has.
+    pub fn vector_registers(&self) -> u32 {
+        if self.has("avx512f") || self.has("neon") { 32 } else { 16 }
     }
 
     /// The size of group that suits a program.

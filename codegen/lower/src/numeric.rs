@@ -67,7 +67,7 @@ pub(crate) fn mean(b: &Builder, vector: &Vector) -> Value {
 }
 
 pub(crate) fn all_finite(m: Maths, vector: &Vector) -> Value {
-    vector.fold(&m, true.into(), |finite, x| m.and(finite, m.is_finite(x)))
+    vector.map(&m, |x| m.is_finite(x)).all(&m)
 }
 
 /// The largest element less the next largest.

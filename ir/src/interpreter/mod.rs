@@ -6,8 +6,8 @@ mod generators;
 use std::ops::Range;
 
 use crate::{
-    ArrayStmt, Const, Destination, Diffusion, Distribution, Each, Elements, Expr, Generator, Location, Map,
-    Memory, Program, Stmt, Storage, StreamDecl, Temp, Type, Value, eval,
+    ArrayOp, ArrayStmt, BinaryOp, Const, Destination, Diffusion, Distribution, Each, Elements, Expr,
+    Generator, Location, Map, Memory, Program, Stmt, Storage, StreamDecl, Temp, Type, Value, eval,
 };
 
 /// Runs a verified [`Program`].
@@ -99,7 +99,7 @@ impl<'p> Interpreter<'p> {
                         break;
                     }
                 },
-                Stmt::For { index, count, body } => {
+                Stmt::For { index, count, body, .. } => {
                     for round in 0..*count {
                         self.define(*index, round.into());
                         self.block(body, buffers);
@@ -146,6 +146,12 @@ impl<'p> Interpreter<'p> {
         match destination {
             Destination::Temps(temps) => {
                 temps.iter().zip(results).for_each(|(&temp, bits)| self.define(temp, bits))
+            }
+            Destination::Array(array) if *op == ArrayOp::AddOuterProduct => {
+                let number = |bits| Const::from_bits(operands[0][0].ty(), bits);
+                for (sum, term) in self.lane.arrays[array.0 as usize].iter_mut().zip(results) {
+                    *sum = eval::binary(BinaryOp::Add, number(*sum), number(term)).bits();
+                }
             }
             Destination::Array(array) => self.lane.arrays[array.0 as usize] = results.collect(),
         }

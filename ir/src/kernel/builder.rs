@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use super::{
-    AddressSpace, Binding, DataModel, Index, Input, Kernel, KernelError, MOST_DIMENSIONS, Member, Parameter,
-    ParameterId, Signature,
+    AddressSpace, Binding, DataModel, Groups, Index, Input, Kernel, KernelError, MOST_DIMENSIONS, Member,
+    Parameter, ParameterId, Signature,
 };
 use crate::passes::frame_bytes;
 use crate::verify::verify_kernel;
@@ -18,6 +18,7 @@ pub struct KernelBuilder {
     dimensions: usize,
     lanes: usize,
     is_divided: bool,
+    groups: Option<Groups>,
     parameters: RefCell<Vec<Parameter>>,
     inputs: RefCell<Vec<(Var, Input)>>,
     bindings: RefCell<BTreeMap<Buffer, Binding>>,
@@ -42,13 +43,18 @@ impl KernelBuilder {
     pub(crate) fn around(program: Program, lanes: usize, is_divided: bool) -> KernelBuilder {
         let (parameters, inputs, bindings) = Default::default();
         let code = Builder::resume(program);
-        KernelBuilder { code, dimensions: 1, lanes, is_divided, parameters, inputs, bindings }
+        KernelBuilder { code, dimensions: 1, lanes, is_divided, groups: None, parameters, inputs, bindings }
+    }
+
+    /// Makes launches have work-groups of so many `items`, which meet at each barrier so many at a time.
+    pub(crate) fn with_groups(self, items: u32, meeting: u32) -> KernelBuilder {
+        KernelBuilder { groups: Some(Groups { items: items as usize, meeting: meeting as usize }), ..self }
     }
 
     /// Declares the next parameter.
     pub fn parameter(&self, name: &str, model: DataModel) -> ParameterId {
         let mut parameters = self.parameters.borrow_mut();
-        parameters.push(Parameter { name: name.into(), model, min_bytes: 0 });
+        parameters.push(Parameter { name: name.into(), model, min_bytes: 0, is_in_parts: false });
         ParameterId(parameters.len() - 1)
     }
 
@@ -119,15 +125,20 @@ impl KernelBuilder {
 
         let frame_bytes = frame_bytes(&program);
         if frame_bytes > 0 {
-            parameters.push(Parameter { name: "frames".into(), model: DataModel::array(1), min_bytes: 0 });
+            parameters.push(Parameter {
+                name: "frames".into(),
+                model: DataModel::array(1),
+                min_bytes: 0,
+                is_in_parts: false,
+            });
         }
         let mut needs_groups = self.lanes > 1
             || inputs
                 .iter()
                 .any(|(_, input)| matches!(input, Input::Index(index, _) if index.needs_groups()));
         program.body.iter().for_each(|outer| outer.walk(&mut |stmt| needs_groups |= *stmt == Stmt::Barrier));
-        let KernelBuilder { dimensions, lanes, is_divided, .. } = self;
-        let signature = Signature { parameters, dimensions, lanes, frame_bytes, needs_groups };
+        let KernelBuilder { dimensions, lanes, is_divided, groups, .. } = self;
+        let signature = Signature { parameters, dimensions, lanes, frame_bytes, needs_groups, groups };
         Ok(Kernel { program, signature, inputs, bindings, is_divided })
     }
 }
@@ -163,8 +174,9 @@ const UNDECLARED: &str = "a parameter of another kernel is used";
 
 /// Checks that an array can stand behind a buffer, and makes launches supply one that is large enough.
 fn claim(parameters: &mut [Parameter], buffer: &BufferDecl, binding: Binding) -> Result<(), String> {
-    let (Binding::Data(array) | Binding::Copied { original: array, .. }) = binding;
-    let Parameter { name, model, min_bytes } = parameters.get_mut(array.0).ok_or(UNDECLARED)?;
+    let (Binding::Data(array) | Binding::Part(array) | Binding::Copied { original: array, .. }) = binding;
+    let Parameter { name, model, min_bytes, is_in_parts } = parameters.get_mut(array.0).ok_or(UNDECLARED)?;
+    *is_in_parts |= matches!(binding, Binding::Part(_));
     *min_bytes = buffer.min_bytes.max(*min_bytes);
     match (*model, buffer.access) {
         (DataModel::Array { space: AddressSpace::Constant, .. }, Access::Write) => {

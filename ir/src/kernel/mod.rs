@@ -38,7 +38,7 @@ pub use argument::{Argument, ArrayLayout, FlatArgument};
 pub use builder::KernelBuilder;
 pub use grid::{Grid, Index};
 pub use model::{AddressSpace, DataModel, Member};
-pub use signature::{Parameter, ParameterId, Signature};
+pub use signature::{Groups, Parameter, ParameterId, Signature};
 pub use simulator::simulate;
 
 use crate::{Program, Var, VerifyError};
@@ -73,6 +73,8 @@ pub enum Input {
 pub enum Binding {
     /// An array's data, rounded up to a multiple of 8 bytes.
     Data(ParameterId),
+    /// The work-group's own part of an array. Each part has the least size that the buffer declares, a multiple of 16 bytes.
+    Part(ParameterId),
     /// A generic pointer to a copy in local memory, or to the original if the copy would not fit there.
     Copied {
         /// The array that is copied.

@@ -119,7 +119,8 @@ impl DataModel {
         }
     }
 
-    pub(super) fn is_local(self) -> bool {
+    /// Whether it is a local accessor.
+    pub fn is_local(self) -> bool {
         matches!(self, DataModel::Array { space: AddressSpace::Local, .. })
     }
 }

@@ -18,6 +18,17 @@ pub struct Parameter {
     pub model: DataModel,
     /// A launch refuses a smaller array.
     pub min_bytes: usize,
+    /// Whether each work-group has a part of that size to itself.
+    pub is_in_parts: bool,
+}
+
+/// The work-groups that a kernel has been written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Groups {
+    /// The work items in each.
+    pub items: usize,
+    /// How many meet at each barrier. If that is more than one, it is a power of two, and they are the whole grid.
+    pub meeting: usize,
 }
 
 /// A kernel's parameters, and the grids that it can run over.
@@ -29,6 +40,7 @@ pub struct Signature {
     pub(super) frame_bytes: usize,
     /// Whether the code uses a barrier, a sub-group or an index that only an nd-range has.
     pub(super) needs_groups: bool,
+    pub(super) groups: Option<Groups>,
 }
 
 impl Signature {
@@ -45,6 +57,16 @@ impl Signature {
     /// The work items in a *sub-group*, over which [`Count`](crate::Expr::Count) counts.
     pub fn lanes(&self) -> usize {
         self.lanes
+    }
+
+    /// The work-groups that it needs, unless any will do.
+    pub fn groups(&self) -> Option<Groups> {
+        self.groups
+    }
+
+    /// Whether one work item does all the work, so that a device has nothing to put in its lanes.
+    pub fn is_scalar(&self) -> bool {
+        self.lanes == 1 && self.groups.is_none()
     }
 
     /// The last parameter, if the program has arrays. It holds a frame for each sub-group, laid out as
@@ -81,6 +103,9 @@ impl Signature {
         for (id, (parameter, &argument)) in self.parameters.iter().zip(arguments).enumerate() {
             let least = match self.frames() == Some(ParameterId(id)) {
                 true => (grid.items() / self.lanes).saturating_mul(self.group_frame_bytes()),
+                false if parameter.is_in_parts => {
+                    (grid.items() / grid.group_items()).saturating_mul(parameter.min_bytes)
+                }
                 false => parameter.min_bytes,
             };
             check_argument(parameter.model, least, argument, &bytes)
@@ -92,6 +117,13 @@ impl Signature {
     fn check_grid(&self, grid: &Grid) -> Result<(), String> {
         let Signature { dimensions, lanes, .. } = *self;
         let accessor = self.parameters.iter().find(|parameter| parameter.model.is_local());
+        if let Some(Groups { items, meeting }) = self.groups
+            && (grid.group_items() != items || meeting > 1 && grid.items() != meeting * items)
+        {
+            return Err(format!(
+                "the kernel needs work-groups of {items} items, which meet {meeting} at a time"
+            ));
+        }
         match (grid.local(), accessor) {
             _ if grid.global().len() != dimensions => {
                 Err(format!("the kernel runs over {dimensions} dimensions, not over {:?}", grid.global()))

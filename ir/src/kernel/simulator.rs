@@ -3,6 +3,8 @@
 //! Each work item runs on alone until it must meet others, and local memory starts as rubbish. So a missing
 //! barrier gives wrong results here every time, and not only on some devices.
 
+use std::ops::Range;
+
 use super::{Argument, Binding, Grid, Input, Kernel, KernelError, ParameterId};
 use crate::interpreter::Window;
 use crate::passes::frame_offsets;
@@ -14,14 +16,17 @@ const RUBBISH: u64 = 0xa5a5_a5a5_a5a5_a5a5;
 /// Runs a kernel over a grid, one work-group after another. Every device must compute what this does.
 pub fn simulate(kernel: &Kernel, grid: &Grid, arguments: &[Argument<&Storage>]) -> Result<(), KernelError> {
     kernel.signature.check(grid, arguments, Storage::bytes)?;
-    (0..grid.items() / grid.group_items()).try_for_each(|group| run_group(kernel, grid, arguments, group))
+    let meeting = kernel.signature.groups.map_or(1, |groups| groups.meeting);
+    let mut firsts = (0..grid.items() / grid.group_items()).step_by(meeting);
+    firsts.try_for_each(|first| run_groups(kernel, grid, arguments, first..first + meeting))
 }
 
-fn run_group(
+/// Runs the work-groups that meet at barriers. Several of them have no local memory.
+fn run_groups(
     kernel: &Kernel,
     grid: &Grid,
     arguments: &[Argument<&Storage>],
-    group: usize,
+    groups: Range<usize>,
 ) -> Result<(), KernelError> {
     let locals: Vec<Storage> = arguments.iter().map(local_memory).collect();
     let data = |ParameterId(id)| match arguments[id] {
@@ -30,6 +35,10 @@ fn run_group(
     };
     let window = |binding: &Binding| match *binding {
         Binding::Data(array) => data(array),
+        Binding::Part(array) => {
+            let bytes = kernel.signature.parameters[array.0].min_bytes;
+            Window { start: groups.start * bytes, bytes, ..data(array) }
+        }
         Binding::Copied { original, local, offset } => {
             let start = 8 * arguments[offset.0].number(super::Member::Value).bits() as usize;
             let copy = Window { storage: data(local).storage, start, ..data(original) };
@@ -39,7 +48,7 @@ fn run_group(
     let buffers: Vec<Window> = kernel.bindings.iter().map(window).collect();
     let frames = kernel.signature.frames().map(|id| Frames::new(kernel, data(id).storage));
 
-    let start = |member: usize| {
+    let start = |(group, member): (usize, usize)| {
         let mut item = WorkItem::new(kernel);
         for &(var, input) in &kernel.inputs {
             item.machine.lane.vars[var.0 as usize] = match input {
@@ -50,14 +59,25 @@ fn run_group(
         frames.iter().for_each(|frames| frames.restore(&mut item, grid.linear_id(group, member)));
         item
     };
-    let mut items: Vec<WorkItem> = (0..grid.group_items()).map(start).collect();
-    loop {
-        let sub_groups = items.chunks_mut(kernel.signature.lanes).map(|lanes| run_sub_group(lanes, &buffers));
-        if meeting(group, sub_groups.collect::<Vec<_>>().concat())?.is_none() {
+    let places =
+        || groups.clone().flat_map(|group| (0..grid.group_items()).map(move |member| (group, member)));
+    let mut items: Vec<WorkItem> = places().map(start).collect();
+    for stretch in groups.start.. {
+        // A fixed order would hide a missing barrier after the work items that run first.
+        let (mut sub_groups, is_reversed) =
+            (items.chunks_mut(kernel.signature.lanes).collect::<Vec<_>>(), stretch.count_ones() % 2 == 1);
+        if is_reversed {
+            sub_groups.reverse();
+        }
+        let mut stops: Vec<_> = sub_groups.into_iter().map(|lanes| run_sub_group(lanes, &buffers)).collect();
+        if is_reversed {
+            stops.reverse();
+        }
+        if meeting(groups.start, stops.concat())?.is_none() {
             break;
         }
     }
-    for (member, item) in items.iter().enumerate() {
+    for ((group, member), item) in places().zip(&items) {
         frames.iter().for_each(|frames| frames.save(item, grid.linear_id(group, member)));
     }
     Ok(())
@@ -139,7 +159,7 @@ impl<'k> WorkItem<'k> {
             Stmt::If { condition, then, .. } if round == 0 && self.machine.holds(*condition) => then,
             Stmt::If { otherwise, .. } if round == 0 => otherwise,
             Stmt::Loop { body, again, .. } if round == 0 || self.machine.holds(*again) => body,
-            Stmt::For { index, count, body } if round < *count => {
+            Stmt::For { index, count, body, .. } if round < *count => {
                 self.machine.define(*index, round.into());
                 body
             }

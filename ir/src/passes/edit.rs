@@ -54,7 +54,7 @@ pub(super) fn for_each_use(stmt: &Stmt, mut visit: impl FnMut(Temp)) {
     }
 }
 
-/// The temporaries that an expanded block, and then `results`, read but the block does not define.
+/// The temporaries that a block without an `each`, and then `results`, read but the block does not define.
 pub(super) fn free_temps(block: &[Stmt], results: &[Value]) -> BTreeSet<Temp> {
     let mut free: BTreeSet<Temp> = BTreeSet::new();
     for &result in results {
@@ -64,12 +64,12 @@ pub(super) fn free_temps(block: &[Stmt], results: &[Value]) -> BTreeSet<Temp> {
     }
     walk(block, |stmt| for_each_use(stmt, |temp| _ = free.insert(temp)));
     walk(block, |stmt| match stmt {
-        Stmt::Let(temp, _) | Stmt::For { index: temp, .. } => _ = free.remove(temp),
+        Stmt::For { index, .. } => _ = free.remove(index),
         Stmt::Map(map) => {
             free.remove(&map.index);
             map.yields.iter().for_each(|(_, temp)| _ = free.remove(temp));
         }
-        _ => {}
+        _ => self::results(stmt).iter().for_each(|temp| _ = free.remove(temp)),
     });
     free
 }
@@ -157,7 +157,7 @@ pub(super) fn rename_arrays(block: &mut [Stmt], mut rename: impl FnMut(Array) ->
 }
 
 /// The variables that an expanded block sets.
-pub(super) fn written_vars(block: &[Stmt]) -> BTreeSet<Var> {
+pub fn written_vars(block: &[Stmt]) -> BTreeSet<Var> {
     let mut written = BTreeSet::new();
     walk(block, |stmt| {
         if let Stmt::Set(var, _) = stmt {

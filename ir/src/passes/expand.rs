@@ -16,6 +16,22 @@ pub trait Routines {
     fn pow(&self, b: &Builder, accuracy: Accuracy, x: Value, y: Value) -> Value;
     /// The next draw of a stream.
     fn draw(&self, b: &Builder, stream: &StreamDecl, distribution: Distribution) -> Value;
+    /// The next `count` draws of a stream, if they can be made side by side. [`finish_draw`](Self::finish_draw) completes each.
+    fn draw_ahead(
+        &self,
+        b: &Builder,
+        stream: &StreamDecl,
+        distribution: Distribution,
+        count: u32,
+    ) -> Option<Elements>;
+    /// A draw, from its element among those that were made ahead.
+    fn finish_draw(
+        &self,
+        b: &Builder,
+        stream: &StreamDecl,
+        distribution: Distribution,
+        element: Value,
+    ) -> Value;
     /// The evidence after one step of a diffusion.
     fn diffuse(&self, b: &Builder, step: &Diffusion) -> Value;
     /// The results of an array operation. With an array to go `into`, it stores them there and returns none.

@@ -76,6 +76,7 @@ fn step_back(block: &[Stmt], live: &mut VarSet) {
                 live.extend(&other);
             }
             Stmt::Loop { body, .. } | Stmt::For { count: 1.., body, .. } => step_back(body, live),
+            Stmt::Each(each) => step_back(&each.body, live),
             Stmt::Map(map) => {
                 step_back(&map.fold, live);
                 live.extend(&exposed_vars(&map.body));
@@ -145,6 +146,7 @@ impl<'p> Liveness<'p> {
                 }
                 Stmt::Loop { body, .. } => self.repeated(body, live, &parked.union(live)),
                 Stmt::For { count: 1.., body, .. } => self.repeated(body, live, parked),
+                Stmt::Each(each) => self.repeated(&each.body, live, parked),
                 Stmt::Map(map) => {
                     self.repeated(&map.fold, live, parked);
                     let mut exposed = VarSet::default();

@@ -1,6 +1,7 @@
 //! From the program of one work item to programs that a device can run.
 //!
-//! 1. [`simplify`] inlines calls and removes what is known or unused.
+//! 1. [`simplify`] inlines calls and removes what is known or unused. If there are wide layers, [`fuse`] joins
+//!    their element-wise work, and [`tile`] fits it and their products to a device.
 //! 2. [`expand`] replaces the high-level operations by scalar arithmetic and loops. The later passes take only
 //!    expanded programs.
 //! 3. [`share_map_work`] does once what every evaluation of a map would do alike. Then
@@ -11,7 +12,10 @@
 //!
 //! Each pass takes a verified program and gives one. Only `expand` can change a result, by rounding.
 
+mod arrays;
 mod bulk;
+mod cooperate;
+mod copier;
 mod edit;
 mod expand;
 mod lanes;
@@ -19,8 +23,9 @@ mod liveness;
 mod maps;
 mod optimise;
 
+pub use arrays::{Cooperation, Mapping, Work, fuse, has_array_work, tile};
 pub use bulk::{BulkSource, BulkStore, take_bulk_stores};
-pub use edit::{size, used_buffers};
+pub use edit::{size, used_buffers, written_vars};
 pub use expand::{Routines, expand};
 pub use lanes::{Control, LaneProgram, Log, Wrapped, cost, flatten, frame_bytes, frame_offsets, wrap};
 pub use liveness::Liveness;

@@ -14,7 +14,7 @@
 //!
 //! body {
 //!     call f0
-//!     for %0:i32 < 4 {
+//!     for %0:i32 < 4 {               # `spread 8` or `batch` may come before the brace
 //!         store a0, %0, 1.5:f64
 //!     }
 //!     map %1:i64 < 10 {

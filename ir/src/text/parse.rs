@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use crate::{
     Access, Array, ArrayDecl, BinaryOp, Block, Buffer, BufferDecl, CastOp, Expr, Function, FunctionDecl, Map,
-    MathsOp, Memory, Program, Stmt, Temp, Type, UnaryOp, Value, Var, VarDecl,
+    MathsOp, Memory, Program, Rounds, Stmt, Temp, Type, UnaryOp, Value, Var, VarDecl,
 };
 
 /// Text that is not a program.
@@ -178,7 +178,13 @@ impl Parser<'_> {
             let (long, body) = (self.accept("long"), self.block()?);
             Stmt::Loop { long, body, again: self.expect("while")?.value()? }
         } else if self.accept("for") {
-            Stmt::For { index: self.definition()?, count: self.expect("<")?.number()?, body: self.block()? }
+            let (index, count) = (self.definition()?, self.expect("<")?.number()?);
+            let rounds = match () {
+                () if self.accept("spread") => Rounds::Spread(self.number()?),
+                () if self.accept("batch") => Rounds::Batch,
+                () => Rounds::InTurn,
+            };
+            Stmt::For { index, count, rounds, body: self.block()? }
         } else if self.accept("map") {
             Stmt::Map(Box::new(self.map()?))
         } else if self.accept("call") {

@@ -4,7 +4,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use crate::{
     Accuracy, Array, ArrayOp, ArrayStmt, Block, Buffer, Const, Destination, Elements, Expr, Function,
-    Generator, Location, Memory, Program, Shape, Stmt, Stream, Temp, Type, Value, Var,
+    Generator, Location, Memory, Program, Rounds, Shape, Stmt, Stream, Temp, Type, Value, Var,
 };
 
 macro_rules! display_ids {
@@ -74,6 +74,7 @@ impl ArrayOp {
             ArrayOp::MatrixProduct(_) => "matrix_product",
             ArrayOp::TransposedProduct(_) => "transposed_product",
             ArrayOp::OuterProduct => "outer_product",
+            ArrayOp::AddOuterProduct => "add_outer_product",
         }
     }
 }
@@ -163,7 +164,11 @@ impl Display for Headline<'_> {
             Stmt::Store(memory, index, value) => write!(f, "store {memory}, {index}, {value}"),
             Stmt::If { condition, .. } => write!(f, "if {condition}"),
             Stmt::Loop { long, .. } => f.write_str(if *long { "loop long" } else { "loop" }),
-            Stmt::For { index, count, .. } => write!(f, "for {index} < {count}"),
+            Stmt::For { index, count, rounds, .. } => match rounds {
+                Rounds::InTurn => write!(f, "for {index} < {count}"),
+                Rounds::Spread(at_once) => write!(f, "for {index} < {count} spread {at_once}"),
+                Rounds::Batch => write!(f, "for {index} < {count} batch"),
+            },
             Stmt::Map(map) => write!(f, "map {} < {}", map.index, map.count),
             Stmt::Call(function) => write!(f, "call {function}"),
             Stmt::Print(label, values) => {

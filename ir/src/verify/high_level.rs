@@ -3,7 +3,7 @@
 use super::{Checked, Effects, Verifier, declared, require, same_type};
 use crate::text::Headline;
 use crate::{
-    ArrayStmt, Destination, Diffusion, Distribution, Each, Elements, Location, Memory, Part, Stream,
+    ArrayOp, ArrayStmt, Destination, Diffusion, Distribution, Each, Elements, Location, Memory, Part, Stream,
     StreamDecl, Temp, Type, UNROLL_LIMIT,
 };
 
@@ -68,14 +68,16 @@ impl<'p> Verifier<'p> {
         }
         match *destination {
             Destination::Temps(ref temps) => {
-                require!(len <= UNROLL_LIMIT, "{len} results need an array");
+                require!(
+                    len <= UNROLL_LIMIT && *op != ArrayOp::AddOuterProduct,
+                    "{len} results need an array"
+                );
                 require!(temps.len() == len, "there are {len} results, not {}", temps.len());
                 temps
                     .iter()
                     .try_for_each(|&temp| same_type("a result", temp.ty, ty).and_then(|()| self.define(temp)))
             }
             Destination::Array(array) => {
-                require!(len > UNROLL_LIMIT, "{len} results need temporaries");
                 let decl = declared(&self.program.arrays, array.0, array)?;
                 require!(decl.len as usize == len, "there are {len} results, not {}", decl.len);
                 let is_read = operands.iter().any(|operand| operand.memory() == Some(array.into()));

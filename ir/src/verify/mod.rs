@@ -18,7 +18,7 @@
 //!   only in uniform code: outside maps, where every enclosing `if` and `loop` has a uniform condition.
 //!
 //! The last three hold through calls too. It does not check that storage is written before it is read,
-//! that loops end, or that work items keep to their own elements of a buffer.
+//! that loops end, that work items keep to their own elements of a buffer, or what a `for` promises of its rounds.
 //!
 //! The time taken is linear in the program, plus one walk over the code that each map reaches.
 

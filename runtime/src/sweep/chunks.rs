@@ -86,7 +86,9 @@ impl<'a> Chunks<'a> {
         }
         let kernel = simulator.kernels.of_model(
             graph,
-            grid.purpose(graph, outputs, &simulator.options, job.streams),
+            grid.purpose(graph, outputs, &simulator.options, job.streams, |items| {
+                device.parallelism_for(items)
+            }),
             &simulator.lowering(job.streams),
         )?;
         let within = |bytes: usize| bytes / (8 * summed.unwrap_or(numbers) + 8) * grain.min(estimates);

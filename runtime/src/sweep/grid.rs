@@ -7,6 +7,7 @@ use psyforge_core::Domain;
 use psyforge_core::graph::{ComponentId, Graph, ParameterTarget};
 use psyforge_core::library::Algorithm;
 use psyforge_lower::Streams;
+use psyforge_lower::kernels::has_wide_layer;
 use serde::{Deserialize, Serialize};
 
 use crate::launch::Purpose;
@@ -118,20 +119,21 @@ impl Grid {
         Ok(Grid { axes: sweep.axes.clone(), targets, points, estimates })
     }
 
-    pub(super) fn simulations(&self) -> u64 {
+    pub(crate) fn simulations(&self) -> u64 {
         self.points * u64::from(self.estimates)
     }
 
     /// Chooses the form of the sweep's kernel, so that the lanes have enough work.
     ///
     /// The sweep's simulations take the lanes, unless a controller's search is much larger than the sweep, or the
-    /// model is faster in scalar code.
+    /// model is faster in scalar code. With wide layers, the device needs to know about how many simulations there are.
     pub(crate) fn purpose(
         &self,
         graph: &Graph,
         outputs: &Outputs,
         options: &Options,
         streams: Streams,
+        parallelism_for: impl FnOnce(u64) -> Parallelism,
     ) -> Purpose {
         let search_is_larger =
             graph.searches().any(|search| search.simulations() / SEARCH_ADVANTAGE >= self.simulations());
@@ -141,6 +143,7 @@ impl Grid {
             () if may_choose_lanes && streams != Streams::Fast && draws_from_mt19937_in_steps(graph) => {
                 Parallelism::Cores
             }
+            () if has_wide_layer(graph) => parallelism_for(self.simulations()),
             () => Parallelism::Items,
         };
         Purpose::Sweep { axes: self.targets.clone(), outputs: outputs.ports.clone(), parallelism }

@@ -6,13 +6,13 @@ use inkwell::llvm_sys::core::{LLVMGlobalSetMetadata, LLVMMDNodeInContext2, LLVMV
 use inkwell::module::Linkage;
 use inkwell::types::{BasicMetadataTypeEnum, BasicType, FunctionType};
 use inkwell::values::{
-    AsValueRef, BasicMetadataValueEnum, CallSiteValue, FunctionValue, InstructionOpcode as Op,
+    AsValueRef, BasicMetadataValueEnum, BasicValue, CallSiteValue, FunctionValue, InstructionOpcode as Op,
 };
 use inkwell::{AddressSpace as Number, IntPredicate};
 use psyforge_ir::UnaryOp;
 use psyforge_ir::kernel::{AddressSpace, Index, Signature};
 
-use super::entry::attribute;
+use super::entry::{PTX_ALIGNMENT, attribute};
 use super::instructions::{Code, Ty, Val, returned};
 use crate::error::{Error, Result};
 
@@ -62,17 +62,24 @@ impl Dialect {
             let memory =
                 code.module.add_global(code.context.i8_type().array_type(0), Some(space), "local_memory");
             memory.set_linkage(Linkage::External);
-            memory.set_alignment(8);
+            memory.set_alignment(PTX_ALIGNMENT as u32);
             memory
         });
         code.address(code.int_type(8), memory.as_pointer_value().into(), argument)
     }
 
-    pub(super) fn mark_kernel(self, code: &Code, lanes: usize) {
+    pub(super) fn mark_kernel(self, code: &Code, signature: &Signature) {
         let Code { context, function, .. } = *code;
         function.set_call_conventions(if self == Dialect::Ptx { PTX_KERNEL } else { SPIR_KERNEL });
-        match (self, lanes) {
-            (Dialect::Ptx, _) => {}
+        match (self, signature.lanes()) {
+            // Told the size of a block, the assembler takes no more registers than let one run.
+            (Dialect::Ptx, _) => {
+                if let Some(groups) = signature.groups() {
+                    let most = context.create_string_attribute("nvvm.maxntid", &groups.items.to_string());
+                    function.add_attribute(AttributeLoc::Function, most);
+                }
+            }
+            (Dialect::Spirv, 1) if !signature.is_scalar() => {}
             // Intel's compiler for processors takes this to mean that it should not vectorise across work
             // items. For a single run, that would take most of its time for nothing.
             (Dialect::Spirv, 1) => {
@@ -153,15 +160,21 @@ impl Dialect {
         Ok([code.resize(group, 64)?, code.resize(lane, 64)?])
     }
 
-    pub(super) fn barrier(self, code: &Code) -> Result<()> {
+    /// Waits for the work items of so many work-groups.
+    pub(super) fn barrier(self, code: &Code, groups: usize) -> Result<()> {
         match self {
-            Dialect::Ptx => code.call("llvm.nvvm.barrier.cta.sync.aligned.all", &[], &[code.int(32, 0)])?,
+            Dialect::Ptx if groups > 1 => grid_barrier(code, groups),
+            Dialect::Ptx => {
+                code.call("llvm.nvvm.barrier.cta.sync.aligned.all", &[], &[code.int(32, 0)]).map(drop)
+            }
+            Dialect::Spirv if groups > 1 => {
+                Err(Error::UnsupportedTarget("SPIR-V has no barrier across work-groups".into()))
+            }
             Dialect::Spirv => {
                 let ty = code.context.void_type().fn_type(&[code.int_type(32).into()], false);
-                call_opencl(code, "barrier", ty, &[code.int(32, FENCE_ALL)])?
+                call_opencl(code, "barrier", ty, &[code.int(32, FENCE_ALL)]).map(drop)
             }
-        };
-        Ok(())
+        }
     }
 
     /// In how many lanes of the sub-group something holds.
@@ -213,6 +226,35 @@ impl Dialect {
         // The intrinsics for these change names between LLVM versions.
         inline_ptx(code, &format!("{instruction}.approx.ftz.f32 $0, $1;"), "=f,f", a)
     }
+}
+
+/// The first thread of each block counts its arrival, and waits until the count reaches the next multiple of the number of
+/// `blocks`, a power of two. All blocks must be running at once, and no other launch of the module. It needs compute
+/// capability 7.0.
+fn grid_barrier(code: &Code, blocks: usize) -> Result<()> {
+    let word = code.int_type(32);
+    let arrivals = code.module.get_global("arrivals").unwrap_or_else(|| {
+        let space =
+            Dialect::Ptx.pointer(code.context, AddressSpace::Global).into_pointer_type().get_address_space();
+        let arrivals = code.module.add_global(word, Some(space), "arrivals");
+        arrivals.set_initializer(&word.const_zero());
+        arrivals
+    });
+    // The release and the acquire pass on, and take in, what the whole block stores before and loads after.
+    let text = format!(
+        "{{ .reg .pred waits; .reg .b32 last, count; \
+        mov.u32 count, %tid.x; setp.ne.u32 waits, count, 0; @waits bra DONE; \
+        atom.add.release.gpu.global.u32 last, [$0], 1; or.b32 last, last, {}; \
+        WAIT: ld.acquire.gpu.global.u32 count, [$0]; sub.u32 count, count, last; setp.le.s32 waits, count, 0; @waits bra WAIT; \
+        DONE: }}",
+        blocks - 1
+    );
+    let arrivals = arrivals.as_pointer_value();
+    let ty = code.context.void_type().fn_type(&[arrivals.get_type().into()], false);
+    let meet = code.context.create_inline_asm(ty, text, "l,~{memory}".into(), true, false, None, false);
+    Dialect::Ptx.barrier(code, 1)?;
+    code.builder.build_indirect_call(ty, meet, &[arrivals.into()], "")?;
+    Dialect::Ptx.barrier(code, 1)
 }
 
 /// Attaches constants to a function. inkwell would unwrap a node that holds only one, and LLVM then crash.

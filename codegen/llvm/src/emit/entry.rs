@@ -8,7 +8,9 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::types::BasicMetadataTypeEnum;
 use inkwell::values::{FunctionValue, InstructionOpcode as Op};
-use psyforge_ir::kernel::{AddressSpace, Binding, DataModel, Input, Kernel, Member, ParameterId};
+use psyforge_ir::kernel::{
+    AddressSpace, Binding, DataModel, Index, Input, Kernel, Member, ParameterId, Signature,
+};
 use psyforge_ir::passes::{LaneProgram, frame_bytes};
 use psyforge_ir::{Program, Var};
 
@@ -18,6 +20,9 @@ use crate::error::Result;
 
 /// The symbol of every kernel.
 pub const KERNEL_NAME: &str = "psyforge_kernel";
+
+/// In PTX, every array that a launch supplies must start at a multiple of this many bytes, in local memory too.
+pub const PTX_ALIGNMENT: usize = 16;
 
 /// The size of the frame of one group of lanes.
 pub fn group_frame_bytes(lane_program: &LaneProgram) -> usize {
@@ -38,6 +43,8 @@ pub(super) struct Arguments<'ctx> {
 pub(super) struct BoundBuffer<'ctx> {
     pub address: Val<'ctx>,
     pub bytes: Val<'ctx>,
+    /// The address is a multiple of this.
+    pub alignment: u32,
 }
 
 pub(super) fn attribute(context: &Context, name: &str) -> Attribute {
@@ -72,7 +79,11 @@ pub(super) fn for_processor<'a, 'ctx>(
     let (frame, table, word) = (parameters[0], parameters[1], code.int_type(64));
     let field = |ty, number: u64| code.load(ty, code.address(word, table, code.int(64, number)));
     let buffers = (0..program.buffers.len() as u64).map(|buffer| {
-        Ok(BoundBuffer { address: field(table.get_type(), 2 * buffer)?, bytes: field(word, 2 * buffer + 1)? })
+        Ok(BoundBuffer {
+            address: field(table.get_type(), 2 * buffer)?,
+            bytes: field(word, 2 * buffer + 1)?,
+            alignment: 4,
+        })
     });
     let buffers = buffers.collect::<Result<_>>()?;
     Ok((code, Arguments { frame, lane: None, buffers, inputs: Vec::new() }))
@@ -95,10 +106,10 @@ pub(super) fn for_gpu<'a, 'ctx>(
     let code = Code::new(context, module, module.add_function(KERNEL_NAME, ty, None))?;
     let is_frames = |(id, member, _)| Some(id) == signature.frames() && member == Member::Data;
     add_attributes(context, code.function, true, signature.flatten().position(is_frames));
-    dialect.mark_kernel(&code, signature.lanes());
+    dialect.mark_kernel(&code, signature);
 
     let members = signature.flatten().map(|(id, member, _)| (id, member)).zip(code.function.get_params());
-    let launch = Launch { code: &code, dialect, members: members.collect() };
+    let launch = Launch { code: &code, dialect, signature, members: members.collect() };
     let input = |&(var, input): &(Var, Input)| match input {
         Input::Index(index, dimension) => Ok((var, dialect.index(&code, signature, index, dimension)?)),
         Input::Member(parameter, member) => Ok((var, launch.members[&(parameter, member)])),
@@ -120,6 +131,7 @@ pub(super) fn for_gpu<'a, 'ctx>(
 struct Launch<'a, 'ctx> {
     code: &'a Code<'a, 'ctx>,
     dialect: Dialect,
+    signature: &'a Signature,
     members: HashMap<(ParameterId, Member), Val<'ctx>>,
 }
 
@@ -130,12 +142,20 @@ impl<'ctx> Launch<'_, 'ctx> {
         Ok(BoundBuffer {
             address: self.dialect.unpack_pointer(code, member(Member::Data)),
             bytes: code.op_with(Op::And, code.op_with(Op::Add, bytes, 7)?, !7)?,
+            alignment: if self.dialect == Dialect::Ptx { PTX_ALIGNMENT as u32 } else { 4 },
         })
     }
 
     fn bind(&self, binding: Binding) -> Result<BoundBuffer<'ctx>> {
         let (original, local, offset) = match binding {
             Binding::Data(array) => return self.data(array),
+            Binding::Part(array) => {
+                let (code, whole) = (self.code, self.data(array)?);
+                let bytes = code.int(64, self.signature.parameters()[array.0].min_bytes as u64);
+                let group = code.resize(self.dialect.index(code, self.signature, Index::GroupId, 0)?, 64)?;
+                let address = code.address(code.int_type(8), whole.address, code.op(Op::Mul, group, bytes)?);
+                return Ok(BoundBuffer { address, bytes, ..whole });
+            }
             Binding::Copied { original, local, offset } => (self.data(original)?, self.data(local)?, offset),
         };
         let code = self.code;
@@ -145,6 +165,6 @@ impl<'ctx> Launch<'_, 'ctx> {
         let generic = self.dialect.pointer(code.context, AddressSpace::Generic);
         let [copy, whole] =
             [copy, original.address].map(|address| code.cast(Op::AddrSpaceCast, address, generic));
-        Ok(BoundBuffer { address: code.select(fits, copy?, whole?)?, ..original })
+        Ok(BoundBuffer { address: code.select(fits, copy?, whole?)?, alignment: 8, ..original })
     }
 }

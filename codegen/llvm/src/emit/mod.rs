@@ -5,7 +5,6 @@
 //! that only assigns may be masked too, by a scalar.
 
 mod arithmetic;
-mod bounds;
 mod consecutive;
 mod debug;
 mod dialect;
@@ -15,22 +14,23 @@ mod lanes;
 mod memory;
 mod quads;
 mod routine;
+mod spread;
 
 use inkwell::IntPredicate;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::InstructionOpcode as Op;
 use psyforge_ir::passes::{Liveness, cost, frame_bytes, frame_offsets, size};
-use psyforge_ir::{Block, Expr, Memory, Program, Stmt, Temp, Type, Uniformity, Value, Var};
+use psyforge_ir::{Block, Bounds, Expr, Memory, Program, Rounds, Stmt, Type, Uniformity, Value, Var};
 
-use self::bounds::Bounds;
 use self::debug::DebugInfo;
 pub(crate) use self::dialect::Dialect;
 use self::entry::Arguments;
-pub use self::entry::{KERNEL_NAME, group_frame_bytes};
+pub use self::entry::{KERNEL_NAME, PTX_ALIGNMENT, group_frame_bytes};
 use self::instructions::{Code, Val};
 use self::quads::Quads;
 use self::routine::Locals;
+use self::spread::Spread;
 use crate::error::{Error, Result};
 use crate::{Source, Target, WARP_LANES};
 
@@ -90,6 +90,11 @@ pub(crate) fn emit<'ctx>(
         locals: Locals::new(&code, width)?,
         temps: vec![None; program.temps as usize],
         mask: None,
+        spread: None,
+        meeting_groups: match source {
+            Source::Kernel(kernel) => kernel.signature().groups().map_or(1, |groups| groups.meeting),
+            Source::Lanes(_) => 1,
+        },
         debug: has_origins.then(|| DebugInfo::new(&code, &program.name)),
         code,
     };
@@ -124,6 +129,10 @@ struct Emitter<'a, 'ctx> {
     temps: Vec<Option<Val<'ctx>>>,
     /// The lanes that are on, unless all are.
     mask: Option<Val<'ctx>>,
+    /// Set within a loop whose rounds take the lanes of a vector.
+    spread: Option<Spread<'ctx>>,
+    /// The work-groups that meet at a barrier.
+    meeting_groups: usize,
     debug: Option<DebugInfo<'ctx>>,
 }
 
@@ -134,14 +143,28 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
 
     fn statement(&mut self, stmt: &'a Stmt) -> Result<()> {
         match stmt {
-            Stmt::Let(temp, expr) => self.temps[temp.id as usize] = Some(self.expr(temp.ty, *expr)?),
+            Stmt::Let(temp, expr) => {
+                self.temps[temp.id as usize] = Some(self.expr(temp.ty, *expr)?);
+                self.follow_index(*temp, *expr)?;
+            }
             Stmt::Set(var, value) => self.set(*var, *value, self.liveness.needs_mask(stmt))?,
             Stmt::Store(memory, index, value) => self.store(*memory, *index, *value)?,
             Stmt::If { condition, then, otherwise } => self.branch(*condition, then, otherwise)?,
             Stmt::Loop { long: false, body, again } => self.repeat(body, *again)?,
-            Stmt::For { index, count, body } => self.count_up(*index, *count, body)?,
+            Stmt::For { index, count, rounds: Rounds::Spread(width @ 2..), body }
+                if self.has_free_vectors() =>
+            {
+                self.spread(*index, *count, *width, body)?
+            }
+            Stmt::For { index, count, body, .. } => self.count_up(*count, |this, round| {
+                this.temps[index.id as usize] = Some(round);
+                this.block(body)
+            })?,
             Stmt::Origin(origin) => self.debug.iter_mut().for_each(|debug| debug.enter(&self.code, origin)),
-            Stmt::Barrier => self.target.dialect().map_or(Ok(()), |dialect| dialect.barrier(&self.code))?,
+            Stmt::Barrier => self
+                .target
+                .dialect()
+                .map_or(Ok(()), |dialect| dialect.barrier(&self.code, self.meeting_groups))?,
             Stmt::Accumulate(buffer, index, amount) => {
                 _ = self.accumulate(*buffer, *index, self.value(*amount)?)?
             }
@@ -199,7 +222,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     fn set(&mut self, var: Var, value: Value, needs_mask: bool) -> Result<()> {
         let ((slot, ty), value) = (self.slot(var)?, self.value(value)?);
         let value = match self.mask {
-            _ if self.program.var(var).uniform => value,
+            _ if self.program.var(var).uniform && self.spread.is_none() => value,
             Some(mask) if needs_mask => self.choose(mask, value, self.code.load(ty, slot)?)?,
             _ => self.widen(value)?,
         };
@@ -233,7 +256,10 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     }
 
     fn arm(&mut self, arm: &'a Block) -> Result<()> {
-        let is_piece = self.is_divided && size(arm) >= LEAST_PIECE && self.liveness.is_self_contained(arm);
+        let is_piece = self.is_divided
+            && self.spread.is_none()
+            && size(arm) >= LEAST_PIECE
+            && self.liveness.is_self_contained(arm);
         if is_piece { self.outline(arm) } else { self.block(arm) }
     }
 
@@ -246,7 +272,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
 
     fn repeat(&mut self, body: &'a Block, again: Value) -> Result<()> {
         let [head, exit] = ["loop", "exit"].map(|name| self.code.new_block(name));
-        if self.width == 1 || self.uniformity.is_uniform(again) {
+        if self.width == 1 || self.spread.is_none() && self.uniformity.is_uniform(again) {
             self.code.jump(head, head)?;
             self.uniform_round(body)?;
             return self.code.fork(self.steer(again, body)?, [head, exit], exit);
@@ -294,7 +320,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         self.block(body)
     }
 
-    fn count_up(&mut self, index: Temp, count: u32, body: &'a Block) -> Result<()> {
+    fn count_up(&mut self, count: u32, body: impl FnOnce(&mut Self, Val<'ctx>) -> Result<()>) -> Result<()> {
         if count == 0 {
             return Ok(());
         }
@@ -303,8 +329,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         self.code.store(slot, self.code.int(32, 0))?;
         self.code.jump(head, head)?;
         let round = self.code.load(self.code.int_type(32), slot)?;
-        self.temps[index.id as usize] = Some(round);
-        self.block(body)?;
+        body(self, round)?;
         let next = self.code.op_with(Op::Add, round, 1)?;
         self.code.store(slot, next)?;
         self.code.fork(self.code.compare_with(IntPredicate::ULT, next, count.into())?, [head, exit], exit)

@@ -73,8 +73,11 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
 
     /// The stack slot of a variable, and its type.
     pub(super) fn slot(&mut self, var: Var) -> Result<(Val<'ctx>, Ty<'ctx>)> {
+        if let Some(&own) = self.spread.as_ref().and_then(|spread| spread.vars.get(&var)) {
+            return Ok(own);
+        }
         let declaration = self.program.var(var);
-        let ty = match declaration.uniform {
+        let ty = match declaration.uniform || self.spread.is_some() {
             true => self.code.scalar_type(declaration.ty),
             false => self.varying_type(declaration.ty),
         };

@@ -1,5 +1,6 @@
 //! Whole programs: what a device runs. [`abi::buffer`](crate::storage::abi::buffer) names their buffers.
 
+mod batch;
 mod reduce;
 mod respond;
 mod simulate;
@@ -12,6 +13,7 @@ use psyforge_core::graph::{ComponentId, CompositionId, Graph, MechanismId, Param
 use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
 
+pub use batch::has_wide_layer;
 pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use respond::{Coding, Dependence, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};

@@ -5,10 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use psyforge_builtins::Vector;
 use psyforge_core::graph::{Graph, ParameterTarget, PortId, Search};
 use psyforge_core::library::{ControllerMode, GridSearch, OptimizationControlMechanism, TimeScale};
-use psyforge_ir::{Expr, Stmt, Type, Value};
+use psyforge_ir::{Expr, Rounds, Stmt, Type, Value};
 
+use super::batch::Batch;
 use super::{LoweredKernel, Setup, audit, build, initialize, stated_starts};
 use crate::components::controller::findings;
+use crate::components::learning;
 use crate::components::mechanism::{Lowering, capped, holds_stand_in, set_simulating, was_cut_short};
 use crate::numeric::all_finite;
 use crate::schedule::Schedule;
@@ -49,7 +51,7 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Lower
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
         m.when(m.eq(first_trial, 0), || schedule.start(graph.top_id(), TimeScale::Run));
-        let (done, ending) = trials(schedule, outputs, first_trial);
+        let (done, ending) = trials(schedule, outputs, first_trial, Batch::find(graph, true));
         let is_over = m.or(Word::EndsRun.is_set(&m, cx.buffers.launch), m.ne(ending, GOES_ON));
         m.when(m.and(cx.is_unflagged(), is_over), || {
             schedule.take_turn(graph.top_id(), TimeScale::Run, ControllerMode::After)
@@ -86,7 +88,7 @@ pub fn sweep(
         let noise_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
         cx.choose_table_row(point);
         start_simulation(schedule, image, noise_point, estimate, axes, &grid_values(cx, axes.len(), point));
-        let (done, _) = trials(schedule, outputs, 0u32.into());
+        let (done, _) = trials(schedule, outputs, 0u32.into(), Batch::find(graph, false));
         if graph.can_end_early() {
             fill_unreached(cx, outputs, done);
         }
@@ -174,7 +176,12 @@ fn grid_values(cx: &Context, axes: usize, ahead: Value) -> Vec<Value> {
 ///
 /// Gives two counts: the trials that were begun, and the trials that had run when the run's termination condition held.
 /// The second is [`GOES_ON`] if the condition never held.
-fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value, Value) {
+fn trials(
+    schedule: &Schedule,
+    outputs: &[PortId],
+    first_trial: Value,
+    batch: Option<Batch>,
+) -> (Value, Value) {
     let cx = schedule.cx;
     let (graph, m) = (cx.graph, cx.m);
     let [count, rows] = [Word::Trials, Word::Rows].map(|word| word.load(&m, cx.buffers.launch));
@@ -184,7 +191,7 @@ fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value
 
     graph.searches().for_each(|controller| findings(cx, controller).passed_over.set(&m, false));
     let (done, row) = (m.local("trial", 0u32), m.local("row", m.div_rem(first_trial, rows).1));
-    let result_row = || m.mul(m.add(m.mul(m.item(), count), m.get(done)), width);
+    let result_row = |trial| m.mul(m.add(m.mul(m.item(), count), trial), width);
     let point = m.div_rem(m.item(), Word::Estimates.load(&m, cx.buffers.launch)).0;
     let ending = m.local("ending", GOES_ON);
     let goes_on = |asked| {
@@ -192,22 +199,40 @@ fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value
         m.when(is_over, || m.set(ending, m.get(done)));
         m.not(is_over)
     };
-    let one_trial = || {
+    let one_trial = |row: Value, number: Value| {
         searches.iter().for_each(|(controller, ..)| findings(cx, controller).has_searched.set(&m, false));
 
         let results = outputs.iter().map(|&port| result(cx, port));
-        trial(schedule, m.get(row), m.add(m.mul(point, count), m.get(done)), || {
-            store_all(cx, results, result_row())
+        trial(schedule, row, m.add(m.mul(point, count), number), || {
+            store_all(cx, results, result_row(number))
         });
         let records = searches.iter().flat_map(|(controller, ..)| {
             let allocation =
                 Lowering::new(cx.site(graph.top().component, Tag::Execute), controller.mechanism).value();
             [allocation].into_iter().chain(findings(cx, controller).saved_values(m))
         });
-        store_all(cx, records, m.add(result_row(), output_width));
-
+        store_all(cx, records, m.add(result_row(number), output_width));
+    };
+    let next_trial = || {
+        one_trial(m.get(row), m.get(done));
         m.update(row, |row| m.select(m.eq(m.add(row, 1), rows), 0, m.add(row, 1)));
         m.update(done, |done| m.add(done, 1));
+    };
+    // Each trial's place follows from the first's, so that it does not wait for the one before.
+    let next_batch = |trials: u32| {
+        let (first_row, first, streams) = (m.get(row), m.get(done), cx.trials_done().get(&m));
+        m.for_rounds(trials, Rounds::Batch, |ahead| {
+            m.update(done, |done| m.add(done, m.convert(cx.is_unflagged(), Type::I32)));
+            cx.trials_done().set(&m, m.add(streams, ahead));
+            one_trial(m.div_rem(m.add(first_row, ahead), rows).1, m.add(first, ahead));
+        });
+        m.set(row, m.div_rem(m.add(first_row, trials), rows).1);
+    };
+    let round = || {
+        match batch {
+            Some(batch) => batch_or_trial(cx, batch, m.sub(count, m.get(done)), next_batch, next_trial),
+            None => next_trial(),
+        }
         // The termination condition is tested for the next trial at the end of this trial, even if the next trial belongs
         // to a later launch.
         let has_more = m.lt_signed(m.get(done), count);
@@ -215,8 +240,39 @@ fn trials(schedule: &Schedule, outputs: &[PortId], first_trial: Value) -> (Value
         m.and(m.and(cx.is_unflagged(), has_more), goes_on(is_due))
     };
     m.set(cx.input_offset, 0);
-    m.when(goes_on(m.eq(first_trial, 0)), || m.repeat_long(one_trial));
+    m.when(goes_on(m.eq(first_trial, 0)), || m.repeat_long(round));
     (m.get(done), m.get(ending))
+}
+
+/// Runs a batch if a whole one is `left` and fits the minibatch, and otherwise one trial. Then the optimiser takes its step,
+/// if that is due.
+fn batch_or_trial(
+    cx: &Context,
+    batch: Batch,
+    left: Value,
+    run_batch: impl FnOnce(u32),
+    run_trial: impl FnOnce(),
+) {
+    let m = cx.m;
+    cx.defers_step.set(batch.optimizer.is_some());
+    let (trial, ()) = m.block(run_trial);
+    let has_room = batch
+        .optimizer
+        .map_or(true.into(), |optimizer| learning::minibatch_has_room(cx, optimizer, batch.trials));
+    // A trial that is flagged from the start must still be counted as begun.
+    let fits = m.and(m.and(m.ge(left, batch.trials), has_room), m.and(cx.is_unflagged(), m.is_short(&trial)));
+    let learns = if batch.optimizer.is_some() { cx.is_learning() } else { true.into() };
+    let is_batch = m.and(fits, learns);
+    // Testing `learns` again lets the passes see that it holds throughout the batch.
+    m.branch(
+        is_batch,
+        || m.when(learns, || run_batch(batch.trials)),
+        || trial.into_iter().for_each(|stmt| m.emit(stmt)),
+    );
+    if let Some(optimizer) = batch.optimizer {
+        m.when(learns, || learning::end_trials(cx, optimizer, m.select(is_batch, batch.trials, 1)));
+    }
+    cx.defers_step.set(false);
 }
 
 /// Stores the item's status. A flag belongs to the last of the trials that were `begun`.

@@ -104,6 +104,8 @@ pub(crate) struct Context<'a> {
     pub input_offset: Var,
     /// Whether a kernel keeps the values of controllers' grid points.
     pub records_searches: bool,
+    /// Whether the loop over trials, and not each trial, has the top composition's optimiser take its step.
+    pub defers_step: Cell<bool>,
     /// The mechanisms whose omissions leave a stand-in in each port.
     pub stand_ins: BTreeMap<PortId, Vec<Omitter>>,
     pub step_table: Option<step_table::StepTable<'a>>,
@@ -168,6 +170,7 @@ impl<'a> Context<'a> {
             counters,
             input_offset: b.var("input_offset", Type::I32),
             records_searches: false,
+            defers_step: Cell::new(false),
             stand_ins: graph.stand_ins(),
             step_table: None,
             parameters,

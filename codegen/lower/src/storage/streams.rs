@@ -178,6 +178,11 @@ impl Context<'_> {
         }
     }
 
+    /// The trials that fast streams have counted.
+    pub(crate) fn trials_done(&self) -> &Place {
+        &self.streams.trial
+    }
+
     pub(crate) fn end_streams_trial(&self) {
         self.streams.trial.set(&self.m, self.m.add(self.streams.trial.get(&self.m), 1));
     }

@@ -1,6 +1,6 @@
 //! A static estimate of running time.
 
-use crate::{BinaryOp, Expr, Memory, Stmt, UnaryOp, Value};
+use crate::{BinaryOp, Expr, Memory, Rounds, Stmt, UnaryOp, Value};
 
 /// The rounds that a loop is assumed to take.
 const LOOP_ROUNDS: u64 = 4;
@@ -25,6 +25,9 @@ fn statement_cost(stmt: &Stmt) -> u64 {
         Stmt::Let(_, Expr::Increment(..)) => 16,
         Stmt::If { .. } if inner > CHEAP_BRANCH => CHEAP_BRANCH + (inner - CHEAP_BRANCH) / DEAR_BRANCH_ODDS,
         Stmt::Loop { .. } => inner.saturating_mul(LOOP_ROUNDS),
+        Stmt::For { count, rounds: Rounds::Spread(at_once), .. } => {
+            inner.saturating_mul(count.div_ceil((*at_once).max(1)).into())
+        }
         Stmt::For { count, .. } => inner.saturating_mul((*count).into()),
         Stmt::Map(map) => inner.saturating_mul(map.count),
         _ => inner,

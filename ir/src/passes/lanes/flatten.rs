@@ -20,6 +20,7 @@ use super::control::{Control, Word};
 use super::cost::cost;
 use super::log::Log;
 use super::segments::{IDLE, PAUSED, START, Segment, Steering, is_pure, split};
+use crate::passes::Cooperation;
 use crate::passes::edit::{emit_all, read_temps, size, walk, walk_mut, written_vars};
 use crate::passes::liveness::{VarSet, exposed_vars};
 use crate::passes::optimise::remove_dead_code;
@@ -49,11 +50,13 @@ const GUARD_COST: u64 = 4;
 pub struct LaneProgram {
     /// The code.
     pub program: Program,
-    /// The size of group that it is tuned for. Any size gives the same results.
+    /// The size of its groups. Any size gives the same results.
     pub lanes: usize,
     /// Whether it is too large to compile as one function. If so, its long stretches of code are cut into
     /// blocks that are [self-contained](crate::passes::Liveness::is_self_contained).
     pub is_divided: bool,
+    /// On a GPU, how several work items share each lane's spread loops. Without it, a lane is one work item.
+    pub cooperation: Option<Cooperation>,
     /// How to read what it prints.
     pub log: Log,
 }
@@ -138,7 +141,7 @@ pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
 
     let mut program = b.finish();
     remove_dead_code(&mut program);
-    LaneProgram { program, lanes, is_divided, log }
+    LaneProgram { program, lanes, is_divided, cooperation: None, log }
 }
 
 /// The state by which a group of lanes shares out its time.
@@ -277,7 +280,8 @@ impl Group<'_> {
         b.set(patience_left, patience);
         b.set(self.running, here);
         b.repeat(|| {
-            b.when(b.get(self.running), || emit_all(b, body));
+            // A lane that is alone would have left the loop.
+            b.when(if self.lanes == 1 { true.into() } else { b.get(self.running) }, || emit_all(b, body));
             let running = self.count(b.get(self.running));
             b.update(patience_left, |left| b.add(b.sub(left, busy), running));
             let worthwhile = b.and(b.ne(running, 0), b.lt_signed(-1, b.get(patience_left)));

@@ -11,4 +11,5 @@ pub use control::Control;
 pub use cost::cost;
 pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
 pub use log::Log;
+pub(super) use segments::is_pure;
 pub use wrap::{Wrapped, wrap};

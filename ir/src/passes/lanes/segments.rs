@@ -160,7 +160,7 @@ impl Splitter<'_> {
 }
 
 /// Whether an expression gives the same value whenever, within a launch, it has the same operands.
-pub(super) fn is_pure(buffers: &[BufferDecl], expr: Expr) -> bool {
+pub(in crate::passes) fn is_pure(buffers: &[BufferDecl], expr: Expr) -> bool {
     match expr {
         Expr::Load(Memory::Buffer(buffer), _) => {
             buffers.get(buffer.0 as usize).is_some_and(|buffer| buffer.access != Access::Write)

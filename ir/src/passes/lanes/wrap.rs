@@ -9,13 +9,15 @@
 //! add the tallies to the counters that they stand for
 //! ```
 //!
-//! A program for one lane runs on one work item, and so does without all that.
+//! A program for one lane runs on one work item, and so does without all that. One whose lanes have several members
+//! is wrapped [in another way](crate::passes::cooperate).
 
 use super::LaneProgram;
 use crate::kernel::{
     AddressSpace, Argument, ArrayLayout, Binding, DataModel, Index, Kernel, KernelBuilder, KernelError,
     Member, ParameterId,
 };
+use crate::passes::cooperate::cooperate;
 use crate::passes::edit::{emit_all, read_temps, used_buffers, walk_mut};
 use crate::{Access, Block, Buffer, BufferDecl, Const, Expr, Stmt, Type, Value};
 
@@ -37,6 +39,9 @@ pub struct Wrapped {
 
 /// Wraps a lane program.
 pub fn wrap(lane_program: &LaneProgram) -> Result<Wrapped, KernelError> {
+    if let Some(cooperation) = lane_program.cooperation {
+        return Ok(Wrapped { kernel: cooperate(lane_program, cooperation)?, local: None });
+    }
     let mut program = lane_program.program.clone();
     let (mut body, buffers) = (std::mem::take(&mut program.body), &lane_program.program.buffers);
     let k = KernelBuilder::around(program, lane_program.lanes, lane_program.is_divided);
@@ -112,7 +117,14 @@ impl Wrapped {
     ) -> Result<Vec<Argument<M>>, KernelError> {
         let array = |&(memory, bytes): &(M, usize)| Ok(Argument::Array(memory, Wrapped::layout(bytes)?));
         let mut arguments = buffers.iter().map(array).collect::<Result<Vec<_>, KernelError>>()?;
-        let Some((copied, tallies)) = &self.local else { return Ok(arguments) };
+        let Some((copied, tallies)) = &self.local else {
+            for local in
+                self.kernel.signature().parameters().iter().filter(|parameter| parameter.model.is_local())
+            {
+                arguments.push(Argument::Local(Wrapped::layout(local.min_bytes)?));
+            }
+            return Ok(arguments);
+        };
         let (mut offsets, mut copied_bytes) = (Vec::new(), 0);
         for &(_, bytes) in copied.iter().filter_map(|buffer| buffers.get(buffer.0 as usize)) {
             let fits = copied_bytes + bytes <= most_copied_bytes;
@@ -125,6 +137,15 @@ impl Wrapped {
         }
         arguments.extend(offsets);
         Ok(arguments)
+    }
+
+    /// The size of the frame of one group of lanes.
+    pub fn frame_bytes(&self) -> usize {
+        let signature = self.kernel.signature();
+        match signature.groups() {
+            Some(_) => signature.parameters().last().map_or(0, |frames| frames.min_bytes),
+            None => signature.group_frame_bytes(),
+        }
     }
 
     /// The layout that the kernel expects of memory of this size.

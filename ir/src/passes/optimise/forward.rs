@@ -87,13 +87,13 @@ impl Forward<'_> {
                 }
             }
             Stmt::For { count: 0, .. } => {}
-            Stmt::For { index, count: 1, body } => {
+            Stmt::For { index, count: 1, body, .. } => {
                 self.values[index.id as usize] = 0u32.into();
                 self.block(body);
             }
-            Stmt::For { index, count, body } => {
+            Stmt::For { index, count, rounds, body } => {
                 let (body, index, ()) = self.repeated(body, |this| this.fresh(*index), |_| ());
-                b.emit(Stmt::For { index, count: *count, body });
+                b.emit(Stmt::For { index, count: *count, rounds: *rounds, body });
             }
             Stmt::Map(map) => self.map(map),
             Stmt::Call(function) => self.block(&self.program.function(*function).body),

@@ -72,7 +72,7 @@ impl Parser<'_> {
         } else if self.accept("transposed_product") {
             ArrayOp::TransposedProduct(self.shape()?)
         } else {
-            let others = [ArrayOp::Dot, ArrayOp::OuterProduct];
+            let others = [ArrayOp::Dot, ArrayOp::OuterProduct, ArrayOp::AddOuterProduct];
             self.take("an array operation", |token| others.into_iter().find(|op| op.name() == token))?
         };
         Ok(ArrayStmt {

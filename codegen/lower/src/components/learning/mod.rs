@@ -11,7 +11,7 @@ use psyforge_core::graph::{
 use psyforge_core::library::{LearningTime, MappingProjection, MaskOperation};
 
 pub(crate) use gradient::hides_its_slope;
-pub(crate) use optimizer::{declare_state, initialize};
+pub(crate) use optimizer::{declare_state, end_trials, initialize, minibatch_has_room};
 pub(crate) use rules::signals;
 
 use crate::storage::{Context, Fields, Site};
@@ -99,9 +99,11 @@ pub(crate) fn after_trial(cx: &Context, composition: &Composition) {
 fn add_signal(cx: &Context, learning: &Learning) {
     let (m, signal) = (cx.m, cx.state.port(learning.signal).view(&cx.m));
     let Some(weights) = cx.state.plastic(learning.matrix) else { return };
-    let stride = if signal.len() == weights.len() { 1 } else { signal.len() + 1 };
+    if signal.len() == weights.len() {
+        return weights.write(&m, &weights.view(&m).zip(&m, &signal, |weight, change| m.add(weight, change)));
+    }
     signal.fold(&m, 0u32.into(), |index, change| {
         weights.set_element(&m, index, m.add(weights.element(&m, index), change));
-        m.add(index, stride)
+        m.add(index, signal.len() + 1)
     });
 }

@@ -56,20 +56,43 @@ pub(super) fn train(cx: &Context, optimizer: &Optimizer) {
     }
     optimizer.route.iter().for_each(|&mechanism| pass.through(mechanism));
     if optimizer.minibatch_size == 1 {
-        return step(site, optimizer.kind, &pass.at_matrices);
+        let gradients = pass
+            .at_matrices
+            .iter()
+            .map(|(id, sent, gradient)| (*id, Matrix::outer(&m, sent, gradient).elements));
+        return step(site, optimizer.kind, &gradients.collect::<Vec<_>>());
     }
+    for (projection, sent, gradient) in &pass.at_matrices {
+        site.at(*projection).state(GRADIENT).add_outer_product(&m, sent, gradient);
+    }
+    let is_top = cx.graph.top().optimizer.as_ref().is_some_and(|top| top.component == optimizer.component);
+    if !(is_top && cx.defers_step.get()) {
+        end_trials(cx, optimizer, 1u32.into());
+    }
+}
 
+/// Whether so many more trials would all belong to the current minibatch.
+pub(crate) fn minibatch_has_room(cx: &Context, optimizer: &Optimizer, trials: u32) -> Value {
+    let (site, m) = (cx.site(optimizer.component, Tag::Execute), cx.m);
+    let fits = |name, size: u32| m.le(site.state(name).get(&m), size - trials);
+    m.and(
+        fits(IN_MINIBATCH, optimizer.minibatch_size),
+        optimizer.epoch_size.map_or(true.into(), |size| fits(IN_EPOCH, size)),
+    )
+}
+
+/// Counts trials whose gradients have been added up, and takes a step if they end a minibatch.
+pub(crate) fn end_trials(cx: &Context, optimizer: &Optimizer, count: Value) {
+    let (site, m) = (cx.site(optimizer.component, Tag::Execute), cx.m);
     let sum = |projection| site.at(projection).state(GRADIENT);
-    for (projection, gradient) in &pass.at_matrices {
-        sum(*projection).write(&m, &sum(*projection).view(&m).zip(&m, gradient, |sum, x| m.add(sum, x)));
-    }
-    let [trials, in_epoch] = [IN_MINIBATCH, IN_EPOCH].map(|name| m.add(site.state(name).get(&m), 1));
+    let [trials, in_epoch] = [IN_MINIBATCH, IN_EPOCH].map(|name| m.add(site.state(name).get(&m), count));
     let ends_epoch = optimizer.epoch_size.map_or(false.into(), |size| m.ge(in_epoch, size));
     let is_due = m.or(ends_epoch, m.ge(trials, optimizer.minibatch_size));
     site.state(IN_EPOCH).set(&m, m.select(ends_epoch, 0, in_epoch));
     site.state(IN_MINIBATCH).set(&m, m.select(is_due, 0, trials));
     m.when(is_due, || {
-        let divisor = if gradient::is_averaged(loss) { m.convert(trials, m.real()) } else { m.number(1.0) };
+        let is_averaged = gradient::is_averaged(site.choice(SGD::FIELDS.loss_spec));
+        let divisor = if is_averaged { m.convert(trials, m.real()) } else { m.number(1.0) };
         let gradients =
             optimizer.projections.iter().map(|&id| (id, sum(id).view(&m).map(&m, |x| m.div(x, divisor))));
         step(site, optimizer.kind, &gradients.collect::<Vec<_>>());
@@ -82,7 +105,8 @@ struct BackwardPass<'a> {
     optimizer: &'a Optimizer,
     /// The gradient at the value of each mechanism that it has reached.
     at_values: HashMap<MechanismId, Vector>,
-    at_matrices: Vec<(ComponentId, Vector)>,
+    /// For each projection, the two vectors whose outer product is the gradient at its matrix.
+    at_matrices: Vec<(ComponentId, Vector, Vector)>,
 }
 
 impl BackwardPass<'_> {
@@ -128,7 +152,7 @@ impl BackwardPass<'_> {
         if let Weights::Matrix(projection) = afferent.weights
             && self.optimizer.projections.contains(&projection)
         {
-            self.at_matrices.push((projection, Matrix::outer(&m, &sent, gradient).elements));
+            self.at_matrices.push((projection, sent.clone(), gradient.clone()));
         }
         if cx.graph[cx.graph[afferent.sender].owner].is_trained {
             let back = match afferent.weights {
