@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use crate::op::named_enum;
-use crate::{Array, Block, Builder, Expr, Memory, Operand, Rounds, Stmt, Temp, Type, Value, eval};
+use crate::{Array, Block, Builder, Expr, Memory, Operand, Rounds, Stmt, Temp, Type, Value, Var, eval};
 
 /// A result of up to this many elements is separate scalars, which can stay in registers. A longer one is an array.
 pub const UNROLL_LIMIT: usize = 16;
@@ -233,11 +233,32 @@ impl Each {
         })
     }
 
+    /// Whether the rounds are independent, though the body may have branches, loops and variables from `first_own` on.
+    fn keeps_to_itself(&self, first_own: Var) -> bool {
+        let mut keeps = true;
+        for outer in &self.body {
+            outer.walk(&mut |stmt| {
+                keeps &= match *stmt {
+                    Stmt::Let(_, Expr::Load(memory, _)) => memory != self.memory,
+                    Stmt::Let(_, expr) => {
+                        !matches!(expr, Expr::Draw(..) | Expr::Increment(..) | Expr::Count(_))
+                    }
+                    Stmt::Set(var, _) => var >= first_own,
+                    Stmt::If { .. }
+                    | Stmt::Loop { long: false, .. }
+                    | Stmt::For { rounds: Rounds::InTurn, .. } => true,
+                    _ => false,
+                }
+            });
+        }
+        keeps
+    }
+
     /// The `for` loop that does the same.
-    pub(crate) fn into_loop(self, b: &Builder) -> Stmt {
+    pub(crate) fn into_loop(self, b: &Builder, rounds: Rounds) -> Stmt {
         let Each { index, len, mut body, value, memory, offset } = self;
         body.extend(b.block(|| b.store(memory, b.add(offset, Value::from(index)), value)).0);
-        Stmt::For { index, count: len, rounds: Rounds::InTurn, body }
+        Stmt::For { index, count: len, rounds, body }
     }
 }
 
@@ -271,7 +292,8 @@ impl Builder {
     /// Computes `element` at each index below `len`, which is at least 1, and stores the results from `offset` on.
     /// `memory` says where, given their type.
     ///
-    /// This writes an [`Each`] if the code that `element` writes keeps to its rule, and a `for` loop otherwise.
+    /// This writes an [`Each`] if the code that `element` writes keeps to its rule, and a `for` loop otherwise. That loop
+    /// is spread if the code sets only variables that it has declared itself, and has no other effect.
     pub fn each(
         &self,
         len: u32,
@@ -280,10 +302,16 @@ impl Builder {
         offset: impl Operand,
     ) -> Elements {
         let (index, offset) = (self.temp(Type::I32), offset.typed(Type::I32));
+        let first_own = self.next_var();
         let (body, value) = self.block(|| element(index.into()));
         let (ty, memory) = (value.ty(), memory(value.ty()));
         let each = Each { index, len, body, value, memory, offset };
-        self.emit(if each.misfit().is_none() { Stmt::Each(each.into()) } else { each.into_loop(self) });
+        let rounds = if each.keeps_to_itself(first_own) { Rounds::Spread(1) } else { Rounds::InTurn };
+        self.emit(if each.misfit().is_none() {
+            Stmt::Each(each.into())
+        } else {
+            each.into_loop(self, rounds)
+        });
         Elements::Slice { memory, ty, offset, len: len as usize }
     }
 }

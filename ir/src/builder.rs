@@ -235,6 +235,11 @@ impl Builder {
         is_short
     }
 
+    /// The variable that will be declared next.
+    pub(crate) fn next_var(&self) -> Var {
+        Var(self.program.borrow().vars.len() as u32)
+    }
+
     /// The declaration of an array.
     pub(crate) fn declaration(&self, array: Array) -> ArrayDecl {
         self.program.borrow().array(array).clone()

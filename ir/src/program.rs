@@ -244,7 +244,7 @@ pub enum Rounds {
     /// No round uses what another stores, and two rounds store to one element only the same value. A variable that the
     /// body sets carries nothing into a round, or out of one.
     Spread(u32),
-    /// The rounds are trials that store to different elements of any buffer, and that may well be independent.
+    /// The rounds, such as trials, store to different elements of any buffer, and may well be independent.
     /// [`tile`](crate::passes::tile) runs them side by side if it can show that.
     Batch,
 }

@@ -3,7 +3,7 @@
 use super::edit::{blocks_mut, for_each_value_mut};
 use crate::{
     Accuracy, Array, ArrayOp, ArrayStmt, Block, Builder, Destination, Diffusion, Distribution, Elements,
-    Expr, MathsOp, Program, Stmt, StreamDecl, Temp, Value,
+    Expr, MathsOp, Program, Rounds, Stmt, StreamDecl, Temp, Value,
 };
 
 /// The code for each high-level operation. The crate `psyforge-builtins` has it.
@@ -103,7 +103,7 @@ impl Expander<'_> {
                     }
                 }
             }
-            Stmt::Each(each) => b.emit(each.into_loop(b)),
+            Stmt::Each(each) => b.emit(each.into_loop(b, Rounds::InTurn)),
             other => b.emit(other),
         }
     }

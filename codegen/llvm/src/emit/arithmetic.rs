@@ -100,9 +100,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             (1, 64) if self.target.dialect() == Some(Dialect::Spirv) => {
                 opencl(code, "mul_hi", a.get_type(), &[a, b])
             }
-            _ if lanes == 1 || bits == 32 && lanes % 2 == 1 => {
+            (1, _) => {
                 let product = mul(code.resize(a, 2 * bits)?, code.resize(b, 2 * bits)?)?;
-                let distance = code.splat(code.resize(code.int(32, bits.into()), 2 * bits)?, lanes)?;
+                let distance = code.resize(code.int(32, bits.into()), 2 * bits)?;
                 code.resize(code.op(Op::LShr, product, distance)?, bits)
             }
             // Multiplying the even and the odd lanes where they stand takes no unpacking.

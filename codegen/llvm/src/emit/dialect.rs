@@ -6,7 +6,7 @@ use inkwell::llvm_sys::core::{LLVMGlobalSetMetadata, LLVMMDNodeInContext2, LLVMV
 use inkwell::module::Linkage;
 use inkwell::types::{BasicMetadataTypeEnum, BasicType, FunctionType};
 use inkwell::values::{
-    AsValueRef, BasicMetadataValueEnum, BasicValue, CallSiteValue, FunctionValue, InstructionOpcode as Op,
+    AsValueRef, BasicMetadataValueEnum, CallSiteValue, FunctionValue, InstructionOpcode as Op,
 };
 use inkwell::{AddressSpace as Number, IntPredicate};
 use psyforge_ir::UnaryOp;

@@ -245,6 +245,11 @@ impl<'a, 'ctx> Code<'a, 'ctx> {
         load.as_instruction_value().map_or(Ok(()), |load| load.set_metadata(node, kind).map_err(Error::llvm))
     }
 
+    /// Makes LLVM keep a load as it is.
+    pub(super) fn mark_volatile(&self, load: Val<'ctx>) -> Result<()> {
+        load.as_instruction_value().map_or(Ok(()), |load| load.set_volatile(true).map_err(Error::llvm))
+    }
+
     pub(super) fn store(&self, address: Val<'ctx>, value: Val<'ctx>) -> Result<()> {
         self.builder.build_store(address.into_pointer_value(), value)?;
         Ok(())

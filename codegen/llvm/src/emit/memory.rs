@@ -73,7 +73,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let store_row = |base, index| {
             let (address, mut row) = (self.element_address(element, base, index)?, self.widen(value)?);
             if let Some(mask) = self.mask {
-                row = self.choose(mask, row, code.load_aligned(row.get_type(), address, alignment)?)?;
+                let old = code.load_aligned(row.get_type(), address, alignment)?;
+                // Without mask registers, the masked store that LLVM would make of this is many times slower on AMD's processors.
+                if self.mask_bits > 1 {
+                    code.mark_volatile(old)?;
+                }
+                row = self.choose(mask, row, old)?;
             }
             code.store_aligned(address, row, alignment)
         };

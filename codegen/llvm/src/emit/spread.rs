@@ -28,19 +28,36 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         !self.target.is_gpu() && self.width == 1
     }
 
-    /// Whole vectors first, and then a narrower one for the rounds that are left.
+    /// Whole vectors first, and then a narrower one that ends with the last round.
+    ///
+    /// Every width is a power of two, since LLVM takes other vectors apart. So the last may overlap the one before.
     pub(super) fn spread(&mut self, index: Temp, count: u32, width: u32, body: &'a Block) -> Result<()> {
-        let width = width.min(MOST_WIDTH);
+        let width = 1 << width.min(count).clamp(1, MOST_WIDTH).ilog2();
         self.count_up(count / width, |this, vector| {
-            this.rounds(index, this.code.op_with(Op::Mul, vector, width.into())?, width, body)
+            this.rounds(index, this.code.op_with(Op::Mul, vector, width.into())?, width, 0, body)
         })?;
-        match count % width {
+        let (rest, last_width) = (count % width, (count % width).next_power_of_two());
+        match rest {
             0 => Ok(()),
-            rest => self.rounds(index, self.code.int(32, (count - rest).into()), rest, body),
+            _ => self.rounds(
+                index,
+                self.code.int(32, (count - last_width).into()),
+                last_width,
+                last_width - rest,
+                body,
+            ),
         }
     }
 
-    fn rounds(&mut self, index: Temp, first: Val<'ctx>, width: u32, body: &'a Block) -> Result<()> {
+    /// Runs `width` rounds from `first` on, with the lanes of the first `done` switched off.
+    fn rounds(
+        &mut self,
+        index: Temp,
+        first: Val<'ctx>,
+        width: u32,
+        done: u32,
+        body: &'a Block,
+    ) -> Result<()> {
         if width == 1 {
             self.temps[index.id as usize] = Some(first);
             return self.block(body);
@@ -57,8 +74,10 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         self.temps[index.id as usize] =
             Some(self.code.op(Op::Add, self.widen(first)?, self.code.int_vector(32, 0..width.into()))?);
         self.spread = Some(Spread { vars, starts: HashMap::from([(index.into(), first)]) });
+        let is_on = |lane| if lane < done { 0 } else { u64::MAX };
+        self.mask = (done > 0).then(|| self.code.int_vector(self.mask_bits, (0..width).map(is_on)));
         self.block(body)?;
-        (self.width, self.spread, self.locals.spills) = (1, None, outer_spills);
+        (self.width, self.spread, self.mask, self.locals.spills) = (1, None, None, outer_spills);
         Ok(())
     }
 

@@ -81,11 +81,7 @@ impl Parts {
                 continue;
             }
             varying.extend(results(stmt));
-            let is_written_array = |location| {
-                matches!(location, Location::Memory(Memory::Array(_))) && written.contains(&location)
-            };
             match parts.phases.last_mut() {
-                _ if is_in_turn && footprint.touched().any(is_written_array) => return None,
                 _ if is_in_turn => parts.in_turn.push(stmt.clone()),
                 Some(last) if is_scalar(&last[0]) && is_scalar(stmt) => last.push(stmt.clone()),
                 _ => parts.phases.push(vec![stmt.clone()]),
@@ -93,7 +89,13 @@ impl Parts {
         }
         let is_possible =
             |stmt: &Stmt| !matches!(stmt, Stmt::Array(product) if !can_batch(product, &written));
-        (is_plain && body.iter().all(is_possible) && parts.in_turn.iter().all(is_scalar)).then_some(parts)
+        let [mut last, others] =
+            [&parts.in_turn, &parts.phases.concat()].map(|block| source.footprint(block));
+        for locations in [&mut last.read, &mut last.written] {
+            locations.retain(|location| matches!(location, Location::Memory(Memory::Array(_))));
+        }
+        let can_wait = parts.in_turn.iter().all(is_scalar) && !last.conflicts_with(&others);
+        (is_plain && body.iter().all(is_possible) && can_wait).then_some(parts)
     }
 }
 
@@ -106,7 +108,8 @@ fn can_batch(product: &ArrayStmt, written: &BTreeSet<Location>) -> bool {
     })
 }
 
-/// For each statement of a trial, whether it depends on what a variable brings from the trial before.
+/// For each statement of a trial, whether it must run in turn: it depends on what a variable brings from the trial before,
+/// or it collects a result in an array.
 fn carried_statements(source: &Program, body: &Block, live_after: &VarSet) -> Vec<bool> {
     let written = written_vars(body);
     // A variable that only some trials set brings its value through the others.
@@ -114,7 +117,9 @@ fn carried_statements(source: &Program, body: &Block, live_after: &VarSet) -> Ve
         live_after.iter().map(|var| Stmt::Let(Temp { id: 0, ty: source.var(var).ty }, Expr::Get(var)));
     let exposed = exposed_vars(&body.iter().cloned().chain(reads_after).collect::<Block>());
     let mut vars: BTreeSet<Var> = exposed.iter().filter(|var| written.contains(var)).collect();
-    let (mut temps, mut is_carried) = (HashSet::new(), vec![false; body.len()]);
+    let read = source.footprint(body).read;
+    let collects = |stmt: &Stmt| matches!(*stmt, Stmt::Store(array @ Memory::Array(_), Value::Temp(_), _) if !read.contains(&Location::Memory(array)));
+    let (mut temps, mut is_carried) = (HashSet::new(), body.iter().map(collects).collect::<Vec<_>>());
     loop {
         let before = is_carried.clone();
         for (stmt, is_carried) in body.iter().zip(&mut is_carried) {
@@ -156,7 +161,8 @@ fn private_arrays(source: &Program, body: &Block, phases: &[Block]) -> Option<BT
         });
         uses
     };
-    let (inside, everywhere, written) = (uses(body), uses(&source.body), source.footprint(body).written);
+    let (inside, everywhere, written) =
+        (uses(body), uses(&source.body), source.footprint(&phases.concat()).written);
     let mut private: BTreeMap<Array, bool> = (inside.iter())
         .filter(|&(&array, _)| written.contains(&Location::Memory(array.into())))
         .map(|(&array, &count)| (array, everywhere[&array] > count))
@@ -319,7 +325,7 @@ impl<'a> Batch<'a> {
                         let value = b.load(self.arrays[&array], temp.ty, place(copier, array, index));
                         copier.stand_for(temp, value);
                     }
-                    Stmt::Store(Memory::Array(array), index, value) => {
+                    Stmt::Store(Memory::Array(array), index, value) if self.arrays.contains_key(&array) => {
                         b.store(self.arrays[&array], place(copier, array, index), copier.value(value))
                     }
                     Stmt::Let(temp, Expr::Get(var)) if self.vars.contains_key(&var) => {

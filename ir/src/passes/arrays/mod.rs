@@ -62,7 +62,7 @@ impl Cooperation {
 pub fn has_array_work(program: &Program) -> bool {
     let mut found = false;
     walk(&program.body, |stmt| match stmt {
-        Stmt::Each(_) => found = true,
+        Stmt::Each(_) | Stmt::For { rounds: Rounds::Spread(_), .. } => found = true,
         Stmt::Array(stmt) => found |= operations::is_wide(stmt),
         _ => {}
     });

@@ -123,7 +123,7 @@ pub(super) fn make_independent(
     });
     let each = Each { body, value: copier.value(each.value), ..*each };
     if !is_independent {
-        b.emit(each.into_loop(b));
+        b.emit(each.into_loop(b, Rounds::InTurn));
         return None;
     }
     Some(each)

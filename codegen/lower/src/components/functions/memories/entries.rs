@@ -1,16 +1,18 @@
 //! A list of entries in storage of a fixed size, the oldest first. The unused room holds zeros.
 
-use psyforge_builtins::{Place, Vector};
+use psyforge_builtins::{Place, UNROLL_LIMIT, Vector};
 use psyforge_core::Key;
 use psyforge_core::graph::Function;
 use psyforge_core::library::{Buffer, Count, DictionaryMemory};
-use psyforge_ir::Value;
+use psyforge_ir::{Rounds, Value};
 
 use crate::numeric::for_below;
 use crate::storage::{Declarations, Site};
 
 const ENTRIES: &str = "entries";
 const COUNT: &str = "entry_count";
+/// The entries that are compared with a cue side by side.
+const BATCH: u32 = 32;
 /// A memory has one of these fields, which says how many entries it has room for.
 const CAPACITIES: [Key<Count>; 3] =
     [DictionaryMemory::FIELDS.max_entries, Buffer::FIELDS.history, Buffer::FIELDS.capacity];
@@ -66,11 +68,25 @@ impl<'a> Entries<'a> {
         for_below(&self.site.m, self.len(), body);
     }
 
+    /// Like [`for_each`](Self::for_each), for a `body` whose rounds do not depend on each other. Wide entries go in batches.
+    pub(super) fn for_each_apart(&self, body: impl Fn(Value)) {
+        let m = self.site.m;
+        if self.width <= UNROLL_LIMIT || self.capacity < 2 * BATCH as usize {
+            return self.for_each(body);
+        }
+        let (batches, rest) = m.div_rem(self.len(), BATCH);
+        for_below(&m, batches, |batch| {
+            m.for_rounds(BATCH, Rounds::Batch, |ahead| body(m.add(m.mul(batch, BATCH), ahead)))
+        });
+        for_below(&m, rest, |ahead| body(m.add(m.mul(batches, BATCH), ahead)));
+    }
+
     /// Adds an entry, and forgets the oldest if there is no room.
     pub(super) fn push(&self, entry: &Vector) {
         let (m, last) = (self.site.m, self.capacity - 1);
         m.when(self.is_full(), || {
-            m.for_each(last as u32, |index| self.set(index, &self.get(m.add(index, 1))))
+            // By way of a copy, since a loop that reads the array that it writes cannot be spread.
+            m.for_each(last as u32, |index| self.set(index, &self.get(m.add(index, 1)).map(&m, |x| x)))
         });
         let index = m.min(self.len(), last);
         self.set(index, entry);

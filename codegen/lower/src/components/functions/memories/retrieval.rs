@@ -29,7 +29,9 @@ impl Memory<'_> {
         let (site, m, entries) = (self.site, self.site.m, &self.entries);
         let distances = Place::new(&m, "distances", m.real(), entries.capacity);
         distances.write(&m, &Vector::scalar(m.number(self.least_favoured())));
-        entries.for_each(|index| distances.set_element(&m, index, self.distance(cue, &entries.get(index))));
+        entries.for_each_apart(|index| {
+            distances.set_element(&m, index, self.distance(cue, &entries.get(index)))
+        });
         apply(
             site,
             self.part(DictionaryMemory::FIELDS.selection_function),
