@@ -23,6 +23,7 @@ mod step_tables;
 mod subjects;
 mod sweeps;
 mod target;
+mod wide_layers;
 
 use std::process::ExitCode;
 
@@ -64,6 +65,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("analytic", analytic::CHECKS),
         ("means", means::CHECKS),
         ("learning", learning::CHECKS),
+        ("wide_layers", wide_layers::CHECKS),
         ("devices", devices::CHECKS),
         ("compiler", compiler::CHECKS),
     ];

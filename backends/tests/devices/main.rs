@@ -7,6 +7,7 @@ mod harness;
 mod interface;
 mod kernels;
 mod launches;
+mod layers;
 mod mocks;
 mod operations;
 mod programs;

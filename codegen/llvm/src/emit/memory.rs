@@ -93,7 +93,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             match () {
                 () if self.width == 1 => store_one(index, value),
                 () if is_own && self.spread.is_none() && !index.is_vector_value() => store_row(base, index),
-                () if !is_own && is_at_item && index.is_vector_value() => self.store_if_consecutive(base, index, value, scatter),
+                () if !is_own && is_at_item && index.is_vector_value() => {
+                    self.store_if_consecutive(base, index, value, scatter)
+                }
                 () => scatter(),
             }
         };

@@ -21,7 +21,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::InstructionOpcode as Op;
 use psyforge_ir::passes::{Liveness, cost, frame_bytes, frame_offsets, size};
-use psyforge_ir::{Block, Bounds, Expr, Memory, Program, Rounds, Stmt, Type, Uniformity, Value, Var};
+use psyforge_ir::{Block, Bounds, Expr, Memory, Program, Rounds, Stmt, Temp, Type, Uniformity, Value, Var};
 
 use self::debug::DebugInfo;
 pub(crate) use self::dialect::Dialect;
