@@ -1,6 +1,6 @@
 //! What is known of each index before a program runs. An index that is known to be in range needs no clamp.
 
-use crate::{BinaryOp, Expr, Program, Stmt, Type, Value};
+use crate::{BinaryOp, Expr, Program, Stmt, Temp, Type, Value};
 
 /// The range, the alignment and the definition of each `i32` temporary of a program without calls.
 #[derive(Clone, Debug)]
@@ -19,10 +19,17 @@ const UNKNOWN: Known = Known { most: u32::MAX, zero_bits: 0, expr: None };
 impl Bounds {
     /// Analyses a program's body.
     pub fn of(program: &Program) -> Bounds {
+        Bounds::given(program, &[])
+    }
+
+    /// Analyses a program's body, given the largest values that some of its loads can have.
+    pub fn given(program: &Program, largest: &[(Temp, u32)]) -> Bounds {
         let mut bounds = Bounds(vec![UNKNOWN; program.temps as usize]);
+        largest.iter().for_each(|&(temp, most)| bounds.0[temp.id as usize].most = most);
         for outer in &program.body {
             outer.walk(&mut |stmt| match *stmt {
                 Stmt::For { index, count, .. } => bounds.0[index.id as usize].most = count.saturating_sub(1),
+                Stmt::Let(_, Expr::Load(..)) => {}
                 Stmt::Let(temp, expr) if temp.ty == Type::I32 => {
                     let (most, zero_bits) = (bounds.most_of(expr), bounds.zero_bits_of(expr));
                     bounds.0[temp.id as usize] = Known { most, zero_bits, expr: Some(expr) };

@@ -1,7 +1,7 @@
 //! Whole programs give the interpreter's bits, however they are spread over lanes, threads and slices.
 
 use psyforge_backends::{DeviceOptions, DeviceSpec, Listing, Parallelism, listing};
-use psyforge_ir::{Access, Builder, Stmt, Type, Value};
+use psyforge_ir::{Access, Buffer, Builder, Stmt, Type, Value, Var};
 
 use crate::generator::random_case;
 use crate::harness::{Case, carry_on, cpu, each_kind, gpu, host, simulated_gpu, sycl, words};
@@ -197,5 +197,57 @@ fn a_large_program_is_compiled_in_pieces() {
     assert!(module.matches("define internal").count() >= 8);
     for device in each_kind() {
         BOTH.into_iter().for_each(|parallelism| case.check_with_pauses(&device, parallelism));
+    }
+}
+
+/// Each unit has constants, state and an array of its own, and takes a varying and a uniform value from the one before.
+fn repeated_units(b: &Builder, input: Buffer, state: &[Var], mut carried: Value) -> Value {
+    let mut uniform = b.load(input, Type::I32, 0);
+    for (unit, &var) in (0u32..).zip(state) {
+        let history = b.array("history", Type::I32, 20);
+        b.for_each(20, |at| b.store(history, at, b.add(b.load(input, Type::I32, b.add(at, unit)), carried)));
+        let is_odd = b.eq(b.and(carried, 1), 1);
+        let mut real = b.convert(b.and(carried, 255), Type::F32);
+        for term in 0..14 {
+            real = b.fma(real, 0.75, f64::from(unit * term) / 8.0);
+            carried = b.xor(b.mul(carried, 2 * term + 3), b.shr(carried, 7));
+        }
+        let chosen = b.local("chosen", b.bitcast(real, Type::I32));
+        b.when(is_odd, || b.set(chosen, b.load(history, Type::I32, b.and(carried, 31))));
+        if unit % 5 < 2 {
+            b.when(b.not(is_odd), || b.update(var, |x| b.xor(x, 1000 + unit)));
+        }
+        uniform = b.add(b.mul(uniform, 5), unit);
+        b.update(var, |x| b.add(b.mul(x, uniform), b.get(chosen)));
+        carried = b.add(carried, b.get(var));
+    }
+    carried
+}
+
+#[test]
+fn repeated_parts_of_a_large_program_share_their_code() {
+    const UNITS: usize = 120;
+    let b = Builder::new("repeats");
+    let (input, out) = (b.buffer("input", Access::Shared, 4 * 130), b.buffer("out", Access::Write, 0));
+    let state: Vec<_> = (0..UNITS).map(|unit| b.local("state", b.add(b.item(), unit))).collect();
+    let (rounds, total) = (b.local("rounds", b.and(b.item(), 3)), b.local("total", b.item()));
+    b.repeat_long(|| {
+        // A fixed number of passes over all units is cut into segments too.
+        b.for_each(2, |_| b.set(total, repeated_units(&b, input, &state, b.get(total))));
+        b.update(rounds, |rounds| b.sub(rounds, 1));
+        b.lt_signed(0, b.get(rounds))
+    });
+    b.store(out, b.item(), b.get(total));
+    // The last units read past the end of the input, and so must still clamp their indices.
+    let numbers = (1..=65u64).map(|word| word.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
+    let case = Case::new(b.finish(), 38, vec![numbers, vec![0; 19]]);
+
+    let options = DeviceOptions::default();
+    let module =
+        listing(&case.program, Parallelism::Items, Listing::Llvm, DeviceSpec::Cpu, &options).unwrap();
+    let products = module.lines().filter(|line| line.contains("call") && line.contains("@llvm.fma")).count();
+    assert!(products < 14 * UNITS / 4, "{products} of the products have code of their own");
+    for device in [cpu(2, Some(1)), cpu(2, None), cpu(1, Some(32)), simulated_gpu(4, &options)] {
+        case.check_with_pauses(&device, Parallelism::Items);
     }
 }

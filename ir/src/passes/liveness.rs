@@ -2,8 +2,9 @@
 //!
 //! Only `get` counts as reading, so the answers do not hold for a stream's state until the draws are expanded.
 
-use std::collections::HashSet;
 use std::marker::PhantomData;
+
+use rustc_hash::FxHashSet;
 
 use super::edit::{free_temps, written_vars};
 use crate::{Block, Expr, Program, Stmt, Var};
@@ -89,10 +90,10 @@ fn step_back(block: &[Stmt], live: &mut VarSet) {
 /// What the assignments of a program without calls matter to.
 #[derive(Debug, Default)]
 pub struct Liveness<'p> {
-    unread: HashSet<*const Stmt>,
-    masked: HashSet<*const Stmt>,
+    unread: FxHashSet<*const Stmt>,
+    masked: FxHashSet<*const Stmt>,
     /// The `then` blocks that set no variable which is live after them.
-    traceless: HashSet<*const Block>,
+    traceless: FxHashSet<*const Block>,
     program: PhantomData<&'p Program>,
 }
 

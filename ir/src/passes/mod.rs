@@ -8,7 +8,8 @@
 //!    [`serialise_maps`] turns maps into loops, or [`outline_maps`] into programs of their own.
 //! 4. [`flatten`] makes a [`LaneProgram`], in which lanes take up new items as they finish, and which a
 //!    host runs in short slices through its [`Control`] words.
-//! 5. For a GPU, [`wrap`] makes a [kernel](crate::kernel) of that.
+//! 5. For a GPU, [`wrap`] makes a [kernel](crate::kernel) of that. For a processor, [`Repeats`] finds the code
+//!    that recurs in a large one.
 //!
 //! Each pass takes a verified program and gives one. Only `expand` can change a result, by rounding.
 
@@ -27,7 +28,10 @@ pub use arrays::{Cooperation, Mapping, Work, fuse, has_array_work, tile};
 pub use bulk::{BulkSource, BulkStore, take_bulk_stores};
 pub use edit::{size, used_buffers, written_vars};
 pub use expand::{Routines, expand};
-pub use lanes::{Control, LaneProgram, Log, Wrapped, cost, flatten, frame_bytes, frame_offsets, wrap};
+pub use lanes::{
+    Call, Control, LaneProgram, Log, Offset, Repeats, Template, Wrapped, cost, flatten, frame_bytes,
+    frame_offsets, wrap,
+};
 pub use liveness::Liveness;
 pub use maps::{Outlined, Request, outline_maps, serialise_maps, share_map_work};
 pub use optimise::simplify;

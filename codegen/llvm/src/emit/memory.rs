@@ -19,8 +19,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             None => self.load_anywhere(memory, index, ty)?,
             Some(start) => {
                 let row = code.vector_type(element, self.width);
-                let as_run =
-                    || self.load_at(memory, row, self.element_address(element, self.base(memory), start)?, 4);
+                let as_run = || {
+                    self.load_at(memory, row, self.element_address(element, self.base(memory)?, start)?, 4)
+                };
                 if self.is_in_range(memory, index, ty) {
                     as_run()?
                 } else {
@@ -102,11 +103,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
         // A masked row would store old values again, in elements of a buffer that may be another item's.
         match self.run_start(index).filter(|_| is_own || self.mask.is_none()) {
             None => anywhere(),
-            Some(start) if self.is_in_range(memory, index, ty) => store_row(self.base(memory), start),
+            Some(start) if self.is_in_range(memory, index, ty) => store_row(self.base(memory)?, start),
             Some(start) => self.if_inside(
                 start,
                 self.last(memory, ty)?,
-                || store_row(self.base(memory), start),
+                || store_row(self.base(memory)?, start),
                 anywhere,
             ),
         }
@@ -177,29 +178,28 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (element, row) = (self.stored_type(ty), code.op_with(Op::Mul, index, stride.into())?);
         let offset = code.int(64, u64::from(offset) * u64::from(stride));
         match row {
-            Val::VectorValue(_) if stride == 1 => Ok((code.address(element, self.base(memory), offset), row)),
+            Val::VectorValue(_) if stride == 1 => {
+                Ok((code.address(element, self.base(memory)?, offset), row))
+            }
             Val::VectorValue(_) => Ok((
-                code.address(element, self.base(memory), offset),
+                code.address(element, self.base(memory)?, offset),
                 code.op(Op::Add, row, code.int_vector(32, 0..self.width.into()))?,
             )),
-            _ => Ok((self.element_address(element, self.base(memory), row)?, offset)),
+            _ => Ok((self.element_address(element, self.base(memory)?, row)?, offset)),
         }
     }
 
     /// Where a memory starts.
-    fn base(&self, memory: Memory) -> Val<'ctx> {
+    fn base(&self, memory: Memory) -> Result<Val<'ctx>> {
         let code = &self.code;
-        match memory {
+        Ok(match memory {
             Memory::Buffer(buffer) => self.arguments.buffers[buffer.0 as usize].address,
             Memory::Array(array) => {
-                let offset = code.int(64, self.array_offsets[array.0 as usize]);
-                let (start, element) = (
-                    code.address(code.int_type(8), self.arguments.frame, offset),
-                    self.stored_type(self.program.array(array).ty),
-                );
+                let start = code.address(code.int_type(8), self.arguments.frame, self.array_offset(array)?);
+                let element = self.stored_type(self.program.array(array).ty);
                 self.arguments.lane.map_or(start, |lane| code.address(element, start, lane))
             }
-        }
+        })
     }
 
     fn is_in_range(&self, memory: Memory, index: Value, ty: Type) -> bool {

@@ -15,12 +15,13 @@ mod memory;
 mod quads;
 mod routine;
 mod spread;
+mod templates;
 
 use inkwell::IntPredicate;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::InstructionOpcode as Op;
-use psyforge_ir::passes::{Liveness, cost, frame_bytes, frame_offsets, size};
+use psyforge_ir::passes::{Liveness, Offset, Repeats, cost, frame_bytes, frame_offsets, size};
 use psyforge_ir::{Block, Bounds, Expr, Memory, Program, Rounds, Stmt, Temp, Type, Uniformity, Value, Var};
 
 use self::debug::DebugInfo;
@@ -31,6 +32,7 @@ use self::instructions::{Code, Val};
 use self::quads::Quads;
 use self::routine::Locals;
 use self::spread::Spread;
+use self::templates::Templates;
 use crate::error::{Error, Result};
 use crate::{Source, Target, WARP_LANES};
 
@@ -73,6 +75,11 @@ pub(crate) fn emit<'ctx>(
 
     let width = if target.is_gpu() { 1 } else { lanes as u32 };
     let has_origins = contains(&program.body, |stmt| matches!(stmt, Stmt::Origin(_)));
+    let repeats = match source {
+        // Line tables need separate code for each origin.
+        Source::Lanes(lane_program) if is_divided && !has_origins => Repeats::of(lane_program),
+        _ => Repeats::default(),
+    };
     let mut emitter = Emitter {
         program,
         target,
@@ -83,9 +90,10 @@ pub(crate) fn emit<'ctx>(
         uniformity: Uniformity::of(program),
         liveness: Liveness::of(program),
         bounds: Bounds::of(program),
+        array_offsets: frame_offsets(program, lanes).into_iter().map(Offset::Fixed).collect(),
+        templates: Templates::new(&repeats),
         quads: Quads::of(program),
         item_indices: consecutive::item_indices(program),
-        array_offsets: frame_offsets(program, lanes),
         arguments,
         locals: Locals::new(&code, width)?,
         temps: vec![None; program.temps as usize],
@@ -121,9 +129,10 @@ struct Emitter<'a, 'ctx> {
     uniformity: Uniformity,
     liveness: Liveness<'a>,
     bounds: Bounds,
+    array_offsets: Vec<Offset>,
+    templates: Templates<'a, 'ctx>,
     quads: Quads<'ctx>,
     item_indices: std::collections::HashSet<Temp>,
-    array_offsets: Vec<u64>,
     arguments: Arguments<'ctx>,
     locals: Locals<'ctx>,
     temps: Vec<Option<Val<'ctx>>>,

@@ -32,7 +32,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
         if let Some(debug) = &mut self.debug {
             debug.begin_function(&self.code);
         }
-        self.block(body)?;
+        self.block_with_calls(body)?;
         self.code.builder.build_return(None)?;
         Ok(())
     }
@@ -62,7 +62,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     }
 
     /// What a function needs that uses these buffers. The frame comes first.
-    fn shared_values(&mut self, used: &BTreeSet<Buffer>) -> impl Iterator<Item = &mut Val<'ctx>> {
+    pub(super) fn shared_values(&mut self, used: &BTreeSet<Buffer>) -> impl Iterator<Item = &mut Val<'ctx>> {
         let buffers = (0..).map(Buffer).zip(&mut self.arguments.buffers).filter(|(id, _)| used.contains(id));
         let buffers = buffers.flat_map(|(_, buffer)| [&mut buffer.address, &mut buffer.bytes]);
         std::iter::once(&mut self.arguments.frame)

@@ -14,7 +14,8 @@
 //! ```
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::{Control, Word};
 use super::cost::cost;
@@ -50,7 +51,7 @@ const GUARD_COST: u64 = 4;
 pub struct LaneProgram {
     /// The code.
     pub program: Program,
-    /// The size of its groups. Any size gives the same results.
+    /// The size of its groups. Unless that is 1, any size gives the same results.
     pub lanes: usize,
     /// Whether it is too large to compile as one function. If so, its long stretches of code are cut into
     /// blocks that are [self-contained](crate::passes::Liveness::is_self_contained).
@@ -89,7 +90,8 @@ pub fn frame_bytes(program: &Program) -> usize {
     program.arrays.iter().map(|array| array.len as usize * array.ty.bytes()).sum()
 }
 
-/// Where each array starts in the frame of a group. Element `i` of lane `l` is at index `i * lanes + l` from there.
+/// Where each array starts in the frame of a group. Element `i` of lane `l` is at index `i * lanes + l` from there,
+/// unless the array is [contiguous](crate::ArrayDecl::contiguous) on a GPU.
 ///
 /// Wider elements come first, so that all are aligned.
 pub fn frame_offsets(program: &Program, lanes: usize) -> Vec<u64> {
@@ -168,7 +170,7 @@ impl Group<'_> {
         let b = self.b;
         let slot = |var: Var| (var, b.array("saved", b.type_of(var), 1));
         let mut saved: Vec<(Var, Array)> = self.lasting_vars(&segments).into_iter().map(slot).collect();
-        let resident: HashMap<Var, Array> = saved.drain(saved.len().min(registers)..).collect();
+        let resident: FxHashMap<Var, Array> = saved.drain(saved.len().min(registers)..).collect();
 
         for &(var, slot) in &saved {
             b.set(var, b.load(slot, b.type_of(var), 0));
@@ -196,7 +198,7 @@ impl Group<'_> {
     /// The variables that carry a value into a segment, those that deserve a register first.
     fn lasting_vars(&self, segments: &[Segment]) -> Vec<Var> {
         let mut lasting = VarSet::default();
-        let mut uses: HashMap<Var, u64> = HashMap::new();
+        let mut uses: FxHashMap<Var, u64> = FxHashMap::default();
         for segment in segments {
             lasting.extend(&exposed_vars(&segment.body));
             let weight = if segment.loop_exit.is_some() { 100 } else { 1 };
@@ -280,8 +282,12 @@ impl Group<'_> {
         b.set(patience_left, patience);
         b.set(self.running, here);
         b.repeat(|| {
-            // A lane that is alone would have left the loop.
-            b.when(if self.lanes == 1 { true.into() } else { b.get(self.running) }, || emit_all(b, body));
+            if self.lanes == 1 {
+                // The lane is here, and keeps no other waiting.
+                emit_all(b, body);
+                return b.and(self.any(b.get(self.running)), self.spend(body_cost));
+            }
+            b.when(b.get(self.running), || emit_all(b, body));
             let running = self.count(b.get(self.running));
             b.update(patience_left, |left| b.add(b.sub(left, busy), running));
             let worthwhile = b.and(b.ne(running, 0), b.lt_signed(-1, b.get(patience_left)));
@@ -295,7 +301,7 @@ impl Group<'_> {
     /// Writes the statements that give the same value in every round of a loop, and returns the rest.
     fn hoist_invariants(&self, mut body: Block) -> Block {
         let written = written_vars(&body);
-        let mut hoisted: HashSet<Value> = HashSet::new();
+        let mut hoisted: FxHashSet<Value> = FxHashSet::default();
         body.retain(|stmt| {
             let Stmt::Let(temp, expr) = *stmt else { return true };
             let is_invariant = match expr {

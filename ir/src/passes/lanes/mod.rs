@@ -4,6 +4,8 @@ mod control;
 mod cost;
 mod flatten;
 mod log;
+mod repeats;
+mod seams;
 mod segments;
 mod wrap;
 
@@ -11,5 +13,6 @@ pub use control::Control;
 pub use cost::cost;
 pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
 pub use log::Log;
+pub use repeats::{Call, Offset, Repeats, Template};
 pub(super) use segments::is_pure;
 pub use wrap::{Wrapped, wrap};

@@ -1,9 +1,12 @@
 //! Cuts a program into the pieces between which a lane can stop.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use crate::passes::edit::{emit_all, free_temps, rename_values, size};
-use crate::{Access, Block, BufferDecl, Builder, Expr, Memory, Stmt, Temp, Value, Var};
+use rustc_hash::FxHashMap;
+
+use super::seams::seams;
+use crate::passes::edit::{emit_all, free_temps, read_temps, rename_values, size};
+use crate::{Access, Block, BufferDecl, Builder, Expr, Memory, Rounds, Stmt, Temp, Value, Var};
 
 /// The label of a lane that has no item.
 pub(super) const IDLE: u32 = 0;
@@ -14,6 +17,8 @@ pub(super) const PAUSED: u32 = 1 << 31;
 
 /// About the size of the segments of a divided program.
 const PIECE_STATEMENTS: usize = 1000;
+/// The least distance between two places at which such a segment may end, in statements.
+const SEAM_SPACING: usize = 64;
 
 /// Code that a lane runs when its `pc` holds the label.
 pub(super) struct Segment {
@@ -35,7 +40,7 @@ pub(super) struct Steering {
 
 /// The segments of a block without maps, in program order. No temporary is shared between two of them.
 ///
-/// To `divide` is to cut long stretches of code too, wherever they are not inside a short loop or a `For`.
+/// To `divide` is to cut long stretches of code too, unless they are inside a short loop or a `For` that reads its index.
 pub(super) fn split(
     b: &Builder,
     buffers: &[BufferDecl],
@@ -69,6 +74,16 @@ fn can_stop(stmt: &Stmt) -> bool {
     }
 }
 
+/// Whether a statement can be divided among several segments.
+fn can_divide(stmt: &Stmt) -> bool {
+    match stmt {
+        Stmt::If { .. } => true,
+        // An index would no longer be uniform, since lanes could be in different rounds.
+        Stmt::For { index, count: 1.., rounds: Rounds::InTurn, body } => !read_temps(body).contains(index),
+        _ => false,
+    }
+}
+
 struct Splitter<'a> {
     b: &'a Builder,
     steering: Steering,
@@ -83,11 +98,14 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     fn block(&mut self, block: Block) {
-        for stmt in block {
+        let is_divided = self.most_statements < usize::MAX;
+        let seams = if is_divided { seams(&block, SEAM_SPACING) } else { vec![false; block.len()] };
+        for (stmt, is_seam) in block.into_iter().zip(seams) {
             let statements = size(std::slice::from_ref(&stmt));
-            let is_long_branch = matches!(stmt, Stmt::If { .. }) && statements > self.most_statements;
-            if !can_stop(&stmt) && !is_long_branch {
-                if self.statements + statements > self.most_statements {
+            let is_too_long = statements > self.most_statements && can_divide(&stmt);
+            if !can_stop(&stmt) && !is_too_long {
+                // Past the usual size a segment ends at the next seam, and at twice that size it ends anywhere.
+                if (self.statements + statements) / if is_seam { 1 } else { 2 } > self.most_statements {
                     self.cut();
                 }
                 self.statements += statements;
@@ -98,6 +116,7 @@ impl Splitter<'_> {
             match stmt {
                 Stmt::If { condition, then, otherwise } => self.branch(condition, then, otherwise, after),
                 Stmt::Loop { body, again, .. } => self.long_loop(body, again, after),
+                Stmt::For { count, body, .. } => self.counted_loop(count, body, after),
                 _ => self.jump(after | PAUSED, after),
             }
         }
@@ -121,6 +140,18 @@ impl Splitter<'_> {
             self.block(otherwise);
             self.jump(after, after);
         }
+    }
+
+    fn counted_loop(&mut self, count: u32, mut body: Block, after: u32) {
+        let b = self.b;
+        let (start, left) = b.block(|| b.local("rounds_left", count));
+        let (step, again) = b.block(|| {
+            b.update(left, |left| b.sub(left, 1));
+            b.ne(b.get(left), 0)
+        });
+        self.body.extend(start);
+        body.extend(step);
+        self.long_loop(body, again, after);
     }
 
     fn long_loop(&mut self, body: Block, again: Value, after: u32) {
@@ -186,7 +217,7 @@ pub(in crate::passes) fn is_pure(buffers: &[BufferDecl], expr: Expr) -> bool {
 /// One that is the same throughout a launch is computed again, so that it stays uniform. Any other
 /// travels in a variable.
 fn separate(b: &Builder, recipes: &Recipes, segments: &mut [Segment]) {
-    let mut carriers: HashMap<Temp, Var> = HashMap::new();
+    let mut carriers: FxHashMap<Temp, Var> = FxHashMap::default();
     for segment in segments.iter_mut() {
         let mut body = std::mem::take(&mut segment.body);
         let (fixed, carried): (Vec<Temp>, Vec<Temp>) =
@@ -214,12 +245,12 @@ fn separate(b: &Builder, recipes: &Recipes, segments: &mut [Segment]) {
 }
 
 /// The temporaries that depend only on constants and read-only buffers: their order and their expressions.
-struct Recipes(HashMap<Temp, (usize, Expr)>);
+struct Recipes(FxHashMap<Temp, (usize, Expr)>);
 
 impl Recipes {
     /// Without `chains`, only those of one step: many segments that each repeat a chain grow quadratically.
     fn of(buffers: &[BufferDecl], segments: &[Segment], chains: bool) -> Recipes {
-        let mut recipes = HashMap::new();
+        let mut recipes = FxHashMap::default();
         for stmt in segments.iter().flat_map(|segment| &segment.body) {
             let is_fixed = |value| match value {
                 Value::Const(_) => true,
@@ -236,7 +267,7 @@ impl Recipes {
     }
 
     /// Writes the `wanted` temporaries again, and gives the copy of each.
-    fn recompute(&self, b: &Builder, mut wanted: Vec<Temp>) -> HashMap<Value, Value> {
+    fn recompute(&self, b: &Builder, mut wanted: Vec<Temp>) -> FxHashMap<Value, Value> {
         let mut steps = BTreeMap::new();
         while let Some(temp) = wanted.pop() {
             let (order, expr) = self.0[&temp];
@@ -247,7 +278,7 @@ impl Recipes {
                 }));
             }
         }
-        let mut copies = HashMap::new();
+        let mut copies = FxHashMap::default();
         for (temp, expr) in steps.into_values() {
             let expr = expr.map_operands(|value| copies.get(&value).copied().unwrap_or(value));
             copies.insert(temp.into(), b.compute(temp.ty, expr));

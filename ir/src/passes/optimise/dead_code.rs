@@ -1,6 +1,6 @@
 //! The backward half of simplification: keeps only what an effect depends on.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::passes::edit::{blocks_mut, for_each_use, rename_arrays, rename_vars, results, walk_mut};
 use crate::passes::liveness::Liveness;
@@ -46,10 +46,11 @@ struct Graph<'p> {
     program: &'p Program,
     liveness: Liveness<'p>,
     /// What draws read, which `liveness` does not see.
-    stream_state: HashSet<Location>,
+    stream_state: FxHashSet<Location>,
     /// Each statement, and the one around it.
     statements: Vec<(&'p Stmt, Option<usize>)>,
-    temps: Vec<Vec<Node>>,
+    /// What defines each temporary, unless it is an index.
+    temps: Vec<Option<Node>>,
     vars: Vec<Vec<Node>>,
     arrays: Vec<Vec<Node>>,
     effects: Vec<Node>,
@@ -67,7 +68,7 @@ impl<'p> Graph<'p> {
             liveness: Liveness::of(program),
             stream_state: program.streams.iter().flat_map(|stream| &stream.state).copied().collect(),
             statements: Vec::new(),
-            temps: vec![Vec::new(); program.temps as usize],
+            temps: vec![None; program.temps as usize],
             vars: vec![Vec::new(); program.vars.len()],
             arrays: vec![Vec::new(); program.arrays.len()],
             effects: Vec::new(),
@@ -81,7 +82,7 @@ impl<'p> Graph<'p> {
             let number = self.statements.len();
             let node = Node::Stmt(number);
             self.statements.push((stmt, parent));
-            results(stmt).iter().for_each(|temp| self.temps[temp.id as usize].push(node));
+            results(stmt).iter().for_each(|temp| self.temps[temp.id as usize] = Some(node));
             self.program.for_each_written(stmt, |location| match location {
                 Location::Var(_)
                     if self.liveness.is_unread(stmt) && !self.stream_state.contains(&location) => {}
@@ -94,7 +95,7 @@ impl<'p> Graph<'p> {
                 Stmt::Map(map) => {
                     for &(value, seen) in &map.yields {
                         if let Value::Temp(temp) = value {
-                            self.temps[seen.id as usize].push(Node::Temp(temp.id));
+                            self.temps[seen.id as usize] = Some(Node::Temp(temp.id));
                         }
                     }
                 }
@@ -112,7 +113,7 @@ impl<'p> Graph<'p> {
             match node {
                 Node::Temp(id) => {
                     marks.temps[id as usize] = true;
-                    pending.append(&mut self.temps[id as usize]);
+                    pending.extend(self.temps[id as usize].take());
                 }
                 Node::Location(Location::Var(var)) => pending.append(&mut self.vars[var.0 as usize]),
                 Node::Location(Location::Memory(Memory::Array(array))) => {
@@ -160,12 +161,12 @@ fn prune(block: &mut Block, marks: &Marks, next_number: &mut usize) {
 struct Compaction<T> {
     old: Vec<T>,
     kept: Vec<T>,
-    numbers: HashMap<u32, u32>,
+    numbers: FxHashMap<u32, u32>,
 }
 
 impl<T: Clone> Compaction<T> {
     fn of(old: Vec<T>) -> Compaction<T> {
-        Compaction { old, kept: Vec::new(), numbers: HashMap::new() }
+        Compaction { old, kept: Vec::new(), numbers: FxHashMap::default() }
     }
 
     fn keep(&mut self, number: u32) -> u32 {

@@ -1,6 +1,8 @@
 //! The forward half of simplification: inlining, value forwarding, folding and shared subexpressions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use crate::passes::edit::{emit_all, for_each_value_mut};
 use crate::{
@@ -25,10 +27,10 @@ pub(super) fn forward(program: &Program) -> Program {
         values: vec![false.into(); program.temps as usize],
         held: vec![None; program.vars.len()],
         held_before: Vec::new(),
-        available: HashMap::new(),
+        available: FxHashMap::default(),
         available_order: Vec::new(),
-        assumed: HashMap::new(),
-        truths: HashMap::new(),
+        assumed: FxHashMap::default(),
+        truths: FxHashMap::default(),
     };
     forward.block(&program.body);
     b.finish()
@@ -46,12 +48,12 @@ struct Forward<'a> {
     held: Vec<Option<Value>>,
     held_before: Vec<(Var, Option<Value>)>,
     /// The pure expressions that are in scope, and the order in which they came.
-    available: HashMap<(Type, Expr), Value>,
+    available: FxHashMap<(Type, Expr), Value>,
     available_order: Vec<(Type, Expr)>,
     /// The conditions of the enclosing branches.
-    assumed: HashMap<Value, bool>,
+    assumed: FxHashMap<Value, bool>,
     /// The bool behind each number that was converted from one.
-    truths: HashMap<Value, Value>,
+    truths: FxHashMap<Value, Value>,
 }
 
 impl Forward<'_> {
