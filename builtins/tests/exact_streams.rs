@@ -215,6 +215,51 @@ fn looking_ahead_changes_no_bit_of_a_draw_or_of_the_state() {
     assert_eq!(plain, ahead);
 }
 
+/// The draws of each of some items, as bits. `prepare` adapts the stream and seeds it.
+fn draws_of_items(items: u32, prepare: impl Fn(&Builder, &mut ExactStream)) -> Vec<u64> {
+    const ROUNDS: u32 = 700;
+    let b = Builder::new("items");
+    let output = b.buffer("output", Access::Write, 0);
+    let tables = Tables::new(b.buffer("tables", Access::Read, 0));
+    let mut stream = ExactStream::new(&b, "rng", Algorithm::Mt19937, tables);
+    prepare(&b, &mut stream);
+    b.for_each(ROUNDS, |round| {
+        // Other draws leave the position at each remainder of 4, and the normals then cross the end of a block.
+        let every = |period: u32| b.eq(b.div_rem(round, period).1, period - 1);
+        b.when(every(190), || _ = stream.draw(&b, Distribution::Uniform));
+        b.when(b.eq(round, b.add(b.item(), 200)), || _ = stream.raw(&b));
+        b.when(every(650), || stream.seed(&b, &[round]));
+        b.store(output, b.add(b.mul(b.item(), ROUNDS), round), stream.draw(&b, Distribution::Normal));
+    });
+    let results = Storage::zeroed(8 * (items * ROUNDS) as usize);
+    common::run(b, Form::Expanded, items as usize, &[&results, &Storage::zeroed(8)]);
+    (0..(items * ROUNDS) as usize).map(|at| results.get(Type::I64, at).bits()).collect()
+}
+
+/// The first is all zeros, like an array that has never been written. Later ones repeat, and share their second word.
+fn key_of_item(b: &Builder, item: Value) -> [Value; 2] {
+    [b.div_rem(item, 7).1, b.shr(b.div_rem(item, 7).1, 1)]
+}
+
+#[test]
+fn gradual_renewal_and_seeding_in_batches_change_no_draw() {
+    let seed = |b: &Builder, stream: &ExactStream| stream.seed(b, &key_of_item(b, b.item()));
+    let plain = draws_of_items(11, |b, stream| seed(b, stream));
+    let gradual = draws_of_items(11, |b, stream| {
+        stream.renew_gradually(b);
+        seed(b, stream);
+    });
+    assert!(gradual == plain);
+    // A stride of 1 foretells the keys of the next items. Any other guesses wrongly.
+    for stride in [1u32, 0, 3] {
+        let batched = draws_of_items(11, |b, stream| {
+            stream.look_ahead(b);
+            stream.seed_item(b, &|ahead| key_of_item(b, b.add(b.item(), b.mul(ahead, stride))));
+        });
+        assert!(batched == plain, "stride {stride}");
+    }
+}
+
 #[test]
 fn philox_draws_what_generator_draws() {
     replay(Generator::new(Algorithm::Philox4x64), "philox4x64");

@@ -47,7 +47,14 @@ fn expression(text: &str) {
 fn lower(model: &Model) {
     let graph = model.graph();
     for (real, streams) in [(Type::F32, Streams::Fast), (Type::F64, Streams::Own)] {
-        let options = Options { real, native_maths: false, streams, arguments: [].into(), debug_info: false };
+        let options = Options {
+            real,
+            native_maths: false,
+            lanes_are_threads: false,
+            streams,
+            arguments: [].into(),
+            debug_info: false,
+        };
         for kernel in
             [kernels::initial_state(graph, &options), kernels::run(graph, &options, &graph.top().outputs)]
         {

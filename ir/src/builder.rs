@@ -70,7 +70,15 @@ impl Builder {
 
     /// Declares scratch memory.
     pub fn array(&self, name: &str, ty: Type, len: u32) -> Array {
-        Array(push(&mut self.program.borrow_mut().arrays, ArrayDecl { name: name.into(), ty, len }))
+        Array(push(
+            &mut self.program.borrow_mut().arrays,
+            ArrayDecl { name: name.into(), ty, len, contiguous: false },
+        ))
+    }
+
+    /// Makes an array [contiguous](ArrayDecl::contiguous).
+    pub fn keep_contiguous(&self, array: Array) {
+        self.program.borrow_mut().arrays[array.0 as usize].contiguous = true;
     }
 
     /// Declares a random stream over state that is declared already.

@@ -10,7 +10,8 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Var(pub u32);
 
-/// Scratch memory private to a lane. It holds no particular values until the work item stores them.
+/// Scratch memory private to a lane. Until the work item stores to it, it holds zeros or what the lane's earlier
+/// items left there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Array(pub u32);
 
@@ -42,6 +43,8 @@ pub struct ArrayDecl {
     pub ty: Type,
     /// The number of elements, at least 1.
     pub len: u32,
+    /// Whether a GPU should keep each lane's elements side by side, because its lanes are seldom at the same index.
+    pub contiguous: bool,
 }
 
 named_enum! {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use psyforge_backends::{Device, LaunchProgress};
+use psyforge_backends::{Device, DeviceSpec, LaunchProgress};
 use psyforge_core::graph::{Parameter, ParameterId};
 use psyforge_core::{Domain, Model, Numbers};
 use psyforge_ir::Const;
@@ -207,14 +207,13 @@ impl Simulator {
     }
 }
 
-pub(crate) fn lowering(
-    options: &Options,
-    streams: Streams,
-    device_has_native_maths: bool,
-) -> psyforge_lower::Options {
+pub(crate) fn lowering(options: &Options, streams: Streams, is_cuda: bool) -> psyforge_lower::Options {
     psyforge_lower::Options {
         real: options.real(),
-        native_maths: options.compiler.math == Math::Fast && device_has_native_maths,
+        native_maths: options.compiler.math == Math::Fast && is_cuda,
+        lanes_are_threads: is_cuda
+            || options.compiler.device == DeviceSpec::Host
+                && options.compiler.lanes.is_some_and(|lanes| lanes > 1),
         streams,
         arguments: BTreeSet::new(),
         debug_info: options.debug_info,

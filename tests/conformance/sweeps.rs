@@ -112,6 +112,7 @@ fn arrangements(target: Target) -> Vec<Options> {
             [(1, 1), (3, 2), (2, 4), (5, 8), (1, 16), (2, 64)]
                 .map(|(threads, lanes)| base.clone().threads(threads).lanes(lanes)),
         ),
+        DeviceSpec::Host => all.push(base.lanes(4)),
         DeviceSpec::Cuda(_) => all.push(base.shared_memory(false)),
         _ => {}
     }

@@ -1,6 +1,7 @@
 //! What the generated code looks like, also for machines that are not at hand.
 
 use psyforge_backends::{DeviceOptions, DeviceSpec, Listing, Parallelism, listing};
+use psyforge_builtins::random::{Algorithm, Distribution, ExactStream, Tables};
 use psyforge_ir::passes::{flatten, serialise_maps, simplify, wrap};
 use psyforge_ir::{Access, Builder, Program, Stmt, Type, UnaryOp};
 use psyforge_llvm::{Error, Source, Target, assembly, object, spirv};
@@ -42,6 +43,26 @@ fn ptx_copies_shared_buffers_to_shared_memory() {
         ptx.contains(".extern .shared") && ptx.contains("st.shared.b64") && ptx.contains("bar.sync"),
         "{ptx}"
     );
+}
+
+#[test]
+fn a_stream_that_is_renewed_gradually_moves_four_words_at_once() {
+    let b = Builder::new("gradual");
+    let (tables, out) = (b.buffer("tables", Access::Read, 0), b.buffer("out", Access::Write, 0));
+    let mut stream = ExactStream::new(&b, "rng", Algorithm::Mt19937, Tables::new(tables));
+    stream.renew_gradually(&b);
+    stream.seed(&b, &[b.item()]);
+    let total = b.local("total", b.convert(b.item(), Type::F64));
+    b.repeat_long(|| {
+        b.update(total, |total| b.add(total, b.abs(stream.draw(&b, Distribution::Normal))));
+        b.lt(b.get(total), 300.0)
+    });
+    b.store(out, b.item(), b.get(total));
+    let case = Case::new(psyforge_builtins::expand(b.finish()), 40, vec![vec![0], vec![0; 40]]);
+
+    let ptx = list(&case.program, Parallelism::Items, Listing::Ptx);
+    assert!(ptx.contains("ld.global.v4.b32") && ptx.contains("st.global.v4.b32"), "{ptx}");
+    each_kind().iter().for_each(|device| _ = case.check(device, Parallelism::Items));
 }
 
 #[test]

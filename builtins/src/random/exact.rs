@@ -1,10 +1,10 @@
 //! Streams that match NumPy's, draw for draw.
 
-use psyforge_ir::{Builder, Distribution, Generator, Location, Stream, StreamDecl, Type, Value};
+use psyforge_ir::{Builder, Distribution, Generator, Location, Memory, Stream, StreamDecl, Type, Value};
 
 use super::binomial::{self, Variant};
 use super::distribution::Derived;
-use super::mt19937::{Lookahead, Mt19937};
+use super::mt19937::{Gradual, Lookahead, Mt19937};
 use super::philox4x64::Philox4x64;
 use super::quantile::normal_quantile;
 use super::state::{self, Parts};
@@ -45,7 +45,7 @@ impl ExactStream {
 
     /// From here on, MT19937 works out its normals a block at a time. No draw and no field changes.
     ///
-    /// That suits a lone simulation that draws many, whose vectors are free for loops. It takes 4 KB more
+    /// That suits a lone simulation that draws many, whose vectors are free for loops. It takes 10 KB more
     /// of each lane, and is wasted on a copy that draws a few and is thrown away. Call it after loading
     /// the fields, and before making any clone that draws.
     pub fn look_ahead(&mut self, b: &Builder) {
@@ -53,6 +53,26 @@ impl ExactStream {
             self.decl.state.extend(Lookahead::declare(b));
             self.id = b.stream(self.decl.clone());
         }
+    }
+
+    /// From here on, MT19937 renews each word as it is drawn. No draw changes, but the fields no longer mean what
+    /// NumPy's do: they must not be loaded or stored, and the stream cannot skip.
+    ///
+    /// That suits a GPU's lanes when they draw at their own pace. Call it before seeding, and before making any clone
+    /// that draws. It excludes [`look_ahead`](Self::look_ahead).
+    pub fn renew_gradually(&mut self, b: &Builder) {
+        if let (Generator::Mt19937, Location::Memory(Memory::Array(words))) =
+            (self.decl.generator, self.decl.state[0])
+        {
+            b.keep_contiguous(words);
+            self.decl.state.extend(Gradual::declare(b));
+            self.id = b.stream(self.decl.clone());
+        }
+    }
+
+    /// Whether the stream is [renewed gradually](Self::renew_gradually).
+    pub fn is_gradual(&self) -> bool {
+        matches!(ExactSource::of(&self.decl), ExactSource::Twister(twister) if twister.is_gradual())
     }
 
     /// All of the state, by name. None of it is a bool, so it can be kept in a buffer.
@@ -74,11 +94,22 @@ impl ExactStream {
         }
     }
 
+    /// Seeds the stream for this item. `key_of` gives the seed of the item that is so many after this one, an `i32`.
+    ///
+    /// A stream that [looks ahead](Self::look_ahead) seeds for the next few items too, which takes little more time.
+    /// That takes another 10 KB of each lane.
+    pub fn seed_item(&self, b: &Builder, key_of: &dyn Fn(Value) -> [Value; 2]) {
+        match ExactSource::of(&self.decl) {
+            ExactSource::Twister(twister) => twister.seed_from_batch(b, key_of),
+            ExactSource::Philox(philox, _) => philox.seed(b, &key_of(0u32.into())),
+        }
+    }
+
     /// Passes over raw words. Philox jumps, but MT19937 takes time in proportion to their number.
     ///
     /// # Panics
     ///
-    /// If MT19937 would have to twist 2^32 times or more.
+    /// If MT19937 would have to twist 2^32 times or more, or is renewed gradually.
     pub fn skip(&self, b: &Builder, raw_draws: u64) {
         match ExactSource::of(&self.decl) {
             ExactSource::Twister(twister) => twister.skip(b, raw_draws),

@@ -18,7 +18,7 @@ use crate::{Spirv, Target};
 /// narrows masks to vectors of `i1`, which processors without mask registers must pack and unpack.
 const VECTOR_PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),adce";
 const PTX_PASSES: &str =
-    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce";
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),infer-alignment,adce";
 /// A SYCL runtime optimises for itself, and stronger passes make types that SPIR-V lacks.
 const SPIRV_PASSES: &str = "sroa,early-cse,simplifycfg,adce";
 /// With one lane, the vectors are free for loops over arrays.

@@ -12,6 +12,8 @@ pub struct Options {
     pub real: Type,
     /// Whether to use the device's own approximations.
     pub native_maths: bool,
+    /// Whether each lane is a thread of a GPU, which can reach memory at an index of its own as fast as any other.
+    pub lanes_are_threads: bool,
     /// Where random numbers come from.
     pub streams: Streams,
     /// Parameters that are read from the parameter struct, though they could be folded.

@@ -138,7 +138,12 @@ impl Parser<'_> {
             program.vars.push(VarDecl { name, ty: self.ty()?, uniform: self.accept("uniform") });
         } else if self.accept("array") {
             let name = self.label('a', program.arrays.len())?;
-            program.arrays.push(ArrayDecl { name, ty: self.ty()?, len: self.number()? });
+            program.arrays.push(ArrayDecl {
+                name,
+                ty: self.ty()?,
+                len: self.number()?,
+                contiguous: self.accept("contiguous"),
+            });
         } else if self.accept("stream") {
             let name = self.label('s', program.streams.len())?;
             program.streams.push(self.stream(name)?);

@@ -200,7 +200,8 @@ impl Display for Program {
             writeln!(f, "var v{id} {:?} {}{}", var.name, var.ty, if var.uniform { " uniform" } else { "" })?;
         }
         for (id, array) in self.arrays.iter().enumerate() {
-            writeln!(f, "array a{id} {:?} {} {}", array.name, array.ty, array.len)?;
+            let contiguous = if array.contiguous { " contiguous" } else { "" };
+            writeln!(f, "array a{id} {:?} {} {}{contiguous}", array.name, array.ty, array.len)?;
         }
         for (id, stream) in self.streams.iter().enumerate() {
             writeln!(f, "stream s{id} {:?} {} [{}]", stream.name, stream.generator, listed(&stream.state))?;

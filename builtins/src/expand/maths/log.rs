@@ -8,6 +8,7 @@ use psyforge_ir::{Operand, UnaryOp, Value};
 
 use super::coefficients::{ATANH, LN_2_REST, TWO_THIRDS_REST, WIDE_ATANH};
 use super::{Elementary, Format, power_of_two};
+use crate::Maths;
 
 /// The unevaluated sum of a number and a correction of a few ulp.
 #[derive(Clone, Copy)]
@@ -16,20 +17,30 @@ pub(super) struct Wide {
     pub low: Value,
 }
 
+impl Maths<'_> {
+    /// The portable logarithm as scalar arithmetic, for a number that is known to be positive, finite and normal.
+    pub(crate) fn log_of_normal(&self, x: Value) -> Value {
+        let elementary = Elementary(*self);
+        elementary.log_of_parts(elementary.split_given(x, false.into()))
+    }
+}
+
 impl Elementary<'_> {
     /// The natural logarithm.
     pub(super) fn log(&self, x: Value) -> Value {
         if self.is_native(x.ty()) {
             return self.mul(self.unary(UnaryOp::NativeLog2, x), LN_2);
         }
-        let (exponent, mantissa) = self.split(x);
+        self.with_special_logs(x, self.log_of_parts(self.split(x)))
+    }
+
+    fn log_of_parts(&self, (exponent, mantissa): (Value, Value)) -> Value {
         let f = self.sub(mantissa, 1.0);
         let s = self.div(f, self.add(mantissa, 1.0));
         let square = self.mul(s, s);
         // 2s = f - sf, and leading with the exact `f` keeps the division's error out of the first term.
         let near_one = self.fma(s, self.fma(square, self.polynomial(ATANH, square), self.neg(f)), f);
-        let log = self.fma(exponent, LN_2, self.fma(exponent, LN_2_REST.of(x.ty())[0], near_one));
-        self.with_special_logs(x, log)
+        self.fma(exponent, LN_2, self.fma(exponent, LN_2_REST.of(f.ty())[0], near_one))
     }
 
     /// The logarithm with about ten more bits, as many as `exp` can magnify.
@@ -82,9 +93,13 @@ impl Elementary<'_> {
 
     /// The exponent and mantissa of a positive, finite number.
     fn split(&self, x: Value) -> (Value, Value) {
+        self.split_given(x, self.lt(x, power_of_two(1 - Format::of(x.ty()).bias)))
+    }
+
+    /// The same, given whether the number is subnormal.
+    fn split_given(&self, x: Value, subnormal: Value) -> (Value, Value) {
         let (ty, format) = (x.ty(), Format::of(x.ty()));
         let bits_of = |number: f64| self.bits(number.typed(ty));
-        let subnormal = self.lt(x, power_of_two(1 - format.bias));
         let normal = self.select(subnormal, self.mul(x, power_of_two(format.fraction_bits)), x);
         // The offset makes the exponent field step up at √2, not at 2.
         let shifted = self.add(self.bits(normal), self.sub(bits_of(1.0), bits_of(FRAC_1_SQRT_2)));

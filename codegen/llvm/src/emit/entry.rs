@@ -106,6 +106,12 @@ pub(super) fn for_gpu<'a, 'ctx>(
     let code = Code::new(context, module, module.add_function(KERNEL_NAME, ty, None))?;
     let is_frames = |(id, member, _)| Some(id) == signature.frames() && member == Member::Data;
     add_attributes(context, code.function, true, signature.flatten().position(is_frames));
+    if let (Dialect::Ptx, Some(frames)) = (dialect, signature.flatten().position(is_frames)) {
+        // Knowing how the frames are aligned, LLVM joins neighbouring loads and stores.
+        let align =
+            context.create_enum_attribute(Attribute::get_named_enum_kind_id("align"), PTX_ALIGNMENT as u64);
+        code.function.add_attribute(AttributeLoc::Param(frames as u32), align);
+    }
     dialect.mark_kernel(&code, signature);
 
     let members = signature.flatten().map(|(id, member, _)| (id, member)).zip(code.function.get_params());

@@ -164,7 +164,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
     /// In an array, a scalar index leads to the first lane of a row, or on a GPU to the thread's own.
     fn locate(&self, memory: Memory, index: Value, ty: Type) -> Result<(Val<'ctx>, Val<'ctx>)> {
         let code = &self.code;
-        let stride = if matches!(memory, Memory::Array(_)) { self.lanes } else { 1 };
+        let stride = match memory {
+            Memory::Array(array) if !(self.target.is_gpu() && self.program.array(array).contiguous) => {
+                self.lanes
+            }
+            _ => 1,
+        };
         let (index, offset) = match self.is_in_range(memory, index, ty) {
             // LLVM would not move the constant into the instruction, since it cannot tell that the sum does not wrap.
             true => {
@@ -196,8 +201,16 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Memory::Buffer(buffer) => self.arguments.buffers[buffer.0 as usize].address,
             Memory::Array(array) => {
                 let start = code.address(code.int_type(8), self.arguments.frame, self.array_offset(array)?);
-                let element = self.stored_type(self.program.array(array).ty);
-                self.arguments.lane.map_or(start, |lane| code.address(element, start, lane))
+                let declaration = self.program.array(array);
+                let stride = if declaration.contiguous { declaration.len } else { 1 };
+                match self.arguments.lane {
+                    Some(lane) => code.address(
+                        self.stored_type(declaration.ty),
+                        start,
+                        code.op_with(Op::Mul, lane, stride.into())?,
+                    ),
+                    None => start,
+                }
             }
         })
     }

@@ -9,6 +9,7 @@ mod step_table;
 use std::time::Instant;
 
 use psyforge_builtins::Vector;
+use psyforge_builtins::random::ExactStream;
 use psyforge_core::graph::{ComponentId, CompositionId, Graph, MechanismId, ParameterTarget, PortId};
 use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
@@ -25,7 +26,7 @@ use crate::schedule::Schedule;
 use crate::storage::layout::ComponentStructs;
 use crate::storage::step_table::StepTable;
 use crate::storage::{Cause, Context, StateField, StateImage, Statistics, Tag};
-use crate::{LowerError, Options};
+use crate::{LowerError, Options, Streams};
 
 /// A program, with what a host needs to know to launch it.
 #[derive(Clone, Debug)]
@@ -84,7 +85,13 @@ fn build(
     let (image, structs) = cx.derive_structs();
     b.set(cx.status.code, 0);
     if setup.is_scalar {
-        cx.look_ahead_in_streams();
+        cx.adapt_stepping_streams(ExactStream::look_ahead);
+    } else if options.lanes_are_threads
+        && options.streams == Streams::Seeded
+        && setup.shared_outputs.is_some()
+    {
+        // Such a kernel seeds its streams for each item, and neither loads nor stores them.
+        cx.adapt_stepping_streams(ExactStream::renew_gradually);
     }
     let plan = setup.tabulates.then(|| expression::plan_table(graph, setup.swept)).flatten();
     let step_table =

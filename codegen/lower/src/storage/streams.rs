@@ -6,8 +6,9 @@ use psyforge_builtins::random::{self, Coordinates, Distribution, ExactStream, Fa
 use psyforge_builtins::{Maths, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::graph::{ComponentId, Generator, Graph};
 use psyforge_core::library::Algorithm;
-use psyforge_ir::{Buffer, Type, Value, Var};
+use psyforge_ir::{Buffer, Builder, Type, Value, Var};
 
+use super::abi::Word;
 use super::{Context, State};
 use crate::Streams as Kind;
 
@@ -125,8 +126,8 @@ impl Context<'_> {
         for (position, (_, generator, stream)) in self.generators().enumerate() {
             let Stream::Exact(stream) = stream else { continue };
             if self.options.streams == Kind::Seeded {
-                let simulation = [&self.streams.point, &self.streams.estimate].map(|place| place.get(&m));
-                stream.seed(&m, &mix_key(&m, self.key_at(position), simulation));
+                stream
+                    .seed_item(&m, &|ahead| mix_key(&m, self.key_at(position), self.simulation_after(ahead)));
             } else {
                 stream.seed(&m, &[self.base_value(generator.seed).element(&m, 0)]);
                 stream.skip(&m, generator.position);
@@ -138,8 +139,21 @@ impl Context<'_> {
         }
     }
 
-    /// Lets the exact streams of stepping mechanisms draw a block at a time, unless a search copies them.
-    pub(crate) fn look_ahead_in_streams(&mut self) {
+    /// The point and the estimate that seed the streams of a sweep's item, if it is `ahead` of this item.
+    fn simulation_after(&self, ahead: Value) -> [Value; 2] {
+        let m = self.m;
+        let [point, estimate] = [&self.streams.point, &self.streams.estimate].map(|place| place.get(&m));
+        if ahead == 0u32.into() {
+            return [point, estimate];
+        }
+        let [first, estimates, is_fresh] = [Word::FirstEstimate, Word::Estimates, Word::FreshNoise]
+            .map(|word| word.load(&m, self.buffers.launch));
+        let (points, estimate) = m.div_rem(m.add(m.sub(estimate, first), ahead), estimates);
+        [m.add(point, m.mul(points, is_fresh)), m.add(first, estimate)]
+    }
+
+    /// Changes how the exact streams of stepping mechanisms draw, unless a search copies them.
+    pub(crate) fn adapt_stepping_streams(&mut self, adapt: fn(&mut ExactStream, &Builder)) {
         let graph = self.graph;
         let searching = graph.compositions.iter().filter(|composition| composition.controller.is_some());
         let searched: Vec<ComponentId> = searching.map(|composition| composition.component).collect();
@@ -150,7 +164,7 @@ impl Context<'_> {
                 && steps
                 && !wholes.any(|whole| searched.contains(&whole))
             {
-                stream.look_ahead(&self.m);
+                adapt(stream, &self.m);
             }
         }
     }
@@ -234,11 +248,15 @@ impl Context<'_> {
         }
     }
 
-    /// After how many iterations a mechanism's fast streams have used whole blocks, if it pays to know.
+    /// After how many iterations a mechanism's streams have used whole blocks, if it pays to know.
+    ///
+    /// A gradual MT19937 counts too, with a pair of normals as its block: a GPU's lanes then make their pairs together.
     pub(crate) fn iterations_per_block(&self, mechanism: ComponentId) -> Option<usize> {
-        let fast =
-            self.generators_within(mechanism).filter(|(_, stream)| matches!(stream, Stream::Fast { .. }));
-        let draws: Vec<usize> = fast.map(|(generator, _)| generator.draws).collect();
+        let quarters = |(generator, stream): (&Generator, &Stream)| match stream {
+            Stream::Fast { .. } => Some(generator.draws),
+            Stream::Exact(stream) => stream.is_gradual().then_some(2 * generator.draws),
+        };
+        let draws: Vec<usize> = self.generators_within(mechanism).filter_map(quarters).collect();
         let whole_blocks =
             |iterations: &usize| draws.iter().all(|draws| (draws * iterations).is_multiple_of(4));
         [1, 2, 4].into_iter().find(whole_blocks).filter(|_| draws.iter().all(|draws| *draws <= UNROLL_LIMIT))

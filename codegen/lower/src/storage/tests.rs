@@ -9,6 +9,7 @@ fn with_context<T>(use_it: impl FnOnce(Context, ComponentId) -> T) -> T {
     let options = Options {
         real: Type::F64,
         native_maths: false,
+        lanes_are_threads: false,
         streams: Streams::Own,
         arguments: Default::default(),
         debug_info: false,

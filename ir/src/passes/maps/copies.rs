@@ -61,7 +61,7 @@ impl Arrays {
         let written = written_arrays(&body);
         let mut copying = Copying { b, arrays: self, original, views: BTreeMap::new() };
         for &array in inherited {
-            let ArrayDecl { name, ty, len } = self.declaration(array);
+            let ArrayDecl { name, ty, len, .. } = self.declaration(array);
             let view = if !written.contains(&array) {
                 View::Original
             } else if *len <= LONGEST_EAGER_COPY {
