@@ -237,3 +237,14 @@ fn a_lane_program_pauses_when_its_budget_is_spent() {
     assert_eq!(slice(Control { next: 1, ..order }), (vec![2.0, 0.0], 1));
     assert_eq!(slice(Control { next: 1, budget: 10_000, ..order }), (vec![10.0, 10.0], 0));
 }
+
+#[test]
+fn many_short_loops_make_a_program_large() {
+    let is_divided = |loops: u32| {
+        let b = psyforge_ir::Builder::new("loops");
+        let out = b.buffer("out", psyforge_ir::Access::Write, 0);
+        (0..loops).for_each(|number| b.for_each(30, |index| b.store(out, index, number)));
+        flatten(b.finish(), 1).is_divided
+    };
+    assert_eq!([100, 500].map(is_divided), [false, true]);
+}

@@ -22,7 +22,7 @@ use super::cost::cost;
 use super::log::Log;
 use super::segments::{IDLE, PAUSED, START, Segment, Steering, is_pure, split};
 use crate::passes::Cooperation;
-use crate::passes::edit::{emit_all, read_temps, size, walk, walk_mut, written_vars};
+use crate::passes::edit::{emit_all, read_temps, walk, walk_mut, written_vars};
 use crate::passes::liveness::{VarSet, exposed_vars};
 use crate::passes::optimise::remove_dead_code;
 use crate::{
@@ -34,6 +34,8 @@ use crate::{
 const MOST_VARS_IN_REGISTERS: usize = 128;
 /// The time to compile one function grows faster than its size, which tells from about here.
 const MOST_UNDIVIDED_STATEMENTS: usize = 8000;
+/// A `For` takes about as long to compile as this many other statements.
+const FOR_STATEMENTS: usize = 20;
 /// The cost of claiming items and of going round the outer loop.
 const ROUND_COST: u64 = 32;
 /// The rounds that waiting lanes are assumed to spend in each other loop. Were they let go one by one, each
@@ -137,7 +139,9 @@ pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
     if let Some(filling) = group.log_filling {
         log.lower(&b, &mut body, group.control, filling);
     }
-    let is_divided = size(&body) > MOST_UNDIVIDED_STATEMENTS;
+    let mut statements = 0;
+    walk(&body, |stmt| statements += if matches!(stmt, Stmt::For { .. }) { FOR_STATEMENTS } else { 1 });
+    let is_divided = statements > MOST_UNDIVIDED_STATEMENTS;
     let segments = split(&b, &buffers, body, Steering { pc: group.pc, running: group.running }, is_divided);
     group.write(segments, if is_divided { 0 } else { MOST_VARS_IN_REGISTERS });
 
