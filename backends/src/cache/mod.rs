@@ -4,6 +4,7 @@
 //! the code. Trouble with the cache is never an error: the code is then just generated.
 
 use std::fs::{self, DirBuilder, File};
+use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -26,8 +27,24 @@ pub(crate) fn code<E>(
     generate: impl FnOnce() -> Result<Vec<u8>, E>,
 ) -> Result<Vec<u8>, E> {
     let Some(cache) = Cache::of_user() else { return generate() };
-    let key = Sha256::digest(format!("{FORMAT} {} {target:?} {source:?}", generator()));
-    cache.get_or_add(&key.iter().map(|byte| format!("{byte:02x}")).collect::<String>(), generate)
+    cache.get_or_add(&name_of((FORMAT, generator(), target, source)), generate)
+}
+
+/// The SHA-256 of all that a value feeds to a hasher. That is far quicker than printing a large program.
+fn name_of(value: impl Hash) -> String {
+    struct Bytes(Vec<u8>);
+    impl Hasher for Bytes {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0.extend_from_slice(bytes);
+        }
+
+        fn finish(&self) -> u64 {
+            unreachable!("`Hash` only writes")
+        }
+    }
+    let mut bytes = Bytes(Vec::new());
+    value.hash(&mut bytes);
+    Sha256::digest(bytes.0).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 struct Cache {
@@ -125,6 +142,21 @@ mod tests {
     /// What the cache gives for a key, if `fresh` would be generated for it.
     fn fetch(cache: &Cache, key: &str, fresh: &str) -> String {
         String::from_utf8(cache.get_or_add(key, || Ok::<_, ()>(fresh.into())).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn programs_that_differ_in_one_bit_or_in_their_lanes_have_different_names() {
+        let name = |number: f64, lanes: usize| {
+            let b = psyforge_ir::Builder::new("named");
+            b.store(
+                b.buffer("out", psyforge_ir::Access::Write, 0),
+                0,
+                psyforge_ir::Value::number(psyforge_ir::Type::F64, number),
+            );
+            name_of(Source::Lanes(&psyforge_ir::passes::flatten(b.finish(), lanes)))
+        };
+        assert_eq!(name(0.0, 4), name(0.0, 4));
+        assert!(name(0.0, 4) != name(-0.0, 4) && name(0.0, 4) != name(0.0, 8));
     }
 
     #[test]

@@ -26,7 +26,7 @@ const SCALAR_PASSES: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoi
     loop-mssa(licm),loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
 /// What code is generated from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Source<'a> {
     /// For a processor.
     Lanes(&'a LaneProgram),

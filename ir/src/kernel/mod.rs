@@ -50,7 +50,7 @@ pub const MOST_DIMENSIONS: usize = 3;
 ///
 /// The program holds no item, map, call, long loop or print. Every index is clamped, so no launch that its
 /// signature allows can reach outside its arguments.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Kernel {
     program: Program,
     signature: Signature,
@@ -60,7 +60,7 @@ pub struct Kernel {
 }
 
 /// What a variable holds when a work item starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     /// An index along one dimension, as an `i32`.
     Index(Index, usize),
@@ -69,7 +69,7 @@ pub enum Input {
 }
 
 /// The memory behind a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binding {
     /// An array's data, rounded up to a multiple of 8 bytes.
     Data(ParameterId),

@@ -10,7 +10,7 @@ const MOST_ARRAY_BYTES: u64 = 8 << 30;
 pub struct ParameterId(pub usize);
 
 /// The declaration of a kernel's parameter.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Parameter {
     /// A label for messages.
     pub name: String,
@@ -32,7 +32,7 @@ pub struct Groups {
 }
 
 /// A kernel's parameters, and the grids that it can run over.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     pub(super) parameters: Vec<Parameter>,
     pub(super) dimensions: usize,

@@ -49,7 +49,7 @@ const GUARD_COST: u64 = 4;
 /// Its arrays are the lanes' *frame*, which must be kept between slices; in a zeroed frame all lanes are
 /// idle. It holds no item, map, call, long loop or print. Its last two buffers are one and the same,
 /// and hold the [`Control`] words.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct LaneProgram {
     /// The code.
     pub program: Program,

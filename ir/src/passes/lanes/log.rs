@@ -11,7 +11,7 @@ const CAPACITY: u32 = 1 << 16;
 const NUMBER_BYTES: usize = 8;
 
 /// The `Print` statements of a lane program.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Log {
     /// The label of each, and how many values it has.
     sites: Vec<(String, usize)>,
