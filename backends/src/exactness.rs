@@ -55,6 +55,7 @@ mod tests {
     use super::*;
     use crate::backend::{Backend, LoadedProgram};
     use crate::host::Host;
+    use crate::launch::mapping::Machine;
     use crate::{DeviceOptions, DeviceSpec};
 
     /// The interpreter, but with its square roots a little off.
@@ -67,6 +68,10 @@ mod tests {
 
         fn lanes(&self, _: &Program) -> usize {
             1
+        }
+
+        fn machine(&self) -> Machine {
+            Host.machine()
         }
 
         fn slice_budget(&self) -> u32 {

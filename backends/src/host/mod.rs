@@ -22,7 +22,7 @@ pub(crate) fn backend(options: &DeviceOptions) -> Arc<dyn Backend> {
     }
 }
 
-struct Host;
+pub(crate) struct Host;
 
 impl Backend for Host {
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, DeviceError> {

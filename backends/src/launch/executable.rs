@@ -187,7 +187,6 @@ impl Executable {
             }
         };
         let mut report = LaunchReport { threads: 0, lanes: self.main.primary.lanes };
-        let began = Instant::now(); // TUNE
         let threads = self.main.run(items, &memories, &mut |finished| {
             let Some(request) = mailbox.first().map_or(Ok(None), take_request)? else {
                 return tell(finished, None);
@@ -199,9 +198,6 @@ impl Executable {
             Ok(())
         })?;
         self.mailboxes.put(mailbox);
-        if std::env::var("TUNE_TIME").is_ok() {
-            eprint!("[{items}:{:.2}] ", began.elapsed().as_secs_f64() * 1e3);
-        } // TUNE
         Ok(LaunchReport { threads: threads.max(report.threads), ..report })
     }
 

@@ -107,9 +107,6 @@ impl Machine {
                 std::iter::once((self.lane(), gpu.in_lanes(work, items))).chain(shared).collect()
             }
         };
-        if let Some(&(forced, _)) = candidates.get(tune("PICK", 99) as usize) {
-            return forced;
-        }
         candidates.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.lane(), |(mapping, _)| mapping)
     }
 }
@@ -161,24 +158,34 @@ impl Gpu {
         let wanted = if sums > 0 { sums } else { rounds / 2 }.max(rounds / if is_alone { 4 } else { 128 });
         let group = Cooperation {
             lanes: 1,
-            members: tune("BLOCK", most(wanted, self.lanes, self.group_items / 2)),
+            members: most(wanted, self.lanes, self.group_items / 2),
             work_groups: 1,
             local_bytes: self.local_bytes,
         };
+        // Two tiles on a multiprocessor hide each other's waits, if there are two and each has room for its widest array.
+        let (half, widest) = (self.local_bytes / 2 - self.local_bytes / 64, rounds.max(sums));
+        let tile_is_alone = items <= f64::from(self.multiprocessors * self.lanes)
+            || widest.saturating_mul(self.lanes * work.real_bytes as u32) > half;
         let tile = Cooperation {
             lanes: self.lanes,
-            members: tune("TILE", most(rounds.max(sums) / 32, 2, self.group_items / self.lanes / 4)),
-            local_bytes: tune("LOCAL", self.local_bytes / 2 - self.local_bytes / 64),
+            members: most(
+                widest / if tile_is_alone { 16 } else { 32 },
+                2,
+                self.group_items / self.lanes / if tile_is_alone { 2 } else { 4 },
+            ),
+            local_bytes: if tile_is_alone { self.local_bytes } else { half },
             ..group
         };
-        let work_groups = tune("GROUPS", 1 << self.multiprocessors.ilog2());
+        let work_groups = 1 << self.multiprocessors.ilog2();
         let grid = Cooperation {
             lanes: 1,
-            members: work_groups * tune("GRIDITEMS", self.group_items / 4),
+            members: work_groups * self.group_items / 4,
             work_groups,
             local_bytes: 0,
         };
-        let has_tile = self.has_tiles && !work.has_batch && self.group_items >= 8 * self.lanes;
+        let has_room =
+            work.own_terms == 0.0 || work.own_bytes * self.lanes as usize <= tile.local_bytes as usize;
+        let has_tile = self.has_tiles && has_room && !work.has_batch && self.group_items >= 8 * self.lanes;
         [Some(group), has_tile.then_some(tile), (self.has_grid_barrier && work_groups > 1).then_some(grid)]
             .into_iter()
             .flatten()
@@ -226,10 +233,6 @@ impl Gpu {
         let each = (groups / f64::from(self.multiprocessors)).ceil();
         ((each / resident).ceil() * latency).max(each * operations / OPERATIONS_PER_CYCLE)
     }
-}
-
-pub(crate) fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(format!("TUNE_{name}")).ok().map_or(default, |text| text.parse().unwrap())
 }
 
 /// A mapping in words, for a program whose groups have so many lanes.

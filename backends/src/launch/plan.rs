@@ -2,8 +2,8 @@
 
 use psyforge_builtins::{expand, fuse};
 use psyforge_ir::passes::{
-    LaneProgram, Mapping, Work, flatten, has_array_work, outline_maps, serialise_maps, share_map_work,
-    simplify, tile,
+    LaneProgram, Mapping, Work, flatten, flatten_for, has_array_work, outline_maps, serialise_maps,
+    share_map_work, simplify, tile,
 };
 use psyforge_ir::{Program, Stmt, verify};
 
@@ -53,9 +53,7 @@ impl Plan {
             flatten(program, lanes)
         };
         let for_items = |program: Program| match (mapping, parallelism) {
-            (Mapping::Members(cooperation), _) => {
-                LaneProgram { cooperation: Some(cooperation), ..flatten(program, cooperation.lanes as usize) }
-            }
+            (Mapping::Members(cooperation), _) => flatten_for(program, cooperation),
             (Mapping::Lane { .. }, Parallelism::Items | Parallelism::Few(_)) => in_lanes(program),
             _ => flatten(program, 1),
         };

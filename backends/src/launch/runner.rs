@@ -114,8 +114,8 @@ impl Runner {
         queue.workers_used.fetch_add(1, Relaxed);
         let memory = self.controls.take_or(|| self.device.backend().allocate(self.control_bytes))?;
         let mut worker = self.kernel.worker(queue.items, &[buffers, &[&*memory; 2]].concat())?;
-        // A short first slice lets the helpers start early.
-        let (mut budget, mut busy) = (self.budget.div_ceil(64), 0);
+        // The first slice is short in case its operations are slow, and shorter still so that any helpers start early.
+        let (mut budget, mut busy) = (self.budget.div_ceil(if self.threads > 1 { 64 } else { 4 }), 0);
         while !(range.is_empty() && busy == 0) {
             if queue.is_stopped() {
                 return Err(DeviceError::Interrupted);

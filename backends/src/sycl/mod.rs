@@ -24,8 +24,6 @@ use crate::{DeviceError, DeviceOptions, DeviceSpec, SyclSpec, memory};
 
 /// What a compute unit of an Intel GPU holds at once. On a processor, they let a thread take over from a slow one.
 const SUB_GROUPS_PER_UNIT: usize = 8;
-/// The work items that share the units of one item on a processor.
-const PROCESSOR_MEMBERS: u32 = 32;
 /// Twice the largest work-group that is launched on a GPU. Those of all Intel's GPUs can be that large.
 const GPU_GROUP_ITEMS: u32 = 512;
 /// About what the runtime takes to optimise a kernel for one lane.
@@ -112,10 +110,11 @@ fn machine(properties: &Properties) -> Machine {
         });
     }
     // The runtime gives a work-group to a core, and its work items to the lanes of a vector. Local memory is no faster there.
-    let members = crate::launch::mapping::tune("SYCL", PROCESSOR_MEMBERS);
+    let vector_bytes = Target::native().vector_bits() as u32 / 8;
+    let members = vector_bytes / 4;
     Machine::Processor(Processor {
         threads: properties.compute_units,
-        vector_bytes: Target::native().vector_bits() as u32 / 8,
+        vector_bytes,
         lanes: None,
         across_units: Mapping::Members(Cooperation { lanes: 1, members, work_groups: 1, local_bytes: 0 }),
     })

@@ -189,3 +189,11 @@ fn a_network_runs_within_a_small_memory_budget_or_is_refused() {
         assert!(refusal.contains("lane memory budget"), "{refusal}");
     }
 }
+
+#[test]
+fn a_warp_meets_again_after_its_leader_has_worked_alone() {
+    let (program, options) =
+        (network(Kind::Shared, [37, 70], Type::F32, 1).program, DeviceOptions::default());
+    let ptx = listing(&program, Parallelism::Few(256), Listing::Ptx, DeviceSpec::Cuda(0), &options).unwrap();
+    assert!(ptx.contains("bar.warp.sync") && ptx.contains(".maxntid"));
+}

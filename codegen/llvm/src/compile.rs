@@ -19,6 +19,9 @@ use crate::{Spirv, Target};
 const VECTOR_PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),adce";
 const PTX_PASSES: &str =
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),infer-alignment,adce";
+/// Where members cooperate, `licm` would move the addresses of every phase ahead of the loop over trials. They would take
+/// the registers that let a phase start many loads at once.
+const COOPERATIVE_PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,adce";
 /// A SYCL runtime optimises for itself, and stronger passes make types that SPIR-V lacks.
 const SPIRV_PASSES: &str = "sroa,early-cse,simplifycfg,adce";
 /// With one lane, the vectors are free for loops over arrays.
@@ -112,6 +115,9 @@ fn optimised<'ctx>(
     module.verify().map_err(Error::llvm)?;
 
     let passes = match (target.dialect(), source) {
+        (Some(Dialect::Ptx), Source::Kernel(kernel)) if kernel.signature().groups().is_some() => {
+            COOPERATIVE_PASSES
+        }
         (Some(Dialect::Ptx), _) => PTX_PASSES,
         (Some(Dialect::Spirv), _) => SPIRV_PASSES,
         (None, Source::Lanes(LaneProgram { lanes: 1, .. })) => SCALAR_PASSES,

@@ -29,8 +29,8 @@ pub use bulk::{BulkSource, BulkStore, take_bulk_stores};
 pub use edit::{size, used_buffers, written_vars};
 pub use expand::{Routines, expand};
 pub use lanes::{
-    Call, Control, LaneProgram, Log, Offset, Repeats, Template, Wrapped, cost, flatten, frame_bytes,
-    frame_offsets, wrap,
+    Call, Control, LaneProgram, Log, Offset, Repeats, Template, Wrapped, cost, flatten, flatten_for,
+    frame_bytes, frame_offsets, wrap,
 };
 pub use liveness::Liveness;
 pub use maps::{Outlined, Request, outline_maps, serialise_maps, share_map_work};

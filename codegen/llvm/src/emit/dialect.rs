@@ -20,6 +20,8 @@ use crate::error::{Error, Result};
 const PTX_KERNEL: u32 = 71;
 const SPIR_FUNCTION: u32 = 75;
 const SPIR_KERNEL: u32 = 76;
+/// These leave each thread 128 registers.
+const RESIDENT_THREADS: usize = 512;
 /// OpenCL's `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
 const FENCE_ALL: u64 = 3;
 
@@ -72,11 +74,18 @@ impl Dialect {
         let Code { context, function, .. } = *code;
         function.set_call_conventions(if self == Dialect::Ptx { PTX_KERNEL } else { SPIR_KERNEL });
         match (self, signature.lanes()) {
-            // Told the size of a block, the assembler takes no more registers than let one run.
+            // Told how many threads a multiprocessor is to hold, the assembler spends the registers that leaves on early loads.
             (Dialect::Ptx, _) => {
                 if let Some(groups) = signature.groups() {
-                    let most = context.create_string_attribute("nvvm.maxntid", &groups.items.to_string());
-                    function.add_attribute(AttributeLoc::Function, most);
+                    let resident = if groups.meeting > 1 { groups.items } else { RESIDENT_THREADS };
+                    for (name, number) in
+                        [("nvvm.maxntid", groups.items), ("nvvm.minctasm", (resident / groups.items).max(1))]
+                    {
+                        function.add_attribute(
+                            AttributeLoc::Function,
+                            context.create_string_attribute(name, &number.to_string()),
+                        );
+                    }
                 }
             }
             (Dialect::Spirv, 1) if !signature.is_scalar() => {}
@@ -226,6 +235,14 @@ impl Dialect {
         // The intrinsics for these change names between LLVM versions.
         inline_ptx(code, &format!("{instruction}.approx.ftz.f32 $0, $1;"), "=f,f", a)
     }
+}
+
+/// Brings the threads of a warp together after a branch.
+///
+/// NVIDIA's assembler should do that by itself. But in CUDA 13.0 it fails to if the branch ends at the head of a loop that
+/// starts with the same branch, and part of a warp then passes a barrier for all of it.
+pub(super) fn rejoin_warp(code: &Code) -> Result<()> {
+    code.call("llvm.nvvm.bar.warp.sync", &[], &[code.int(32, u64::MAX)]).map(drop)
 }
 
 /// The first thread of each block counts its arrival, and waits until the count reaches the next multiple of the number of

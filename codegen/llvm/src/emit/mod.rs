@@ -80,6 +80,7 @@ pub(crate) fn emit<'ctx>(
         Source::Lanes(lane_program) if is_divided && !has_origins => Repeats::of(lane_program),
         _ => Repeats::default(),
     };
+    let groups = if let Source::Kernel(kernel) = source { kernel.signature().groups() } else { None };
     let mut emitter = Emitter {
         program,
         target,
@@ -99,10 +100,8 @@ pub(crate) fn emit<'ctx>(
         temps: vec![None; program.temps as usize],
         mask: None,
         spread: None,
-        meeting_groups: match source {
-            Source::Kernel(kernel) => kernel.signature().groups().map_or(1, |groups| groups.meeting),
-            Source::Lanes(_) => 1,
-        },
+        meeting_groups: groups.map_or(1, |groups| groups.meeting),
+        rejoins_warps: groups.is_some() && target.dialect() == Some(Dialect::Ptx),
         debug: has_origins.then(|| DebugInfo::new(&code, &program.name)),
         code,
     };
@@ -142,6 +141,8 @@ struct Emitter<'a, 'ctx> {
     spread: Option<Spread<'ctx>>,
     /// The work-groups that meet at a barrier.
     meeting_groups: usize,
+    /// Whether every thread of a warp gets here, in a kernel whose barriers need them to be together.
+    rejoins_warps: bool,
     debug: Option<DebugInfo<'ctx>>,
 }
 
@@ -152,6 +153,15 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
 
     fn statement(&mut self, stmt: &'a Stmt) -> Result<()> {
         match stmt {
+            Stmt::If { .. } | Stmt::Loop { .. }
+                if self.rejoins_warps
+                    && !stmt.blocks().any(|block| contains(block, |stmt| *stmt == Stmt::Barrier)) =>
+            {
+                self.rejoins_warps = false;
+                self.statement(stmt)?;
+                self.rejoins_warps = true;
+                dialect::rejoin_warp(&self.code)?;
+            }
             Stmt::Let(temp, expr) => {
                 self.temps[temp.id as usize] = Some(self.expr(temp.ty, *expr)?);
                 self.follow_index(*temp, *expr)?;

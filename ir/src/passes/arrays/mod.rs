@@ -115,7 +115,3 @@ fn tile_block(tiler: Tiler, in_maps: Mapping, block: &[Stmt], live_after: &VarSe
 fn holds_batch(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::For { rounds: Rounds::Batch, .. }) || stmt.blocks().flatten().any(holds_batch)
 }
-
-pub(crate) fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(format!("TUNE_{name}")).ok().map_or(default, |text| text.parse().unwrap())
-}

@@ -48,8 +48,6 @@ struct Plan {
     block: u32,
     /// The terms in one round of the innermost loop.
     unrolled: u32,
-    /// Whether the factors along each axis are loaded a round before they are used.
-    loads_ahead: [bool; 2],
 }
 
 impl Factor {
@@ -106,7 +104,6 @@ impl Product {
             width: width.min(MOST_VECTOR_LEN),
             block,
             unrolled,
-            loads_ahead: [false; 2],
         };
         // A factor whose terms are neighbours is read straight through.
         let in_cache = if slow.depth_stride == 1 && fast.len == 1 { self.depth } else { ROWS_IN_CACHE };
@@ -120,30 +117,22 @@ impl Product {
             // Three quarters of the registers hold sums, in pairs of vectors.
             Mapping::Vectors { registers, .. } => plan([1, registers * 3 / 8], 2 * vector, in_cache, 2),
             Mapping::Members(cooperation) => {
+                // A member that works for several lanes has sums for each of them.
+                let (lanes, [most_fast, most_slow]) =
+                    (cooperation.lanes.min(MOST_MEMBER_SUMS[1]), MOST_MEMBER_SUMS);
                 let share = 1
-                    << (fast.len * slow.len * cooperation.lanes.min(MOST_MEMBER_SUMS[0])
-                        / cooperation.members)
+                    << (fast.len * slow.len / cooperation.members * cooperation.lanes.min(most_fast))
                         .max(1)
                         .ilog2();
-                let along_slow = share.min(MOST_MEMBER_SUMS[1]).min(slow.len);
-                let is_contiguous = fast.stride == 1 && fast.len.is_multiple_of(MOST_MEMBER_SUMS[0]);
-                let along_fast =
-                    if is_contiguous { (share / along_slow).min(MOST_MEMBER_SUMS[0]) } else { 1 };
-                let loads = along_fast * cooperation.lanes.min(MOST_MEMBER_SUMS[1]) + along_slow;
-                let unrolled = if tiler.is_hot { 1 << (LOADS_IN_FLIGHT / loads).ilog2() } else { 1 };
-                let unrolled = if along_slow > 1 {
-                    super::tune("UNROLL", unrolled)
-                } else {
-                    super::tune("UNROLL1", unrolled)
+                let along_slow = share.min(if lanes > 1 { most_fast } else { most_slow }).min(slow.len);
+                let is_contiguous = fast.stride == 1 && fast.len.is_multiple_of(most_fast);
+                let along_fast = if is_contiguous { (share / along_slow).min(most_fast) } else { 1 };
+                let unrolled = match lanes {
+                    _ if !tiler.is_hot => 1,
+                    1 => 1 << (LOADS_IN_FLIGHT / (along_fast + along_slow)).ilog2(),
+                    _ => LOADS_IN_FLIGHT / 2 / along_slow.next_power_of_two(),
                 };
-                let is_far = |factor: Factor| {
-                    (matches!(factor.memory, Memory::Buffer(_)) || cooperation.local_bytes == 0)
-                        && super::tune("AHEAD", 0) == 1
-                };
-                Plan {
-                    loads_ahead: self.factors.map(is_far),
-                    ..plan([along_fast, along_slow], 1, self.depth, unrolled)
-                }
+                plan([along_fast, along_slow], 1, self.depth, unrolled)
             }
         }
     }
@@ -178,52 +167,35 @@ impl Product {
         first: Value,
         count: u32,
     ) {
-        // The factors along an axis, term after term.
-        let load = |axis: usize, from: Value, terms: u32| -> Vec<Value> {
-            let Factor { memory, offset, stride, depth_stride, .. } = self.factors[axis];
-            let corner = b.add(
-                b.add(b.mul(b.add(from, first), depth_stride), b.mul(spans[axis].start, stride)),
-                offset,
-            );
-            let places = (0..terms)
-                .flat_map(|term| (0..plan.axes[axis].tile).map(move |at| term * depth_stride + at * stride));
-            places.map(|place| b.load(memory, self.ty, b.add(corner, place))).collect()
-        };
-        let add = |[columns, rows]: [Vec<Value>; 2]| {
-            let [fast, slow] = plan.axes.map(|axis| axis.tile as usize);
-            for (columns, rows) in columns.chunks(fast).zip(rows.chunks(slow)) {
-                for (&sum, (&x, &y)) in
-                    sums.iter().zip(rows.iter().flat_map(|y| columns.iter().map(move |x| (x, y))))
-                {
-                    b.update(
-                        sum,
-                        |sum| if self.accumulates { b.add(sum, b.mul(y, x)) } else { b.fma(x, y, sum) },
-                    );
+        let add = |from: Value, terms: u32| {
+            let corners = [0, 1].map(|axis| {
+                let Factor { offset, stride, depth_stride, .. } = self.factors[axis];
+                b.add(
+                    b.add(b.mul(b.add(from, first), depth_stride), b.mul(spans[axis].start, stride)),
+                    offset,
+                )
+            });
+            let load = |axis: usize, term: u32, position: u32| {
+                let Factor { memory, stride, depth_stride, .. } = self.factors[axis];
+                b.load(memory, self.ty, b.add(corners[axis], term * depth_stride + position * stride))
+            };
+            for term in 0..terms {
+                let columns: Vec<Value> =
+                    (0..plan.axes[0].tile).map(|column| load(0, term, column)).collect();
+                for (row, sums) in (0..).zip(sums.chunks(columns.len())) {
+                    let y = load(1, term, row);
+                    for (&x, &sum) in columns.iter().zip(sums) {
+                        b.update(sum, |sum| {
+                            if self.accumulates { b.add(sum, b.mul(y, x)) } else { b.fma(x, y, sum) }
+                        });
+                    }
                 }
             }
         };
         let (rounds, rest) = (count / plan.unrolled, count % plan.unrolled);
-        let start = |round: Value| b.mul(round, plan.unrolled);
-        let ahead = [0, 1].map(|axis| {
-            let first_factors =
-                (plan.loads_ahead[axis] && rounds > 1).then(|| load(axis, 0u32.into(), plan.unrolled));
-            first_factors.map(|factors| {
-                factors.into_iter().map(|factor| b.local("factor", factor)).collect::<Vec<_>>()
-            })
-        });
-        b.for_each(rounds, |round| {
-            add([0, 1].map(|axis| {
-                let Some(vars) = &ahead[axis] else { return load(axis, start(round), plan.unrolled) };
-                let (now, next) =
-                    (vars.iter().map(|&var| b.get(var)).collect(), b.min(b.add(round, 1), rounds - 1));
-                vars.iter()
-                    .zip(load(axis, start(next), plan.unrolled))
-                    .for_each(|(&var, factor)| b.set(var, factor));
-                now
-            }))
-        });
+        b.for_each(rounds, |round| add(b.mul(round, plan.unrolled), plan.unrolled));
         if rest > 0 {
-            add([0, 1].map(|axis| load(axis, (count - rest).into(), rest)));
+            add((count - rest).into(), rest);
         }
     }
 }

@@ -191,8 +191,7 @@ impl Tiler<'_> {
             Stmt::Let(_, expr) => !matches!(expr, Expr::Get(_)),
             _ => false,
         });
-        let affordable =
-            (u64::from(super::tune("OPS", TILE_OPERATIONS as u32)) / operations(body).max(1)) as u32;
+        let affordable = (TILE_OPERATIONS / operations(body).max(1)) as u32;
         let most = affordable.min(count / cooperation.members).clamp(1, MOST_TILE_ROUNDS);
         if self.is_hot && can_delay_stores { 1 << most.ilog2() } else { 1 }
     }

@@ -13,7 +13,7 @@ use crate::{Block, Expr, Memory, Rounds, Stmt, Uniformity, Value, Var};
 /// More would not leave the sums in registers.
 const MOST_LANES: u32 = 8;
 
-/// For how many lanes a member should do each round: as many as leave work for all members.
+/// For how many lanes a member should do each round: enough that the members share out all rounds at once.
 pub(super) fn how_many(uniformity: &Uniformity, cooperation: Cooperation, count: u32, body: &Block) -> u32 {
     let (mut is_possible, mut shares_loads) = (true, false);
     walk(body, |stmt| match *stmt {
@@ -28,9 +28,12 @@ pub(super) fn how_many(uniformity: &Uniformity, cooperation: Cooperation, count:
     // A uniform value from outside the loop arrives as a load from an array, and only in the lanes that take part.
     let has_arrivals = body.iter().any(|stmt| matches!(*stmt, Stmt::Let(temp, Expr::Load(Memory::Array(_), _)) if uniformity.is_uniform(temp.into())));
     let has_sums = !written_vars(body).is_empty();
-    let most = (crate::passes::arrays::tune("MORE", 1) * count / cooperation.members)
-        .clamp(1, MOST_LANES.min(cooperation.lanes));
-    if is_possible && shares_loads && has_sums && !has_arrivals { 1 << most.ilog2() } else { 1 }
+    let wanted = count.div_ceil(cooperation.members).next_power_of_two();
+    if is_possible && shares_loads && has_sums && !has_arrivals {
+        wanted.min(MOST_LANES).min(cooperation.lanes)
+    } else {
+        1
+    }
 }
 
 /// Writes a round for `count` lanes, from `first` on.

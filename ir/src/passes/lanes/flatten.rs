@@ -32,6 +32,8 @@ use crate::{
 /// Beyond this many, variables stay in the frame: they would not fit in registers, and the time to
 /// allocate registers grows faster than the number of values live at once.
 const MOST_VARS_IN_REGISTERS: usize = 128;
+/// The same for a leader, since every member has its registers and needs them for its own loads.
+const MOST_LEADER_VARS: usize = 24;
 /// The time to compile one function grows faster than its size, which tells from about here.
 const MOST_UNDIVIDED_STATEMENTS: usize = 8000;
 /// A `For` takes about as long to compile as this many other statements.
@@ -109,7 +111,19 @@ pub fn frame_offsets(program: &Program, lanes: usize) -> Vec<u64> {
 }
 
 /// Flattens a program that has no maps, and no calls but the pauses of an outlined parent.
-pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
+pub fn flatten(program: Program, lanes: usize) -> LaneProgram {
+    flatten_with(program, lanes, MOST_VARS_IN_REGISTERS)
+}
+
+/// The same for lanes that each have several members.
+pub fn flatten_for(program: Program, cooperation: Cooperation) -> LaneProgram {
+    LaneProgram {
+        cooperation: Some(cooperation),
+        ..flatten_with(program, cooperation.lanes as usize, MOST_LEADER_VARS)
+    }
+}
+
+fn flatten_with(mut program: Program, lanes: usize, registers: usize) -> LaneProgram {
     let mut body = std::mem::take(&mut program.body);
     program.functions.clear();
     // Lanes are at different items from here on, so they share nothing.
@@ -143,7 +157,7 @@ pub fn flatten(mut program: Program, lanes: usize) -> LaneProgram {
     walk(&body, |stmt| statements += if matches!(stmt, Stmt::For { .. }) { FOR_STATEMENTS } else { 1 });
     let is_divided = statements > MOST_UNDIVIDED_STATEMENTS;
     let segments = split(&b, &buffers, body, Steering { pc: group.pc, running: group.running }, is_divided);
-    group.write(segments, if is_divided { 0 } else { MOST_VARS_IN_REGISTERS });
+    group.write(segments, if is_divided { 0 } else { registers });
 
     let mut program = b.finish();
     remove_dead_code(&mut program);

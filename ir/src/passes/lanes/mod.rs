@@ -11,7 +11,7 @@ mod wrap;
 
 pub use control::Control;
 pub use cost::cost;
-pub use flatten::{LaneProgram, flatten, frame_bytes, frame_offsets};
+pub use flatten::{LaneProgram, flatten, flatten_for, frame_bytes, frame_offsets};
 pub use log::Log;
 pub use repeats::{Call, Offset, Repeats, Template};
 pub(super) use segments::is_pure;

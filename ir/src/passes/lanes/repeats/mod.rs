@@ -26,8 +26,9 @@ const SHORT_PART: usize = 24;
 const LONG_PART: usize = 64;
 /// Code is shared by at least this many parts.
 const LEAST_CALLS: usize = 3;
-/// What compiling a call costs, in statements, and what each value that it passes or returns adds to that.
-const CALL_COST: usize = 12;
+/// The fewest statements that are worth a call, and what each value that it passes or returns adds to that. Sharing a
+/// shorter part, such as one `exp`, would slow the kernel by a tenth or more.
+const CALL_COST: usize = 40;
 const VALUE_COST: usize = 2;
 
 /// The code that recurs in a lane program.
