@@ -6,6 +6,7 @@
 mod checkpoint;
 mod identifiability;
 mod methods;
+mod noisy;
 mod options;
 mod profile;
 mod session;

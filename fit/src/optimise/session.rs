@@ -8,22 +8,14 @@ use super::methods::{Descent, Minimum};
 use super::{FitProgress, Fitter, Hooks, SearchOptions};
 use crate::likelihood::Sample;
 use crate::random::Draws;
-use crate::{Fit, Likelihood, Request, Score, derive_seed, moments, refuse};
+use crate::{Fit, Likelihood, Request, Score, derive_seed, refuse};
 
 /// Points of the survey, for each free parameter.
 const SURVEY_POINTS: usize = 12;
-/// A search of a noisy likelihood first scouts with this many times fewer estimates.
-const SCOUTING_DIVISOR: u32 = 8;
-/// It scouts with all of them if that would leave fewer than this.
-const LEAST_SCOUTING_ESTIMATES: u32 = 100;
 /// How far a search looks at first around a point that is known to be good.
 pub(super) const NEARBY: f64 = 0.02;
-/// Scouting only has to find the right region, so its tolerance is coarse.
-const SCOUTING_TOLERANCE: f64 = 5.0;
 /// The default tolerance of a likelihood without Monte Carlo error.
 const NOISELESS_TOLERANCE: f64 = 1e-5;
-/// Likelihoods with other noise, whose spread is the Monte Carlo error.
-const REPLICATES: u32 = 12;
 /// The cost of an impossible trial. It is finite, so that a search can find its way to where there are none.
 const IMPOSSIBLE: f64 = 1e4;
 /// While scouting, few estimates leave many trials unreached by chance, so one costs no more than a very unlikely trial.
@@ -32,14 +24,14 @@ const IMPOSSIBLE_WHILE_SCOUTING: f64 = 15.0;
 const FLAGGED: f64 = 1e15;
 
 pub(super) struct Session<'a, 'h> {
-    fitter: &'a Fitter,
+    pub fitter: &'a Fitter,
     pub likelihood: &'a Likelihood,
     hooks: Hooks<'h>,
     /// Tells this likelihood's requests from those of other groups.
     data: String,
     pub activity: String,
-    tolerance: f64,
-    evaluations: usize,
+    pub tolerance: f64,
+    pub evaluations: usize,
     best: f64,
 }
 
@@ -80,12 +72,9 @@ impl<'a, 'h> Session<'a, 'h> {
             return Ok(fit.failed(failure));
         }
         fit.warnings.extend(diagnosis.warnings);
-        self.activity = "measuring the error".into();
-        let (error, lost) = self.error_at(&observed, &point)?;
-        fit.log_likelihood_error = error;
-        fit.warnings.extend((lost > 0).then(|| {
-            format!("with other noise the likelihood was 0 in {lost} of {REPLICATES} tries; allow for lapses, or take more estimates")
-        }));
+        if likelihood.is_noisy() {
+            self.measure_error(&mut fit)?;
+        }
 
         self.refit(&mut fit, &best)?;
         self.find_undetermined(&mut fit, &best.point)?;
@@ -150,41 +139,24 @@ impl<'a, 'h> Session<'a, 'h> {
         Ok(matches!(scores[..], [[_, 0.0]]).then_some(found))
     }
 
-    /// Surveys the box, scouts from the best of that with few estimates, and refines with all.
+    /// Surveys the box, and descends from the best point of the survey.
     fn search(&mut self, request: &Request, prefix: &str, takes_starts: bool) -> Result<Minimum> {
-        let few = Some(request.estimates / SCOUTING_DIVISOR).filter(|few| *few >= LEAST_SCOUTING_ESTIMATES);
-        let scouting = Request { estimates: few.unwrap_or(request.estimates), ..request.clone() };
+        if self.likelihood.is_noisy() {
+            return self.search_noisy(request, prefix, takes_starts);
+        }
         let budget = self.evaluations.saturating_add(self.budget());
         self.activity = format!("{prefix}surveying");
-        let (mut start, mut radii) = (self.survey(&scouting, takes_starts)?, None);
-        if self.likelihood.is_noisy() && !start.is_empty() {
-            self.activity = format!("{prefix}scouting");
-            let most_evaluations = budget.saturating_sub(self.evaluations) / 2;
-            let descent = Descent {
-                tolerance: SCOUTING_TOLERANCE,
-                most_evaluations,
-                ..self.descent(request, start, None)
-            };
-            let scout = self.descend(&scouting, descent, |free| free.to_vec())?;
-            (start, radii) = (
-                scout.point,
-                Some(scout.radii.iter().map(|radius| (2.0 * radius).max(NEARBY / 10.0)).collect()),
-            );
-            if !matches!(request.sample, Sample::Resampled { .. }) {
-                let (error, _) = self.error_at(request, &self.to_point(&start))?;
-                self.tolerate(error);
-            }
-        }
+        let start = self.survey(request, takes_starts)?;
         self.activity = format!("{prefix}refining");
         let descent = Descent {
             most_evaluations: budget.saturating_sub(self.evaluations),
-            ..self.descent(request, start, radii)
+            ..self.descent(request, start, None)
         };
         self.descend(request, descent, |free| free.to_vec())
     }
 
     /// The best of a Latin hypercube over the parameters that have no start.
-    fn survey(&mut self, request: &Request, takes_starts: bool) -> Result<Vec<f64>> {
+    pub(super) fn survey(&mut self, request: &Request, takes_starts: bool) -> Result<Vec<f64>> {
         let starts = if takes_starts { self.starts()? } else { vec![None; self.likelihood.free().len()] };
         let count =
             (SURVEY_POINTS * starts.iter().filter(|start| start.is_none()).count()).min(self.budget() / 4);
@@ -226,20 +198,6 @@ impl<'a, 'h> Session<'a, 'h> {
         Ok(starts)
     }
 
-    /// The Monte Carlo error at a point, and how many of the replicates had no likelihood to count towards it.
-    fn error_at(&mut self, request: &Request, point: &[f64]) -> Result<(f64, usize)> {
-        if !self.likelihood.is_noisy() {
-            return Ok((0.0, 0));
-        }
-        let mut replicates = Vec::new();
-        for noise in 1..=REPLICATES {
-            let scores = self.score(&Request { noise, points: vec![point.to_vec()], ..request.clone() })?;
-            replicates.extend(scores.iter().filter(|[_, impossible]| *impossible == 0.0).map(|[sum, _]| sum));
-        }
-        let error = if replicates.len() > 1 { moments(&replicates).1 } else { f64::NAN };
-        Ok((error, REPLICATES as usize - replicates.len()))
-    }
-
     /// Differences well within the Monte Carlo error are not worth a search.
     pub(super) fn tolerate(&mut self, error: f64) {
         let default = if error == 0.0 {
@@ -252,7 +210,7 @@ impl<'a, 'h> Session<'a, 'h> {
         self.tolerance = self.fitter.options.tolerance.unwrap_or(default);
     }
 
-    fn budget(&self) -> usize {
+    pub(super) fn budget(&self) -> usize {
         self.fitter.options.max_evaluations.unwrap_or(1000 * self.likelihood.free().len())
     }
 
@@ -304,7 +262,7 @@ impl<'a, 'h> Session<'a, 'h> {
         unit.iter().zip(self.likelihood.free().iter().map(|free| free.bounds)).map(scale).collect()
     }
 
-    fn score(&mut self, request: &Request) -> Result<Vec<Score>> {
+    pub(super) fn score(&mut self, request: &Request) -> Result<Vec<Score>> {
         let scores = self.recall_or_compute(request)?;
         if scores.len() != request.points.len() {
             return Err(Error::Internal(format!(
