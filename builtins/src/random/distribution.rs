@@ -70,3 +70,30 @@ impl Derived<'_> {
         m.select(smaller, m.mul(mean, ratio), m.div(mean, ratio))
     }
 }
+
+/// A beta variate with the shapes `a` and `b`, which must be above 0. `draw` gives simpler variates in the precision of `m`.
+///
+/// If neither shape is above 1, both gammas of the usual ratio can underflow, so the method is that of Jöhnk (1964).
+pub fn beta(m: Maths, a: Value, b: Value, draw: &dyn Fn(Distribution) -> Value) -> Value {
+    let result = m.local("beta", m.number(0.0));
+    let attempt = || {
+        let [log_u, log_v] = [(); 2].map(|()| m.log(draw(Distribution::Uniform)));
+        // The log of v^(1/b) / u^(1/a), in a form that survives when both powers underflow.
+        let least = m.min(a, b);
+        let log_ratio = m.div(m.sub(m.mul(log_v, m.div(least, b)), m.mul(log_u, m.div(least, a))), least);
+        m.set(result, m.div(1.0, m.add(1.0, m.exp(log_ratio))));
+        let sum = m.add(m.exp(m.div(log_u, a)), m.exp(m.div(log_v, b)));
+        m.or(m.gt(sum, 1.0), m.is_nan(log_ratio))
+    };
+    let ratio_of_gammas = || {
+        // A loop of two rounds holds the code for one gamma.
+        let [first, second] = [(); 2].map(|()| m.local("gamma", m.number(0.0)));
+        m.for_each(2, |round| {
+            m.set(first, m.get(second));
+            m.set(second, draw(Distribution::Gamma { shape: m.select(m.eq(round, 0), a, b) }));
+        });
+        m.set(result, m.div(m.get(first), m.add(m.get(first), m.get(second))));
+    };
+    m.branch(m.and(m.le(a, 1.0), m.le(b, 1.0)), || retry(&m, attempt), ratio_of_gammas);
+    m.get(result)
+}

@@ -8,20 +8,25 @@ mod distribution;
 mod exact;
 mod fast;
 mod mt19937;
+mod normal_tail;
 mod philox4x32;
 mod philox4x64;
 mod quantile;
 mod state;
+mod truncated;
 mod ziggurat;
 
 use psyforge_ir::{Builder, Value};
 
+pub use distribution::beta;
 pub(crate) use exact::ExactSource;
 pub use exact::{Algorithm, ExactStream};
 pub(crate) use fast::FastSource;
 pub use fast::{Coordinates, FastStream};
+pub use normal_tail::NormalTail;
 pub use philox4x32::{mix_key, philox4x32};
 pub use psyforge_ir::Distribution;
+pub use truncated::TruncatedNormal;
 pub use ziggurat::Tables;
 
 /// Repeats a rejection sampler's `attempt` while it returns true.

@@ -41,7 +41,7 @@ const FAR_TAIL: Rational = [
     ],
 ];
 
-/// The `f64` that a normal variate is below with probability `p`, which must be above 0 and below 1.
+/// The number that a normal variate is below with probability `p`, which must be above 0 and below 1.
 pub(super) fn normal_quantile(m: Maths, p: Value) -> Value {
     let rational = |polynomials: &Rational, x: Value| {
         let [above, below] =

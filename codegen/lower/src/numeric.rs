@@ -1,5 +1,8 @@
 //! Small pieces of arithmetic that many lowerings share.
 
+use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
+
+use psyforge_builtins::random::NormalTail;
 use psyforge_builtins::{Maths, Vector};
 use psyforge_ir::{Builder, Type, Value};
 
@@ -32,6 +35,17 @@ pub(crate) fn minimum(m: Maths, a: Value, b: Value) -> Value {
 
 pub(crate) fn sigmoid(m: Maths, x: Value) -> Value {
     m.div(1.0, m.add(1.0, m.exp(m.neg(x))))
+}
+
+/// The error function. Near 0 the difference of the normal distribution from 1/2 cancels, so a series takes over.
+pub(crate) fn erf(m: Maths, x: Value) -> Value {
+    const SERIES: [f64; 7] = [1.0, -1.0 / 3.0, 0.1, -1.0 / 42.0, 1.0 / 216.0, -1.0 / 1320.0, 1.0 / 9360.0];
+    let is_small = m.lt(m.abs(x), 0.125);
+    let small = m.select(is_small, x, 0.0);
+    let square = m.mul(small, small);
+    let sum = SERIES.iter().rev().fold(m.number(0.0), |sum, &term| m.fma(sum, square, term));
+    let large = m.sub(m.mul(2.0, m.normal_below(m.mul(SQRT_2, x))), 1.0);
+    m.select(is_small, m.mul(FRAC_2_SQRT_PI, m.mul(small, sum)), large)
 }
 
 /// `x`, or `instead` where it is 0.

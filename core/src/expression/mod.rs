@@ -223,6 +223,9 @@ pub enum Form {
     Normal,
     /// A draw from 0 up to 1 for each number.
     Uniform,
+    /// A draw for each number, from a distribution with these parameters. They repeat as the operands of
+    /// [`Form::Each`] do.
+    Draw(Variate, Vec<Term>),
     /// Values one after another.
     List(Vec<Term>),
     /// Part of a value.
@@ -243,7 +246,7 @@ impl Form {
     /// The terms that it is computed from.
     pub fn operands(&self) -> Vec<&Term> {
         match self {
-            Form::List(terms) | Form::Each(_, terms) => terms.iter().collect(),
+            Form::List(terms) | Form::Each(_, terms) | Form::Draw(_, terms) => terms.iter().collect(),
             Form::Part(whole, part) => {
                 part.indices.iter().map(|index| &index.term).chain([&**whole]).collect()
             }
@@ -261,6 +264,17 @@ impl Form {
             | Form::Uniform => Vec::new(),
         }
     }
+}
+
+/// A distribution that takes parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variate {
+    /// The beta distribution, from its two shapes.
+    Beta,
+    /// The gamma distribution, from its shape and its scale.
+    Gamma,
+    /// A normal distribution, from its mean and standard deviation, cut to lie between a least and a greatest value.
+    TruncatedNormal,
 }
 
 /// One operation of a [`Form::Chain`].
@@ -305,6 +319,9 @@ pub enum Operator {
     Tanh,
     Coth,
     Csch,
+    Erf,
+    Erfc,
+    NormalCdf,
     Add,
     Subtract,
     Multiply,

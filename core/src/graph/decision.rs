@@ -77,7 +77,7 @@ pub struct Omission {
 ///
 /// Each quantity is a syntax tree. Its names are `variable`, which is the function's input with a row for each port,
 /// [`DecisionProcess::TIME`], and the parameters of `function`, which a signal may modulate. It gives one number, or
-/// one for each unit.
+/// one for each unit. The drift of a [diffusion](ProcessKind::Diffusion) may also read [`DecisionProcess::POSITION`].
 #[derive(Clone, Debug)]
 pub struct DecisionProcess {
     /// The function whose parameters the quantities name.
@@ -90,6 +90,8 @@ pub struct DecisionProcess {
     pub units: usize,
     /// The rate at which evidence builds up.
     pub drift: Varying,
+    /// Whether the normal distribution of each drift is truncated at 0. Only a ballistic race can say so.
+    pub has_positive_drifts: bool,
     /// The standard deviation of the evidence after one unit of time.
     pub noise: Expr,
     /// The rate at which evidence decays to 0.
@@ -105,6 +107,13 @@ pub struct DecisionProcess {
 impl DecisionProcess {
     /// The name of the time since the decision began.
     pub const TIME: &str = "t";
+    /// The name of the evidence, which is one number.
+    pub const POSITION: &str = "x";
+
+    /// Whether the drift, apart from the leak, changes in the course of a decision.
+    pub fn has_changing_drift(&self) -> bool {
+        self.drift.base.reads(DecisionProcess::TIME) || self.drift.base.reads(DecisionProcess::POSITION)
+    }
 
     /// Whether the bound changes in the course of a decision.
     pub fn has_moving_bound(&self) -> bool {
@@ -163,6 +172,9 @@ pub enum Spread {
     UniformAbout(Expr),
     /// Uniform from 0 up to this.
     UniformAbove(Expr),
+    /// The symmetric beta distribution with this shape, stretched from `-bound` to `bound` at time 0. Only the start
+    /// of a diffusion has it, and its base is then 0.
+    Beta(Expr),
 }
 
 impl Graph {

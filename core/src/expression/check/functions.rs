@@ -1,7 +1,7 @@
 //! The functions that an expression can call.
 
 use super::scope::{Checked, Scope};
-use crate::expression::{DIFFUSE, Form, Operator, Reduction, Shape, Term};
+use crate::expression::{DIFFUSE, Form, Operator, Reduction, Shape, Term, Variate};
 use crate::path::suggest;
 
 #[derive(Clone, Copy)]
@@ -13,7 +13,11 @@ enum Meaning {
     Zeros,
     Normal,
     Uniform,
+    Draw(Variate),
 }
+
+/// A rejection sampler takes a varying count of random numbers. It is reckoned at one block of the fast generator.
+const DRAWS_BY_REJECTION: usize = 4;
 
 /// Each function's name, its number of arguments and its meaning.
 const FUNCTIONS: &[(&str, usize, Meaning)] = &[
@@ -31,6 +35,9 @@ const FUNCTIONS: &[(&str, usize, Meaning)] = &[
     ("tanh", 1, Meaning::Each(Operator::Tanh)),
     ("coth", 1, Meaning::Each(Operator::Coth)),
     ("csch", 1, Meaning::Each(Operator::Csch)),
+    ("erf", 1, Meaning::Each(Operator::Erf)),
+    ("erfc", 1, Meaning::Each(Operator::Erfc)),
+    ("normal_cdf", 1, Meaning::Each(Operator::NormalCdf)),
     ("pow", 2, Meaning::Each(Operator::Power)),
     ("is_close", 2, Meaning::Each(Operator::IsClose)),
     ("where", 3, Meaning::Each(Operator::Where)),
@@ -51,6 +58,13 @@ const FUNCTIONS: &[(&str, usize, Meaning)] = &[
     ("normal", 1, Meaning::Normal),
     ("uniform", 0, Meaning::Uniform),
     ("uniform", 1, Meaning::Uniform),
+    ("beta", 2, Meaning::Draw(Variate::Beta)),
+    ("beta", 3, Meaning::Draw(Variate::Beta)),
+    ("gamma", 1, Meaning::Draw(Variate::Gamma)),
+    ("gamma", 2, Meaning::Draw(Variate::Gamma)),
+    ("gamma", 3, Meaning::Draw(Variate::Gamma)),
+    ("truncated_normal", 4, Meaning::Draw(Variate::TruncatedNormal)),
+    ("truncated_normal", 5, Meaning::Draw(Variate::TruncatedNormal)),
 ];
 
 impl Scope<'_> {
@@ -62,9 +76,13 @@ impl Scope<'_> {
         let Some(&(.., meaning)) = named().find(|(_, arity, _)| *arity == arguments.len()) else {
             let mut names: Vec<&str> = FUNCTIONS.iter().map(|(name, ..)| *name).collect();
             names.dedup();
-            return Err(self.fault(match named().next() {
-                Some((_, arity, _)) => format!("`{name}` takes {arity} arguments, not {}", arguments.len()),
-                None => format!("there is no function `{name}`{}", suggest(name, names)),
+            let mut arities: Vec<String> = named().map(|(_, arity, _)| arity.to_string()).collect();
+            arities.sort_unstable();
+            return Err(self.fault(match arities.is_empty() {
+                false => {
+                    format!("`{name}` takes {} arguments, not {}", arities.join(" or "), arguments.len())
+                }
+                true => format!("there is no function `{name}`{}", suggest(name, names)),
             }));
         };
         match meaning {
@@ -79,8 +97,16 @@ impl Scope<'_> {
                 Shape::Rows(widths) => self.number(widths.len() as f64),
             },
             Meaning::Zeros => self.make(self.list_of(&arguments[0])?, Form::Number(0.0)),
-            Meaning::Normal => self.draw(name, arguments.first(), Form::Normal),
-            Meaning::Uniform => self.draw(name, arguments.first(), Form::Uniform),
+            Meaning::Normal | Meaning::Uniform => {
+                let shape = arguments.first().map_or(Ok(Shape::Scalar), |len| self.list_of(len))?;
+                self.draw(
+                    name,
+                    shape,
+                    if matches!(meaning, Meaning::Normal) { Form::Normal } else { Form::Uniform },
+                    1,
+                )
+            }
+            Meaning::Draw(variate) => self.draw_with_parameters(name, variate, arguments),
         }
     }
 
@@ -91,14 +117,38 @@ impl Scope<'_> {
         }
     }
 
-    fn draw(&mut self, name: &str, len: Option<&Term>, form: Form) -> Checked<Term> {
+    /// `cost` is how many random numbers each number of the result takes.
+    fn draw(&mut self, name: &str, shape: Shape, form: Form, cost: usize) -> Checked<Term> {
         self.allow_effect(name)?;
-        let term = self.make(len.map_or(Ok(Shape::Scalar), |len| self.list_of(len))?, form)?;
+        let term = self.make(shape, form)?;
         if self.open_lengths == 0 {
             // The limit on work has just bounded this product.
-            self.draws += self.rounds as usize * term.shape.size();
+            self.draws += self.rounds as usize * term.shape.size() * cost;
         }
         Ok(term)
+    }
+
+    /// As in NumPy, a gamma's scale is 1 by default, and an argument after the parameters is the number of draws.
+    fn draw_with_parameters(
+        &mut self,
+        name: &str,
+        variate: Variate,
+        mut arguments: Vec<Term>,
+    ) -> Checked<Term> {
+        let (parameters, cost) = match variate {
+            Variate::Beta | Variate::Gamma => (2, DRAWS_BY_REJECTION),
+            Variate::TruncatedNormal => (4, 1),
+        };
+        if arguments.len() < parameters {
+            arguments.push(self.number(1.0)?);
+        }
+        let count = arguments.split_off(parameters);
+        let common = self.common_shape(arguments.iter().map(|argument| &argument.shape))?;
+        let shape = count.first().map_or(Ok(common.clone()), |len| self.list_of(len))?;
+        if common.size() != 1 && common.widths() != shape.widths() {
+            return Err(self.fault(format!("`{name}` cannot draw {shape} from parameters that are {common}")));
+        }
+        self.draw(name, shape, Form::Draw(variate, arguments), cost)
     }
 
     fn dot(&mut self, left: Term, right: Term) -> Checked<Term> {

@@ -119,12 +119,8 @@ impl Checker {
         Ok((scope.into_script(body), result))
     }
 
-    pub(crate) fn has_read(&self, parameter: &str) -> bool {
-        self.read.contains(parameter)
-    }
-
     pub(crate) fn require_all_read(&self) -> Result<(), String> {
-        let unread = self.given.parameters.iter().find(|(name, _)| !self.has_read(name));
+        let unread = self.given.parameters.iter().find(|(name, _)| !self.read.contains(name));
         unread.map_or(Ok(()), |(name, _)| Err(format!("never reads its parameter `{name}`")))
     }
 }

@@ -116,6 +116,7 @@ impl<'s> Scope<'s> {
             "variable" if self.role == Role::Test => Err(self.fault("`variable` cannot be read here")),
             "variable" => self.make(self.given.variable.clone(), Form::Variable),
             "pi" => self.number(std::f64::consts::PI),
+            "inf" => self.number(f64::INFINITY),
             _ => {
                 let parameters = self.given.parameters.iter().map(|(name, _)| name.as_str());
                 let mut known: Vec<&str> =

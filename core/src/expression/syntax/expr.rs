@@ -87,7 +87,7 @@ impl Expr {
         }
     }
 
-    /// A local, a parameter, a state variable, `variable` or `pi`.
+    /// A local, a parameter, a state variable, `variable`, `pi` or `inf`.
     pub fn name(name: impl Into<String>) -> Expr {
         Expr::new(Node::Name(name.into()))
     }
@@ -183,6 +183,34 @@ impl Expr {
         let mut is_read = false;
         self.walk(&mut |part| is_read |= part.as_name() == Some(name));
         is_read
+    }
+
+    /// The expression with `value` wherever it [reads](Self::reads) the name.
+    pub fn replacing(&self, name: &str, value: &Expr) -> Expr {
+        let one = |expr: &Expr| expr.replacing(name, value);
+        let all = |exprs: &[Expr]| exprs.iter().map(one).collect();
+        let subscript = |subscript: &Subscript| match subscript {
+            Subscript::Index(index) => Subscript::Index(one(index)),
+            Subscript::Slice(start, end) => Subscript::Slice(start.as_ref().map(one), end.as_ref().map(one)),
+        };
+        Expr::new(match self.node() {
+            Node::Name(own) if own == name => return value.clone(),
+            Node::Number(_) | Node::Name(_) | Node::Excess(_) => return self.clone(),
+            Node::List(items) => Node::List(all(items)),
+            Node::Call(function, arguments) => Node::Call(function.clone(), all(arguments)),
+            Node::Prefix(operator, operand) => Node::Prefix(*operator, one(operand)),
+            Node::Chain(first, links) => Node::Chain(
+                one(first),
+                links.iter().map(|(operator, operand)| (*operator, one(operand))).collect(),
+            ),
+            Node::Cases(pairs, otherwise) => Node::Cases(
+                pairs.iter().map(|(condition, value)| (one(condition), one(value))).collect(),
+                one(otherwise),
+            ),
+            Node::Indexed(whole, subscripts) => {
+                Node::Indexed(one(whole), subscripts.iter().map(subscript).collect())
+            }
+        })
     }
 
     /// The number of leaves and operations that its text would have.

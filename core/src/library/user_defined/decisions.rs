@@ -4,7 +4,7 @@ use crate::Domain::{NonNegative, Positive};
 use crate::Numbers;
 use crate::library::Parameters;
 use crate::library::functions::random;
-use crate::schema::{optional_parameter, parameter};
+use crate::schema::{boolean, optional_parameter, parameter};
 
 macro_rules! decision {
     ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
@@ -22,6 +22,9 @@ macro_rules! decision {
                 non_decision_time: Numbers = parameter(0.0).scalar().within(NonNegative),
                 /// The width of a uniform spread of that time across trials, about its mean. Default 0.
                 non_decision_range: Numbers = parameter(0.0).scalar().within(NonNegative),
+                /// The standard deviation of a normal spread of that time, in place of the uniform one. A draw
+                /// below 0 counts as 0.
+                non_decision_sd: Numbers = optional_parameter().scalar().within(NonNegative),
                 /// A trial with no response by this time is an omission. By default there is no deadline.
                 deadline: Numbers = optional_parameter().scalar().within(Positive),
             }
@@ -37,7 +40,7 @@ macro_rules! diffusing {
                 /// The bound as an expression of the decision time `t`, `threshold` and `parameters`. By default
                 /// it is `threshold`.
                 bound: String,
-                /// Further names that `bound` can read. Each is a parameter like any other.
+                /// Further names that the expressions can read. Each is a parameter like any other.
                 parameters: Parameters,
                 /// The standard deviation of the evidence after one unit of time. Default 1.
                 noise: Numbers = parameter(1.0).within(NonNegative),
@@ -61,6 +64,12 @@ diffusing! {
     GeneralizedDiffusion {
         /// The width of a uniform spread of the start across trials, about `starting_value`. Default 0.
         start_range: Numbers = parameter(0.0).within(NonNegative),
+        /// Draws the start from a beta distribution with both shapes at this value, stretched between the bounds.
+        /// It takes the place of `starting_value` and `start_range`.
+        start_shape: Numbers = optional_parameter().scalar().within(Positive),
+        /// The mean drift as an expression of the decision time `t`, the evidence `x`, the input `variable`, `rate`
+        /// and `parameters`. With it the input may have several units. By default it is `rate` times the input.
+        drift: String,
     }
 }
 
@@ -79,6 +88,8 @@ decision! {
     LinearBallisticAccumulator {
         /// The standard deviation of each drift across trials. Default 1.
         drift_sd: Numbers = parameter(1.0).within(NonNegative),
+        /// Truncates the distribution of each drift at 0, so that every accumulator arrives. Default false.
+        positive_drifts: bool = boolean(false),
         /// Each start is uniform from 0 to this. Default 0.
         start_range: Numbers = parameter(0.0).within(NonNegative),
     }

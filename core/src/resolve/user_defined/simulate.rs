@@ -60,33 +60,44 @@ fn reduce(function: &str, value: &Expr) -> Expr {
     Expr::call(function, [value.clone()])
 }
 
-/// What a trial adds to a quantity's base: a draw for each of `units`, or else one number.
-fn draw_offset(quantity: &Varying, units: Option<usize>) -> Expr {
+/// What a trial adds to the base of one of a process's quantities: a draw for each of `units`, or else one number.
+fn draw_offset(process: &DecisionProcess, quantity: &Varying, units: Option<usize>) -> Expr {
     let draw = |distribution| Expr::call(distribution, units.map(Expr::from));
     match &quantity.spread {
         Some(Spread::Normal(deviation)) => deviation * draw("normal"),
         Some(Spread::UniformAbout(width)) => width * (draw("uniform") - 0.5),
         Some(Spread::UniformAbove(width)) => width * draw("uniform"),
+        Some(Spread::Beta(shape)) => {
+            let first_bound = process.bound.replacing(DecisionProcess::TIME, &0.into());
+            first_bound * (2.0 * Expr::call("beta", [shape.clone(), shape.clone()]) - 1)
+        }
         None => 0.into(),
     }
 }
 
 /// A quantity's value in one trial.
-fn draw(quantity: &Varying, units: Option<usize>) -> Expr {
-    let offset = draw_offset(quantity, units);
+fn draw(process: &DecisionProcess, quantity: &Varying, units: Option<usize>) -> Expr {
+    let offset = draw_offset(process, quantity, units);
     if quantity.base == 0.into() { offset } else { &quantity.base + offset }
 }
 
 fn draw_delay(process: &DecisionProcess) -> Expr {
-    draw(&process.non_decision_time, None).max(0)
+    draw(process, &process.non_decision_time, None).max(0)
 }
 
 /// If no drift is positive, nothing ever arrives, which is an omission even without a deadline.
 fn ballistic(process: &DecisionProcess, deadline: Option<Expr>) -> Simulation {
     let (mut block, units) = (Block::default(), Some(process.units));
     let never = block.set("_never", f64::INFINITY);
-    let drift = block.set("_drift", draw(&process.drift, units));
-    let distance = block.set("_distance", (&process.bound - draw(&process.start, units)).max(0));
+    let drift = match &process.drift.spread {
+        Some(Spread::Normal(deviation)) if process.has_positive_drifts => Expr::call(
+            "truncated_normal",
+            [process.drift.base.clone(), deviation.clone(), 0.into(), never.clone()],
+        ),
+        _ => draw(process, &process.drift, units),
+    };
+    let drift = block.set("_drift", drift);
+    let distance = block.set("_distance", (&process.bound - draw(process, &process.start, units)).max(0));
     let delay = block.set("_delay", draw_delay(process));
     let arrival = block.set("_arrival", drift.le(0).select(&never, distance / &drift));
     let time = block.set("_time", reduce("min", &arrival) + delay);
@@ -117,6 +128,8 @@ struct Walk<'p> {
     delay: Expr,
     /// The step by which the deadline has passed.
     last: Expr,
+    /// The drift of the latest step. It is kept only if the drift changes from step to step.
+    latest_drift: Option<Expr>,
 }
 
 /// The locals of a test of the evidence against the bound.
@@ -133,13 +146,15 @@ impl<'p> Walk<'p> {
         let [dt, x, drift_shift, steps, delay, last] =
             ["time_step_size", "x", "drift_shift", "steps", "delay", "last"].map(Expr::name);
         let has_lower_bound = process.kind == ProcessKind::Diffusion;
-        Walk { process, deadline, has_lower_bound, dt, x, drift_shift, steps, delay, last }
+        let latest_drift = process.has_changing_drift().then(|| Expr::name("latest_drift"));
+        Walk { process, deadline, has_lower_bound, dt, x, drift_shift, steps, delay, last, latest_drift }
     }
 
     fn simulation(&self) -> Simulation {
         let (each, one) = (Numbers::from(vec![0.0; self.process.units]), Numbers::from(0.0));
         let state = [(&self.x, &each), (&self.drift_shift, &each)].into_iter();
         let state = state.chain([&self.steps, &self.delay, &self.last].map(|name| (name, &one)));
+        let state = state.chain(self.latest_drift.iter().map(|name| (name, &one)));
         Simulation {
             value: self.value(),
             outputs: &[DECISION_OUTCOME, RESPONSE_TIME, OMISSION, DECISION_VARIABLE],
@@ -160,8 +175,8 @@ impl<'p> Walk<'p> {
     fn setup(&self) -> Vec<Stmt> {
         let Walk { process, dt, x, delay, .. } = self;
         let (mut block, units) = (Block::default(), Some(process.units));
-        block.0.push(Stmt::store(&self.drift_shift, draw_offset(&process.drift, units)));
-        block.0.push(Stmt::store(x, draw(&process.start, units)));
+        block.0.push(Stmt::store(&self.drift_shift, draw_offset(process, &process.drift, units)));
+        block.0.push(Stmt::store(x, draw(process, &process.start, units)));
         block.set(DecisionProcess::TIME, dt);
         let start = block.set("_start", x);
         self.nudge(&mut block, &start, 1.0);
@@ -194,24 +209,56 @@ impl<'p> Walk<'p> {
     fn decay_and_push(&self, block: &mut Block) -> (Expr, Expr) {
         let Walk { process, dt, .. } = self;
         let decay = block.set("_decay", (-0.5 * &process.leak * dt).exp());
-        let push = block.set("_push", (&process.drift.base + &self.drift_shift) * (dt * &decay));
+        let push = block.set("_push", self.drift() * (dt * &decay));
         (decay, push)
     }
 
+    /// The drift of the step that is being taken, or of the last one.
+    fn drift(&self) -> Expr {
+        self.latest_drift.clone().unwrap_or_else(|| &self.process.drift.base + &self.drift_shift)
+    }
+
+    /// The evidence after a step.
+    fn step(&self, normal: Expr) -> Expr {
+        let Walk { process, dt, x, .. } = self;
+        Expr::call(
+            DIFFUSE,
+            [x.clone(), self.drift(), process.noise.clone(), dt.clone(), normal, process.leak.clone()],
+        )
+    }
+
+    /// How far inside the bound the evidence is tested.
+    fn margin(&self) -> Expr {
+        OVERSHOOT * &self.process.noise * self.dt.sqrt()
+    }
+
+    /// A drift that changes is taken at the middle of the step. If it depends on the evidence, it is the mean of its
+    /// values before and after a trial step with the same noise, which is Heun's method. Both are of second order.
     fn update(&self) -> Vec<Stmt> {
         let Walk { process, dt, x, .. } = self;
-        let (drift, normal) =
-            (&process.drift.base + &self.drift_shift, Expr::call("normal", [process.units.into()]));
-        let step = Expr::call(
-            DIFFUSE,
-            [x.clone(), drift, process.noise.clone(), dt.clone(), normal, process.leak.clone()],
-        );
-        vec![Stmt::store(x, step), Stmt::add_to(&self.steps, 1)]
+        let (mut block, mut normal) = (Block::default(), Expr::call("normal", [process.units.into()]));
+        if let Some(latest) = &self.latest_drift {
+            let drift_at = |position: Expr| {
+                process.drift.base.replacing(DecisionProcess::POSITION, &position) + &self.drift_shift
+            };
+            block.set(DecisionProcess::TIME, (&self.steps + 0.5) * dt);
+            block.0.push(Stmt::store(latest, drift_at(x.at(0))));
+            if process.drift.base.reads(DecisionProcess::POSITION) {
+                normal = block.set("_normal", normal);
+                // A drift need not be defined beyond the bounds.
+                let reach = block.set("_reach", &process.bound - self.margin());
+                let ahead = reduce("max", &self.step(normal.clone()).max(-&reach).min(&reach));
+                let ahead = block.set("_ahead", ahead);
+                block.0.push(Stmt::store(latest, 0.5 * (latest + drift_at(ahead))));
+            }
+        }
+        block.0.extend([Stmt::store(x, self.step(normal)), Stmt::add_to(&self.steps, 1)]);
+        block.0
     }
 
     fn test(&self, block: &mut Block) -> Test {
         let Walk { process, dt, x, .. } = self;
-        let margin = block.set("_margin", OVERSHOOT * &process.noise * dt.sqrt());
+        let margin = block.set("_margin", self.margin());
         block.set(DecisionProcess::TIME, &self.steps * dt);
         let reach = block.set("_reach", &process.bound - &margin);
         // Asking whether it is undecided, and not the reverse, lets a NaN end the decision and be reported.

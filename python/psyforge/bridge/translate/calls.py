@@ -180,6 +180,8 @@ _SAME_NAMES = (
     "arcsin",
     "arccos",
     "arctan",
+    "erf",
+    "erfc",
 )
 # The functions of each number, by their names in NumPy or `math`.
 _ELEMENTWISE = {

@@ -148,7 +148,7 @@ impl Scan<'_> {
 
     fn sources(&self, term: &Term) -> Option<Sources> {
         match &term.form {
-            Form::Variable | Form::Normal | Form::Uniform => None,
+            Form::Variable | Form::Normal | Form::Uniform | Form::Draw(..) => None,
             // A computed index can flag its simulation.
             Form::Part(_, part) if !part.indices.is_empty() => None,
             Form::Local(local) => self.locals[*local].clone(),
@@ -200,7 +200,7 @@ impl Scan<'_> {
                 matches!(
                     operator,
                     Exp | Log | Sin | Cos | Arcsin | Arccos | Arctan | Sinh | Tanh | Coth | Csch
-                )
+                ) || matches!(operator, Erf | Erfc | NormalCdf)
             }
             Form::Chain(_, links) => {
                 links.iter().any(|link| link.operator == Power && !self.is_cheap_exponent(&link.operand))

@@ -2,9 +2,12 @@
 
 mod branches;
 mod clocks;
+mod draws;
 mod stateful;
 
-use psyforge_builtins::random::Distribution;
+use std::f64::consts::SQRT_2;
+
+use psyforge_builtins::random::{Distribution, NormalTail};
 use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::expression::{
     Case, Expression, Form, Link, Operator, Part, Reduction, Script, Shape, Statement, Term,
@@ -14,7 +17,7 @@ use psyforge_ir::{Diffusion, Type, Value};
 pub(crate) use clocks::plan_table;
 pub(crate) use stateful::{Stateful, declare_state};
 
-use crate::numeric::{clip, cycled, maximum, mean, minimum};
+use crate::numeric::{clip, cycled, erf, maximum, mean, minimum};
 use crate::storage::{CauseKind, Site, Tag};
 
 struct Evaluator<'a> {
@@ -115,6 +118,9 @@ impl<'a> Evaluator<'a> {
             Form::Local(local) => self.locals[*local].view(&m),
             Form::Normal => self.site.draws(len, Distribution::Normal),
             Form::Uniform => self.site.draws(len, Distribution::Uniform),
+            Form::Draw(variate, parameters) => {
+                draws::draw(self.site, *variate, &all(parameters), len, wanted)
+            }
             Form::List(items) => Vector::concat(&m, &all(items)),
             Form::Part(whole, part) if part.indices.is_empty() => {
                 self.term(whole, wanted).slice(&m, part.start, len)
@@ -235,6 +241,9 @@ fn operate(m: Maths, operator: Operator, operands: &[Value]) -> Value {
         Operator::Tanh => m.tanh(a),
         Operator::Coth => m.coth(a),
         Operator::Csch => m.csch(a),
+        Operator::Erf => erf(m, a),
+        Operator::Erfc => m.mul(2.0, m.normal_below(m.mul(-SQRT_2, a))),
+        Operator::NormalCdf => m.normal_below(a),
         Operator::Add => m.add(a, b),
         Operator::Subtract => m.sub(a, b),
         Operator::Multiply => m.mul(a, b),
