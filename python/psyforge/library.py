@@ -2153,17 +2153,24 @@ class GeneralizedDiffusion(Function):
         threshold: The evidence that a response needs. Default 1.
         bound: The bound as an expression of the decision time `t`, `threshold` and `parameters`. By default
             it is `threshold`.
-        parameters: Further names that `bound` can read. Each is a parameter like any other.
+        parameters: Further names that the expressions can read. Each is a parameter like any other.
         noise: The standard deviation of the evidence after one unit of time. Default 1.
         leak: The rate at which evidence decays to 0. Default 0.
         drift_sd: The standard deviation of the drift across trials. Default 0.
         starting_value: Where the evidence starts. Default 0.
         start_range: The width of a uniform spread of the start across trials, about `starting_value`. Default
             0.
+        start_shape: Draws the start from a beta distribution with both shapes at this value, stretched
+            between the bounds. It takes the place of `starting_value` and `start_range`.
+        drift: The mean drift as an expression of the decision time `t`, the evidence `x`, the input
+            `variable`, `rate` and `parameters`. With it the input may have several units. By default it is
+            `rate` times the input.
         time_step_size: Default 0.001.
         non_decision_time: The mean time that a response takes besides the decision. Default 0.
         non_decision_range: The width of a uniform spread of that time across trials, about its mean. Default
             0.
+        non_decision_sd: The standard deviation of a normal spread of that time, in place of the uniform one.
+            A draw below 0 counts as 0.
         deadline: A trial with no response by this time is an omission. By default there is no deadline.
         seed: Seeds the exact stream. By default it is a hash of the component's path.
         random_state: The generator and its position, to continue a stream that PsyNeuLink began.
@@ -2179,9 +2186,12 @@ class GeneralizedDiffusion(Function):
     drift_sd: Numbers | None = None
     starting_value: Numbers | None = None
     start_range: Numbers | None = None
+    start_shape: Numbers | None = None
+    drift: Reference | None = None
     time_step_size: Numbers | None = None
     non_decision_time: Numbers | None = None
     non_decision_range: Numbers | None = None
+    non_decision_sd: Numbers | None = None
     deadline: Numbers | None = None
     seed: int | None = None
     random_state: RandomState | None = None
@@ -2199,7 +2209,7 @@ class RacingDiffusion(Function):
         threshold: The evidence that a response needs. Default 1.
         bound: The bound as an expression of the decision time `t`, `threshold` and `parameters`. By default
             it is `threshold`.
-        parameters: Further names that `bound` can read. Each is a parameter like any other.
+        parameters: Further names that the expressions can read. Each is a parameter like any other.
         noise: The standard deviation of the evidence after one unit of time. Default 1.
         leak: The rate at which evidence decays to 0. Default 0.
         drift_sd: The standard deviation of the drift across trials. Default 0.
@@ -2210,6 +2220,8 @@ class RacingDiffusion(Function):
         non_decision_time: The mean time that a response takes besides the decision. Default 0.
         non_decision_range: The width of a uniform spread of that time across trials, about its mean. Default
             0.
+        non_decision_sd: The standard deviation of a normal spread of that time, in place of the uniform one.
+            A draw below 0 counts as 0.
         deadline: A trial with no response by this time is an omission. By default there is no deadline.
         seed: Seeds the exact stream. By default it is a hash of the component's path.
         random_state: The generator and its position, to continue a stream that PsyNeuLink began.
@@ -2228,6 +2240,7 @@ class RacingDiffusion(Function):
     time_step_size: Numbers | None = None
     non_decision_time: Numbers | None = None
     non_decision_range: Numbers | None = None
+    non_decision_sd: Numbers | None = None
     deadline: Numbers | None = None
     seed: int | None = None
     random_state: RandomState | None = None
@@ -2244,10 +2257,14 @@ class LinearBallisticAccumulator(Function):
         rate: Scales the input to give the mean drift. Default 1.
         threshold: The evidence that a response needs. Default 1.
         drift_sd: The standard deviation of each drift across trials. Default 1.
+        positive_drifts: Truncates the distribution of each drift at 0, so that every accumulator arrives.
+            Default false.
         start_range: Each start is uniform from 0 to this. Default 0.
         non_decision_time: The mean time that a response takes besides the decision. Default 0.
         non_decision_range: The width of a uniform spread of that time across trials, about its mean. Default
             0.
+        non_decision_sd: The standard deviation of a normal spread of that time, in place of the uniform one.
+            A draw below 0 counts as 0.
         deadline: A trial with no response by this time is an omission. By default there is no deadline.
         seed: Seeds the exact stream. By default it is a hash of the component's path.
         random_state: The generator and its position, to continue a stream that PsyNeuLink began.
@@ -2257,9 +2274,11 @@ class LinearBallisticAccumulator(Function):
     rate: Numbers | None = None
     threshold: Numbers | None = None
     drift_sd: Numbers | None = None
+    positive_drifts: bool | None = None
     start_range: Numbers | None = None
     non_decision_time: Numbers | None = None
     non_decision_range: Numbers | None = None
+    non_decision_sd: Numbers | None = None
     deadline: Numbers | None = None
     seed: int | None = None
     random_state: RandomState | None = None
