@@ -30,7 +30,7 @@ def main() -> None:
     legend = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
     axes.legend(legend.values(), legend, loc="upper right")
     axes.set_yticks(range(len(rows)), [f"{job} / {peer}" for job, peer, *_ in rows])
-    axes.set(xscale="log", xlim=(0.5, 4e5), ylim=(len(rows) - 0.5, -0.5), xlabel="times as fast as the peer")
+    axes.set(xscale="log", xlim=(0.03, 4e5), ylim=(len(rows) - 0.5, -0.5), xlabel="times as fast as the peer")
     axes.grid(axis="x", alpha=0.3)
     figure.savefig(DOCS / "pictures/speed.png", dpi=110)
 
