@@ -25,9 +25,10 @@ mod maths;
 mod matrix;
 mod place;
 pub mod random;
+mod special;
 mod vector;
 
-pub use expand::{expand, fuse};
+pub use expand::{differentiate, expand, fuse};
 pub use maths::Maths;
 pub use matrix::Matrix;
 pub use place::Place;

@@ -84,6 +84,12 @@ def cos_tail(z: mpf) -> mpf:
     return (mp.cos(mp.sqrt(z)) - 1) / z
 
 
+def mills(t: mpf) -> mpf:
+    y = (1 - t) / 2
+    z = 4 / y - 4
+    return mp.ncdf(-z) / mp.npdf(z) / y
+
+
 def main() -> None:
     print(HEADER)
     zero, root = mpf(0), mp.sqrt(2)
@@ -99,6 +105,8 @@ def main() -> None:
     fit("WIDE_ATANH", doc, lambda z: (atanh_tail(z) - mpf(2) / 3) / z, lambda z: z * z / 2, atanh, 3, 7)
     fit("SIN", "`sin(r) = r + r³ P(r²)` for `|r| <= 0.79`.", sin_tail, lambda z: z, eighth, 3, 6)
     fit("COS", "`cos(r) = 1 + r² P(r²)` for `|r| <= 0.79`.", cos_tail, lambda z: z, eighth, 4, 7)
+    doc = "Mills's ratio at `z >= 0` is `y P(1 - 2y)`, where `y = 4 / (z + 4)`."
+    fit("MILLS", doc, mills, lambda t: 1 / mills(t), (mpf(-1), mpf(1)), 10, 22)
 
     # These three define the bits of the fast stream's normals, so they must not change after a release.
     doc = "`-2 log(1 + f) = -2f + f² P(f)` for `1 + f` from √½ to √2."

@@ -3,7 +3,7 @@
 mod arrays;
 pub(crate) mod maths;
 
-use psyforge_ir::passes::{self, Routines};
+use psyforge_ir::passes::{self, Derivatives, Routines};
 use psyforge_ir::{
     Accuracy, Array, ArrayOp, Builder, Diffusion, Distribution, Elements, Generator, MathsOp, Program,
     StreamDecl, Value,
@@ -21,6 +21,12 @@ pub fn expand(program: Program) -> Program {
 /// Joins a simplified program's element-wise operations into few loops. See [`passes::fuse`].
 pub fn fuse(program: &Program) -> Program {
     passes::fuse(program, &Builtins)
+}
+
+/// Makes a program also compute derivatives. See [`passes::differentiate`].
+pub fn differentiate(program: &Program, wanted: &Derivatives) -> Program {
+    let scalar = passes::serialise_maps(passes::expand_all_but_maths(passes::simplify(program), &Builtins));
+    passes::differentiate(&passes::simplify(&scalar), wanted)
 }
 
 struct Builtins;

@@ -39,11 +39,21 @@ pub trait Routines {
 }
 
 /// Expands every maths function, draw, diffusion step and array operation of a program.
-pub fn expand(mut program: Program, routines: &dyn Routines) -> Program {
+pub fn expand(program: Program, routines: &dyn Routines) -> Program {
+    expand_with(program, routines, true)
+}
+
+/// Like [`expand`], but leaves the maths functions, whose derivatives are known only while they are whole.
+pub fn expand_all_but_maths(program: Program, routines: &dyn Routines) -> Program {
+    expand_with(program, routines, false)
+}
+
+fn expand_with(mut program: Program, routines: &dyn Routines, expands_maths: bool) -> Program {
     let (streams, body) = (std::mem::take(&mut program.streams), std::mem::take(&mut program.body));
     let mut functions = std::mem::take(&mut program.functions);
     let b = Builder::resume(program);
-    let mut expander = Expander { b: &b, routines, streams: &streams, replacements: Vec::new() };
+    let mut expander =
+        Expander { b: &b, routines, expands_maths, streams: &streams, replacements: Vec::new() };
     for function in &mut functions {
         function.body = expander.inner_block(std::mem::take(&mut function.body));
     }
@@ -54,6 +64,7 @@ pub fn expand(mut program: Program, routines: &dyn Routines) -> Program {
 struct Expander<'a> {
     b: &'a Builder,
     routines: &'a dyn Routines,
+    expands_maths: bool,
     streams: &'a [StreamDecl],
     /// By a temporary's id, the value that stands for it now.
     replacements: Vec<Option<Value>>,
@@ -80,10 +91,10 @@ impl Expander<'_> {
             is_changed |= old != *value;
         });
         match stmt {
-            Stmt::Let(temp, Expr::Maths(op, accuracy, x)) => {
+            Stmt::Let(temp, Expr::Maths(op, accuracy, x)) if self.expands_maths => {
                 self.replace(&[temp], || vec![routines.maths(b, op, accuracy, x)])
             }
-            Stmt::Let(temp, Expr::Pow(accuracy, x, y)) => {
+            Stmt::Let(temp, Expr::Pow(accuracy, x, y)) if self.expands_maths => {
                 self.replace(&[temp], || vec![routines.pow(b, accuracy, x, y)])
             }
             Stmt::Let(temp, Expr::Draw(stream, distribution)) => {

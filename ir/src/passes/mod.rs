@@ -11,12 +11,15 @@
 //! 5. For a GPU, [`wrap`] makes a [kernel](crate::kernel) of that. For a processor, [`Repeats`] finds the code
 //!    that recurs in a large one.
 //!
+//! Before all of these, [`differentiate`] can make a program compute derivatives too.
+//!
 //! Each pass takes a verified program and gives one. Only `expand` can change a result, by rounding.
 
 mod arrays;
 mod bulk;
 mod cooperate;
 mod copier;
+mod differentiate;
 mod edit;
 mod expand;
 mod lanes;
@@ -26,8 +29,9 @@ mod optimise;
 
 pub use arrays::{Cooperation, Mapping, Work, fuse, has_array_work, tile};
 pub use bulk::{BulkSource, BulkStore, take_bulk_stores};
+pub use differentiate::{Derivatives, Directions, differentiate};
 pub use edit::{size, used_buffers, written_vars};
-pub use expand::{Routines, expand};
+pub use expand::{Routines, expand, expand_all_but_maths};
 pub use lanes::{
     Call, Control, LaneProgram, Log, Offset, Repeats, Template, Wrapped, cost, flatten, flatten_for,
     frame_bytes, frame_offsets, wrap,
