@@ -23,6 +23,7 @@ pub enum Correction {
     Window,
     Refits,
     Search,
+    Density,
 }
 
 impl Correction {
@@ -40,6 +41,7 @@ impl Correction {
             Correction::Window => "the likelihood was not renormalised to the responses that are kept",
             Correction::Refits => "refits started at the best point, and groups shared their simulated data",
             Correction::Search => "searches and resamplings drew from another random generator",
+            Correction::Density => "the likelihood was simulated, although the model has an exact one",
         }
     }
 

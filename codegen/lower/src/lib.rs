@@ -19,6 +19,7 @@ mod options;
 mod schedule;
 mod storage;
 
+pub use components::expression::formula;
 pub use error::LowerError;
 pub use options::{Options, Streams};
 pub use schedule::describe_schedule;

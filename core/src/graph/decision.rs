@@ -2,6 +2,7 @@
 
 use super::{ComponentId, Graph, MechanismId, ParameterId, PortId};
 use crate::expression::syntax::Expr;
+use crate::expression::{Checker, Code, Expression, Given, Role, Shape};
 
 /// The name of the item, and of the port, that holds a decision's choice.
 pub const DECISION_OUTCOME: &str = "DECISION_OUTCOME";
@@ -120,10 +121,41 @@ impl DecisionProcess {
         self.bound.reads(DecisionProcess::TIME)
     }
 
-    /// The parameters that one of its quantities reads.
-    pub fn parameters_of(&self, graph: &Graph, quantity: &Expr) -> Vec<ParameterId> {
-        let names = graph[self.function].fields.keys().filter(|name| quantity.reads(name));
+    /// The quantities that decide how the evidence moves and where it ends.
+    pub fn quantities_of_evidence(&self) -> Vec<&Expr> {
+        let spreads = [&self.drift, &self.start].into_iter().filter_map(Varying::spread_size);
+        [&self.drift.base, &self.noise, &self.leak, &self.bound, &self.start.base]
+            .into_iter()
+            .chain(spreads)
+            .collect()
+    }
+
+    /// All its quantities.
+    pub fn quantities(&self) -> Vec<&Expr> {
+        let delay = [&self.non_decision_time.base].into_iter().chain(self.non_decision_time.spread_size());
+        self.quantities_of_evidence().into_iter().chain(delay).collect()
+    }
+
+    /// The parameters that some of its quantities read.
+    pub fn parameters_of(&self, graph: &Graph, quantities: &[&Expr]) -> Vec<ParameterId> {
+        let is_read = |name: &&String| quantities.iter().any(|quantity| quantity.reads(name));
+        let names = graph[self.function].fields.keys().filter(is_read);
         names.filter_map(|name| graph.parameter_of(self.function, name)).collect()
+    }
+
+    /// One of its quantities with its names and shapes settled. The time and the position count as parameters.
+    pub fn checked(&self, graph: &Graph, quantity: &Expr) -> Result<Expression, String> {
+        let own = self.parameters_of(graph, &[quantity]).into_iter();
+        let own = own.map(|id| (graph[id].path.name().to_owned(), Shape::from(&graph[id].value)));
+        let moving =
+            [DecisionProcess::TIME, DecisionProcess::POSITION].map(|name| (name.to_owned(), Shape::Scalar));
+        let rows = graph[self.function].function.iter().flat_map(|function| function.input.clone());
+        let given = Given {
+            variable: Shape::Rows(rows.collect()),
+            parameters: own.chain(moving).collect(),
+            state: Vec::new(),
+        };
+        Checker::new(given)?.expression(&Code::built(quantity.clone()), Role::Value)
     }
 }
 
@@ -136,6 +168,12 @@ pub enum ProcessKind {
     Race,
     /// A race with no noise or leak within a trial. If no drift is positive, there is no response.
     Ballistic,
+}
+
+impl Method {
+    /// A walk that is looked at only after each step misses the crossings in between, as if its bound lay this many of a
+    /// step's standard deviations further out (Siegmund, 1979).
+    pub const OVERSHOOT: f64 = 0.582_597_157_939_010_7;
 }
 
 /// How a component computes its [`DecisionProcess`], which says how closely its responses follow that.
@@ -161,6 +199,18 @@ pub struct Varying {
     pub base: Expr,
     /// What is added to that. A spread is present whenever the component has a parameter for it, even one that is 0.
     pub spread: Option<Spread>,
+}
+
+impl Varying {
+    /// The standard deviation, width or shape of its spread, if it has one.
+    pub fn spread_size(&self) -> Option<&Expr> {
+        self.spread.as_ref().map(
+            |(Spread::Normal(size)
+             | Spread::UniformAbout(size)
+             | Spread::UniformAbove(size)
+             | Spread::Beta(size))| size,
+        )
+    }
 }
 
 /// The distribution across trials of what is added to a [`Varying`] quantity.

@@ -42,7 +42,7 @@ fn a_generalized_diffusion_declares_its_ports_and_its_process() {
     assert_eq!(process.drift.base.to_string(), "rate * variable[0]");
     assert_eq!(process.start.spread, Some(Spread::UniformAbout(Expr::name("start_range"))));
     assert!(process.has_moving_bound());
-    assert_eq!(process.parameters_of(graph, &process.bound), ["tau", "threshold"].map(parameter));
+    assert_eq!(process.parameters_of(graph, &[&process.bound]), ["tau", "threshold"].map(parameter));
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn every_name_in_a_ddms_process_is_a_parameter_of_its_function() {
             &process.start.base,
             &process.non_decision_time.base,
         ];
-        let counts = quantities.map(|quantity| process.parameters_of(model.graph(), quantity).len());
+        let counts = quantities.map(|quantity| process.parameters_of(model.graph(), &[quantity]).len());
         assert_eq!((process.method, counts), (method, [in_drift, 1, 1, 1, 1]));
     }
 }

@@ -47,7 +47,8 @@ impl Buffers {
         }
     }
 
-    pub(super) fn is_declared(&self, name: &str) -> bool {
+    /// Whether some kernel has declared a buffer.
+    pub fn is_declared(&self, name: &str) -> bool {
         self.slots.iter().any(|(own, _)| own == name)
     }
 
@@ -66,6 +67,16 @@ impl Buffers {
     pub(crate) fn reserve(&mut self, name: &str, bytes: usize) -> Result<()> {
         let memory = self.take_used(name, bytes)?.map_or_else(|| self.fresh(bytes), Ok)?;
         self.bind(name, memory.into())
+    }
+
+    /// Leaves a buffer as it is if it has at least so many bytes, and else gives it memory with no particular contents.
+    pub fn ensure(&mut self, name: &str, bytes: usize) -> Result<()> {
+        let slot = &self.slots[self.position(name)?].1;
+        if slot.as_ref().is_some_and(|memory| memory.bytes() >= bytes) {
+            Ok(())
+        } else {
+            self.reserve(name, bytes)
+        }
     }
 
     /// Gives a buffer memory that others may hold too. Kernels must only read it.
@@ -135,7 +146,7 @@ impl Buffers {
     }
 
     /// Some records of a buffer that holds records of `N` 32-bit words.
-    pub(crate) fn download_records<const N: usize>(
+    pub fn download_records<const N: usize>(
         &self,
         name: &str,
         records: Range<usize>,

@@ -63,6 +63,14 @@ impl Flag {
         }
     }
 
+    /// A flag for parameter values that leave a trial without a density. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn outside_domain(subject: &str, complaint: &str, trial: usize) -> Flag {
+        let cause =
+            Cause { kind: FlagKind::InvalidParameter, subject: subject.into(), complaint: complaint.into() };
+        Flag::new(&cause, trial as u64, 0)
+    }
+
     /// The name of its kind, such as `step_limit`.
     pub fn kind_name(&self) -> &'static str {
         crate::stored::kind::name(self.kind)

@@ -21,7 +21,7 @@ const MOST_KERNELS: usize = 32;
 pub(crate) enum Purpose {
     Run { outputs: Vec<PortId> },
     Sweep { axes: Vec<ParameterTarget>, outputs: Vec<PortId>, parallelism: Parallelism },
-    Responses { varied: Vec<ParameterTarget>, response: Response },
+    Responses { varied: Vec<ParameterTarget>, response: Response, differentiated: Vec<usize> },
     Function(ComponentId, Tag),
 }
 
@@ -32,7 +32,9 @@ impl Purpose {
             Purpose::Sweep { axes, outputs, parallelism } => {
                 kernels::sweep(graph, options, axes, outputs, *parallelism == Parallelism::Cores)?
             }
-            Purpose::Responses { varied, response } => kernels::respond(graph, options, varied, *response)?,
+            Purpose::Responses { varied, response, differentiated } => {
+                kernels::respond(graph, options, varied, *response, differentiated)?
+            }
             Purpose::Function(id, tag) => kernels::function(graph, options, *id, *tag)?,
         })
     }

@@ -89,15 +89,18 @@ impl<'a> Launcher<'a> {
             buffers.reserve(buffer::STEP_TABLE, filler.lowered.entries * simulator.options.real().bytes())?;
             buffers.allocate(buffer::TABLE_ROWS, 8)?;
         }
-        Ok(Launcher {
-            buffers,
-            usage: Usage::default(),
-            simulator,
-            kernel,
-            step_limit: setup.step_limit,
-            shares_stage: false,
-            incidents: Incidents::default(),
-        })
+        Ok(Launcher::with_buffers(simulator, kernel, setup.step_limit, buffers))
+    }
+
+    /// A launcher for buffers that an earlier one has set up for the same kernel.
+    pub(crate) fn with_buffers(
+        simulator: &'a Simulator,
+        kernel: Arc<CompiledKernel>,
+        step_limit: u32,
+        buffers: Buffers,
+    ) -> Self {
+        let (usage, incidents) = Default::default();
+        Launcher { buffers, usage, simulator, kernel, step_limit, shares_stage: false, incidents }
     }
 
     /// Runs the model's kernel. The launcher fills in the step limit.

@@ -5,7 +5,8 @@ use std::ops::Range;
 use psyforge_lower::abi::{self, Launch, Phase, buffer};
 
 use super::Experiment;
-use crate::launch::{Launcher, Meter, Setup};
+use super::experiment::Compiled;
+use crate::launch::{Buffers, Launcher, Meter, Setup};
 use crate::{Flag, Result};
 
 /// The most memory that a launch may take for its responses in order to reach [`WANTED_ESTIMATES`].
@@ -44,6 +45,8 @@ pub struct BatchRun<'a> {
     pub launcher: Launcher<'a>,
     experiment: &'a Experiment,
     batch: Batch<'a>,
+    /// The most points that its memory was set up for.
+    room: usize,
     group_size: usize,
     round_size: usize,
     /// How the estimates of the current group are simulated.
@@ -51,10 +54,65 @@ pub struct BatchRun<'a> {
     flags: Vec<Option<Flag>>,
 }
 
+/// The memory that a batch has set up on the device, kept for another batch of the same experiment.
+#[derive(Debug)]
+pub struct IdleBatch {
+    buffers: Buffers,
+    /// The points that it was set up for, and those that fit in a group.
+    points: usize,
+    group_size: usize,
+    seed: u64,
+}
+
 impl<'a> BatchRun<'a> {
+    /// Like [`new`](Self::new), but uses memory that is set up already, if it suits. That matters when a launch takes
+    /// only microseconds.
+    pub fn resume(
+        experiment: &'a Experiment,
+        batch: Batch<'a>,
+        idle: Option<IdleBatch>,
+    ) -> Result<BatchRun<'a>> {
+        let suits =
+            |idle: &IdleBatch| batch.estimates == 1 && batch.points <= idle.points && batch.seed == idle.seed;
+        let Some(IdleBatch { buffers, points, group_size, .. }) = idle.filter(suits) else {
+            return BatchRun::new(experiment, batch);
+        };
+        let Compiled { kernel, step_limit, .. } = experiment.compiled()?;
+        Ok(BatchRun {
+            launcher: Launcher::with_buffers(&experiment.simulator, kernel.clone(), *step_limit, buffers),
+            experiment,
+            batch,
+            room: points,
+            group_size,
+            round_size: 1,
+            phase: Phase::Whole,
+            flags: vec![None; batch.points],
+        })
+    }
+
+    /// Like [`finish`](Self::finish), and keeps the memory for [`resume`](Self::resume).
+    pub fn rest(mut self) -> (BatchReport, IdleBatch) {
+        let (report, points) = (self.report(), if self.batch.estimates == 1 { self.room } else { 0 });
+        (
+            report,
+            IdleBatch {
+                buffers: self.launcher.buffers,
+                points,
+                group_size: self.group_size,
+                seed: self.batch.seed,
+            },
+        )
+    }
+
+    /// Whether a simulation of a point has been flagged so far.
+    pub fn is_flagged(&self, point: usize) -> bool {
+        self.flags[point].is_some()
+    }
+
     /// Makes room on the device for the largest launch.
     pub fn new(experiment: &'a Experiment, batch: Batch<'a>) -> Result<BatchRun<'a>> {
         let Experiment { simulator, trials, starts, .. } = experiment;
+        let Compiled { kernel, state, step_limit } = experiment.compiled()?;
         let estimate_bytes = experiment.rows() * experiment.width() * experiment.real().bytes();
         let enough = WANTED_ESTIMATES.min(MOST_LAUNCH_BYTES / estimate_bytes);
         let usual = simulator.kernels.device.chunk_bytes() / estimate_bytes;
@@ -64,14 +122,14 @@ impl<'a> BatchRun<'a> {
 
         let setup = Setup {
             seed: Some(batch.seed),
-            step_limit: experiment.step_limit,
+            step_limit: *step_limit,
             inputs: &trials.bytes,
-            state: experiment.state.clone(),
+            state: state.clone(),
             axes: 0,
             items: points * estimates * starts.len(),
             result_bytes: points * estimates * estimate_bytes,
         };
-        let mut launcher = Launcher::new(simulator, experiment.kernel.clone(), setup)?;
+        let mut launcher = Launcher::new(simulator, kernel.clone(), setup)?;
         launcher.reserve_stage(points * experiment.rows(), estimates)?;
         let sequences = [starts.len()].into_iter().chain(starts.iter().copied()).chain([experiment.rows()]);
         launcher.buffers.upload(buffer::SEQUENCES, &abi::words(sequences.map(|word| word as u32)))?;
@@ -81,6 +139,7 @@ impl<'a> BatchRun<'a> {
             launcher,
             experiment,
             batch,
+            room: batch.points,
             group_size: points,
             round_size: estimates,
             phase: Phase::Whole,
@@ -134,8 +193,12 @@ impl<'a> BatchRun<'a> {
 
     /// How it went, once every round of every group is done.
     pub fn finish(mut self) -> BatchReport {
+        self.report()
+    }
+
+    fn report(&mut self) -> BatchReport {
         BatchReport {
-            flags: self.flags,
+            flags: std::mem::take(&mut self.flags),
             warnings: self.launcher.take_incidents().warnings_of_limits().collect(),
         }
     }

@@ -1,13 +1,13 @@
 //! A model compiled for the trials of an experiment.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use psyforge_backends::DeviceBuffer;
 use psyforge_core::graph::ParameterTarget;
 use psyforge_ir::{Program, Type};
 use psyforge_lower::Streams;
 
-use super::{Batch, BatchReport, BatchRun, Dependence, Response, Trials};
+use super::{Batch, BatchReport, BatchRun, Dependence, MOST_DIRECTIONS, Response, Trials};
 use crate::launch::{CompiledKernel, Purpose};
 use crate::run::StateImage;
 use crate::{Correction, Error, Inputs, Result, Rng, Simulator};
@@ -40,20 +40,28 @@ impl Protocol {
 }
 
 /// Rows of trials in sequences, each of which starts from the model's initial state.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Experiment {
     pub(super) simulator: Arc<Simulator>,
     pub(super) protocol: Protocol,
-    pub(super) kernel: Arc<CompiledKernel>,
-    pub(super) trials: Trials,
+    /// The places, among the varied parameters, of those by which the responses are differentiated.
+    differentiated: Vec<usize>,
+    pub(super) trials: Arc<Trials>,
     /// The first row of each sequence.
-    pub(super) starts: Vec<usize>,
-    pub(super) state: Arc<DeviceBuffer>,
-    pub(super) step_limit: u32,
+    pub(super) starts: Arc<[usize]>,
+    compiled: Arc<OnceLock<Compiled>>,
+}
+
+/// What experiments with the same model and protocol share.
+#[derive(Debug)]
+pub(super) struct Compiled {
+    pub kernel: Arc<CompiledKernel>,
+    pub state: Arc<DeviceBuffer>,
+    pub step_limit: u32,
 }
 
 impl Experiment {
-    /// Compiles the kernel. `starts` holds the first row of each sequence.
+    /// `starts` holds the first row of each sequence. The kernel is compiled when it is first needed.
     pub fn new(
         simulator: Arc<Simulator>,
         protocol: Protocol,
@@ -61,32 +69,49 @@ impl Experiment {
         rows: usize,
         starts: Vec<usize>,
     ) -> Result<Experiment> {
-        let Simulator { model, options, .. } = &*simulator;
-        if options.compiler.rng == Some(Rng::Own) {
+        if simulator.options.compiler.rng == Some(Rng::Own) {
             return Err(Error::Argument("a fit needs rng `fast` or `exact`".into()));
         }
-        let lowering = simulator.lowering(options.compiler.rng.unwrap_or(Rng::Fast).streams());
-        let graph = protocol.response.adapt(model.graph());
-        let trials = protocol.trials(&simulator, inputs, rows)?;
-        let purpose = Purpose::Responses { varied: protocol.varied.clone(), response: protocol.response };
-        let kernel = simulator.kernels.of_model(&graph, purpose, &lowering)?;
-        let step_limit = options.step_limit_within(kernel.highest_step_limit)?;
-        let state =
-            StateImage::initial(&graph, &lowering, Some(0))?.upload(&simulator.kernels.device)?.memory;
-        Ok(Experiment { simulator, protocol, kernel, trials, starts, state, step_limit })
+        let trials = protocol.trials(&simulator, inputs, rows)?.into();
+        let (differentiated, compiled) = Default::default();
+        Ok(Experiment { simulator, protocol, differentiated, trials, starts: starts.into(), compiled })
     }
 
     /// An experiment with the same model and protocol, but with other rows.
     pub fn with_rows(&self, inputs: &Inputs, rows: usize, starts: Vec<usize>) -> Result<Experiment> {
-        Ok(Experiment {
-            simulator: self.simulator.clone(),
-            protocol: self.protocol.clone(),
-            kernel: self.kernel.clone(),
-            trials: self.protocol.trials(&self.simulator, inputs, rows)?,
-            starts,
-            state: self.state.clone(),
-            step_limit: self.step_limit,
-        })
+        let trials = self.protocol.trials(&self.simulator, inputs, rows)?.into();
+        Ok(Experiment { trials, starts: starts.into(), ..self.clone() })
+    }
+
+    /// The same trials with something else recorded of them, and differentiated by these of the varied parameters.
+    pub fn recording(&self, response: Response, differentiated: Vec<usize>) -> Experiment {
+        let protocol = Protocol { response, ..self.protocol.clone() };
+        Experiment { protocol, differentiated, compiled: Arc::default(), ..self.clone() }
+    }
+
+    /// Compiles the kernel now, so that a model which cannot be compiled is refused early.
+    pub fn check(&self) -> Result<()> {
+        self.compiled().map(drop)
+    }
+
+    pub(super) fn compiled(&self) -> Result<&Compiled> {
+        if let Some(compiled) = self.compiled.get() {
+            return Ok(compiled);
+        }
+        let (simulator, Protocol { varied, response, .. }) = (&self.simulator, self.protocol.clone());
+        let Simulator { model, options, kernels, .. } = &**simulator;
+        let lowering = simulator.lowering(options.compiler.rng.unwrap_or(Rng::Fast).streams());
+        let graph = response.adapt(model.graph());
+        let purpose = Purpose::Responses { varied, response, differentiated: self.differentiated.clone() };
+        let kernel = kernels.of_model(&graph, purpose, &lowering)?;
+        let step_limit = options.step_limit_within(kernel.highest_step_limit)?;
+        let state = StateImage::initial(&graph, &lowering, Some(0))?.upload(&kernels.device)?.memory;
+        Ok(self.compiled.get_or_init(|| Compiled { kernel, state, step_limit }))
+    }
+
+    /// The first row of each sequence.
+    pub fn starts(&self) -> &[usize] {
+        &self.starts
     }
 
     /// What is simulated.
@@ -110,9 +135,10 @@ impl Experiment {
         &self.trials.warnings
     }
 
-    /// The numbers in one response.
+    /// The numbers in one response, with their derivatives.
     pub fn width(&self) -> usize {
-        self.protocol.response.width()
+        self.protocol.response.width(self.simulator.model.graph())
+            * (1 + self.differentiated.len().min(MOST_DIRECTIONS))
     }
 
     /// The number of rows.

@@ -11,9 +11,10 @@ mod inputs;
 mod layout;
 mod views;
 
-pub use batch::{Batch, BatchReport, BatchRun};
+pub use batch::{Batch, BatchReport, BatchRun, IdleBatch};
 pub use experiment::{Experiment, Protocol};
 pub use inputs::{Inputs, Rows};
 pub(crate) use layout::Trials;
-pub use psyforge_lower::kernels::{Coding, Dependence, Response};
+pub use psyforge_lower::formula;
+pub use psyforge_lower::kernels::{Coding, Dependence, MOST_DIRECTIONS, ProcessRecord, Recorded, Response};
 pub use views::{InputViews, RowsView};

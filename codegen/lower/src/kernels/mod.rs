@@ -16,9 +16,12 @@ use psyforge_ir::{Builder, Program};
 
 pub use batch::has_wide_layer;
 pub use reduce::{BLOCK, Best, Sums, best, sums};
-pub use respond::{Coding, Dependence, Response, dependence, respond};
+pub use respond::{Coding, Dependence, MOST_DIRECTIONS, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};
 pub use step_table::StepTableKernel;
+
+pub use crate::components::mechanism::Recorded;
+pub use crate::storage::ProcessRecord;
 
 use crate::components::{self, controller, expression, functions, learning, mechanism};
 use crate::numeric::constants;
@@ -65,6 +68,8 @@ struct Setup<'a> {
     shared_outputs: Option<&'a [PortId]>,
     /// Whether it reports each controller's allocation and saved values.
     records_searches: bool,
+    /// The decision that it records and does not make.
+    process_record: Option<ProcessRecord>,
     /// Whether it runs without lanes, which leaves the vectors free for blocks of draws.
     is_scalar: bool,
     /// Whether its step loops may read a step table.
@@ -82,6 +87,7 @@ fn build(
     let b = Builder::new(&format!("{} {}", graph.top().name, setup.purpose));
     let mut cx = Context::new(&b, graph, options, setup.swept, components::declare_state);
     cx.records_searches = setup.records_searches;
+    cx.process_record = setup.process_record;
     let (image, structs) = cx.derive_structs();
     b.set(cx.status.code, 0);
     if setup.is_scalar {

@@ -2,17 +2,21 @@
 
 use std::borrow::Cow;
 
-use psyforge_builtins::{Vector, expand};
+use psyforge_builtins::{Vector, differentiate, expand};
 use psyforge_core::graph::{Graph, MechanismId, ParameterTarget, PortId, Source};
-use psyforge_ir::passes::simplify;
+use psyforge_ir::passes::{Derivatives, simplify};
 use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value};
 
 use super::simulate::{checked_output, start_simulation, trial};
 use super::{LoweredKernel, Setup, audit, build};
 use crate::components::functions::analytic_process;
+use crate::schedule::Schedule;
 use crate::storage::abi::{Word, buffer};
-use crate::storage::{Context, Tag};
+use crate::storage::{Context, ProcessRecord, Tag};
 use crate::{LowerError, Options, Streams};
+
+/// The most directions in which one launch differentiates a model. More would make the code of a large model too long.
+pub const MOST_DIRECTIONS: usize = 12;
 
 /// How a port tells which choice was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,15 +41,32 @@ pub enum Response {
     },
     /// The drift, start, threshold, noise and non-decision time of an analytic DDM, as they were modulated.
     Diffusion(MechanismId),
+    /// What a decision would start from.
+    Process(ProcessRecord),
 }
 
 impl Response {
     /// The numbers in one.
-    pub fn width(self) -> usize {
+    pub fn width(self, graph: &Graph) -> usize {
         match self {
             Response::Made { .. } => 2,
             Response::Diffusion(_) => 5,
+            Response::Process(record) => record.calls * record.call_width(graph),
         }
+    }
+
+    fn process_record(self) -> Option<ProcessRecord> {
+        if let Response::Process(record) = self { Some(record) } else { None }
+    }
+
+    /// One trial on a row of the inputs, whose response goes to a slot of the results.
+    fn trial(self, schedule: &Schedule, row: Value, place: Value, slot: impl FnOnce() -> Value) {
+        let (cx, m) = (schedule.cx, schedule.cx.m);
+        self.process_record().into_iter().for_each(|record| record.start_trial(cx));
+        trial(schedule, row, place, || {
+            let start = m.mul(slot(), self.width(cx.graph));
+            self.read(cx).store_to(&m, cx.buffers.results, start)
+        });
     }
 
     /// The graph to lower, and to take the initial state of: one in which a diffusion keeps its input.
@@ -60,7 +81,7 @@ impl Response {
     fn ports(self) -> Vec<PortId> {
         match self {
             Response::Made { choice, time } => choice.map(|(port, _)| port).into_iter().chain(time).collect(),
-            Response::Diffusion(_) => Vec::new(),
+            Response::Diffusion(_) | Response::Process(_) => Vec::new(),
         }
     }
 
@@ -79,6 +100,7 @@ impl Response {
                 let time = time.map(|port| checked_output(cx, port).element(&m, 0));
                 Vector::from_values([choice, time].map(|number| number.unwrap_or(m.number(0.0))).into())
             }
+            Response::Process(record) => record.read(cx),
             Response::Diffusion(id) => {
                 let mechanism = cx.site(cx.graph[id].component, Tag::Execute);
                 let function = mechanism.at(mechanism.own_function());
@@ -97,25 +119,32 @@ impl Response {
 ///
 /// One flag rules a point out, so a flagged item tells the point's later items to skip their work. They may read that
 /// late, or read what another flagged item wrote. That only costs time: a point's first flagged item is never skipped.
+///
+/// `differentiated` lists places among `varied`. If it lists any, each number of a response is followed by its derivatives.
+/// The `n`th listed parameter moves in the direction `n` modulo [`MOST_DIRECTIONS`], as fast as [`buffer::SEEDS`] says.
 pub fn respond(
     graph: &Graph,
     options: &Options,
     varied: &[ParameterTarget],
     response: Response,
+    differentiated: &[usize],
 ) -> Result<LoweredKernel, LowerError> {
     if graph.can_end_early() {
         let feature = "a fit of a model with a `run_termination`".into();
         return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
     }
-    let ports = response.ports();
+    let (ports, process_record, mut derivatives) = (response.ports(), response.process_record(), None);
+    // A step table and a noiseless stage pass values from one launch to another, and would lose their derivatives.
+    let is_simulation = differentiated.is_empty() && process_record.is_none();
     let setup = Setup {
         purpose: "responses",
-        tabulates: true,
+        tabulates: is_simulation,
         swept: varied,
-        shared_outputs: Some(&ports),
+        shared_outputs: is_simulation.then_some(&ports[..]),
+        process_record,
         ..Setup::default()
     };
-    build(graph, options, setup, |schedule, image| {
+    let mut kernel = build(graph, options, setup, |schedule, image| {
         let (cx, m) = (schedule.cx, schedule.cx.m);
         let (sequences, flagged) =
             (m.buffer(buffer::SEQUENCES, Access::Read, 8), m.buffer(buffer::FLAGGED, Access::Write, 4));
@@ -125,17 +154,31 @@ pub fn respond(
         let (point, sequence) = m.div_rem(simulation, m.load(sequences, Type::I32, 0));
         let [first, end] = [1, 2].map(|ahead| m.load(sequences, Type::I32, m.add(sequence, ahead)));
         let place = |row| m.add(m.mul(point, word(Word::Rows)), row);
-        let values = |row| values_at(cx, varied.len(), place(row));
+        let moves = (!differentiated.is_empty())
+            .then(|| [buffer::SEEDS, buffer::NUDGES].map(|name| m.buffer(name, Access::Read, 0)));
+        derivatives = moves.map(|[_, nudges]| {
+            let directions = (0..differentiated.len().min(MOST_DIRECTIONS)).collect();
+            Derivatives { nudges, buffers: vec![(cx.buffers.results, directions)] }
+        });
+        let values = |row| {
+            let mut values = values_at(cx, varied.len(), place(row));
+            for ([seeds, nudges], (n, &which)) in
+                moves.into_iter().cycle().zip(differentiated.iter().enumerate())
+            {
+                let seed = m.load(seeds, m.real(), m.add(m.mul(row, differentiated.len()), n));
+                values[which] =
+                    m.add(values[which], m.mul(seed, m.load(nudges, m.real(), n % MOST_DIRECTIONS)));
+            }
+            values
+        };
         let row = m.local("row", first);
         m.when(m.lt(m.item(), m.load(skipped_from, Type::I32, point)), || {
             start_simulation(schedule, image, sequence, estimate, varied, &values(first));
             m.repeat_long(|| {
                 cx.sweep_to(varied, &values(m.get(row)));
                 cx.choose_table_row(place(m.get(row)));
-                trial(schedule, m.get(row), place(m.get(row)), || {
-                    let slot = m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
-                    response.read(cx).store_to(&m, cx.buffers.results, m.mul(slot, response.width()));
-                });
+                let slot = || m.add(m.mul(place(m.get(row)), word(Word::Estimates)), estimate);
+                response.trial(schedule, m.get(row), place(m.get(row)), slot);
                 m.update(row, |row| m.add(row, 1));
                 m.and(cx.is_unflagged(), m.lt_signed(m.get(row), end))
             });
@@ -148,8 +191,14 @@ pub fn respond(
             m.store(skipped_from, point, m.item());
             m.emit(Stmt::Let(m.temp(Type::I32), Expr::Increment(flagged, 0)));
         });
-        audit(schedule);
-    })
+        if process_record.is_none() {
+            audit(schedule);
+        }
+    })?;
+    if let Some(derivatives) = derivatives {
+        kernel.program = differentiate(&kernel.program, &derivatives);
+    }
+    Ok(kernel)
 }
 
 fn values_at(cx: &Context, count: usize, place: Value) -> Vec<Value> {
@@ -162,11 +211,13 @@ fn values_at(cx: &Context, count: usize, place: Value) -> Vec<Value> {
 pub struct Dependence {
     /// On what earlier trials left behind.
     pub on_history: bool,
-    /// On random numbers.
+    /// On the random numbers of its own trial.
     pub on_chance: bool,
+    /// On random numbers at all, if earlier trials have gone before it.
+    pub on_chance_in_sequence: bool,
 }
 
-/// Lowers one trial from an unknown state, simplifies it, and sees what it still reads.
+/// Lowers trials from an unknown state, simplifies them, and sees what they still read.
 ///
 /// Where the passes cannot rule a dependence out, it counts as one.
 pub fn dependence(
@@ -176,21 +227,32 @@ pub fn dependence(
     response: Response,
 ) -> Result<Dependence, LowerError> {
     let options = Options { streams: Streams::Fast, ..options.clone() };
-    let mut declared = None;
-    let setup = Setup { purpose: "one trial", swept: varied, ..Setup::default() };
-    let probe = build(graph, &options, setup, |schedule, image| {
-        let (cx, zero) = (schedule.cx, Value::from(0u32));
-        image.load(cx, |_| true);
-        cx.locate_streams(zero, zero);
-        cx.seed_streams();
-        cx.sweep_to(varied, &values_at(cx, varied.len(), zero));
-        trial(schedule, zero, zero, || response.read(cx).store_to(&cx.m, cx.buffers.results, zero));
-        declared = Some(cx.buffers);
-    })?;
-    let program = simplify(&expand(simplify(&probe.program)));
+    let probe = |is_sequence: bool| {
+        let (mut declared, process_record) = (None, response.process_record());
+        let setup = Setup { purpose: "probe", swept: varied, process_record, ..Setup::default() };
+        let kernel = build(graph, &options, setup, |schedule, image| {
+            let (cx, m, zero) = (schedule.cx, schedule.cx.m, Value::from(0u32));
+            image.load(cx, |_| true);
+            cx.locate_streams(zero, zero);
+            cx.seed_streams();
+            let row = m.local("row", zero);
+            m.repeat_long(|| {
+                cx.sweep_to(varied, &values_at(cx, varied.len(), m.get(row)));
+                response.trial(schedule, m.get(row), zero, || m.get(row));
+                m.update(row, |row| m.add(row, 1));
+                m.and(is_sequence, m.lt(m.get(row), m.item()))
+            });
+            declared = Some(cx.buffers);
+        })?;
+        let program = simplify(&expand(simplify(&kernel.program)));
+        Ok(declared
+            .map_or([true; 2], |buffers| [buffers.state, buffers.keys].map(|buffer| reads(&program, buffer))))
+    };
+    let [on_history, on_chance] = probe(false)?;
     Ok(Dependence {
-        on_history: declared.is_none_or(|buffers| reads(&program, buffers.state)),
-        on_chance: declared.is_none_or(|buffers| reads(&program, buffers.keys)),
+        on_history,
+        on_chance,
+        on_chance_in_sequence: on_chance || on_history && probe(true)?[1],
     })
 }
 

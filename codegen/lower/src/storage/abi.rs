@@ -58,6 +58,11 @@ pub mod buffer {
     /// For [`respond`](crate::kernels::respond), an `i32` for each point: the first item that need not be run.
     pub const SKIPPED_FROM: &str = "skipped_from";
 
+    /// For [`respond`](crate::kernels::respond) with derivatives, reals by row: how fast each differentiated parameter moves.
+    pub const SEEDS: &str = "seeds";
+    /// For a kernel with derivatives, its [nudges](psyforge_ir::passes::differentiate). It stays empty.
+    pub const NUDGES: &str = "nudges";
+
     /// For [`sums`](crate::kernels::sums), a [`Sums`](crate::kernels::Sums).
     pub const SUMS_SHAPE: &str = "sums_shape";
     /// The `f64` sums of each block of estimates.

@@ -76,6 +76,21 @@ impl Tag {
     }
 }
 
+/// Asks a kernel to record what a decision starts from, and not to make the decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ProcessRecord {
+    /// A mechanism whose decision has a process.
+    pub decision: MechanismId,
+    /// The calls after which the decision counts as finished: 1, unless the mechanism takes one step in each call.
+    pub calls: usize,
+}
+
+impl ProcessRecord {
+    /// The complaint of the flag on a trial that does not make exactly one decision.
+    pub const IRREGULAR: &str =
+        "does not make one whole decision in each trial, so only its simulated density can be fitted";
+}
+
 /// What lowering a model took.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -104,6 +119,8 @@ pub(crate) struct Context<'a> {
     pub input_offset: Var,
     /// Whether a kernel keeps the values of controllers' grid points.
     pub records_searches: bool,
+    /// The decision that the kernel records and does not make, if there is one.
+    pub process_record: Option<ProcessRecord>,
     /// Whether the loop over trials, and not each trial, has the top composition's optimiser take its step.
     pub defers_step: Cell<bool>,
     /// The mechanisms whose omissions leave a stand-in in each port.
@@ -170,6 +187,7 @@ impl<'a> Context<'a> {
             counters,
             input_offset: b.var("input_offset", Type::I32),
             records_searches: false,
+            process_record: None,
             defers_step: Cell::new(false),
             stand_ins: graph.stand_ins(),
             step_table: None,

@@ -13,9 +13,8 @@ use crate::graph::{
     Spread, Varying,
 };
 
-/// A walk that is looked at only after each step misses the crossings in between, as if its bound lay this many of a
-/// step's standard deviations further out (Siegmund, 1979). So the bound is tested that much further in.
-const OVERSHOOT: f64 = 0.582_597_157_939_010_7;
+/// The bound is tested this many of a step's standard deviations further in, for the crossings between steps.
+const OVERSHOOT: f64 = crate::graph::Method::OVERSHOOT;
 
 /// The parts of a function that simulates a decision. They mean what a user-defined function's fields do.
 pub(super) struct Simulation {

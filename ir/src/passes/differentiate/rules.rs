@@ -70,7 +70,8 @@ fn maths(b: &Builder, op: MathsOp, accuracy: Accuracy, x: Value, result: Value) 
     let of_arcsin = || finite(b, b.div(1.0, b.sqrt(one_less_square(x))));
     match op {
         MathsOp::Exp => finite(b, result),
-        MathsOp::Log => finite(b, b.div(1.0, x)),
+        // A likelihood takes logs of very small numbers, so this limit is as high as it can be.
+        MathsOp::Log => b.min(if x.ty() == Type::F32 { 1e37 } else { 1e300 }, b.div(1.0, x)),
         MathsOp::Sin => other(MathsOp::Cos),
         MathsOp::Cos => b.neg(other(MathsOp::Sin)),
         MathsOp::Arcsin => of_arcsin(),

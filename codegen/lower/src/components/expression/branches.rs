@@ -14,20 +14,18 @@ impl Evaluator<'_> {
     pub(super) fn branches(&self, arms: &[Arm], otherwise: &[Statement], depth: usize) {
         match arms {
             [] => self.block(otherwise, depth),
-            [arm, later @ ..] if later.is_empty() || depth + arms.len() <= MOST_NESTED_ARMS => {
-                self.site.m.branch(
-                    self.holds(arm),
-                    || self.block(&arm.body, depth + 1),
-                    || self.branches(later, otherwise, depth + 1),
-                )
-            }
+            [arm, later @ ..] if later.is_empty() || depth + arms.len() <= MOST_NESTED_ARMS => self.m.branch(
+                self.holds(arm),
+                || self.block(&arm.body, depth + 1),
+                || self.branches(later, otherwise, depth + 1),
+            ),
             _ => self.flat_branches(arms, otherwise, depth),
         }
     }
 
     /// A condition may draw or flag, so it is still evaluated only if no arm before it was taken.
     fn flat_branches(&self, arms: &[Arm], otherwise: &[Statement], depth: usize) {
-        let m = self.site.m;
+        let m = self.m;
         let (is_open, is_taken) = (m.local("is_open", true), m.local("is_taken", false));
         for arm in arms {
             m.set(is_taken, false);
@@ -41,7 +39,7 @@ impl Evaluator<'_> {
     }
 
     fn holds(&self, arm: &Arm) -> Value {
-        let m = self.site.m;
+        let m = self.m;
         truth(m, self.term(&arm.condition, true.into()).element(&m, 0))
     }
 }

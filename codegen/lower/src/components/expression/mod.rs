@@ -12,7 +12,8 @@ use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::expression::{
     Case, Expression, Form, Link, Operator, Part, Reduction, Script, Shape, Statement, Term,
 };
-use psyforge_ir::{Diffusion, Type, Value};
+use psyforge_ir::passes::written_vars;
+use psyforge_ir::{Diffusion, Type, Value, Var};
 
 pub(crate) use clocks::plan_table;
 pub(crate) use stateful::{Stateful, declare_state};
@@ -20,8 +21,17 @@ pub(crate) use stateful::{Stateful, declare_state};
 use crate::numeric::{clip, cycled, erf, maximum, mean, minimum};
 use crate::storage::{CauseKind, Site, Tag};
 
+/// Where an expression's parameters come from, and where its effects go.
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    Component(Site<'a>),
+    /// No model is being lowered. The variable is set if an index is out of range.
+    Formula(&'a dyn Fn(&str) -> Vector, Var),
+}
+
 struct Evaluator<'a> {
-    site: Site<'a>,
+    m: Maths<'a>,
+    scope: Scope<'a>,
     variable: &'a Vector,
     locals: Vec<Place>,
 }
@@ -29,6 +39,25 @@ struct Evaluator<'a> {
 /// The value of an expression without state, whose parameters are those of `site`.
 pub(crate) fn evaluate(site: Site, expression: &Expression, variable: &Vector) -> Vector {
     Evaluator::run(site, &expression.script, &[], variable).term(&expression.result, true.into())
+}
+
+/// The value of an expression that has no statements and draws nothing, with its parameters given by name. An index out of
+/// range makes it NaN.
+pub fn formula(
+    m: Maths,
+    expression: &Expression,
+    variable: &Vector,
+    parameter: &dyn Fn(&str) -> Vector,
+) -> Vector {
+    let is_spoilt = m.local("is_spoilt", false);
+    let evaluator =
+        Evaluator { m, scope: Scope::Formula(parameter, is_spoilt), variable, locals: Vec::new() };
+    let (code, value) = m.block(|| evaluator.term(&expression.result, true.into()));
+    let may_be_spoilt = written_vars(&code).contains(&is_spoilt);
+    code.into_iter().for_each(|stmt| m.emit(stmt));
+    // Without an index, a constant stays a constant, which its user can see.
+    let is_spoilt = if may_be_spoilt { m.get(is_spoilt) } else { false.into() };
+    value.map(&m, |number| m.select(is_spoilt, f64::NAN, number))
 }
 
 /// The body of a function that is written as an expression, if it has one with the tag of `site`.
@@ -63,12 +92,20 @@ impl<'a> Evaluator<'a> {
     fn before(site: Site<'a>, script: &Script, state: &[Place], variable: &'a Vector) -> Evaluator<'a> {
         let declare = |shape: &Shape| Place::new(&site.m, "local", site.m.real(), shape.size());
         let locals = state.iter().cloned().chain(script.locals[state.len()..].iter().map(declare));
-        Evaluator { site, variable, locals: locals.collect() }
+        Evaluator { m: site.m, scope: Scope::Component(site), variable, locals: locals.collect() }
+    }
+
+    /// The component that draws or prints.
+    fn site(&self) -> Site<'a> {
+        match self.scope {
+            Scope::Component(site) => site,
+            Scope::Formula(..) => unreachable!("the checker allows a formula no effects"),
+        }
     }
 
     /// `depth` counts the blocks of the IR that are open within this script.
     fn block(&self, statements: &[Statement], depth: usize) {
-        let m = self.site.m;
+        let m = self.m;
         let value = |term| self.term(term, true.into());
         for statement in statements {
             match statement {
@@ -96,8 +133,9 @@ impl<'a> Evaluator<'a> {
                 }
                 Statement::Print(label, terms) => {
                     let values: Vec<Value> = terms.iter().flat_map(|term| value(term).values(&m)).collect();
-                    if self.site.tag != Tag::Initialize {
-                        m.print(&format!("{}: {label}", self.site.cx.label(self.site.id)), &values);
+                    let site = self.site();
+                    if site.tag != Tag::Initialize {
+                        m.print(&format!("{}: {label}", site.cx.label(site.id)), &values);
                     }
                 }
             }
@@ -106,20 +144,25 @@ impl<'a> Evaluator<'a> {
 
     /// `wanted` is false in the arm of a conditional that is not chosen, where a bad index does no harm.
     fn term(&self, term: &Term, wanted: Value) -> Vector {
-        if let Some(value) = self.site.cx.tabulated(term) {
+        if let Scope::Component(site) = self.scope
+            && let Some(value) = site.cx.tabulated(term)
+        {
             return value;
         }
-        let (m, len) = (self.site.m, term.shape.size());
+        let (m, len) = (self.m, term.shape.size());
         let all = |terms: &[Term]| terms.iter().map(|term| self.term(term, wanted)).collect::<Vec<_>>();
         match &term.form {
             Form::Number(number) => Vector::splat(m.number(*number), len),
             Form::Variable => self.variable.clone(),
-            Form::Parameter(name) => self.site.named_parameter(name),
+            Form::Parameter(name) => match self.scope {
+                Scope::Component(site) => site.named_parameter(name),
+                Scope::Formula(parameter, _) => parameter(name),
+            },
             Form::Local(local) => self.locals[*local].view(&m),
-            Form::Normal => self.site.draws(len, Distribution::Normal),
-            Form::Uniform => self.site.draws(len, Distribution::Uniform),
+            Form::Normal => self.site().draws(len, Distribution::Normal),
+            Form::Uniform => self.site().draws(len, Distribution::Uniform),
             Form::Draw(variate, parameters) => {
-                draws::draw(self.site, *variate, &all(parameters), len, wanted)
+                draws::draw(self.site(), *variate, &all(parameters), len, wanted)
             }
             Form::List(items) => Vector::concat(&m, &all(items)),
             Form::Part(whole, part) if part.indices.is_empty() => {
@@ -160,7 +203,7 @@ impl<'a> Evaluator<'a> {
 
     /// Computes every condition and value in the order written, and then chooses from the last back to the first.
     fn cases(&self, cases: &[Case], otherwise: &Term, mut wanted: Value) -> Vector {
-        let (m, mut computed) = (self.site.m, Vec::new());
+        let (m, mut computed) = (self.m, Vec::new());
         for case in cases {
             let condition = self.term(&case.condition, wanted);
             let holds = truth(m, condition.element(&m, 0));
@@ -174,7 +217,7 @@ impl<'a> Evaluator<'a> {
 
     /// Every operand is computed, but a first that is one number can guard the others as it would in Python.
     fn apply(&self, operator: Operator, first: Vector, rest: &[Term], len: usize, wanted: Value) -> Vector {
-        let m = self.site.m;
+        let m = self.m;
         let holds = (first.len() == 1).then(|| truth(m, first.element(&m, 0)));
         let mut operands = vec![first];
         for term in rest {
@@ -189,7 +232,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn start_of(&self, part: &Part, wanted: Value) -> Value {
-        let (cx, m) = (self.site.cx, self.site.m);
+        let m = self.m;
         part.indices.iter().fold((part.start as u32).into(), |start, index| {
             let written = self.term(&index.term, wanted).element(&m, 0);
             let position = m.select(m.lt(written, 0.0), m.add(written, index.len), written);
@@ -198,12 +241,11 @@ impl<'a> Evaluator<'a> {
                 m.eq(position, m.floor(position)),
             );
             let complaint = format!("used an index that is not one of the {} positions", index.len);
-            cx.flag_if(
-                m.and(wanted, m.not(inside)),
-                CauseKind::IndexOutOfRange,
-                cx.label(self.site.id),
-                complaint,
-            );
+            let is_outside = m.and(wanted, m.not(inside));
+            match self.scope {
+                Scope::Component(site) => site.flag_if(is_outside, CauseKind::IndexOutOfRange, complaint),
+                Scope::Formula(_, is_spoilt) => m.update(is_spoilt, |is_spoilt| m.or(is_spoilt, is_outside)),
+            }
             m.add(start, m.mul(m.to_signed(m.select(inside, position, 0.0), Type::I32), index.stride))
         })
     }

@@ -69,6 +69,15 @@ impl<'a> Stateful<'a> {
         slot.now.set(&m, 1);
     }
 
+    /// Notes that the function has been set up, without doing so, and says whether it had been reset until now.
+    pub(crate) fn pass_over(self, mark: Value) -> Value {
+        let m = self.site.m;
+        let Some(slot) = self.site.slot(IS_SET_UP) else { return true.into() };
+        let was_reset = m.eq(slot.now.get(&m), 0);
+        slot.now.set(&m, mark);
+        was_reset
+    }
+
     pub(super) fn update(self, variable: &Vector) {
         self.run(&self.process.update, variable);
     }

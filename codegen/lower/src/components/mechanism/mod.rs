@@ -7,6 +7,7 @@ mod contrastive;
 mod inputs;
 mod memories;
 mod outputs;
+mod process;
 mod simulated;
 mod stepping;
 mod timer;
@@ -23,6 +24,7 @@ use crate::numeric::constants;
 use crate::storage::{Context, Declarations, Site, Tag, VALUE};
 
 pub(crate) use memories::access_is_due;
+pub use process::Recorded;
 pub(crate) use simulated::{observed, set_simulating};
 pub(crate) use stepping::{capped, was_cut_short};
 pub(crate) use value::cost_functions;
@@ -61,14 +63,20 @@ pub(crate) fn stated_start(graph: &Graph, id: PortId) -> Option<&[f64]> {
 pub(crate) fn function(cx: &Context, id: MechanismId, tag: Tag) -> Function {
     cx.define(cx.graph[id].component, tag, |site| {
         let lowering = Lowering::new(site, id);
+        let record = cx.process_record.filter(|record| record.decision == id);
         match tag {
+            Tag::Execute if record.is_some() => {
+                record.into_iter().for_each(|record| lowering.record_process(record))
+            }
             Tag::Execute if cx.graph[id].serves_learning => {
                 site.m.when(cx.is_learning(), || lowering.execute())
             }
             Tag::Execute => lowering.execute(),
             Tag::Initialize => lowering.initialize(),
             Tag::Reset => lowering.reset(),
-            Tag::IsFinished => lowering.verdict().set(&site.m, lowering.passes_test()),
+            Tag::IsFinished => lowering
+                .verdict()
+                .set(&site.m, record.map_or_else(|| lowering.passes_test(), |record| record.is_finished(cx))),
             _ => site.unsupported(format!("the {} of a mechanism", tag.name())),
         }
     })
@@ -110,7 +118,7 @@ impl<'a> Lowering<'a> {
         }
         self.iterate_until_done(&|| {
             self.advance(&self.variable(&arrivals()));
-            self.count_iteration();
+            self.count_iterations(1u32.into());
             if !each_time.is_empty() {
                 self.settle();
                 self.publish(&each_time);

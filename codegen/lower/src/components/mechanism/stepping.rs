@@ -105,11 +105,17 @@ impl Lowering<'_> {
         self.start(TimeScale::Life);
     }
 
-    pub(super) fn count_iteration(self) {
+    pub(super) fn count_iterations(self, more: Value) {
         let spans = TimeScale::ALL.iter().map(|&scale| executions_in(scale));
         for name in spans.chain([ITERATIONS, EXECUTIONS].map(String::from)) {
-            self.change_count(&name, |count| self.site.m.add(count, 1));
+            self.change_count(&name, |count| self.site.m.add(count, more));
         }
+    }
+
+    /// Brings the counts up to date for a call whose iterations were not run.
+    pub(super) fn count_call(self, iterations: Value, is_finished: Value) {
+        self.count_iterations(iterations);
+        self.change_count(FINISHED, |_| self.site.m.convert(is_finished, Type::I32));
     }
 
     /// Tells the mechanism that a new span of time has begun.

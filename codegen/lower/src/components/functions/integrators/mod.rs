@@ -198,3 +198,9 @@ pub(super) fn drift_diffusion(f: &Body) -> Vector {
 pub(crate) fn diffusion_state(site: Site) -> Vector {
     Vector::concat(&site.m, &[site.state(PREVIOUS).view(&site.m), clock::time(site)])
 }
+
+/// Puts a diffusion at a position and a time.
+pub(crate) fn set_diffusion_state(site: Site, position: Value, time: Value) {
+    site.state(PREVIOUS).write(&site.m, &Vector::scalar(position));
+    clock::reset(site, &Vector::scalar(time));
+}
