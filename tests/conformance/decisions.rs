@@ -20,6 +20,9 @@ crate::checks! {
     the_first_accumulator_to_its_own_bound_wins,
     a_race_of_one_has_the_mean_of_walds_distribution,
     ballistic_choices_follow_the_normal_distribution,
+    a_stated_drift_is_followed_to_second_order,
+    a_beta_start_and_a_normal_delay_have_their_moments,
+    truncated_drifts_always_arrive,
     impossible_values_never_become_data,
 }
 
@@ -200,6 +203,44 @@ fn ballistic_choices_follow_the_normal_distribution(target: Target) -> Outcome {
         &[1.0],
         &[("OMISSION", mean_over(0.0, 0.6, |start| below((1.0 - start) / 0.5 - 1.0)))],
     )
+}
+
+fn a_stated_drift_is_followed_to_second_order(target: Target) -> Outcome {
+    // The evidence is t², and then tan t. A method of first order would be off by half a step or more.
+    for (drift, expected) in [("2 * t * variable", 1.0), ("rate + x * x", PI / 4.0)] {
+        let time = run(target, noiseless().time_step_size(0.01).drift(drift), &[1.0])?[1];
+        assert!((time - expected).abs() < 2e-4, "{drift}: {time}");
+    }
+    let of_two = decision(noiseless().drift("variable[0][1] - variable[0][0]"), 2);
+    let trial = target.compile(&of_two)?.run(&Inputs::new().with("decision", [[3.0, 1.0]]))?;
+    target.assert_close(&trial.values, &[0.0, 0.5, 0.0, -1.0]);
+    Ok(())
+}
+
+fn a_beta_start_and_a_normal_delay_have_their_moments(target: Target) -> Outcome {
+    // Without drift, the mean time from x is b² - x². A start with the shape a has a mean square of b² / (2a + 1).
+    for shape in [0.8, 3.0] {
+        let walk = GeneralizedDiffusion::new().threshold(0.8).start_shape(shape).time_step_size(0.002);
+        // A delay with a mean of 0 is cut to the positive half of its distribution.
+        let time = 0.64 * (1.0 - 1.0 / (2.0 * shape + 1.0)) + 0.5 / (2.0 * PI).sqrt();
+        let expected = [("DECISION_OUTCOME", 0.5), ("RESPONSE_TIME", time)];
+        assert_means(target, &decision(walk.non_decision_sd(0.5), 1), &[0.0], &expected)?;
+    }
+    Ok(())
+}
+
+fn truncated_drifts_always_arrive(target: Target) -> Outcome {
+    let ballistic = LinearBallisticAccumulator::new().positive_drifts(true);
+    // The deadline is missed if the drift is below 1.
+    let missed = 1.0 - mean_above(1.5, |_| 1.0) / mean_above(0.5, |_| 1.0);
+    assert_means(target, &decision(ballistic.clone().deadline(1.0), 1), &[-0.5], &[("OMISSION", missed)])?;
+    // Far below 0, a truncated normal is an exponential whose rate is the distance.
+    assert_means(target, &decision(ballistic.clone(), 2), &[-1e4, -3e4], &[("DECISION_OUTCOME", 0.25)])?;
+
+    let inputs = Inputs::new().with("decision", [[-1.0, 2.0], [-1.0, 0.0]]);
+    let steady = target.compile(&decision(ballistic.drift_sd(0.0), 2))?.run(&inputs)?;
+    target.assert_close(&steady.values, &[1.0, 0.5, 0.0, -1.0, 0.0, 1.0]);
+    Ok(())
 }
 
 fn impossible_values_never_become_data(target: Target) -> Outcome {

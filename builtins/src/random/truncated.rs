@@ -2,11 +2,8 @@
 //!
 //! A draw takes one uniform and changes smoothly with the parameters, so the points of a sweep share their noise.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-
 use psyforge_ir::{Type, Value};
 
-use super::NormalTail;
 use super::quantile::normal_quantile;
 use crate::Maths;
 
@@ -98,7 +95,7 @@ impl Standard<'_> {
     /// How far the quantile lies beyond `near`, if the distribution ends `width` beyond that.
     fn excess(&self, width: Value) -> Value {
         let (m, near) = (self.m, self.near);
-        let hazard = |z: Value| m.div(FRAC_2_SQRT_PI * FRAC_1_SQRT_2, m.erfcx(m.mul(z, FRAC_1_SQRT_2)));
+        let hazard = |z: Value| m.div(1.0, m.mills_ratio(z));
         let first_hazard = hazard(near);
         // Minus the log of the chance of passing `near + excess` once `near` is passed, and its slope.
         let fall = |excess: Value| {

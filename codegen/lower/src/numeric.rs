@@ -2,7 +2,6 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
 
-use psyforge_builtins::random::NormalTail;
 use psyforge_builtins::{Maths, Vector};
 use psyforge_ir::{Builder, Type, Value};
 

@@ -46,6 +46,40 @@ fn a_generalized_diffusion_declares_its_ports_and_its_process() {
 }
 
 #[test]
+fn a_stated_drift_and_other_spreads_replace_the_usual_ones() {
+    let function =
+        GeneralizedDiffusion::new().drift("gain * variable[0][1] - x * t").parameters([("gain", 2.0)]);
+    let model = with_function(2, function.start_shape(2.0).non_decision_sd(0.1));
+    let process = decision(&model).process.as_ref().unwrap();
+    assert!(process.has_changing_drift() && process.drift.spread.is_some());
+    assert_eq!(process.start.base, Expr::number(0.0));
+    assert_eq!(process.start.spread, Some(Spread::Beta(Expr::name("start_shape"))));
+    assert_eq!(process.non_decision_time.spread, Some(Spread::Normal(Expr::name("non_decision_sd"))));
+    for unused in ["rate", "starting_value", "start_range", "non_decision_range"] {
+        assert!(model.graph().find_parameter(unused).is_err(), "{unused}");
+    }
+}
+
+#[test]
+fn fields_that_would_be_ignored_and_drifts_that_cannot_be_are_refused() {
+    let plain = GeneralizedDiffusion::new;
+    for (function, message) in [
+        (plain().start_shape(2.0).starting_value(0.1), "together with `start_shape`"),
+        (plain().non_decision_sd(0.1).non_decision_range(0.1), "together with `non_decision_sd`"),
+        (plain().drift("variable").rate(2.0), "unless `drift` reads it"),
+        (plain().drift("t").parameters([("tau", 1.0)]), "never reads its parameter `tau`"),
+        (plain().drift("[t, x]"), "must give one number"),
+        (plain().drift("normal()"), "cannot be called here"),
+        (plain().drift("y = t; y"), "without statements"),
+    ] {
+        let built =
+            Composition::new("model").node(ProcessingMechanism::new("node").function(function)).build();
+        let error = built.unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
 fn without_a_deadline_only_a_ballistic_race_can_omit() {
     let (race, ballistic) =
         (with_function(3, RacingDiffusion::new()), with_function(4, LinearBallisticAccumulator::new()));

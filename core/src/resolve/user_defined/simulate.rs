@@ -129,6 +129,11 @@ struct Walk<'p> {
     last: Expr,
     /// The drift of the latest step. It is kept only if the drift changes from step to step.
     latest_drift: Option<Expr>,
+    /// A share of a step, from -1/2 to 1/2, that this trial adds to the time of its crossing.
+    ///
+    /// Without it, times gather near the ends of steps. That shows in the cumulative distribution where a pulse of drift
+    /// or a start near a bound brings many crossings within a few steps, so such processes have it.
+    dither: Option<Expr>,
 }
 
 /// The locals of a test of the evidence against the bound.
@@ -146,14 +151,28 @@ impl<'p> Walk<'p> {
             ["time_step_size", "x", "drift_shift", "steps", "delay", "last"].map(Expr::name);
         let has_lower_bound = process.kind == ProcessKind::Diffusion;
         let latest_drift = process.has_changing_drift().then(|| Expr::name("latest_drift"));
-        Walk { process, deadline, has_lower_bound, dt, x, drift_shift, steps, delay, last, latest_drift }
+        let has_beta_start = matches!(process.start.spread, Some(Spread::Beta(_)));
+        let dither = (process.has_changing_drift() || has_beta_start).then(|| Expr::name("crossing_dither"));
+        Walk {
+            process,
+            deadline,
+            has_lower_bound,
+            dt,
+            x,
+            drift_shift,
+            steps,
+            delay,
+            last,
+            latest_drift,
+            dither,
+        }
     }
 
     fn simulation(&self) -> Simulation {
         let (each, one) = (Numbers::from(vec![0.0; self.process.units]), Numbers::from(0.0));
         let state = [(&self.x, &each), (&self.drift_shift, &each)].into_iter();
         let state = state.chain([&self.steps, &self.delay, &self.last].map(|name| (name, &one)));
-        let state = state.chain(self.latest_drift.iter().map(|name| (name, &one)));
+        let state = state.chain(self.latest_drift.iter().chain(&self.dither).map(|name| (name, &one)));
         Simulation {
             value: self.value(),
             outputs: &[DECISION_OUTCOME, RESPONSE_TIME, OMISSION, DECISION_VARIABLE],
@@ -186,6 +205,11 @@ impl<'p> Walk<'p> {
         if let Some(deadline) = &self.deadline {
             // The factor keeps rounding from adding a step.
             block.0.push(Stmt::store(&self.last, -((delay - deadline) / dt * 0.999999).floor()));
+        }
+        if let Some(dither) = &self.dither {
+            block.0.push(Stmt::store(dither, Expr::call("uniform", []) - 0.5));
+            // A crossing in the step after the deadline can be moved to before it.
+            block.0.extend(self.deadline.iter().map(|_| Stmt::add_to(&self.last, 1)));
         }
         block.0
     }
@@ -300,7 +324,14 @@ impl<'p> Walk<'p> {
         let side = block.set("_side", if self.has_lower_bound { x.gt(0).select(1, -1) } else { 1.into() });
         let early = self.crossing(&mut block, &test, &side);
         let (undecided, earliest) = (test.undecided, reduce("max", &early));
-        let t = block.set(DecisionProcess::TIME, undecided.if_else(steps, (steps - &earliest).max(0)) * dt);
+        let mut crossed = steps - &earliest;
+        if let Some(dither) = &self.dither {
+            // The less of a step is noise, the better the time of its crossing is known already.
+            let (gain, spread) = (Expr::name("_gain"), 4.0 * &test.margin);
+            let share = spread.gt(0).select(&spread / (&gain * &gain + &spread * &spread).sqrt(), 0);
+            crossed = crossed + earliest.lt(1).select(reduce("max", &share) * dither, 0);
+        }
+        let t = block.set(DecisionProcess::TIME, undecided.if_else(steps, crossed.max(0)) * dt);
         let bound = block.set("_bound", &process.bound);
 
         // The factor keeps rounding from making a response at the deadline late.

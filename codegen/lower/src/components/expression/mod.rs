@@ -7,7 +7,7 @@ mod stateful;
 
 use std::f64::consts::SQRT_2;
 
-use psyforge_builtins::random::{Distribution, NormalTail};
+use psyforge_builtins::random::Distribution;
 use psyforge_builtins::{Maths, Matrix, Place, UNROLL_LIMIT, Vector};
 use psyforge_core::expression::{
     Case, Expression, Form, Link, Operator, Part, Reduction, Script, Shape, Statement, Term,
