@@ -42,6 +42,7 @@
 //! ```
 //!
 //! A [`Problem`] ties a model to a table of trials, and a [`Fitter`] maximises their [`Likelihood`].
+//! A [`Comparison`] sets the fits of several models side by side, and a [`Picture`] shows one against its data.
 //!
 //! [`Options`] choose the device and the precision. [`models`] holds published models to start from.
 
@@ -49,11 +50,12 @@ pub use psyforge_core::{
     Choice, FORMAT, Model, ModelError, ModelErrorKind, Numbers, Path, Syntax, library, limits,
 };
 pub use psyforge_fit::{
-    Fit, FitProgress, FittedParameter, Fitter, Free, Group, Hooks, Likelihood, Method, Observation, Problem,
-    Profile, TimeUnit, Trials,
+    Candidate, Comparison, Criterion, DataDigest, Fit, FitProgress, FittedParameter, Fitter, Free, Group,
+    Hooks, Likelihood, Method, Observation, Picture, PictureKind, Problem, Profile, Standing, TimeUnit,
+    Trials,
 };
 pub use psyforge_formats::{
-    Checkpoint, Column, Level, Shards, Table, TableError, import_mdf, load_model, read_inputs,
+    Checkpoint, Column, Level, Shards, Table, TableError, figure, import_mdf, load_model, read_inputs,
     read_inputs_for, save_run, save_sweep, write_sweep_shard,
 };
 pub use psyforge_models as models;
@@ -86,3 +88,7 @@ struct OwnComponents;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/fitting.md")]
 struct Fitting;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/comparing.md")]
+struct Comparing;

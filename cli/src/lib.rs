@@ -17,6 +17,18 @@ use clap::FromArgMatches;
 use crate::arguments::Command;
 use crate::failure::Failure;
 
+/// Draws a figure to an SVG or a PNG file, as `--plot` does. The error says what went wrong.
+pub fn save_figure(
+    figure: &psyforge_formats::figure::Figure,
+    path: impl AsRef<std::path::Path>,
+) -> Result<(), String> {
+    picture::save(figure, path.as_ref()).map_err(|failure| match failure {
+        Failure::BadInput(message) | Failure::Failed(message) => message,
+        Failure::Write(error) => error.to_string(),
+        Failure::Interrupted => "interrupted".into(),
+    })
+}
+
 /// Runs the command and gives its exit status. The first argument is the program's name.
 ///
 /// This is meant to be all that a process does: it takes over Ctrl-C, which from then on ends the process.

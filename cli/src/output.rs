@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use psyforge_core::{Syntax, write_atomically};
 use psyforge_formats::{ResultFormat, TableWriter, cannot_write, save_table};
-use psyforge_runtime::Origin;
+use serde::Serialize;
 
 use crate::arguments::Destination;
 use crate::failure::{Failure, Result};
@@ -69,7 +69,7 @@ pub(crate) fn model_syntax(option: &str, path: &Path) -> Result<Syntax> {
 pub(crate) fn write_table(
     out: &Destination,
     columns: Vec<String>,
-    origin: &Origin,
+    origin: &impl Serialize,
     fill: impl FnOnce(&mut TableWriter) -> Result,
 ) -> Result {
     let Some(path) = &out.file else {

@@ -11,7 +11,7 @@
 //! | `density` | The ways to get the density of a response: one trait, and a folder for each method |
 //! | `likelihood` | Simulates the trials at a point, asks the density about each, and adds up their logs |
 //! | `optimise` | Searches for the maximum, and then refits for intervals |
-//! | `report` | What a fit found, as fields, tables and pictures |
+//! | `report` | What a fit found, as fields, tables and pictures; and comparisons of fits |
 
 mod data;
 mod density;
@@ -27,7 +27,9 @@ pub use data::{Group, Observation, Trials};
 pub use likelihood::{Free, Likelihood, Request, Score, Simulation};
 pub use optimise::{FitProgress, Fitter, Hooks, Method, Profile, SearchOptions};
 pub use problem::{Problem, TimeUnit};
-pub use report::{Fit, FittedParameter};
+pub use report::{
+    Candidate, Comparison, Criterion, DataDigest, Fit, FittedParameter, Picture, PictureKind, Standing,
+};
 
 use random::derive_seed;
 use statistics::{moments, quantile};

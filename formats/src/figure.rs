@@ -15,16 +15,18 @@ const MOST_POINTS: u64 = 1 << 18;
 /// A picture: some panels under a title.
 #[derive(Clone, Debug, Serialize)]
 pub struct Figure {
-    /// What it is of.
+    /// What it is of. It may have several lines.
     pub title: String,
     /// In reading order.
     pub panels: Vec<Panel>,
+    /// A legend for all panels, which stands below them. Each label has the colour of its line, if it has one.
+    pub key: Vec<(String, Option<usize>)>,
 }
 
 /// One pair of axes.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Panel {
-    /// What it is of.
+    /// What it is of. It may have several lines.
     pub title: String,
     /// What lies along the bottom.
     pub x_label: String,
@@ -34,6 +36,8 @@ pub struct Panel {
     pub categories: Vec<String>,
     /// What is drawn, from back to front.
     pub series: Vec<Series>,
+    /// The least and the greatest value that each axis must take in, besides those of the series. The bottom comes first.
+    pub span: Option<[[f64; 2]; 2]>,
     /// Colours in place of series.
     pub heat: Option<Heat>,
 }
@@ -65,6 +69,8 @@ pub enum Style {
     Guide,
     /// Each on its own.
     Dots,
+    /// Each on its own, as an open circle.
+    Rings,
     /// A histogram, with each bar centred on its point.
     Bars,
 }
@@ -123,7 +129,7 @@ impl Figure {
             }
             _ => vec![curves(name, sides[0], values)],
         });
-        Ok(Figure { title: title.into(), panels: panels.collect() })
+        Ok(Figure { title: title.into(), panels: panels.collect(), key: Vec::new() })
     }
 }
 

@@ -22,5 +22,7 @@ pub use journal::{
     write_sweep_shard,
 };
 pub use mdf::{import_mdf, load_model};
-pub use results::{Cell, ResultFormat, TableWriter, save_rows, save_run, save_sweep, save_table};
+pub use results::{
+    Cell, ResultFormat, TableWriter, read_results, save_rows, save_run, save_sweep, save_table,
+};
 pub use table::{Clause, Column, Condition, Factor, Level, Table, Values};

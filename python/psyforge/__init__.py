@@ -23,7 +23,7 @@ from psyforge.errors import (
     SimulationWarning,
     Unsupported,
 )
-from psyforge.fitting import Fit, Fits, Likelihood, fit
+from psyforge.fitting import Fit, Fits, Likelihood, compare, fit
 from psyforge.library import *  # noqa: F403
 from psyforge.plots import plot
 
@@ -48,6 +48,7 @@ __all__ = [
     "SimulationWarning",
     "Simulator",
     "Unsupported",
+    "compare",
     "devices",
     "fit",
     "load",

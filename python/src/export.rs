@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
-use psyforge::{Fit, Origin};
+use psyforge::{Candidate, Comparison, Fit, Origin};
 use psyforge_formats::figure::{Figure, Side};
 use psyforge_formats::{Cell, ResultFormat, TableWriter, save_rows};
 use pyo3::prelude::*;
@@ -56,6 +56,21 @@ pub(crate) fn tabulate_fits(fits: &Record<'_>) -> PyResult<String> {
     let first = fits.first().ok_or_else(|| InputError::new_err("there are no fits"))?;
     let mut table = TableWriter::new(&mut bytes, ResultFormat::Json, Fit::columns(&fits), &first.origin)?;
     Fit::write_rows(&fits, &mut table).and_then(|()| table.finish())?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+/// What a JSON file of a comparison would hold. Each model has a name, and its fits or the path of their file.
+#[pyfunction]
+pub(crate) fn compare_fits(models: Vec<(String, Record<'_>)>) -> PyResult<String> {
+    let candidate = |(name, fits): (String, Record<'_>)| match fits.extract::<PathBuf>() {
+        Ok(path) => Candidate::read(name, path).map_err(exception),
+        Err(_) => Candidate::new(name, &from_python::<Vec<Fit>>(&fits)?).map_err(exception),
+    };
+    let candidates = models.into_iter().map(candidate).collect::<PyResult<Vec<_>>>()?;
+    let (comparison, mut bytes) = (Comparison::new(&candidates).map_err(exception)?, Vec::new());
+    let mut table =
+        TableWriter::new(&mut bytes, ResultFormat::Json, Comparison::columns(), &comparison.metadata())?;
+    comparison.write_rows(&mut table).and_then(|()| table.finish())?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 

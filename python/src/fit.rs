@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
-use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Likelihood, Observation, Shard};
+use psyforge::{Checkpoint, Fit, FitProgress, Hooks, Likelihood, Observation, Picture, Shard};
 use psyforge_fit::{Request, Simulation};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -120,25 +120,32 @@ impl Likelihoods {
         self.with(py, group, |likelihood| likelihood.score(&request))
     }
 
+    /// The picture of some groups, each at its own point.
     fn figure<'py>(
         &self,
         py: Python<'py>,
-        group: usize,
-        point: Vec<f64>,
-        by: Vec<String>,
+        points: Vec<(usize, Vec<f64>)>,
+        picture: &Record<'_>,
     ) -> PyResult<Record<'py>> {
-        to_python(py, &self.with(py, group, |likelihood| likelihood.figure(&point, &by))?)
+        let picture: Picture = from_python(picture)?;
+        let groups = points.iter().map(|(group, point)| Ok((self.get(*group)?, &point[..])));
+        let groups = groups.collect::<PyResult<Vec<_>>>()?;
+        to_python(py, &py.detach(|| watched(None, || picture.of_groups(&groups)))?)
     }
 }
 
 impl Likelihoods {
+    fn get(&self, group: usize) -> PyResult<&Likelihood> {
+        self.0.get(group).ok_or_else(|| pyo3::exceptions::PyIndexError::new_err(group))
+    }
+
     fn with<T: Send>(
         &self,
         py: Python<'_>,
         group: usize,
         job: impl FnOnce(&Likelihood) -> psyforge::Result<T> + Send,
     ) -> PyResult<T> {
-        let likelihood = self.0.get(group).ok_or_else(|| pyo3::exceptions::PyIndexError::new_err(group))?;
+        let likelihood = self.get(group)?;
         py.detach(|| watched(None, || job(likelihood)))
     }
 }

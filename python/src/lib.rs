@@ -28,7 +28,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        export::{figure, origin, save_columns, save_fits, tabulate_fits},
+        export::{compare_fits, figure, origin, save_columns, save_fits, tabulate_fits},
         expression::{Expr, Program, Stmt},
         fit::{Fitter, Likelihoods, checkpoint_seed},
         library::describe_library,

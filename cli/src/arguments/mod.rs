@@ -13,7 +13,7 @@ use clap::{Arg, ArgAction, ArgGroup, Args, CommandFactory, Parser};
 use clap_complete::Shell;
 use psyforge_runtime::{CompilerOptions, ExecutionOptions, Reduction, Shard, SweepOptions, TrialOptions};
 
-pub(crate) use self::fit::FitArguments;
+pub(crate) use self::fit::{CompareArguments, FitArguments};
 pub(crate) use self::inspect::InspectArguments;
 use crate::values::{Assignment, GridAxis};
 
@@ -74,6 +74,9 @@ pub(crate) enum Command {
     /// Fit a model's parameters to choices and response times
     #[command(after_help = fit::EXAMPLES)]
     Fit(Box<FitArguments>),
+    /// Compare the fits of several models to the same trials, by log-likelihood, AIC and BIC
+    #[command(after_help = fit::COMPARE_EXAMPLES)]
+    Compare(CompareArguments),
     /// Join the shards of a sweep or a fit, and write what the whole job would have
     #[command(after_help = MERGE_EXAMPLES)]
     Merge(MergeArguments),

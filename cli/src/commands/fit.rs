@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use psyforge_core::Model;
-use psyforge_fit::{Fit, Fitter, Group, Likelihood, Problem};
+use psyforge_fit::{Fit, Fitter, Group, Likelihood, Picture, PictureKind, Problem};
 use psyforge_runtime::{Maybe, Shard};
 
 use crate::arguments::{Destination, FitArguments};
@@ -16,7 +16,7 @@ use crate::picture;
 use crate::setup::require_seed_for_shards;
 
 pub(super) fn fit(arguments: &FitArguments) -> Result {
-    let FitArguments { data, plot, plot_by, profile, long, execution, by, .. } = arguments;
+    let FitArguments { data, plot, profile, long, execution, by, .. } = arguments;
     picture::check_format(plot).and(picture::check_format(profile))?;
     check_files([&arguments.model.path, data], &[&execution.out.file, plot, profile, &long.checkpoint])?;
     match long.shard {
@@ -41,10 +41,10 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     if let Some(checkpoint) = checkpoint {
         fitter = fitter.checkpoint(checkpoint, &likelihoods, shard)?;
     }
-    likelihoods
-        .iter()
-        .filter(|_| plot.is_some())
-        .try_for_each(|likelihood| likelihood.check_figure(plot_by))?;
+    let pictures = pictures(arguments);
+    for (picture, _) in &pictures {
+        picture.check(&likelihoods.iter().collect::<Vec<_>>())?;
+    }
     if execution.declared.seed.is_none() {
         messages::picked_seed(likelihoods[0].origin().seed.unwrap_or(0));
     }
@@ -70,14 +70,47 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     }
 
     // The fits are safe by now, whatever becomes of their pictures.
-    for (likelihood, fit) in own.iter().zip(&fits).filter(|(_, fit)| fit.failure.is_none()) {
-        if let Some(path) = plot {
-            picture::save(&likelihood.figure(&fit.point(), plot_by)?, &for_group(path, likelihood.group()))?;
-        }
+    let fitted = own.iter().zip(&fits).filter(|(_, fit)| fit.failure.is_none());
+    let points: Vec<_> = fitted.clone().map(|(likelihood, fit)| (likelihood, fit.point())).collect();
+    draw(&pictures, &points, by.is_some() && long.shard.is_none())?;
+    for (likelihood, fit) in fitted {
         if let Some(path) = profile {
             let whose = prefix(likelihood.group());
             let profiles = following(&whose, |hooks| fitter.profile(likelihood, fit, hooks))?;
             picture::save(&likelihood.figure_of_profiles(&profiles), &for_group(path, likelihood.group()))?;
+        }
+    }
+    Ok(())
+}
+
+/// The pictures of the data against the model, each with its file.
+fn pictures(arguments: &FitArguments) -> Vec<(Picture, PathBuf)> {
+    let FitArguments { plot: Some(path), plot_by, plot_kind, plot_correct, .. } = arguments else {
+        return Vec::new();
+    };
+    let picture =
+        |kind: PictureKind| Picture::new(kind).by(plot_by).maybe(plot_correct.as_ref(), Picture::correct);
+    match plot_kind[..] {
+        [] => vec![(picture(PictureKind::default()), path.clone())],
+        [kind] => vec![(picture(kind), path.clone())],
+        _ => plot_kind.iter().map(|&kind| (picture(kind), with_suffix(path, kind.name()))).collect(),
+    }
+}
+
+/// Draws each fit and, if `with_mean`, the mean of all. One group may lack what a picture needs, such as a condition.
+fn draw(pictures: &[(Picture, PathBuf)], fits: &[(&Likelihood, Vec<f64>)], with_mean: bool) -> Result {
+    for (picture, path) in pictures {
+        for (likelihood, point) in fits {
+            match (picture.of(likelihood, point), likelihood.group()) {
+                (Err(error), Some(group)) if error.is_bad_input() => {
+                    messages::warn(format_args!("{group}: there is no picture: {error}"))
+                }
+                (figure, group) => picture::save(&figure?, &for_group(path, group))?,
+            }
+        }
+        if with_mean {
+            let groups: Vec<_> = fits.iter().map(|(likelihood, point)| (*likelihood, &point[..])).collect();
+            picture::save(&picture.of_groups(&groups)?, path)?;
         }
     }
     Ok(())
@@ -125,10 +158,10 @@ pub(super) fn warn_of(fit: &Fit, already_said: &[String]) {
 }
 
 pub(super) fn deliver(fits: &[Fit], out: &Destination) -> Result {
-    let Some(first) = fits.iter().find(|fit| fit.failure.is_none()) else {
+    if fits.iter().all(|fit| fit.failure.is_some()) {
         return Err(Failure::Failed("no group could be fitted".into()));
-    };
-    write_table(out, Fit::columns(fits), &first.origin, |table| Ok(Fit::write_rows(fits, table)?))
+    }
+    write_table(out, Fit::columns(fits), &Fit::metadata(fits), |table| Ok(Fit::write_rows(fits, table)?))
 }
 
 /// `fit.png` becomes `fit-LEVEL.png`, with whatever a file's name may not hold written in hexadecimal.
@@ -141,8 +174,12 @@ fn for_group(path: &Path, group: Option<&Group>) -> PathBuf {
             format!("%{:02X}", u32::from(c))
         }
     };
+    with_suffix(path, &group.spelling().chars().map(safe).collect::<String>())
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
-    name.push(format!("-{}.", group.spelling().chars().map(safe).collect::<String>()));
+    name.push(format!("-{suffix}."));
     name.push(path.extension().unwrap_or_default());
     path.with_file_name(name)
 }

@@ -1,5 +1,6 @@
 //! The commands.
 
+mod compare;
 mod devices;
 mod fit;
 mod import;
@@ -20,6 +21,7 @@ pub(crate) fn execute(command: Command) -> Result {
         Command::Sweep(arguments) => sweep::sweep(&arguments),
         Command::Search(arguments) => sweep::search(&arguments),
         Command::Fit(arguments) => fit::fit(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
         Command::Merge(arguments) => merge::merge(&arguments),
         Command::Devices(arguments) => devices::devices(&arguments),
         Command::Inspect(arguments) => inspect::inspect(&arguments),

@@ -7,9 +7,11 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use psyforge_formats::figure::{Heat, Panel, Series, Style};
 
-use super::{Pen, printable};
+use super::{Outcome, Pen, printable};
 
-/// Okabe and Ito's colours, which the colour-blind can tell apart, and then two more.
+/// The height of a line of a panel's title.
+pub(super) const TITLE_LINE: u32 = 17;
+/// Okabe and Ito's colours, which the colour-blind can tell apart, with a grey where matplotlib has one, and a purple.
 const PALETTE: [RGBColor; 10] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
@@ -18,8 +20,8 @@ const PALETTE: [RGBColor; 10] = [
     RGBColor(230, 159, 0),
     RGBColor(86, 180, 233),
     RGBColor(0, 0, 0),
-    RGBColor(200, 188, 30),
     RGBColor(128, 128, 128),
+    RGBColor(200, 188, 30),
     RGBColor(102, 51, 153),
 ];
 const FAINT: RGBColor = RGBColor(232, 232, 232);
@@ -28,21 +30,34 @@ const AXIS: RGBColor = RGBColor(110, 110, 110);
 const LARGEST: f64 = 1e100;
 
 type Chart<'a, B> = ChartContext<'a, B, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-type Outcome<B, T = ()> = Result<T, DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
-pub(super) fn draw<B: DrawingBackend>(panel: &Panel, area: &DrawingArea<B, Shift>, pen: Pen) -> Outcome<B> {
+pub(super) fn colour(index: usize) -> RGBColor {
+    PALETTE[index % PALETTE.len()]
+}
+
+/// `title_lines` is the room for the title, which is the same in all panels so that their axes line up.
+pub(super) fn draw<B: DrawingBackend>(
+    panel: &Panel,
+    title_lines: u32,
+    area: &DrawingArea<B, Shift>,
+    pen: Pen,
+) -> Outcome<B> {
+    let (top, area) = &area.split_vertically(pen.size(TITLE_LINE * title_lines + 4));
+    let unused = title_lines.saturating_sub(panel.title.lines().count() as u32);
+    pen.centre(top, &panel.title, 16, (4 + TITLE_LINE * unused, TITLE_LINE))?;
+    let ends = |axis: usize| panel.span.into_iter().flat_map(move |span| span[axis]);
     if let Some(heat) = &panel.heat {
         return heat_map(panel, heat, area, pen);
     }
     let across = match panel.categories.len() {
-        0 => span(panel.series.iter().flat_map(|series| series.x.iter().copied()), 0.04),
+        0 => span(panel.series.iter().flat_map(|series| series.x.iter().copied()).chain(ends(0)), 0.04),
         count => -0.5..count as f64 - 0.5,
     };
     let reach = |series: &'_ Series| -> Vec<f64> {
         let ends = series.y.iter().zip(&series.error).flat_map(|(y, error)| [y - error, y + error]);
         series.y.iter().copied().chain(ends).chain((series.style == Style::Bars).then_some(0.0)).collect()
     };
-    let up = span(panel.series.iter().flat_map(reach), 0.07);
+    let up = span(panel.series.iter().flat_map(reach).chain(ends(1)), 0.07);
     let corner = emptiest_corner(panel, &across, &up);
     let mut chart = axes(panel, area, pen, across, up)?;
     panel.series.iter().try_for_each(|series| draw_series(&mut chart, series, pen))?;
@@ -62,7 +77,7 @@ fn axes<'a, B: DrawingBackend>(
     up: Range<f64>,
 ) -> Outcome<B, Chart<'a, B>> {
     let mut builder = ChartBuilder::on(area);
-    builder.margin(pen.size(8)).margin_right(pen.size(14)).caption(printable(&panel.title), pen.text(16));
+    builder.margin(pen.size(8)).margin_right(pen.size(14));
     builder.x_label_area_size(pen.size(38)).y_label_area_size(pen.size(54));
     let mut chart = builder.build_cartesian_2d(across, up)?;
     let category = |x: &f64| match panel.categories.get(x.round() as usize) {
@@ -88,12 +103,12 @@ fn axes<'a, B: DrawingBackend>(
 }
 
 fn draw_series<B: DrawingBackend>(chart: &mut Chart<B>, series: &Series, pen: Pen) -> Outcome<B> {
-    let colour = PALETTE[series.colour % PALETTE.len()];
+    let colour = colour(series.colour);
     let all: Vec<(f64, f64)> = series.x.iter().copied().zip(series.y.iter().copied()).collect();
     let points = || all.iter().copied().filter(is_drawable);
     let stroke = match series.style {
         Style::Guide => colour.mix(0.6).stroke_width(pen.size(1)),
-        _ => colour.stroke_width(pen.size(if all.len() > 100 { 1 } else { 2 })),
+        _ => colour.stroke_width(pen.size(if all.len() > 120 { 1 } else { 2 })),
     };
     let drawn = match series.style {
         Style::Line | Style::Guide => {
@@ -108,6 +123,9 @@ fn draw_series<B: DrawingBackend>(chart: &mut Chart<B>, series: &Series, pen: Pe
             };
             chart.draw_series(points().filter(|(_, y)| *y != 0.0).map(bar))?
         }
+        Style::Rings => chart.draw_series(
+            points().map(|point| Circle::new(point, pen.size(4), colour.stroke_width(pen.size(1)))),
+        )?,
         Style::Dots => {
             let bars = all.iter().zip(&series.error).map(|(&(x, y), error)| [(x, y - error), (x, y + error)]);
             let bars = bars.filter(|ends| ends.iter().all(is_drawable));
@@ -143,7 +161,7 @@ fn heat_map<B: DrawingBackend>(
         .draw_series(cells.map(|(corners, &value)| Rectangle::new(corners, shade(value))))?;
 
     let mut builder = ChartBuilder::on(&key);
-    builder.margin_top(pen.size(32)).margin_bottom(pen.size(46)).right_y_label_area_size(pen.size(58));
+    builder.margin_top(pen.size(8)).margin_bottom(pen.size(46)).right_y_label_area_size(pen.size(58));
     let mut key = builder.build_cartesian_2d(0.0..1.0, scale.clone())?;
     let level = |step: u32| scale.start + (scale.end - scale.start) * f64::from(step) / f64::from(SHADES);
     key.draw_series(

@@ -71,6 +71,29 @@ fn a_fit_is_drawn_and_its_origin_is_recorded() {
 }
 
 #[test]
+fn each_kind_of_picture_gets_a_file_for_each_group_and_one_for_their_mean() {
+    let folder = folder();
+    folder.output(&format!("{FIT} --by who --plot fit.svg --plot-kind delta,learning --plot-correct right"));
+    crate::assert_mentions(&folder.read("fit-delta-bo.svg"), &["who bo", "delta plot", "minus"]);
+    crate::assert_mentions(&folder.read("fit-learning.svg"), &["mean of 2 fits", "accuracy", "x = 0.5"]);
+}
+
+#[test]
+fn result_files_are_compared_if_they_are_of_the_same_trials() {
+    let folder = folder();
+    folder.write("one.csv", &folder.output(FIT));
+    folder.output(&format!("{FIT} --free drift_rate=-3:3 -o two.parquet"));
+    let table = folder.output("compare one.csv both=two.parquet");
+    assert!(table.starts_with("model,parameters,trials,log_likelihood,"));
+    crate::assert_mentions(&table, &["\none,1,4,", "\nboth,2,4,"]);
+
+    folder.output(&format!("{FIT} --window 0.1:3 -o cut.json"));
+    folder.run("compare one.csv cut.json").assert(2, &["not fits of the same trials", "windows"]);
+    folder.run("compare one.csv data.csv").assert(2, &["data.csv", "no results of a fit"]);
+    folder.run("compare one.csv two.parquet -o one.csv").assert(2, &["would replace"]);
+}
+
+#[test]
 fn bad_arguments_are_refused_before_the_work() {
     let folder = folder();
     for (options, message) in [
@@ -81,6 +104,8 @@ fn bad_arguments_are_refused_before_the_work() {
         ("--shard 0/2", "--by"),
         ("--population 10", "no population"),
         ("--plot fit.svg --plot-by nothing", "no column `nothing`"),
+        ("--plot fit.svg --plot-by side", "is the response"),
+        ("--plot fit.svg --plot-kind delta --where x==1", "two conditions"),
         ("--plot absent/fit.svg", "cannot be written"),
         ("-o data.csv", "would replace"),
     ] {

@@ -44,6 +44,14 @@ fn the_shard_and_the_checkpoint_of_a_fit_give_its_estimate() {
 }
 
 #[test]
+fn a_fit_of_the_first_version_is_compared_with_a_warning() {
+    let folder = stored();
+    folder.output("merge fit.shard -o old.csv");
+    folder.output(&format!("{FIT} -o new.csv"));
+    folder.run("compare old.csv new.csv").assert(0, &["`old` has no digest", "0.1.0"]);
+}
+
+#[test]
 fn a_fit_of_the_first_version_resumes_to_a_fresh_one_but_its_shard_joins_no_new_one() {
     let (folder, fit) = (stored(), format!("{FIT} --bootstrap 3"));
     assert_eq!(folder.output(&format!("{fit} --checkpoint fit.checkpoint")), folder.output(&fit));

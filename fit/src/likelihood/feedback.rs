@@ -146,7 +146,7 @@ impl Likelihood {
     }
 
     /// Whether a trial's response can depend on that same trial's value in a column.
-    fn acts_at_once(&self, column: Column, point: &[f64]) -> Result<bool> {
+    pub(super) fn acts_at_once(&self, column: Column, point: &[f64]) -> Result<bool> {
         let numbers = numbers_of(&self.data.table, column);
         let values: Vec<f64> = self.simulated_trials().map(|trial| numbers[self.data.rows[trial]]).collect();
         if !self.plan.is_sequential || values.iter().any(|value| value.is_nan()) {

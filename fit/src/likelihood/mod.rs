@@ -4,12 +4,14 @@
 //! trial, and `design` lays the trials out as the rows of an experiment. `scorer` turns the observed responses into
 //! queries of the density, and the answers into each trial's likelihood. `scoring` adds up the logs of those.
 //! `synthesis`, `feedback` and `rule` simulate data sets, and `diagnosis` says why a best point is no fit.
+//! `prediction` gives the distribution of responses that a picture shows.
 
 mod bindings;
 mod builder;
 mod design;
 mod diagnosis;
 mod feedback;
+mod prediction;
 mod rule;
 mod scorer;
 mod scoring;
@@ -25,6 +27,7 @@ pub use bindings::Free;
 use bindings::Source;
 use builder::Builder;
 use design::{Design, Plan};
+pub(crate) use prediction::{Outcomes, Responses, Slice};
 use scorer::Scorer;
 pub(crate) use scoring::Sample;
 pub use scoring::{Request, Score};

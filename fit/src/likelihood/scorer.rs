@@ -201,7 +201,7 @@ impl Likelihood {
     }
 
     /// The answer to a query in a trial that is a lapse. All choices, and all times in the lapse range, are equally likely.
-    fn lapse_answer(&self, trial: usize, query: Query) -> f64 {
+    pub(super) fn lapse_answer(&self, trial: usize, query: Query) -> f64 {
         let ((low, high), choices) = (self.lapses.range, self.data.labels.len() as f64);
         let deadline = self.data.deadline(trial).unwrap_or(f64::INFINITY);
         let after = |time: f64| ((high - time.min(deadline)) / (high - low)).clamp(0.0, 1.0);

@@ -64,12 +64,6 @@ impl Likelihood {
         derive_seed(seed, &format!("{purpose}{}", group.unwrap_or_default()), index)
     }
 
-    /// Some data sets to compare the observed one with, in which what a filter would drop is masked.
-    pub(crate) fn predict_kept(&self, point: &[f64], sets: usize) -> Result<Vec<Vec<Observation>>> {
-        let predicted = self.predict(point, self.own_seed(self.seed(), "prediction", 0), sets)?;
-        Ok(predicted.iter().map(|observations| self.data.window.mask(observations)).collect())
-    }
-
     /// Some data sets in which each trial has its observed inputs, as when it is scored.
     fn predict(&self, point: &[f64], seed: u64, sets: usize) -> Result<Vec<Vec<Observation>>> {
         self.check(point)?;

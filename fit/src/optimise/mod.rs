@@ -131,7 +131,7 @@ impl Fitter {
     pub fn fit_with(&self, likelihood: &Likelihood, hooks: Hooks) -> Result<Fit> {
         match Session::new(self, likelihood, hooks)?.fit()? {
             Fit { failure: Some(failure), group: None, .. } => Err(Error::NoFit(failure)),
-            fit => Ok(fit),
+            fit => fit.with_pointwise(likelihood),
         }
     }
 

@@ -1,10 +1,18 @@
 //! What a fit found.
 
+mod candidate;
+mod comparison;
+mod digest;
 mod pictures;
 mod table;
 
-use psyforge_runtime::Origin;
+use psyforge_runtime::{Origin, Result};
 use serde::{Deserialize, Deserializer, Serialize};
+
+pub use candidate::Candidate;
+pub use comparison::{Comparison, Criterion, Standing};
+pub use digest::DataDigest;
+pub use pictures::{Picture, PictureKind};
 
 use crate::{Free, Group, Likelihood, Method, Trials, moments, quantile};
 
@@ -68,6 +76,12 @@ pub struct Fit {
     pub bic: f64,
     /// What became of the rows.
     pub trials: Trials,
+    /// Tells whether another fit scored the same trials. Fits that psyforge 0.1.0 stored lack it.
+    #[serde(default)]
+    pub data_digest: Option<DataDigest>,
+    /// The log-likelihood of each scored trial, from which a comparison takes its sampling error.
+    #[serde(default)]
+    pointwise: Vec<f32>,
     /// The optimiser.
     pub method: Method,
     /// Whether it met its tolerance, and did not just run out of evaluations.
@@ -131,6 +145,8 @@ impl Fit {
             aic: f64::NAN,
             bic: f64::NAN,
             trials: likelihood.trials(),
+            data_digest: Some(DataDigest::of(likelihood)),
+            pointwise: Vec::new(),
             method,
             converged,
             evaluations,
@@ -144,6 +160,17 @@ impl Fit {
     pub(crate) fn set_log_likelihood(&mut self, log_likelihood: f64) {
         self.log_likelihood = log_likelihood;
         (self.aic, self.bic) = criteria(log_likelihood, self.parameters.len(), self.trials.scored);
+    }
+
+    /// Adds each trial's log-likelihood at the fitted values.
+    pub(crate) fn with_pointwise(self, likelihood: &Likelihood) -> Result<Fit> {
+        if self.failure.is_some() {
+            return Ok(self);
+        }
+        let logs = likelihood.pointwise(&self.point())?.into_iter().filter(|log| !log.is_nan());
+        // JSON has no infinity.
+        let pointwise = logs.map(|log| log.is_finite().then_some(log as f32)).collect::<Option<_>>();
+        Ok(Fit { pointwise: pointwise.unwrap_or_default(), ..self })
     }
 
     pub(crate) fn failed(self, failure: String) -> Fit {

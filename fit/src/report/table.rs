@@ -5,12 +5,26 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 use psyforge_formats::{Cell, Level, TableWriter, save_rows};
-use psyforge_runtime::Result;
+use psyforge_runtime::{Origin, Result};
+use serde::{Deserialize, Serialize};
 
-use crate::{Fit, FittedParameter, Group, Trials, refuse};
+use crate::{DataDigest, Fit, FittedParameter, Group, Trials, refuse};
+
+/// The column of each fit's [`DataDigest`].
+pub(super) const DIGEST: &str = "data_digest";
+/// The key under which a file's metadata has a [`StoredPointwise`] for each fit.
+pub(super) const POINTWISE: &str = "pointwise";
+
+/// The log-likelihood of each of a fit's scored trials, with what identifies its row.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredPointwise {
+    pub data_digest: DataDigest,
+    pub log_likelihood: f64,
+    pub trials: Vec<f32>,
+}
 
 /// The columns of a table of fits, after those of the parameters.
-const SUMMARY: [&str; 14] = [
+const SUMMARY: &[&str] = &[
     "log_likelihood",
     "log_likelihood_error",
     "aic",
@@ -24,6 +38,7 @@ const SUMMARY: [&str; 14] = [
     "evaluations",
     "estimates",
     "bandwidth",
+    DIGEST,
     "seed",
 ];
 
@@ -36,7 +51,7 @@ impl Fit {
         group
             .into_iter()
             .chain(of_parameters)
-            .chain(SUMMARY.map(String::from))
+            .chain(SUMMARY.iter().map(|&name| name.into()))
             .chain(has_undetermined(fits).then(|| "undetermined".into()))
             .collect()
     }
@@ -73,12 +88,14 @@ impl Fit {
             };
             let (at_bounds, undetermined) =
                 (names(|parameter| parameter.at_bound), names(|parameter| parameter.undetermined.is_some()));
+            let digest = fit.data_digest.map(String::from).unwrap_or_default();
             let ending = [
                 Cell::Truth(fit.converged),
                 Cell::Text(&at_bounds),
                 Cell::Count(fit.evaluations as u64),
                 Cell::Count(fit.estimates.into()),
                 Cell::Number(fit.bandwidth.unwrap_or(0.0)),
+                Cell::Text(&digest),
                 Cell::Count(fit.seed()),
             ];
             table.row(
@@ -94,8 +111,29 @@ impl Fit {
 
     /// Writes a table with a row for each fit, in the format that the file's name says.
     pub fn save(fits: &[Fit], path: impl AsRef<Path>) -> Result<()> {
-        let Some(first) = fits.first() else { return refuse("there are no fits to save") };
-        save_rows(path.as_ref(), Fit::columns(fits), &first.origin, |table| Fit::write_rows(fits, table))
+        if fits.is_empty() {
+            return refuse("there are no fits to save");
+        }
+        save_rows(path.as_ref(), Fit::columns(fits), &Fit::metadata(fits), |table| {
+            Fit::write_rows(fits, table)
+        })
+    }
+
+    /// The metadata of that table.
+    #[doc(hidden)]
+    pub fn metadata(fits: &[Fit]) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Metadata<'a> {
+            #[serde(flatten)]
+            origin: Option<&'a Origin>,
+            pointwise: Vec<StoredPointwise>,
+        }
+        let stored = |fit: &Fit| {
+            let (data_digest, log_likelihood) = (fit.data_digest?, fit.log_likelihood);
+            Some(StoredPointwise { data_digest, log_likelihood, trials: fit.pointwise.clone() })
+        };
+        let pointwise = fits.iter().filter(|fit| !fit.pointwise.is_empty()).filter_map(stored).collect();
+        Metadata { origin: fits.first().map(|fit| &fit.origin), pointwise }
     }
 }
 

@@ -5,16 +5,18 @@ mod csv;
 mod json;
 mod numpy;
 mod parquet;
+mod reader;
 mod simulations;
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use psyforge_core::write_atomically;
-use psyforge_runtime::{Error, Origin};
+use psyforge_runtime::Error;
 use serde::Serialize;
 
 pub(crate) use self::csv::{CsvWriter, unguarded};
+pub use reader::read_results;
 pub use simulations::{save_run, save_sweep};
 
 use crate::error::cannot_write;
@@ -94,11 +96,13 @@ pub struct TableWriter<'w> {
 
 impl<'w> TableWriter<'w> {
     /// Nothing reaches the destination before the first row, so a job that is refused leaves it untouched.
+    ///
+    /// The fields of `origin` are the table's metadata. They are usually those of an [`Origin`](psyforge_runtime::Origin).
     pub fn new(
         destination: &'w mut dyn Write,
         format: ResultFormat,
         columns: Vec<String>,
-        origin: &Origin,
+        origin: &impl Serialize,
     ) -> io::Result<TableWriter<'w>> {
         let metadata = metadata(origin)?;
         let encoder: Box<dyn Encoder> = match format {
@@ -127,12 +131,12 @@ impl<'w> TableWriter<'w> {
     }
 }
 
-fn metadata(origin: &Origin) -> io::Result<String> {
+fn metadata<T: Serialize>(origin: &T) -> io::Result<String> {
     #[derive(Serialize)]
-    struct Metadata<'a> {
+    struct Metadata<'a, T> {
         format: u32,
         #[serde(flatten)]
-        origin: &'a Origin,
+        origin: &'a T,
     }
     Ok(serde_json::to_string(&Metadata { format: FORMAT, origin })?)
 }
@@ -143,7 +147,7 @@ fn metadata(origin: &Origin) -> io::Result<String> {
 pub fn save_table<E: From<Error> + From<io::Error>>(
     path: &Path,
     columns: Vec<String>,
-    origin: &Origin,
+    origin: &impl Serialize,
     fill: impl FnOnce(&mut TableWriter) -> Result<(), E>,
 ) -> Result<(), E> {
     let format = ResultFormat::of_path(path)?;
@@ -167,7 +171,7 @@ pub fn save_table<E: From<Error> + From<io::Error>>(
 pub fn save_rows(
     path: &Path,
     columns: Vec<String>,
-    origin: &Origin,
+    origin: &impl Serialize,
     fill: impl FnOnce(&mut TableWriter) -> io::Result<()>,
 ) -> Result<(), Error> {
     save_table(path, columns, origin, |table| Ok(fill(table)?))

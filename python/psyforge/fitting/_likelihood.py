@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Point: TypeAlias = ArrayLike | Mapping[str, Any]
 Level: TypeAlias = float | str
+Kind: TypeAlias = Literal["summary", "quantile-probability", "delta", "conditional-accuracy", "learning"]
 _T = TypeVar("_T")
 
 
@@ -184,11 +185,24 @@ class Likelihood:
             frame[spelt[name if name in spelt else name.strip().lower()]] = values
         return frame
 
-    def plot(self, point: Point = (), by: str | Iterable[str] = ()) -> Figure:
-        """Draws the data against the model at a point, by the columns `by` or those that feed it."""
-        from psyforge.plots._figures import draw
+    def plot(
+        self,
+        point: Point = (),
+        by: str | Iterable[str] = (),
+        *,
+        kind: Kind = "summary",
+        correct: Level | None = None,
+    ) -> Figure:
+        """Draws the data against the model at a point.
 
-        return draw(self._engine.figure(self._group, self._point(point), _arguments.texts("by", by)))
+        Args:
+            by: The columns that tell the conditions apart. By default they are those that the model's
+                parameters and inputs depend on. A delta plot contrasts the levels of the first.
+            kind: What the picture shows.
+            correct: The column of each trial's correct choice, or the choice that is always correct. The
+                picture then shows correct responses and errors in place of the choices.
+        """
+        return picture([(self, point)], by, kind, correct)
 
     def __repr__(self) -> str:
         return f"<psyforge.Likelihood of {self.trials} trials over {', '.join(self.names) or 'no parameter'}>"
@@ -226,6 +240,26 @@ class GroupLikelihood(Likelihood):
     def __init__(self, opened: OpenStudy, group: int) -> None:
         self._opened = opened
         self._group = group
+
+
+def picture(
+    groups: Sequence[tuple[Likelihood, Point]], by: str | Iterable[str], kind: Kind, correct: Level | None
+) -> Figure:
+    """Draws the mean over some groups of one study, each at its own point."""
+    from psyforge.plots._figures import draw
+
+    first = groups[0][0]
+    if kind not in get_args(Kind):
+        raise InputError(f"`kind` must be one of {', '.join(get_args(Kind))}, not {kind!r}")
+    if any(likelihood._opened is not first._opened for likelihood, _ in groups):
+        raise InputError("fits that are drawn together must come from one call of `fit`")
+    wanted = {
+        "kind": kind,
+        "by": _arguments.texts("by", by),
+        "correct": None if correct is None else str(correct),
+    }
+    points = [(likelihood._group, likelihood._point(point)) for likelihood, point in groups]
+    return draw(first._engine.figure(points, wanted))
 
 
 def level(value: Level) -> Level:

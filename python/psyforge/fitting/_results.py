@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from psyforge import _native
-from psyforge.fitting._likelihood import Level, Likelihood, level
+from psyforge.errors import FitError
+from psyforge.fitting._likelihood import Kind, Level, Likelihood, level, picture
 
 if TYPE_CHECKING:
     import pandas
@@ -103,9 +104,13 @@ class Fit:
             for each in self._profiled(client, progress)[0]
         }
 
-    def plot(self, by: str | Iterable[str] = ()) -> Figure:
-        """Draws the data against the fitted model, by the columns `by` or by those that feed the model."""
-        return self.likelihood.plot(self.parameters, by)
+    def plot(
+        self, by: str | Iterable[str] = (), *, kind: Kind = "summary", correct: Level | None = None
+    ) -> Figure:
+        """Draws the data against the fitted model. `Likelihood.plot` describes the arguments."""
+        if self.failure:
+            raise FitError(f"there is no fit to draw: {self.failure}")
+        return self.likelihood.plot(self.parameters, by, kind=kind, correct=correct)
 
     def plot_profiles(self) -> Figure:
         """Draws the `profiles`, with the level that bounds their 95% intervals."""
@@ -171,6 +176,15 @@ class Fits(Mapping[Level, Fit]):
     def __len__(self) -> int:
         return len(self._fits)
 
+    def plot(
+        self, by: str | Iterable[str] = (), *, kind: Kind = "summary", correct: Level | None = None
+    ) -> Figure:
+        """Draws the mean over the groups that have a fit. `Likelihood.plot` describes the arguments."""
+        fitted = [(fit.likelihood, fit.parameters) for fit in self.values() if not fit.failure]
+        if not fitted:
+            raise FitError("there is no fit to draw")
+        return picture(fitted, by, kind, correct)
+
     def to_frame(self) -> pandas.DataFrame:
         """A row for each, with the columns that `psyforge fit --by` writes."""
         return _frame(self.values())
@@ -187,8 +201,12 @@ class Fits(Mapping[Level, Fit]):
 
 
 def _frame(fits: Iterable[Fit]) -> pandas.DataFrame:
+    return frame_of(json.loads(_native.tabulate_fits([fit._record for fit in fits])))
+
+
+def frame_of(table: dict[str, Any]) -> pandas.DataFrame:
+    """The table in a JSON file of results."""
     import pandas
 
-    table = json.loads(_native.tabulate_fits([fit._record for fit in fits]))
     rows = [[math.nan if cell is None else cell for cell in row] for row in table["rows"]]
     return pandas.DataFrame(rows, columns=table["columns"])
