@@ -24,6 +24,7 @@ mod report;
 mod statistics;
 
 pub use data::{Group, Observation, Trials};
+pub use density::DensityKind;
 pub use likelihood::{Free, Likelihood, Request, Score, Simulation};
 pub use optimise::{FitProgress, Fitter, Hooks, Method, Profile, SearchOptions};
 pub use problem::{Problem, TimeUnit};

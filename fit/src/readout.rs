@@ -20,8 +20,10 @@ use crate::{Problem, refuse};
 pub(crate) struct Readout {
     /// The ports of the choice and the time.
     pub response: Response,
-    /// The mechanism whose [`Decision`] gives both the choice and the time unchanged, if one does.
+    /// The mechanism whose [`Decision`] gives the fitted choice and time unchanged, if one does.
     pub decision: Option<MechanismId>,
+    /// Whether that decision is an analytic diffusion.
+    pub is_analytic: bool,
     /// The path of the node that the time comes from, if that is only a mean.
     pub mean_time: Option<String>,
     /// The number of choices, coded from 0, if the model declares it.
@@ -76,10 +78,16 @@ impl Readout {
         }
         let is_whole_decision = declared
             .is_some_and(|(decision, _)| clock.is_none_or(|port| decision.time_ports.contains(&port)));
+        let times_only = clock.filter(|&port| {
+            source.is_none()
+                && decision_of(graph[port].owner).is_some_and(|decision| decision.time_ports.contains(&port))
+        });
+        let decision = decider.filter(|_| is_whole_decision).or(times_only.map(|port| graph[port].owner));
         let mean_time = timer.filter(|&id| decision_of(id).is_some_and(Decision::is_closed_form));
         Ok(Readout {
             response: Response::Made { choice: choice.map(|port| (port, coding)), time },
-            decision: decider.filter(|_| is_whole_decision),
+            decision,
+            is_analytic: decision.and_then(decision_of).is_some_and(Decision::is_closed_form),
             mean_time: mean_time.map(|id| graph.path_of(id).to_string()),
             choices,
             omission,

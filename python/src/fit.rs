@@ -57,6 +57,8 @@ impl Likelihoods {
                 "choices": likelihood.choices(),
                 "trials": likelihood.trials(),
                 "exact": likelihood.is_exact(),
+                "density": likelihood.density(),
+                "has_gradient": likelihood.has_gradient(),
                 "sequential": likelihood.is_sequential(),
                 "estimates": likelihood.estimates(),
                 "bandwidth": likelihood.bandwidth(),
@@ -75,6 +77,19 @@ impl Likelihoods {
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let points = rows(&points);
         Ok(self.with(py, group, |likelihood| likelihood.evaluate(&points))?.into_pyarray(py))
+    }
+
+    /// Each point's log-likelihood, followed by its derivatives.
+    fn gradients<'py>(
+        &self,
+        py: Python<'py>,
+        group: usize,
+        points: PyReadonlyArray2<'py, f64>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let points = rows(&points);
+        let found = self.with(py, group, |likelihood| likelihood.gradients(&points))?;
+        let numbers = found.into_iter().flat_map(|(value, slopes)| [value].into_iter().chain(slopes));
+        Ok(numbers.collect::<Vec<_>>().into_pyarray(py))
     }
 
     fn pointwise<'py>(

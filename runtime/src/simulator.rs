@@ -194,6 +194,12 @@ impl Simulator {
         }
     }
 
+    /// The type of its numbers. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn real(&self) -> psyforge_ir::Type {
+        self.options.real()
+    }
+
     /// What a launch calls as it goes. `done` turns its finished items into the job's progress.
     pub(crate) fn reporter(
         &self,

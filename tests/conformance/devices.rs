@@ -1,5 +1,6 @@
 //! Other ways to use a device: beside others, in parts, and with or without local memory.
 
+use psyforge::Inspection;
 use psyforge::models::Entry;
 use psyforge::prelude::*;
 
@@ -37,8 +38,12 @@ fn a_sweep_gives_the_bits_of_the_cpu_however_it_is_spread(target: Target) -> Out
 pub fn on_a_simulated_gpu(entry: &Entry) -> Outcome {
     let (model, host) = (entry.model()?, Options::new().device(DeviceSpec::Host));
     let sweep = Sweep::new(entry.inputs()).trials(2).estimates(5).seed(3);
-    let simulated = model.compile(host.clone().lanes(2))?.sweep(&sweep)?;
-    assert_eq!(simulated.report.usage.lanes, 2);
+    let gpu = host.clone().lanes(2);
+    let simulated = model.compile(gpu.clone())?.sweep(&sweep)?;
+    // A work-group that shares one simulation's units counts as one lane.
+    let mapping = Inspection::of_sweep(&model, &gpu, &sweep)?.statistics()?.mapping;
+    let is_shared = mapping.starts_with("each simulation takes") && mapping.contains("work items share");
+    assert_eq!(simulated.report.usage.lanes, if is_shared { 1 } else { 2 }, "{mapping}");
     assert!(bits(&simulated.values) == bits(&model.compile(host)?.sweep(&sweep)?.values));
     Ok(())
 }

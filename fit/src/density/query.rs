@@ -14,11 +14,18 @@ pub struct Choices {
     pub omission: Option<f64>,
     /// A response at this time or later is an omission.
     pub deadline: Option<f64>,
+    /// The model's own deadline in each row of the experiment. It is empty if the model has none.
+    pub model_deadlines: Vec<f64>,
     /// The times, in order, that part the segments within which responses are counted.
     pub cuts: Vec<Cut>,
 }
 
 impl Choices {
+    /// The time from which a response in a row of the experiment is an omission.
+    pub fn deadline_of_row(&self, row: usize) -> Option<f64> {
+        self.deadline.into_iter().chain(self.model_deadlines.get(row).copied()).reduce(f64::min)
+    }
+
     /// The times at which a segment starts and ends.
     pub fn segment(&self, segment: usize) -> (f64, f64) {
         let cut = |index: usize| self.cuts.get(index).map_or(f64::INFINITY, |cut| cut.time);

@@ -6,6 +6,7 @@ use psyforge_formats::{Factor, Level, Table};
 use psyforge_runtime::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::density::{Role, Varied};
 use crate::{Problem, refuse};
 
 /// What frees the share of lapses.
@@ -39,6 +40,11 @@ impl Source {
             Source::Free(index) => point[index],
             Source::Known(value) => value,
         }
+    }
+
+    /// The coordinate of the point, if it is one.
+    pub(super) fn coordinate(self) -> Option<usize> {
+        if let Source::Free(index) = self { Some(index) } else { None }
     }
 
     /// A key that tells the sources of one parameter apart.
@@ -80,6 +86,23 @@ pub(super) fn targets(graph: &Graph, problem: &Problem) -> Result<Vec<ParameterT
         targets.push(target);
     }
     Ok(targets)
+}
+
+/// Those parameters, each with where its values come from.
+pub(super) fn varied(graph: &Graph, problem: &Problem) -> Result<Vec<Varied>> {
+    let free = problem.free.iter().filter(|(path, _)| !is_lapse(graph, path)).map(|_| Role::Free);
+    let roles = free
+        .chain(problem.fixed.iter().map(|(_, value)| Role::Fixed(*value)))
+        .chain(std::iter::repeat(Role::Read));
+    Ok(targets(graph, problem)?
+        .into_iter()
+        .zip(roles)
+        .map(|(target, role)| Varied { target, role })
+        .collect())
+}
+
+pub(super) fn has_free_lapse(graph: &Graph, problem: &Problem) -> bool {
+    problem.free.iter().any(|(path, _)| is_lapse(graph, path))
 }
 
 fn is_lapse(graph: &Graph, path: &str) -> bool {

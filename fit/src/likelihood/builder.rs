@@ -13,7 +13,7 @@ use super::{Lapses, Likelihood};
 use crate::data::{
     GroupTrials, Reader, Selection, TrialData, Window, earlier, expand, implied_cuts, screens, stand_ins,
 };
-use crate::density::{self, Choices, Density, Resolution};
+use crate::density::{self, Choices, Density, Resolution, Setting};
 use crate::readout::Readout;
 use crate::{Group, Observation, Problem, Trials};
 
@@ -40,16 +40,25 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
+    /// `misfit` says why the density that was chosen first has turned out not to suit the model.
     pub(super) fn new(
         simulator: Arc<Simulator>,
         table: &'a Arc<Table>,
         problem: &Problem,
+        misfit: Option<&str>,
     ) -> Result<Builder<'a>> {
         problem.check()?;
         let (graph, mut warnings) = (simulator.model().graph(), Vec::new());
         let varied = bindings::targets(graph, problem)?;
         let readout = Readout::new(graph, problem, &varied)?;
-        let density = density::choose(graph, &readout)?;
+        let density = density::choose(&Setting {
+            simulator: &simulator,
+            problem,
+            readout: &readout,
+            varied: &bindings::varied(graph, problem)?,
+            has_free_lapse: bindings::has_free_lapse(graph, problem),
+            misfit,
+        })?;
         let mut selection = Selection::new(problem, table, &mut warnings)?;
         let reader = Reader::new(problem, &readout, table, &selection, &mut warnings)?;
         let is_screen = screens::find(problem, table, &reader, &selection.rows)?;
@@ -60,7 +69,8 @@ impl<'a> Builder<'a> {
         problem.feedback.iter().try_for_each(|(column, text)| Rule::new(table, column, text).map(drop))?;
 
         let protocol = Protocol { varied, response: density.recorded(), learn: problem.learn };
-        let dependence = protocol.dependence(&simulator)?;
+        let mut dependence = density.dependence().map_or_else(|| protocol.dependence(&simulator), Ok)?;
+        dependence.on_chance |= dependence.on_chance_in_sequence && !problem.independent;
         let is_sequential = dependence.on_history && !problem.independent;
         warnings.extend(density.warning(problem, dependence.on_chance));
         let responses = problem.choice.iter().chain(&problem.rt).count();
@@ -233,12 +243,14 @@ impl<'a> Builder<'a> {
             || deadline.is_some() && rows.iter().zip(&deadlines).any(is_misread)
             || problem.deadline.is_some() && !self.density.is_exact();
         let mut corrections = design.experiment.corrections();
+        corrections.extend((self.density.is_exact() && !readout.is_analytic).then_some(Correction::Density));
         corrections.extend(has_new_misses.then_some(Correction::Misses));
         corrections.extend((!window.is_whole()).then_some(Correction::Window));
         let choices = Choices {
             codes: reader.choices.iter().map(|(_, code)| *code).collect(),
             omission: readout.omission,
             deadline: problem.deadline,
+            model_deadlines: Vec::new(),
             cuts: window.cuts.clone(),
         };
         let bandwidth =

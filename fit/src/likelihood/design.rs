@@ -10,6 +10,7 @@ use psyforge_runtime::{Inputs, Result};
 use super::Likelihood;
 use super::bindings::{Bindings, Source};
 use crate::data::expand;
+use crate::density::Choices;
 use crate::{Problem, refuse};
 
 /// The experiment that stands for some rows of a table.
@@ -126,6 +127,11 @@ impl Design {
         })
     }
 
+    /// Where one of the varied parameters comes from in a row.
+    pub(super) fn source(&self, row: usize, place: usize) -> Source {
+        self.sources[row * (self.sources.len() / self.experiment.rows()) + place]
+    }
+
     /// The varied parameters, by point and row.
     pub(super) fn values(&self, points: &[Vec<f64>]) -> Vec<f64> {
         points.iter().flat_map(|point| self.sources.iter().map(|source| source.at(point))).collect()
@@ -145,6 +151,18 @@ impl Design {
 }
 
 impl Likelihood {
+    /// What a response can be in the rows of a design.
+    pub(super) fn choices_of(&self, design: &Design) -> Choices {
+        let mut model_deadlines = Vec::new();
+        for (trial, row) in design.conditions.iter().enumerate() {
+            if let Some((row, deadline)) = row.zip(self.data.model_deadline(trial)) {
+                model_deadlines.resize(design.experiment.rows(), f64::INFINITY);
+                model_deadlines[row] = deadline;
+            }
+        }
+        Choices { model_deadlines, ..self.data.choices.clone() }
+    }
+
     /// The design of the same trials with their inputs read from another table, such as one of simulated data.
     pub(super) fn redesign(&self, table: &Table, order: Order) -> Result<Design> {
         let experiment = &self.design.experiment;

@@ -1,16 +1,20 @@
 //! Whether the best point of a likelihood is a fit at all, and the likely cause if it is not.
 
+use indexmap::IndexSet;
 use psyforge_runtime::Result;
 
 use super::bindings::Source;
 use super::scorer::Scorer;
-use super::{Likelihood, Observation, Sample};
+use super::{Free, Likelihood, Observation, Sample};
 use crate::density::{Evaluation, Query};
 
 /// The share of simulated responses that may be none of the choices before that is worth a warning.
 const TOLERATED_UNLISTED: f64 = 0.01;
 /// A bound on a time that is this many times the slowest response was probably typed in milliseconds.
 const FAR_TOO_LONG: f64 = 20.0;
+
+/// The most points, and the most rows, at which a density is tried out.
+const MOST_TRIED: usize = 8;
 
 /// What the model's responses at a point show.
 #[derive(Default)]
@@ -21,6 +25,37 @@ pub(crate) struct Diagnosis {
 }
 
 impl Likelihood {
+    /// Compiles the model, and says why its density does not suit it, if that shows at typical points: the middle of the
+    /// bounds, and that with one parameter a quarter of the way up.
+    pub(super) fn try_out(&self) -> Result<Option<String>> {
+        if !self.density.is_exact() {
+            return self.design.experiment.check().map(|()| None);
+        }
+        let point = |lowered: Option<&str>| {
+            let share = |free: &Free| if Some(&*free.path) == lowered { 0.25 } else { 0.5 };
+            self.free
+                .iter()
+                .map(|free| free.bounds.0 + share(free) * (free.bounds.1 - free.bounds.0))
+                .collect()
+        };
+        let paths: IndexSet<&str> = self.free.iter().map(|free| &*free.path).collect();
+        let points: Vec<_> =
+            [None].into_iter().chain(paths.into_iter().map(Some)).take(MOST_TRIED).map(point).collect();
+        let time = self.data.observations.iter().find_map(|observation| observation.time());
+        let query = time.map_or(Query::Chosen { choice: 0, segment: 0 }, |time| Query::Density {
+            choice: 0,
+            time,
+            model_deadline: None,
+        });
+        let rows = (0..self.conditions()).step_by(self.conditions().div_ceil(MOST_TRIED));
+        let evaluation = Scorer::asking(self, rows.map(|row| (row, query)).collect())?.answer(
+            self,
+            &points,
+            self.seed(),
+        )?;
+        Ok(self.density.misfit(&evaluation, self.problem.density))
+    }
+
     pub(crate) fn diagnose(&self, point: &[f64]) -> Result<Diagnosis> {
         let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
         let Evaluation { mut answers, mut warnings } = scorer.answer(self, &[point.to_vec()], self.seed())?;

@@ -2,7 +2,8 @@
 //!
 //! `builder` reads the data and chooses the density. `bindings` says where each parameter's value comes from in each
 //! trial, and `design` lays the trials out as the rows of an experiment. `scorer` turns the observed responses into
-//! queries of the density, and the answers into each trial's likelihood. `scoring` adds up the logs of those.
+//! queries of the density, and the answers into each trial's likelihood. `scoring` adds up the logs of those, and
+//! `smooth` does both for a density with derivatives.
 //! `synthesis`, `feedback` and `rule` simulate data sets, and `diagnosis` says why a best point is no fit.
 //! `prediction` gives the distribution of responses that a picture shows.
 
@@ -15,6 +16,7 @@ mod prediction;
 mod rule;
 mod scorer;
 mod scoring;
+mod smooth;
 mod synthesis;
 
 use std::fmt;
@@ -35,7 +37,7 @@ pub use synthesis::Simulation;
 
 use crate::data::TrialData;
 use crate::density::{Density, Resolution};
-use crate::{Group, Observation, Problem, Trials, refuse};
+use crate::{DensityKind, Group, Observation, Problem, Trials, refuse};
 
 const NOTHING_TO_SCORE: &str = "no trial is left to score: all are masked, or have no response";
 
@@ -82,13 +84,27 @@ impl Likelihood {
         data: impl Into<Arc<Table>>,
         problem: &Problem,
     ) -> Result<Likelihood> {
-        let table = data.into();
-        let builder = Builder::new(simulator.into(), &table, problem)?;
-        let Some(likelihood) = builder.likelihood(builder.rows.clone(), None)? else {
-            return refuse(NOTHING_TO_SCORE);
-        };
-        builder.check_times(&[&likelihood], 1)?;
-        Ok(likelihood)
+        let mut only = Likelihood::suited(simulator.into(), &data.into(), problem, |builder| {
+            let Some(likelihood) = builder.likelihood(builder.rows.clone(), None)? else {
+                return refuse(NOTHING_TO_SCORE);
+            };
+            builder.check_times(&[&likelihood], 1)?;
+            Ok(vec![likelihood])
+        })?;
+        Ok(only.remove(0))
+    }
+
+    /// Builds at least one likelihood, and builds them again with another density if a trial run rules the first out.
+    fn suited(
+        simulator: Arc<Simulator>,
+        table: &Arc<Table>,
+        problem: &Problem,
+        build: impl Fn(&Builder) -> Result<Vec<Likelihood>>,
+    ) -> Result<Vec<Likelihood>> {
+        let likelihoods = build(&Builder::new(simulator.clone(), table, problem, None)?)?;
+        let Some(misfit) = likelihoods[0].try_out()? else { return Ok(likelihoods) };
+        let likelihoods = build(&Builder::new(simulator, table, problem, Some(&misfit))?)?;
+        likelihoods[0].try_out().map(|_| likelihoods)
     }
 
     /// A likelihood for each level of a column. They share their code and their seed, but not their simulated data.
@@ -100,8 +116,12 @@ impl Likelihood {
         problem: &Problem,
         column: &str,
     ) -> Result<Vec<Likelihood>> {
-        let table = data.into();
-        let builder = Builder::new(simulator.into(), &table, problem)?;
+        Likelihood::suited(simulator.into(), &data.into(), problem, |builder| {
+            Likelihood::of_groups(builder, column)
+        })
+    }
+
+    fn of_groups(builder: &Builder, column: &str) -> Result<Vec<Likelihood>> {
         let (mut likelihoods, mut warnings) = (Vec::new(), Vec::new());
         for (rows, group) in builder.groups(column, &mut warnings)? {
             let left_out = format!("{group} is left out, since {NOTHING_TO_SCORE}");
@@ -156,7 +176,17 @@ impl Likelihood {
         &self.data.labels
     }
 
-    /// Whether it uses the exact density of an analytic diffusion.
+    /// How the density of a response is computed. It is never [`DensityKind::Auto`].
+    pub fn density(&self) -> DensityKind {
+        self.density.kind()
+    }
+
+    /// Whether it has a [`gradient`](Self::gradient): its density is exact, and no noise reaches the decision.
+    pub fn has_gradient(&self) -> bool {
+        self.density.directions().is_some()
+    }
+
+    /// Whether its density is a closed form or numerical, and not simulated.
     pub fn is_exact(&self) -> bool {
         self.density.is_exact()
     }

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use psyforge_runtime::trials::Batch;
 use psyforge_runtime::{Error, Result};
 
 use super::design::Design;
+use super::smooth::Smooth;
 use super::{Likelihood, Observation, Sample};
 use crate::density::{Evaluation, Evaluator, Query};
 
@@ -14,9 +16,9 @@ use crate::density::{Evaluation, Evaluator, Query};
 #[derive(Clone, Debug)]
 pub(super) struct Event {
     /// The queries whose answers add up to the model's chance or density.
-    queries: Range<usize>,
+    pub queries: Range<usize>,
     /// The chance or the density of the same outcomes in a lapse.
-    of_lapse: f64,
+    pub of_lapse: f64,
 }
 
 /// A scored trial.
@@ -26,9 +28,9 @@ pub(super) struct Scored {
     /// How often it counts: 1, except in a resampling.
     pub weight: f64,
     pub observation: Observation,
-    observed: Event,
+    pub observed: Event,
     /// The outcomes that the data would have kept, if it would have dropped some.
-    kept: Option<Event>,
+    pub kept: Option<Event>,
 }
 
 /// The scored trials of one sample, with the density prepared for their queries.
@@ -38,10 +40,12 @@ pub(super) struct Scorer {
     pub trials: Vec<Scored>,
     /// The sample's own design, if its inputs are not the observed ones.
     design: Option<Design>,
-    /// How many queries the evaluator answers at each point.
-    queries: usize,
+    /// The queries that the evaluator answers at each point, each with its row.
+    pub queries: Vec<(usize, Query)>,
     evaluator: Evaluator,
-    least_chance: f64,
+    pub least_chance: f64,
+    /// The same trials for a density with derivatives, once they have been needed.
+    smooth: OnceLock<Smooth>,
 }
 
 impl Event {
@@ -110,16 +114,18 @@ impl Scorer {
         design: Option<Design>,
         queries: &[(usize, Query)],
     ) -> Result<Scorer> {
-        let Likelihood { density, data, resolution, .. } = likelihood;
-        let experiment = &design.as_ref().unwrap_or(&likelihood.design).experiment;
+        let Likelihood { density, resolution, .. } = likelihood;
+        let in_use = design.as_ref().unwrap_or(&likelihood.design);
+        let experiment = &in_use.experiment;
         Ok(Scorer {
             sample: Sample::Observed,
             estimates,
             trials: Vec::new(),
-            queries: queries.len(),
+            queries: queries.to_vec(),
+            smooth: OnceLock::new(),
             evaluator: density.prepare(
                 experiment,
-                &data.choices,
+                &likelihood.choices_of(in_use),
                 resolution.with_estimates(estimates),
                 queries,
             )?,
@@ -128,13 +134,21 @@ impl Scorer {
         })
     }
 
-    fn design<'a>(&'a self, likelihood: &'a Likelihood) -> &'a Design {
+    /// The trials as terms of the density, if that has derivatives.
+    pub(super) fn smooth(&self, likelihood: &Likelihood) -> Result<Option<&Smooth>> {
+        if let Some(directions) = likelihood.density.directions().filter(|_| self.smooth.get().is_none()) {
+            _ = self.smooth.set(Smooth::new(likelihood, self, directions)?);
+        }
+        Ok(self.smooth.get())
+    }
+
+    pub(super) fn design<'a>(&'a self, likelihood: &'a Likelihood) -> &'a Design {
         self.design.as_ref().unwrap_or(&likelihood.design)
     }
 
     /// Roughly the numbers that one point takes in memory.
     pub(super) fn numbers_per_point(&self, likelihood: &Likelihood) -> usize {
-        3 * self.queries + self.design(likelihood).numbers_per_point()
+        3 * self.queries.len() + self.design(likelihood).numbers_per_point()
     }
 
     /// The model's term and the lapses' term, which add up to a trial's likelihood. If the data has a window, both terms
@@ -165,7 +179,11 @@ impl Scorer {
         let design = self.design(likelihood);
         let batch =
             Batch { points: points.len(), values: &design.values(points), estimates: self.estimates, seed };
-        (self.evaluator)(&design.experiment, batch)
+        let mut evaluation = (self.evaluator)(&design.experiment, batch)?;
+        for (answers, point) in evaluation.answers.iter_mut().zip(points) {
+            likelihood.flag_of_lapses(point).into_iter().for_each(|flag| *answers = Err(flag));
+        }
+        Ok(evaluation)
     }
 }
 

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::design::Design;
 use super::scorer::{Scored, Scorer};
+use super::smooth::Sloped;
 use super::{Likelihood, Observation};
-use crate::density::{Answers, Evaluation};
+use crate::density::{Answers, Evaluation, NO_GRADIENT};
 use crate::random::Draws;
 use crate::{derive_seed, refuse};
 
@@ -48,6 +49,16 @@ pub struct Request {
     pub(crate) noise: u32,
     pub(crate) estimates: u32,
     pub(crate) points: Vec<Vec<f64>>,
+    /// Whether each point's score is followed by its derivatives, two to a [`Score`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) wants_slopes: bool,
+}
+
+impl Request {
+    /// How many [`Score`]s answer it.
+    pub(crate) fn scores(&self) -> usize {
+        self.points.iter().map(|point| 1 + if self.wants_slopes { point.len().div_ceil(2) } else { 0 }).sum()
+    }
 }
 
 /// The log-likelihood of the possible trials, and the number of impossible ones. Both are NaN if the point is flagged.
@@ -64,6 +75,63 @@ impl Likelihood {
             .into_iter()
             .map(|[sum, impossible]| if impossible == 0.0 { sum } else { f64::NEG_INFINITY })
             .collect())
+    }
+
+    /// The log-likelihood at a point, and its derivative with respect to each coordinate.
+    ///
+    /// Where the log-likelihood is minus infinity the derivatives are 0. It is an error unless the likelihood
+    /// [has a gradient](Self::has_gradient).
+    pub fn gradient(&self, point: &[f64]) -> Result<(f64, Vec<f64>)> {
+        Ok(self.gradients(&[point.to_vec()])?.remove(0))
+    }
+
+    /// Like [`gradient`](Self::gradient) for several points, all in one launch as far as they fit.
+    pub fn gradients(&self, points: &[Vec<f64>]) -> Result<Vec<(f64, Vec<f64>)>> {
+        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let finish = |([sum, impossible], slopes): Sloped| {
+            if impossible == 0.0 { (sum, slopes) } else { (f64::NEG_INFINITY, vec![0.0; slopes.len()]) }
+        };
+        Ok(self.score_smoothly(&scorer, points, true)?.into_iter().map(finish).collect())
+    }
+
+    fn score_smoothly(
+        &self,
+        scorer: &Scorer,
+        points: &[Vec<f64>],
+        wants_slopes: bool,
+    ) -> Result<Vec<Sloped>> {
+        let Some(smooth) = scorer.smooth(self)? else { return refuse(NO_GRADIENT) };
+        points.iter().try_for_each(|point| self.check(point))?;
+        let (design, mut scores) = (scorer.design(self), Vec::new());
+        let numbers = smooth.numbers_per_point() + design.numbers_per_point();
+        for points in points.chunks((MOST_NUMBERS / numbers).clamp(1, MOST_POINTS)) {
+            let (sloped, warnings) = smooth.score(design, points, wants_slopes)?;
+            self.keep_warnings(warnings);
+            for (sloped, point) in sloped.into_iter().zip(points) {
+                let flagged = || ([f64::NAN; 2], vec![0.0; if wants_slopes { point.len() } else { 0 }]);
+                let (score, mut slopes) = sloped.unwrap_or_else(flagged);
+                for (axis, slope) in slopes.iter_mut().enumerate().filter(|(_, slope)| !slope.is_finite()) {
+                    *slope = self.difference_quotient(scorer, point, axis, score[0])?;
+                }
+                scores.push((score, slopes));
+            }
+        }
+        Ok(scores)
+    }
+
+    /// Stands in for a derivative that an overflow has spoilt on its way through the model.
+    fn difference_quotient(&self, scorer: &Scorer, point: &[f64], axis: usize, value: f64) -> Result<f64> {
+        let steps = [1.0, -1.0].map(|sign| sign * 1e-6 * (1.0 + point[axis].abs()));
+        let moved = steps.map(|step| [&point[..axis], &[point[axis] + step], &point[axis + 1..]].concat());
+        let scores = self.score_smoothly(scorer, &moved, false)?;
+        let mut possible = scores.iter().zip(steps).filter(|(([_, impossible], _), _)| *impossible == 0.0);
+        Ok(possible.next().map_or(0.0, |(([sum, _], _), step)| (sum - value) / step))
+    }
+
+    /// A flag, if a point's share of lapses is no share.
+    pub(super) fn flag_of_lapses(&self, point: &[f64]) -> Option<Flag> {
+        let trial = self.lapses.shares.iter().position(|share| !(0.0..=1.0).contains(&share.at(point)))?;
+        Some(Flag::outside_domain("lapse", "must be from 0 to 1", self.design.conditions[trial].unwrap_or(0)))
     }
 
     /// The log-likelihood of each trial at a point. A trial that is not scored reads NaN.
@@ -135,6 +203,7 @@ impl Likelihood {
             noise: 0,
             estimates: self.resolution.estimates,
             points: points.to_vec(),
+            wants_slopes: false,
         }
     }
 
@@ -144,6 +213,14 @@ impl Likelihood {
         let scorer = self.scorer(&request.sample, request.estimates)?;
         let seed =
             if request.noise == 0 { self.seed() } else { derive_seed(self.seed(), "noise", request.noise) };
+        if self.has_gradient() || request.wants_slopes {
+            let sloped = self.score_smoothly(&scorer, &request.points, request.wants_slopes)?;
+            let flatten = |(score, slopes): &Sloped| {
+                let pairs = slopes.chunks(2).map(|pair| [pair[0], pair[pair.len() - 1]]);
+                [*score].into_iter().chain(pairs).collect::<Vec<_>>()
+            };
+            return Ok(sloped.iter().flat_map(flatten).collect());
+        }
         let mut scores = Vec::new();
         for points in
             request.points.chunks((MOST_NUMBERS / scorer.numbers_per_point(self)).clamp(1, MOST_POINTS))

@@ -20,7 +20,10 @@ const AFAR: f64 = 0.2;
 #[serde(try_from = "String")]
 #[non_exhaustive]
 pub enum Method {
-    /// `cma-es`, the default: an evolution strategy that learns how parameters trade off.
+    /// `bfgs`, which follows the gradient from several starts. It is the default for a likelihood that has one.
+    #[serde(rename = "bfgs")]
+    Bfgs,
+    /// `cma-es`, the default for any other: an evolution strategy that learns how parameters trade off.
     #[default]
     #[serde(rename = "cma-es")]
     CmaEs,
@@ -32,7 +35,8 @@ pub enum Method {
     NelderMead,
 }
 
-const NAMES: [(Method, &str); 3] = [
+const NAMES: [(Method, &str); 4] = [
+    (Method::Bfgs, "bfgs"),
     (Method::CmaEs, "cma-es"),
     (Method::DifferentialEvolution, "differential-evolution"),
     (Method::NelderMead, "nelder-mead"),
@@ -135,7 +139,7 @@ impl Descent {
     pub(super) fn run(&self, costs: &mut Costs) -> Result<Minimum> {
         let size = self.start.len();
         let population = self.population.unwrap_or(match self.method {
-            Method::CmaEs => 6 + (3.0 * (size as f64).ln()) as usize,
+            Method::Bfgs | Method::CmaEs => 6 + (3.0 * (size as f64).ln()) as usize,
             Method::DifferentialEvolution => 8 + 5 * size,
             Method::NelderMead => size + 1,
         });
@@ -151,7 +155,8 @@ impl Descent {
             _ if size == 0 || self.most_evaluations == 0 => {
                 _ = tracker.evaluate(std::slice::from_ref(&self.start))?
             }
-            Method::CmaEs => self.cma_es(population, &mut tracker)?,
+            // A search by gradients comes here where they have failed it.
+            Method::Bfgs | Method::CmaEs => self.cma_es(population, &mut tracker)?,
             Method::DifferentialEvolution => self.differential_evolution(population, &mut tracker)?,
             Method::NelderMead => self.nelder_mead(&mut tracker)?,
         }

@@ -1,9 +1,13 @@
 //! Finds the maximum of a likelihood, and says how sure it is.
 //!
 //! A [`Fitter`] starts a `session` for each likelihood, which drives one of the `methods` and stores every score in the
-//! `checkpoint`. `identifiability` and `profile` then explore the likelihood around its maximum.
+//! `checkpoint`. `gradient` is the search of a likelihood with a gradient, by `bfgs`, and `curvature` gives its standard
+//! errors. `identifiability` and `profile` then explore the likelihood around its maximum.
 
+mod bfgs;
 mod checkpoint;
+mod curvature;
+mod gradient;
 mod identifiability;
 mod methods;
 mod noisy;
@@ -88,7 +92,7 @@ struct Identity<'a> {
 }
 
 impl Fitter {
-    /// CMA-ES, from the best of a survey of the whole box.
+    /// The default search, which starts from the best points of a survey of the whole box.
     pub fn new() -> Fitter {
         Fitter::default()
     }

@@ -3,18 +3,20 @@
 use psyforge_runtime::{Result, declare_options};
 
 use super::{Fitter, Method};
+use crate::density::NO_GRADIENT;
 use crate::problem::Named;
-use crate::refuse;
+use crate::{Likelihood, refuse};
 
 declare_options! {
     /// The options of a [`Fitter`]. It is not part of the stable interface.
     #[doc(hidden)]
     #[serde(deny_unknown_fields)]
     pub struct SearchOptions {
-        /// The optimiser: `cma-es`, `differential-evolution` or `nelder-mead`. Each generation of the first two is one launch.
+        /// The optimiser: `bfgs`, `cma-es`, `differential-evolution` or `nelder-mead`. By default `bfgs` if the likelihood
+        /// has a gradient, and else `cma-es`.
         #[arg(long, help_heading = "Search")]
         #[setter(Method)]
-        method: Method = Method::CmaEs,
+        method: Option<Method>,
         /// Where a free parameter starts. By default at the best point of a survey.
         #[arg(long, value_name = "PATH=VALUE", value_parser = crate::problem::arguments::number, help_heading = "Search")]
         start: Vec<Named<f64>>,
@@ -45,13 +47,27 @@ declare_options! {
 }
 
 impl SearchOptions {
+    /// The optimiser for a likelihood. Stating a population asks for one that has a population.
+    pub(super) fn method_for(&self, likelihood: &Likelihood) -> Result<Method> {
+        match self.method {
+            Some(Method::Bfgs) if !likelihood.has_gradient() => {
+                refuse(format!("bfgs needs a gradient, but {NO_GRADIENT}"))
+            }
+            Some(method) => Ok(method),
+            None if likelihood.has_gradient() && self.population.is_none() => Ok(Method::Bfgs),
+            None => Ok(Method::CmaEs),
+        }
+    }
+
     /// Refuses values that make no sense, alone or together.
     pub(super) fn check(&self) -> Result<()> {
         match *self {
-            SearchOptions { population: Some(_), method: Method::NelderMead, .. } => {
-                refuse("nelder-mead has no population")
-            }
-            SearchOptions { method: Method::DifferentialEvolution, .. } if !self.start.is_empty() => {
+            SearchOptions {
+                population: Some(_),
+                method: Some(method @ (Method::NelderMead | Method::Bfgs)),
+                ..
+            } => refuse(format!("{method} has no population")),
+            SearchOptions { method: Some(Method::DifferentialEvolution), .. } if !self.start.is_empty() => {
                 refuse("differential-evolution starts all over the box, so it takes no start")
             }
             SearchOptions { population: Some(population), .. } if !(5..=100_000).contains(&population) => {

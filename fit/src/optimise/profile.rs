@@ -98,6 +98,11 @@ impl Session<'_, '_> {
     /// The best point that agrees with `start` along one axis.
     pub(super) fn best_with(&mut self, axis: usize, start: &[f64], radius: f64) -> Result<(Vec<f64>, f64)> {
         let request = self.likelihood.request(&[]);
+        if self.method == Method::Bfgs
+            && let Some(best) = self.climb_with(&request, axis, start)?
+        {
+            return Ok(best);
+        }
         let complete = |others: &[f64]| [&others[..axis], &start[axis..=axis], &others[axis..]].concat();
         let descent = self.descent(
             &request,

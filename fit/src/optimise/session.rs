@@ -2,10 +2,11 @@
 
 use std::sync::PoisonError;
 
+use indexmap::IndexSet;
 use psyforge_runtime::{Error, Result, digest};
 
 use super::methods::{Descent, Minimum};
-use super::{FitProgress, Fitter, Hooks, SearchOptions};
+use super::{FitProgress, Fitter, Hooks, Method};
 use crate::likelihood::Sample;
 use crate::random::Draws;
 use crate::{Fit, Likelihood, Request, Score, derive_seed, refuse};
@@ -29,6 +30,7 @@ pub(super) struct Session<'a, 'h> {
     hooks: Hooks<'h>,
     /// Tells this likelihood's requests from those of other groups.
     data: String,
+    pub method: Method,
     pub activity: String,
     pub tolerance: f64,
     pub evaluations: usize,
@@ -47,6 +49,7 @@ impl<'a, 'h> Session<'a, 'h> {
             likelihood,
             hooks,
             data,
+            method: fitter.options.method_for(likelihood)?,
             activity: String::new(),
             tolerance: fitter.options.tolerance.unwrap_or(NOISELESS_TOLERANCE),
             evaluations: 0,
@@ -58,8 +61,7 @@ impl<'a, 'h> Session<'a, 'h> {
         let (likelihood, observed) = (self.likelihood, self.likelihood.request(&[]));
         let best = self.search(&observed, "", true)?;
         let point = self.to_point(&best.point);
-        let mut fit =
-            Fit::new(likelihood, self.fitter.options.method, &point, best.converged, self.evaluations);
+        let mut fit = Fit::new(likelihood, self.method, &point, best.converged, self.evaluations);
         match self.score(&likelihood.request(std::slice::from_ref(&point)))?[..] {
             [[log_likelihood, 0.0]] => fit.set_log_likelihood(log_likelihood),
             _ => return Ok(fit.failed(likelihood.explain(&point)?.unwrap_or_default())),
@@ -78,6 +80,9 @@ impl<'a, 'h> Session<'a, 'h> {
 
         self.refit(&mut fit, &best)?;
         self.find_undetermined(&mut fit, &best.point)?;
+        if likelihood.has_gradient() {
+            self.find_standard_errors(&mut fit, &best.point)?;
+        }
         Ok(fit)
     }
 
@@ -144,6 +149,9 @@ impl<'a, 'h> Session<'a, 'h> {
         if self.likelihood.is_noisy() {
             return self.search_noisy(request, prefix, takes_starts);
         }
+        if self.method == Method::Bfgs && !self.likelihood.free().is_empty() {
+            return self.search_by_gradient(request, prefix, takes_starts);
+        }
         let budget = self.evaluations.saturating_add(self.budget());
         self.activity = format!("{prefix}surveying");
         let start = self.survey(request, takes_starts)?;
@@ -157,25 +165,40 @@ impl<'a, 'h> Session<'a, 'h> {
 
     /// The best of a Latin hypercube over the parameters that have no start.
     pub(super) fn survey(&mut self, request: &Request, takes_starts: bool) -> Result<Vec<f64>> {
-        let starts = if takes_starts { self.starts()? } else { vec![None; self.likelihood.free().len()] };
-        let count =
-            (SURVEY_POINTS * starts.iter().filter(|start| start.is_none()).count()).min(self.budget() / 4);
+        Ok(self.ranked_survey(request, takes_starts, SURVEY_POINTS)?.swap_remove(0).0)
+    }
+
+    /// The points of a Latin hypercube with so many for each parameter that has no start, from the best, with their costs.
+    /// The levels of one parameter go together, since they are likely to be alike.
+    pub(super) fn ranked_survey(
+        &mut self,
+        request: &Request,
+        takes_starts: bool,
+        each: usize,
+    ) -> Result<Vec<(Vec<f64>, f64)>> {
+        let free = self.likelihood.free();
+        let starts = if takes_starts { self.starts()? } else { vec![None; free.len()] };
+        let open = || (0..free.len()).filter(|&axis| starts[axis].is_none());
+        let paths: IndexSet<&str> = open().map(|axis| &*free[axis].path).collect();
+        let count = (each * paths.len()).min(self.budget() / 4);
         let mut rng = Draws::new(derive_seed(self.likelihood.seed(), "survey", request.noise));
         let mut points =
             vec![starts.iter().map(|start| start.unwrap_or(0.5)).collect::<Vec<f64>>(); count + 1];
         if count == 0 {
-            return Ok(points.remove(0));
+            return Ok(vec![(points.remove(0), 0.0)]);
         }
-        for axis in (0..starts.len()).filter(|&axis| starts[axis].is_none()) {
+        for path in paths {
             let mut strata: Vec<usize> = (0..count).collect();
             for point in &mut points[1..] {
                 let stratum = strata.swap_remove(rng.index(strata.len()));
-                point[axis] = (stratum as f64 + 0.5) / count as f64;
+                let levels = open().filter(|&axis| free[axis].path == path);
+                levels.for_each(|axis| point[axis] = (stratum as f64 + 0.5) / count as f64);
             }
         }
         let costs = self.costs(request, &points)?;
-        let best = (0..points.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b]));
-        Ok(points.swap_remove(best.unwrap_or(0)))
+        let mut ranked: Vec<_> = points.into_iter().zip(costs).collect();
+        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(ranked)
     }
 
     fn starts(&self) -> Result<Vec<Option<f64>>> {
@@ -215,7 +238,7 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     pub(super) fn descent(&self, request: &Request, start: Vec<f64>, radii: Option<Vec<f64>>) -> Descent {
-        let SearchOptions { method, population, .. } = self.fitter.options;
+        let (method, population) = (self.method, self.fitter.options.population);
         let seed = derive_seed(
             self.likelihood.seed(),
             if radii.is_some() { "nearby" } else { "afar" },
@@ -264,15 +287,16 @@ impl<'a, 'h> Session<'a, 'h> {
 
     pub(super) fn score(&mut self, request: &Request) -> Result<Vec<Score>> {
         let scores = self.recall_or_compute(request)?;
-        if scores.len() != request.points.len() {
+        if scores.len() != request.scores() {
             return Err(Error::Internal(format!(
                 "{} points got {} scores",
                 request.points.len(),
                 scores.len()
             )));
         }
-        self.evaluations += scores.len();
-        let possible = scores.iter().filter(|[_, impossible]| *impossible == 0.0);
+        self.evaluations += request.points.len();
+        let of_points = scores.iter().step_by((scores.len() / request.points.len().max(1)).max(1));
+        let possible = of_points.filter(|[_, impossible]| *impossible == 0.0);
         self.best = possible.map(|[sum, _]| *sum).fold(self.best, f64::max);
         if let Some(watcher) = &mut self.hooks.watcher {
             watcher(FitProgress {

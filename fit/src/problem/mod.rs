@@ -14,7 +14,7 @@ pub use values::TimeUnit;
 use values::{Bounds, Columns, Filter, Label, Labels, PortAndColumn, RowCondition};
 pub(crate) use values::{Named, TimeWindow};
 
-use crate::refuse;
+use crate::{DensityKind, refuse};
 
 /// The condition of `no_response` which says that no time is a stand-in.
 const NONE: &str = "none";
@@ -90,6 +90,12 @@ declare_options! {
         #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, help_heading = "Likelihood")]
         #[setter(f64)]
         deadline: Option<f64>,
+        /// How the density of a response is computed: `closed-form`, `numerical` or `simulated`. `auto` takes the first
+        /// of those that the model allows.
+        #[arg(long, value_name = "KIND", help_heading = "Likelihood")]
+        #[serde(skip_serializing_if = "DensityKind::is_auto")]
+        #[setter(DensityKind)]
+        density: DensityKind = DensityKind::Auto,
         /// Turns learning on.
         #[arg(long, help_heading = "Likelihood")]
         #[setter(bool)]

@@ -14,7 +14,7 @@ pub use comparison::{Comparison, Criterion, Standing};
 pub use digest::DataDigest;
 pub use pictures::{Picture, PictureKind};
 
-use crate::{Free, Group, Likelihood, Method, Trials, moments, quantile};
+use crate::{DensityKind, Free, Group, Likelihood, Method, Trials, moments, quantile};
 
 /// A fitted value within this share of its range from a bound is at that bound.
 const NEAR_BOUND: f64 = 0.002;
@@ -27,7 +27,10 @@ pub struct FittedParameter {
     pub free: Free,
     /// Its value at the maximum.
     pub value: f64,
-    /// Whether that is at one of its bounds.
+    /// Its standard error, from the curvature of the log-likelihood. It has none at a bound, or if it is undetermined.
+    #[serde(default)]
+    pub standard_error: Option<f64>,
+    /// Whether the value is at one of its bounds.
     pub at_bound: bool,
     /// Its value in each resampling.
     pub bootstrap: Vec<f64>,
@@ -62,6 +65,12 @@ pub struct Fit {
     pub group: Option<Group>,
     /// In the order of the likelihood's coordinates.
     pub parameters: Vec<FittedParameter>,
+    /// The correlation between the errors of each two parameters that have a standard error. It is empty if none has.
+    #[serde(default)]
+    pub correlations: Vec<Vec<Option<f64>>>,
+    /// How the density was computed. A fit that psyforge 0.1.0 stored reads [`DensityKind::Auto`].
+    #[serde(default)]
+    pub density: DensityKind,
     /// The natural log, of densities per second.
     #[serde(deserialize_with = "null_as_nan")]
     pub log_likelihood: f64,
@@ -125,6 +134,7 @@ impl Fit {
             FittedParameter {
                 free: free.clone(),
                 value,
+                standard_error: None,
                 at_bound,
                 bootstrap: Vec::new(),
                 recovered: Vec::new(),
@@ -140,6 +150,8 @@ impl Fit {
             group: likelihood.group().cloned(),
             warnings: likelihood.warnings().iter().cloned().chain(warnings).chain(unconverged).collect(),
             parameters,
+            correlations: Vec::new(),
+            density: likelihood.density(),
             log_likelihood: f64::NAN,
             log_likelihood_error: 0.0,
             aic: f64::NAN,

@@ -100,8 +100,18 @@ class Likelihood:
         return int(self._about["origin"]["seed"])
 
     @property
+    def density(self) -> str:
+        """How the density of a response is computed: `closed-form`, `numerical` or `simulated`."""
+        return str(self._about["density"])
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether `gradient` works: the density is exact, and no noise reaches the decision."""
+        return bool(self._about["has_gradient"])
+
+    @property
     def exact(self) -> bool:
-        """Whether it uses the exact density of an analytic diffusion."""
+        """Whether the density is a closed form or numerical, and not simulated."""
         return bool(self._about["exact"])
 
     @property
@@ -140,6 +150,41 @@ class Likelihood:
             self._has_warned = True
             warn(filter(None, [self.explain(rows[values.argmin()])]))
         return float(values[0]) if array.ndim == 1 else values.reshape(array.shape[:-1])
+
+    def gradient(self, point: Point = ()) -> tuple[Any, Floats]:
+        """The log-likelihood of a point, and an array of its derivatives in the order of `names`.
+
+        Rows of points give an array of each. Where the log-likelihood is minus infinity, the derivatives are 0.
+        """
+        array = self._points(point)
+        rows = array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+        numbers = self._checked(lambda engine: engine.gradients(self._group, rows))
+        if array.ndim == 1:
+            return float(numbers[0]), numbers[1:]
+        numbers = numbers.reshape(*array.shape[:-1], 1 + array.shape[-1])
+        return numbers[..., 0], numbers[..., 1:]
+
+    def objective(self, point: Point) -> tuple[Any, Floats]:
+        """Minus the log-likelihood and its gradient, for `scipy.optimize.minimize` with `jac=True`."""
+        value, slopes = self.gradient(point)
+        return -value, -slopes
+
+    def to_jax(self) -> Callable[[Any], Any]:
+        """The log-likelihood as a JAX function of a vector, which `jit`, `grad` and `vmap` accept."""
+        from psyforge.fitting._jax import as_function
+
+        return as_function(self._differentiable())
+
+    def to_pytensor(self) -> Callable[[Any], Any]:
+        """The log-likelihood as a PyTensor function of a vector, with its gradient, for `pymc.Potential`."""
+        from psyforge.fitting._pytensor import as_function
+
+        return as_function(self._differentiable())
+
+    def _differentiable(self) -> Likelihood:
+        """Itself. A likelihood without a gradient raises its error now, and not within another library."""
+        self.gradient(np.mean(self.bounds, axis=-1) if self.names else ())
+        return self
 
     def pointwise(self, point: Point = ()) -> Floats:
         """The log-likelihood of each row that `where` keeps. It is NaN for one that is not scored."""

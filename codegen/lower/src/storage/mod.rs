@@ -87,8 +87,7 @@ pub struct ProcessRecord {
 
 impl ProcessRecord {
     /// The complaint of the flag on a trial that does not make exactly one decision.
-    pub const IRREGULAR: &str =
-        "does not make one whole decision in each trial, so only its simulated density can be fitted";
+    pub const IRREGULAR: &str = "does not make one whole decision in each trial";
 }
 
 /// What lowering a model took.

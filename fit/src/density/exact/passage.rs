@@ -1,4 +1,4 @@
-//! The first passage of a diffusion between two bounds, from its exact series.
+//! Draws the response of an analytic diffusion for simulated data, on the host, by inverting its exact distribution.
 //!
 //! One series sums images of the start, and converges fast at short times. The other sums modes of the
 //! interval, and does at long times. With the terms kept here, each is exact to rounding on its side of the switch.
@@ -35,20 +35,6 @@ impl Passage {
             unit: (width / noise).powi(2),
             delay,
         }
-    }
-
-    /// The density, per second, of reaching this bound at a response time.
-    pub(super) fn density(self, time: f64) -> f64 {
-        let t = (time - self.delay) / self.unit;
-        let sum: f64 = match t {
-            ..=0.0 => 0.0,
-            ..SWITCH => {
-                let image = |x: f64| x * exp(self.tilt(t) - x * x / (2.0 * t));
-                self.images().map(image).sum::<f64>() / (t * (TAU * t).sqrt())
-            }
-            _ => self.modes(t).map(|(_, mode)| mode).sum(),
-        };
-        sum.max(0.0) / self.unit
     }
 
     /// The chance of reaching this bound at any time.
@@ -142,27 +128,10 @@ mod tests {
     }
 
     #[test]
-    fn the_density_integrates_to_the_chances() {
-        for diffusion in DIFFUSIONS {
-            let sides = [false, true].map(|upper| Passage::new(&diffusion, upper));
-            assert!((sides[0].chance() + sides[1].chance() - 1.0).abs() < 1e-14);
-            for (side, time) in
-                sides.into_iter().flat_map(|side| [0.302, 0.5, 1.2, 4.0].map(|time| (side, time)))
-            {
-                let before = integral(|time| side.density(time), time);
-                assert!(
-                    (before + side.chance_after(time) - side.chance()).abs() < 1e-9,
-                    "{side:?} at {time}"
-                );
-            }
-        }
-    }
-
-    #[test]
     fn the_mean_time_is_that_of_bogacz_et_al() {
         let [drift, threshold, noise] = [1.3, 0.7, 0.9];
         let sides = [false, true].map(|upper| Passage::new(&[drift, 0.0, threshold, noise, 0.0], upper));
-        let mean = integral(|time| time * (sides[0].density(time) + sides[1].density(time)), 12.0);
+        let mean = integral(|time| sides[0].chance_after(time) + sides[1].chance_after(time), 12.0);
         assert!((mean - threshold / drift * (drift * threshold / (noise * noise)).tanh()).abs() < 1e-9);
     }
 
