@@ -24,6 +24,7 @@ pub enum Correction {
     Refits,
     Search,
     Density,
+    Accuracy,
 }
 
 impl Correction {
@@ -42,6 +43,9 @@ impl Correction {
             Correction::Refits => "refits started at the best point, and groups shared their simulated data",
             Correction::Search => "searches and resamplings drew from another random generator",
             Correction::Density => "the likelihood was simulated, although the model has an exact one",
+            Correction::Accuracy => {
+                "simulated likelihoods were biased by smoothing and fitted to their own noise"
+            }
         }
     }
 

@@ -19,7 +19,8 @@ use psyforge_runtime::trials::{Batch, Dependence, Experiment, Response};
 pub(crate) use exact::Setting;
 pub use kind::DensityKind;
 pub(crate) use query::{Answers, Choices, Cut, Evaluation, Query, ROUNDING};
-pub(crate) use resolution::Resolution;
+pub(crate) use resolution::{Estimator, Resolution};
+pub(crate) use simulated::{Features, NOMINAL_ROWS};
 pub(crate) use terms::{Direction, Role, Summation, Summer, Sums, Term, Varied};
 
 use crate::{Problem, refuse};
@@ -50,10 +51,6 @@ pub(crate) trait Density: Send + Sync {
 
     /// A warning about options or models that do not suit this density. `is_noisy` says that random numbers reach what is recorded.
     fn warning(&self, problem: &Problem, is_noisy: bool) -> Option<String>;
-
-    /// The simulations of each row of a noisy experiment, unless the problem says. `most_repeats` is the most trials
-    /// that one row stands for.
-    fn default_estimates(&self, rows: usize, most_repeats: usize) -> u32;
 
     /// The least chance that this density can tell from 0. A trial's likelihood is never divided by less.
     fn least_chance(&self, estimates: u32) -> f64;

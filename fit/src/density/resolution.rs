@@ -1,16 +1,39 @@
 //! How finely a density is worked out.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{moments, quantile};
 
 /// The standard deviation of log response times that the default bandwidth assumes, unless the data has less.
 const USUAL_SPREAD: f64 = 0.3;
 
-/// The number of simulations behind a density, and how much they are smoothed.
+/// How simulated responses become a density. An exact density ignores it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Estimator {
+    /// Each row's times are smoothed with a Gaussian, on the device.
+    #[default]
+    Smoothing,
+    /// Neighbouring rows share a fitted density.
+    Pooling,
+    /// Pooling that also measures its error. It takes one point, and gives several lists of answers: the answers
+    /// themselves; the answers lowered by the error that the simulations cannot show; and then the answers as each group
+    /// of the estimates moves them.
+    Measuring,
+}
+
+impl Estimator {
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Estimator::default()
+    }
+}
+
+/// The number of simulations behind a density, and what is done with them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Resolution {
-    /// The simulations of each row.
+    /// The simulations of each row. Pooled rows share those of at most [`NOMINAL_ROWS`](super::NOMINAL_ROWS).
     pub estimates: u32,
-    /// The standard deviation, in log time, of the Gaussian that smooths simulated times. An exact density ignores it.
+    pub estimator: Estimator,
+    /// The standard deviation, in log time, of the Gaussian of [`Estimator::Smoothing`].
     pub bandwidth: f64,
 }
 
@@ -28,9 +51,9 @@ impl Resolution {
             .min(1.0)
     }
 
-    /// Another number of estimates, with the bandwidth scaled to suit: fewer simulations need more smoothing.
-    pub(crate) fn with_estimates(self, estimates: u32) -> Resolution {
+    /// Other estimates and another estimator, with the bandwidth scaled to suit: fewer simulations need more smoothing.
+    pub(crate) fn with(self, estimates: u32, estimator: Estimator) -> Resolution {
         let bandwidth = self.bandwidth * libm::cbrt(f64::from(self.estimates) / f64::from(estimates));
-        Resolution { estimates, bandwidth }
+        Resolution { estimates, estimator, bandwidth }
     }
 }

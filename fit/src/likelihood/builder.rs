@@ -6,6 +6,7 @@ use psyforge_formats::{Factor, Table};
 use psyforge_runtime::trials::{Experiment, Protocol};
 use psyforge_runtime::{Correction, Origin, Result, Simulator};
 
+use super::accuracy::{Effort, Workload};
 use super::bindings::{self, Bindings, Source};
 use super::design::{Design, Plan, sequence_starts};
 use super::rule::Rule;
@@ -13,7 +14,7 @@ use super::{Lapses, Likelihood};
 use crate::data::{
     GroupTrials, Reader, Selection, TrialData, Window, earlier, expand, implied_cuts, screens, stand_ins,
 };
-use crate::density::{self, Choices, Density, Resolution, Setting};
+use crate::density::{self, Choices, Density, Estimator, Resolution, Setting};
 use crate::readout::Readout;
 use crate::{Group, Observation, Problem, Trials};
 
@@ -29,6 +30,7 @@ pub(super) struct Builder<'a> {
     protocol: Protocol,
     is_sequential: bool,
     is_noisy: bool,
+    noisy_memory: Option<String>,
     selection: Selection,
     /// The rows that the filters keep, and any that a sequence must go through all the same.
     pub rows: Vec<usize>,
@@ -73,6 +75,15 @@ impl<'a> Builder<'a> {
         dependence.on_chance |= dependence.on_chance_in_sequence && !problem.independent;
         let is_sequential = dependence.on_history && !problem.independent;
         warnings.extend(density.warning(problem, dependence.on_chance));
+        warnings
+            .extend((problem.accuracy.is_some() && !dependence.on_chance).then(|| {
+                "the accuracy has no effect, since this likelihood has no Monte Carlo error".into()
+            }));
+        let noisy_memory =
+            if is_sequential && dependence.on_chance { protocol.noisy_memory(&simulator)? } else { None };
+        warnings.extend(noisy_memory.iter().map(|node| {
+            format!("`{node}` carries noisy state from trial to trial, but each trial is scored on its own: what earlier responses reveal of that state is not used")
+        }));
         let responses = problem.choice.iter().chain(&problem.rt).count();
         warnings.extend(table.first_gap().filter(|_| table.columns().count() == responses).map(|row| {
             format!("row {row} is empty, so it is skipped; to count a trial without a response, add a column")
@@ -111,6 +122,7 @@ impl<'a> Builder<'a> {
             protocol,
             is_sequential,
             is_noisy,
+            noisy_memory,
             selection,
             rows,
             is_screen,
@@ -222,10 +234,15 @@ impl<'a> Builder<'a> {
             Design::new(graph, problem, (table, &rows), &bindings, plan.order(), |inputs, rows, starts| {
                 Experiment::new(self.simulator.clone(), self.protocol.clone(), inputs, rows, starts)
             })?;
+        let (trials, is_exact) = (Trials::of(&observations).scored, self.density.is_exact());
+        let workload = Workload { free: &bindings.free, trials, choices: reader.choices.len(), is_exact };
+        let effort = Effort::new(problem, &design, workload);
+        let pools = self.is_noisy && problem.estimates.is_none() && problem.bandwidth.is_none();
+        let estimator = if pools { Estimator::Pooling } else { Estimator::Smoothing };
         let estimates = match problem.estimates {
             _ if !self.is_noisy => 1,
             Some(estimates) => estimates,
-            None => self.density.default_estimates(design.experiment.rows(), design.most_repeats()),
+            None => effort.default_estimates(estimator, design.experiment.rows()),
         };
         let times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
         let latest_time = deadlines.iter().flatten().chain(&times).copied().reduce(f64::max).unwrap_or(1.0);
@@ -246,6 +263,7 @@ impl<'a> Builder<'a> {
         corrections.extend((self.density.is_exact() && !readout.is_analytic).then_some(Correction::Density));
         corrections.extend(has_new_misses.then_some(Correction::Misses));
         corrections.extend((!window.is_whole()).then_some(Correction::Window));
+        corrections.extend(self.is_noisy.then_some(Correction::Accuracy));
         let choices = Choices {
             codes: reader.choices.iter().map(|(_, code)| *code).collect(),
             omission: readout.omission,
@@ -278,7 +296,9 @@ impl<'a> Builder<'a> {
             plan,
             design,
             density: self.density.clone(),
-            resolution: Resolution { estimates, bandwidth },
+            resolution: Resolution { estimates, estimator, bandwidth },
+            effort,
+            noisy_memory: self.noisy_memory.clone(),
             warnings,
             corrections,
             latest: Mutex::default(),

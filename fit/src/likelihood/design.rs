@@ -141,13 +141,6 @@ impl Design {
     pub(super) fn numbers_per_point(&self) -> usize {
         2 * (self.sources.len() + self.experiment.rows() * self.experiment.width())
     }
-
-    /// The number of trials that the commonest condition stands for.
-    pub(super) fn most_repeats(&self) -> usize {
-        let mut repeats = vec![0; self.experiment.rows()];
-        self.conditions.iter().flatten().for_each(|&condition| repeats[condition] += 1);
-        repeats.into_iter().fold(1, usize::max)
-    }
 }
 
 impl Likelihood {

@@ -5,7 +5,7 @@ use psyforge_runtime::Result;
 
 use super::bindings::Source;
 use super::scorer::Scorer;
-use super::{Free, Likelihood, Observation, Sample};
+use super::{Free, Likelihood, Observation};
 use crate::density::{Evaluation, Query};
 
 /// The share of simulated responses that may be none of the choices before that is worth a warning.
@@ -57,7 +57,7 @@ impl Likelihood {
     }
 
     pub(crate) fn diagnose(&self, point: &[f64]) -> Result<Diagnosis> {
-        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let scorer = self.own_scorer()?;
         let Evaluation { mut answers, mut warnings } = scorer.answer(self, &[point.to_vec()], self.seed())?;
         let Ok(answers) = answers.remove(0) else { return Ok(Diagnosis::default()) };
         let (unmade, unlisted) = self.mismatches(point)?;

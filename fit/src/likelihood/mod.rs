@@ -7,6 +7,7 @@
 //! `synthesis`, `feedback` and `rule` simulate data sets, and `diagnosis` says why a best point is no fit.
 //! `prediction` gives the distribution of responses that a picture shows.
 
+mod accuracy;
 mod bindings;
 mod builder;
 mod design;
@@ -25,6 +26,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use psyforge_formats::Table;
 use psyforge_runtime::{Correction, Origin, Result, Simulator, digest};
 
+pub(crate) use accuracy::Effort;
 pub use bindings::Free;
 use bindings::Source;
 use builder::Builder;
@@ -36,7 +38,7 @@ pub use scoring::{Request, Score};
 pub use synthesis::Simulation;
 
 use crate::data::TrialData;
-use crate::density::{Density, Resolution};
+use crate::density::{Density, Estimator, Resolution};
 use crate::{DensityKind, Group, Observation, Problem, Trials, refuse};
 
 const NOTHING_TO_SCORE: &str = "no trial is left to score: all are masked, or have no response";
@@ -55,6 +57,9 @@ pub struct Likelihood {
     design: Design,
     density: Arc<dyn Density>,
     resolution: Resolution,
+    pub(crate) effort: Effort,
+    /// A node whose noisy state carries over from trial to trial, if the model has one and goes through them in order.
+    pub(crate) noisy_memory: Option<String>,
     warnings: Vec<String>,
     pub(crate) corrections: Vec<Correction>,
     latest: Mutex<Latest>,
@@ -207,14 +212,18 @@ impl Likelihood {
         self.design.experiment.rows()
     }
 
-    /// The simulations of each condition, or of the sequence.
+    /// The simulations of each condition, or of the sequence. If only some conditions are simulated, it is the mean over all.
     pub fn estimates(&self) -> u32 {
-        self.resolution.estimates
+        match self.resolution.estimator {
+            Estimator::Smoothing => self.resolution.estimates,
+            _ => (self.resolution.estimates as usize * self.effort.rows).div_ceil(self.conditions()) as u32,
+        }
     }
 
     /// The standard deviation in log time of the Gaussian that smooths simulated times, if any are.
     pub fn bandwidth(&self) -> Option<f64> {
-        (!self.density.is_exact() && self.problem.rt.is_some()).then_some(self.resolution.bandwidth)
+        let smooths = !self.density.is_exact() && self.resolution.estimator == Estimator::Smoothing;
+        (smooths && self.problem.rt.is_some()).then_some(self.resolution.bandwidth)
     }
 
     /// The times of lapses, in seconds, if there can be any.

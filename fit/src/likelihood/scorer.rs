@@ -10,7 +10,7 @@ use psyforge_runtime::{Error, Result};
 use super::design::Design;
 use super::smooth::Smooth;
 use super::{Likelihood, Observation, Sample};
-use crate::density::{Evaluation, Evaluator, Query};
+use crate::density::{Evaluation, Evaluator, Query, Resolution};
 
 /// The chance, or the density, of some outcomes of one condition.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub(super) struct Scored {
 /// The scored trials of one sample, with the density prepared for their queries.
 pub(super) struct Scorer {
     pub sample: Sample,
-    pub estimates: u32,
+    pub resolution: Resolution,
     pub trials: Vec<Scored>,
     /// The sample's own design, if its inputs are not the observed ones.
     design: Option<Design>,
@@ -66,7 +66,7 @@ enum Tally {
 impl Scorer {
     pub(super) fn new(
         likelihood: &Likelihood,
-        (sample, estimates): (Sample, u32),
+        (sample, resolution): (Sample, Resolution),
         observations: &[Observation],
         design: Option<Design>,
     ) -> Result<Scorer> {
@@ -100,36 +100,36 @@ impl Scorer {
         if trials.is_empty() {
             return Err(Error::NoFit("the model gave no response that could be scored".into()));
         }
-        Ok(Scorer { sample, trials, ..Scorer::prepare(likelihood, estimates, design, &queries)? })
+        Ok(Scorer { sample, trials, ..Scorer::prepare(likelihood, resolution, design, &queries)? })
     }
 
     /// A scorer that only answers some queries, each with its condition, and scores no trial.
     pub(super) fn asking(likelihood: &Likelihood, queries: Vec<(usize, Query)>) -> Result<Scorer> {
-        Scorer::prepare(likelihood, likelihood.estimates(), None, &queries)
+        Scorer::prepare(likelihood, likelihood.resolution, None, &queries)
     }
 
     fn prepare(
         likelihood: &Likelihood,
-        estimates: u32,
+        resolution: Resolution,
         design: Option<Design>,
         queries: &[(usize, Query)],
     ) -> Result<Scorer> {
-        let Likelihood { density, resolution, .. } = likelihood;
+        let Likelihood { density, .. } = likelihood;
         let in_use = design.as_ref().unwrap_or(&likelihood.design);
         let experiment = &in_use.experiment;
         Ok(Scorer {
             sample: Sample::Observed,
-            estimates,
+            resolution,
             trials: Vec::new(),
             queries: queries.to_vec(),
             smooth: OnceLock::new(),
             evaluator: density.prepare(
                 experiment,
                 &likelihood.choices_of(in_use),
-                resolution.with_estimates(estimates),
+                resolution,
                 queries,
             )?,
-            least_chance: density.least_chance(estimates),
+            least_chance: density.least_chance(resolution.estimates),
             design,
         })
     }
@@ -178,7 +178,7 @@ impl Scorer {
         points.iter().try_for_each(|point| likelihood.check(point))?;
         let design = self.design(likelihood);
         let batch =
-            Batch { points: points.len(), values: &design.values(points), estimates: self.estimates, seed };
+            Batch { points: points.len(), values: &design.values(points), estimates: self.resolution.estimates, seed };
         let mut evaluation = (self.evaluator)(&design.experiment, batch)?;
         for (answers, point) in evaluation.answers.iter_mut().zip(points) {
             likelihood.flag_of_lapses(point).into_iter().for_each(|flag| *answers = Err(flag));

@@ -9,7 +9,7 @@ use super::design::Design;
 use super::scorer::{Scored, Scorer};
 use super::smooth::Sloped;
 use super::{Likelihood, Observation};
-use crate::density::{Answers, Evaluation, NO_GRADIENT};
+use crate::density::{Answers, Estimator, Evaluation, NO_GRADIENT};
 use crate::random::Draws;
 use crate::{derive_seed, refuse};
 
@@ -48,6 +48,8 @@ pub struct Request {
     /// Which draw of the noise to use. 0 is the likelihood's own.
     pub(crate) noise: u32,
     pub(crate) estimates: u32,
+    #[serde(default, skip_serializing_if = "Estimator::is_default")]
+    pub(crate) estimator: Estimator,
     pub(crate) points: Vec<Vec<f64>>,
     /// Whether each point's score is followed by its derivatives, two to a [`Score`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -62,6 +64,7 @@ impl Request {
 }
 
 /// The log-likelihood of the possible trials, and the number of impossible ones. Both are NaN if the point is flagged.
+/// A measurement has the standard error in place of that number.
 #[doc(hidden)]
 pub type Score = [f64; 2];
 
@@ -87,7 +90,7 @@ impl Likelihood {
 
     /// Like [`gradient`](Self::gradient) for several points, all in one launch as far as they fit.
     pub fn gradients(&self, points: &[Vec<f64>]) -> Result<Vec<(f64, Vec<f64>)>> {
-        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let scorer = self.own_scorer()?;
         let finish = |([sum, impossible], slopes): Sloped| {
             if impossible == 0.0 { (sum, slopes) } else { (f64::NEG_INFINITY, vec![0.0; slopes.len()]) }
         };
@@ -136,7 +139,7 @@ impl Likelihood {
 
     /// The log-likelihood of each trial at a point. A trial that is not scored reads NaN.
     pub fn pointwise(&self, point: &[f64]) -> Result<Vec<f64>> {
-        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let scorer = self.own_scorer()?;
         let mut logs = vec![f64::NAN; self.data.rows.len()];
         let answers = self.answer_one(&scorer, point)?;
         for scored in &scorer.trials {
@@ -149,7 +152,7 @@ impl Likelihood {
 
     /// Why the log-likelihood at a point is minus infinity, if it is.
     pub fn explain(&self, point: &[f64]) -> Result<Option<String>> {
-        let scorer = self.scorer(&Sample::Observed, self.resolution.estimates)?;
+        let scorer = self.own_scorer()?;
         let answers = match self.answer_one(&scorer, point)? {
             Ok(answers) => answers,
             Err(flag) => return Ok(Some(self.describe_flag(&self.design, &flag))),
@@ -169,11 +172,8 @@ impl Likelihood {
             }
             _ => "an omission".into(),
         };
-        let (verb, more) = if self.density.is_exact() {
-            ("cannot give", "")
-        } else {
-            ("never gave", ", take more estimates")
-        };
+        let (verb, more) =
+            if self.density.is_exact() { ("cannot give", "") } else { ("never gave", ", simulate more") };
         let others = if impossible.len() > 1 {
             format!(", nor {} more of the trials", impossible.len() - 1)
         } else {
@@ -202,6 +202,7 @@ impl Likelihood {
             sample: Sample::Observed,
             noise: 0,
             estimates: self.resolution.estimates,
+            estimator: self.resolution.estimator,
             points: points.to_vec(),
             wants_slopes: false,
         }
@@ -210,9 +211,12 @@ impl Likelihood {
     /// The score of each of a request's points.
     #[doc(hidden)]
     pub fn score(&self, request: &Request) -> Result<Vec<Score>> {
-        let scorer = self.scorer(&request.sample, request.estimates)?;
         let seed =
             if request.noise == 0 { self.seed() } else { derive_seed(self.seed(), "noise", request.noise) };
+        if request.estimator == Estimator::Measuring {
+            return request.points.iter().map(|point| self.measure(request, point, seed)).collect();
+        }
+        let scorer = self.scorer(&request.sample, request.estimates, request.estimator)?;
         if self.has_gradient() || request.wants_slopes {
             let sloped = self.score_smoothly(&scorer, &request.points, request.wants_slopes)?;
             let flatten = |(score, slopes): &Sloped| {
@@ -235,7 +239,7 @@ impl Likelihood {
         Ok(scores)
     }
 
-    fn sum_logs(&self, scorer: &Scorer, answers: &[f64], point: &[f64]) -> Score {
+    pub(super) fn sum_logs(&self, scorer: &Scorer, answers: &[f64], point: &[f64]) -> Score {
         let add = |[sum, impossible]: Score, scored: &Scored| match self
             .trial_likelihood(scorer, scored, answers, point)
         {
@@ -245,7 +249,13 @@ impl Likelihood {
         scorer.trials.iter().fold([0.0; 2], add)
     }
 
-    fn trial_likelihood(&self, scorer: &Scorer, scored: &Scored, answers: &[f64], point: &[f64]) -> f64 {
+    pub(super) fn trial_likelihood(
+        &self,
+        scorer: &Scorer,
+        scored: &Scored,
+        answers: &[f64],
+        point: &[f64],
+    ) -> f64 {
         scorer.parts(self, scored, answers, point).iter().sum()
     }
 
@@ -265,16 +275,19 @@ impl Likelihood {
         Ok(answers.remove(0))
     }
 
-    pub(super) fn scorer(&self, sample: &Sample, estimates: u32) -> Result<Arc<Scorer>> {
-        if let Some(scorer) = self
-            .latest()
-            .scorer
-            .clone()
-            .filter(|scorer| scorer.sample == *sample && scorer.estimates == estimates)
-        {
+    pub(super) fn scorer(
+        &self,
+        sample: &Sample,
+        estimates: u32,
+        estimator: Estimator,
+    ) -> Result<Arc<Scorer>> {
+        if let Some(scorer) = self.latest().scorer.clone().filter(|scorer| {
+            scorer.sample == *sample
+                && (scorer.resolution.estimates, scorer.resolution.estimator) == (estimates, estimator)
+        }) {
             return Ok(scorer);
         }
-        let key = (sample.clone(), estimates);
+        let key = (sample.clone(), self.resolution.with(estimates, estimator));
         let mut scorer = match sample {
             Sample::Simulated { seed, point } => {
                 let simulation = self.simulation(point, *seed)?;

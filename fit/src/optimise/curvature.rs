@@ -85,8 +85,7 @@ impl Session<'_, '_> {
         Ok(DMatrix::from_fn(axes.len(), axes.len(), entry))
     }
 
-    /// Gives a fit the standard errors and the correlations that the curvature at its maximum implies. A parameter that
-    /// is at a bound, or undetermined, has none.
+    /// Gives a fit the standard errors and the correlations that the curvature at its maximum implies.
     pub(super) fn find_standard_errors(&mut self, fit: &mut Fit, best: &[f64]) -> Result<()> {
         if best.is_empty() || !fit.converged {
             return Ok(());
@@ -99,19 +98,28 @@ impl Session<'_, '_> {
         let covariance = curvature.inverse(|value| value.max(FLAT));
         // A variance that depends on where flatness is cut off comes from a flat direction.
         let with_flatter = curvature.inverse(|value| value.max(FLAT / 10.0));
-        for (axis, parameter) in fit.parameters.iter_mut().enumerate() {
-            let ((low, high), variance) = (parameter.free.bounds, covariance[(axis, axis)]);
-            let is_determined =
-                parameter.undetermined.is_none() && with_flatter[(axis, axis)] < 1.5 * variance;
-            parameter.standard_error =
-                (is_determined && !parameter.at_bound).then(|| variance.sqrt() * (high - low));
-        }
-        let correlation = |i: usize, j: usize| {
-            let have_errors = fit.parameters[i].standard_error.and(fit.parameters[j].standard_error);
-            have_errors.map(|_| covariance[(i, j)] / (covariance[(i, i)] * covariance[(j, j)]).sqrt())
-        };
-        fit.correlations =
-            (0..best.len()).map(|i| (0..best.len()).map(|j| correlation(i, j)).collect()).collect();
+        let is_curved = |&axis: &usize| with_flatter[(axis, axis)] < 1.5 * covariance[(axis, axis)];
+        let axes: Vec<usize> = (0..best.len()).filter(is_curved).collect();
+        set_standard_errors(fit, &axes, &covariance.select_rows(&axes).select_columns(&axes));
         Ok(())
+    }
+}
+
+/// Gives a fit the errors that follow from the covariance of some axes of the unit cube. A parameter that is at a bound,
+/// or undetermined, gets none.
+pub(super) fn set_standard_errors(fit: &mut Fit, axes: &[usize], covariance: &DMatrix<f64>) {
+    let has_error = |(_, axis): &(usize, &usize)| {
+        !fit.parameters[**axis].at_bound && fit.parameters[**axis].undetermined.is_none()
+    };
+    let kept: Vec<(usize, &usize)> = axes.iter().enumerate().filter(has_error).collect();
+    if !kept.is_empty() {
+        fit.correlations = vec![vec![None; fit.parameters.len()]; fit.parameters.len()];
+    }
+    for &(i, &axis) in &kept {
+        let (low, high) = fit.parameters[axis].free.bounds;
+        fit.parameters[axis].standard_error = Some(covariance[(i, i)].sqrt() * (high - low));
+        for &(j, &other) in &kept {
+            fit.correlations[axis][other] = Some(covariance[(i, j)] / (covariance[(i, i)] * covariance[(j, j)]).sqrt());
+        }
     }
 }

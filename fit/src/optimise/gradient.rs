@@ -48,7 +48,7 @@ impl Session<'_, '_> {
             starts.push(sounding);
         }
         let climbs = starts.into_iter().map(|start| Climb::new(start, None, None, self.tolerance)).collect();
-        let mut best = self.climb(request, climbs, budget)?;
+        let mut best = self.climb_together(request, climbs, budget)?;
 
         let (least_gain, mut converged) = (self.tolerance.max(LEAST_GAIN), false);
         for check in 0..MOST_CHECKS {
@@ -78,7 +78,7 @@ impl Session<'_, '_> {
             }
         }
         let radii = vec![NEARBY; best.point.len()];
-        Ok(Minimum { point: best.point.as_slice().to_vec(), cost: best.cost, converged, radii })
+        Ok(Minimum { point: best.point.as_slice().to_vec(), cost: best.cost, converged, radii, region: None })
     }
 
     /// The best point that agrees with `start` along one axis, with its cost, unless `start` has no likelihood.
@@ -93,7 +93,7 @@ impl Session<'_, '_> {
         };
         let budget = self.evaluations.saturating_add(self.budget());
         let best =
-            self.climb(request, vec![Climb::new(start, None, Some(axis), PROFILE_TOLERANCE)], budget)?;
+            self.climb_together(request, vec![Climb::new(start, None, Some(axis), PROFILE_TOLERANCE)], budget)?;
         Ok(Some((best.point.as_slice().to_vec(), best.cost)))
     }
 
@@ -104,11 +104,11 @@ impl Session<'_, '_> {
         inverse: Option<DMatrix<f64>>,
         budget: usize,
     ) -> Result<Sounding> {
-        self.climb(request, vec![Climb::new(start, inverse, None, self.tolerance)], budget)
+        self.climb_together(request, vec![Climb::new(start, inverse, None, self.tolerance)], budget)
     }
 
     /// Takes at least one climb to its end, and gives the best end. `budget` is the count of evaluations at which to stop.
-    fn climb(&mut self, request: &Request, mut climbs: Vec<Climb>, budget: usize) -> Result<Sounding> {
+    fn climb_together(&mut self, request: &Request, mut climbs: Vec<Climb>, budget: usize) -> Result<Sounding> {
         loop {
             climbs.sort_by(|a, b| a.best.cost.total_cmp(&b.best.cost));
             for index in (1..climbs.len()).rev() {

@@ -6,6 +6,7 @@
 use nalgebra::DMatrix;
 use psyforge_runtime::Result;
 
+use super::noisy;
 use super::profile::FALL_AT_95;
 use super::session::{NEARBY, Session};
 use crate::random::Draws;
@@ -57,7 +58,11 @@ impl Session<'_, '_> {
         for point in [best.to_vec()].into_iter().chain(further) {
             let points: Vec<_> =
                 idle.iter().flat_map(|&axis| TRIED.map(|value| moved(&point, axis, value))).collect();
-            let costs = self.observed_costs(&points)?;
+            let costs = if points.is_empty() {
+                Vec::new()
+            } else {
+                self.costs(&noisy::rough_request(self.likelihood), &points)?
+            };
             let mut of_axes = costs.chunks(TRIED.len());
             let is_flat = |costs: &[f64]| {
                 costs.iter().all(|cost| (cost - costs[0]).abs() <= 1e-12 * (1.0 + cost.abs()))
@@ -209,7 +214,7 @@ impl Session<'_, '_> {
     }
 
     fn observed_costs(&mut self, points: &[Vec<f64>]) -> Result<Vec<f64>> {
-        if points.is_empty() { Ok(Vec::new()) } else { self.costs(&self.likelihood.request(&[]), points) }
+        if points.is_empty() { Ok(Vec::new()) } else { self.costs(&self.observed.clone(), points) }
     }
 
     fn slice(&mut self, best: &[f64], axis: usize) -> Result<Slice> {

@@ -10,6 +10,7 @@ use fcmaes_core::{Cmaes, CmaesParams, De, DeParams, Fitness};
 use psyforge_runtime::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::noisy::Region;
 use crate::{moments, quantile, refuse};
 
 /// How far a search looks at first, if it knows nothing.
@@ -95,6 +96,8 @@ pub(super) struct Minimum {
     pub converged: bool,
     /// How far the last points lay apart along each axis.
     pub radii: Vec<f64>,
+    /// The region in which a search of a noisy likelihood last measured its curvature.
+    pub region: Option<Region>,
 }
 
 /// Follows an optimiser's evaluations, and says when it should stop.
@@ -149,6 +152,7 @@ impl Descent {
             cost: f64::INFINITY,
             converged: false,
             radii: self.first_radii(),
+            region: None,
         };
         let mut tracker = Tracker { descent: self, costs, best, history: Vec::new(), window };
         match self.method {

@@ -25,7 +25,8 @@ declare_options! {
         #[setter(usize)]
         population: Option<usize>,
         /// A search has converged when three quarters of its latest log-likelihoods lie this close to their best. By
-        /// default half the Monte Carlo error and at most 2, or 1e-5 if there is no such error.
+        /// default 1e-5. A simulated likelihood has converged when a check finds no point better by this much, by default
+        /// about its Monte Carlo error.
         #[arg(long, value_name = "DIFFERENCE", allow_negative_numbers = true, help_heading = "Search")]
         #[setter(f64)]
         tolerance: Option<f64>,

@@ -41,7 +41,7 @@ impl Session<'_, '_> {
             .zip(free)
             .map(|(value, free)| (value - free.bounds.0) / (free.bounds.1 - free.bounds.0));
         let peak: Vec<f64> = unit.collect();
-        let least = self.costs(&self.likelihood.request(&[]), std::slice::from_ref(&peak))?[0];
+        let least = self.costs(&self.observed.clone(), std::slice::from_ref(&peak))?[0];
         let profile = |axis: usize| {
             self.activity = format!("profile of {}", free[axis].name);
             let mut path = self.walk(&peak, least, axis, -1.0)?;
@@ -63,7 +63,7 @@ impl Session<'_, '_> {
         axis: usize,
         direction: f64,
     ) -> Result<Vec<(Vec<f64>, f64)>> {
-        let (request, mut path) = (self.likelihood.request(&[]), Vec::<(Vec<f64>, f64)>::new());
+        let (request, mut path) = (self.observed.clone(), Vec::<(Vec<f64>, f64)>::new());
         let moved = |step: f64| {
             let mut point = peak.to_vec();
             point[axis] = (point[axis] + direction * step).clamp(0.0, 1.0);
@@ -97,7 +97,7 @@ impl Session<'_, '_> {
 
     /// The best point that agrees with `start` along one axis.
     pub(super) fn best_with(&mut self, axis: usize, start: &[f64], radius: f64) -> Result<(Vec<f64>, f64)> {
-        let request = self.likelihood.request(&[]);
+        let request = self.observed.clone();
         if self.method == Method::Bfgs
             && let Some(best) = self.climb_with(&request, axis, start)?
         {

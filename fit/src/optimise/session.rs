@@ -5,8 +5,9 @@ use std::sync::PoisonError;
 use indexmap::IndexSet;
 use psyforge_runtime::{Error, Result, digest};
 
+use super::curvature::set_standard_errors;
 use super::methods::{Descent, Minimum};
-use super::{FitProgress, Fitter, Hooks, Method};
+use super::{FitProgress, Fitter, Hooks, Method, noisy};
 use crate::likelihood::Sample;
 use crate::random::Draws;
 use crate::{Fit, Likelihood, Request, Score, derive_seed, refuse};
@@ -18,9 +19,7 @@ pub(super) const NEARBY: f64 = 0.02;
 /// The default tolerance of a likelihood without Monte Carlo error.
 const NOISELESS_TOLERANCE: f64 = 1e-5;
 /// The cost of an impossible trial. It is finite, so that a search can find its way to where there are none.
-const IMPOSSIBLE: f64 = 1e4;
-/// While scouting, few estimates leave many trials unreached by chance, so one costs no more than a very unlikely trial.
-const IMPOSSIBLE_WHILE_SCOUTING: f64 = 15.0;
+pub(super) const IMPOSSIBLE: f64 = 1e4;
 /// The cost of a flagged point.
 const FLAGGED: f64 = 1e15;
 
@@ -32,8 +31,14 @@ pub(super) struct Session<'a, 'h> {
     data: String,
     pub method: Method,
     pub activity: String,
+    /// Scores the observed trials, around the maximum. It has no points.
+    pub observed: Request,
+    /// The cost of an impossible trial.
+    pub penalty: f64,
     pub tolerance: f64,
     pub evaluations: usize,
+    /// The count of evaluations at which the latest search of a noisy likelihood must stop.
+    pub last_evaluation: usize,
     best: f64,
 }
 
@@ -51,15 +56,19 @@ impl<'a, 'h> Session<'a, 'h> {
             data,
             method: fitter.options.method_for(likelihood)?,
             activity: String::new(),
+            observed: noisy::request_near_maximum(likelihood),
+            penalty: IMPOSSIBLE,
             tolerance: fitter.options.tolerance.unwrap_or(NOISELESS_TOLERANCE),
             evaluations: 0,
+            last_evaluation: 0,
             best: f64::NEG_INFINITY,
         })
     }
 
     pub(super) fn fit(mut self) -> Result<Fit> {
-        let (likelihood, observed) = (self.likelihood, self.likelihood.request(&[]));
-        let best = self.search(&observed, "", true)?;
+        let (likelihood, observed) = (self.likelihood, self.observed.clone());
+        let mut best = self.search(&observed, "", true)?;
+        let checked = likelihood.is_noisy().then(|| self.check(&mut best)).transpose()?;
         let point = self.to_point(&best.point);
         let mut fit = Fit::new(likelihood, self.method, &point, best.converged, self.evaluations);
         match self.score(&likelihood.request(std::slice::from_ref(&point)))?[..] {
@@ -74,14 +83,16 @@ impl<'a, 'h> Session<'a, 'h> {
             return Ok(fit.failed(failure));
         }
         fit.warnings.extend(diagnosis.warnings);
-        if likelihood.is_noisy() {
-            self.measure_error(&mut fit)?;
+        if let Some(checked) = &checked {
+            self.report_measurement(&mut fit, checked)?;
         }
 
         self.refit(&mut fit, &best)?;
         self.find_undetermined(&mut fit, &best.point)?;
         if likelihood.has_gradient() {
             self.find_standard_errors(&mut fit, &best.point)?;
+        } else if let Some((axes, covariance)) = checked.and_then(|checked| checked.covariance()) {
+            set_standard_errors(&mut fit, &axes, &covariance);
         }
         Ok(fit)
     }
@@ -101,7 +112,7 @@ impl<'a, 'h> Session<'a, 'h> {
         let (mut unconverged, mut lost) = (0, 0);
         for (index, sample) in samples {
             let is_resampling = matches!(sample, Sample::Resampled { .. });
-            let request = Request { sample, noise: index + 1, ..self.likelihood.request(&[]) };
+            let request = Request { sample, noise: index + 1, ..self.observed.clone() };
             let found = if is_resampling {
                 self.refit_resampling(&request, best, &format!("bootstrap {}/{bootstrap}, ", index + 1))
             } else {
@@ -269,11 +280,7 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     pub(super) fn costs(&mut self, request: &Request, points: &[Vec<f64>]) -> Result<Vec<f64>> {
-        let penalty = if request.estimates == self.likelihood.estimates() {
-            IMPOSSIBLE
-        } else {
-            IMPOSSIBLE_WHILE_SCOUTING
-        };
+        let penalty = self.penalty;
         let points = points.iter().map(|point| self.to_point(point)).collect();
         let scores = self.score(&Request { points, ..request.clone() })?;
         // The least of a NaN and a number is the number.

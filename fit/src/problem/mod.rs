@@ -100,11 +100,18 @@ declare_options! {
         #[arg(long, help_heading = "Likelihood")]
         #[setter(bool)]
         learn: bool,
-        /// The simulations of each condition, or of each sequence of trials. By default chosen for the data.
+        /// The standard error, in log units, that a simulated log-likelihood is to have. By default 0.5. Halving it takes
+        /// four times the simulations.
+        #[arg(long, value_name = "ERROR", allow_negative_numbers = true, help_heading = "Likelihood")]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[setter(f64)]
+        accuracy: Option<f64>,
+        /// The simulations of each condition, or of each sequence of trials. By default they follow from the accuracy.
         #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Likelihood")]
         #[setter(u32)]
         estimates: Option<u32>,
-        /// The standard deviation, in log time, with which simulated times are smoothed. By default chosen for the data.
+        /// The standard deviation, in log time, with which simulated times are smoothed. By default they are not smoothed,
+        /// unless the estimates are stated.
         #[arg(long, value_name = "SD", allow_negative_numbers = true, help_heading = "Likelihood")]
         #[setter(f64)]
         bandwidth: Option<f64>,
@@ -212,6 +219,12 @@ impl Problem {
             }
             Problem { bandwidth: Some(bandwidth), .. } if !(1e-4..=10.0).contains(&bandwidth) => {
                 refuse(format!("the bandwidth must be from 0.0001 to 10, not {bandwidth}"))
+            }
+            Problem { accuracy: Some(accuracy), .. } if !is_positive(accuracy) => {
+                refuse(format!("the accuracy must be more than 0 log units, not {accuracy}"))
+            }
+            Problem { accuracy: Some(_), estimates: Some(_), .. } => {
+                refuse("the accuracy decides the estimates, so state only one of them")
             }
             Problem { estimates: Some(0), .. } => refuse("estimates must be at least 1"),
             _ => Ok(()),

@@ -74,7 +74,7 @@ pub struct Fit {
     /// The natural log, of densities per second.
     #[serde(deserialize_with = "null_as_nan")]
     pub log_likelihood: f64,
-    /// Its standard deviation under other noise, or 0 if it has none.
+    /// The standard error that simulating gives it, or 0 if it has none.
     #[serde(deserialize_with = "null_as_nan")]
     pub log_likelihood_error: f64,
     /// Akaike's information criterion.
@@ -93,7 +93,7 @@ pub struct Fit {
     pointwise: Vec<f32>,
     /// The optimiser.
     pub method: Method,
-    /// Whether it met its tolerance, and did not just run out of evaluations.
+    /// Whether a check of the best point found nothing better.
     pub converged: bool,
     /// The likelihoods that it took.
     pub evaluations: usize,

@@ -36,6 +36,7 @@ const SUMMARY: &[&str] = &[
     "converged",
     "at_bound",
     "evaluations",
+    "density",
     "estimates",
     "bandwidth",
     DIGEST,
@@ -89,10 +90,12 @@ impl Fit {
             let (at_bounds, undetermined) =
                 (names(|parameter| parameter.at_bound), names(|parameter| parameter.undetermined.is_some()));
             let digest = fit.data_digest.map(String::from).unwrap_or_default();
+            let density = if fit.density.is_auto() { String::new() } else { fit.density.to_string() };
             let ending = [
                 Cell::Truth(fit.converged),
                 Cell::Text(&at_bounds),
                 Cell::Count(fit.evaluations as u64),
+                Cell::Text(&density),
                 Cell::Count(fit.estimates.into()),
                 Cell::Number(fit.bandwidth.unwrap_or(0.0)),
                 Cell::Text(&digest),
@@ -145,8 +148,9 @@ fn has_undetermined(fits: &[Fit]) -> bool {
 type Statistic = (&'static str, fn(&FittedParameter) -> Option<f64>);
 
 fn statistics(fits: &[Fit]) -> Vec<(&str, Statistic)> {
-    const ALL: [Statistic; 5] = [
+    const ALL: [Statistic; 6] = [
         ("", |parameter| Some(parameter.value)),
+        (" se", |parameter| parameter.standard_error),
         (" low", |parameter| Some(parameter.interval()?.0)),
         (" high", |parameter| Some(parameter.interval()?.1)),
         (" bias", |parameter| Some(parameter.recovery()?.0)),

@@ -24,15 +24,18 @@ class Fit:
 
     Attributes:
         parameters: Keyed as `free` was. One that depends on a column maps each level to its value.
+        standard_errors: From the curvature of the log-likelihood, keyed like `parameters`. It is NaN for a
+            parameter that is at a bound or undetermined, and where noise hides the curvature.
+        density: How the density of a response was computed: `closed-form`, `numerical` or `simulated`.
         log_likelihood: The natural log, of densities per second.
-        log_likelihood_error: Its standard deviation under other noise, or 0 if it has none.
+        log_likelihood_error: The standard error that simulating gives it, or 0 if it has none.
         aic: Akaike's information criterion.
         bic: The Bayesian information criterion, which counts only scored trials.
         trials: How many trials were scored.
         omissions: How many of the scored trials were omissions.
         missing: How many responses were missing, and not scored.
         masked: How many rows were masked.
-        converged: Whether the search met its tolerance, and did not just run out of evaluations.
+        converged: Whether a check of the best point found nothing better.
         at_bound: The names of the parameters that are at a bound.
         undetermined: For each parameter that the data cannot determine, the range of values that fit about as
             well, keyed like `parameters`.
@@ -59,6 +62,8 @@ class Fit:
         self.failure: str | None = record["failure"]
         fitted = record["parameters"]
         self.parameters = self._keyed(math.nan if self.failure else each["value"] for each in fitted)
+        self.standard_errors = self._keyed(each["standard_error"] or math.nan for each in fitted)
+        self.density: str = record["density"]
         self.intervals = self._keyed(ends for ends, _ in summaries)
         self.recovery = self._keyed(both and {"bias": both[0], "rmse": both[1]} for _, both in summaries)
         self.undetermined = self._keyed(each["undetermined"] for each in fitted)
@@ -79,6 +84,14 @@ class Fit:
         self.seed: int = record["origin"]["seed"]
         self.group: Level | None = record["group"] and level(record["group"]["level"])
         self.warnings: list[str] = record["warnings"]
+
+    @property
+    def correlations(self) -> pandas.DataFrame:
+        """The correlation between the errors of each two parameters that have a standard error."""
+        import pandas
+
+        names = self.likelihood.names
+        return pandas.DataFrame(self._record["correlations"] or None, names, names, dtype=float)
 
     @property
     def bootstrap(self) -> pandas.DataFrame:

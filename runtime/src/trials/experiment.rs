@@ -37,6 +37,14 @@ impl Protocol {
             (self.response.adapt(simulator.model.graph()), simulator.lowering(Streams::Fast));
         Ok(psyforge_lower::kernels::dependence(&graph, &options, &self.varied, self.response)?)
     }
+
+    /// The path of a node that noise reaches, and whose state can act on a later trial's response, if there is one.
+    pub fn noisy_memory(&self, simulator: &Simulator) -> Result<Option<String>> {
+        let (graph, options) =
+            (self.response.adapt(simulator.model.graph()), simulator.lowering(Streams::Fast));
+        let node = psyforge_lower::kernels::noisy_memory(&graph, &options, &self.varied, self.response)?;
+        Ok(node.map(|id| graph.path_of(id).to_string()))
+    }
 }
 
 /// Rows of trials in sequences, each of which starts from the model's initial state.
@@ -112,6 +120,45 @@ impl Experiment {
     /// The first row of each sequence.
     pub fn starts(&self) -> &[usize] {
         &self.starts
+    }
+
+    /// An experiment of some of these rows, each of which starts from the model's initial state.
+    pub fn select(&self, rows: &[usize]) -> Experiment {
+        let (len, count) = (self.trials.bytes.len() / self.rows(), rows.len() as u32);
+        let bytes = rows.iter().flat_map(|row| &self.trials.bytes[row * len..][..len]).copied().collect();
+        let trials = Trials { count, rows: count, bytes, learning: self.trials.learning, warnings: Vec::new() };
+        Experiment { trials: trials.into(), starts: (0..rows.len()).collect(), ..self.clone() }
+    }
+
+    /// The numbers that the model's input nodes are given, by row.
+    pub fn inputs(&self) -> Vec<f64> {
+        let bytes = &self.trials.bytes;
+        match self.real() {
+            Type::F32 => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into()).collect(),
+            _ => bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect(),
+        }
+    }
+
+    /// Whether any row starts from the state that the row before it left.
+    pub fn is_sequential(&self) -> bool {
+        self.starts.len() < self.rows()
+    }
+
+    /// Does `work` on each part, on the host's threads that the device may use, and gives the results in order.
+    pub fn map_on_host<P: Send, T: Send>(
+        &self,
+        parts: Vec<P>,
+        work: impl Fn(P) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let mut results: Vec<Option<T>> = parts.iter().map(|_| None).collect();
+        self.simulator.kernels.device.for_each_part(
+            parts.into_iter().zip(&mut results).collect(),
+            |(part, result)| {
+                *result = Some(work(part));
+                Ok(())
+            },
+        )?;
+        Ok(results.into_iter().flatten().collect())
     }
 
     /// What is simulated.

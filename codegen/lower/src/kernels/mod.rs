@@ -1,6 +1,7 @@
 //! Whole programs: what a device runs. [`abi::buffer`](crate::storage::abi::buffer) names their buffers.
 
 mod batch;
+mod memory;
 mod reduce;
 mod respond;
 mod simulate;
@@ -15,6 +16,7 @@ use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
 
 pub use batch::has_wide_layer;
+pub use memory::noisy_memory;
 pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use respond::{Coding, Dependence, MOST_DIRECTIONS, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};

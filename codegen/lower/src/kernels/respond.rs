@@ -12,7 +12,7 @@ use super::{LoweredKernel, Setup, audit, build};
 use crate::components::functions::analytic_process;
 use crate::schedule::Schedule;
 use crate::storage::abi::{Word, buffer};
-use crate::storage::{Context, ProcessRecord, Tag};
+use crate::storage::{Context, ProcessRecord, StateField, Tag};
 use crate::{LowerError, Options, Streams};
 
 /// The most directions in which one launch differentiates a model. More would make the code of a large model too long.
@@ -226,13 +226,24 @@ pub fn dependence(
     varied: &[ParameterTarget],
     response: Response,
 ) -> Result<Dependence, LowerError> {
+    dependence_on(graph, options, varied, response, |_| true)
+}
+
+/// Like [`dependence`], but only the chosen fields of the state are unknown.
+pub(super) fn dependence_on(
+    graph: &Graph,
+    options: &Options,
+    varied: &[ParameterTarget],
+    response: Response,
+    is_unknown: impl Fn(&StateField) -> bool,
+) -> Result<Dependence, LowerError> {
     let options = Options { streams: Streams::Fast, ..options.clone() };
     let probe = |is_sequence: bool| {
         let (mut declared, process_record) = (None, response.process_record());
         let setup = Setup { purpose: "probe", swept: varied, process_record, ..Setup::default() };
         let kernel = build(graph, &options, setup, |schedule, image| {
             let (cx, m, zero) = (schedule.cx, schedule.cx.m, Value::from(0u32));
-            image.load(cx, |_| true);
+            image.load(cx, &is_unknown);
             cx.locate_streams(zero, zero);
             cx.seed_streams();
             let row = m.local("row", zero);

@@ -40,8 +40,6 @@ use process::Description;
 
 /// Dividing by a smaller chance than this could turn rounding errors into a good fit.
 const LEAST_CHANCE: f64 = 1e-9;
-/// A mean over noisy parameters needs far fewer simulations than a histogram of responses does.
-const DEFAULT_ESTIMATES: u32 = 200;
 /// A decision that `max_executions_before_finished` stops only after so many seconds is as good as never stopped.
 const ENDLESS: f64 = 100.0;
 
@@ -240,10 +238,6 @@ impl Density for Exact {
     fn warning(&self, problem: &Problem, is_noisy: bool) -> Option<String> {
         (problem.bandwidth.is_some() || problem.estimates.is_some() && !is_noisy)
             .then(|| "the exact density needs no bandwidth, and no estimates unless noise reaches it".into())
-    }
-
-    fn default_estimates(&self, _: usize, _: usize) -> u32 {
-        DEFAULT_ESTIMATES
     }
 
     fn least_chance(&self, _: u32) -> f64 {
