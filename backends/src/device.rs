@@ -101,6 +101,11 @@ impl Device {
         self.members().map(|member| member.backend().chunk_bytes()).fold(usize::MAX, usize::min)
     }
 
+    /// The threads of the host that work for this device may use.
+    pub fn host_threads(&self) -> usize {
+        self.backend().host_threads()
+    }
+
     /// A buffer of zeros, of at most 8 GiB.
     pub fn allocate(&self, bytes: usize) -> Result<DeviceBuffer, DeviceError> {
         if bytes as u64 > MOST_BUFFER_BYTES {

@@ -47,10 +47,11 @@ mod sycl;
 mod transfer;
 
 pub use buffer::DeviceBuffer;
+pub use cache::cached;
 pub use device::Device;
 pub use discovery::{DeviceInfo, devices, set_sycl_prefix};
 pub use error::DeviceError;
-pub use launch::{CompileStats, Executable, LaunchProgress, LaunchReport, Parallelism};
+pub use launch::{CompileStats, Executable, LaunchProgress, LaunchReport, Parallelism, with_threads};
 pub use listing::{Listing, listed_parallelism, listing};
 pub use memory::zeros;
 pub use options::DeviceOptions;

@@ -138,23 +138,29 @@ class LikelihoodKeywords(TypedDict, total=False):
     deadline: float | None
     """The time limit, in seconds. A response that is missing, or not before it, is scored by the chance
     of none before then."""
+    density: Literal["auto", "closed-form", "numerical", "simulated"]
+    """How the density of a response is computed: `closed-form`, `numerical` or `simulated`. `auto`
+    takes the first of those that the model allows. The default is `'auto'`."""
     learn: bool
     """Turns learning on. The default is `False`."""
+    accuracy: float | None
+    """The standard error, in log units, that a simulated log-likelihood is to have. By default 0.5.
+    Halving it takes four times the simulations."""
     estimates: int | None
-    """The simulations of each condition, or of each sequence of trials. By default chosen for the
-    data."""
+    """The simulations of each condition, or of each sequence of trials. By default they follow from the
+    accuracy."""
     bandwidth: float | None
-    """The standard deviation, in log time, with which simulated times are smoothed. By default chosen
-    for the data."""
+    """The standard deviation, in log time, with which simulated times are smoothed. By default they are
+    not smoothed, unless the estimates are stated."""
     feedback: Mapping[Any, str] | None
     """How a column of simulated data follows from the model's own responses. The rule is an expression
     of columns, such as `uniform() < (p_right if choice == 1 else p_left)`."""
 
 
 class FitKeywords(LikelihoodKeywords, total=False):
-    method: Literal["cma-es", "differential-evolution", "nelder-mead"]
-    """The optimiser: `cma-es`, `differential-evolution` or `nelder-mead`. Each generation of the first
-    two is one launch. The default is `'cma-es'`."""
+    method: Literal["bfgs", "cma-es", "differential-evolution", "nelder-mead"] | None
+    """The optimiser: `bfgs`, `cma-es`, `differential-evolution` or `nelder-mead`. By default `bfgs` if
+    the likelihood has a gradient, and else `cma-es`."""
     start: Mapping[Any, float] | None
     """Where a free parameter starts. By default at the best point of a survey."""
     population: int | None
@@ -162,7 +168,8 @@ class FitKeywords(LikelihoodKeywords, total=False):
     and suits a GPU."""
     tolerance: float | None
     """A search has converged when three quarters of its latest log-likelihoods lie this close to their
-    best. By default half the Monte Carlo error and at most 2, or 1e-5 if there is no such error."""
+    best. By default 1e-5. A simulated likelihood has converged when a check finds no point better by
+    this much, by default about its Monte Carlo error."""
     max_evaluations: int | None
     """Gives up after about this many likelihoods. By default 1,000 for each free parameter."""
     bootstrap: int

@@ -30,6 +30,13 @@ pub(crate) fn code<E>(
     cache.get_or_add(&name_of((FORMAT, generator(), target, source)), generate)
 }
 
+/// Other bytes that are costly to make, such as a trained emulator: from the cache, or else from `make`. `key` must hold
+/// all that decides them.
+pub fn cached<E>(key: &str, make: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<Vec<u8>, E> {
+    let Some(cache) = Cache::of_user() else { return make() };
+    cache.get_or_add(&name_of((FORMAT, generator(), key)), make)
+}
+
 /// The SHA-256 of all that a value feeds to a hasher. That is far quicker than printing a large program.
 fn name_of(value: impl Hash) -> String {
     struct Bytes(Vec<u8>);

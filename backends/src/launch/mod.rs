@@ -14,3 +14,4 @@ mod runner;
 pub use executable::{CompileStats, Executable, LaunchProgress, LaunchReport};
 pub use plan::Parallelism;
 pub(crate) use plan::Plan;
+pub use runner::with_threads;

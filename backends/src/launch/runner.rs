@@ -1,5 +1,6 @@
 //! Runs one kernel over a range of items, slice by slice, on as many threads as are worth waking.
 
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
@@ -17,6 +18,18 @@ const WAKE_AFTER: Duration = Duration::from_micros(50);
 /// The shortest and the longest time that a slice should take. A shorter slice raises the next slice's budget of work,
 /// and a longer slice lowers it.
 const SLICE_TIMES: (Duration, Duration) = (Duration::from_millis(8), Duration::from_millis(40));
+
+thread_local! {
+    static MOST_THREADS: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Lets each launch that `work` makes use at most so many threads, because other callers are busy on the other cores.
+pub fn with_threads<T>(threads: usize, work: impl FnOnce() -> T) -> T {
+    let before = MOST_THREADS.replace(threads.max(1));
+    let result = work();
+    MOST_THREADS.set(before);
+    result
+}
 
 /// A kernel, and what its launches reuse.
 pub(crate) struct Runner {
@@ -57,7 +70,7 @@ impl Runner {
 
     /// How many threads are worth using for so many items.
     fn threads_for(&self, items: u32) -> usize {
-        self.threads.min((items as usize).div_ceil(self.lanes))
+        self.threads.min(MOST_THREADS.get()).min((items as usize).div_ceil(self.lanes))
     }
 
     /// How many lanes those threads have in all.

@@ -136,7 +136,7 @@ fn describe(likelihood: &Likelihood) -> String {
     parts.extend((trials.omissions > 0).then(|| counted(trials.omissions as u64, "omission")));
     parts.extend((trials.masked > 0).then(|| format!("{} more masked", trials.masked)));
     parts.extend(likelihood.is_renormalised().then(|| "renormalised to the responses that are kept".into()));
-    parts.extend(likelihood.is_exact().then(|| "exact density".into()));
+    parts.push(format!("{} density", likelihood.density()));
     parts.extend((likelihood.estimates() > 1).then(|| counted(likelihood.estimates().into(), "estimate")));
     parts.extend(likelihood.bandwidth().map(|bandwidth| format!("bandwidth {bandwidth:.3}")));
     parts.extend(likelihood.lapse_range().map(|(low, high)| format!("lapses from {low} to {high} s")));

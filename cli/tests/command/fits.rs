@@ -29,7 +29,7 @@ fn a_fit_is_one_row_whatever_the_dress_of_its_data() {
     assert!(
         header.starts_with("threshold,log_likelihood,log_likelihood_error,aic,bic,trials,omissions,missing,")
     );
-    assert!(row.contains(",4,0,1,0,true,,") && row.ends_with(",1"), "{row}");
+    assert!(row.contains(",4,0,1,0,true,,") && row.contains(",1,closed-form,"), "{row}");
 
     let dressed = DATA.replace(',', ";").replace('.', ",").replace('\n', "\r\n\r\n").to_uppercase();
     folder.write("data.csv", &format!("\u{feff}Pilot, day 2\r\n{dressed}"));

@@ -54,7 +54,13 @@ fn a_fit_of_the_first_version_is_compared_with_a_warning() {
 #[test]
 fn a_fit_of_the_first_version_resumes_to_a_fresh_one_but_its_shard_joins_no_new_one() {
     let (folder, fit) = (stored(), format!("{FIT} --bootstrap 3"));
-    assert_eq!(folder.output(&format!("{fit} --checkpoint fit.checkpoint")), folder.output(&fit));
+    let [resumed, fresh] = [format!("{fit} --checkpoint fit.checkpoint"), fit].map(|fit| folder.output(&fit));
+    assert_eq!(resumed.split(',').count(), fresh.split(',').count());
+    for (resumed, fresh) in resumed.split(',').zip(fresh.split(',')) {
+        // The stored scores came from another form of the same series, so their last digit may differ.
+        let gap = resumed.parse::<f64>().and_then(|resumed| Ok(resumed - fresh.parse::<f64>()?));
+        assert!(resumed == fresh || gap.is_ok_and(|gap| gap.abs() < 1e-14), "{resumed}, not {fresh}");
+    }
     folder.output(&format!("{FIT} --shard 0/1 -o new.shard"));
     folder.run("merge fit.shard new.shard").assert(2, &["0.1.0", "another random generator"]);
 }

@@ -48,6 +48,7 @@ pub(crate) enum Term {
     /// The sum of the log-likelihoods of some responses, with lapses mixed in.
     Trials {
         choice: usize,
+        /// In rising order.
         times: Vec<f64>,
         /// Which of a point's shares of lapses they have.
         lapse: usize,

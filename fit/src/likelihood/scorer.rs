@@ -123,12 +123,7 @@ impl Scorer {
             trials: Vec::new(),
             queries: queries.to_vec(),
             smooth: OnceLock::new(),
-            evaluator: density.prepare(
-                experiment,
-                &likelihood.choices_of(in_use),
-                resolution,
-                queries,
-            )?,
+            evaluator: density.prepare(experiment, &likelihood.choices_of(in_use), resolution, queries)?,
             least_chance: density.least_chance(resolution.estimates),
             design,
         })
@@ -177,8 +172,12 @@ impl Scorer {
     ) -> Result<Evaluation> {
         points.iter().try_for_each(|point| likelihood.check(point))?;
         let design = self.design(likelihood);
-        let batch =
-            Batch { points: points.len(), values: &design.values(points), estimates: self.resolution.estimates, seed };
+        let batch = Batch {
+            points: points.len(),
+            values: &design.values(points),
+            estimates: self.resolution.estimates,
+            seed,
+        };
         let mut evaluation = (self.evaluator)(&design.experiment, batch)?;
         for (answers, point) in evaluation.answers.iter_mut().zip(points) {
             likelihood.flag_of_lapses(point).into_iter().for_each(|flag| *answers = Err(flag));

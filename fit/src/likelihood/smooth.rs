@@ -79,6 +79,7 @@ impl Smooth {
             scored.kept.iter().for_each(|kept| count(kept, -scored.weight));
         }
         pools.sort_keys();
+        pools.values_mut().for_each(|times| times.sort_by(f64::total_cmp));
         let pooled = pools.keys().map(|&(_, _, lapse, _)| lapse).collect();
         let of_pool = |((row, choice, lapse, of_lapse), times)| {
             (row, Term::Trials { choice, times, lapse, of_lapse: f64::from_bits(of_lapse) })

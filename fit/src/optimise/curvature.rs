@@ -119,7 +119,8 @@ pub(super) fn set_standard_errors(fit: &mut Fit, axes: &[usize], covariance: &DM
         let (low, high) = fit.parameters[axis].free.bounds;
         fit.parameters[axis].standard_error = Some(covariance[(i, i)].sqrt() * (high - low));
         for &(j, &other) in &kept {
-            fit.correlations[axis][other] = Some(covariance[(i, j)] / (covariance[(i, i)] * covariance[(j, j)]).sqrt());
+            fit.correlations[axis][other] =
+                Some(covariance[(i, j)] / (covariance[(i, i)] * covariance[(j, j)]).sqrt());
         }
     }
 }

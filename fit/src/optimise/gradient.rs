@@ -92,8 +92,11 @@ impl Session<'_, '_> {
             return Ok(None);
         };
         let budget = self.evaluations.saturating_add(self.budget());
-        let best =
-            self.climb_together(request, vec![Climb::new(start, None, Some(axis), PROFILE_TOLERANCE)], budget)?;
+        let best = self.climb_together(
+            request,
+            vec![Climb::new(start, None, Some(axis), PROFILE_TOLERANCE)],
+            budget,
+        )?;
         Ok(Some((best.point.as_slice().to_vec(), best.cost)))
     }
 
@@ -108,7 +111,12 @@ impl Session<'_, '_> {
     }
 
     /// Takes at least one climb to its end, and gives the best end. `budget` is the count of evaluations at which to stop.
-    fn climb_together(&mut self, request: &Request, mut climbs: Vec<Climb>, budget: usize) -> Result<Sounding> {
+    fn climb_together(
+        &mut self,
+        request: &Request,
+        mut climbs: Vec<Climb>,
+        budget: usize,
+    ) -> Result<Sounding> {
         loop {
             climbs.sort_by(|a, b| a.best.cost.total_cmp(&b.best.cost));
             for index in (1..climbs.len()).rev() {

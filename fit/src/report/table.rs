@@ -23,7 +23,7 @@ pub(super) struct StoredPointwise {
     pub trials: Vec<f32>,
 }
 
-/// The columns of a table of fits, after those of the parameters.
+/// The columns of a table of fits, after those of the parameters. Scripts pick columns by position, so new ones come last.
 const SUMMARY: &[&str] = &[
     "log_likelihood",
     "log_likelihood_error",
@@ -36,11 +36,11 @@ const SUMMARY: &[&str] = &[
     "converged",
     "at_bound",
     "evaluations",
-    "density",
     "estimates",
     "bandwidth",
-    DIGEST,
     "seed",
+    "density",
+    DIGEST,
 ];
 
 impl Fit {
@@ -53,6 +53,7 @@ impl Fit {
             .into_iter()
             .chain(of_parameters)
             .chain(SUMMARY.iter().map(|&name| name.into()))
+            .chain(parameter_names(fits).into_iter().map(|name| format!("{name} se")))
             .chain(has_undetermined(fits).then(|| "undetermined".into()))
             .collect()
     }
@@ -61,6 +62,7 @@ impl Fit {
     #[doc(hidden)]
     pub fn write_rows(fits: &[Fit], table: &mut TableWriter) -> io::Result<()> {
         let (statistics, has_undetermined) = (statistics(fits), has_undetermined(fits));
+        let parameters = parameter_names(fits);
         // A column is of one kind, so one level that a number would misspell makes text of all.
         let is_plain = |group: &Group| match (&group.level, group.typed()) {
             (Level::Number(number), Some(typed)) => {
@@ -95,18 +97,20 @@ impl Fit {
                 Cell::Truth(fit.converged),
                 Cell::Text(&at_bounds),
                 Cell::Count(fit.evaluations as u64),
-                Cell::Text(&density),
                 Cell::Count(fit.estimates.into()),
                 Cell::Number(fit.bandwidth.unwrap_or(0.0)),
-                Cell::Text(&digest),
                 Cell::Count(fit.seed()),
+                Cell::Text(&density),
+                Cell::Text(&digest),
             ];
+            let errors = parameters.iter().map(|name| found(name)?.standard_error);
             table.row(
                 group
                     .into_iter()
                     .chain(numbers.map(Cell::Number))
                     .chain(counts)
                     .chain(ending)
+                    .chain(errors.map(|error| Cell::Number(error.unwrap_or(f64::NAN))))
                     .chain(has_undetermined.then_some(Cell::Text(&undetermined))),
             )
         })
@@ -140,6 +144,10 @@ impl Fit {
     }
 }
 
+fn parameter_names(fits: &[Fit]) -> IndexSet<&str> {
+    fits.iter().flat_map(|fit| &fit.parameters).map(|parameter| parameter.free.name.as_str()).collect()
+}
+
 fn has_undetermined(fits: &[Fit]) -> bool {
     fits.iter().flat_map(|fit| &fit.parameters).any(|parameter| parameter.undetermined.is_some())
 }
@@ -148,17 +156,18 @@ fn has_undetermined(fits: &[Fit]) -> bool {
 type Statistic = (&'static str, fn(&FittedParameter) -> Option<f64>);
 
 fn statistics(fits: &[Fit]) -> Vec<(&str, Statistic)> {
-    const ALL: [Statistic; 6] = [
+    const ALL: [Statistic; 5] = [
         ("", |parameter| Some(parameter.value)),
-        (" se", |parameter| parameter.standard_error),
         (" low", |parameter| Some(parameter.interval()?.0)),
         (" high", |parameter| Some(parameter.interval()?.1)),
         (" bias", |parameter| Some(parameter.recovery()?.0)),
         (" rmse", |parameter| Some(parameter.recovery()?.1)),
     ];
     let values = || fits.iter().flat_map(|fit| &fit.parameters);
-    let names: IndexSet<&str> = values().map(|parameter| parameter.free.name.as_str()).collect();
     let present: Vec<Statistic> =
         ALL.into_iter().filter(|(_, read)| values().any(|parameter| read(parameter).is_some())).collect();
-    names.into_iter().flat_map(|name| present.iter().map(move |&statistic| (name, statistic))).collect()
+    parameter_names(fits)
+        .into_iter()
+        .flat_map(|name| present.iter().map(move |&statistic| (name, statistic)))
+        .collect()
 }

@@ -120,7 +120,11 @@ fn omissions_are_never_taken_for_choices() {
 #[test]
 fn the_bandwidth_hides_a_step_that_the_problem_fixes() {
     let fine = deciding("type = 'GeneralizedDiffusion', time_step_size = 0.001");
-    let coarse =
-        likelihood(&fine, "x,choice,rt\n1,1,0.5\n", &problem().fixed("time_step_size", 0.1)).unwrap();
+    let coarse = likelihood(
+        &fine,
+        "x,choice,rt\n1,1,0.5\n",
+        &problem().fixed("time_step_size", 0.1).estimates(20_000),
+    )
+    .unwrap();
     assert!(coarse.bandwidth().unwrap() > 0.5 * 0.1 / 0.5);
 }

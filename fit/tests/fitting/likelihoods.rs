@@ -100,11 +100,13 @@ fn state_carries_through_masked_trials_until_a_restart() {
     let sequence = likelihood(&summing, data, &stepping.clone().mask("rt > 5").restart("block")).unwrap();
     let direct = likelihood(&model(ANALYTIC), data, &problem().mask("rt > 5")).unwrap();
     assert!(sequence.is_sequential() && sequence.is_exact());
-    assert_eq!(sequence.evaluate(&[vec![]]).unwrap(), direct.evaluate(&[vec![]]).unwrap());
+    // The two add their trials in different orders, so only the trials themselves have the same bits.
+    let logs = |of: &Likelihood| of.pointwise(&[]).unwrap().into_iter().map(f64::to_bits).collect::<Vec<_>>();
+    assert_eq!(logs(&sequence), logs(&direct));
 
     // A trial that is dropped for its time still happened.
     let filtered = likelihood(&summing, data, &stepping.clone().filter("rt <= 5").restart("block")).unwrap();
-    assert_eq!(filtered.evaluate(&[vec![]]).unwrap(), direct.evaluate(&[vec![]]).unwrap());
+    assert_eq!(logs(&filtered), logs(&direct));
     let cut = likelihood(&summing, data, &stepping.clone().filter("x != 2")).unwrap();
     assert!(cut.warnings()[0].contains("cuts row 3"));
     assert_refused(likelihood(&summing, data, &stepping.fixed("relay.slope", 2.0)), &["only a mean time"]);

@@ -6,6 +6,8 @@ The noise is 1, and the bounds lie at `bound` and `-bound`.
 import numpy as np
 import pandas as pd
 from scipy.integrate import quad
+from scipy.linalg import solve_banded
+from scipy.special import ndtr
 
 import psyforge as pf
 
@@ -68,3 +70,36 @@ def likelihood(data, model=None, **options):
 
 def fit(data, model=None, **options):
     return pf.fit(model or analytic(), data, **PROBLEM | options)
+
+
+def fokker_planck(drift, bound, start, duration, intervals=200, step=5e-4):
+    """Times, and the densities of a passage at each flat bound, by Crank and Nicolson's method.
+
+    `drift` takes a time and positions, and `start` gives the density of each position.
+    """
+    edges, width = np.linspace(-bound, bound, intervals + 1, retstep=True)
+    mass, times = start(edges[1:-1]) * width, np.arange(step / 2, duration, step)
+    passing = np.zeros((2, len(times)))
+    for index, time in enumerate(times):
+        carried = drift(time, edges[1:-1]) * np.ones(intervals - 1) / (2 * width)
+        up, down = step / 2 * (0.5 / width**2 + carried), step / 2 * (0.5 / width**2 - carried)
+        midway = solve_banded((1, 1), np.array([-down, 1 + up + down, -up]), mass)
+        passing[:, index] = 2 * down[0] * midway[0] / step, 2 * up[-1] * midway[-1] / step
+        mass = 2 * midway - mass
+    return times, passing
+
+
+def moving_bound(drift, bound, duration, step=1e-3):
+    """The same for a steady drift and a bound that moves, from the integral equation of Fortet (1943).
+
+    The chance of lying beyond a bound at some time is a sum over the passages before it.
+    """
+    ends, sides = np.arange(1, round(duration / step) + 1) * step, np.array([[-1], [1]])
+    times, passed = ends - step / 2, np.zeros((2, len(ends)))
+    for now, end in enumerate(ends):
+        since = end - times[: now + 1]
+        places = sides * bound(times[: now + 1]) + drift * since
+        beyond = ndtr((sides[:, None] * places - bound(end)) / np.sqrt(since))
+        free = ndtr((sides[:, 0] * drift * end - bound(end)) / np.sqrt(end))
+        passed[:, now] = np.linalg.solve(beyond[..., now], free - (beyond * passed[:, : now + 1]).sum((1, 2)))
+    return times, passed / step

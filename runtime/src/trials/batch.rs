@@ -15,7 +15,7 @@ const MOST_LAUNCH_BYTES: usize = 1 << 30;
 /// items to fill the lanes.
 const WANTED_ESTIMATES: usize = 1024;
 
-/// Points at which to simulate an experiment, all with the same noise.
+/// Points at which to simulate an experiment. They share their noise, unless it is [`independent`](Experiment::independent).
 #[derive(Clone, Copy, Debug)]
 pub struct Batch<'a> {
     /// The number of points.
@@ -79,7 +79,12 @@ impl<'a> BatchRun<'a> {
         };
         let Compiled { kernel, step_limit, .. } = experiment.compiled()?;
         Ok(BatchRun {
-            launcher: Launcher::with_buffers(&experiment.simulator, kernel.clone(), *step_limit, buffers),
+            launcher: Launcher::with_buffers(
+                &experiment.simulator,
+                kernel.clone(),
+                experiment.step_limit.min(*step_limit),
+                buffers,
+            ),
             experiment,
             batch,
             room: points,
@@ -122,7 +127,7 @@ impl<'a> BatchRun<'a> {
 
         let setup = Setup {
             seed: Some(batch.seed),
-            step_limit: *step_limit,
+            step_limit: experiment.step_limit.min(*step_limit),
             inputs: &trials.bytes,
             state: state.clone(),
             axes: 0,
@@ -179,7 +184,11 @@ impl<'a> BatchRun<'a> {
         let per_point = self.experiment.starts.len() * estimates.len();
         let items = points.len() * per_point;
         self.skip_flagged_points(points.clone())?;
-        self.launcher.launch(self.describe(estimates), items, Meter::counting(0, items as u64))?;
+        self.launcher.launch(
+            self.describe(points.start, estimates),
+            items,
+            Meter::counting(0, items as u64),
+        )?;
         self.launcher.collect_incidents(1)?;
         if self.launcher.is_any_flagged(items)? {
             for (item, status) in self.launcher.statuses(0..items)?.enumerate() {
@@ -213,7 +222,7 @@ impl<'a> BatchRun<'a> {
         self.launcher.fill_step_table(rows, self.batch.estimates as usize, of_row, Meter::steady(0, 0))?;
         if self.launcher.shares_stage() {
             let items = points.len() * self.experiment.starts.len();
-            let (launch, meter) = (self.describe(0..1), Meter::counting(0, items as u64));
+            let (launch, meter) = (self.describe(points.start, 0..1), Meter::counting(0, items as u64));
             self.skip_flagged_points(points)?;
             self.phase = self.launcher.record_stage(launch, items, self.batch.estimates.into(), meter)?;
         }
@@ -227,11 +236,13 @@ impl<'a> BatchRun<'a> {
     }
 
     /// The arguments that tell the kernel which round to simulate.
-    fn describe(&self, estimates: Range<usize>) -> Launch {
+    fn describe(&self, first_point: usize, estimates: Range<usize>) -> Launch {
         Launch {
             rows: self.experiment.trials.count,
             estimates: estimates.len() as u32,
             first_estimate: estimates.start as u32,
+            first_point: first_point as u32,
+            fresh_noise: self.experiment.has_fresh_noise.into(),
             learning: self.experiment.trials.learning,
             phase: self.phase,
             ..Launch::default()

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use psyforge_backends::DeviceBuffer;
+use psyforge_backends::{DeviceBuffer, DeviceSpec};
 use psyforge_core::graph::ParameterTarget;
 use psyforge_ir::{Program, Type};
 use psyforge_lower::Streams;
@@ -57,6 +57,10 @@ pub struct Experiment {
     pub(super) trials: Arc<Trials>,
     /// The first row of each sequence.
     pub(super) starts: Arc<[usize]>,
+    /// Whether each point of a batch has noise of its own.
+    pub(super) has_fresh_noise: bool,
+    /// Lowers the simulator's step limit.
+    pub(super) step_limit: u32,
     compiled: Arc<OnceLock<Compiled>>,
 }
 
@@ -82,7 +86,17 @@ impl Experiment {
         }
         let trials = protocol.trials(&simulator, inputs, rows)?.into();
         let (differentiated, compiled) = Default::default();
-        Ok(Experiment { simulator, protocol, differentiated, trials, starts: starts.into(), compiled })
+        let (starts, has_fresh_noise, step_limit) = (starts.into(), false, u32::MAX);
+        Ok(Experiment {
+            simulator,
+            protocol,
+            differentiated,
+            trials,
+            starts,
+            has_fresh_noise,
+            step_limit,
+            compiled,
+        })
     }
 
     /// An experiment with the same model and protocol, but with other rows.
@@ -95,6 +109,17 @@ impl Experiment {
     pub fn recording(&self, response: Response, differentiated: Vec<usize>) -> Experiment {
         let protocol = Protocol { response, ..self.protocol.clone() };
         Experiment { protocol, differentiated, compiled: Arc::default(), ..self.clone() }
+    }
+
+    /// The same trials with other noise at each point, and flagged beyond `step_limit` if the simulator allows more.
+    pub fn independent(&self, step_limit: u32) -> Experiment {
+        Experiment { has_fresh_noise: true, step_limit, ..self.clone() }
+    }
+
+    /// The threads that the host may use, and whether the kernels run on those too.
+    pub fn host_threads(&self) -> (usize, bool) {
+        let device = &self.simulator.kernels.device;
+        (device.host_threads(), device.spec() == DeviceSpec::Cpu)
     }
 
     /// Compiles the kernel now, so that a model which cannot be compiled is refused early.
@@ -126,7 +151,8 @@ impl Experiment {
     pub fn select(&self, rows: &[usize]) -> Experiment {
         let (len, count) = (self.trials.bytes.len() / self.rows(), rows.len() as u32);
         let bytes = rows.iter().flat_map(|row| &self.trials.bytes[row * len..][..len]).copied().collect();
-        let trials = Trials { count, rows: count, bytes, learning: self.trials.learning, warnings: Vec::new() };
+        let trials =
+            Trials { count, rows: count, bytes, learning: self.trials.learning, warnings: Vec::new() };
         Experiment { trials: trials.into(), starts: (0..rows.len()).collect(), ..self.clone() }
     }
 

@@ -15,6 +15,9 @@ pub use batch::{Batch, BatchReport, BatchRun, IdleBatch};
 pub use experiment::{Experiment, Protocol};
 pub use inputs::{Inputs, Rows};
 pub(crate) use layout::Trials;
+pub use psyforge_backends::{cached, with_threads};
 pub use psyforge_lower::formula;
-pub use psyforge_lower::kernels::{Coding, Dependence, MOST_DIRECTIONS, ProcessRecord, Recorded, Response};
+pub use psyforge_lower::kernels::{
+    Coding, Dependence, MOST_DIRECTIONS, ProcessRecord, Recorded, Response, reached_by_noise,
+};
 pub use views::{InputViews, RowsView};

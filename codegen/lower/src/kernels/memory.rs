@@ -1,6 +1,8 @@
-//! Finds noisy state that lasts from one trial to the next, which the data does not show.
+//! Finds the part of a model that noise reaches, and any state there that lasts from one trial to the next.
 
-use psyforge_core::graph::{ComponentId, Graph, MechanismId, ParameterTarget};
+use std::collections::BTreeSet;
+
+use psyforge_core::graph::{ComponentId, Graph, MechanismId, ParameterTarget, PortId};
 
 use super::respond::{Response, dependence_on};
 use crate::{LowerError, Options};
@@ -42,30 +44,42 @@ pub fn noisy_memory(
 }
 
 /// The mechanisms that draw random numbers, and all that those feed or modulate.
-fn reached_by_noise(graph: &Graph) -> Vec<MechanismId> {
-    let mechanisms = || (0..graph.mechanisms.len()).map(MechanismId);
+pub fn reached_by_noise(graph: &Graph) -> Vec<MechanismId> {
     let mut is_noisy = vec![false; graph.mechanisms.len()];
     let drawing = (0..graph.components.len()).map(ComponentId).filter(|&id| graph[id].generator.is_some());
     drawing.filter_map(|id| graph.mechanism_of(id)).for_each(|id| is_noisy[id.0] = true);
-
-    let fed = mechanisms().flat_map(|id| {
-        graph[id]
-            .input_ports
-            .iter()
-            .flat_map(|port| &port.afferents)
-            .map(move |afferent| (afferent.sender, id))
-    });
-    let modulated =
-        graph.parameters.iter().filter(|parameter| !parameter.modulators.is_empty()).flat_map(|parameter| {
-            let owner = graph.mechanism_of(parameter.component);
-            parameter.modulators.iter().filter_map(move |modulator| Some((modulator.sender, owner?)))
-        });
-    let links: Vec<_> =
-        fed.chain(modulated).map(|(sender, receiver)| (graph[sender].owner.0, receiver.0)).collect();
+    let links = links(graph);
     while let Some(&(_, receiver)) =
-        links.iter().find(|&&(sender, receiver)| is_noisy[sender] && !is_noisy[receiver])
+        links.iter().find(|&&(sender, receiver)| is_noisy[graph[sender].owner.0] && !is_noisy[receiver.0])
     {
-        is_noisy[receiver] = true;
+        is_noisy[receiver.0] = true;
     }
-    mechanisms().filter(|id| is_noisy[id.0]).collect()
+    (0..graph.mechanisms.len()).filter(|&index| is_noisy[index]).map(MechanismId).collect()
+}
+
+/// The *frontier*: the ports through which the mechanisms without noise act on those that noise reaches.
+pub(super) fn frontier(graph: &Graph) -> Vec<PortId> {
+    let noisy = reached_by_noise(graph);
+    let is_noisy = |id: MechanismId| noisy.binary_search(&id).is_ok();
+    let crossing = links(graph)
+        .into_iter()
+        .filter(|&(sender, receiver)| is_noisy(receiver) && !is_noisy(graph[sender].owner));
+    crossing.map(|(sender, _)| sender).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Each port that feeds, gates or modulates a mechanism, with that mechanism.
+fn links(graph: &Graph) -> Vec<(PortId, MechanismId)> {
+    let mut links = Vec::new();
+    for id in (0..graph.mechanisms.len()).map(MechanismId) {
+        for port in &graph[id].input_ports {
+            links.extend(port.afferents.iter().map(|afferent| (afferent.sender, id)));
+            links.extend(port.gates.iter().map(|gate| (gate.sender, id)));
+        }
+    }
+    links.extend(graph.ports.iter().flat_map(|port| port.gates.iter().map(|gate| (gate.sender, port.owner))));
+    for parameter in graph.parameters.iter().filter(|parameter| !parameter.modulators.is_empty()) {
+        let owner = graph.mechanism_of(parameter.component);
+        links.extend(parameter.modulators.iter().filter_map(|modulator| Some((modulator.sender, owner?))));
+    }
+    links
 }

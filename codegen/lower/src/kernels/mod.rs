@@ -16,7 +16,7 @@ use psyforge_core::library::{NodeKind, TimeScale};
 use psyforge_ir::{Builder, Program};
 
 pub use batch::has_wide_layer;
-pub use memory::noisy_memory;
+pub use memory::{noisy_memory, reached_by_noise};
 pub use reduce::{BLOCK, Best, Sums, best, sums};
 pub use respond::{Coding, Dependence, MOST_DIRECTIONS, Response, dependence, respond};
 pub use simulate::{GOES_ON, run, search_columns, sweep};

@@ -7,6 +7,7 @@ use psyforge_core::graph::{Graph, MechanismId, ParameterTarget, PortId, Source};
 use psyforge_ir::passes::{Derivatives, simplify};
 use psyforge_ir::{Access, Buffer, Expr, Memory, Program, Stmt, Type, Value};
 
+use super::memory::frontier;
 use super::simulate::{checked_output, start_simulation, trial};
 use super::{LoweredKernel, Setup, audit, build};
 use crate::components::functions::analytic_process;
@@ -43,14 +44,22 @@ pub enum Response {
     Diffusion(MechanismId),
     /// What a decision would start from.
     Process(ProcessRecord),
+    /// The ports through which the part of a model without noise acts on the rest. They have this many numbers.
+    Frontier(usize),
 }
 
 impl Response {
+    /// The [`Frontier`](Response::Frontier) of a model.
+    pub fn frontier(graph: &Graph) -> Response {
+        Response::Frontier(frontier(graph).into_iter().map(|port| graph[port].width).sum())
+    }
+
     /// The numbers in one.
     pub fn width(self, graph: &Graph) -> usize {
         match self {
             Response::Made { .. } => 2,
             Response::Diffusion(_) => 5,
+            Response::Frontier(width) => width,
             Response::Process(record) => record.calls * record.call_width(graph),
         }
     }
@@ -78,9 +87,10 @@ impl Response {
         graph
     }
 
-    fn ports(self) -> Vec<PortId> {
+    fn ports(self, graph: &Graph) -> Vec<PortId> {
         match self {
             Response::Made { choice, time } => choice.map(|(port, _)| port).into_iter().chain(time).collect(),
+            Response::Frontier(_) => frontier(graph),
             Response::Diffusion(_) | Response::Process(_) => Vec::new(),
         }
     }
@@ -100,6 +110,10 @@ impl Response {
                 let time = time.map(|port| checked_output(cx, port).element(&m, 0));
                 Vector::from_values([choice, time].map(|number| number.unwrap_or(m.number(0.0))).into())
             }
+            Response::Frontier(_) => {
+                let ports = frontier(cx.graph).into_iter();
+                Vector::from_values(ports.flat_map(|port| checked_output(cx, port).values(&m)).collect())
+            }
             Response::Process(record) => record.read(cx),
             Response::Diffusion(id) => {
                 let mechanism = cx.site(cx.graph[id].component, Tag::Execute);
@@ -112,7 +126,8 @@ impl Response {
 
 /// Runs a *sequence* of consecutive rows from the initial state, for each item.
 ///
-/// Items are estimates, by point and sequence. A sequence has noise of its own, which all points share.
+/// Items are estimates, by point and sequence. A sequence has noise of its own, which all points share unless the
+/// launch asks for fresh noise.
 /// `grid` holds the values of `varied` by point and row, and `results` gets the responses by point, row and
 /// estimate. A flagged item's status has its row. The kernel also declares [`buffer::SEQUENCES`],
 /// [`buffer::FLAGGED`] and [`buffer::SKIPPED_FROM`].
@@ -133,7 +148,7 @@ pub fn respond(
         let feature = "a fit of a model with a `run_termination`".into();
         return Err(LowerError::Unsupported { component: graph.top().name.clone(), feature });
     }
-    let (ports, process_record, mut derivatives) = (response.ports(), response.process_record(), None);
+    let (ports, process_record, mut derivatives) = (response.ports(graph), response.process_record(), None);
     // A step table and a noiseless stage pass values from one launch to another, and would lose their derivatives.
     let is_simulation = differentiated.is_empty() && process_record.is_none();
     let setup = Setup {
@@ -151,7 +166,10 @@ pub fn respond(
         let skipped_from = m.buffer(buffer::SKIPPED_FROM, Access::Write, 0);
         let word = |word: Word| word.load(&m, cx.buffers.launch);
         let (simulation, estimate) = m.div_rem(m.item(), word(Word::Estimates));
-        let (point, sequence) = m.div_rem(simulation, m.load(sequences, Type::I32, 0));
+        let count = m.load(sequences, Type::I32, 0);
+        let (point, sequence) = m.div_rem(simulation, count);
+        let fresh_point = m.mul(m.add(word(Word::FirstPoint), point), word(Word::FreshNoise));
+        let noise = m.add(m.mul(fresh_point, count), sequence);
         let [first, end] = [1, 2].map(|ahead| m.load(sequences, Type::I32, m.add(sequence, ahead)));
         let place = |row| m.add(m.mul(point, word(Word::Rows)), row);
         let moves = (!differentiated.is_empty())
@@ -173,7 +191,7 @@ pub fn respond(
         };
         let row = m.local("row", first);
         m.when(m.lt(m.item(), m.load(skipped_from, Type::I32, point)), || {
-            start_simulation(schedule, image, sequence, estimate, varied, &values(first));
+            start_simulation(schedule, image, noise, estimate, varied, &values(first));
             m.repeat_long(|| {
                 cx.sweep_to(varied, &values(m.get(row)));
                 cx.choose_table_row(place(m.get(row)));

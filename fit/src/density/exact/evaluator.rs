@@ -12,15 +12,13 @@ use psyforge_runtime::launch::{CompiledKernel, Meter};
 use psyforge_runtime::trials::{Batch, BatchRun, Experiment, IdleBatch, ProcessRecord, Response};
 use psyforge_runtime::{Error, Flag, Result};
 
-use super::kernel::{self, Block, Kind, Launch, NO_LAPSE, NO_UNIT, TROUBLE, Trouble, buffer};
+use super::kernel::{self, Block, Kind, Launch, MOST_TRIALS, NO_LAPSE, NO_UNIT, TROUBLE, Trouble, buffer};
 use super::law::FOREVER;
 use super::numerical::{self, Demand, MOST_TABLES, Outcome, Solver};
 use super::quadrature::RULES;
 use super::{Form, Model, bytes_of_numbers, bytes_of_words};
 use crate::density::{Choices, Direction, Evaluation, Query, Summation, Summer, Sums, Term};
 
-/// The most trials in a block. It fixes the order of additions, so it must not depend on the device.
-const MOST_TRIALS: usize = 32;
 /// The most numbers that the blocks of one launch give.
 const MOST_SUMS: usize = 1 << 22;
 /// The seconds to which a numerical density is tabulated if only the chances of the choices are asked for.

@@ -13,7 +13,7 @@ use super::numerical::Tabulated;
 use super::process::{Description, Place, Process, Source};
 use super::quadrature::Rules;
 use super::race::Race;
-use super::real::{Real, count_to};
+use super::real::Real;
 use super::{Form, Model};
 use crate::density::Direction;
 
@@ -35,6 +35,8 @@ pub(super) mod buffer {
     pub const TALLIES: &str = "block_tallies";
 }
 
+/// The most trials in a block. It fixes the order of additions, so it must not depend on the device.
+pub(super) const MOST_TRIALS: usize = 32;
 /// A trial with a lower likelihood is impossible. Its derivatives would overflow.
 const LEAST_LIKELIHOOD: f64 = 1e-300;
 /// A walk is too coarse for a diffusion to stand for it if one step's noise or drift covers more than this share of the
@@ -175,14 +177,18 @@ pub(super) fn write(model: &Model, kind: Kind, calls: usize) -> (Program, Deriva
         let share =
             if model.has_free_lapse { source.nudged(share, directions) } else { share }.if_else(is_sum, 0.0);
         let (kept, guessed) = (1.0 - share, share * number(0u32.into()));
-        count_to(m, count, true, |trial| {
-            let likelihood = responses.density(number(b.add(trial, 1))).fma(kept, guessed);
-            let is_possible = b.and(likelihood.gt(LEAST_LIKELIHOOD), likelihood.lt(f64::INFINITY));
-            total.add(likelihood.log().if_else(is_sum, likelihood).if_else(is_possible, 0.0));
-            b.update(impossible, |count| {
-                b.add(count, b.convert(b.and(is_sum, b.not(is_possible)), Type::I32))
-            });
-        });
+        responses.each_density(
+            count,
+            |trial| number(b.add(trial, 1)),
+            |density| {
+                let likelihood = density.fma(kept, guessed);
+                let is_possible = b.and(likelihood.gt(LEAST_LIKELIHOOD), likelihood.lt(f64::INFINITY));
+                total.add(likelihood.log().if_else(is_sum, likelihood).if_else(is_possible, 0.0));
+                b.update(impossible, |count| {
+                    b.add(count, b.convert(b.and(is_sum, b.not(is_possible)), Type::I32))
+                });
+            },
+        );
     };
     let add_chance = || {
         b.branch(

@@ -2,8 +2,9 @@
 
 use psyforge_ir::Value;
 
+use super::convolution;
 use super::quadrature::{Rules, Stretch};
-use super::real::Real;
+use super::real::{Real, count_to};
 
 /// No density is asked for at an earlier decision time, so that its formula never divides by 0.
 const SOONEST: f64 = 1e-14;
@@ -14,7 +15,9 @@ const LEAST_SPREAD: f64 = 1e-9;
 /// Non-decision times are clipped here and not at 0, so that the least spread about a mean of 0 is not clipped.
 const CLIP: f64 = -10.0 * LEAST_SPREAD;
 /// A normal distribution is followed for so many standard deviations.
-const NORMAL_REACH: f64 = 7.0;
+pub(super) const NORMAL_REACH: f64 = 7.0;
+/// The widest panel of quadrature, in standard deviations, that still follows a normal density closely.
+const WIDEST_PANEL: f64 = 5.0;
 /// An error in a chance that is too small to matter.
 const NEGLIGIBLE_CHANCE: f64 = 1e-14;
 
@@ -52,7 +55,7 @@ pub(super) struct Delay<'a> {
 }
 
 impl<'a> Delay<'a> {
-    fn scale(self) -> Real<'a> {
+    pub(super) fn scale(self) -> Real<'a> {
         self.spread.max(LEAST_SPREAD)
     }
 
@@ -78,30 +81,51 @@ pub(super) struct Responses<'a, 'l> {
 }
 
 impl<'a> Responses<'a, '_> {
-    fn of_decision(&self, time: Real<'a>) -> Real<'a> {
+    pub(super) fn of_decision(&self, time: Real<'a>) -> Real<'a> {
         self.law.density(time.max(SOONEST)).if_else(time.gt(SOONEST), 0.0)
     }
 
-    /// The density, per second, at a response time.
-    pub(super) fn density(&self, time: Real<'a>) -> Real<'a> {
-        let Responses { delay, rules, .. } = *self;
-        if delay.spread.is_zero() {
-            return self.of_decision(time - delay.mean);
+    /// Gives `visit` the density, per second, at each of `count` response times, which come in rising order.
+    pub(super) fn each_density(
+        &self,
+        count: Value,
+        time: impl Fn(Value) -> Real<'a>,
+        visit: impl FnOnce(Real<'a>),
+    ) {
+        let delay = self.delay;
+        if delay.is_normal && !delay.spread.is_zero() {
+            return convolution::each_density(self, count, time, visit);
         }
-        // The variable is the non-decision time, in scales from its mean.
-        let (origin, scale) = (time - delay.mean, delay.scale());
-        let (of_zero, of_time) = ((CLIP - delay.mean) / scale, origin / scale);
-        // A response far faster than the mean non-decision time is explained by the far tail.
-        let least = if delay.is_normal { of_time.min(0.0) - NORMAL_REACH } else { time.with(-0.5) };
-        let ends = [of_zero.max(least), of_time.min(delay.reach())];
-        let earliest = self.law.span()[0];
-        let stretch =
-            Stretch { origin, scale, ends, breaks: Vec::new(), first_width: 5.0, earliest, negligible: 0.0 };
-        let spread = rules.integral(stretch, |x, time| {
-            if delay.is_normal { x.normal_density() * self.of_decision(time) } else { self.of_decision(time) }
+        count_to(delay.mean.m, count, true, |trial| {
+            let time = time(trial);
+            if delay.spread.is_zero() {
+                return visit(self.of_decision(time - delay.mean));
+            }
+            let stretch = self.stretch_of_delays(time, time.with(-0.5), time.with(0.5));
+            visit(
+                self.with_clipped(time, self.rules.integral(stretch, 0.0, |_, time| self.of_decision(time))),
+            )
         });
-        let clipped = delay.at_most(time.with(CLIP));
-        spread.unless(clipped.gt(0.0), || clipped.fma(self.of_decision(time), spread))
+    }
+
+    /// The non-decision times between two limits that could have led to a response time. All are in scales from the mean.
+    pub(super) fn stretch_of_delays(&self, time: Real<'a>, least: Real<'a>, most: Real<'a>) -> Stretch<'a> {
+        let (origin, scale) = (time - self.delay.mean, self.delay.scale());
+        let ends = [((CLIP - self.delay.mean) / scale).max(least), (origin / scale).min(most)];
+        Stretch {
+            origin,
+            scale,
+            ends,
+            breaks: Vec::new(),
+            widest: WIDEST_PANEL,
+            earliest: self.law.span()[0],
+        }
+    }
+
+    /// Adds to a density the part that comes from the draws of the non-decision time that count as 0.
+    pub(super) fn with_clipped(&self, time: Real<'a>, density: Real<'a>) -> Real<'a> {
+        let clipped = self.delay.at_most(time.with(CLIP));
+        density.unless(clipped.gt(1e-10 * density), || clipped.fma(self.of_decision(time), density))
     }
 
     /// The chance of a response between two times, of which the second may be [`FOREVER`].
@@ -120,9 +144,9 @@ impl<'a> Responses<'a, '_> {
         // The variable is minus the decision time.
         let ends = [(shortest - to).max(-latest), (longest - from).min(0.0)];
         let breaks = if delay.spread.is_zero() { Vec::new() } else { vec![longest - to, shortest - from] };
-        let (origin, scale, negligible) = (zero, zero.with(1.0), NEGLIGIBLE_CHANCE);
-        let stretch = Stretch { origin, scale, ends, breaks, first_width: FOREVER, earliest, negligible };
-        let within = rules.integral(stretch, |_, time| match delay.spread.is_zero() {
+        let stretch =
+            Stretch { origin: zero, scale: zero.with(1.0), ends, breaks, widest: FOREVER, earliest };
+        let within = rules.integral(stretch, NEGLIGIBLE_CHANCE, |_, time| match delay.spread.is_zero() {
             true => self.of_decision(time),
             false => self.of_decision(time) * (delay.at_most(to - time) - delay.at_most(from - time)),
         });

@@ -2,9 +2,10 @@
 //!
 //! The model's own kernel runs the network in front of the decision, and records what the decision would start from.
 //! A second kernel then computes the density from that (`kernel`), and both can be differentiated. `process` says where
-//! each quantity comes from; `diffusion`, `race` and `numerical` give the distribution of the decision time; `law` adds
-//! the non-decision time; and `evaluator` is the host's side.
+//! each quantity comes from; `diffusion`, `race` and `numerical` give the distribution of the decision time; `law` and
+//! `convolution` add the non-decision time; and `evaluator` is the host's side.
 
+mod convolution;
 mod diffusion;
 mod evaluator;
 mod kernel;

@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use nalgebra::DMatrix;
-use psyforge_ir::{Buffer, Type};
+use psyforge_ir::{Buffer, Type, Value};
 
-use super::real::{Real, count_to};
+use super::real::{Real, Variable, count_to};
 
 /// The most nodes of a Gauss-Legendre rule.
 const MOST_NODES: usize = 32;
@@ -62,12 +62,62 @@ pub(super) struct Stretch<'a> {
     pub ends: [Real<'a>; 2],
     /// The values of `x` at which the integrand has a kink or a step.
     pub breaks: Vec<Real<'a>>,
-    /// The width in `x` of the first panel to try.
-    pub first_width: f64,
+    /// The width in `x` of the widest panel.
+    pub widest: f64,
     /// The decision time before which the density has no peak.
     pub earliest: Real<'a>,
-    /// An error that is too small to matter, whatever the integral.
-    pub negligible: f64,
+}
+
+/// One or several integrals over the same panels.
+pub(super) trait Integrand<'a> {
+    /// Starts the sums of a panel at 0.
+    fn open(&self);
+
+    /// Adds the values at a node and its decision time, with their weights in the finer and in the coarser rule.
+    fn add(&self, x: Real<'a>, time: Real<'a>, weights: [Real<'a>; 2]);
+
+    /// Whether the two rules differ by too much in the panel of this width that ends at `end`.
+    fn is_rough(&self, width: Real<'a>, end: Real<'a>) -> Value;
+
+    /// Adds the panel to the integrals, if the condition holds.
+    fn accept_if(&self, condition: Value, width: Real<'a>);
+}
+
+/// Whether a panel's two sums differ by too much, given the integral before it.
+pub(super) fn is_rough<'a>(
+    [fine, coarse]: [Real<'a>; 2],
+    width: Real<'a>,
+    before: Real<'a>,
+    negligible: f64,
+) -> Value {
+    ((fine - coarse).abs() * width).gt(fine.fma(width, before).fma(TOLERANCE, negligible))
+}
+
+/// One integral of a function of `x` and the decision time.
+struct Single<'a, F> {
+    function: F,
+    sums: [Variable<'a>; 2],
+    total: Variable<'a>,
+    negligible: f64,
+}
+
+impl<'a, F: Fn(Real<'a>, Real<'a>) -> Real<'a>> Integrand<'a> for Single<'a, F> {
+    fn open(&self) {
+        self.sums.iter().for_each(|sum| sum.set(0.0));
+    }
+
+    fn add(&self, x: Real<'a>, time: Real<'a>, weights: [Real<'a>; 2]) {
+        let y = (self.function)(x, time);
+        self.sums.iter().zip(weights).for_each(|(sum, weight)| sum.add(y * weight));
+    }
+
+    fn is_rough(&self, width: Real<'a>, _: Real<'a>) -> Value {
+        is_rough(self.sums.map(Variable::get), width, self.total.get(), self.negligible)
+    }
+
+    fn accept_if(&self, condition: Value, width: Real<'a>) {
+        self.total.set(self.sums[0].get().fma(width, self.total.get()).if_else(condition, self.total.get()));
+    }
 }
 
 impl Rules {
@@ -90,46 +140,48 @@ impl Rules {
         total.get()
     }
 
-    /// The integral over `x` of `f(x, decision time)`, in panels that are halved until they are accurate.
-    ///
-    /// It starts at the latest time, since a density's rising flank is hard to get right and adds little. No panel spans
-    /// more than a factor of four in time, so that a narrow peak cannot fall between its nodes.
+    /// The integral over `x` of `function(x, decision time)`. An error below `negligible` never matters.
     pub(super) fn integral<'a>(
         self,
         stretch: Stretch<'a>,
-        f: impl FnOnce(Real<'a>, Real<'a>) -> Real<'a>,
+        negligible: f64,
+        function: impl Fn(Real<'a>, Real<'a>) -> Real<'a>,
     ) -> Real<'a> {
-        let Stretch { origin, scale, ends: [first, last], breaks, first_width, earliest, negligible } =
-            stretch;
+        let [fine, coarse, total] = [stretch.origin.with(0.0); 3].map(Real::variable);
+        self.integrate(stretch, &Single { function, sums: [fine, coarse], total, negligible });
+        total.get()
+    }
+
+    /// Integrates in panels that are halved until they are accurate.
+    ///
+    /// It starts at the latest time, since a density's rising flank is hard to get right and adds little. No panel spans
+    /// more than a factor of four in time, so that a narrow peak cannot fall between its nodes.
+    pub(super) fn integrate<'a>(self, stretch: Stretch<'a>, integrand: &dyn Integrand<'a>) {
+        let Stretch { origin, scale, ends: [first, last], breaks, widest, earliest } = stretch;
         let (m, zero) = (origin.m, origin.with(0.0));
-        let [at, width, total] = [first, zero.with(first_width), zero].map(Real::variable);
+        let [at, width] = [first, zero.with(widest)].map(Real::variable);
         let tries = m.local("tries", 0u32);
         let panel = || {
             let (start, time) = (at.get(), origin - scale * at.get());
-            let widest = zero.with(0.999).if_else(time.gt(TAIL), 0.75) * time / scale;
-            let end = (start + width.get().min(widest.if_else(time.gt(earliest), f64::INFINITY))).min(last);
+            let in_time = zero.with(0.999).if_else(time.gt(TAIL), 0.75) * time / scale;
+            let end = (start + width.get().min(in_time.if_else(time.gt(earliest), f64::INFINITY))).min(last);
             let end = breaks.iter().fold(end, |end, &at| at.min(end).if_else(at.gt(start), end));
-            let (span, [fine, coarse]) = (end - start, [zero; 2].map(Real::variable));
+            let span = end - start;
+            integrand.open();
             m.for_each(KRONROD_NODES as u32, |index| {
                 let [node, of_fine, of_coarse] = [0, 1, 2]
                     .map(|ahead| zero.with(m.load(self.0, Type::F64, m.add(m.mul(index, 3), ahead))));
                 let x = node.fma(span, start);
-                let y = f(x, origin - scale * x);
-                fine.add(y * of_fine);
-                coarse.add(y * of_coarse);
+                integrand.add(x, origin - scale * x, [of_fine, of_coarse]);
             });
-            let (with_panel, error) =
-                (fine.get().fma(span, total.get()), (fine.get() - coarse.get()).abs() * span);
             m.update(tries, |tries| m.add(tries, 1));
-            let is_rough =
-                m.and(error.gt(with_panel.fma(TOLERANCE, negligible)), m.lt(m.get(tries), PATIENCE));
-            total.set(total.get().if_else(is_rough, with_panel));
+            let is_rough = m.and(integrand.is_rough(span, end), m.lt(m.get(tries), PATIENCE));
+            integrand.accept_if(m.not(is_rough), span);
             at.set(start.if_else(is_rough, end));
-            width.set((span / 2.0).if_else(is_rough, width.get().max(span * 2.0)));
+            width.set((span / 2.0).if_else(is_rough, width.get().max(span * 2.0).min(widest)));
             m.and(at.get().lt(last), m.lt(m.get(tries), 2 * PATIENCE))
         };
         m.when(first.lt(last), || m.repeat(panel));
-        total.get()
     }
 }
 

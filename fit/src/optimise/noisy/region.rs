@@ -63,7 +63,8 @@ impl Region {
         Region {
             centre: DVector::from_column_slice(centre),
             axes: DMatrix::from_diagonal(&radii),
-            fall: USUAL_FALL, longest: LONGEST,
+            fall: USUAL_FALL,
+            longest: LONGEST,
         }
     }
 
@@ -178,7 +179,11 @@ impl Region {
         if is_bent {
             self.longest = (length / 2.0).max(SHORTEST_RIDGE);
         }
-        let fall = if is_skewed { self.fall / if is_bent { 1.5 } else { 3.0 } } else { USUAL_FALL.min(1.5 * self.fall) };
+        let fall = if is_skewed {
+            self.fall / if is_bent { 1.5 } else { 3.0 }
+        } else {
+            USUAL_FALL.min(1.5 * self.fall)
+        };
         let fall = fall.max(least).min(4.0 * self.fall);
         let mut suits = steepest < 4.0 * wanted && (!is_skewed || self.fall <= 1.5 * least);
         let mut axes = &self.axes * &eigen.eigenvectors;

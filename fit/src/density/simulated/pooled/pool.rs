@@ -100,7 +100,8 @@ impl Pool<'_> {
         let axis = Axis::new(&all.times, step);
         // The best number of knots of a cubic spline grows very slowly with the responses.
         let richness = if self.task.measures_error { MEASURING_KNOTS } else { 1.0 };
-        let mut intervals = ((1.4 * richness * libm::pow(responses as f64, 1.0 / 7.0)).round() as usize).max(2);
+        let mut intervals =
+            ((1.4 * richness * libm::pow(responses as f64, 1.0 / 7.0)).round() as usize).max(2);
         self.start_curved(intervals + 3, responses);
         loop {
             let grid = axis.grid(intervals, (step, all.on_step));
