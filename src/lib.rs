@@ -42,6 +42,7 @@
 //! ```
 //!
 //! A [`Problem`] ties a model to a table of trials, and a [`Fitter`] maximises their [`Likelihood`].
+//! A [`Sampler`] draws from the [`Posterior`] instead, with priors and with effects for each participant.
 //! A [`Comparison`] sets the fits of several models side by side, and a [`Picture`] shows one against its data.
 //!
 //! [`Options`] choose the device and the precision. [`models`] holds published models to start from.
@@ -50,9 +51,9 @@ pub use psyforge_core::{
     Choice, FORMAT, Model, ModelError, ModelErrorKind, Numbers, Path, Syntax, library, limits,
 };
 pub use psyforge_fit::{
-    Candidate, Comparison, Criterion, DataDigest, Fit, FitProgress, FittedParameter, Fitter, Free, Group,
-    Hooks, Likelihood, Method, Observation, Picture, PictureKind, Problem, Profile, Standing, TimeUnit,
-    Trials,
+    Candidate, Comparison, Criterion, CrossValidation, DataDigest, DensityKind, Dimension, EmulatorCheck, Fit, FitProgress, FittedParameter, Fitter, Free, Group,
+    Hooks, Likelihood, Loo, LooStanding, Method, Observation, Picture, PictureKind, Posterior, PosteriorPicture, Predictions, Problem, Profile, Responses, SampleProgress, Sampler, Standing, Summary, TimeUnit,
+    Trials, Variable,
 };
 pub use psyforge_formats::{
     Checkpoint, Column, Level, Shards, Table, TableError, figure, import_mdf, load_model, read_inputs,
@@ -92,3 +93,7 @@ struct Fitting;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/comparing.md")]
 struct Comparing;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/sampling.md")]
+struct Sampling;

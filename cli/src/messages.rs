@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use psyforge_core::Model;
-use psyforge_fit::{FitProgress, Hooks};
+use psyforge_fit::{FitProgress, Hooks, SampleProgress};
 use psyforge_runtime::{Error, Progress, Simulator};
 
 use crate::interrupt;
@@ -115,4 +115,17 @@ pub(crate) fn following<T>(whose: &str, fit: impl FnOnce(Hooks) -> T) -> T {
         line.0.tick();
         interrupt::check().map_err(|_| Error::Interrupted)
     }))
+}
+
+/// Runs a sampler, with a bar that says how far it has come.
+pub(crate) fn following_draws<T>(sample: impl FnOnce(&mut dyn FnMut(SampleProgress) -> psyforge_runtime::Result<()>) -> T) -> T {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} draws");
+    let bar = Bar(ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())));
+    sample(&mut |SampleProgress { activity, done, total, .. }| {
+        reveal_if_due(&bar.0);
+        bar.0.set_length(total as u64);
+        bar.0.set_position(done as u64);
+        bar.0.set_message(activity.to_owned());
+        interrupt::check().map_err(|_| Error::Interrupted)
+    })
 }

@@ -26,6 +26,23 @@ impl Draws {
     pub(crate) fn index(&mut self, len: usize) -> usize {
         self.0.random_range(0..len as u64) as usize
     }
+
+    /// A standard normal number, by the method of Box and Muller.
+    pub(crate) fn normal(&mut self) -> f64 {
+        (-2.0 * libm::log(1.0 - self.uniform())).sqrt() * libm::cos(std::f64::consts::TAU * self.uniform())
+    }
+
+    /// The indices below `len`, in a random order.
+    pub(crate) fn shuffled(&mut self, len: usize) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..len).collect();
+        (1..len).for_each(|place| order.swap(place, self.index(place + 1)));
+        order
+    }
+
+    /// A seed for another stream.
+    pub(crate) fn seed(&mut self) -> u64 {
+        self.0.random()
+    }
 }
 
 /// A seed for one of the things that a fit draws, so that none shares its numbers with another.

@@ -2,7 +2,7 @@
 
 Build a model from the components of `psyforge.library`, or `load` one. Then `Model.compile` it to run
 trials, `Model.sweep` a grid of its parameters, or `Model.search` one for the best point. `fit` finds
-the parameters that best explain a table of trials.
+the parameters that best explain a table of trials, and `sample` draws from their posterior.
 """
 
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ from psyforge.errors import (
     SimulationWarning,
     Unsupported,
 )
-from psyforge.fitting import Fit, Fits, Likelihood, compare, fit
+from psyforge.fitting import Fit, Fits, Likelihood, compare, fit, predict, sample, summary
 from psyforge.library import *  # noqa: F403
 from psyforge.plots import plot
 
@@ -53,7 +53,10 @@ __all__ = [
     "fit",
     "load",
     "plot",
+    "predict",
+    "sample",
     "save",
+    "summary",
 ]
 __all__ += library.__all__
 

@@ -195,8 +195,15 @@ def texts(name: str, value: object) -> list[str]:
     return [text(name, item) for item in several]
 
 
+def levels(name: str, value: object) -> list[str]:
+    """The levels of a column in order, as a file would spell them."""
+    if isinstance(value, str | set | Mapping) or not isinstance(value, Iterable):
+        raise InputError(f"`{name}` must be a list of levels, not {value!r}")
+    return [str(level) for level in value]
+
+
 def conditions(name: str, value: object) -> list[str]:
-    """No condition, one or several."""
+    """No text, one or several."""
     return [] if value is None else texts(name, value)
 
 

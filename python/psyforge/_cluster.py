@@ -1,4 +1,4 @@
-"""Sweeps and fits on a Dask cluster.
+"""Sweeps, fits and samplers on a Dask cluster.
 
 A job is an ordinary task's result, so the scheduler can make it again on any worker, and its parts are tasks
 that depend on it. Each worker process compiles a job once. Losing a worker loses only its running tasks.
@@ -165,6 +165,10 @@ class Cluster:
         tasks = [self._client.submit(_score, self._job, group, part, pure=False) for part in parts]
         return [score for scores in self._client.gather(tasks) for score in scores]
 
+    def serve(self, job: str) -> str:
+        """Has a worker take one of a sampler's chains some draws further."""
+        return str(self._client.submit(_serve, self._job, job, pure=False).result())
+
 
 class SweepOpener:
     """Opens a simulator, and keeps the request beside it."""
@@ -196,3 +200,7 @@ def _sweep(job: _Job, seed: int, start: int, end: int) -> tuple[float, list[Pack
 def _score(job: _Job, group: int, request: _native._Record) -> list[list[float]]:
     likelihoods: _native.Likelihoods = job.opened()
     return likelihoods.score(group, request)
+
+
+def _serve(job: _Job, segment: str) -> str:
+    return _native.serve(job.opened(), segment)

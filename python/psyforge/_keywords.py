@@ -125,6 +125,12 @@ class LikelihoodKeywords(TypedDict, total=False):
     `False`."""
     depends_on: Mapping[Any, str] | None
     """Gives a free parameter a value for each level of a column."""
+    formulas: str | Iterable[str] | None
+    """How a free parameter follows from columns, in lme4's notation, as in `log(threshold) ~ theta +
+    (1|subject)`. Or ties a parameter to others, as in `v2 = 1 - v1`."""
+    levels: Mapping[Any, Sequence[object]] | None
+    """For a column of a formula, its levels in order. The first is the reference, and even numbers are
+    then a factor."""
     fixed: Mapping[Any, float] | None
     """Gives a parameter another value than the model's."""
     columns: Mapping[Any, str] | None
@@ -177,3 +183,24 @@ class FitKeywords(LikelihoodKeywords, total=False):
     recover: int
     """Simulates this many data sets at the fitted values and fits each afresh, to show the bias and the
     error with which each parameter is recovered. The default is `0`."""
+
+
+class SampleKeywords(LikelihoodKeywords, total=False):
+    priors: Mapping[Any, str] | None
+    """The prior of a parameter, a coefficient, a standard deviation or a matrix of correlations, as
+    PyMC names it: `Normal(0, 0.5)`, for instance. The others get defaults from the ranges of the free
+    parameters."""
+    chains: int
+    """The number of chains. It takes several to tell whether they have mixed. The default is `4`."""
+    draws: int
+    """The draws that each chain keeps. The default is `1000`."""
+    tune: int
+    """The draws before those, in which each chain tunes its steps. The default is `300`."""
+    target_accept: float
+    """The rate of acceptance that tuning aims for. A higher one takes shorter steps, which diverge less
+    often. The default is `0.85`."""
+    prior_only: bool
+    """Draws from the priors alone, to see what they imply. The default is `False`."""
+    log_likelihood: bool
+    """Keeps each trial's log-likelihood at each draw, which comparing models needs. It takes 4 bytes
+    for each. The default is `True`."""

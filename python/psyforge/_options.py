@@ -43,6 +43,8 @@ _TYPES: dict[str, tuple[str, Callable[[str, Any], object]]] = {
     "Label": ("object", lambda _, label: str(label)),
     "Labels": ("Sequence[object] | Mapping[Any, float]", _arguments.choices),
     "TimeWindow": ('tuple[float, float | None] | Literal["ignore"]', _arguments.window),
+    "Levels": ("Sequence[object]", _arguments.levels),
+    "Vec<String>": ("str | Iterable[str] | None", _arguments.conditions),
     "Vec<Filter>": ("str | Iterable[str] | None", _arguments.filters),
     ROW_CONDITIONS: ("str | Iterable[str] | ArrayLike | None", _arguments.conditions),
 }
@@ -91,6 +93,7 @@ TRIALS = _group("trials")
 SWEEP = TRIALS | _group("sweep")
 PROBLEM = _group("problem")
 SEARCH = _group("search")
+SAMPLE = _group("sample")
 
 
 def checked(group: Group, given: Mapping[str, object]) -> dict[str, Any]:

@@ -52,11 +52,9 @@ pub(crate) fn save_fits(path: PathBuf, fits: &Record<'_>) -> PyResult<()> {
 /// What a JSON file of these fits would hold.
 #[pyfunction]
 pub(crate) fn tabulate_fits(fits: &Record<'_>) -> PyResult<String> {
-    let (fits, mut bytes): (Vec<Fit>, _) = (from_python(fits)?, Vec::new());
+    let fits: Vec<Fit> = from_python(fits)?;
     let first = fits.first().ok_or_else(|| InputError::new_err("there are no fits"))?;
-    let mut table = TableWriter::new(&mut bytes, ResultFormat::Json, Fit::columns(&fits), &first.origin)?;
-    Fit::write_rows(&fits, &mut table).and_then(|()| table.finish())?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+    as_json(Fit::columns(&fits), &first.origin, |table| Fit::write_rows(&fits, table))
 }
 
 /// What a JSON file of a comparison would hold. Each model has a name, and its fits or the path of their file.
@@ -67,10 +65,19 @@ pub(crate) fn compare_fits(models: Vec<(String, Record<'_>)>) -> PyResult<String
         Err(_) => Candidate::new(name, &from_python::<Vec<Fit>>(&fits)?).map_err(exception),
     };
     let candidates = models.into_iter().map(candidate).collect::<PyResult<Vec<_>>>()?;
-    let (comparison, mut bytes) = (Comparison::new(&candidates).map_err(exception)?, Vec::new());
-    let mut table =
-        TableWriter::new(&mut bytes, ResultFormat::Json, Comparison::columns(), &comparison.metadata())?;
-    comparison.write_rows(&mut table).and_then(|()| table.finish())?;
+    let comparison = Comparison::new(&candidates).map_err(exception)?;
+    as_json(Comparison::columns(), &comparison.metadata(), |table| comparison.write_rows(table))
+}
+
+/// What a JSON file of the table that `fill` writes would hold.
+pub(crate) fn as_json(
+    columns: Vec<String>,
+    metadata: &impl serde::Serialize,
+    fill: impl FnOnce(&mut TableWriter) -> std::io::Result<()>,
+) -> PyResult<String> {
+    let mut bytes = Vec::new();
+    let mut table = TableWriter::new(&mut bytes, ResultFormat::Json, columns, metadata)?;
+    fill(&mut table).and_then(|()| table.finish())?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 

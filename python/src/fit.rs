@@ -154,7 +154,7 @@ impl Likelihoods {
         self.0.get(group).ok_or_else(|| pyo3::exceptions::PyIndexError::new_err(group))
     }
 
-    fn with<T: Send>(
+    pub(crate) fn with<T: Send>(
         &self,
         py: Python<'_>,
         group: usize,

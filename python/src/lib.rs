@@ -13,6 +13,7 @@ mod library;
 mod model;
 mod records;
 mod results;
+mod sample;
 mod simulator;
 mod sweep;
 mod table;
@@ -34,6 +35,7 @@ mod _native {
         library::describe_library,
         model::Model,
         records::describe_options,
+        sample::{compare_draws, figure_of_draws, figure_of_predictions, loo, predict, priors, read_loo, sample, serve, summarise},
         simulator::Simulator,
         table::Table,
     };

@@ -1,7 +1,7 @@
 //! Options and results as Python's own dicts, lists and numbers, converted by their serde definitions.
 
 use indexmap::IndexMap;
-use psyforge_fit::{Problem, SearchOptions};
+use psyforge_fit::{Problem, SampleOptions, SearchOptions};
 use psyforge_runtime::{CompilerOptions, ExecutionOptions, SweepOptions, TrialOptions};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -30,6 +30,7 @@ pub(crate) fn describe_options(py: Python<'_>) -> PyResult<Record<'_>> {
         ("sweep", SweepOptions::declarations()),
         ("problem", Problem::declarations()),
         ("search", SearchOptions::declarations()),
+        ("sample", SampleOptions::declarations()),
     ]);
     to_python(py, &groups)
 }

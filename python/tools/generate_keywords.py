@@ -29,6 +29,7 @@ CLASSES: dict[str, tuple[Callable[..., Any], str | None]] = {
     "SweepKeywords": (pf.Model.sweep, "SimulatorSweepKeywords"),
     "LikelihoodKeywords": (pf.Likelihood.__init__, None),
     "FitKeywords": (pf.fit, "LikelihoodKeywords"),
+    "SampleKeywords": (pf.sample, "LikelihoodKeywords"),
 }
 
 

@@ -179,13 +179,14 @@ fn only_independent_trials_run_side_by_side() {
 #[test]
 fn a_network_runs_within_a_small_memory_budget_or_is_refused() {
     let case = network(Kind::Learning, [40, 50], Type::F32, 9);
-    for (spec, lanes) in [(DeviceSpec::Cpu, None), (DeviceSpec::Host, Some(4))] {
+    let simulated_gpu = (DeviceSpec::Host, Some(4), Parallelism::Few(1));
+    for (spec, lanes, parallelism) in [(DeviceSpec::Cpu, None, Parallelism::Items), simulated_gpu] {
         let within = |lane_memory| {
             Device::open(spec, &DeviceOptions { lane_memory, lanes, ..DeviceOptions::default() }).unwrap()
         };
         // The weights take 8,000 bytes, so there is room for one item at a time.
-        case.check(&within(12_000), Parallelism::Items);
-        let refusal = within(4_000).compile(&case.program, Parallelism::Items).unwrap_err().to_string();
+        case.check(&within(12_000), parallelism);
+        let refusal = within(4_000).compile(&case.program, parallelism).unwrap_err().to_string();
         assert!(refusal.contains("lane memory budget"), "{refusal}");
     }
 }

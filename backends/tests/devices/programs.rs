@@ -209,7 +209,7 @@ fn repeated_units(b: &Builder, input: Buffer, state: &[Var], mut carried: Value)
         let is_odd = b.eq(b.and(carried, 1), 1);
         let mut real = b.convert(b.and(carried, 255), Type::F32);
         for term in 0..14 {
-            real = b.fma(real, 0.75, f64::from(unit * term) / 8.0);
+            real = b.fma(real, 0.75, f64::from(term + if term % 7 == 0 { unit } else { 0 }) / 8.0);
             carried = b.xor(b.mul(carried, 2 * term + 3), b.shr(carried, 7));
         }
         let chosen = b.local("chosen", b.bitcast(real, Type::I32));

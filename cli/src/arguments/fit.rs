@@ -54,7 +54,7 @@ Examples:
 
 #[derive(Debug, Args)]
 pub(crate) struct CompareArguments {
-    /// The results of `fit`, a file for each model. A model is named after its file, unless a name is given
+    /// The results of `fit` or the draws of `sample`, a file for each model. A model is named after its file, unless a name is given
     #[arg(value_name = "[NAME=]FILE", required = true, num_args = 2..)]
     pub fits: Vec<PathBuf>,
     #[command(flatten)]

@@ -6,6 +6,7 @@
 
 mod fit;
 mod inspect;
+mod sample;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ use clap_complete::Shell;
 use psyforge_runtime::{CompilerOptions, ExecutionOptions, Reduction, Shard, SweepOptions, TrialOptions};
 
 pub(crate) use self::fit::{CompareArguments, FitArguments};
+pub(crate) use self::sample::{DrawsPicture, SampleArguments};
 pub(crate) use self::inspect::InspectArguments;
 use crate::values::{Assignment, GridAxis};
 
@@ -74,7 +76,10 @@ pub(crate) enum Command {
     /// Fit a model's parameters to choices and response times
     #[command(after_help = fit::EXAMPLES)]
     Fit(Box<FitArguments>),
-    /// Compare the fits of several models to the same trials, by log-likelihood, AIC and BIC
+    /// Draw from the posterior of a model's parameters, with priors and with effects for each participant
+    #[command(after_help = sample::EXAMPLES)]
+    Sample(Box<SampleArguments>),
+    /// Compare several models of the same trials: fits by AIC and BIC, and draws by cross-validation
     #[command(after_help = fit::COMPARE_EXAMPLES)]
     Compare(CompareArguments),
     /// Join the shards of a sweep or a fit, and write what the whole job would have

@@ -8,7 +8,7 @@ use psyforge_core::Model;
 use psyforge_fit::{Fit, Fitter, Group, Likelihood, Picture, PictureKind, Problem};
 use psyforge_runtime::{Maybe, Shard};
 
-use crate::arguments::{Destination, FitArguments};
+use crate::arguments::{Destination, FitArguments, ModelArguments};
 use crate::failure::{Failure, Result};
 use crate::messages::{self, counted, following};
 use crate::output::{check_files, check_format, write_shard, write_table};
@@ -19,6 +19,9 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     let FitArguments { data, plot, profile, long, execution, by, .. } = arguments;
     picture::check_format(plot).and(picture::check_format(profile))?;
     check_files([&arguments.model.path, data], &[&execution.out.file, plot, profile, &long.checkpoint])?;
+    if !arguments.problem.feedback.is_empty() && arguments.search.recover == 0 {
+        return Err(Failure::BadInput("--feedback only has an effect on the data that --recover simulates".into()));
+    }
     match long.shard {
         Some(_) if by.is_none() => {
             return Err(Failure::BadInput("--shard splits the groups of --by".into()));
@@ -28,7 +31,7 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     }
     let mut simulator = execution.open(&arguments.model)?;
     let checkpoint = long.open()?;
-    let problem = problem(arguments, simulator.model())?.maybe(checkpoint.as_ref(), Problem::resuming);
+    let problem = problem(&arguments.problem, &arguments.model, simulator.model())?.maybe(checkpoint.as_ref(), Problem::resuming);
     let problem = problem.maybe(execution.declared.seed, Problem::seed);
     let table = problem.read(data)?;
     messages::allow_interruption(&mut simulator);
@@ -117,7 +120,7 @@ fn draw(pictures: &[(Picture, PathBuf)], fits: &[(&Likelihood, Vec<f64>)], with_
 }
 
 /// The problem, unless it would leave a `--set` without effect.
-fn problem(FitArguments { model: stated, problem, .. }: &FitArguments, model: &Model) -> Result<Problem> {
+pub(super) fn problem(problem: &Problem, stated: &ModelArguments, model: &Model) -> Result<Problem> {
     stated.refuse_seeds(model, "a fit derives every component's seed from --seed")?;
     problem.free.iter().try_for_each(|(path, _)| stated.refuse_replaced(model, "--free", path))?;
     problem.columns.iter().try_for_each(|(path, _)| stated.refuse_replaced(model, "--column", path))?;
@@ -125,7 +128,7 @@ fn problem(FitArguments { model: stated, problem, .. }: &FitArguments, model: &M
 }
 
 /// What is scored, and how.
-fn describe(likelihood: &Likelihood) -> String {
+pub(super) fn describe(likelihood: &Likelihood) -> String {
     let (trials, rows) = (likelihood.trials(), likelihood.conditions() as u64);
     let mut parts = vec![match likelihood.is_sequential() {
         true => format!("scoring {} of a sequence of {rows}", counted(trials.scored as u64, "trial")),
@@ -177,7 +180,7 @@ fn for_group(path: &Path, group: Option<&Group>) -> PathBuf {
     with_suffix(path, &group.spelling().chars().map(safe).collect::<String>())
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(format!("-{suffix}."));
     name.push(path.extension().unwrap_or_default());

@@ -7,6 +7,7 @@ mod import;
 mod inspect;
 mod merge;
 mod run;
+mod sample;
 mod sweep;
 
 use psyforge_formats::load_model;
@@ -21,6 +22,7 @@ pub(crate) fn execute(command: Command) -> Result {
         Command::Sweep(arguments) => sweep::sweep(&arguments),
         Command::Search(arguments) => sweep::search(&arguments),
         Command::Fit(arguments) => fit::fit(&arguments),
+        Command::Sample(arguments) => sample::sample(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Merge(arguments) => merge::merge(&arguments),
         Command::Devices(arguments) => devices::devices(&arguments),

@@ -4,13 +4,13 @@
 
 use std::collections::HashMap;
 
-use psyforge_formats::{Clause, Condition};
+use psyforge_formats::{Clause, Column, Condition};
 use psyforge_runtime::Result;
 
 use super::reader::Reader;
 use super::selection::{Selection, reads};
 use super::window::GroupTrials;
-use super::{Observation, expand};
+use super::Observation;
 use crate::{Problem, quantile, refuse};
 
 /// A column is taken to cut the responses only if it keeps this many trials, and leaves out this many distinct times.
@@ -115,7 +115,7 @@ impl GroupTrials<'_> {
         rows: &[usize],
         left_out: &[Observation],
     ) -> Result<bool> {
-        let covariates = expand(self.table, &self.problem.covariates().collect::<Vec<_>>())?;
+        let covariates = self.problem.covariates(self.table)?;
         let response = |(&row, observation): (&usize, &Observation)| match *observation {
             Observation::Response { choice, .. } => {
                 Some((covariates.iter().map(|column| column.text(row)).collect::<Vec<_>>(), choice))
@@ -173,14 +173,14 @@ fn ends_at_an_edge(times: &[f64]) -> bool {
 }
 
 /// The columns that leave out scattered trials from the tails of the times, in the table as a whole.
-pub(crate) fn trimmers(problem: &Problem, reader: &Reader, selection: &Selection) -> Vec<String> {
+pub(crate) fn trimmers(problem: &Problem, covariates: &[Column], reader: &Reader, selection: &Selection) -> Vec<String> {
     let times_in = |rows: &mut dyn Iterator<Item = usize>| {
         sorted_times(&rows.filter_map(|row| reader.read(row, problem.deadline).ok()).collect::<Vec<_>>())
     };
     let candidates = selection.left_out.iter().filter(|(_, rows)| {
         rows.len() >= LEAST_TRIMMED && 2 * rows.chunk_by(|a, b| a + 1 == *b).count() > rows.len()
     });
-    let is_covariate = |name: &str| problem.covariates().any(|own| own.eq_ignore_ascii_case(name));
+    let is_covariate = |name: &str| covariates.iter().any(|own| own.name().eq_ignore_ascii_case(name));
     let trims = |(columns, rows): &&(String, Vec<usize>)| {
         let kept = times_in(&mut selection.rows.iter().copied().filter(|&row| !selection.is_masked[row]));
         let [fastest, low, high, slowest] = [0.0, BODY[0], BODY[1], 1.0].map(|share| quantile(&kept, share));

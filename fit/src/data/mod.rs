@@ -27,7 +27,7 @@ pub(crate) use window::{GroupTrials, Window};
 use crate::density::Choices;
 
 /// The trials of one likelihood, as they were read from a table.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TrialData {
     pub table: Arc<Table>,
     /// The table's row of each trial.

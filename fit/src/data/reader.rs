@@ -7,7 +7,7 @@ use psyforge_formats::{Column, Table, TableError};
 use psyforge_runtime::Result;
 
 use super::selection::Selection;
-use super::{Observation, expand};
+use super::Observation;
 use crate::density::ROUNDING;
 use crate::readout::Readout;
 use crate::{Problem, TimeUnit, quantile, refuse};
@@ -142,7 +142,7 @@ impl<'t> Reader<'t> {
 
     /// Refuses a miss whose empty choice or time the model would be fed.
     pub(crate) fn check_fed_responses(&self, problem: &Problem, table: &Table, rows: &[usize]) -> Result<()> {
-        let fed = expand(table, &problem.covariates().collect::<Vec<_>>())?;
+        let fed = problem.covariates(table)?;
         for &column in
             self.choice.iter().chain(&self.rt).filter(|own| fed.iter().any(|fed| fed.name() == own.name()))
         {
@@ -263,7 +263,7 @@ impl<'t> Reader<'t> {
             return Ok(None);
         }
         let (covariates, mut conditions) =
-            (expand(table, &problem.covariates().collect::<Vec<_>>())?, HashMap::<_, Vec<_>>::new());
+            (problem.covariates(table)?, HashMap::<_, Vec<_>>::new());
         for &row in rows {
             conditions
                 .entry(covariates.iter().map(|column| column.text(row)).collect::<Vec<_>>())

@@ -1,9 +1,11 @@
 //! The ways to get the density of a response.
 //!
 //! A likelihood asks [`Query`]s about each row of an experiment, and a [`Density`] answers them. There is a folder for
-//! each method: `exact` has the closed forms and the numerical density, and `simulated` works for any model. A density
+//! each method: `exact` has the closed forms and the numerical density, and `simulated` works for any model.
+//! A sampler replaces the last by `emulated`. A density
 //! with derivatives also adds up [`Term`]s. To add a method, implement the trait in a new file and add it to [`choose`].
 
+pub(crate) mod emulated;
 mod exact;
 mod kind;
 mod query;
@@ -20,7 +22,7 @@ pub(crate) use exact::Setting;
 pub use kind::DensityKind;
 pub(crate) use query::{Answers, Choices, Cut, Evaluation, Query, ROUNDING};
 pub(crate) use resolution::{Estimator, Resolution};
-pub(crate) use simulated::{Features, NOMINAL_ROWS};
+pub(crate) use simulated::{Features, NOMINAL_ROWS, step_of_times};
 pub(crate) use terms::{Direction, Role, Summation, Summer, Sums, Term, Varied};
 
 use crate::{Problem, refuse};

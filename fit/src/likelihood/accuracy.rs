@@ -66,7 +66,7 @@ impl Effort {
         let (all, can_pool) = (experiment.rows(), !is_exact && !experiment.is_sequential());
         let (rows, densities) = match can_pool {
             true => {
-                (all.min(NOMINAL_ROWS), all.min(terms(experiment, &design.values(&[generic_point(free)]))))
+                (all.min(NOMINAL_ROWS), all.min(terms(experiment, &design.values(&[design.cells.extend(&generic_point(free))]))))
             }
             false => (all, all),
         };
@@ -130,6 +130,7 @@ impl Likelihood {
         let [value, 0.0] = self.sum_logs(&scorer, answers, point) else { return Ok([f64::NAN; 2]) };
         let sums: Vec<f64> = groups.iter().map(|answers| self.sum_logs(&scorer, answers, point)[0]).collect();
         let noise = moments(&sums).1.powi(2) * sums.len() as f64;
+        let point = &scorer.design(self).cells.extend(point);
         let doubts = scorer.trials.iter().map(|scored| {
             let [usual, low] =
                 [answers, doubted].map(|answers| self.trial_likelihood(&scorer, scored, answers, point));

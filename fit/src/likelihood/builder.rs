@@ -7,21 +7,28 @@ use psyforge_runtime::trials::{Experiment, Protocol};
 use psyforge_runtime::{Correction, Origin, Result, Simulator};
 
 use super::accuracy::{Effort, Workload};
-use super::bindings::{self, Bindings, Source};
-use super::design::{Design, Plan, sequence_starts};
+use super::bindings::{Bindings, borrowing};
+use super::cells::Source;
+use super::coordinates::{Coordinates, Rows};
+use super::design::{Design, Plan};
+use super::parameters::Parameters;
+use super::restarts::Restarts;
 use super::rule::Rule;
-use super::{Lapses, Likelihood};
+use super::Likelihood;
 use crate::data::{
     GroupTrials, Reader, Selection, TrialData, Window, earlier, expand, implied_cuts, screens, stand_ins,
 };
 use crate::density::{self, Choices, Density, Estimator, Resolution, Setting};
+use crate::formula::{Formulas, in_formula};
 use crate::readout::Readout;
-use crate::{Group, Observation, Problem, Trials};
+use crate::{Group, Observation, Problem, Trials, refuse};
 
 /// What the likelihoods of a table's groups have in common.
 pub(super) struct Builder<'a> {
     simulator: Arc<Simulator>,
     problem: Problem,
+    formulas: Formulas,
+    parameters: Parameters,
     table: &'a Arc<Table>,
     origin: Origin,
     readout: Readout,
@@ -51,14 +58,17 @@ impl<'a> Builder<'a> {
     ) -> Result<Builder<'a>> {
         problem.check()?;
         let (graph, mut warnings) = (simulator.model().graph(), Vec::new());
-        let varied = bindings::targets(graph, problem)?;
+        let formulas = Formulas::parse(&problem.formulas)?;
+        let parameters = Parameters::new(graph, problem, &formulas)?;
+        check_columns(problem, &formulas, table)?;
+        let varied: Vec<_> = parameters.varied().iter().map(|varied| varied.target).collect();
         let readout = Readout::new(graph, problem, &varied)?;
         let density = density::choose(&Setting {
             simulator: &simulator,
             problem,
             readout: &readout,
-            varied: &bindings::varied(graph, problem)?,
-            has_free_lapse: bindings::has_free_lapse(graph, problem),
+            varied: &parameters.varied(),
+            has_free_lapse: parameters.has_free_lapse(),
             misfit,
         })?;
         let mut selection = Selection::new(problem, table, &mut warnings)?;
@@ -91,12 +101,13 @@ impl<'a> Builder<'a> {
         if let Some(column) = problem.restart.as_ref().filter(|_| !is_sequential) {
             table.column(column)?;
         }
-        let trimmers = implied_cuts::trimmers(problem, &reader, &selection);
+        let trimmers = implied_cuts::trimmers(problem, &problem.covariates(table)?, &reader, &selection);
         let mut rows = selection.rows.clone();
         if is_sequential && !problem.ignores_window() {
             // A trial that is dropped for its response still happened, and left its mark on the next.
-            let needed =
-                expand(table, &problem.covariates().chain(problem.restart.as_deref()).collect::<Vec<_>>())?;
+            let groupings = formulas.group_terms().flat_map(|group| &group.columns);
+            let mut needed = problem.covariates(table)?;
+            needed.extend(expand(table, &groupings.chain(&problem.restart).collect::<Vec<_>>())?);
             for &row in
                 selection.cut.iter().filter(|&&row| needed.iter().all(|column| !column.is_missing(row)))
             {
@@ -114,6 +125,8 @@ impl<'a> Builder<'a> {
         Ok(Builder {
             simulator,
             problem,
+            formulas,
+            parameters,
             table,
             origin,
             readout,
@@ -185,7 +198,7 @@ impl<'a> Builder<'a> {
 
     /// The likelihood of some rows, or none if no trial is left to score.
     pub(super) fn likelihood(&self, rows: Vec<usize>, group: Option<Group>) -> Result<Option<Likelihood>> {
-        let Builder { problem, table, readout, reader, selection, trimmers, .. } = self;
+        let Builder { problem, parameters, table, readout, reader, selection, trimmers, .. } = self;
         let graph = self.simulator.model().graph();
         let simulated = |is_scored: &dyn Fn(usize) -> bool| -> Vec<bool> {
             (0..rows.len())
@@ -195,16 +208,9 @@ impl<'a> Builder<'a> {
         if rows.iter().all(|&row| selection.is_masked[row] || self.is_screen[row]) {
             return Ok(None);
         }
-        // Reading a trial needs its deadline, which may come from a column. So parameters are bound twice: here for all
-        // unmasked trials, and below for the trials that turn out to be simulated.
-        let bindings = Bindings::new(
-            graph,
-            problem,
-            table,
-            &rows,
-            &simulated(&|trial| !selection.is_masked[rows[trial]]),
-        )?;
-        let model_deadlines = readout.deadline.map(|id| bindings.known_values(graph, id)).transpose()?;
+        // Reading a trial needs its deadline, which may come from a column.
+        let unmasked = borrowing(&rows, &simulated(&|trial| !selection.is_masked[rows[trial]]));
+        let model_deadlines = readout.deadline.map(|id| parameters.known_values(graph, id, table, &unmasked)).transpose()?;
         let deadlines: Vec<_> = (0..rows.len())
             .map(|trial| {
                 earlier(
@@ -228,14 +234,18 @@ impl<'a> Builder<'a> {
         }
 
         let is_simulated = simulated(&|trial| observations[trial].is_scored());
-        let bindings = Bindings::new(graph, problem, table, &rows, &is_simulated)?;
-        let plan = Plan { is_simulated, is_sequential: self.is_sequential, is_noisy: self.is_noisy };
-        let design =
-            Design::new(graph, problem, (table, &rows), &bindings, plan.order(), |inputs, rows, starts| {
-                Experiment::new(self.simulator.clone(), self.protocol.clone(), inputs, rows, starts)
-            })?;
+        let own: Vec<usize> = (0..rows.len()).filter(|&trial| is_simulated[trial]).map(|trial| rows[trial]).collect();
+        let coordinates = self.coordinates(&own, &group, &mut warnings)?;
+        let borrowed = borrowing(&rows, &is_simulated);
+        let bindings = Bindings::new(graph, (parameters, problem.lapse), &coordinates, table, &borrowed)?;
+        let restarts = Restarts::new(problem, &self.formulas, (table, &own), self.is_sequential)?;
+        let plan = Plan { is_simulated, is_sequential: self.is_sequential, restarts, is_noisy: self.is_noisy };
+        let order = (plan.order(), &plan.restarts);
+        let design = Design::new(graph, problem, (table, &rows), bindings, order, |inputs, rows, starts| {
+            Experiment::new(self.simulator.clone(), self.protocol.clone(), inputs, rows, starts)
+        })?;
         let (trials, is_exact) = (Trials::of(&observations).scored, self.density.is_exact());
-        let workload = Workload { free: &bindings.free, trials, choices: reader.choices.len(), is_exact };
+        let workload = Workload { free: &coordinates.free, trials, choices: reader.choices.len(), is_exact };
         let effort = Effort::new(problem, &design, workload);
         let pools = self.is_noisy && problem.estimates.is_none() && problem.bandwidth.is_none();
         let estimator = if pools { Estimator::Pooling } else { Estimator::Smoothing };
@@ -246,13 +256,13 @@ impl<'a> Builder<'a> {
         };
         let times: Vec<f64> = observations.iter().filter_map(|observation| observation.time()).collect();
         let latest_time = deadlines.iter().flatten().chain(&times).copied().reduce(f64::max).unwrap_or(1.0);
-        warnings.extend(design.experiment.warnings().iter().chain(&bindings.warnings).cloned());
-        warnings.extend(self.warnings_of_sequences(&rows)?);
+        warnings.extend(design.experiment.warnings().iter().cloned());
+        warnings.extend(self.warnings_of_sequences(&rows, &plan.restarts)?);
         warnings.extend(self.warning_of_missing(&rows, &observations));
-        if problem.lapse_range.is_some() && bindings.lapses.iter().all(|lapse| *lapse == Source::Known(0.0)) {
+        if problem.lapse_range.is_some() && design.lapses.iter().all(|lapse| *lapse == Source::Known(0.0)) {
             warnings.push("the lapse range has no effect, since there are no lapses".into());
         }
-        let time_step = readout.time_step.map_or(0.0, |id| bindings.greatest(graph, id));
+        let time_step = readout.time_step.map_or(0.0, |id| parameters.greatest(graph, id, table, &borrowed));
         // Corrections mark the likelihoods whose scores differ from those that psyforge 0.1.0 stored.
         let is_misread =
             |(&row, &deadline)| self.is_screen[row] || reader.is_answered(row) && reader.is_at(row, deadline);
@@ -288,11 +298,9 @@ impl<'a> Builder<'a> {
                 model_deadlines,
             },
             origin: self.origin.clone(),
-            free: bindings.free,
-            lapses: Lapses {
-                shares: bindings.lapses,
-                range: problem.lapse_range.unwrap_or((0.0, latest_time)),
-            },
+            parameters: parameters.clone(),
+            coordinates: coordinates.into(),
+            lapse_times: problem.lapse_range.unwrap_or((0.0, latest_time)),
             plan,
             design,
             density: self.density.clone(),
@@ -305,14 +313,26 @@ impl<'a> Builder<'a> {
         }))
     }
 
+    /// The coordinates for the rows that one group's model goes through.
+    fn coordinates(&self, own: &[usize], group: &Option<Group>, warnings: &mut Vec<String>) -> Result<Coordinates> {
+        let is_trial = |&row: &usize| !self.is_screen[row] && (self.is_sequential || !self.selection.is_masked[row]);
+        let is_part = group.is_some() && !self.formulas.formulas.is_empty();
+        let all: Vec<usize> = self.rows.iter().copied().take_while(|_| is_part).filter(is_trial).collect();
+        let rows = Rows { table: self.table, own, all: if is_part { &all } else { own } };
+        match (Coordinates::new(&self.problem, &self.parameters, rows, warnings), group) {
+            (Err(error), Some(group)) if is_part => refuse(format!("for {group}, {error}")),
+            (coordinates, _) => coordinates,
+        }
+    }
+
     /// Warns if a model that carries state would go through other sequences than the participant did, as when a filter
     /// drops a row from the middle of one.
-    fn warnings_of_sequences(&self, rows: &[usize]) -> Result<Vec<String>> {
+    fn warnings_of_sequences(&self, rows: &[usize], restarts: &Restarts) -> Result<Vec<String>> {
         if !self.is_sequential {
             return Ok(Vec::new());
         }
         let rows: Vec<usize> = rows.iter().copied().filter(|&row| !self.is_screen[row]).collect();
-        let starts = sequence_starts(&self.problem, self.table, &rows)?;
+        let starts = restarts.starts(self.table, &rows)?;
         let blocks =
             self.problem.restart.as_ref().map(|name| self.table.column(name)?.factor(&rows)).transpose()?;
         let is_cut = |&trial: &usize| {
@@ -334,4 +354,21 @@ impl<'a> Builder<'a> {
             rows.len()
         ))
     }
+}
+
+/// Refuses a formula with a column that the table lacks, and levels for a column that no formula has.
+fn check_columns(problem: &Problem, formulas: &Formulas, table: &Table) -> Result<()> {
+    for formula in &formulas.formulas {
+        let groupings = formula.terms.groups.iter().flat_map(|group| &group.columns).map(String::as_str);
+        for name in formula.terms.variables().flat_map(|variable| variable.columns()).chain(groupings) {
+            table.column(name).map_err(|error| in_formula(&formula.text, error))?;
+        }
+    }
+    for (name, _) in &problem.levels {
+        let own = table.column(name)?.name();
+        if !formulas.covariates().any(|other| table.column(other).is_ok_and(|other| other.name() == own)) {
+            return refuse(format!("the levels of `{name}` have no effect, since it is no term of a formula"));
+        }
+    }
+    Ok(())
 }

@@ -5,32 +5,39 @@ use std::collections::BTreeMap;
 use psyforge_core::graph::Graph;
 use psyforge_formats::{Column, Table};
 use psyforge_runtime::trials::Experiment;
-use psyforge_runtime::{Inputs, Result};
+use psyforge_runtime::{Flag, Inputs, Result};
 
 use super::Likelihood;
-use super::bindings::{Bindings, Source};
+use super::bindings::{Bindings, borrowing};
+use super::cells::{Cells, Extended, Source};
+use super::restarts::Restarts;
 use crate::data::expand;
 use crate::density::Choices;
 use crate::{Problem, refuse};
 
 /// The experiment that stands for some rows of a table.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Design {
     pub experiment: Experiment,
     /// For each of the likelihood's trials, the row of the experiment that simulates it, if the trial is simulated.
     pub conditions: Vec<Option<usize>>,
     /// The varied parameters, by row of the experiment.
     sources: Vec<Source>,
+    /// The source of the share of lapses, by trial.
+    pub lapses: Vec<Source>,
+    pub cells: Cells,
     /// All that was read from the table, as bits to hash.
     pub contents: Vec<u64>,
 }
 
 /// Which trials a likelihood's model goes through, and how.
+#[derive(Clone)]
 pub(super) struct Plan {
     /// For each trial, whether the model goes through it.
     pub is_simulated: Vec<bool>,
     /// Whether the model goes through the trials in order, carrying its state from one to the next.
     pub is_sequential: bool,
+    pub restarts: Restarts,
     /// Whether random numbers reach what is recorded of a trial.
     pub is_noisy: bool,
 }
@@ -62,8 +69,8 @@ impl Design {
         graph: &Graph,
         problem: &Problem,
         (table, rows): (&Table, &[usize]),
-        bindings: &Bindings,
-        order: Order,
+        bindings: Bindings,
+        (order, restarts): (Order, &Restarts),
         experiment: impl FnOnce(&Inputs, usize, Vec<usize>) -> Result<Experiment>,
     ) -> Result<Design> {
         let nodes = input_columns(graph, problem, table)?;
@@ -84,11 +91,7 @@ impl Design {
                     trials.iter().map(|&trial| Ok((read(trial)?, trial))).collect::<Result<Vec<_>>>()?;
                 let starts = match order {
                     Order::Separately(_) => (0..trials.len()).collect(),
-                    _ => sequence_starts(
-                        problem,
-                        table,
-                        &trials.iter().map(|&trial| rows[trial]).collect::<Vec<_>>(),
-                    )?,
+                    _ => restarts.starts(table, &trials.iter().map(|&trial| rows[trial]).collect::<Vec<_>>())?,
                 };
                 (simulated, (0..rows.len()).map(|trial| trials.binary_search(&trial).ok()).collect(), starts)
             }
@@ -121,9 +124,11 @@ impl Design {
         let layout = conditions.iter().flatten().chain(&starts).map(|&row| row as u64);
         Ok(Design {
             sources: sources.collect(),
-            contents: simulated.iter().flat_map(|(key, _)| key).copied().chain(layout).collect(),
+            contents: simulated.iter().flat_map(|(key, _)| key).copied().chain(layout).chain(bindings.cells.contents()).collect(),
             experiment: experiment(&inputs, simulated.len(), starts)?,
             conditions,
+            lapses: bindings.lapses,
+            cells: bindings.cells,
         })
     }
 
@@ -132,14 +137,37 @@ impl Design {
         self.sources[row * (self.sources.len() / self.experiment.rows()) + place]
     }
 
+    pub(super) fn extend(&self, points: &[Vec<f64>]) -> Vec<Extended> {
+        points.iter().map(|point| self.cells.extend(point)).collect()
+    }
+
     /// The varied parameters, by point and row.
-    pub(super) fn values(&self, points: &[Vec<f64>]) -> Vec<f64> {
-        points.iter().flat_map(|point| self.sources.iter().map(|source| source.at(point))).collect()
+    pub(super) fn values(&self, points: &[Extended]) -> Vec<f64> {
+        let mut values = Vec::with_capacity(points.len() * self.sources.len());
+        points.iter().for_each(|point| values.extend(self.sources.iter().map(|source| source.at(point))));
+        values
+    }
+
+    /// The varied parameters of some rows at one point.
+    pub(super) fn values_in(&self, rows: &[usize], point: &Extended) -> Vec<f64> {
+        let width = self.sources.len() / self.experiment.rows();
+        rows.iter().flat_map(|row| &self.sources[row * width..][..width]).map(|source| source.at(point)).collect()
+    }
+
+    /// The share of lapses in a trial.
+    pub(super) fn lapse(&self, trial: usize, point: &Extended) -> f64 {
+        self.lapses[trial].at(point).clamp(0.0, 1.0)
+    }
+
+    /// A flag, if a point's share of lapses is no share.
+    pub(super) fn flag_of_lapses(&self, point: &Extended) -> Option<Flag> {
+        let trial = self.lapses.iter().position(|share| !(0.0..=1.0).contains(&share.at(point)))?;
+        Some(Flag::outside_domain("lapse", "must be from 0 to 1", self.conditions[trial].unwrap_or(0)))
     }
 
     /// Roughly the numbers that simulating one point takes in memory.
     pub(super) fn numbers_per_point(&self) -> usize {
-        2 * (self.sources.len() + self.experiment.rows() * self.experiment.width())
+        self.cells.len() + 2 * (self.sources.len() + self.experiment.rows() * self.experiment.width())
     }
 }
 
@@ -160,14 +188,14 @@ impl Likelihood {
     pub(super) fn redesign(&self, table: &Table, order: Order) -> Result<Design> {
         let experiment = &self.design.experiment;
         let graph = experiment.simulator().model().graph();
-        let bindings = Bindings::new(graph, &self.problem, table, &self.data.rows, &self.plan.is_simulated)?
-            .within(&self.free)?;
+        let (stated, rows) = ((&self.parameters, self.problem.lapse), borrowing(&self.data.rows, &self.plan.is_simulated));
+        let bindings = Bindings::new(graph, stated, &self.coordinates, table, &rows)?;
         Design::new(
             graph,
             &self.problem,
             (table, &self.data.rows),
-            &bindings,
-            order,
+            bindings,
+            (order, &self.plan.restarts),
             |inputs, rows, starts| experiment.with_rows(inputs, rows, starts),
         )
     }
@@ -193,10 +221,4 @@ fn input_columns<'a>(
         nodes.push((node, columns));
     }
     Ok(nodes)
-}
-
-pub(super) fn sequence_starts(problem: &Problem, table: &Table, rows: &[usize]) -> Result<Vec<usize>> {
-    let Some(column) = &problem.restart else { return Ok(vec![0]) };
-    let (_, blocks) = table.column(column)?.levels(rows)?;
-    Ok((0..rows.len()).filter(|&trial| trial == 0 || blocks[trial] != blocks[trial - 1]).collect())
 }

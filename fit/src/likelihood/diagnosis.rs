@@ -1,11 +1,10 @@
 //! Whether the best point of a likelihood is a fit at all, and the likely cause if it is not.
 
-use indexmap::IndexSet;
 use psyforge_runtime::Result;
 
-use super::bindings::Source;
+use super::cells::Source;
 use super::scorer::Scorer;
-use super::{Free, Likelihood, Observation};
+use super::{Likelihood, Observation};
 use crate::density::{Evaluation, Query};
 
 /// The share of simulated responses that may be none of the choices before that is worth a warning.
@@ -31,16 +30,9 @@ impl Likelihood {
         if !self.density.is_exact() {
             return self.design.experiment.check().map(|()| None);
         }
-        let point = |lowered: Option<&str>| {
-            let share = |free: &Free| if Some(&*free.path) == lowered { 0.25 } else { 0.5 };
-            self.free
-                .iter()
-                .map(|free| free.bounds.0 + share(free) * (free.bounds.1 - free.bounds.0))
-                .collect()
-        };
-        let paths: IndexSet<&str> = self.free.iter().map(|free| &*free.path).collect();
-        let points: Vec<_> =
-            [None].into_iter().chain(paths.into_iter().map(Some)).take(MOST_TRIED).map(point).collect();
+        let point = |lowered| self.coordinates.point_at(|family| if Some(family) == lowered { 0.25 } else { 0.5 });
+        let families = self.coordinates.families().into_iter().map(Some);
+        let points: Vec<_> = [None].into_iter().chain(families).take(MOST_TRIED).map(point).collect();
         let time = self.data.observations.iter().find_map(|observation| observation.time());
         let query = time.map_or(Query::Chosen { choice: 0, segment: 0 }, |time| Query::Density {
             choice: 0,
@@ -67,6 +59,7 @@ impl Likelihood {
         }
         warnings.extend(unmade.into_iter().chain(unlisted));
 
+        let point = &self.design.cells.extend(point);
         let of_lapses = scorer.trials.iter().map(|scored| {
             let [model, lapse] = scorer.parts(self, scored, &answers, point);
             lapse / (model + lapse)
@@ -74,8 +67,8 @@ impl Likelihood {
         let share = of_lapses.sum::<f64>() / scorer.trials.len() as f64;
         // A modeller who states that most trials are lapses means it.
         let stated = self
+            .design
             .lapses
-            .shares
             .iter()
             .find_map(|lapse| if let Source::Known(lapse) = lapse { Some(*lapse) } else { None });
         let failure = (share > stated.unwrap_or(0.0).midpoint(1.0)).then(|| {
@@ -92,7 +85,7 @@ impl Likelihood {
         let slowest =
             self.data.observations.iter().filter_map(|observation| observation.time()).reduce(f64::max)?;
         let free = self
-            .free
+            .free()
             .iter()
             .find(|free| free.path.contains("non_decision") && free.bounds.1 > FAR_TOO_LONG * slowest)?;
         let (low, high) = free.bounds;

@@ -11,11 +11,10 @@ use psyforge_core::graph::NO_CHOICE;
 use psyforge_formats::{Column, Table};
 use psyforge_runtime::{Error, Result};
 
-use super::design::{Order, sequence_starts};
+use super::design::Order;
 use super::rule::Rule;
 use super::synthesis::{Simulation, Uniforms, draw_uniforms};
 use super::{Likelihood, Observation};
-use crate::data::expand;
 use crate::random::Draws;
 use crate::{derive_seed, moments, refuse};
 
@@ -45,7 +44,7 @@ impl Likelihood {
             self.problem.feedback.iter().map(|(column, text)| Rule::new(&self.data.table, column, text));
         let (rules, fed) = (
             rules.collect::<Result<Vec<_>>>()?,
-            expand(&self.data.table, &self.problem.covariates().collect::<Vec<_>>())?,
+            self.problem.covariates(&self.data.table)?,
         );
         let responses = [&self.problem.choice, &self.problem.rt]
             .map(|named| self.data.table.column(&named.as_ref()?.1).ok());
@@ -192,12 +191,15 @@ impl Likelihood {
 
         // Each trial's latest response is kept with its outcome, since drawing a time from an exact density is slow.
         let mut outcomes = vec![(Vec::new(), Observation::Missing); trials.len()];
-        let (mut table, mut earlier) = (Table::clone(&self.data.table), HashMap::new());
+        let (mut table, mut earlier, mut lapses) = (Table::clone(&self.data.table), HashMap::new(), vec![0.0; trials.len()]);
         for _ in 0..(trials.len() + 2) * (feedback.rules.len() + 1) {
-            self.respond(&self.redesign(&table, order)?, point, (1, seed), |row, response| {
-                if outcomes[row].0 != response {
-                    outcomes[row] =
-                        (response.to_vec(), self.observe(trials[row], point, response, uniforms[row]));
+            let design = self.redesign(&table, order)?;
+            let extended = design.cells.extend(point);
+            self.respond(&design, point, (1, seed), |row, response| {
+                let lapse = design.lapse(trials[row], &extended);
+                if (&outcomes[row].0[..], lapses[row]) != (response, lapse) {
+                    lapses[row] = lapse;
+                    outcomes[row] = (response.to_vec(), self.observe(trials[row], lapse, response, uniforms[row]));
                 }
             })?;
             let observations: Vec<Observation> =
@@ -237,8 +239,7 @@ impl Likelihood {
         seed: u64,
     ) -> Result<HashMap<&'f str, Vec<f64>>> {
         let rows: Vec<usize> = trials.iter().map(|&trial| self.data.rows[trial]).collect();
-        let (starts, mut values) =
-            (sequence_starts(&self.problem, &self.data.table, &rows)?, earlier.clone());
+        let (starts, mut values) = (self.plan.restarts.starts(&self.data.table, &rows)?, earlier.clone());
         let code = |observation: &Observation| match *observation {
             Observation::Response { choice, .. } => {
                 self.data.labels[choice].parse().unwrap_or(self.data.choices.codes[choice])

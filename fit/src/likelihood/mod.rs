@@ -1,19 +1,33 @@
 //! The likelihood of a table of trials under a model.
 //!
-//! `builder` reads the data and chooses the density. `bindings` says where each parameter's value comes from in each
-//! trial, and `design` lays the trials out as the rows of an experiment. `scorer` turns the observed responses into
-//! queries of the density, and the answers into each trial's likelihood. `scoring` adds up the logs of those, and
-//! `smooth` does both for a density with derivatives.
-//! `synthesis`, `feedback` and `rule` simulate data sets, and `diagnosis` says why a best point is no fit.
-//! `prediction` gives the distribution of responses that a picture shows.
+//! | File | Job |
+//! | --- | --- |
+//! | `builder` | Reads the data, and chooses the density |
+//! | `parameters`, `coordinates`, `free`, `regression` | What the problem varies, and what a point holds |
+//! | `bindings`, `cells` | Where each parameter's value comes from in each trial |
+//! | `design`, `restarts` | Lay the trials out as the rows of an experiment |
+//! | `scorer` | Turns the responses into queries of the density, and the answers into each trial's likelihood |
+//! | `scoring`, `smooth` | Add up the logs of those, without derivatives and with them |
+//! | `accuracy` | How many simulations that takes, and what error they leave |
+//! | `synthesis`, `feedback`, `rule` | Simulate data sets |
+//! | `emulation` | Simulates the trials from which an emulator learns |
+//! | `diagnosis` | Says why a best point is no fit |
+//! | `prediction` | Gives the distribution of responses that a picture shows |
 
 mod accuracy;
 mod bindings;
 mod builder;
+mod cells;
+mod coordinates;
 mod design;
 mod diagnosis;
+mod emulation;
 mod feedback;
+mod free;
+mod parameters;
 mod prediction;
+mod regression;
+mod restarts;
 mod rule;
 mod scorer;
 mod scoring;
@@ -27,9 +41,12 @@ use psyforge_formats::Table;
 use psyforge_runtime::{Correction, Origin, Result, Simulator, digest};
 
 pub(crate) use accuracy::Effort;
-pub use bindings::Free;
-use bindings::Source;
 use builder::Builder;
+use cells::Source;
+pub(crate) use coordinates::{Common, Coordinates, Grouping};
+pub(crate) use emulation::Teacher;
+pub use free::Free;
+use parameters::Parameters;
 use design::{Design, Plan};
 pub(crate) use prediction::{Outcomes, Responses, Slice};
 use scorer::Scorer;
@@ -51,8 +68,10 @@ pub struct Likelihood {
     pub(crate) problem: Problem,
     pub(crate) data: TrialData,
     origin: Origin,
-    free: Vec<Free>,
-    lapses: Lapses,
+    parameters: Parameters,
+    pub(crate) coordinates: Arc<Coordinates>,
+    /// The times, in seconds, between which guesses fall.
+    lapse_times: (f64, f64),
     plan: Plan,
     design: Design,
     density: Arc<dyn Density>,
@@ -63,14 +82,6 @@ pub struct Likelihood {
     warnings: Vec<String>,
     pub(crate) corrections: Vec<Correction>,
     latest: Mutex<Latest>,
-}
-
-/// The responses that are guesses.
-struct Lapses {
-    /// Their share in each trial.
-    shares: Vec<Source>,
-    /// The times, in seconds, between which they fall.
-    range: (f64, f64),
 }
 
 /// What a likelihood keeps from one call to the next.
@@ -148,7 +159,7 @@ impl Likelihood {
 
     /// The coordinates of a point.
     pub fn free(&self) -> &[Free] {
-        &self.free
+        &self.coordinates.free
     }
 
     /// The group whose trials are scored, if [`by`](Self::by) made this likelihood.
@@ -228,8 +239,8 @@ impl Likelihood {
 
     /// The times of lapses, in seconds, if there can be any.
     pub fn lapse_range(&self) -> Option<(f64, f64)> {
-        let has_lapses = self.lapses.shares.iter().any(|lapse| *lapse != Source::Known(0.0));
-        (has_lapses && self.problem.rt.is_some()).then_some(self.lapses.range)
+        let has_lapses = self.design.lapses.iter().any(|lapse| *lapse != Source::Known(0.0));
+        (has_lapses && self.problem.rt.is_some()).then_some(self.lapse_times)
     }
 
     /// The warnings about the data and the problem.
@@ -257,9 +268,19 @@ impl Likelihood {
         self.plan.is_noisy
     }
 
+    /// The threads that the host may use, and whether the kernels run on those too.
+    pub(crate) fn host_threads(&self) -> (usize, bool) {
+        self.design.experiment.host_threads()
+    }
+
+    /// All that decides its values.
+    pub(crate) fn identity(&self) -> serde_json::Value {
+        serde_json::json!({ "origin": self.origin, "problem": self.problem, "data": self.digest_of_data() })
+    }
+
     /// Lets checkpoints and shards tell one set of data from another: a hash of all that was read from the table.
     pub(crate) fn digest_of_data(&self) -> String {
-        let lapses: Vec<u64> = self.lapses.shares.iter().map(|lapse| lapse.bits()).collect();
+        let lapses: Vec<u64> = self.design.lapses.iter().map(|lapse| lapse.bits()).collect();
         let group = self
             .data
             .group
@@ -285,7 +306,7 @@ impl fmt::Debug for Likelihood {
         f.debug_struct("Likelihood")
             .field("origin", &self.origin)
             .field("group", &self.data.group)
-            .field("free", &self.free)
+            .field("free", &self.free())
             .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,6 @@ use indexmap::{IndexMap, IndexSet};
 use psyforge_formats::Column;
 use psyforge_runtime::{Error, Result};
 
-use super::design::sequence_starts;
 use super::scorer::Scorer;
 use super::{Likelihood, Observation};
 use crate::data::expand;
@@ -92,7 +91,7 @@ impl Likelihood {
         let is_trial = |trial: &usize| self.data.observations[*trial] != Observation::NoTrial;
         let trials: Vec<usize> = (0..self.data.rows.len()).filter(is_trial).collect();
         let rows: Vec<usize> = trials.iter().map(|&trial| self.data.rows[trial]).collect();
-        let starts = sequence_starts(&self.problem, &self.data.table, &rows)?;
+        let starts = self.plan.restarts.starts(&self.data.table, &rows)?;
         let mut positions = vec![0; self.data.rows.len()];
         for (index, trial) in trials.into_iter().enumerate() {
             positions[trial] = index - starts[starts.partition_point(|start| *start <= index) - 1];
@@ -167,6 +166,7 @@ impl Likelihood {
             rows.iter().flat_map(|&row| tallies.iter().map(move |&query| (row, query))).collect(),
         )?;
 
+        let extended = self.design.cells.extend(point);
         let gather = |set: &Vec<usize>| {
             let mut gathered = IndexMap::new();
             for &trial in set {
@@ -175,7 +175,7 @@ impl Likelihood {
                 else {
                     continue;
                 };
-                let lapse = self.lapses.shares[trial].at(point).clamp(0.0, 1.0);
+                let lapse = self.design.lapse(trial, &extended);
                 let window = self.data.window.kept(trial).map(|(index, _)| index);
                 let key =
                     (row, window, lapse.to_bits(), outcomes.correct.as_ref().map(|correct| correct[trial]));

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use psyforge_runtime::trials::Batch;
 use psyforge_runtime::{Error, Result};
 
+use super::cells::Extended;
 use super::design::Design;
 use super::smooth::Smooth;
 use super::{Likelihood, Observation, Sample};
@@ -153,9 +154,9 @@ impl Scorer {
         likelihood: &Likelihood,
         scored: &Scored,
         answers: &[f64],
-        point: &[f64],
+        point: &Extended,
     ) -> [f64; 2] {
-        let lapse = likelihood.lapses.shares[scored.trial].at(point).clamp(0.0, 1.0);
+        let lapse = self.design(likelihood).lapse(scored.trial, point);
         let kept = scored
             .kept
             .as_ref()
@@ -172,6 +173,7 @@ impl Scorer {
     ) -> Result<Evaluation> {
         points.iter().try_for_each(|point| likelihood.check(point))?;
         let design = self.design(likelihood);
+        let points = &design.extend(points);
         let batch = Batch {
             points: points.len(),
             values: &design.values(points),
@@ -180,7 +182,7 @@ impl Scorer {
         };
         let mut evaluation = (self.evaluator)(&design.experiment, batch)?;
         for (answers, point) in evaluation.answers.iter_mut().zip(points) {
-            likelihood.flag_of_lapses(point).into_iter().for_each(|flag| *answers = Err(flag));
+            design.flag_of_lapses(point).into_iter().for_each(|flag| *answers = Err(flag));
         }
         Ok(evaluation)
     }
@@ -219,7 +221,7 @@ impl Likelihood {
 
     /// The answer to a query in a trial that is a lapse. All choices, and all times in the lapse range, are equally likely.
     pub(super) fn lapse_answer(&self, trial: usize, query: Query) -> f64 {
-        let ((low, high), choices) = (self.lapses.range, self.data.labels.len() as f64);
+        let ((low, high), choices) = (self.lapse_times, self.data.labels.len() as f64);
         let deadline = self.data.deadline(trial).unwrap_or(f64::INFINITY);
         let after = |time: f64| ((high - time.min(deadline)) / (high - low)).clamp(0.0, 1.0);
         match query {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use psyforge_runtime::{Flag, Result};
 use serde::{Deserialize, Serialize};
 
+use super::cells::Extended;
 use super::design::Design;
 use super::scorer::{Scored, Scorer};
 use super::smooth::Sloped;
@@ -97,7 +98,7 @@ impl Likelihood {
         Ok(self.score_smoothly(&scorer, points, true)?.into_iter().map(finish).collect())
     }
 
-    fn score_smoothly(
+    pub(super) fn score_smoothly(
         &self,
         scorer: &Scorer,
         points: &[Vec<f64>],
@@ -131,23 +132,26 @@ impl Likelihood {
         Ok(possible.next().map_or(0.0, |(([sum, _], _), step)| (sum - value) / step))
     }
 
-    /// A flag, if a point's share of lapses is no share.
-    pub(super) fn flag_of_lapses(&self, point: &[f64]) -> Option<Flag> {
-        let trial = self.lapses.shares.iter().position(|share| !(0.0..=1.0).contains(&share.at(point)))?;
-        Some(Flag::outside_domain("lapse", "must be from 0 to 1", self.design.conditions[trial].unwrap_or(0)))
-    }
-
     /// The log-likelihood of each trial at a point. A trial that is not scored reads NaN.
     pub fn pointwise(&self, point: &[f64]) -> Result<Vec<f64>> {
-        let scorer = self.own_scorer()?;
         let mut logs = vec![f64::NAN; self.data.rows.len()];
-        let answers = self.answer_one(&scorer, point)?;
-        for scored in &scorer.trials {
-            let likelihood =
-                answers.as_ref().map(|answers| self.trial_likelihood(&scorer, scored, answers, point));
-            logs[scored.trial] = libm::log(likelihood.unwrap_or(0.0));
+        self.each_pointwise(&[point.to_vec()], |trial, log| logs[trial] = log).map(|()| logs)
+    }
+
+    /// Gives `visit` each scored trial and its log-likelihood, point by point.
+    pub(crate) fn each_pointwise(&self, points: &[Vec<f64>], mut visit: impl FnMut(usize, f64)) -> Result<()> {
+        let scorer = self.own_scorer()?;
+        for points in points.chunks((MOST_NUMBERS / scorer.numbers_per_point(self)).clamp(1, MOST_POINTS)) {
+            let Evaluation { answers, warnings } = scorer.answer(self, points, self.seed())?;
+            self.keep_warnings(warnings);
+            for (answers, point) in answers.iter().zip(self.design.extend(points)) {
+                for scored in &scorer.trials {
+                    let likelihood = answers.as_ref().map(|answers| self.trial_likelihood(&scorer, scored, answers, &point));
+                    visit(scored.trial, libm::log(likelihood.unwrap_or(0.0)));
+                }
+            }
         }
-        Ok(logs)
+        Ok(())
     }
 
     /// Why the log-likelihood at a point is minus infinity, if it is.
@@ -157,6 +161,7 @@ impl Likelihood {
             Ok(answers) => answers,
             Err(flag) => return Ok(Some(self.describe_flag(&self.design, &flag))),
         };
+        let point = &self.design.cells.extend(point);
         let is_impossible = |scored: &&Scored| self.trial_likelihood(&scorer, scored, &answers, point) == 0.0;
         let impossible: Vec<&Scored> = scorer.trials.iter().filter(is_impossible).collect();
         let Some(first) = impossible.first() else { return Ok(None) };
@@ -240,6 +245,7 @@ impl Likelihood {
     }
 
     pub(super) fn sum_logs(&self, scorer: &Scorer, answers: &[f64], point: &[f64]) -> Score {
+        let point = &scorer.design(self).cells.extend(point);
         let add = |[sum, impossible]: Score, scored: &Scored| match self
             .trial_likelihood(scorer, scored, answers, point)
         {
@@ -254,17 +260,17 @@ impl Likelihood {
         scorer: &Scorer,
         scored: &Scored,
         answers: &[f64],
-        point: &[f64],
+        point: &Extended,
     ) -> f64 {
         scorer.parts(self, scored, answers, point).iter().sum()
     }
 
     pub(super) fn check(&self, point: &[f64]) -> Result<()> {
-        let names = || self.free.iter().map(|free| free.name.as_str()).collect::<Vec<_>>().join(", ");
-        match point.len() == self.free.len() {
+        let names = || self.free().iter().map(|free| free.name.as_str()).collect::<Vec<_>>().join(", ");
+        match point.len() == self.free().len() {
             true => Ok(()),
             false => {
-                refuse(format!("a point has {} numbers, not {}: {}", self.free.len(), point.len(), names()))
+                refuse(format!("a point has {} numbers, not {}: {}", self.free().len(), point.len(), names()))
             }
         }
     }

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use psyforge_runtime::Result;
 use psyforge_runtime::trials::Batch;
 
-use super::bindings::Source;
+use super::cells::{Extended, Source};
 use super::design::Design;
 use super::scorer::{Event, Scorer};
 use super::{Likelihood, Score};
@@ -61,7 +61,7 @@ impl Smooth {
         let (mut lapses, mut pools, mut events) =
             (IndexMap::new(), IndexMap::<_, Vec<f64>>::new(), IndexMap::new());
         for scored in scorer.trials.iter().filter(|scored| scored.weight > 0.0) {
-            let source = likelihood.lapses.shares[scored.trial];
+            let source = design.lapses[scored.trial];
             let lapse = lapses.insert_full(source.bits(), source).0;
             let mut count = |event: &Event, weight: f64| {
                 let key = (event.queries.clone(), event.of_lapse.to_bits(), lapse, weight < 0.0);
@@ -124,12 +124,13 @@ impl Smooth {
         points: &[Vec<f64>],
         wants_slopes: bool,
     ) -> Result<(Vec<Option<Sloped>>, Vec<String>)> {
+        let points = &design.extend(points);
         let batch = Batch { points: points.len(), values: &design.values(points), estimates: 1, seed: 0 };
         let lapses: Vec<f64> =
             points.iter().flat_map(|point| self.lapses.iter().map(|lapse| lapse.at(point))).collect();
-        let start = |point: &Vec<f64>| {
+        let start = |point: &Extended| {
             let has_shares = self.lapses.iter().all(|lapse| (0.0..=1.0).contains(&lapse.at(point)));
-            has_shares.then(|| ([0.0; 2], vec![0.0; if wants_slopes { point.len() } else { 0 }]))
+            has_shares.then(|| ([0.0; 2], vec![0.0; if wants_slopes { design.cells.len() } else { 0 }]))
         };
         let (mut scores, mut warnings): (Vec<_>, _) = (points.iter().map(start).collect(), Vec::new());
         for (number, pass) in self.passes.iter().enumerate().take(if wants_slopes { usize::MAX } else { 1 }) {
@@ -142,6 +143,9 @@ impl Smooth {
                 });
             }
         }
+        for (score, point) in scores.iter_mut().zip(points).filter(|_| wants_slopes) {
+            score.iter_mut().for_each(|(_, slopes)| design.cells.pull_back(point, slopes));
+        }
         Ok((scores, warnings))
     }
 
@@ -149,7 +153,7 @@ impl Smooth {
     fn add_up(
         &self,
         sums: &Sums,
-        point: &[f64],
+        point: &Extended,
         (pass, is_first): (&Pass, bool),
         slopes: &mut [f64],
     ) -> Score {

@@ -65,7 +65,7 @@ impl Likelihood {
     }
 
     /// Some data sets in which each trial has its observed inputs, as when it is scored.
-    fn predict(&self, point: &[f64], seed: u64, sets: usize) -> Result<Vec<Vec<Observation>>> {
+    pub(crate) fn predict(&self, point: &[f64], seed: u64, sets: usize) -> Result<Vec<Vec<Observation>>> {
         self.check(point)?;
         let (width, mut predicted) =
             (self.design.experiment.width(), vec![self.data.observations.clone(); sets]);
@@ -81,6 +81,7 @@ impl Likelihood {
                 open[row].push((set, trial));
             }
         }
+        let extended = self.design.cells.extend(point);
         let wanted = open.iter().map(Vec::len).max().unwrap_or(0);
         let (mut rng, mut estimates, mut drawn) = (Draws::new(derive_seed(seed, "uniforms", 0)), wanted, 0);
         for round in 0.. {
@@ -88,7 +89,7 @@ impl Likelihood {
             self.respond(&self.design, point, (estimates, seed), |row, responses| {
                 for response in responses.chunks(width) {
                     let Some(&(set, trial)) = open[row].last() else { break };
-                    let observation = self.observe(trial, point, response, draw_uniforms(&mut rng));
+                    let observation = self.observe(trial, self.design.lapse(trial, &extended), response, draw_uniforms(&mut rng));
                     // A sequence must stay one simulation's, so there a response stands wherever it falls.
                     if self.data.window.keeps(trial, observation) || self.plan.is_sequential {
                         predicted[set][trial] = observation;
@@ -114,7 +115,7 @@ impl Likelihood {
         mut sink: impl FnMut(usize, &[f64]),
     ) -> Result<()> {
         let batch =
-            Batch { points: 1, values: &design.values(&[point.to_vec()]), estimates: estimates as u32, seed };
+            Batch { points: 1, values: &design.values(&[design.cells.extend(point)]), estimates: estimates as u32, seed };
         let psyforge_runtime::trials::BatchReport { flags, warnings } =
             design.experiment.simulate(batch, |_, row, responses| {
                 for some in responses.chunks(1024 * design.experiment.width()) {
@@ -131,16 +132,16 @@ impl Likelihood {
             .map_or(Ok(()), |flag| Err(Error::NoFit(self.describe_flag(design, flag))))
     }
 
-    /// What an experimenter would record of a trial in which the model gave this response.
+    /// What an experimenter would record of a trial in which the model gave this response. `lapse` is its share of lapses.
     pub(super) fn observe(
         &self,
         trial: usize,
-        point: &[f64],
+        lapse: f64,
         response: &[f64],
         [lapses, which, when]: Uniforms,
     ) -> Observation {
-        let (codes, (low, high)) = (&self.data.choices.codes, self.lapses.range);
-        let (code, time) = if lapses < self.lapses.shares[trial].at(point) {
+        let (codes, (low, high)) = (&self.data.choices.codes, self.lapse_times);
+        let (code, time) = if lapses < lapse {
             (codes[((which * codes.len() as f64) as usize).min(codes.len() - 1)], high - (high - low) * when)
         } else {
             self.density.respond(response, [which, when])

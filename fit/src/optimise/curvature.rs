@@ -5,7 +5,7 @@ use psyforge_runtime::Result;
 
 use super::bfgs::Sounding;
 use super::session::Session;
-use crate::{Fit, Request};
+use crate::{Fit, FittedParameter, Request};
 
 /// The step in the unit cube with which each parameter's curvature is first measured, and the longest that follows.
 const FIRST_STEP: f64 = 1e-4;
@@ -116,8 +116,8 @@ pub(super) fn set_standard_errors(fit: &mut Fit, axes: &[usize], covariance: &DM
         fit.correlations = vec![vec![None; fit.parameters.len()]; fit.parameters.len()];
     }
     for &(i, &axis) in &kept {
-        let (low, high) = fit.parameters[axis].free.bounds;
-        fit.parameters[axis].standard_error = Some(covariance[(i, i)].sqrt() * (high - low));
+        let FittedParameter { free, value, standard_error, .. } = &mut fit.parameters[axis];
+        *standard_error = Some(covariance[(i, i)].sqrt() * free.slope_at(free.place_of(*value)));
         for &(j, &other) in &kept {
             fit.correlations[axis][other] =
                 Some(covariance[(i, j)] / (covariance[(i, i)] * covariance[(j, j)]).sqrt());

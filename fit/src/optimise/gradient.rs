@@ -150,10 +150,10 @@ impl Session<'_, '_> {
         let scaled = points.iter().map(|point| self.to_point(point.as_slice())).collect();
         let scores = self.score(&Request { points: scaled, wants_slopes: true, ..request.clone() })?;
         let sounding = |(point, scores): (DVector<f64>, &[[f64; 2]])| {
-            let slopes = scores[1..].as_flattened().iter().zip(free);
+            let slopes = scores[1..].as_flattened().iter().zip(free).zip(&point);
             let slopes = DVector::from_iterator(
                 free.len(),
-                slopes.map(|(slope, free)| slope * (free.bounds.0 - free.bounds.1)),
+                slopes.map(|((slope, free), &place)| -slope * free.slope_at(place)),
             );
             (scores[0][1] == 0.0).then(|| Sounding { point, cost: -scores[0][0], slopes })
         };

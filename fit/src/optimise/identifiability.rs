@@ -98,9 +98,7 @@ impl Session<'_, '_> {
         }
         let found: Vec<usize> = (0..best.len()).filter(|&axis| extents[axis].is_some()).collect();
         for (parameter, extent) in fit.parameters.iter_mut().zip(extents) {
-            let (low, high) = parameter.free.bounds;
-            parameter.undetermined =
-                extent.map(|(first, last)| (low + first * (high - low), low + last * (high - low)));
+            parameter.undetermined = extent.map(|(first, last)| (parameter.free.value_at(first), parameter.free.value_at(last)));
         }
         fit.warnings.extend((!found.is_empty()).then(|| {
             format!(
@@ -113,12 +111,9 @@ impl Session<'_, '_> {
 
     /// The extents of the parameters whose sign can be turned at no cost, alone or all together, although 0 fits badly.
     fn mirror_images(&mut self, best: &[f64], limit: f64) -> Result<Vec<Extent>> {
-        let zero = |axis: usize| {
-            let (low, high) = self.likelihood.free()[axis].bounds;
-            low / (low - high)
-        };
-        let zeros: Vec<f64> = (0..best.len()).map(zero).collect();
-        let image = |axis: usize| 2.0 * zeros[axis] - best[axis];
+        let free = self.likelihood.free();
+        let zeros: Vec<f64> = free.iter().map(|free| free.place_of(0.0)).collect();
+        let image = |axis: usize| free[axis].place_of(-free[axis].value_at(best[axis]));
         let signed: Vec<usize> = (0..best.len()).filter(|&axis| (0.0..=1.0).contains(&image(axis))).collect();
         let sets: Vec<&[usize]> = signed.chunks(1).chain((signed.len() > 1).then_some(&signed[..])).collect();
         let with = |axes: &[usize], value: &dyn Fn(usize) -> f64| {
@@ -156,8 +151,8 @@ impl Session<'_, '_> {
         let mut ends = vec![None; best.len()];
         let mut is_on_ridge = vec![false; best.len()];
         for (axis, parameter) in fit.parameters.iter().enumerate() {
-            let (width, (low, high)) = (widths[axis], parameter.free.bounds);
-            let spread = parameter.interval().map_or(0.0, |(first, last)| (last - first) / (high - low));
+            let (width, free) = (widths[axis], &parameter.free);
+            let spread = parameter.interval().map_or(0.0, |(first, last)| free.place_of(last) - free.place_of(first));
             if widenings[axis] < SUSPECT_WIDENING
                 && spread < SUSPECT_SPREAD * width
                 && width.max(spread) < 0.5

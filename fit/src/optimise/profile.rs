@@ -39,7 +39,7 @@ impl Session<'_, '_> {
         let unit = fitted
             .iter()
             .zip(free)
-            .map(|(value, free)| (value - free.bounds.0) / (free.bounds.1 - free.bounds.0));
+            .map(|(value, free)| free.place_of(*value));
         let peak: Vec<f64> = unit.collect();
         let least = self.costs(&self.observed.clone(), std::slice::from_ref(&peak))?[0];
         let profile = |axis: usize| {

@@ -2,7 +2,6 @@
 
 use std::sync::PoisonError;
 
-use indexmap::IndexSet;
 use psyforge_runtime::{Error, Result, digest};
 
 use super::curvature::set_standard_errors;
@@ -45,6 +44,12 @@ pub(super) struct Session<'a, 'h> {
 impl<'a, 'h> Session<'a, 'h> {
     pub(super) fn new(fitter: &'a Fitter, likelihood: &'a Likelihood, hooks: Hooks<'h>) -> Result<Self> {
         fitter.options.check()?;
+        if let Some(grouping) = likelihood.coordinates.groupings.first() {
+            return refuse(format!(
+                "a fit takes no group term, as there is for `{}`; use `sample`, or fit each level on its own (`by`, `--by`)",
+                grouping.name
+            ));
+        }
         if likelihood.free().is_empty() && fitter.options.bootstrap + fitter.options.recover > 0 {
             return refuse("a bootstrap or a recovery needs a free parameter");
         }
@@ -180,30 +185,31 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     /// The points of a Latin hypercube with so many for each parameter that has no start, from the best, with their costs.
-    /// The levels of one parameter go together, since they are likely to be alike.
+    /// The levels of one parameter go together, since they are likely to be alike, and the effects of a formula stay at 0.
     pub(super) fn ranked_survey(
         &mut self,
         request: &Request,
         takes_starts: bool,
         each: usize,
     ) -> Result<Vec<(Vec<f64>, f64)>> {
-        let free = self.likelihood.free();
+        let (free, coordinates) = (self.likelihood.free(), &self.likelihood.coordinates);
         let starts = if takes_starts { self.starts()? } else { vec![None; free.len()] };
         let open = || (0..free.len()).filter(|&axis| starts[axis].is_none());
-        let paths: IndexSet<&str> = open().map(|axis| &*free[axis].path).collect();
-        let count = (each * paths.len()).min(self.budget() / 4);
+        let mut families: Vec<usize> = open().filter_map(|axis| coordinates.family(axis)).collect();
+        families.dedup();
+        let count = (each * families.len()).min(self.budget() / 4);
         let mut rng = Draws::new(derive_seed(self.likelihood.seed(), "survey", request.noise));
         let mut points =
             vec![starts.iter().map(|start| start.unwrap_or(0.5)).collect::<Vec<f64>>(); count + 1];
         if count == 0 {
             return Ok(vec![(points.remove(0), 0.0)]);
         }
-        for path in paths {
+        for family in families {
             let mut strata: Vec<usize> = (0..count).collect();
             for point in &mut points[1..] {
                 let stratum = strata.swap_remove(rng.index(strata.len()));
-                let levels = open().filter(|&axis| free[axis].path == path);
-                levels.for_each(|axis| point[axis] = (stratum as f64 + 0.5) / count as f64);
+                let levels = open().filter(|&axis| coordinates.family(axis) == Some(family));
+                levels.for_each(|axis| point[axis] = free[axis].place_of_share((stratum as f64 + 0.5) / count as f64));
             }
         }
         let costs = self.costs(request, &points)?;
@@ -222,12 +228,12 @@ impl<'a, 'h> Session<'a, 'h> {
             let Some((low, high)) = named.first().map(|&index| free[index].bounds) else {
                 return refuse(format!("`{name}` has a start, but is not free under that name"));
             };
-            if !(low..=high).contains(value) {
+            if !(0.0..=1.0).contains(&free[named[0]].place_of(*value)) {
                 return refuse(format!(
                     "`{name}` cannot start at {value}, outside its bounds {low} and {high}"
                 ));
             }
-            named.into_iter().for_each(|index| starts[index] = Some((value - low) / (high - low)));
+            named.into_iter().for_each(|index| starts[index] = Some(free[index].place_of(*value)));
         }
         Ok(starts)
     }
@@ -288,8 +294,7 @@ impl<'a, 'h> Session<'a, 'h> {
     }
 
     pub(super) fn to_point(&self, unit: &[f64]) -> Vec<f64> {
-        let scale = |(x, (low, high)): (&f64, (f64, f64))| (low + x * (high - low)).clamp(low, high);
-        unit.iter().zip(self.likelihood.free().iter().map(|free| free.bounds)).map(scale).collect()
+        unit.iter().zip(self.likelihood.free()).map(|(&place, free)| free.value_at(place)).collect()
     }
 
     pub(super) fn score(&mut self, request: &Request) -> Result<Vec<Score>> {

@@ -56,6 +56,21 @@ impl Problem {
         self
     }
 
+    /// Says how a free parameter follows from columns, as in `log(threshold) ~ theta + (1|subject)`; or ties a parameter
+    /// to others, as in `v2 = 1 - v1`.
+    #[must_use]
+    pub fn formula(mut self, formula: impl Into<String>) -> Problem {
+        self.formulas.push(formula.into());
+        self
+    }
+
+    /// The levels of a column in a formula, of which the first is the reference. Even numbers are then a factor.
+    #[must_use]
+    pub fn levels(mut self, column: impl Into<String>, levels: impl IntoIterator<Item = impl Into<String>>) -> Problem {
+        self.levels.push((column.into(), levels.into_iter().map(Into::into).collect()));
+        self
+    }
+
     /// Gives a parameter another value than the model's.
     #[must_use]
     pub fn fixed(mut self, path: impl Into<String>, value: f64) -> Problem {

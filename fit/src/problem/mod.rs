@@ -7,13 +7,15 @@ mod values;
 
 use std::path::Path;
 
-use psyforge_formats::{Condition, Table};
+use psyforge_formats::{Column, Condition, Table};
 use psyforge_runtime::{Result, declare_options};
 
 pub use values::TimeUnit;
-use values::{Bounds, Columns, Filter, Label, Labels, PortAndColumn, RowCondition};
+use values::{Bounds, Columns, Filter, Label, Labels, Levels, PortAndColumn, RowCondition};
 pub(crate) use values::{Named, TimeWindow};
 
+use crate::data::expand;
+use crate::formula::Formulas;
 use crate::{DensityKind, refuse};
 
 /// The condition of `no_response` which says that no time is a stand-in.
@@ -72,6 +74,15 @@ declare_options! {
         /// Gives a free parameter a value for each level of a column.
         #[arg(long, value_name = "PATH=COLUMN", value_parser = arguments::column, help_heading = "Likelihood")]
         depends_on: Vec<Named<String>>,
+        /// How a free parameter follows from columns, in lme4's notation, as in `log(threshold) ~ theta + (1|subject)`. Or
+        /// ties a parameter to others, as in `v2 = 1 - v1`.
+        #[arg(long = "formula", value_name = "FORMULA", help_heading = "Likelihood")]
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        formulas: Vec<String>,
+        /// For a column of a formula, its levels in order. The first is the reference, and even numbers are then a factor.
+        #[arg(long, value_name = "COLUMN=LEVEL,...", value_parser = arguments::columns, help_heading = "Likelihood")]
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        levels: Vec<Named<Levels>>,
         /// Gives a parameter another value than the model's.
         #[arg(skip)]
         fixed: Vec<Named<f64>>,
@@ -117,7 +128,7 @@ declare_options! {
         bandwidth: Option<f64>,
         /// How a column of simulated data follows from the model's own responses. The rule is an expression of columns,
         /// such as `uniform() < (p_right if choice == 1 else p_left)`.
-        #[arg(long, value_name = "COLUMN=RULE", value_parser = arguments::rule, requires = "recover", help_heading = "Search")]
+        #[arg(long, value_name = "COLUMN=RULE", value_parser = arguments::rule, help_heading = "Likelihood")]
         #[serde(skip_serializing_if = "Vec::is_empty")]
         feedback: Vec<Named<String>>,
         /// Makes the likelihood and its fits repeatable. Without a seed, one is picked and reported.
@@ -133,7 +144,8 @@ impl Problem {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
         let conditions = [parse(&self.filters)?, parse(&self.masks)?, self.misses()?].concat();
         let responses = self.choice.iter().chain(&self.rt).map(|(_, column)| column.as_str());
-        let names = responses.chain(self.covariates()).chain(conditions.iter().flat_map(Condition::columns));
+        let formulas = Formulas::parse(&self.formulas)?;
+        let names = responses.chain(self.named_covariates(&formulas)).chain(conditions.iter().flat_map(Condition::columns));
         Ok(Table::read(path, &names.collect::<Vec<_>>())?)
     }
 
@@ -176,10 +188,21 @@ impl Problem {
         if self.rt_unit == Some(TimeUnit::Milliseconds) { 1000.0 } else { 1.0 }
     }
 
-    /// The columns that set a trial's condition.
-    pub(crate) fn covariates(&self) -> impl Iterator<Item = &str> {
+    fn named_covariates<'a>(&'a self, formulas: &'a Formulas) -> impl Iterator<Item = &'a str> {
         let of_parameters = self.depends_on.iter().chain(&self.columns).map(|(_, column)| column);
-        of_parameters.chain(self.inputs.iter().flat_map(|(_, columns)| columns)).map(String::as_str)
+        let named = of_parameters.chain(self.inputs.iter().flat_map(|(_, columns)| columns));
+        named.map(String::as_str).chain(formulas.covariates())
+    }
+
+    /// The columns that set a trial's condition. Those that only group trials are not among them.
+    pub(crate) fn covariates<'t>(&self, table: &'t Table) -> Result<Vec<Column<'t>>> {
+        let formulas = Formulas::parse(&self.formulas)?;
+        let free = self.free.iter().map(|(path, _)| path).chain(self.fixed.iter().map(|(path, _)| path));
+        let paths: Vec<&String> = free.chain(formulas.ties.iter().map(|tie| &tie.path)).collect();
+        let of_ties = formulas.operands().filter(|name| paths.iter().all(|path| path != name));
+        let mut columns = expand(table, &self.named_covariates(&formulas).collect::<Vec<_>>())?;
+        columns.extend(of_ties.filter_map(|name| table.column(name).ok()));
+        Ok(columns)
     }
 
     /// Refuses what is wrong whatever the model and the data.

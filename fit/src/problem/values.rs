@@ -19,6 +19,8 @@ pub type PortAndColumn = (String, String);
 pub type Label = String;
 /// Each choice as the data spells it, with the model's code for it.
 pub type Labels = Vec<Named<f64>>;
+/// The levels of a factor, as the data spells them.
+pub type Levels = Vec<String>;
 /// A condition that keeps rows. It must be text, since the likelihood is corrected for what it cuts.
 pub type Filter = String;
 /// A condition that picks rows. Python also takes a truth value for each row.

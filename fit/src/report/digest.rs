@@ -101,14 +101,14 @@ impl DataDigest {
     }
 
     /// How the two differ in what of a response they score, if they do.
-    pub(super) fn other_kind(self, other: DataDigest) -> Option<String> {
+    pub(crate) fn other_kind(self, other: DataDigest) -> Option<String> {
         let [own, others] =
             [self, other].map(|digest| ["only choices", "only times", "choices and times"][digest.scored]);
         (own != others).then(|| format!("the first scores {own}, and the second {others}"))
     }
 
     /// How two digests of equally many trials differ otherwise, if they do.
-    pub(super) fn other_trials(self, other: DataDigest) -> Option<&'static str> {
+    pub(crate) fn other_trials(self, other: DataDigest) -> Option<&'static str> {
         if self.responses != other.responses {
             Some(
                 "the responses differ; check the rows, the masks, the labels of the choices and the unit of the times",

@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub use candidate::Candidate;
 pub use comparison::{Comparison, Criterion, Standing};
 pub use digest::DataDigest;
+pub(crate) use pictures::shortened;
 pub use pictures::{Picture, PictureKind};
 
 use crate::{DensityKind, Free, Group, Likelihood, Method, Trials, moments, quantile};
@@ -129,8 +130,7 @@ impl Fit {
         evaluations: usize,
     ) -> Fit {
         let parameter = |(free, &value): (&Free, &f64)| {
-            let (low, high) = free.bounds;
-            let at_bound = (value - low).min(high - value) <= NEAR_BOUND * (high - low);
+            let at_bound = !(NEAR_BOUND..1.0 - NEAR_BOUND).contains(&free.place_of(value));
             FittedParameter {
                 free: free.clone(),
                 value,

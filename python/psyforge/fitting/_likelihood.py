@@ -86,8 +86,9 @@ class Likelihood:
 
     @property
     def bounds(self) -> list[tuple[float, float]]:
-        """The lower and upper bound of each."""
-        return [tuple(free["bounds"]) for free in self._about["free"]]
+        """The lower and upper bound of each. Those of a formula's coefficients are infinite."""
+        unbounded = (-math.inf, math.inf)
+        return [unbounded if free.get("is_coefficient") else tuple(free["bounds"]) for free in self._about["free"]]
 
     @property
     def trials(self) -> int:
@@ -183,7 +184,7 @@ class Likelihood:
 
     def _differentiable(self) -> Likelihood:
         """Itself. A likelihood without a gradient raises its error now, and not within another library."""
-        self.gradient(np.mean(self.bounds, axis=-1) if self.names else ())
+        self.gradient([sum(free["bounds"]) / 2 for free in self._about["free"]])
         return self
 
     def pointwise(self, point: Point = ()) -> Floats:

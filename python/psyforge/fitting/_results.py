@@ -23,7 +23,8 @@ class Fit:
     """The maximum of a likelihood. It can be pickled.
 
     Attributes:
-        parameters: Keyed as `free` was. One that depends on a column maps each level to its value.
+        parameters: Keyed as `free` was, and by the coefficients' names where there is a formula. One that
+            depends on a column, or a factor's coefficient, maps each level to its value.
         standard_errors: From the curvature of the log-likelihood, keyed like `parameters`. It is NaN for a
             parameter that is at a bound or undetermined, and where noise hides the curvature.
         density: How the density of a response was computed: `closed-form`, `numerical` or `simulated`.

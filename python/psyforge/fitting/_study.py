@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -45,6 +46,8 @@ class Study:
         # The seed is the problem's, and not the simulator's.
         settings = checked(SETTINGS, {**given, "seed": None})
         table, frame = _read(data, problem, arrays)
+        if frame is not None and problem["formulas"]:
+            problem["levels"] += _categories(frame, problem)
         return cls(model._checked.copy(), settings, table, problem, frame, by)
 
     def open(self, settings: _native._Record) -> _native.Likelihoods:
@@ -91,6 +94,16 @@ class OpenStudy:
 def _column_for(option: str) -> str:
     """The column that an option becomes when it is given as True or False for each row."""
     return f"({option})"
+
+
+def _categories(frame: pandas.DataFrame, problem: dict[str, Any]) -> list[tuple[str, list[str]]]:
+    """The order of each categorical column that a formula names, unless the problem states one."""
+    stated, formulas = dict(problem["levels"]), " ".join(problem["formulas"])
+    return [
+        (str(name), [str(level) for level in series.cat.remove_unused_categories().cat.categories])
+        for name, series in frame.select_dtypes("category").items()
+        if str(name) not in stated and re.search(rf"(?<![\w.]){re.escape(str(name))}(?![\w.])", formulas)
+    ]
 
 
 def _read(

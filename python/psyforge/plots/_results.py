@@ -1,33 +1,41 @@
-"""Pictures of runs, sweeps and fits."""
+"""Pictures of runs, sweeps, fits and draws."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from psyforge import _native
 from psyforge._export import COUNTERS, has_counts, port_rows, sweep_dims
 from psyforge._results import RunResults
 from psyforge.errors import InputError
-from psyforge.fitting import Fit
+from psyforge.fitting import Fit, _draws
 
 if TYPE_CHECKING:
     import xarray
     from matplotlib.figure import Figure
 
 
-def plot(results: RunResults | xarray.Dataset | Fit, *, skip_flagged: bool = False) -> Figure:
+Kind: TypeAlias = Literal["effects", "traces", "participants", "predictions"]
+
+
+def plot(results: RunResults | xarray.Dataset | Fit | xarray.DataTree, *, kind: Kind | None = None, skip_flagged: bool = False) -> Figure:
     """Draws results with matplotlib.
 
     A run gives each port's course over trials. A sweep gives its means as curves over one axis or as heat
-    maps over two; choose among more with `sel`. A fit gives the data against the model.
+    maps over two; choose among more with `sel`. A fit gives the data against the model. For the draws of
+    `sample`, `kind` says what to show, and is `effects` by default.
 
     A sweep's means leave out the stand-ins of omissions. A point with a flagged simulation is a gap, unless
     `skip_flagged` takes the mean of its others.
     """
     from psyforge.plots._figures import draw
 
-    if skip_flagged and isinstance(results, Fit | RunResults):
+    if skip_flagged and (isinstance(results, Fit | RunResults) or _draws.is_tree(results)):
         raise InputError("`skip_flagged` is about the means of a sweep")
+    if _draws.is_tree(results):
+        return draw(_of_draws(results, kind or "effects"))
+    if kind is not None:
+        raise InputError("`kind` is about the draws of `sample`; a fit's own `plot` has its kinds")
     if isinstance(results, Fit):
         return results.plot()
     if isinstance(results, RunResults):
@@ -43,6 +51,15 @@ def plot(results: RunResults | xarray.Dataset | Fit, *, skip_flagged: bool = Fal
     ]
     sides = [(axis, results[axis].values.tolist()) for axis in axes]
     return draw(_native.figure(results.attrs["model"], sides, means))
+
+
+def _of_draws(draws: xarray.DataTree, kind: Kind) -> Any:
+    if kind not in get_args(Kind):
+        raise InputError(f"`kind` must be one of {', '.join(get_args(Kind))}, not {kind!r}")
+    model = draws.attrs.get("model", "draws")
+    if kind == "predictions":
+        return _native.figure_of_predictions(model, _draws.predictions_of(draws))
+    return _native.figure_of_draws(kind, model, *_draws.variables_of(draws))
 
 
 def _mean(sweep: xarray.Dataset, port: str, over: list[str], skip_flagged: bool) -> xarray.DataArray:

@@ -10,7 +10,8 @@ import psyforge as pf
 model = pf.load("models/ddm/model.toml")
 data = {"x": [0.5, 0.1], "rt": [0.6, 0.9]}
 problem = {"inputs": {"decision": "x"}, "rt": ("RESPONSE_TIME", "rt"), "free": {"threshold": (0.2, 3)}}
-inherited = {"likelihood": pf.Likelihood(model, data, **problem, device="cuda")}
+# The mock runs nothing, and a simulated density is the one that launches nothing before it is called.
+inherited = {"likelihood": pf.Likelihood(model, data, **problem, density="simulated", device="cuda")}
 inherited["simulator"] = model.compile(device="cuda")
 
 def child():

@@ -15,7 +15,7 @@ use super::{Choices, Density, Estimator, Evaluator, Query, Resolution};
 use crate::readout::Readout;
 use crate::{Problem, refuse};
 use pooled::Pooled;
-pub(crate) use pooled::{Features, NOMINAL_ROWS};
+pub(crate) use pooled::{Features, NOMINAL_ROWS, step_of_times};
 use smoother::Smoother;
 
 pub(super) struct Simulated {

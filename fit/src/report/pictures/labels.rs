@@ -1,7 +1,7 @@
 //! Fits text into the room that a picture has for it.
 
 /// The text, with its middle left out if it has more than `width` characters. Long names often differ only at their ends.
-pub(super) fn shortened(text: &str, width: usize) -> String {
+pub(crate) fn shortened(text: &str, width: usize) -> String {
     let characters: Vec<char> = text.chars().collect();
     if characters.len() <= width {
         return text.into();

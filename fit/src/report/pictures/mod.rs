@@ -16,6 +16,7 @@ use crate::likelihood::Outcomes;
 use crate::optimise::FALL_AT_95;
 use crate::{Likelihood, Profile, refuse};
 use conditions::Conditions;
+pub(crate) use labels::shortened;
 use panels::Drawing;
 
 /// What a picture of the data against the model shows.
@@ -99,11 +100,22 @@ impl Picture {
         Drawing { groups, outcomes, conditions, correct: self.correct.is_some() }.figure(self.kind, &subject)
     }
 
+    /// The condition of each scored trial in words, as the default picture would tell them apart.
+    pub(crate) fn conditions_of(likelihood: &Likelihood, point: &[f64]) -> Result<Vec<String>> {
+        let conditions = Conditions::new(&[likelihood], &Picture::default().default_columns((likelihood, point))?, false)?;
+        let mut described = vec![String::new(); likelihood.rows().len()];
+        for (index, condition) in conditions.all.iter().enumerate() {
+            condition.trials[0].iter().for_each(|&trial| described[trial] = conditions.describe(index).join(", "));
+        }
+        Ok(described)
+    }
+
     /// Refuses, before a fit, a picture that could not be drawn at any point.
     #[doc(hidden)]
     pub fn check(&self, likelihoods: &[&Likelihood]) -> Result<()> {
         self.outcomes(likelihoods)?;
-        let covariates = likelihoods[0].problem.covariates().map(String::from).collect();
+        let covariates = likelihoods[0].problem.covariates(&likelihoods[0].data.table)?;
+        let covariates = covariates.iter().map(|column| column.name().into()).collect();
         let columns = if self.by.is_empty() { &covariates } else { &self.by };
         self.check_conditions(&Conditions::new(likelihoods, columns, !self.by.is_empty())?)
     }
@@ -123,8 +135,8 @@ impl Picture {
         let correct =
             self.correct.as_ref().and_then(|name| table.column(name).ok()).map(|column| column.name());
         let mut names = Vec::new();
-        for column in crate::data::expand(table, &likelihood.problem.covariates().collect::<Vec<_>>())? {
-            if Some(column.name()) != correct && likelihood.precedes_response(column, point)? {
+        for column in likelihood.problem.covariates(table)? {
+            if Some(column.name()) != correct && !names.iter().any(|name| name == column.name()) && likelihood.precedes_response(column, point)? {
                 names.push(column.name().into());
             }
         }

@@ -26,6 +26,7 @@ use psyforge_runtime::Result;
 use psyforge_runtime::trials::{Batch, Experiment};
 
 use responses::Responses;
+pub(crate) use responses::step_of_times;
 use task::{Answer, Asked, Simulations, Task};
 pub(crate) use tree::Features;
 use tree::Tree;

@@ -30,6 +30,12 @@ pub(crate) struct Responses {
     pub step: f64,
 }
 
+/// The step on which the times of a batch of one point fall, or 0 if they are continuous; unless it is flagged.
+pub(crate) fn step_of_times(experiment: &Experiment, choices: &Choices, batch: Batch) -> Result<Option<f64>> {
+    let (responses, report) = Responses::simulate(experiment, choices, batch)?;
+    Ok(report.flags[0].is_none().then_some(responses.step))
+}
+
 impl Responses {
     /// Simulates a batch of one point.
     pub(crate) fn simulate(
