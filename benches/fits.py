@@ -2,8 +2,8 @@
 
     python benches/fits.py [--device DEVICE] [--data FILE] [TOPIC ...]
 
-The topics are analytic, integrating, collapsing, recovery and likelihood; all by default. `analytic` needs
-PyDDM, and `likelihood` needs PsyNeuLink. The first three need Roitman and Shadlen's data:
+The topics are analytic, integrating, collapsing, numerical, growth, recovery and likelihood; all by default.
+`analytic` and `numerical` need PyDDM, and `likelihood` PsyNeuLink. The first five need Roitman's data:
 `examples/README.md` says where to get it. Times are by the wall clock. A fit's includes reading the data and
 compiling, on all cores; a likelihood's is the best of five, on one thread.
 """
@@ -11,10 +11,12 @@ compiling, on all cores; a likelihood's is the best of five, on one thread.
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,13 +94,62 @@ def analytic(arguments: argparse.Namespace) -> None:
 
 
 def integrating(arguments: argparse.Namespace) -> None:
-    fit, _ = fit_monkey("integrating", {"rate": (0, 20), **BOUNDS}, arguments, precision="f32")
+    fit, _ = fit_monkey("integrating", {"rate": (0, 20), **BOUNDS}, arguments)
     print_errors(fit.parameters.values())
 
 
 def collapsing(arguments: argparse.Namespace) -> None:
     free = {"rate": (0, 20), "threshold": (0.5, 3), "collapse": (0, 5), "leak": (-10, 10)}
-    fit_monkey("collapsing", free | {"non_decision_time": (0, 0.5)}, arguments, precision="f32")
+    fit_monkey("collapsing", free | {"non_decision_time": (0, 0.5)}, arguments)
+
+
+def of_collapse(rows: pandas.DataFrame) -> pf.Likelihood:
+    return pf.Likelihood(
+        pf.load(ROITMAN / "collapsing.toml"),
+        rows,
+        inputs={"decision": "coh"},
+        choice=("DECISION_OUTCOME", "correct"),
+        rt=("RESPONSE_TIME", "rt"),
+        fixed={"rate": 11, "threshold": 2, "collapse": 2, "leak": 0, "non_decision_time": 0.2},
+        lapse=0.02,
+        lapse_range=(0, 2),
+        threads=1,
+    )
+
+
+def numerical(arguments: argparse.Namespace) -> None:
+    """One likelihood under collapsing bounds. PyDDM's value nears psyforge's as its grid gets finer."""
+    import pyddm
+
+    rows = pandas.read_csv(arguments.data).query(ROWS)
+    score = of_collapse(rows)
+    value, ours = score(), min(timeit.repeat(score, number=1, repeat=5))
+    print(f"collapsing bounds: {value:.2f} in {ours * 1e3:.1f} ms")
+    sample = pyddm.Sample.from_pandas_dataframe(rows, rt_column_name="rt", choice_column_name="correct")
+    for step in (0.005, 0.002, 0.001, 0.0005):
+        model = pyddm.gddm(
+            drift=lambda coh: 11 * coh,
+            bound=lambda t: 2 * np.exp(-2 * t),
+            nondecision=0.2,
+            conditions=["coh"],
+            dx=step,
+            dt=step,
+        )
+        loss = partial(pyddm.get_model_loss, model, sample)
+        off, theirs = -loss() - value, min(timeit.repeat(loss, number=1, repeat=2))
+        print(f"  PyDDM at a step of {step}: {off:+.2f} off, in {theirs * 1e3:.0f} ms, {theirs / ours:.0f}x")
+
+
+def growth(arguments: argparse.Namespace) -> None:
+    """The same likelihood, when each row has a coherence of its own."""
+    for count in (1000, 10_000, 100_000):
+        drawn = pandas.read_csv(arguments.data).query(ROWS).sample(count, replace=True, random_state=1)
+        score = of_collapse(drawn.assign(coh=drawn.coh + np.linspace(0, 0.01, count)))
+        seconds = min(timeit.repeat(score, number=1, repeat=2 if count < 100_000 else 1))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(
+            f"{count:,} rows: {seconds / count * 1e3:.2f} ms a row, and the process has held {peak:.0f} MiB"
+        )
 
 
 def task_switching(**options: Any) -> dict[str, Any]:
@@ -146,7 +197,8 @@ def likelihood(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    topics = {topic.__name__: topic for topic in (analytic, integrating, collapsing, recovery, likelihood)}
+    of_monkey = (analytic, integrating, collapsing, numerical, growth)
+    topics = {topic.__name__: topic for topic in (*of_monkey, recovery, likelihood)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC")
     parser.add_argument("--device", default="cpu")
@@ -155,7 +207,7 @@ def main() -> None:
     if unknown := set(arguments.topics) - set(topics):
         parser.error(f"there is no topic {', '.join(sorted(unknown))}")
     for name in arguments.topics or topics:
-        if topics[name] in (analytic, integrating, collapsing) and not arguments.data.is_file():
+        if topics[name] in of_monkey and not arguments.data.is_file():
             print(f"{name}: SKIPPED, since there is no {arguments.data}")
         else:
             topics[name](arguments)

@@ -57,7 +57,9 @@ def diffusion_density(upper: Floats, rt: Floats, drift: Floats, bound: float, de
     time = np.maximum(rt - delay, 1e-9)
     images = bound * (1 + 4 * np.arange(-8, 9))[:, None]
     driftless = (images * np.exp(-(images**2) / (2 * time))).sum(0) / np.sqrt(2 * np.pi * time**3)
-    return np.asarray(np.maximum(driftless, 0) * np.exp((2 * upper - 1) * drift * bound - drift**2 * time / 2))
+    return np.asarray(
+        np.maximum(driftless, 0) * np.exp((2 * upper - 1) * drift * bound - drift**2 * time / 2)
+    )
 
 
 def diffusion_data(random: np.random.Generator, trials: int, levels: int) -> pandas.DataFrame:
@@ -124,7 +126,10 @@ def check(
     seconds, found = time.process_time() - began, np.array([fit.parameters[name] for name in free])
     starts = [found, np.array([truth[name] for name in free])]
     settings = {"fatol": 1e-3, "xatol": 1, "maxfev": 5000}
-    ends = [minimize(cost, start, method="Nelder-Mead", bounds=[*free.values()], options=settings) for start in starts]
+    ends = [
+        minimize(cost, start, method="Nelder-Mead", bounds=[*free.values()], options=settings)
+        for start in starts
+    ]
     exact = -min(end.fun for end in ends)
     return {
         "exact": exact,
@@ -143,7 +148,9 @@ def diffusion(seed: int, arguments: argparse.Namespace) -> dict[str, dict[str, f
     x, upper, rt = data.to_numpy().T
 
     def density(point: dict[str, float]) -> Floats:
-        return diffusion_density(upper, rt, point["drift"] + point["effect"] * x, point["bound"], point["delay"])
+        return diffusion_density(
+            upper, rt, point["drift"] + point["effect"] * x, point["bound"], point["delay"]
+        )
 
     null: Bounds = {"drift": (-3, 3), "bound": (0.3, 2), "delay": (0, 0.6)}
     model, truth = own_diffusion(arguments.step), {"drift": 1, "effect": 0, "bound": 0.8, "delay": 0.3}
@@ -153,10 +160,22 @@ def diffusion(seed: int, arguments: argparse.Namespace) -> dict[str, dict[str, f
 
 def ballistic(seed: int, arguments: argparse.Namespace) -> dict[str, dict[str, float]]:
     data = ballistic_data(np.random.default_rng(seed), arguments.trials)
-    free: Bounds = {"right": (0, 6), "wrong": (-2, 5), "gap": (0.05, 2), "start": (0.05, 2), "delay": (0, 0.5)}
+    free: Bounds = {
+        "right": (0, 6),
+        "wrong": (-2, 5),
+        "gap": (0.05, 2),
+        "start": (0.05, 2),
+        "delay": (0, 0.5),
+    }
     truth = {"right": 2.5, "wrong": 1.2, "gap": 0.5, "start": 0.5, "delay": 0.25}
     result = check(
-        own_ballistic(), data, free, lambda point: ballistic_density(data, point), truth, seed=seed, no_response="none"
+        own_ballistic(),
+        data,
+        free,
+        lambda point: ballistic_density(data, point),
+        truth,
+        seed=seed,
+        no_response="none",
     )
     return {"ballistic": result}
 
@@ -174,13 +193,18 @@ def main() -> None:
     warnings.simplefilter("always")
     for topic in arguments.topics or topics:
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.sets)
-        results = {(seed, name): row for seed in seeds for name, row in topics[topic](seed, arguments).items()}
+        results = {
+            (seed, name): row for seed in seeds for name, row in topics[topic](seed, arguments).items()
+        }
         table = pandas.DataFrame(results.values(), index=pandas.MultiIndex.from_tuples(results))
         print(table.round(2).to_string())
         within, scores = (table.off.abs() < 2).groupby(level=0).all(), table.off / table.error
-        print(f"{topic}: every fit within 2 of its exact maximum in {within.sum()} of {len(within)} data sets")
-        print(f"  within one error {(scores.abs() < 1).mean():.0%}, and within two {(scores.abs() < 2).mean():.0%}")
-        print(f"  off by {table.off.mean():+.2f} on average, and by {np.sqrt((scores**2).mean()):.2f} errors (RMS)")
+        print(
+            f"{topic}: every fit within 2 of its exact maximum in {within.sum()} of {len(within)} data sets"
+        )
+        one, two = ((scores.abs() < errors).mean() for errors in (1, 2))
+        print(f"  within one error {one:.0%}, and within two {two:.0%}")
+        print(f"  off by {table.off.mean():+.2f} on average; {np.sqrt((scores**2).mean()):.2f} errors (RMS)")
 
 
 if __name__ == "__main__":

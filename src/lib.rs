@@ -51,9 +51,10 @@ pub use psyforge_core::{
     Choice, FORMAT, Model, ModelError, ModelErrorKind, Numbers, Path, Syntax, library, limits,
 };
 pub use psyforge_fit::{
-    Candidate, Comparison, Criterion, CrossValidation, DataDigest, DensityKind, Dimension, EmulatorCheck, Fit, FitProgress, FittedParameter, Fitter, Free, Group,
-    Hooks, Likelihood, Loo, LooStanding, Method, Observation, Picture, PictureKind, Posterior, PosteriorPicture, Predictions, Problem, Profile, Responses, SampleProgress, Sampler, Standing, Summary, TimeUnit,
-    Trials, Variable,
+    Candidate, Comparison, Criterion, CrossValidation, DataDigest, DensityKind, Dimension, EmulatorCheck,
+    Fit, FitProgress, FittedParameter, Fitter, Free, Group, Hooks, Likelihood, Loo, LooStanding, Method,
+    Observation, Picture, PictureKind, Posterior, PosteriorPicture, Predictions, Problem, Profile, Responses,
+    SampleProgress, Sampler, Standing, Summary, TimeUnit, Trials, Variable,
 };
 pub use psyforge_formats::{
     Checkpoint, Column, Level, Shards, Table, TableError, figure, import_mdf, load_model, read_inputs,

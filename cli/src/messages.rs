@@ -118,7 +118,9 @@ pub(crate) fn following<T>(whose: &str, fit: impl FnOnce(Hooks) -> T) -> T {
 }
 
 /// Runs a sampler, with a bar that says how far it has come.
-pub(crate) fn following_draws<T>(sample: impl FnOnce(&mut dyn FnMut(SampleProgress) -> psyforge_runtime::Result<()>) -> T) -> T {
+pub(crate) fn following_draws<T>(
+    sample: impl FnOnce(&mut dyn FnMut(SampleProgress) -> psyforge_runtime::Result<()>) -> T,
+) -> T {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} draws");
     let bar = Bar(ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())));
     sample(&mut |SampleProgress { activity, done, total, .. }| {

@@ -1,5 +1,6 @@
-"""Writes `dots.csv` with NumPy: two simulated participants who judge the direction of moving dots."""
+"""Writes `dots.csv` and `group.csv` with NumPy: simulated judgements of moving dots."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,16 +27,37 @@ def decide(rng: np.random.Generator, drift: float, threshold: float, collapse: f
         evidence, time = after, time + STEP
 
 
-def main() -> None:
-    rng, rows = np.random.default_rng(1), ["participant,coh,correct,rt"]
-    for participant, (rate, threshold, collapse, delay) in PARTICIPANTS.items():
+def respond(rng: np.random.Generator, drift: float, threshold: float, collapse: float, delay: float) -> str:
+    """The cells of a trial's choice and time."""
+    choice, time = decide(rng, drift, threshold, collapse)
+    time += delay
+    if rng.random() < LAPSE:
+        choice, time = int(rng.integers(2)), rng.uniform(0.001, LONGEST_LAPSE)
+    return f"{choice},{time:.3f}"
+
+
+def dots(rng: np.random.Generator) -> Iterator[str]:
+    yield "participant,coh,correct,rt"
+    for participant, (rate, *others) in PARTICIPANTS.items():
         for coherence in rng.permutation(np.repeat(COHERENCES, TRIALS_AT_EACH)):
-            choice, time = decide(rng, rate * coherence, threshold, collapse)
-            time += delay
-            if rng.random() < LAPSE:
-                choice, time = int(rng.integers(2)), rng.uniform(0.001, LONGEST_LAPSE)
-            rows.append(f"{participant},{coherence:g},{choice},{time:.3f}")
-    Path(__file__).with_name("dots.csv").write_text("\n".join(rows) + "\n", encoding="utf-8")
+            yield f"{participant},{coherence:g},{respond(rng, rate * coherence, *others)}"
+
+
+def group(rng: np.random.Generator) -> Iterator[str]:
+    yield "participant,instruction,coh,correct,rt"
+    for participant in range(1, 13):
+        rate, threshold, effect = rng.normal(10, 1.5), rng.normal(0, 0.15), rng.normal(-0.3, 0.08)
+        delay = np.exp(rng.normal(np.log(0.3), 0.1))
+        for instruction, bound in (("accuracy", np.exp(threshold)), ("speed", np.exp(threshold + effect))):
+            for coherence in rng.permutation(np.repeat(COHERENCES[1:5], 15)):
+                response = respond(rng, rate * coherence, bound, 0, delay)
+                yield f"{participant},{instruction},{coherence:g},{response}"
+
+
+def main() -> None:
+    for table in (dots, group):
+        rows = "".join(f"{row}\n" for row in table(np.random.default_rng(1)))
+        Path(__file__).with_name(f"{table.__name__}.csv").write_text(rows, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,10 @@ pub use data::{Group, Observation, Trials};
 pub use density::DensityKind;
 pub use likelihood::{Free, Likelihood, Request, Score, Simulation};
 pub use optimise::{FitProgress, Fitter, Hooks, Method, Profile, SearchOptions};
-pub use posterior::{CrossValidation, Dimension, Loo, LooStanding, Posterior, PosteriorPicture, Predictions, Responses, Summary, Variable};
+pub use posterior::{
+    CrossValidation, Dimension, Loo, LooStanding, Posterior, PosteriorPicture, Predictions, Responses,
+    Summary, Variable,
+};
 pub use problem::{Problem, TimeUnit};
 pub use report::{
     Candidate, Comparison, Criterion, DataDigest, Fit, FittedParameter, Picture, PictureKind, Standing,

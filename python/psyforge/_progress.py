@@ -84,6 +84,7 @@ class _Bar:
             self.show(done, total or None)
         elif self._tqdm.total is None and total:
             self._tqdm.reset(total)
+        self._tqdm.total = total or self._tqdm.total
         if search is not None:
             self._tqdm.set_postfix_str(f"searched {search[0]} of {search[1]}", refresh=False)
         self._tqdm.update(done - self._tqdm.n)

@@ -35,7 +35,10 @@ mod _native {
         library::describe_library,
         model::Model,
         records::describe_options,
-        sample::{compare_draws, figure_of_draws, figure_of_predictions, loo, predict, priors, read_loo, sample, serve, summarise},
+        sample::{
+            compare_draws, figure_of_draws, figure_of_predictions, loo, predict, priors, read_loo, sample,
+            serve, summarise,
+        },
         simulator::Simulator,
         table::Table,
     };

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use psyforge::{Checkpoint, CrossValidation, Loo, PosteriorPicture, Predictions, SampleProgress, Sampler, Summary, Variable};
+use psyforge::{
+    Checkpoint, CrossValidation, Loo, PosteriorPicture, Predictions, SampleProgress, Sampler, Summary,
+    Variable,
+};
 use pyo3::prelude::*;
 
 use crate::error::exception;
@@ -31,7 +34,11 @@ fn joined(variables: Variables<'_>) -> PyResult<Vec<Variable>> {
 
 /// Each name that takes a prior, with the prior that it would get.
 #[pyfunction]
-pub(crate) fn priors(py: Python<'_>, likelihoods: &Likelihoods, options: &Record<'_>) -> PyResult<Vec<(String, String)>> {
+pub(crate) fn priors(
+    py: Python<'_>,
+    likelihoods: &Likelihoods,
+    options: &Record<'_>,
+) -> PyResult<Vec<(String, String)>> {
     let sampler = Sampler::from_declared(from_python(options)?);
     likelihoods.with(py, 0, |likelihood| sampler.priors(likelihood))
 }
@@ -48,14 +55,17 @@ pub(crate) fn sample<'py>(
 ) -> PyResult<Sampled<'py>> {
     let (sampler, raised) = (Sampler::from_declared(from_python(options)?), OnceLock::new());
     let outcome = likelihoods.with(py, 0, |likelihood| {
-        let sampler = checkpoint.map(Checkpoint::open).transpose()?.into_iter().fold(sampler, Sampler::checkpoint);
+        let sampler =
+            checkpoint.map(Checkpoint::open).transpose()?.into_iter().fold(sampler, Sampler::checkpoint);
         let mut watcher = |SampleProgress { activity, done, total, .. }: SampleProgress| {
             call_back(|py| on_progress.call1(py, (activity, done, total)).map(drop))
         };
         let Some(remote) = &remote else { return sampler.sample_with(likelihood, &mut watcher) };
         let ask = |job: String| {
             let answer = Python::try_attach(|py| remote.call1(py, (job,))?.extract::<String>(py));
-            answer.and_then(|answer| answer.map_err(|error| raised.set(error)).ok()).ok_or(psyforge::Error::Interrupted)
+            answer
+                .and_then(|answer| answer.map_err(|error| raised.set(error)).ok())
+                .ok_or(psyforge::Error::Interrupted)
         };
         sampler.sample_on(likelihood, &mut watcher, Some(&ask))
     });
@@ -76,12 +86,19 @@ pub(crate) fn serve(py: Python<'_>, likelihoods: &Likelihoods, job: &str) -> PyR
 pub(crate) fn summarise(py: Python<'_>, variables: Variables<'_>, chains: usize) -> PyResult<String> {
     let variables = joined(variables)?;
     let summaries = py.detach(|| Summary::of_variables(&variables, chains));
-    as_json(Summary::columns(), &serde_json::json!({}), |table| summaries.iter().try_for_each(|summary| summary.write_row(table)))
+    as_json(Summary::columns(), &serde_json::json!({}), |table| {
+        summaries.iter().try_for_each(|summary| summary.write_row(table))
+    })
 }
 
 /// The cross-validation of some draws' log-likelihoods, by draw and trial.
 #[pyfunction]
-pub(crate) fn loo<'py>(py: Python<'py>, logs: PyReadonlyArray1<'_, f32>, trials: usize, digest: &Record<'_>) -> PyResult<Record<'py>> {
+pub(crate) fn loo<'py>(
+    py: Python<'py>,
+    logs: PyReadonlyArray1<'_, f32>,
+    trials: usize,
+    digest: &Record<'_>,
+) -> PyResult<Record<'py>> {
     let (logs, digest) = (logs.as_slice()?, from_python(digest)?);
     to_python(py, &py.detach(|| Loo::new(logs, trials, digest)).map_err(exception)?)
 }
@@ -100,18 +117,33 @@ pub(crate) fn compare_draws(models: &Record<'_>) -> PyResult<String> {
 }
 
 #[pyfunction]
-pub(crate) fn predict<'py>(py: Python<'py>, likelihoods: &Likelihoods, variables: Variables<'_>, sets: usize) -> PyResult<Record<'py>> {
+pub(crate) fn predict<'py>(
+    py: Python<'py>,
+    likelihoods: &Likelihoods,
+    variables: Variables<'_>,
+    sets: usize,
+) -> PyResult<Record<'py>> {
     let variables = joined(variables)?;
     to_python(py, &likelihoods.with(py, 0, |likelihood| likelihood.predictions(&variables, sets))?)
 }
 
 #[pyfunction]
-pub(crate) fn figure_of_draws<'py>(py: Python<'py>, kind: &Record<'_>, model: &str, variables: Variables<'_>, chains: usize) -> PyResult<Record<'py>> {
+pub(crate) fn figure_of_draws<'py>(
+    py: Python<'py>,
+    kind: &Record<'_>,
+    model: &str,
+    variables: Variables<'_>,
+    chains: usize,
+) -> PyResult<Record<'py>> {
     let kind: PosteriorPicture = from_python(kind)?;
     to_python(py, &kind.of(model, &joined(variables)?, chains).map_err(exception)?)
 }
 
 #[pyfunction]
-pub(crate) fn figure_of_predictions<'py>(py: Python<'py>, model: &str, predictions: &Record<'_>) -> PyResult<Record<'py>> {
+pub(crate) fn figure_of_predictions<'py>(
+    py: Python<'py>,
+    model: &str,
+    predictions: &Record<'_>,
+) -> PyResult<Record<'py>> {
     to_python(py, &from_python::<Predictions>(predictions)?.figure(model))
 }

@@ -14,6 +14,7 @@ mod distributions;
 mod flags;
 mod functions;
 mod learning;
+mod likelihoods;
 mod means;
 mod noise;
 mod own_components;
@@ -63,6 +64,7 @@ fn trials_on(target: Target) -> Vec<Trial> {
         ("decisions", decisions::CHECKS),
         ("step_tables", step_tables::CHECKS),
         ("analytic", analytic::CHECKS),
+        ("likelihoods", likelihoods::CHECKS),
         ("means", means::CHECKS),
         ("learning", learning::CHECKS),
         ("wide_layers", wide_layers::CHECKS),

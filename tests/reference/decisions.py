@@ -62,7 +62,9 @@ def diffuse(
     return [-1, deadline, 1, x]
 
 
-def conflict(noise: np.random.RandomState, drift: Callable[[float], float], bound: float, is_dmc: bool) -> list[Any]:
+def conflict(
+    noise: np.random.RandomState, drift: Callable[[float], float], bound: float, is_dmc: bool
+) -> list[Any]:
     """One trial with a drift that changes. DMC also has a beta start and a normal non-decision time."""
     noise.standard_normal()
     start = bound * (2 * noise.beta(4, 4) - 1) if is_dmc else 0 * noise.random_sample()
@@ -92,7 +94,7 @@ def ssp(noise: np.random.RandomState, row: Any) -> list[Any]:
 
 
 def learner() -> Callable[[np.random.RandomState, Any], list[Any]]:
-    """The trials of one learner. A row holds the choice and the feedback from which it learns after the trial."""
+    """The trials of one learner. A row holds the choice and the feedback, which act after its trial."""
     values = np.full(2, 0.5)
 
     def trial(noise: np.random.RandomState, row: Any) -> list[Any]:

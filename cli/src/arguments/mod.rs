@@ -15,8 +15,8 @@ use clap_complete::Shell;
 use psyforge_runtime::{CompilerOptions, ExecutionOptions, Reduction, Shard, SweepOptions, TrialOptions};
 
 pub(crate) use self::fit::{CompareArguments, FitArguments};
-pub(crate) use self::sample::{DrawsPicture, SampleArguments};
 pub(crate) use self::inspect::InspectArguments;
+pub(crate) use self::sample::{DrawsPicture, SampleArguments};
 use crate::values::{Assignment, GridAxis};
 
 const EXAMPLES: &str = "\

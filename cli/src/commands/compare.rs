@@ -26,13 +26,19 @@ pub(super) fn compare(CompareArguments { fits, out }: &CompareArguments) -> Resu
         (None, _) => {
             let compared = Comparison::new(&candidates)?;
             compared.warnings.iter().for_each(messages::warn);
-            write_table(out, Comparison::columns(), &compared.metadata(), |table| Ok(compared.write_rows(table)?))
+            write_table(out, Comparison::columns(), &compared.metadata(), |table| {
+                Ok(compared.write_rows(table)?)
+            })
         }
-        (Some((name, _)), false) => Err(Failure::BadInput(format!("`{name}` holds draws, which can only be compared with other draws"))),
+        (Some((name, _)), false) => Err(Failure::BadInput(format!(
+            "`{name}` holds draws, which can only be compared with other draws"
+        ))),
         (Some(_), true) => {
             let compared = CrossValidation::new(draws)?;
             compared.warnings.iter().for_each(messages::warn);
-            write_table(out, CrossValidation::columns(), &compared.metadata(), |table| Ok(compared.write_rows(table)?))
+            write_table(out, CrossValidation::columns(), &compared.metadata(), |table| {
+                Ok(compared.write_rows(table)?)
+            })
         }
     }
 }

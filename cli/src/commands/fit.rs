@@ -20,7 +20,9 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     picture::check_format(plot).and(picture::check_format(profile))?;
     check_files([&arguments.model.path, data], &[&execution.out.file, plot, profile, &long.checkpoint])?;
     if !arguments.problem.feedback.is_empty() && arguments.search.recover == 0 {
-        return Err(Failure::BadInput("--feedback only has an effect on the data that --recover simulates".into()));
+        return Err(Failure::BadInput(
+            "--feedback only has an effect on the data that --recover simulates".into(),
+        ));
     }
     match long.shard {
         Some(_) if by.is_none() => {
@@ -31,7 +33,8 @@ pub(super) fn fit(arguments: &FitArguments) -> Result {
     }
     let mut simulator = execution.open(&arguments.model)?;
     let checkpoint = long.open()?;
-    let problem = problem(&arguments.problem, &arguments.model, simulator.model())?.maybe(checkpoint.as_ref(), Problem::resuming);
+    let problem = problem(&arguments.problem, &arguments.model, simulator.model())?
+        .maybe(checkpoint.as_ref(), Problem::resuming);
     let problem = problem.maybe(execution.declared.seed, Problem::seed);
     let table = problem.read(data)?;
     messages::allow_interruption(&mut simulator);

@@ -22,7 +22,8 @@ pub(super) fn sample(arguments: &SampleArguments) -> Result {
     let mut simulator = execution.open(&arguments.model)?;
     let checkpoint = arguments.checkpoint.as_ref().map(Checkpoint::open).transpose()?;
     let problem = problem(&arguments.problem, &arguments.model, simulator.model())?;
-    let problem = problem.maybe(checkpoint.as_ref(), Problem::resuming).maybe(execution.declared.seed, Problem::seed);
+    let problem =
+        problem.maybe(checkpoint.as_ref(), Problem::resuming).maybe(execution.declared.seed, Problem::seed);
     let table = problem.read(data)?;
     messages::allow_interruption(&mut simulator);
     let (began, likelihood) = (Instant::now(), Likelihood::new(simulator, table, &problem)?);
@@ -37,10 +38,15 @@ pub(super) fn sample(arguments: &SampleArguments) -> Result {
     priors.iter().for_each(|(name, prior)| messages::say(format_args!("  {name} ~ {prior}")));
 
     let posterior = following_draws(|watcher| sampler.sample_with(&likelihood, watcher))?;
-    let (chains, draws) = (counted(posterior.chains as u64, "chain"), counted(posterior.draws as u64, "draw"));
+    let (chains, draws) =
+        (counted(posterior.chains as u64, "chain"), counted(posterior.draws as u64, "draw"));
     messages::say(format_args!("sampled {chains} of {draws}; {:.2} s in all", began.elapsed().as_secs_f64()));
     posterior.emulator.iter().for_each(messages::say);
-    posterior.warnings.iter().filter(|warning| !likelihood.warnings().contains(warning)).for_each(messages::warn);
+    posterior
+        .warnings
+        .iter()
+        .filter(|warning| !likelihood.warnings().contains(warning))
+        .for_each(messages::warn);
     execution.out.file.iter().try_for_each(|path| posterior.save(path))?;
     let (out, rows) = (Destination { file: summary.clone(), json: execution.out.json }, posterior.summary());
     write_table(&out, Summary::columns(), &posterior.metadata(), |table| {
@@ -80,13 +86,17 @@ fn predict_and_draw(arguments: &SampleArguments, likelihood: &Likelihood, poster
         predictions.warnings.iter().for_each(messages::warn);
         if predict.is_some() {
             let out = Destination { file: predict.clone(), json: false };
-            write_table(&out, Predictions::columns(), &posterior.metadata(), |table| Ok(predictions.write_rows(table)?))?;
+            write_table(&out, Predictions::columns(), &posterior.metadata(), |table| {
+                Ok(predictions.write_rows(table)?)
+            })?;
         }
         if plot_kind.contains(&DrawsPicture::Predictions) {
             save("predictions", predictions.figure(&posterior.origin.model))?;
         }
     }
-    for kind in plot_kind.iter().chain((plot.is_some() && plot_kind.is_empty()).then_some(&DrawsPicture::Effects)) {
+    for kind in
+        plot_kind.iter().chain((plot.is_some() && plot_kind.is_empty()).then_some(&DrawsPicture::Effects))
+    {
         let (name, kind) = match kind {
             DrawsPicture::Effects => ("effects", PosteriorPicture::Effects),
             DrawsPicture::Traces => ("traces", PosteriorPicture::Traces),

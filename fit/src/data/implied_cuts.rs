@@ -7,10 +7,10 @@ use std::collections::HashMap;
 use psyforge_formats::{Clause, Column, Condition};
 use psyforge_runtime::Result;
 
+use super::Observation;
 use super::reader::Reader;
 use super::selection::{Selection, reads};
 use super::window::GroupTrials;
-use super::Observation;
 use crate::{Problem, quantile, refuse};
 
 /// A column is taken to cut the responses only if it keeps this many trials, and leaves out this many distinct times.
@@ -173,7 +173,12 @@ fn ends_at_an_edge(times: &[f64]) -> bool {
 }
 
 /// The columns that leave out scattered trials from the tails of the times, in the table as a whole.
-pub(crate) fn trimmers(problem: &Problem, covariates: &[Column], reader: &Reader, selection: &Selection) -> Vec<String> {
+pub(crate) fn trimmers(
+    problem: &Problem,
+    covariates: &[Column],
+    reader: &Reader,
+    selection: &Selection,
+) -> Vec<String> {
     let times_in = |rows: &mut dyn Iterator<Item = usize>| {
         sorted_times(&rows.filter_map(|row| reader.read(row, problem.deadline).ok()).collect::<Vec<_>>())
     };

@@ -6,8 +6,8 @@ use psyforge_core::graph::NO_CHOICE;
 use psyforge_formats::{Column, Table, TableError};
 use psyforge_runtime::Result;
 
-use super::selection::Selection;
 use super::Observation;
+use super::selection::Selection;
 use crate::density::ROUNDING;
 use crate::readout::Readout;
 use crate::{Problem, TimeUnit, quantile, refuse};
@@ -262,8 +262,7 @@ impl<'t> Reader<'t> {
         if rows.iter().filter(|&&row| times.is_missing(row)).count() < LEAST_WITHHELD {
             return Ok(None);
         }
-        let (covariates, mut conditions) =
-            (problem.covariates(table)?, HashMap::<_, Vec<_>>::new());
+        let (covariates, mut conditions) = (problem.covariates(table)?, HashMap::<_, Vec<_>>::new());
         for &row in rows {
             conditions
                 .entry(covariates.iter().map(|column| column.text(row)).collect::<Vec<_>>())

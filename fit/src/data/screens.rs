@@ -34,8 +34,7 @@ pub(crate) struct RowKinds {
 
 /// For each row of the table, whether it is among `rows` and has neither a response nor a condition.
 pub(crate) fn find(problem: &Problem, table: &Table, reader: &Reader, rows: &[usize]) -> Result<Vec<bool>> {
-    let (columns, mut is_screen) =
-        (problem.covariates(table)?, vec![false; table.rows()]);
+    let (columns, mut is_screen) = (problem.covariates(table)?, vec![false; table.rows()]);
     // A learner that is fed the responses has no inputs in a missed trial either.
     if columns.is_empty() || columns.iter().any(|&column| is_response(reader, column)) {
         return Ok(is_screen);

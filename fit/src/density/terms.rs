@@ -80,5 +80,7 @@ pub(crate) struct Sums {
 /// Works out a fixed list of terms.
 pub(crate) trait Summer: Send + Sync {
     /// The terms at each point that is not flagged, and what the modeller should know.
-    fn sum(&self, summation: Summation) -> Result<(Vec<std::result::Result<Sums, Flag>>, Vec<String>)>;
+    fn sum(&self, summation: Summation) -> Result<(Vec<SumsOrFlag>, Vec<String>)>;
 }
+
+type SumsOrFlag = std::result::Result<Sums, Flag>;

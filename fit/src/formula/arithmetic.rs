@@ -105,7 +105,11 @@ impl Arithmetic {
     }
 
     /// Gives `add` the derivative of the latest computation with respect to each use of an operand.
-    pub(crate) fn differentiate(&self, Tape { results, weights }: &mut Tape, mut add: impl FnMut(usize, f64)) {
+    pub(crate) fn differentiate(
+        &self,
+        Tape { results, weights }: &mut Tape,
+        mut add: impl FnMut(usize, f64),
+    ) {
         weights.clear();
         weights.extend((1..=self.steps.len()).map(|step| f64::from(step == self.steps.len())));
         for (place, &step) in self.steps.iter().enumerate().rev() {
@@ -179,7 +183,9 @@ impl Arithmetic {
                 return self.conditional(tokens).and_then(|value| tokens.expect(")").map(|()| value));
             }
             [Token::Name(name), Token::Symbol("("), _] => return self.call(name, tokens),
-            [Token::Name(name), Token::Symbol("=="), Token::Text(label)] => (self.operand(name, Some(label)), 3),
+            [Token::Name(name), Token::Symbol("=="), Token::Text(label)] => {
+                (self.operand(name, Some(label)), 3)
+            }
             [Token::Name(name), Token::Symbol("!="), Token::Text(label)] => {
                 let holds = self.operand(name, Some(label));
                 (Step::Apply(|x, _| [1.0 - x, 0.0, 0.0], [self.push(holds); 2]), 3)
@@ -238,7 +244,8 @@ mod tests {
         for text in calls.iter().map(String::as_str).chain(["a ** b / (a - b)", "-a if a > b else b"]) {
             let (point, step) = ([0.7, 0.4], 1e-6);
             for axis in 0..2 {
-                let [below, above] = [-step, step].map(|step| at(text, [0, 1].map(|i| point[i] + step * f64::from(i == axis))).0);
+                let [below, above] = [-step, step]
+                    .map(|step| at(text, [0, 1].map(|i| point[i] + step * f64::from(i == axis))).0);
                 assert!(((above - below) / (2.0 * step) - at(text, point).1[axis]).abs() < 1e-7, "{text}");
             }
         }

@@ -25,7 +25,8 @@ impl Contrast {
         tokens.advance();
         let mut level = || {
             let has_brackets = tokens.take("(");
-            let level = (has_brackets && tokens.peek(0) != Token::Symbol(")")).then(|| level(tokens)).transpose()?;
+            let level =
+                (has_brackets && tokens.peek(0) != Token::Symbol(")")).then(|| level(tokens)).transpose()?;
             if has_brackets { tokens.expect(")").map(|()| level) } else { Ok(level) }
         };
         match name {
@@ -54,7 +55,13 @@ impl Contrast {
         let weight = |own: usize, level: usize| match (self, &polynomials) {
             (_, Some(values)) => values[(level, own)] * values[(count - 1, own)].signum(),
             (Contrast::Sum(_), _) if level == left_out => -1.0,
-            (Contrast::Helmert, _) if level <= own => if level == own { own as f64 } else { -1.0 },
+            (Contrast::Helmert, _) if level <= own => {
+                if level == own {
+                    own as f64
+                } else {
+                    -1.0
+                }
+            }
             (Contrast::Difference, _) => own as f64 / count as f64 - f64::from(level < own),
             _ => f64::from(level == own),
         };
@@ -93,8 +100,12 @@ mod tests {
             (Contrast::Difference, [-2.0 * third, third, third, -third, -third, 2.0 * third]),
             (Contrast::Polynomial, [-half, 0.0, half, sixth, -2.0 * sixth, sixth]),
         ] {
-            let weights: Vec<f64> = contrast.columns(3, None).into_iter().flat_map(|(_, weights)| weights).collect();
-            assert!(weights.len() == 6 && weights.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{contrast:?}");
+            let weights: Vec<f64> =
+                contrast.columns(3, None).into_iter().flat_map(|(_, weights)| weights).collect();
+            assert!(
+                weights.len() == 6 && weights.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12),
+                "{contrast:?}"
+            );
         }
     }
 }

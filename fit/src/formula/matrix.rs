@@ -59,7 +59,8 @@ impl MatrixColumn {
             (Some((_, first)), Some((_, second))) => Some(text_label(format!("{first}, {second}"))),
             (first, second) => first.clone().or(second.clone()),
         };
-        let term = if self.term.is_empty() { other.term.clone() } else { format!("{}:{}", self.term, other.term) };
+        let term =
+            if self.term.is_empty() { other.term.clone() } else { format!("{}:{}", self.term, other.term) };
         MatrixColumn { term, label, parts: [&self.parts[..], &other.parts].concat() }
     }
 }
@@ -90,7 +91,12 @@ impl Operand {
 
 impl Coder {
     /// Learns from the rows in which a variable is not missing. `stated` lists the levels of some columns, in order.
-    pub(crate) fn learn(terms: &Terms, table: &Table, rows: &[usize], stated: &[Named<Vec<String>>]) -> Result<Coder> {
+    pub(crate) fn learn(
+        terms: &Terms,
+        table: &Table,
+        rows: &[usize],
+        stated: &[Named<Vec<String>>],
+    ) -> Result<Coder> {
         let mut variables: Vec<(Variable, Coding)> = Vec::new();
         for variable in terms.variables() {
             if variables.iter().all(|(known, _)| known != variable) {
@@ -105,9 +111,10 @@ impl Coder {
         let mut read = vec![Vec::with_capacity(self.variables.len()); rows.len()];
         for (variable, coding) in &self.variables {
             let numbers = match coding {
-                Coding::Covariate([shift, scale]) => {
-                    numbers(variable, table, rows)?.into_iter().map(|number| (number - shift) / scale + 0.0).collect()
-                }
+                Coding::Covariate([shift, scale]) => numbers(variable, table, rows)?
+                    .into_iter()
+                    .map(|number| (number - shift) / scale + 0.0)
+                    .collect(),
                 Coding::Factor(levels) => indices(table.column(variable.columns()[0])?, rows, levels)?,
             };
             read.iter_mut().zip(numbers).for_each(|(row, number)| row.push(number));
@@ -129,18 +136,26 @@ impl Coder {
         for (position, term) in terms.terms.iter().enumerate() {
             let has_contrasts = |variable: &Variable| {
                 let rest: Term = term.iter().filter(|other| *other != variable).cloned().collect();
-                if rest.is_empty() { has_constant } else { terms.terms[..position].iter().any(|earlier| contains(earlier, &rest)) }
+                if rest.is_empty() {
+                    has_constant
+                } else {
+                    terms.terms[..position].iter().any(|earlier| contains(earlier, &rest))
+                }
             };
             let mut own = vec![one.clone()];
             for variable in term {
                 let factors = self.columns_of(variable, has_contrasts(variable))?;
                 if columns.len() + own.len() * factors.len() > MOST_COLUMNS {
-                    return refuse(format!("`{}` makes more than {MOST_COLUMNS} coefficients", variable.name));
+                    return refuse(format!(
+                        "`{}` makes more than {MOST_COLUMNS} coefficients",
+                        variable.name
+                    ));
                 }
                 own = own.iter().flat_map(|own| factors.iter().map(|factor| own.times(factor))).collect();
             }
             // The columns of all combinations of levels add up to 1, so beside a constant the first is the reference.
-            let is_factor = |variable: &Variable| matches!(self.variables[self.place(variable)].1, Coding::Factor(_));
+            let is_factor =
+                |variable: &Variable| matches!(self.variables[self.place(variable)].1, Coding::Factor(_));
             let adds_up_to_one = term.iter().all(|variable| is_factor(variable) && !has_contrasts(variable));
             columns.extend(own.into_iter().skip(usize::from(adds_up_to_one && has_constant)));
             has_constant |= adds_up_to_one;
@@ -150,24 +165,38 @@ impl Coder {
 
     fn columns_of(&self, variable: &Variable, has_contrasts: bool) -> Result<Vec<MatrixColumn>> {
         let place = self.place(variable);
-        let column = |label, weights| MatrixColumn { term: variable.name.clone(), label, parts: vec![(place, weights)] };
-        let Coding::Factor(levels) = &self.variables[place].1 else { return Ok(vec![column(None, Vec::new())]) };
+        let column = |label, weights| MatrixColumn {
+            term: variable.name.clone(),
+            label,
+            parts: vec![(place, weights)],
+        };
+        let Coding::Factor(levels) = &self.variables[place].1 else {
+            return Ok(vec![column(None, Vec::new())]);
+        };
         let (count, name) = (levels.len(), variable.columns()[0]);
-        let contrast = if let Kind::Factor(_, contrast) = &variable.kind { contrast } else { &Contrast::Treatment(None) };
+        let contrast = if let Kind::Factor(_, contrast) = &variable.kind {
+            contrast
+        } else {
+            &Contrast::Treatment(None)
+        };
         let named = contrast.named_level().map(|wanted| {
             find(levels, wanted).map_or_else(|| refuse(format!("`{name}` has no level `{wanted}`")), Ok)
         });
         let named = named.transpose()?;
         let weights = match count {
-            _ if count > MOST_COLUMNS => return refuse(format!("`{name}` is a factor of {count} levels, which is too many")),
-            _ if !has_contrasts => {
-                (0..count).map(|own| (own, (0..count).map(|level| f64::from(level == own)).collect())).collect()
+            _ if count > MOST_COLUMNS => {
+                return refuse(format!("`{name}` is a factor of {count} levels, which is too many"));
             }
+            _ if !has_contrasts => (0..count)
+                .map(|own| (own, (0..count).map(|level| f64::from(level == own)).collect()))
+                .collect(),
             ..2 => return refuse(format!("`{name}` has only one level, so it can have no effect")),
             _ => contrast.columns(count, named),
         };
         let is_polynomial = has_contrasts && *contrast == Contrast::Polynomial;
-        let label = |own: usize| if is_polynomial { text_label(format!("degree {own}")) } else { levels[own].clone() };
+        let label = |own: usize| {
+            if is_polynomial { text_label(format!("degree {own}")) } else { levels[own].clone() }
+        };
         Ok(weights.into_iter().map(|(own, weights)| column(Some(label(own)), weights)).collect())
     }
 }
@@ -178,11 +207,20 @@ fn find(levels: &[Label], wanted: &str) -> Option<usize> {
     levels.iter().position(|(_, spelling)| spelling == wanted).or_else(|| levels.iter().position(is_number))
 }
 
-fn coding(variable: &Variable, table: &Table, rows: &[usize], stated: &[Named<Vec<String>>]) -> Result<Coding> {
-    let columns = variable.columns().into_iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()?;
+fn coding(
+    variable: &Variable,
+    table: &Table,
+    rows: &[usize],
+    stated: &[Named<Vec<String>>],
+) -> Result<Coding> {
+    let columns =
+        variable.columns().into_iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()?;
     // Among labels, `none` is a level and no gap.
-    let is_known = |column: &Column, row| !column.is_missing(row) || column.number(row).is_err() && column.factor(&[row]).is_ok();
-    let rows: Vec<usize> = rows.iter().copied().filter(|&row| columns.iter().all(|column| is_known(column, row))).collect();
+    let is_known = |column: &Column, row| {
+        !column.is_missing(row) || column.number(row).is_err() && column.factor(&[row]).is_ok()
+    };
+    let rows: Vec<usize> =
+        rows.iter().copied().filter(|&row| columns.iter().all(|column| is_known(column, row))).collect();
     if let Kind::Computed(arithmetic, scaling) = &variable.kind {
         arithmetic.operands.iter().try_for_each(|operand| operand.check_label(table))?;
         if *scaling == Scaling::None {
@@ -195,12 +233,16 @@ fn coding(variable: &Variable, table: &Table, rows: &[usize], stated: &[Named<Ve
         };
     }
     let column = columns[0];
-    let order = stated.iter().find(|(name, _)| table.column(name).is_ok_and(|own| own.name() == column.name()));
+    let order =
+        stated.iter().find(|(name, _)| table.column(name).is_ok_and(|own| own.name() == column.name()));
     let words: Vec<usize> = rows.iter().copied().filter(|&row| column.number(row).is_err()).collect();
     match (&variable.kind, order, words.first()) {
         (Kind::Column, None, None) => Ok(Coding::Covariate([0.0, 1.0])),
         (Kind::Column, None, Some(&row)) if 2 * words.len() <= rows.len() => {
-            let complaint = format!("is no number, as most of this column are; for a factor, write `C({})`", variable.name);
+            let complaint = format!(
+                "is no number, as most of this column are; for a factor, write `C({})`",
+                variable.name
+            );
             Err(column.refuse(row, complaint).into())
         }
         _ => levels(column, &rows, order.map(|(_, order)| &order[..])).map(Coding::Factor),
@@ -210,16 +252,21 @@ fn coding(variable: &Variable, table: &Table, rows: &[usize], stated: &[Named<Ve
 /// A column's levels in the stated order, or else by their numbers or by the alphabet.
 fn levels(column: Column, rows: &[usize], order: Option<&[String]>) -> Result<Vec<Label>> {
     let Factor { levels, warning, .. } = column.factor(rows)?;
-    let mut levels: Vec<Label> = levels.into_iter().map(|(level, spelling)| (level, spelling.into())).collect();
+    let mut levels: Vec<Label> =
+        levels.into_iter().map(|(level, spelling)| (level, spelling.into())).collect();
     let Some(order) = order else {
         if matches!(levels.first(), Some((Level::Label(_), _))) {
             levels.sort_by(|a, b| a.1.cmp(&b.1));
         }
-        return warning.map_or(Ok(levels), |warning| refuse(format!("{warning}, and if not, list them (`levels`, `--levels`)")));
+        return warning.map_or(Ok(levels), |warning| {
+            refuse(format!("{warning}, and if not, list them (`levels`, `--levels`)"))
+        });
     };
     let listed = order.iter().filter_map(|wanted| Some(levels.remove(find(&levels, wanted)?))).collect();
     match levels.first() {
-        Some((_, spelling)) => refuse(format!("`{}` has the level `{spelling}`, which is not among those listed", column.name())),
+        Some((_, spelling)) => {
+            refuse(format!("`{}` has the level `{spelling}`, which is not among those listed", column.name()))
+        }
         None => Ok(listed),
     }
 }
@@ -235,7 +282,8 @@ fn indices(column: Column, rows: &[usize], levels: &[Label]) -> Result<Vec<f64>>
 }
 
 fn numbers(variable: &Variable, table: &Table, rows: &[usize]) -> Result<Vec<f64>> {
-    let columns = variable.columns().into_iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()?;
+    let columns =
+        variable.columns().into_iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()?;
     let Kind::Computed(arithmetic @ Arithmetic { operands, .. }, _) = &variable.kind else {
         return rows.iter().map(|&row| Ok(columns[0].number(row)?)).collect();
     };

@@ -134,7 +134,10 @@ pub(crate) fn in_formula(text: &str, fault: impl std::fmt::Display) -> Error {
 }
 
 fn left_side(text: &str) -> Parsed<(Link, String)> {
-    let call = text.strip_suffix(')').and_then(|call| call.split_once('(')).filter(|_| !text.starts_with(['"', '`']));
+    let call = text
+        .strip_suffix(')')
+        .and_then(|call| call.split_once('('))
+        .filter(|_| !text.starts_with(['"', '`']));
     let (link, path) = match call.map(|(function, path)| (function.trim(), path.trim())) {
         None => (Link::Identity, text),
         Some(("log", path)) => (Link::Log, path),

@@ -37,7 +37,9 @@ impl Variable {
         match &self.kind {
             Kind::Column => vec![&self.name],
             Kind::Factor(column, _) => vec![column],
-            Kind::Computed(arithmetic, _) => arithmetic.operands.iter().map(|operand| &*operand.name).collect(),
+            Kind::Computed(arithmetic, _) => {
+                arithmetic.operands.iter().map(|operand| &*operand.name).collect()
+            }
         }
     }
 }
@@ -115,7 +117,10 @@ impl Terms {
     fn plain(self) -> Parsed<Vec<Term>> {
         match self.intercept.is_none() && self.offsets.is_empty() && self.groups.is_empty() {
             true => Ok(self.terms),
-            false => Err("0, 1, an offset and a group term can only be added; write arithmetic within `I(...)`".into()),
+            false => {
+                Err("0, 1, an offset and a group term can only be added; write arithmetic within `I(...)`"
+                    .into())
+            }
         }
     }
 
@@ -130,7 +135,8 @@ impl Terms {
                 all.groups.extend(next.groups);
             } else {
                 let gone = next.plain()?;
-                all.terms.retain(|term| !gone.iter().any(|gone| gone.len() == term.len() && contains(gone, term)));
+                all.terms
+                    .retain(|term| !gone.iter().any(|gone| gone.len() == term.len() && contains(gone, term)));
             }
             is_added = tokens.take("+");
             if !is_added && !tokens.take("-") {
@@ -173,7 +179,9 @@ impl Terms {
                 let mut rounds = 1..base.len().min(power as usize);
                 rounds.try_fold(Terms::of(base.clone())?, |all, _| Terms::of(crossed(&all.terms, &base)))
             }
-            _ => Err(format!("a power crosses the terms of a sum; for that of a number, write `I({text}^2)`")),
+            _ => {
+                Err(format!("a power crosses the terms of a sum; for that of a number, write `I({text}^2)`"))
+            }
         }
     }
 
@@ -209,7 +217,9 @@ impl Terms {
     /// Reads the rest of a group term that starts with these terms. `a/b` gives one group term for `a` and one for `a:b`.
     fn grouped(self, tokens: &mut Tokens) -> Parsed<Terms> {
         let (is_correlated, mut label) = (tokens.advance() == Token::Symbol("|"), None);
-        if let (Token::Name(_) | Token::Number(_), Token::Symbol("|"), true) = (tokens.peek(0), tokens.peek(1), is_correlated) {
+        if let (Token::Name(_) | Token::Number(_), Token::Symbol("|"), true) =
+            (tokens.peek(0), tokens.peek(1), is_correlated)
+        {
             label = Some(contrasts::level(tokens)?);
             tokens.advance();
         }
@@ -218,7 +228,9 @@ impl Terms {
             return Err("a group term cannot hold another, or an offset".into());
         } else if self.terms.is_empty() && !self.has_intercept() {
             return Err("a group term has no effect in it".into());
-        } else if let Some(call) = groupings.iter().flatten().find(|variable| !matches!(variable.kind, Kind::Column)) {
+        } else if let Some(call) =
+            groupings.iter().flatten().find(|variable| !matches!(variable.kind, Kind::Column))
+        {
             return Err(format!("trials are grouped by a plain column, not by `{}`", call.name));
         }
         let group = |term: Term| {
@@ -273,9 +285,16 @@ mod tests {
     use super::*;
 
     fn spelt(terms: &Terms) -> String {
-        let names = terms.terms.iter().map(|term| term.iter().map(|each| &*each.name).collect::<Vec<_>>().join(":"));
-        let groups = terms.groups.iter().map(|group| format!("({}|{})", spelt(&group.terms), group.columns.join(":")));
-        [u8::from(terms.has_intercept()).to_string()].into_iter().chain(names).chain(groups).collect::<Vec<_>>().join(" ")
+        let names =
+            terms.terms.iter().map(|term| term.iter().map(|each| &*each.name).collect::<Vec<_>>().join(":"));
+        let groups =
+            terms.groups.iter().map(|group| format!("({}|{})", spelt(&group.terms), group.columns.join(":")));
+        [u8::from(terms.has_intercept()).to_string()]
+            .into_iter()
+            .chain(names)
+            .chain(groups)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
@@ -293,7 +312,10 @@ mod tests {
 
     #[test]
     fn no_sequence_of_tokens_makes_it_panic() {
-        let parts = ["a", "(", ")", "|", "||", "+", "-", "*", ":", "^", "2", "1", "I", "C", "log", ",", "é", "`", "'x'", "=="];
+        let parts = [
+            "a", "(", ")", "|", "||", "+", "-", "*", ":", "^", "2", "1", "I", "C", "log", ",", "é", "`",
+            "'x'", "==",
+        ];
         let mut draws = crate::random::Draws::new(1);
         let read = (0..50_000).filter(|_| {
             let text: String = (0..draws.index(9)).map(|_| parts[draws.index(parts.len())]).collect();

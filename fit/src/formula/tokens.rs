@@ -94,7 +94,9 @@ impl<'t> Tokens<'t> {
 /// The token that a text starts with, and its length.
 fn first_token(text: &str) -> Parsed<(Token<'_>, usize)> {
     let first = text.chars().next().unwrap_or_default();
-    let run = |from: usize, belongs: fn(char) -> bool| from + text[from..].find(|c| !belongs(c)).unwrap_or(text.len() - from);
+    let run = |from: usize, belongs: fn(char) -> bool| {
+        from + text[from..].find(|c| !belongs(c)).unwrap_or(text.len() - from)
+    };
     if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol)) {
         Ok((Token::Symbol(symbol), symbol.len()))
     } else if "`'\"".contains(first) {
@@ -112,7 +114,9 @@ fn first_token(text: &str) -> Parsed<(Token<'_>, usize)> {
     } else if first.is_alphabetic() || first == '_' {
         let end = run(0, |c| c.is_alphanumeric() || c == '.' || c == '_');
         let index = text[end..].strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let end = index.filter(|(index, _)| index.parse::<usize>().is_ok()).map_or(end, |(index, _)| end + index.len() + 2);
+        let end = index
+            .filter(|(index, _)| index.parse::<usize>().is_ok())
+            .map_or(end, |(index, _)| end + index.len() + 2);
         Ok((Token::Name(&text[..end]), end))
     } else {
         Err(format!("`{first}` has no meaning here; put a name that holds it between backticks"))

@@ -65,9 +65,10 @@ impl Effort {
         };
         let (all, can_pool) = (experiment.rows(), !is_exact && !experiment.is_sequential());
         let (rows, densities) = match can_pool {
-            true => {
-                (all.min(NOMINAL_ROWS), all.min(terms(experiment, &design.values(&[design.cells.extend(&generic_point(free))]))))
-            }
+            true => (
+                all.min(NOMINAL_ROWS),
+                all.min(terms(experiment, &design.values(&[design.cells.extend(&generic_point(free))]))),
+            ),
             false => (all, all),
         };
         let cost = if is_exact { COST_OF_EXACT * trials.max(rows) } else { rows };

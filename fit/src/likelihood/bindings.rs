@@ -39,9 +39,13 @@ impl Bindings {
         let mut regressions = coordinates.regressions.iter();
         for (family, parameter) in parameters.0.iter().enumerate() {
             all.push(match &parameter.treatment {
-                Treatment::Free(_, column) => coordinates_of(coordinates, family, column.as_deref(), table, rows)?,
+                Treatment::Free(_, column) => {
+                    coordinates_of(coordinates, family, column.as_deref(), table, rows)?
+                }
                 Treatment::Formula(_, formula) => {
-                    let own = regressions.next().map(|regression| regression.cells(table, rows, &coordinates.groupings));
+                    let own = regressions
+                        .next()
+                        .map(|regression| regression.cells(table, rows, &coordinates.groupings));
                     let own = own.transpose().map_err(|error| in_formula(&formula.text, error))?;
                     own.map_or(Vec::new(), |(derived, of_trials)| cells.add(derived, of_trials))
                 }
@@ -50,15 +54,19 @@ impl Bindings {
                     let operands = arithmetic.operands.iter().map(read).collect::<Result<Vec<_>>>();
                     let operands = operands.map_err(|error| in_formula(text, error))?;
                     let of_trial = |trial: usize| operands.iter().map(move |sources| sources[trial]);
-                    let keys: Vec<Vec<u64>> = (0..rows.len()).map(|trial| of_trial(trial).map(Source::bits).collect()).collect();
+                    let keys: Vec<Vec<u64>> =
+                        (0..rows.len()).map(|trial| of_trial(trial).map(Source::bits).collect()).collect();
                     let (firsts, of_trials) = distinct(&keys);
                     let own = firsts.into_iter().map(|trial| of_trial(trial).collect()).collect();
                     cells.add(Derived::Tied { arithmetic: arithmetic.clone(), cells: own }, of_trials)
                 }
-                Treatment::Fixed(_) | Treatment::Read(_) => parameter.known_values(table, rows)?.into_iter().map(Source::Known).collect(),
+                Treatment::Fixed(_) | Treatment::Read(_) => {
+                    parameter.known_values(table, rows)?.into_iter().map(Source::Known).collect()
+                }
             });
         }
-        let mut bindings = Bindings { sources: Vec::new(), lapses: vec![Source::Known(lapse); rows.len()], cells };
+        let mut bindings =
+            Bindings { sources: Vec::new(), lapses: vec![Source::Known(lapse); rows.len()], cells };
         for (parameter, sources) in parameters.0.iter().zip(all) {
             match parameter.subject {
                 Subject::Model(_) => bindings.sources.push(sources),
@@ -71,13 +79,26 @@ impl Bindings {
 }
 
 /// The coordinate of a free parameter in each row.
-fn coordinates_of(coordinates: &Coordinates, family: usize, column: Option<&str>, table: &Table, rows: &[usize]) -> Result<Vec<Source>> {
-    let own: Vec<usize> = (0..coordinates.common.len()).filter(|&index| coordinates.family(index) == Some(family)).collect();
+fn coordinates_of(
+    coordinates: &Coordinates,
+    family: usize,
+    column: Option<&str>,
+    table: &Table,
+    rows: &[usize],
+) -> Result<Vec<Source>> {
+    let own: Vec<usize> =
+        (0..coordinates.common.len()).filter(|&index| coordinates.family(index) == Some(family)).collect();
     let Some(column) = column else { return Ok(vec![Source::Free(own[0]); rows.len()]) };
     let Factor { levels, indices, .. } = table.column(column)?.factor(rows)?;
-    let find = |(level, spelling): (_, &str)| match own.iter().find(|&&index| coordinates.free[index].level.as_ref() == Some(&level)) {
+    let find = |(level, spelling): (_, &str)| match own
+        .iter()
+        .find(|&&index| coordinates.free[index].level.as_ref() == Some(&level))
+    {
         Some(&index) => Ok(Source::Free(index)),
-        None => refuse(format!("the simulated trials need `{}[{column}={spelling}]`, a level that the data lacks", coordinates.free[own[0]].path)),
+        None => refuse(format!(
+            "the simulated trials need `{}[{column}={spelling}]`, a level that the data lacks",
+            coordinates.free[own[0]].path
+        )),
     };
     let sources = levels.into_iter().map(find).collect::<Result<Vec<_>>>()?;
     Ok(indices.into_iter().map(|index| sources[index]).collect())
@@ -97,9 +118,9 @@ fn operand_sources(
         return Ok(earlier[place].clone());
     }
     match (table.column(name), graph.find_parameter(name)) {
-        (Ok(_), Ok(_)) if label.is_none() => {
-            refuse(format!("`{name}` is both a column and a parameter; give the parameter's whole path, or rename the column"))
-        }
+        (Ok(_), Ok(_)) if label.is_none() => refuse(format!(
+            "`{name}` is both a column and a parameter; give the parameter's whole path, or rename the column"
+        )),
         (Ok(column), _) => {
             operand.check_label(table)?;
             rows.iter().map(|&row| Ok(Source::Known(operand.read(column, row)? + 0.0))).collect()
@@ -108,7 +129,9 @@ fn operand_sources(
         (_, Ok(target)) => {
             let is_varied = parameters.varied().iter().any(|other| other.target.overlaps(target));
             match (graph[target.parameter].value.values(), target.element) {
-                _ if is_varied => refuse(format!("`{name}` is only part of what the problem varies; name that as it does")),
+                _ if is_varied => {
+                    refuse(format!("`{name}` is only part of what the problem varies; name that as it does"))
+                }
                 (&[value], _) => Ok(vec![Source::Known(value); rows.len()]),
                 (values, Some(element)) => Ok(vec![Source::Known(values[element]); rows.len()]),
                 _ => refuse(format!("`{name}` has several numbers; name one, as in `{name}[0]`")),
@@ -129,7 +152,9 @@ impl Parameter {
                 let column = table.column(column)?;
                 let read = |&row: &usize| match column.number(row)? {
                     value if domain.contains(value) => Ok(value),
-                    _ => Err(column.refuse(row, format_args!("cannot be `{path}`, which must be {domain}")).into()),
+                    _ => Err(column
+                        .refuse(row, format_args!("cannot be `{path}`, which must be {domain}"))
+                        .into()),
                 };
                 rows.iter().map(read).collect()
             }
@@ -140,11 +165,19 @@ impl Parameter {
 
 impl Parameters {
     fn of(&self, id: ParameterId) -> Option<&Parameter> {
-        self.0.iter().find(|parameter| matches!(parameter.subject, Subject::Model(target) if target.parameter == id))
+        self.0
+            .iter()
+            .find(|parameter| matches!(parameter.subject, Subject::Model(target) if target.parameter == id))
     }
 
     /// Each row's value of one of the model's parameters of one number, which may not be free.
-    pub(super) fn known_values(&self, graph: &Graph, id: ParameterId, table: &Table, rows: &[usize]) -> Result<Vec<f64>> {
+    pub(super) fn known_values(
+        &self,
+        graph: &Graph,
+        id: ParameterId,
+        table: &Table,
+        rows: &[usize],
+    ) -> Result<Vec<f64>> {
         let stated = || Ok(vec![graph[id].value.values()[0]; rows.len()]);
         self.of(id).map_or_else(stated, |parameter| parameter.known_values(table, rows))
     }
@@ -153,7 +186,12 @@ impl Parameters {
     pub(super) fn greatest(&self, graph: &Graph, id: ParameterId, table: &Table, rows: &[usize]) -> f64 {
         match self.of(id).map(|parameter| &parameter.treatment) {
             Some(Treatment::Free((_, high), _) | Treatment::Formula((_, high), _)) => *high,
-            _ => self.known_values(graph, id, table, rows).into_iter().flatten().reduce(f64::max).unwrap_or(graph[id].value.values()[0]),
+            _ => self
+                .known_values(graph, id, table, rows)
+                .into_iter()
+                .flatten()
+                .reduce(f64::max)
+                .unwrap_or(graph[id].value.values()[0]),
         }
     }
 }

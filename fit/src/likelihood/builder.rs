@@ -6,6 +6,7 @@ use psyforge_formats::{Factor, Table};
 use psyforge_runtime::trials::{Experiment, Protocol};
 use psyforge_runtime::{Correction, Origin, Result, Simulator};
 
+use super::Likelihood;
 use super::accuracy::{Effort, Workload};
 use super::bindings::{Bindings, borrowing};
 use super::cells::Source;
@@ -14,7 +15,6 @@ use super::design::{Design, Plan};
 use super::parameters::Parameters;
 use super::restarts::Restarts;
 use super::rule::Rule;
-use super::Likelihood;
 use crate::data::{
     GroupTrials, Reader, Selection, TrialData, Window, earlier, expand, implied_cuts, screens, stand_ins,
 };
@@ -210,7 +210,8 @@ impl<'a> Builder<'a> {
         }
         // Reading a trial needs its deadline, which may come from a column.
         let unmasked = borrowing(&rows, &simulated(&|trial| !selection.is_masked[rows[trial]]));
-        let model_deadlines = readout.deadline.map(|id| parameters.known_values(graph, id, table, &unmasked)).transpose()?;
+        let model_deadlines =
+            readout.deadline.map(|id| parameters.known_values(graph, id, table, &unmasked)).transpose()?;
         let deadlines: Vec<_> = (0..rows.len())
             .map(|trial| {
                 earlier(
@@ -234,12 +235,14 @@ impl<'a> Builder<'a> {
         }
 
         let is_simulated = simulated(&|trial| observations[trial].is_scored());
-        let own: Vec<usize> = (0..rows.len()).filter(|&trial| is_simulated[trial]).map(|trial| rows[trial]).collect();
+        let own: Vec<usize> =
+            (0..rows.len()).filter(|&trial| is_simulated[trial]).map(|trial| rows[trial]).collect();
         let coordinates = self.coordinates(&own, &group, &mut warnings)?;
         let borrowed = borrowing(&rows, &is_simulated);
         let bindings = Bindings::new(graph, (parameters, problem.lapse), &coordinates, table, &borrowed)?;
         let restarts = Restarts::new(problem, &self.formulas, (table, &own), self.is_sequential)?;
-        let plan = Plan { is_simulated, is_sequential: self.is_sequential, restarts, is_noisy: self.is_noisy };
+        let plan =
+            Plan { is_simulated, is_sequential: self.is_sequential, restarts, is_noisy: self.is_noisy };
         let order = (plan.order(), &plan.restarts);
         let design = Design::new(graph, problem, (table, &rows), bindings, order, |inputs, rows, starts| {
             Experiment::new(self.simulator.clone(), self.protocol.clone(), inputs, rows, starts)
@@ -314,8 +317,14 @@ impl<'a> Builder<'a> {
     }
 
     /// The coordinates for the rows that one group's model goes through.
-    fn coordinates(&self, own: &[usize], group: &Option<Group>, warnings: &mut Vec<String>) -> Result<Coordinates> {
-        let is_trial = |&row: &usize| !self.is_screen[row] && (self.is_sequential || !self.selection.is_masked[row]);
+    fn coordinates(
+        &self,
+        own: &[usize],
+        group: &Option<Group>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Coordinates> {
+        let is_trial =
+            |&row: &usize| !self.is_screen[row] && (self.is_sequential || !self.selection.is_masked[row]);
         let is_part = group.is_some() && !self.formulas.formulas.is_empty();
         let all: Vec<usize> = self.rows.iter().copied().take_while(|_| is_part).filter(is_trial).collect();
         let rows = Rows { table: self.table, own, all: if is_part { &all } else { own } };
@@ -367,7 +376,9 @@ fn check_columns(problem: &Problem, formulas: &Formulas, table: &Table) -> Resul
     for (name, _) in &problem.levels {
         let own = table.column(name)?.name();
         if !formulas.covariates().any(|other| table.column(other).is_ok_and(|other| other.name() == own)) {
-            return refuse(format!("the levels of `{name}` have no effect, since it is no term of a formula"));
+            return refuse(format!(
+                "the levels of `{name}` have no effect, since it is no term of a formula"
+            ));
         }
     }
     Ok(())

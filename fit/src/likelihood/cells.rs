@@ -94,7 +94,9 @@ impl Cells {
                     let mut start = 0;
                     extended.0.extend(cells.iter().map(|&(offset, end)| {
                         let own = products[std::mem::replace(&mut start, end)..end].iter();
-                        link.value(own.fold(offset, |sum, &(coordinate, factor)| sum + factor * point[coordinate]))
+                        link.value(
+                            own.fold(offset, |sum, &(coordinate, factor)| sum + factor * point[coordinate]),
+                        )
                     }));
                 }
                 Derived::Tied { arithmetic, cells } => {
@@ -117,7 +119,8 @@ impl Cells {
                     place -= cells.len();
                     let mut start = 0;
                     for (cell, &(_, end)) in (place..).zip(cells) {
-                        let (slope, own) = (slopes[cell] * link.slope(extended.0[cell]), &products[start..end]);
+                        let (slope, own) =
+                            (slopes[cell] * link.slope(extended.0[cell]), &products[start..end]);
                         own.iter().for_each(|&(coordinate, factor)| slopes[coordinate] += factor * slope);
                         start = end;
                     }
@@ -128,7 +131,10 @@ impl Cells {
                         let slope = slopes[cell];
                         arithmetic.compute(|index| operands[index].at(extended), &mut tape);
                         arithmetic.differentiate(&mut tape, |index, factor| {
-                            operands[index].coordinate().into_iter().for_each(|earlier| slopes[earlier] += factor * slope)
+                            operands[index]
+                                .coordinate()
+                                .into_iter()
+                                .for_each(|earlier| slopes[earlier] += factor * slope)
                         });
                     }
                 }
@@ -142,7 +148,8 @@ impl Cells {
         self.derived.iter().flat_map(|derived| -> Vec<u64> {
             match derived {
                 Derived::Linear { cells, products, .. } => {
-                    let pairs = cells.iter().map(|&(offset, end)| (end, offset)).chain(products.iter().copied());
+                    let pairs =
+                        cells.iter().map(|&(offset, end)| (end, offset)).chain(products.iter().copied());
                     pairs.flat_map(|(index, number)| [index as u64, number.to_bits()]).collect()
                 }
                 Derived::Tied { cells, .. } => cells.iter().flatten().map(|source| source.bits()).collect(),

@@ -73,8 +73,14 @@ impl Effect {
 }
 
 impl Grouping {
-    fn new(columns: &[String], table: &Table, rows: &[usize], warnings: &mut Vec<String>) -> Result<Grouping> {
-        let factors = columns.iter().map(|name| Ok(table.column(name)?.factor(rows)?)).collect::<Result<Vec<_>>>()?;
+    fn new(
+        columns: &[String],
+        table: &Table,
+        rows: &[usize],
+        warnings: &mut Vec<String>,
+    ) -> Result<Grouping> {
+        let factors =
+            columns.iter().map(|name| Ok(table.column(name)?.factor(rows)?)).collect::<Result<Vec<_>>>()?;
         warnings.extend(factors.iter().filter_map(|factor| factor.warning.clone()));
         // Numbers are in order already. Sorting labels too keeps the table's order from mattering.
         let key = |trial: usize| -> Vec<(usize, &str)> {
@@ -88,7 +94,8 @@ impl Grouping {
         let (name, keys) = (columns.join(":"), (0..rows.len()).map(key).collect::<Vec<_>>());
         let (mut levels, mut indices) = (Vec::new(), HashMap::new());
         for trial in distinct(&keys).0 {
-            let spellings: Vec<String> = keys[trial].iter().map(|(_, spelling)| spelling.to_string()).collect();
+            let spellings: Vec<String> =
+                keys[trial].iter().map(|(_, spelling)| spelling.to_string()).collect();
             let level = match &factors[..] {
                 [only] => only.levels[only.indices[trial]].0.clone(),
                 _ => Level::Label(spellings.join(":")),
@@ -97,9 +104,19 @@ impl Grouping {
             indices.insert(spellings, indices.len());
         }
         if levels.len() < 2 {
-            return refuse(format!("`{name}` has only one level, so nothing can differ between its levels; leave that group term out"));
+            return refuse(format!(
+                "`{name}` has only one level, so nothing can differ between its levels; leave that group term out"
+            ));
         }
-        Ok(Grouping { name, columns: columns.into(), levels, indices, effects: Vec::new(), blocks: Vec::new(), first: 0 })
+        Ok(Grouping {
+            name,
+            columns: columns.into(),
+            levels,
+            indices,
+            effects: Vec::new(),
+            blocks: Vec::new(),
+            first: 0,
+        })
     }
 
     /// The coordinates of one level's effects.
@@ -116,7 +133,8 @@ impl Grouping {
     pub(crate) fn read(&self, table: &Table, rows: &[usize]) -> Result<Vec<usize>> {
         let columns = self.columns.iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()?;
         let index = |&row: &usize| {
-            let index = self.indices.get(&columns.iter().map(|column| column.text(row).into()).collect::<Vec<_>>());
+            let index =
+                self.indices.get(&columns.iter().map(|column| column.text(row).into()).collect::<Vec<_>>());
             index.copied().ok_or_else(|| columns[0].refuse(row, "is a level that the data lacks").into())
         };
         rows.iter().map(index).collect()
@@ -134,7 +152,12 @@ pub(super) struct Rows<'a> {
 }
 
 impl Coordinates {
-    pub(super) fn new(problem: &Problem, parameters: &Parameters, rows: Rows, warnings: &mut Vec<String>) -> Result<Coordinates> {
+    pub(super) fn new(
+        problem: &Problem,
+        parameters: &Parameters,
+        rows: Rows,
+        warnings: &mut Vec<String>,
+    ) -> Result<Coordinates> {
         let mut coordinates = Coordinates::default();
         for (family, Parameter { path, domain, treatment, .. }) in parameters.0.iter().enumerate() {
             match treatment {
@@ -143,19 +166,30 @@ impl Coordinates {
                     if let Some(column) = column {
                         let Factor { levels, warning, .. } = rows.table.column(column)?.factor(rows.own)?;
                         warnings.extend(warning);
-                        labels = levels.into_iter().map(|(level, spelling)| Some((level, format!("{column}={spelling}")))).collect();
+                        labels = levels
+                            .into_iter()
+                            .map(|(level, spelling)| Some((level, format!("{column}={spelling}"))))
+                            .collect();
                     }
                     for label in labels {
                         coordinates.push(path.clone(), label, *bounds, false);
-                        coordinates.common.push(Common { family: Some(family), domain: *domain, spread: None });
+                        coordinates.common.push(Common {
+                            family: Some(family),
+                            domain: *domain,
+                            spread: None,
+                        });
                     }
                 }
                 Treatment::Formula(range, formula) => {
-                    let regression = Coder::learn(&formula.terms, rows.table, rows.all, &problem.levels).and_then(|coder| {
-                        let numbers = coder.read(rows.table, rows.own)?;
-                        Regression::new(formula, coder, &numbers, *range, warnings)
-                    });
-                    coordinates.add_regression(regression.map_err(|error| in_formula(&formula.text, error))?, family);
+                    let regression = Coder::learn(&formula.terms, rows.table, rows.all, &problem.levels)
+                        .and_then(|coder| {
+                            let numbers = coder.read(rows.table, rows.own)?;
+                            Regression::new(formula, coder, &numbers, *range, warnings)
+                        });
+                    coordinates.add_regression(
+                        regression.map_err(|error| in_formula(&formula.text, error))?,
+                        family,
+                    );
                 }
                 Treatment::Fixed(_) | Treatment::Read(_) | Treatment::Tied(_) => {}
             }
@@ -178,21 +212,29 @@ impl Coordinates {
         for Regressor { column, range, spread, sets_level } in &regression.fixed {
             let term = if column.term.is_empty() { "Intercept" } else { &column.term };
             self.push(format!("{}_{term}", regression.formula.path), column.label.clone(), *range, true);
-            self.common.push(Common { family: sets_level.then_some(family), domain: Domain::Any, spread: Some(*spread) });
+            self.common.push(Common {
+                family: sets_level.then_some(family),
+                domain: Domain::Any,
+                spread: Some(*spread),
+            });
         }
         self.regressions.push(regression);
     }
 
     fn add_effects(&mut self, rows: Rows, warnings: &mut Vec<String>) -> Result<()> {
         // For each grouping and each name of a matrix of correlations, its terms by their regression and their place in it.
-        let mut terms: IndexMap<Vec<String>, IndexMap<Option<String>, Vec<[usize; 2]>>> = IndexMap::new();
+        type ByLabel = IndexMap<Option<String>, Vec<[usize; 2]>>;
+        let mut terms: IndexMap<Vec<String>, ByLabel> = IndexMap::new();
         for (index, Regression { formula, grouped, places, .. }) in self.regressions.iter_mut().enumerate() {
             places.resize(grouped.len(), Default::default());
             for (position, group) in formula.terms.groups.iter().enumerate() {
                 let own = (group.is_correlated && grouped[position].len() > 1).then(|| formula.path.clone());
                 let blocks = terms.entry(group.columns.clone()).or_default();
                 if group.label.is_none() && own.is_some() && blocks.contains_key(&own) {
-                    return Err(in_formula(&formula.text, "two terms of one grouping are each correlated; give them labels, as in `(1 + x|p|subject)`"));
+                    return Err(in_formula(
+                        &formula.text,
+                        "two terms of one grouping are each correlated; give them labels, as in `(1 + x|p|subject)`",
+                    ));
                 }
                 blocks.entry(group.label.clone().or(own)).or_default().push([index, position]);
             }
@@ -201,8 +243,12 @@ impl Coordinates {
         for (columns, blocks) in terms {
             let [first, _] = blocks[0][0];
             let grouping = Grouping::new(&columns, rows.table, rows.own, warnings);
-            let grouping = grouping.map_err(|error| in_formula(&self.regressions[first].formula.text, error))?;
-            let effects = blocks.values().flatten().map(|&[index, position]| self.regressions[index].grouped[position].len());
+            let grouping =
+                grouping.map_err(|error| in_formula(&self.regressions[first].formula.text, error))?;
+            let effects = blocks
+                .values()
+                .flatten()
+                .map(|&[index, position]| self.regressions[index].grouped[position].len());
             groupings.push((grouping.levels.len() * effects.sum::<usize>(), grouping, blocks));
         }
         groupings.sort_by_key(|(len, ..)| *len);
@@ -211,12 +257,21 @@ impl Coordinates {
                 let first = grouping.effects.len();
                 terms.into_iter().for_each(|[index, position]| self.add_term(&mut grouping, index, position));
                 let name = name.filter(|_| grouping.effects.len() > first + 1);
-                grouping.blocks.extend(name.map(|name| (format!("{name}|{}_corr", grouping.name), first..grouping.effects.len())));
+                grouping.blocks.extend(
+                    name.map(|name| {
+                        (format!("{name}|{}_corr", grouping.name), first..grouping.effects.len())
+                    }),
+                );
             }
             grouping.first = self.free.len();
-            for ((level, spelling), effect) in grouping.levels.iter().flat_map(|level| grouping.effects.iter().map(move |effect| (level, effect))) {
+            for ((level, spelling), effect) in grouping
+                .levels
+                .iter()
+                .flat_map(|level| grouping.effects.iter().map(move |effect| (level, effect)))
+            {
                 let both = effect.label.as_ref().map(|(_, own)| format!("{spelling}, {own}"));
-                let label = both.map_or((level.clone(), spelling.clone()), |both| (Level::Label(both.clone()), both));
+                let label =
+                    both.map_or((level.clone(), spelling.clone()), |both| (Level::Label(both.clone()), both));
                 self.push(effect.variable.clone(), Some(label), (-effect.spread, effect.spread), true);
             }
             self.groupings.push(grouping);
@@ -227,10 +282,15 @@ impl Coordinates {
     /// Adds the columns of one group term to the effects of the grouping that is to come next.
     fn add_term(&mut self, grouping: &mut Grouping, regression: usize, position: usize) {
         let Regression { formula, grouped, places, .. } = &mut self.regressions[regression];
-        places[position] = (self.groupings.len(), (grouping.effects.len()..).take(grouped[position].len()).collect());
+        places[position] =
+            (self.groupings.len(), (grouping.effects.len()..).take(grouped[position].len()).collect());
         grouping.effects.extend(grouped[position].iter().map(|Regressor { column, spread, .. }| {
             let term = if column.term.is_empty() { "1" } else { &column.term };
-            Effect { variable: format!("{}_{term}|{}", formula.path, grouping.name), label: column.label.clone(), spread: *spread }
+            Effect {
+                variable: format!("{}_{term}|{}", formula.path, grouping.name),
+                label: column.label.clone(),
+                spread: *spread,
+            }
         }));
     }
 

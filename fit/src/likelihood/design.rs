@@ -91,7 +91,8 @@ impl Design {
                     trials.iter().map(|&trial| Ok((read(trial)?, trial))).collect::<Result<Vec<_>>>()?;
                 let starts = match order {
                     Order::Separately(_) => (0..trials.len()).collect(),
-                    _ => restarts.starts(table, &trials.iter().map(|&trial| rows[trial]).collect::<Vec<_>>())?,
+                    _ => restarts
+                        .starts(table, &trials.iter().map(|&trial| rows[trial]).collect::<Vec<_>>())?,
                 };
                 (simulated, (0..rows.len()).map(|trial| trials.binary_search(&trial).ok()).collect(), starts)
             }
@@ -124,7 +125,13 @@ impl Design {
         let layout = conditions.iter().flatten().chain(&starts).map(|&row| row as u64);
         Ok(Design {
             sources: sources.collect(),
-            contents: simulated.iter().flat_map(|(key, _)| key).copied().chain(layout).chain(bindings.cells.contents()).collect(),
+            contents: simulated
+                .iter()
+                .flat_map(|(key, _)| key)
+                .copied()
+                .chain(layout)
+                .chain(bindings.cells.contents())
+                .collect(),
             experiment: experiment(&inputs, simulated.len(), starts)?,
             conditions,
             lapses: bindings.lapses,
@@ -151,7 +158,10 @@ impl Design {
     /// The varied parameters of some rows at one point.
     pub(super) fn values_in(&self, rows: &[usize], point: &Extended) -> Vec<f64> {
         let width = self.sources.len() / self.experiment.rows();
-        rows.iter().flat_map(|row| &self.sources[row * width..][..width]).map(|source| source.at(point)).collect()
+        rows.iter()
+            .flat_map(|row| &self.sources[row * width..][..width])
+            .map(|source| source.at(point))
+            .collect()
     }
 
     /// The share of lapses in a trial.
@@ -188,7 +198,8 @@ impl Likelihood {
     pub(super) fn redesign(&self, table: &Table, order: Order) -> Result<Design> {
         let experiment = &self.design.experiment;
         let graph = experiment.simulator().model().graph();
-        let (stated, rows) = ((&self.parameters, self.problem.lapse), borrowing(&self.data.rows, &self.plan.is_simulated));
+        let (stated, rows) =
+            ((&self.parameters, self.problem.lapse), borrowing(&self.data.rows, &self.plan.is_simulated));
         let bindings = Bindings::new(graph, stated, &self.coordinates, table, &rows)?;
         Design::new(
             graph,

@@ -30,7 +30,8 @@ impl Likelihood {
         if !self.density.is_exact() {
             return self.design.experiment.check().map(|()| None);
         }
-        let point = |lowered| self.coordinates.point_at(|family| if Some(family) == lowered { 0.25 } else { 0.5 });
+        let point =
+            |lowered| self.coordinates.point_at(|family| if Some(family) == lowered { 0.25 } else { 0.5 });
         let families = self.coordinates.families().into_iter().map(Some);
         let points: Vec<_> = [None].into_iter().chain(families).take(MOST_TRIED).map(point).collect();
         let time = self.data.observations.iter().find_map(|observation| observation.time());

@@ -42,10 +42,7 @@ impl Likelihood {
     pub(super) fn feedback(&self, point: &[f64]) -> Result<Option<Feedback>> {
         let rules =
             self.problem.feedback.iter().map(|(column, text)| Rule::new(&self.data.table, column, text));
-        let (rules, fed) = (
-            rules.collect::<Result<Vec<_>>>()?,
-            self.problem.covariates(&self.data.table)?,
-        );
+        let (rules, fed) = (rules.collect::<Result<Vec<_>>>()?, self.problem.covariates(&self.data.table)?);
         let responses = [&self.problem.choice, &self.problem.rt]
             .map(|named| self.data.table.column(&named.as_ref()?.1).ok());
         let is_response = |name: &str| responses.iter().flatten().any(|column| column.name() == name);
@@ -191,7 +188,8 @@ impl Likelihood {
 
         // Each trial's latest response is kept with its outcome, since drawing a time from an exact density is slow.
         let mut outcomes = vec![(Vec::new(), Observation::Missing); trials.len()];
-        let (mut table, mut earlier, mut lapses) = (Table::clone(&self.data.table), HashMap::new(), vec![0.0; trials.len()]);
+        let (mut table, mut earlier, mut lapses) =
+            (Table::clone(&self.data.table), HashMap::new(), vec![0.0; trials.len()]);
         for _ in 0..(trials.len() + 2) * (feedback.rules.len() + 1) {
             let design = self.redesign(&table, order)?;
             let extended = design.cells.extend(point);
@@ -199,7 +197,8 @@ impl Likelihood {
                 let lapse = design.lapse(trials[row], &extended);
                 if (&outcomes[row].0[..], lapses[row]) != (response, lapse) {
                     lapses[row] = lapse;
-                    outcomes[row] = (response.to_vec(), self.observe(trials[row], lapse, response, uniforms[row]));
+                    outcomes[row] =
+                        (response.to_vec(), self.observe(trials[row], lapse, response, uniforms[row]));
                 }
             })?;
             let observations: Vec<Observation> =

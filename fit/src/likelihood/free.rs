@@ -44,7 +44,11 @@ impl Free {
     pub(crate) fn value_at(&self, place: f64) -> f64 {
         let ((low, high), inner) = (self.bounds, place.clamp(self.margin(), 1.0 - self.margin()));
         let within = (low + (inner - self.margin()) * self.scale()).clamp(low, high);
-        if self.is_coefficient { within + self.scale() * (place - inner) * self.stretch(place) } else { within }
+        if self.is_coefficient {
+            within + self.scale() * (place - inner) * self.stretch(place)
+        } else {
+            within
+        }
     }
 
     /// How fast the value grows with the place.
@@ -52,12 +56,19 @@ impl Free {
         self.scale() * if self.is_coefficient { self.stretch(place).powi(2) } else { 1.0 }
     }
 
+    /// The longest step from a place over which that slope stays about the same.
+    pub(crate) fn longest_step(&self, place: f64) -> f64 {
+        if self.is_coefficient { 1e-3 * MARGIN / self.stretch(place) } else { f64::INFINITY }
+    }
+
     /// The place of a value. It lies outside the interval if the value is beyond a bound.
     pub(crate) fn place_of(&self, value: f64) -> f64 {
         let (low, high) = self.bounds;
         let inner = if self.is_coefficient { value.clamp(low, high) } else { value };
         let beyond = (value - inner) / self.scale();
-        self.margin() + (inner - low) / self.scale() + beyond / (1.0 + beyond.abs() / MARGIN * (1.0 - 1.0 / STRETCH))
+        self.margin()
+            + (inner - low) / self.scale()
+            + beyond / (1.0 + beyond.abs() / MARGIN * (1.0 - 1.0 / STRETCH))
     }
 
     fn stretch(&self, place: f64) -> f64 {
@@ -72,7 +83,13 @@ mod tests {
 
     #[test]
     fn a_coefficient_reaches_far_beyond_its_range_and_back() {
-        let free = Free { name: "a".into(), path: "a".into(), level: None, bounds: (1.0, 3.0), is_coefficient: true };
+        let free = Free {
+            name: "a".into(),
+            path: "a".into(),
+            level: None,
+            bounds: (1.0, 3.0),
+            is_coefficient: true,
+        };
         for value in [-500.0, 0.5, 1.0, 2.2, 3.0, 40.0] {
             let place = free.place_of(value);
             let slope = (free.value_at(place + 1e-9) - free.value_at(place - 1e-9)) / 2e-9;

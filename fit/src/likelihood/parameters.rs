@@ -56,13 +56,18 @@ impl Parameters {
         }
         for tie in &formulas.ties {
             // A tied parameter needs no range, but one does no harm.
-            all.find(graph, &tie.path).filter(|&place| matches!(all.0[place].treatment, Treatment::Free(..))).map(|place| all.0.remove(place));
-            all.add(graph, formulas, &tie.path, Treatment::Tied(tie.clone())).map_err(|error| in_formula(&tie.text, error))?;
+            all.find(graph, &tie.path)
+                .filter(|&place| matches!(all.0[place].treatment, Treatment::Free(..)))
+                .map(|place| all.0.remove(place));
+            all.add(graph, formulas, &tie.path, Treatment::Tied(tie.clone()))
+                .map_err(|error| in_formula(&tie.text, error))?;
         }
         for (path, column) in &problem.depends_on {
             match all.treatment_of(graph, path)? {
                 Some(Treatment::Free(_, own @ None)) => *own = Some(column.clone()),
-                Some(Treatment::Free(..)) => return refuse(format!("`{path}` can depend on only one column")),
+                Some(Treatment::Free(..)) => {
+                    return refuse(format!("`{path}` can depend on only one column"));
+                }
                 _ => return refuse(format!("`{path}` depends on `{column}`, so it must be free")),
             }
         }
@@ -90,7 +95,9 @@ impl Parameters {
         let (subject, domain) = match graph.find_parameter(path) {
             Ok(target) => (Subject::Model(target), graph[target.parameter].domain),
             Err(_) if can_be_lapse && is_lapse(graph, path) => (Subject::Lapse, Domain::Fraction),
-            Err(_) if !is_in_model(graph, path) && formulas.operands().any(|name| name == path) => (Subject::Helper, Domain::Any),
+            Err(_) if !is_in_model(graph, path) && formulas.operands().any(|name| name == path) => {
+                (Subject::Helper, Domain::Any)
+            }
             Err(error) => return Err(error.into()),
         };
         let overlaps = |other: &Parameter| match (other.subject, subject) {
@@ -98,7 +105,9 @@ impl Parameters {
             _ => other.path == path,
         };
         if self.0.iter().any(overlaps) {
-            return refuse(format!("`{path}` is given twice: a parameter is free, fixed, tied or read from a column"));
+            return refuse(format!(
+                "`{path}` is given twice: a parameter is free, fixed, tied or read from a column"
+            ));
         } else if domain == Domain::Seed {
             return refuse(format!("`{path}` is a seed, which a fit replaces"));
         }
@@ -123,13 +132,18 @@ impl Parameters {
     fn order_ties(&mut self, graph: &Graph) -> Result<()> {
         for first in 0..self.0.len() {
             let is_ready = |parameter: &Parameter| match &parameter.treatment {
-                Treatment::Tied(tie) => {
-                    tie.arithmetic.operands.iter().all(|operand| self.find(graph, &operand.name).is_none_or(|place| place < first))
-                }
+                Treatment::Tied(tie) => tie
+                    .arithmetic
+                    .operands
+                    .iter()
+                    .all(|operand| self.find(graph, &operand.name).is_none_or(|place| place < first)),
                 _ => true,
             };
             let Some(ready) = self.0[first..].iter().position(is_ready) else {
-                return refuse(format!("the ties go round in a circle, so `{}` has no value", self.0[first].path));
+                return refuse(format!(
+                    "the ties go round in a circle, so `{}` has no value",
+                    self.0[first].path
+                ));
             };
             self.0.swap(first, first + ready);
         }
@@ -159,13 +173,19 @@ impl Parameter {
     fn check(&self) -> Result<()> {
         let (Parameter { path, domain, .. }, (least, most, _)) = (self, self.domain.bounds());
         match self.treatment {
-            Treatment::Free((low, high), _) | Treatment::Formula((low, high), _) if !(low < high && (high - low).is_finite()) => {
+            Treatment::Free((low, high), _) | Treatment::Formula((low, high), _)
+                if !(low < high && (high - low).is_finite()) =>
+            {
                 refuse(format!("the bounds of `{path}` must be finite and rise, not go from {low} to {high}"))
             }
-            Treatment::Free((low, high), _) | Treatment::Formula((low, high), _) if low < least || high > most => {
+            Treatment::Free((low, high), _) | Treatment::Formula((low, high), _)
+                if low < least || high > most =>
+            {
                 refuse(format!("`{path}` must be {domain}, so its bounds cannot be {low} and {high}"))
             }
-            Treatment::Fixed(value) if !domain.contains(value) => refuse(format!("`{path}` must be {domain}, not {value}")),
+            Treatment::Fixed(value) if !domain.contains(value) => {
+                refuse(format!("`{path}` must be {domain}, not {value}"))
+            }
             _ => Ok(()),
         }
     }

@@ -67,7 +67,11 @@ impl Regression {
             for column in coder.columns(terms)? {
                 let values: Vec<f64> = numbers.iter().map(|numbers| column.at(numbers)).collect();
                 match (values.iter().all(|value| *value == 0.0), &column.label) {
-                    (true, Some(_)) => warnings.push(format!("`{}_{}` is left out, since no trial has it", formula.path, column.name())),
+                    (true, Some(_)) => warnings.push(format!(
+                        "`{}_{}` is left out, since no trial has it",
+                        formula.path,
+                        column.name()
+                    )),
                     (true, None) => return refuse(format!("`{}` is 0 in every trial", column.term)),
                     (false, _) => columns.push((column, values)),
                 }
@@ -85,22 +89,37 @@ impl Regression {
         let effects = fixed.iter().zip(&weights).filter(|(_, weight)| **weight == 0.0);
         let shifts: f64 = effects.map(|((_, values), _)| (moments(values).0 / size(values)).powi(2)).sum();
         let regressor = |(own, weight): ((MatrixColumn, Vec<f64>), f64)| {
-            let (ends, spread) = ([low, high].map(|end| weight * (end - offset)), weight.abs() * half * (1.0 + shifts).sqrt());
+            let (ends, spread) =
+                ([low, high].map(|end| weight * (end - offset)), weight.abs() * half * (1.0 + shifts).sqrt());
             let range = (ends[0].min(ends[1]), ends[0].max(ends[1]));
-            if weight == 0.0 { effect(own) } else { Regressor { column: own.0, range, spread, sets_level: true } }
+            if weight == 0.0 {
+                effect(own)
+            } else {
+                Regressor { column: own.0, range, spread, sets_level: true }
+            }
         };
         let grouped = formula.terms.groups.iter().map(|group| {
             let columns = with_values(&group.terms)?;
             weights_of_constant(&columns).map(|_| columns.into_iter().map(effect).collect())
         });
-        let (grouped, fixed) = (grouped.collect::<Result<_>>()?, fixed.into_iter().zip(weights).map(regressor).collect());
+        let (grouped, fixed) =
+            (grouped.collect::<Result<_>>()?, fixed.into_iter().zip(weights).map(regressor).collect());
         Ok(Regression { formula: formula.clone(), coder, fixed, grouped, first: 0, places: Vec::new() })
     }
 
     /// The cells of some rows, and the index of each row's.
-    pub(super) fn cells(&self, table: &Table, rows: &[usize], groupings: &[Grouping]) -> Result<(Derived, Vec<usize>)> {
+    pub(super) fn cells(
+        &self,
+        table: &Table,
+        rows: &[usize],
+        groupings: &[Grouping],
+    ) -> Result<(Derived, Vec<usize>)> {
         let numbers = self.coder.read(table, rows)?;
-        let levels = self.places.iter().map(|(grouping, _)| groupings[*grouping].read(table, rows)).collect::<Result<Vec<_>>>()?;
+        let levels = self
+            .places
+            .iter()
+            .map(|(grouping, _)| groupings[*grouping].read(table, rows))
+            .collect::<Result<Vec<_>>>()?;
         let key = |trial: usize| -> Vec<u64> {
             let levels = levels.iter().map(|levels| levels[trial] as u64);
             levels.chain(numbers[trial].iter().map(|number| number.to_bits())).collect()
@@ -109,10 +128,15 @@ impl Regression {
         let (mut cells, mut products) = (Vec::new(), Vec::new());
         for trial in firsts {
             let mut add = |coordinate: usize, regressor: &Regressor| {
-                products.extend(Some((coordinate, regressor.column.at(&numbers[trial]))).filter(|(_, factor)| *factor != 0.0))
+                products.extend(
+                    Some((coordinate, regressor.column.at(&numbers[trial])))
+                        .filter(|(_, factor)| *factor != 0.0),
+                )
             };
             (self.first..).zip(&self.fixed).for_each(|(coordinate, regressor)| add(coordinate, regressor));
-            for (((grouping, places), regressors), levels) in self.places.iter().zip(&self.grouped).zip(&levels) {
+            for (((grouping, places), regressors), levels) in
+                self.places.iter().zip(&self.grouped).zip(&levels)
+            {
                 let first = groupings[*grouping].coordinates(levels[trial]).start;
                 places.iter().zip(regressors).for_each(|(place, regressor)| add(first + place, regressor));
             }
@@ -144,7 +168,8 @@ fn weights_of_constant(columns: &[(MatrixColumn, Vec<f64>)]) -> Result<Vec<f64>>
     if count > trials {
         return refuse(format!("it has {count} coefficients, but there are only {trials} trials"));
     }
-    let lengths: Vec<f64> = columns.iter().map(|(_, values)| DVector::from_column_slice(values).norm()).collect();
+    let lengths: Vec<f64> =
+        columns.iter().map(|(_, values)| DVector::from_column_slice(values).norm()).collect();
     let scaled = |trial: usize, index: usize| match columns.get(index) {
         _ if trial == trials => 0.0,
         Some((_, values)) => values[trial] / lengths[index],
@@ -152,16 +177,22 @@ fn weights_of_constant(columns: &[(MatrixColumn, Vec<f64>)]) -> Result<Vec<f64>>
     };
     let triangle = DMatrix::from_fn(trials + 1, count + 1, scaled).qr().r();
     let in_earlier = |index: usize| {
-        let solved = triangle.view((0, 0), (index, index)).solve_upper_triangular(&triangle.view((0, index), (index, 1)));
+        let solved = triangle
+            .view((0, 0), (index, index))
+            .solve_upper_triangular(&triangle.view((0, index), (index, 1)));
         solved.map_or(Vec::new(), |solved| solved.as_slice().to_vec())
     };
     if let Some(index) = (0..count).find(|&index| triangle[(index, index)].abs() < COLLINEAR) {
         let others = in_earlier(index).into_iter().zip(columns).filter(|(weight, _)| weight.abs() > 1e-5);
         let others: Vec<String> = others.map(|(_, (column, _))| format!("`{}`", column.name())).collect();
         let (name, others) = (columns[index].0.name(), others.join(", "));
-        return refuse(format!("`{name}` is collinear with {others}, so the data cannot tell their effects apart; leave one out"));
+        return refuse(format!(
+            "`{name}` is collinear with {others}, so the data cannot tell their effects apart; leave one out"
+        ));
     }
     let is_near = 1.0 - triangle[(count, count)].powi(2) > LEAST_OF_CONSTANT;
-    let weight = |(weight, length): (f64, &f64)| if is_near && weight.abs() > 1e-6 { weight * (trials as f64).sqrt() / length } else { 0.0 };
+    let weight = |(weight, length): (f64, &f64)| {
+        if is_near && weight.abs() > 1e-6 { weight * (trials as f64).sqrt() / length } else { 0.0 }
+    };
     Ok(in_earlier(count).into_iter().zip(&lengths).map(weight).collect())
 }

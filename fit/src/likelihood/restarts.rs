@@ -15,7 +15,12 @@ pub(super) struct Restarts(Vec<String>);
 impl Restarts {
     /// The problem's own column and, so that no participant inherits the state of another, those of a grouping whose
     /// levels come one after another.
-    pub(super) fn new(problem: &Problem, formulas: &Formulas, (table, rows): (&Table, &[usize]), carries_state: bool) -> Result<Restarts> {
+    pub(super) fn new(
+        problem: &Problem,
+        formulas: &Formulas,
+        (table, rows): (&Table, &[usize]),
+        carries_state: bool,
+    ) -> Result<Restarts> {
         let stated = Restarts(problem.restart.iter().cloned().collect());
         let mut in_runs = Vec::new();
         for group in formulas.group_terms() {
@@ -31,10 +36,16 @@ impl Restarts {
         let advice = "sort the rows by participant, and name the column at whose changes it starts afresh (`restart`, `--restart`)";
         match (&in_runs[..], &problem.restart) {
             ([(_, only)], None) => Ok(only.clone()),
-            (_, None) if carries_state && formulas.group_terms().next().is_some() => {
-                refuse(format!("the model carries state from trial to trial, and it is not clear whose trials follow each other; {advice}"))
-            }
-            ([(starts, coarsest), ..], Some(_)) if carries_state && stated.starts(table, rows)?.iter().any(|start| starts.binary_search(start).is_err()) => {
+            (_, None) if carries_state && formulas.group_terms().next().is_some() => refuse(format!(
+                "the model carries state from trial to trial, and it is not clear whose trials follow each other; {advice}"
+            )),
+            ([(starts, coarsest), ..], Some(_))
+                if carries_state
+                    && stated
+                        .starts(table, rows)?
+                        .iter()
+                        .any(|start| starts.binary_search(start).is_err()) =>
+            {
                 Ok(Restarts([&stated.0[..], &coarsest.0].concat()))
             }
             _ => Ok(stated),
@@ -43,7 +54,8 @@ impl Restarts {
 
     /// For each row, the index of its level in each column.
     fn levels(&self, table: &Table, rows: &[usize]) -> Result<Vec<Vec<usize>>> {
-        let columns = self.0.iter().map(|name| Ok(table.column(name)?.levels(rows)?.1)).collect::<Result<Vec<_>>>()?;
+        let columns =
+            self.0.iter().map(|name| Ok(table.column(name)?.levels(rows)?.1)).collect::<Result<Vec<_>>>()?;
         Ok((0..rows.len()).map(|trial| columns.iter().map(|levels| levels[trial]).collect()).collect())
     }
 

@@ -139,14 +139,20 @@ impl Likelihood {
     }
 
     /// Gives `visit` each scored trial and its log-likelihood, point by point.
-    pub(crate) fn each_pointwise(&self, points: &[Vec<f64>], mut visit: impl FnMut(usize, f64)) -> Result<()> {
+    pub(crate) fn each_pointwise(
+        &self,
+        points: &[Vec<f64>],
+        mut visit: impl FnMut(usize, f64),
+    ) -> Result<()> {
         let scorer = self.own_scorer()?;
         for points in points.chunks((MOST_NUMBERS / scorer.numbers_per_point(self)).clamp(1, MOST_POINTS)) {
             let Evaluation { answers, warnings } = scorer.answer(self, points, self.seed())?;
             self.keep_warnings(warnings);
             for (answers, point) in answers.iter().zip(self.design.extend(points)) {
                 for scored in &scorer.trials {
-                    let likelihood = answers.as_ref().map(|answers| self.trial_likelihood(&scorer, scored, answers, &point));
+                    let likelihood = answers
+                        .as_ref()
+                        .map(|answers| self.trial_likelihood(&scorer, scored, answers, &point));
                     visit(scored.trial, libm::log(likelihood.unwrap_or(0.0)));
                 }
             }

@@ -89,7 +89,12 @@ impl Likelihood {
             self.respond(&self.design, point, (estimates, seed), |row, responses| {
                 for response in responses.chunks(width) {
                     let Some(&(set, trial)) = open[row].last() else { break };
-                    let observation = self.observe(trial, self.design.lapse(trial, &extended), response, draw_uniforms(&mut rng));
+                    let observation = self.observe(
+                        trial,
+                        self.design.lapse(trial, &extended),
+                        response,
+                        draw_uniforms(&mut rng),
+                    );
                     // A sequence must stay one simulation's, so there a response stands wherever it falls.
                     if self.data.window.keeps(trial, observation) || self.plan.is_sequential {
                         predicted[set][trial] = observation;
@@ -114,8 +119,12 @@ impl Likelihood {
         (estimates, seed): (usize, u64),
         mut sink: impl FnMut(usize, &[f64]),
     ) -> Result<()> {
-        let batch =
-            Batch { points: 1, values: &design.values(&[design.cells.extend(point)]), estimates: estimates as u32, seed };
+        let batch = Batch {
+            points: 1,
+            values: &design.values(&[design.cells.extend(point)]),
+            estimates: estimates as u32,
+            seed,
+        };
         let psyforge_runtime::trials::BatchReport { flags, warnings } =
             design.experiment.simulate(batch, |_, row, responses| {
                 for some in responses.chunks(1024 * design.experiment.width()) {

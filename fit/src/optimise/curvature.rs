@@ -69,14 +69,16 @@ impl Session<'_, '_> {
         axes: &[usize],
         steps: &[f64],
     ) -> Result<DMatrix<f64>> {
-        let moved = |(&axis, step): (&usize, &f64)| {
-            [-step, *step].map(|step| {
+        let moved = |(&axis, &step): (&usize, &f64)| {
+            let step = step.min(self.likelihood.free()[axis].longest_step(at.point[axis]));
+            [-step, step].map(|step| {
                 let mut point = at.point.clone();
                 point[axis] = (point[axis] + step).clamp(0.0, 1.0);
                 point
             })
         };
-        let found = self.sound(request, axes.iter().zip(steps).flat_map(moved).collect())?;
+        let points = axes.iter().zip(steps).flat_map(moved).collect();
+        let found = self.sound(request, points)?;
         let entry = |i: usize, j: usize| {
             let [below, above] = [0, 1].map(|side| found[2 * j + side].as_ref().unwrap_or(at));
             let distance = above.point[axes[j]] - below.point[axes[j]];

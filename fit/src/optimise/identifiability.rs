@@ -98,7 +98,8 @@ impl Session<'_, '_> {
         }
         let found: Vec<usize> = (0..best.len()).filter(|&axis| extents[axis].is_some()).collect();
         for (parameter, extent) in fit.parameters.iter_mut().zip(extents) {
-            parameter.undetermined = extent.map(|(first, last)| (parameter.free.value_at(first), parameter.free.value_at(last)));
+            parameter.undetermined =
+                extent.map(|(first, last)| (parameter.free.value_at(first), parameter.free.value_at(last)));
         }
         fit.warnings.extend((!found.is_empty()).then(|| {
             format!(
@@ -152,7 +153,8 @@ impl Session<'_, '_> {
         let mut is_on_ridge = vec![false; best.len()];
         for (axis, parameter) in fit.parameters.iter().enumerate() {
             let (width, free) = (widths[axis], &parameter.free);
-            let spread = parameter.interval().map_or(0.0, |(first, last)| free.place_of(last) - free.place_of(first));
+            let spread =
+                parameter.interval().map_or(0.0, |(first, last)| free.place_of(last) - free.place_of(first));
             if widenings[axis] < SUSPECT_WIDENING
                 && spread < SUSPECT_SPREAD * width
                 && width.max(spread) < 0.5

@@ -36,10 +36,7 @@ impl Session<'_, '_> {
         if !fit.parameters.iter().map(|parameter| &parameter.free).eq(free) {
             return refuse("the fit is not one of this likelihood");
         }
-        let unit = fitted
-            .iter()
-            .zip(free)
-            .map(|(value, free)| free.place_of(*value));
+        let unit = fitted.iter().zip(free).map(|(value, free)| free.place_of(*value));
         let peak: Vec<f64> = unit.collect();
         let least = self.costs(&self.observed.clone(), std::slice::from_ref(&peak))?[0];
         let profile = |axis: usize| {

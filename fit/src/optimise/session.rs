@@ -209,7 +209,9 @@ impl<'a, 'h> Session<'a, 'h> {
             for point in &mut points[1..] {
                 let stratum = strata.swap_remove(rng.index(strata.len()));
                 let levels = open().filter(|&axis| coordinates.family(axis) == Some(family));
-                levels.for_each(|axis| point[axis] = free[axis].place_of_share((stratum as f64 + 0.5) / count as f64));
+                levels.for_each(|axis| {
+                    point[axis] = free[axis].place_of_share((stratum as f64 + 0.5) / count as f64)
+                });
             }
         }
         let costs = self.costs(request, &points)?;

@@ -10,6 +10,8 @@ use crate::statistics::sorted_quantile;
 /// Chains have mixed if R-hat is at most this, and there are this many effective draws for each.
 const MOST_R_HAT: f64 = 1.01;
 const LEAST_EFFECTIVE: f64 = 100.0;
+/// Chains with a higher R-hat are stuck in different places.
+const HOPELESS_R_HAT: f64 = 1.5;
 /// A warning names at most so many numbers.
 const NAMED: usize = 3;
 
@@ -44,18 +46,29 @@ impl Summary {
     #[doc(hidden)]
     pub fn of_variables(variables: &[Variable], chains: usize) -> Vec<Summary> {
         let mut scores = Vec::new();
-        let entries = variables.iter().flat_map(|variable| variable.entries().into_iter().map(move |entry| (variable, entry)));
-        entries.map(|(variable, (index, name))| Summary::new(name, &variable.draws_of(index), chains, &mut scores)).collect()
+        let entries = variables
+            .iter()
+            .flat_map(|variable| variable.entries().into_iter().map(move |entry| (variable, entry)));
+        entries
+            .map(|(variable, (index, name))| {
+                Summary::new(name, &variable.draws_of(index), chains, &mut scores)
+            })
+            .collect()
     }
 
     /// `scores` keeps the normal score of each half of a rank, which is the same for every number.
     fn new(name: String, draws: &[f64], chains: usize, scores: &mut Vec<f64>) -> Summary {
         let (mut sorted, (mean, sd), len) = (draws.to_vec(), moments(draws), draws.len() / chains.max(1));
         sorted.sort_by(f64::total_cmp);
-        let [low, early, median, late, high] = [0.025, 0.05, 0.5, 0.95, 0.975].map(|share| sorted_quantile(&sorted, share));
-        let halves: Vec<f64> = draws.chunks(len.max(1)).flat_map(|chain| [&chain[..len / 2], &chain[len - len / 2..]].concat()).collect();
+        let [low, early, median, late, high] =
+            [0.025, 0.05, 0.5, 0.95, 0.975].map(|share| sorted_quantile(&sorted, share));
+        let halves: Vec<f64> = draws
+            .chunks(len.max(1))
+            .flat_map(|chain| [&chain[..len / 2], &chain[len - len / 2..]].concat())
+            .collect();
         let of = |map: &dyn Fn(f64) -> f64| halves.iter().map(|&draw| map(draw)).collect::<Vec<_>>();
-        let [bulk, folded] = [halves.clone(), of(&|draw| (draw - median).abs())].map(|values| normal_scores(&values, scores));
+        let [bulk, folded] =
+            [halves.clone(), of(&|draw| (draw - median).abs())].map(|values| normal_scores(&values, scores));
         let [first, last] = [early, late].map(|end| effective(&of(&|draw| f64::from(draw <= end)), len / 2));
         Summary {
             name,
@@ -77,7 +90,9 @@ fn normal_scores(values: &[f64], scores: &mut Vec<f64>) -> Vec<f64> {
     let count = values.len();
     if scores.len() != 2 * count {
         let share = |twice: usize| (twice as f64 / 2.0 + 0.625) / (count as f64 + 0.25);
-        *scores = (0..2 * count).map(|twice| -std::f64::consts::SQRT_2 * erfc_inv(2.0 * share(twice).min(1.0))).collect();
+        *scores = (0..2 * count)
+            .map(|twice| -std::f64::consts::SQRT_2 * erfc_inv(2.0 * share(twice).min(1.0)))
+            .collect();
     }
     let (mut order, mut result, mut before) = (Vec::from_iter(0..count), vec![0.0; count], 0);
     order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
@@ -96,7 +111,11 @@ fn variances(draws: &[f64], len: usize) -> [f64; 2] {
 }
 
 fn r_hat(draws: &[f64], len: usize) -> f64 {
-    if len < 2 { f64::NAN } else { variances(draws, len).into_iter().reduce(|within, whole| whole / within).map_or(f64::NAN, f64::sqrt) }
+    if len < 2 {
+        f64::NAN
+    } else {
+        variances(draws, len).into_iter().reduce(|within, whole| whole / within).map_or(f64::NAN, f64::sqrt)
+    }
 }
 
 /// The effective number of draws. Autocorrelations are added in pairs for as long as those are positive and fall (Geyer, 1992).
@@ -111,7 +130,8 @@ fn effective(draws: &[f64], len: usize) -> f64 {
     };
     let centred: Vec<Vec<f64>> = draws.chunks(len).map(centre).collect();
     let correlation = |lag: usize| {
-        let products = centred.iter().map(|chain| chain.iter().zip(&chain[lag..]).map(|(a, b)| a * b).sum::<f64>());
+        let products =
+            centred.iter().map(|chain| chain.iter().zip(&chain[lag..]).map(|(a, b)| a * b).sum::<f64>());
         if lag == 0 { 1.0 } else { 1.0 - (within - products.sum::<f64>() / count) / whole }
     };
     let (mut time, mut latest) = (-1.0, f64::INFINITY);
@@ -128,6 +148,19 @@ fn effective(draws: &[f64], len: usize) -> f64 {
 }
 
 impl Posterior {
+    /// Whether the chains have not mixed, but would if they ran a few times as long. So few draws that they cannot pass,
+    /// divergences and chains that lie far apart are not cured in that way.
+    pub(crate) fn is_mixing_slowly(&self) -> bool {
+        let (summaries, all) = (self.summary(), (self.chains * self.draws) as f64);
+        let wanted = LEAST_EFFECTIVE * self.chains as f64;
+        let is_slow = |own: &Summary| own.r_hat > MOST_R_HAT || own.ess_bulk.min(own.ess_tail) < wanted;
+        let is_sound = self.statistics[0].values.iter().sum::<f64>() < 0.01 * all;
+        all >= 4.0 * wanted
+            && is_sound
+            && summaries.iter().all(|own| own.r_hat < HOPELESS_R_HAT)
+            && summaries.iter().any(is_slow)
+    }
+
     /// Says what is wrong with the chains, and what to try.
     pub(crate) fn warnings_of_chains(&self, target_accept: f64) -> Vec<String> {
         let count = |index: usize| self.statistics[index].values.iter().sum::<f64>();
@@ -141,8 +174,10 @@ impl Posterior {
             ));
         }
         let worst = |summaries: &[Summary], is_bad: &dyn Fn(&Summary) -> bool| {
-            let bad: Vec<String> = summaries.iter().filter(|own| is_bad(own)).map(|own| format!("`{}`", own.name)).collect();
-            let more = if bad.len() > NAMED { format!(" and {} more", bad.len() - NAMED) } else { String::new() };
+            let bad: Vec<String> =
+                summaries.iter().filter(|own| is_bad(own)).map(|own| format!("`{}`", own.name)).collect();
+            let more =
+                if bad.len() > NAMED { format!(" and {} more", bad.len() - NAMED) } else { String::new() };
             (!bad.is_empty()).then(|| bad[..bad.len().min(NAMED)].join(", ") + &more)
         };
         let least = |own: &Summary| own.ess_bulk.min(own.ess_tail);

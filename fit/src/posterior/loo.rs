@@ -44,11 +44,14 @@ impl Loo {
     pub fn new(log_likelihood: &[f32], trials: usize, data_digest: DataDigest) -> Result<Loo> {
         let draws = log_likelihood.len() / trials.max(1);
         if draws < LEAST_DRAWS {
-            return refuse(format!("cross-validation needs each trial's log-likelihood at {LEAST_DRAWS} draws or more, not at {draws}"));
+            return refuse(format!(
+                "cross-validation needs each trial's log-likelihood at {LEAST_DRAWS} draws or more, not at {draws}"
+            ));
         }
         let mut loo = Loo { pointwise: Vec::new(), parameters: 0.0, unreliable: 0, data_digest };
         for trial in 0..trials {
-            let mut logs: Vec<f64> = log_likelihood[trial..].iter().step_by(trials).map(|&log| log.into()).collect();
+            let mut logs: Vec<f64> =
+                log_likelihood[trial..].iter().step_by(trials).map(|&log| log.into()).collect();
             let (left_out, shape) = leave_out(&mut logs);
             loo.pointwise.push(left_out as f32);
             loo.parameters += log_sum(logs.iter().copied()) - libm::log(draws as f64) - left_out;
@@ -89,7 +92,8 @@ fn leave_out(logs: &mut [f64]) -> (f64, f64) {
         let beyond = 1.0 - (rank as f64 + 0.5) / len as f64;
         *weight = (cut + scale * libm::expm1(-shape * libm::log(beyond)) / shape).min(1.0);
     }
-    let of_tail: f64 = weights.iter().zip(tail).map(|(weight, log)| libm::exp(libm::log(*weight) + log - least)).sum();
+    let of_tail: f64 =
+        weights.iter().zip(tail).map(|(weight, log)| libm::exp(libm::log(*weight) + log - least)).sum();
     let all = weights.iter().sum::<f64>() + rest.iter().map(|log| libm::exp(least - log)).sum::<f64>();
     // Weights that are all equal have no tail, and ones that underflow have the worst.
     (least + libm::log((of_tail + rest.len() as f64) / all), if cut == 0.0 { f64::INFINITY } else { shape })
@@ -101,8 +105,14 @@ fn pareto(values: &[f64]) -> (f64, f64) {
     let (count, quartile) = (values.len() as f64, values[(values.len() + 2) / 4 - 1]);
     let shape_at = |rate: f64| values.iter().map(|value| libm::log1p(-rate * value)).sum::<f64>() / count;
     let grid = 30 + count.sqrt() as usize;
-    let rates = (0..grid).map(|place| 1.0 / values[values.len() - 1] + (1.0 - (grid as f64 / (place as f64 + 0.5)).sqrt()) / (3.0 * quartile));
-    let fits: Vec<[f64; 2]> = rates.map(|rate| [rate, shape_at(rate)]).map(|[rate, shape]| [rate, count * (libm::log(-rate / shape) - shape - 1.0)]).collect();
+    let rates = (0..grid).map(|place| {
+        1.0 / values[values.len() - 1]
+            + (1.0 - (grid as f64 / (place as f64 + 0.5)).sqrt()) / (3.0 * quartile)
+    });
+    let fits: Vec<[f64; 2]> = rates
+        .map(|rate| [rate, shape_at(rate)])
+        .map(|[rate, shape]| [rate, count * (libm::log(-rate / shape) - shape - 1.0)])
+        .collect();
     let total = log_sum(fits.iter().map(|[_, fit]| *fit));
     let rate: f64 = fits.iter().map(|[rate, fit]| rate * libm::exp(fit - total)).sum();
     ((count * shape_at(rate) + 5.0) / (count + 10.0), -shape_at(rate) / rate)
@@ -148,14 +158,18 @@ impl CrossValidation {
         let (first, own) = &models[0];
         for (name, other) in &models[1..] {
             let [count, others] = [own, other].map(|loo| loo.pointwise.len());
-            let of_counts = (count != others).then(|| format!("the first scores {count} trials, and the second {others}"));
+            let of_counts = (count != others)
+                .then(|| format!("the first scores {count} trials, and the second {others}"));
             let of_trials = || own.data_digest.other_trials(other.data_digest).map(String::from);
-            if let Some(reason) = own.data_digest.other_kind(other.data_digest).or(of_counts).or_else(of_trials) {
+            if let Some(reason) =
+                own.data_digest.other_kind(other.data_digest).or(of_counts).or_else(of_trials)
+            {
                 return refuse(format!("`{first}` and `{name}` are not draws for the same trials: {reason}"));
             }
         }
         models.sort_by(|a, b| b.1.sum().total_cmp(&a.1.sum()));
-        let (best, error) = (models[0].1.clone(), |terms: Vec<f64>| moments(&terms).1 * (terms.len() as f64).sqrt());
+        let (best, error) =
+            (models[0].1.clone(), |terms: Vec<f64>| moments(&terms).1 * (terms.len() as f64).sqrt());
         let warnings = models.iter().filter(|(_, loo)| loo.unreliable > 0).map(|(name, loo)| {
             format!("{} trials sway `{name}` too much to be left out reliably; allow for lapses, or take more draws", loo.unreliable)
         });
@@ -165,7 +179,9 @@ impl CrossValidation {
             elpd: loo.sum(),
             elpd_error: error(loo.pointwise.iter().map(|&own| own.into()).collect()),
             difference: loo.sum() - best.sum(),
-            difference_error: error(loo.pointwise.iter().zip(&best.pointwise).map(|(own, best)| f64::from(own - best)).collect()),
+            difference_error: error(
+                loo.pointwise.iter().zip(&best.pointwise).map(|(own, best)| f64::from(own - best)).collect(),
+            ),
             loo,
         };
         Ok(CrossValidation { models: models.into_iter().map(standing).collect(), warnings })
@@ -174,7 +190,9 @@ impl CrossValidation {
     /// The columns of its table.
     #[doc(hidden)]
     pub fn columns() -> Vec<String> {
-        ["model", "trials", "elpd", "elpd_se", "p_loo", "delta_elpd", "delta_elpd_se", "unreliable"].map(String::from).into()
+        ["model", "trials", "elpd", "elpd_se", "p_loo", "delta_elpd", "delta_elpd_se", "unreliable"]
+            .map(String::from)
+            .into()
     }
 
     /// The metadata of that table.
@@ -187,8 +205,16 @@ impl CrossValidation {
     #[doc(hidden)]
     pub fn write_rows(&self, table: &mut TableWriter) -> io::Result<()> {
         self.models.iter().try_for_each(|model| {
-            let numbers = [model.elpd, model.elpd_error, model.loo.parameters, model.difference, model.difference_error].map(Cell::Number);
-            let [trials, unreliable] = [model.loo.pointwise.len(), model.loo.unreliable].map(|count| Cell::Count(count as u64));
+            let numbers = [
+                model.elpd,
+                model.elpd_error,
+                model.loo.parameters,
+                model.difference,
+                model.difference_error,
+            ]
+            .map(Cell::Number);
+            let [trials, unreliable] =
+                [model.loo.pointwise.len(), model.loo.unreliable].map(|count| Cell::Count(count as u64));
             table.row([Cell::Text(&model.name), trials].into_iter().chain(numbers).chain([unreliable]))
         })
     }

@@ -35,6 +35,8 @@ pub struct Posterior {
     pub chains: usize,
     /// The draws of each.
     pub draws: usize,
+    /// Each draw is the last of so many. It is more than 1 if the chains mixed slowly, and so ran longer.
+    pub thinning: usize,
     /// Whether the draws are from the priors alone.
     pub is_prior: bool,
     /// The parameters and the common coefficients, then the standard deviations and the correlations of the groupings'

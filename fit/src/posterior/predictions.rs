@@ -44,12 +44,17 @@ impl Likelihood {
 
     fn responses(&self, sets: &[Vec<Observation>]) -> Responses {
         let all = || sets.iter().flat_map(|set| self.scored_trials().map(|trial| set[trial]));
-        let choice = |observation| if let Observation::Response { choice, .. } = observation { choice as f64 } else { f64::NAN };
+        let choice = |observation| {
+            if let Observation::Response { choice, .. } = observation { choice as f64 } else { f64::NAN }
+        };
         Responses {
             rows: self.scored_trials().map(|trial| self.data.table.row_number(self.rows()[trial])).collect(),
             labels: if self.problem.choice.is_some() { self.choices().into() } else { Vec::new() },
             choices: all().map(choice).collect(),
-            times: all().take_while(|_| self.problem.rt.is_some()).map(|own| own.time().unwrap_or(f64::NAN)).collect(),
+            times: all()
+                .take_while(|_| self.problem.rt.is_some())
+                .map(|own| own.time().unwrap_or(f64::NAN))
+                .collect(),
         }
     }
 
@@ -75,20 +80,38 @@ impl Likelihood {
                 set => self.data.window.mask(&set?),
             });
         }
-        let warning = failures.first().map(|first| format!("the model could not be simulated at {} of {} draws, as here: {first}", failures.len(), points.len()));
+        let warning = failures.first().map(|first| {
+            format!(
+                "the model could not be simulated at {} of {} draws, as here: {first}",
+                failures.len(),
+                points.len()
+            )
+        });
         match &warning {
             None if points.is_empty() => return refuse("predictions need at least 1 data set"),
             Some(warning) if failures.len() == points.len() => return Err(Error::NoFit(warning.clone())),
             _ => {}
         }
-        let sound = sets.iter().position(|set| set.iter().any(|own| *own != Observation::Missing)).unwrap_or(0);
+        let sound =
+            sets.iter().position(|set| set.iter().any(|own| *own != Observation::Missing)).unwrap_or(0);
         let conditions = Picture::conditions_of(self, points[sound])?;
-        let mut splits = vec![("condition".to_owned(), self.scored_trials().map(|trial| conditions[trial].clone()).collect())];
+        let mut splits = vec![(
+            "condition".to_owned(),
+            self.scored_trials().map(|trial| conditions[trial].clone()).collect(),
+        )];
         let rows: Vec<usize> = self.scored_trials().map(|trial| self.rows()[trial]).collect();
         for grouping in &self.coordinates.groupings {
             let levels = grouping.read(&self.data.table, &rows)?.into_iter();
-            splits.push((grouping.name.clone(), levels.map(|level| grouping.levels[level].1.clone()).collect()));
+            splits.push((
+                grouping.name.clone(),
+                levels.map(|level| grouping.levels[level].1.clone()).collect(),
+            ));
         }
-        Ok(Predictions { observed: self.observed(), simulated: self.responses(&sets), splits, warnings: Vec::from_iter(warning) })
+        Ok(Predictions {
+            observed: self.observed(),
+            simulated: self.responses(&sets),
+            splits,
+            warnings: Vec::from_iter(warning),
+        })
     }
 }

@@ -26,6 +26,7 @@ impl Posterior {
         let priors: IndexMap<_, _> = self.priors.iter().cloned().collect();
         let own = json!({
             "priors": priors,
+            "thinning": self.thinning,
             "prior_only": self.is_prior,
             "density": self.density,
             "emulator": self.emulator,
@@ -42,12 +43,22 @@ impl Posterior {
     }
 
     fn write_rows(&self, table: &mut TableWriter) -> io::Result<()> {
-        let variables: Vec<_> = self.variables.iter().chain(&self.statistics).map(|own| (own, own.size(), own.entries())).collect();
+        let variables: Vec<_> = self
+            .variables
+            .iter()
+            .chain(&self.statistics)
+            .map(|own| (own, own.size(), own.entries()))
+            .collect();
         (0..self.chains * self.draws).try_for_each(|draw| {
             let values = variables.iter().flat_map(|(variable, size, entries)| {
                 entries.iter().map(move |(index, _)| Cell::Number(variable.values[draw * size + index]))
             });
-            table.row([draw / self.draws, draw % self.draws].map(|count| Cell::Count(count as u64)).into_iter().chain(values))
+            table.row(
+                [draw / self.draws, draw % self.draws]
+                    .map(|count| Cell::Count(count as u64))
+                    .into_iter()
+                    .chain(values),
+            )
         })
     }
 }
@@ -56,14 +67,17 @@ impl Summary {
     /// The columns of a table of summaries.
     #[doc(hidden)]
     pub fn columns() -> Vec<String> {
-        ["name", "mean", "sd", "low", "high", "p_positive", "mcse_mean", "ess_bulk", "ess_tail", "r_hat"].map(String::from).into()
+        ["name", "mean", "sd", "low", "high", "p_positive", "mcse_mean", "ess_bulk", "ess_tail", "r_hat"]
+            .map(String::from)
+            .into()
     }
 
     /// Writes its row.
     #[doc(hidden)]
     pub fn write_row(&self, table: &mut TableWriter) -> io::Result<()> {
         let Summary { mean, sd, low, high, p_positive, mcse_mean, ess_bulk, ess_tail, r_hat, .. } = *self;
-        let numbers = [mean, sd, low, high, p_positive, mcse_mean, ess_bulk, ess_tail, r_hat].map(Cell::Number);
+        let numbers =
+            [mean, sd, low, high, p_positive, mcse_mean, ess_bulk, ess_tail, r_hat].map(Cell::Number);
         table.row([Cell::Text(&self.name)].into_iter().chain(numbers))
     }
 }
@@ -81,8 +95,14 @@ impl Predictions {
         let (own, trials) = (&self.simulated, self.simulated.rows.len());
         own.choices.iter().enumerate().try_for_each(|(index, choice)| {
             let label = own.labels.get(*choice as usize).filter(|_| !choice.is_nan());
-            let [set, row] = [index / trials, own.rows[index % trials]].map(|count| Cell::Count(count as u64));
-            table.row([set, row, Cell::Text(label.map_or("", String::as_str)), Cell::Number(own.times.get(index).copied().unwrap_or(f64::NAN))])
+            let [set, row] =
+                [index / trials, own.rows[index % trials]].map(|count| Cell::Count(count as u64));
+            table.row([
+                set,
+                row,
+                Cell::Text(label.map_or("", String::as_str)),
+                Cell::Number(own.times.get(index).copied().unwrap_or(f64::NAN)),
+            ])
         })
     }
 }

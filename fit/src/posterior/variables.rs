@@ -61,8 +61,13 @@ impl Variable {
             });
             let (places, mut levels): (Vec<usize>, Vec<String>) = places.unzip();
             levels.reverse();
-            let name = if levels.is_empty() { self.name.clone() } else { format!("{}[{}]", self.name, levels.join(", ")) };
-            let is_redundant = self.name.ends_with("_corr") && matches!(places[..], [column, row] if column <= row);
+            let name = if levels.is_empty() {
+                self.name.clone()
+            } else {
+                format!("{}[{}]", self.name, levels.join(", "))
+            };
+            let is_redundant =
+                self.name.ends_with("_corr") && matches!(places[..], [column, row] if column <= row);
             (!is_redundant).then_some((index, name))
         };
         (0..self.size()).filter_map(entry).collect()
@@ -70,7 +75,10 @@ impl Variable {
 
     /// Whether it holds an effect for each level of a grouping.
     pub(super) fn is_of_levels(&self) -> bool {
-        self.name.contains('|') && !self.dimensions.is_empty() && !self.name.ends_with("_sigma") && !self.name.ends_with("_corr")
+        self.name.contains('|')
+            && !self.dimensions.is_empty()
+            && !self.name.ends_with("_sigma")
+            && !self.name.ends_with("_corr")
     }
 }
 
@@ -86,15 +94,19 @@ pub(crate) struct Pattern {
 pub(crate) fn patterns(coordinates: &Coordinates) -> Vec<Pattern> {
     let (mut patterns, mut first) = (Vec::new(), 0);
     for run in coordinates.free[..coordinates.common.len()].chunk_by(|a, b| a.path == b.path) {
-        let (name, levels) = (run[0].path.clone(), run.iter().map(|free| free.level.clone()).collect::<Option<_>>());
-        let dimensions = Vec::from_iter(levels.map(|levels| Dimension { name: format!("{name}_dim"), levels }));
+        let (name, levels) =
+            (run[0].path.clone(), run.iter().map(|free| free.level.clone()).collect::<Option<_>>());
+        let dimensions =
+            Vec::from_iter(levels.map(|levels| Dimension { name: format!("{name}_dim"), levels }));
         patterns.push(Pattern { name, dimensions, coordinates: (first..first + run.len()).collect() });
         first += run.len();
     }
     for grouping in &coordinates.groupings {
-        let is_taken = ["chain", "draw"].contains(&&*grouping.name) || patterns.iter().any(|own| own.name == grouping.name);
+        let is_taken = ["chain", "draw"].contains(&&*grouping.name)
+            || patterns.iter().any(|own| own.name == grouping.name);
         let name = format!("{}{}", grouping.name, if is_taken { "_dim" } else { "" });
-        let of_levels = Dimension { name, levels: grouping.levels.iter().map(|(level, _)| level.clone()).collect() };
+        let of_levels =
+            Dimension { name, levels: grouping.levels.iter().map(|(level, _)| level.clone()).collect() };
         for (run, dimension) in runs_of_effects(grouping) {
             let of_level = |level: usize| grouping.coordinates(level).skip(run.start).take(run.len());
             patterns.push(Pattern {
@@ -108,11 +120,16 @@ pub(crate) fn patterns(coordinates: &Coordinates) -> Vec<Pattern> {
 }
 
 /// The runs of a grouping's effects that belong to one term, each with the dimension of its columns if it has a factor.
-pub(crate) fn runs_of_effects(grouping: &Grouping) -> impl Iterator<Item = (Range<usize>, Option<Dimension>)> {
+pub(crate) fn runs_of_effects(
+    grouping: &Grouping,
+) -> impl Iterator<Item = (Range<usize>, Option<Dimension>)> {
     grouping.effects.chunk_by(|a, b| a.variable == b.variable).scan(0, |end, run| {
         let levels: Option<_> = run.iter().map(|effect| Some(effect.label.clone()?.0)).collect();
         *end += run.len();
-        Some((*end - run.len()..*end, levels.map(|levels| Dimension { name: format!("{}_dim", run[0].variable), levels })))
+        Some((
+            *end - run.len()..*end,
+            levels.map(|levels| Dimension { name: format!("{}_dim", run[0].variable), levels }),
+        ))
     })
 }
 
@@ -124,19 +141,30 @@ impl Likelihood {
         for Pattern { name, dimensions, coordinates } in patterns(&self.coordinates) {
             let wanted = Variable::new(&name, dimensions, Vec::new());
             let own = variables.iter().find(|own| own.name == name);
-            let indices: std::collections::HashMap<_, _> = own.iter().flat_map(|own| own.entries()).map(|(index, name)| (name, index)).collect();
+            let indices: std::collections::HashMap<_, _> =
+                own.iter().flat_map(|own| own.entries()).map(|(index, name)| (name, index)).collect();
             for ((_, entry), coordinate) in wanted.entries().into_iter().zip(coordinates) {
                 let Some((own, &index)) = own.zip(indices.get(&entry)) else {
-                    return refuse(format!("the draws lack `{entry}`; state the same problem and formulas as they were sampled with"));
+                    return refuse(format!(
+                        "the draws lack `{entry}`; state the same problem and formulas as they were sampled with"
+                    ));
                 };
-                points.iter_mut().zip(own.draws_of(index)).for_each(|(point, value)| point[coordinate] = value);
+                points
+                    .iter_mut()
+                    .zip(own.draws_of(index))
+                    .for_each(|(point, value)| point[coordinate] = value);
             }
         }
         let is_unused = |own: &&Variable| {
-            !own.name.ends_with("_sigma") && !own.name.ends_with("_corr") && self.free().iter().all(|free| free.path != own.name)
+            !own.name.ends_with("_sigma")
+                && !own.name.ends_with("_corr")
+                && self.free().iter().all(|free| free.path != own.name)
         };
         match variables.iter().find(is_unused) {
-            Some(unused) => refuse(format!("the problem lacks `{}`; state the same formulas as the draws were sampled with", unused.name)),
+            Some(unused) => refuse(format!(
+                "the problem lacks `{}`; state the same formulas as the draws were sampled with",
+                unused.name
+            )),
             None if points.is_empty() => refuse("there are no draws"),
             None => Ok(points),
         }

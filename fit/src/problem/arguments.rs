@@ -64,8 +64,13 @@ pub(crate) fn rule(text: &str) -> Result<Named<String>> {
 
 /// `NAME=PRIOR`, where the name and the prior's arguments may both hold `=`
 pub(crate) fn prior(text: &str) -> Result<Named<String>> {
-    let starts_call = |rest: &str| rest.split_once('(').is_some_and(|(name, _)| name.trim().chars().all(|c| c.is_alphabetic() || c == '.'));
+    let starts_call = |rest: &str| {
+        rest.split_once('(')
+            .is_some_and(|(name, _)| name.trim().chars().all(|c| c.is_alphabetic() || c == '.'))
+    };
     let mut splits = text.match_indices('=').map(|(at, _)| (text[..at].trim(), text[at + 1..].trim()));
-    let (name, prior) = splits.find(|(_, rest)| starts_call(rest)).ok_or("expected NAME=PRIOR, as in `threshold=Gamma(4, 4)`")?;
+    let (name, prior) = splits
+        .find(|(_, rest)| starts_call(rest))
+        .ok_or("expected NAME=PRIOR, as in `threshold=Gamma(4, 4)`")?;
     Ok((name.into(), prior.into()))
 }

@@ -66,7 +66,11 @@ impl Problem {
 
     /// The levels of a column in a formula, of which the first is the reference. Even numbers are then a factor.
     #[must_use]
-    pub fn levels(mut self, column: impl Into<String>, levels: impl IntoIterator<Item = impl Into<String>>) -> Problem {
+    pub fn levels(
+        mut self,
+        column: impl Into<String>,
+        levels: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Problem {
         self.levels.push((column.into(), levels.into_iter().map(Into::into).collect()));
         self
     }

@@ -145,7 +145,9 @@ impl Problem {
         let conditions = [parse(&self.filters)?, parse(&self.masks)?, self.misses()?].concat();
         let responses = self.choice.iter().chain(&self.rt).map(|(_, column)| column.as_str());
         let formulas = Formulas::parse(&self.formulas)?;
-        let names = responses.chain(self.named_covariates(&formulas)).chain(conditions.iter().flat_map(Condition::columns));
+        let names = responses
+            .chain(self.named_covariates(&formulas))
+            .chain(conditions.iter().flat_map(Condition::columns));
         Ok(Table::read(path, &names.collect::<Vec<_>>())?)
     }
 

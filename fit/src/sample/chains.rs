@@ -52,19 +52,30 @@ impl Shared {
 }
 
 impl Chains<'_> {
-    /// For each chain, its segments after tuning. `tell` is given the draws so far, tuning included, on the calling thread.
-    pub(super) fn run(&self, tell: &mut dyn FnMut(usize) -> Result<()>) -> Result<Vec<Vec<Walked>>> {
+    /// For each chain, its segments after tuning, with `thinning` times the draws that are wanted. It goes on from `before`,
+    /// which may be empty. `tell` is given the draws so far, tuning included, on the calling thread.
+    pub(super) fn run(
+        &self,
+        before: &[Vec<Walked>],
+        thinning: usize,
+        tell: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<Vec<Vec<Walked>>> {
         let (chains, (threads, runs_on_host)) = (self.options.chains, self.target.likelihood.host_threads());
         let meets = self.remote.is_none() && !runs_on_host && self.plan.emulator.is_none();
         let workers = if meets || self.remote.is_some() { chains } else { chains.min(threads) };
-        let (shared, meeting, (report, reports)) = (&Shared::default(), &Meeting::new(self.target), mpsc::channel());
+        let (shared, meeting, (report, reports)) =
+            (&Shared::default(), &Meeting::new(self.target), mpsc::channel());
         let work = |seat: Option<super::meeting::Seat>, report: mpsc::Sender<_>| {
             let evaluate = |numbers| match &seat {
                 Some(seat) => seat.height(numbers),
                 None => with_threads(threads / workers, || Ok(self.target.heights(&[numbers])?.remove(0))),
             };
-            let own = std::iter::repeat_with(|| shared.next_chain.fetch_add(1, Relaxed)).take_while(|&chain| chain < chains);
-            own.for_each(|chain| _ = report.send((chain, self.chain(chain, &evaluate, shared))));
+            let own = std::iter::repeat_with(|| shared.next_chain.fetch_add(1, Relaxed))
+                .take_while(|&chain| chain < chains);
+            for chain in own {
+                let before = before.get(chain).cloned().unwrap_or_default();
+                _ = report.send((chain, self.chain(chain, (before, thinning), &evaluate, shared)));
+            }
         };
         std::thread::scope(|scope| {
             let seats: Vec<_> = (0..workers).map(|worker| meets.then(|| meeting.join(worker))).collect();
@@ -78,7 +89,8 @@ impl Chains<'_> {
                     Err(RecvTimeoutError::Timeout) => Ok(()),
                     Ok((chain, walked)) => walked.map(|walked| all[chain] = walked),
                 };
-                let told = outcome.and_then(|()| if failure.is_none() { tell(shared.draws.load(Relaxed)) } else { Ok(()) });
+                let told = outcome
+                    .and_then(|()| if failure.is_none() { tell(shared.draws.load(Relaxed)) } else { Ok(()) });
                 // A chain that was stopped by another's error must not hide that error.
                 if let (Err(error), None | Some(Error::Interrupted)) = (told, &failure) {
                     shared.is_stopped.store(true, Relaxed);
@@ -88,22 +100,44 @@ impl Chains<'_> {
         })
     }
 
-    fn chain(&self, chain: usize, evaluate: &Evaluate, shared: &Shared) -> Result<Vec<Walked>> {
+    fn chain(
+        &self,
+        chain: usize,
+        (mut all, thinning): (Vec<Walked>, usize),
+        evaluate: &Evaluate,
+        shared: &Shared,
+    ) -> Result<Vec<Walked>> {
         let SampleOptions { tune, draws, target_accept, .. } = *self.options;
         let ends = WINDOWS.iter().scan(0.0, |share, window| {
             *share += window;
             Some((*share * tune as f64).round() as usize)
         });
-        let windows = ends.scan(0, |start, end| Some(end - std::mem::replace(start, end))).enumerate().map(|(window, len)| {
-            let has_scales = window + 1 < WINDOWS.len() && len >= LEAST_FOR_SCALES;
-            (len, if has_scales { Tuning::StepAndScales } else { Tuning::Step })
-        });
+        let windows = ends.scan(0, |start, end| Some(end - std::mem::replace(start, end))).enumerate().map(
+            |(window, len)| {
+                let has_scales = window + 1 < WINDOWS.len() && len >= LEAST_FOR_SCALES;
+                (len, if has_scales { Tuning::StepAndScales } else { Tuning::Step })
+            },
+        );
         let kept = (0..draws).step_by(SEGMENT).map(|start| (SEGMENT.min(draws - start), Tuning::None));
         let seed = derive_seed(self.target.likelihood.seed(), "chain", chain as u32);
-        let (mut stand, mut all) = (self.start(seed, evaluate)?, Vec::new());
-        for (index, (draws, tuning)) in (0..).zip(windows.chain(kept)).filter(|(_, (draws, _))| *draws > 0) {
+        let (mut stand, done) = match all.last() {
+            Some(last) => (last.to.clone(), WINDOWS.len() + all.len()),
+            None => (self.start(seed, evaluate)?, 0),
+        };
+        shared.count(
+            all.iter().map(|walked| walked.draws().count()).sum::<usize>() + if done > 0 { tune } else { 0 },
+        )?;
+        let segments = (0..).zip(windows.chain(std::iter::repeat_n(kept, thinning).flatten()));
+        for (index, (draws, tuning)) in segments.skip(done).filter(|(_, (draws, _))| *draws > 0) {
             shared.count(0)?;
-            let segment = Segment { from: stand, draws, tuning, target_accept, depth: DEPTH, seed: derive_seed(seed, "segment", index) };
+            let segment = Segment {
+                from: stand,
+                draws,
+                tuning,
+                target_accept,
+                depth: DEPTH,
+                seed: derive_seed(seed, "segment", index),
+            };
             let mut counted = 0;
             let walked = self.store.walked(&segment, || match self.remote {
                 Some(remote) => super::ask(remote, self.plan, &segment),
@@ -123,9 +157,11 @@ impl Chains<'_> {
     fn start(&self, seed: u64, evaluate: &Evaluate) -> Result<Stand> {
         let (Plan { starts, step, geometry, .. }, mut draws) = (self.plan, Draws::new(seed));
         let from = &starts[draws.index(starts.len())];
-        let (moves, mut position): (Vec<f64>, _) = (from.iter().map(|_| SCATTER * draws.normal()).collect(), from.clone());
+        let (moves, mut position): (Vec<f64>, _) =
+            (from.iter().map(|_| SCATTER * draws.normal()).collect(), from.clone());
         // A start far up the wall of the posterior would leave the chain stuck with a tiny step.
-        let least = geometry.height(&self.target, from, evaluate)?.map_or(0.0, |(height, _)| height) - 10.0 * from.len() as f64;
+        let least = geometry.height(&self.target, from, evaluate)?.map_or(0.0, |(height, _)| height)
+            - 10.0 * from.len() as f64;
         for share in [1.0, 0.5, 0.2, 0.0] {
             position = from.iter().zip(&moves).map(|(from, moved)| from + share * moved).collect();
             if geometry.height(&self.target, &position, evaluate)?.is_some_and(|(height, _)| height > least) {

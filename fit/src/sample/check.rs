@@ -60,7 +60,10 @@ impl EmulatorCheck {
     /// The worst of its measures, over what is allowed.
     fn badness(&self) -> f64 {
         let measures = [self.bias / MOST_BIAS, self.change / MOST_CHANGE, self.outside / MOST_OUTSIDE];
-        measures.into_iter().map(|measure| if measure.is_nan() { f64::INFINITY } else { measure }).fold(0.0, f64::max)
+        measures
+            .into_iter()
+            .map(|measure| if measure.is_nan() { f64::INFINITY } else { measure })
+            .fold(0.0, f64::max)
     }
 
     pub(super) fn is_passed(&self) -> bool {
@@ -70,7 +73,9 @@ impl EmulatorCheck {
     pub(super) fn refuse_if_failed(&self) -> Result<()> {
         match self.badness() <= 2.0 {
             true => Ok(()),
-            false => Err(Error::NoFit(format!("no emulator could be trained that is true to the model: {self}; {ADVICE}"))),
+            false => Err(Error::NoFit(format!(
+                "no emulator could be trained that is true to the model: {self}; {ADVICE}"
+            ))),
         }
     }
 }
@@ -99,7 +104,13 @@ pub(super) struct Examiner<'a> {
 
 impl Examiner<'_> {
     /// The check, and the mean gradient to take away. `before` has the emulator of the round before.
-    pub(super) fn check(&self, before: &Likelihood, rounds: usize, draws: &mut Draws, tick: &mut dyn FnMut() -> Result<()>) -> Result<(EmulatorCheck, Vec<f64>)> {
+    pub(super) fn check(
+        &self,
+        before: &Likelihood,
+        rounds: usize,
+        draws: &mut Draws,
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<(EmulatorCheck, Vec<f64>)> {
         let (target, len) = (self.target, self.target.len());
         let numbers: Vec<Vec<f64>> = self.found.draws.iter().map(|draw| draw.numbers.clone()).collect();
         let points: Vec<Vec<f64>> = numbers.iter().map(|numbers| target.point(numbers)).collect();
@@ -109,7 +120,10 @@ impl Examiner<'_> {
                 Err(Error::NoFit(_)) => continue,
                 sets => sets?,
             };
-            let gradients = self.teacher.experiment().map_on_host(sets, |set| target.likelihood.gradient_for(&set, point))?;
+            let gradients = self
+                .teacher
+                .experiment()
+                .map_on_host(sets, |set| target.likelihood.gradient_for(&set, point))?;
             for mut slopes in gradients.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten() {
                 let common = slopes.iter_mut().zip(&target.priors.common).zip(numbers);
                 common.for_each(|((slope, prior), &number)| *slope *= prior.constrain(number)[1]);
@@ -122,7 +136,9 @@ impl Examiner<'_> {
         let (mut change, earlier) = (DVector::zeros(len), Target { likelihood: before, ..target });
         for pair in target.heights(&numbers)?.into_iter().zip(earlier.heights(&numbers)?) {
             change += match pair {
-                (Some((_, now)), Some((_, then))) => (DVector::from(now) - DVector::from(then)) / numbers.len() as f64,
+                (Some((_, now)), Some((_, then))) => {
+                    (DVector::from(now) - DVector::from(then)) / numbers.len() as f64
+                }
                 _ => DVector::repeat(len, f64::NAN),
             };
         }
@@ -142,13 +158,20 @@ impl Examiner<'_> {
     fn distance(&self, slopes: &DVector<f64>) -> f64 {
         let (Found { expansion, draws, .. }, target) = (self.found, &self.target);
         let tilted = Expansion { slopes: &expansion.slopes + slopes, ..expansion.clone() };
-        let [from, to] = [expansion, &tilted].map(|own| Geometry::new(target, own, &mean_covariances(draws)).mode(target).state.numbers);
-        let spread = |index: usize| moments(&draws.iter().map(|draw| draw.numbers[index]).collect::<Vec<_>>()).1;
-        let moves: Vec<f64> = (0..from.len()).map(|index| (to[index] - from[index]).abs() / spread(index)).collect();
-        if std::env::var("TRACE").is_ok() { eprintln!("moves {:.2?}", &moves[..target.priors.common.len()]); } // TRACE
+        let [from, to] = [expansion, &tilted]
+            .map(|own| Geometry::new(target, own, &mean_covariances(draws)).mode(target).state.numbers);
+        let spread =
+            |index: usize| moments(&draws.iter().map(|draw| draw.numbers[index]).collect::<Vec<_>>()).1;
+        let moves: Vec<f64> =
+            (0..from.len()).map(|index| (to[index] - from[index]).abs() / spread(index)).collect();
         let (common, effects) = moves.split_at(target.priors.common.len());
-        let of_effects = (effects.iter().map(|moved| moved * moved).sum::<f64>() / effects.len().max(1) as f64).sqrt();
-        if moves.iter().any(|moved| moved.is_nan()) { f64::NAN } else { common.iter().copied().fold(of_effects, f64::max) }
+        let of_effects =
+            (effects.iter().map(|moved| moved * moved).sum::<f64>() / effects.len().max(1) as f64).sqrt();
+        if moves.iter().any(|moved| moved.is_nan()) {
+            f64::NAN
+        } else {
+            common.iter().copied().fold(of_effects, f64::max)
+        }
     }
 
     /// Refuses a response that lies beyond all simulations, where the emulator's density is a guess.
@@ -157,7 +180,8 @@ impl Examiner<'_> {
         let points: Vec<_> = draws.iter().step_by(8).map(|draw| self.target.point(&draw.numbers)).collect();
         let mut means = vec![0.0; likelihood.rows().len()];
         likelihood.each_pointwise(&points, |trial, log| {
-            means[trial] += (log + likelihood.observations()[trial].time().map_or(0.0, libm::log)) / points.len() as f64
+            means[trial] +=
+                (log + likelihood.observations()[trial].time().map_or(0.0, libm::log)) / points.len() as f64
         })?;
         let Some(trial) = means.iter().position(|mean| *mean < LEAST_LOG_DENSITY) else { return Ok(()) };
         let fault = "the model gives such a response so rarely that no emulator can tell how rarely; allow for lapses, or mask such trials";
@@ -172,9 +196,21 @@ fn share_outside(teacher: &Teacher, emulator: &Emulator, points: &[Vec<f64>]) ->
 
 impl Emulation {
     /// Its check with the chains' own draws in place of the pilot's, and a warning if that does not pass.
-    pub(super) fn check_draws(&self, likelihood: &Likelihood, points: &[Vec<f64>]) -> Result<(EmulatorCheck, Option<String>)> {
+    pub(super) fn check_draws(
+        &self,
+        likelihood: &Likelihood,
+        points: &[Vec<f64>],
+    ) -> Result<(EmulatorCheck, Option<String>)> {
         let points: Vec<_> = points.iter().step_by(points.len().div_ceil(CHECKED_DRAWS)).cloned().collect();
-        let check = EmulatorCheck { outside: share_outside(&likelihood.teacher(), &self.emulator, &points)?, ..self.check };
-        Ok((check, (!check.is_passed()).then(|| format!("the emulator is less true to the model than it should be: {check}; {ADVICE}"))))
+        let check = EmulatorCheck {
+            outside: share_outside(&likelihood.teacher(), &self.emulator, &points)?,
+            ..self.check
+        };
+        Ok((
+            check,
+            (!check.is_passed()).then(|| {
+                format!("the emulator is less true to the model than it should be: {check}; {ADVICE}")
+            }),
+        ))
     }
 }

@@ -29,7 +29,8 @@ impl Covariance<'_> {
     fn pairs(&self) -> impl Iterator<Item = Pair> {
         self.grouping.blocks.iter().zip(&self.priors.shapes).flat_map(|((_, block), &shape)| {
             let (start, end) = (block.start, block.end);
-            let pair = move |row, column| Pair { row, column, shape: shape + (column - start - 1) as f64 / 2.0 };
+            let pair =
+                move |row, column| Pair { row, column, shape: shape + (column - start - 1) as f64 / 2.0 };
             (start..end).flat_map(move |row| (row + 1..end).rev().map(move |column| pair(row, column)))
         })
     }
@@ -38,7 +39,8 @@ impl Covariance<'_> {
     pub(super) fn quantiles(&self, mut share: impl FnMut() -> f64) -> Vec<f64> {
         let beta = |Pair { shape, .. }| Distribution::parse(&format!("Beta({shape}, {shape})")).ok();
         let mut numbers: Vec<f64> = self.priors.sigmas.iter().map(|prior| prior.quantile(share())).collect();
-        numbers.extend(self.pairs().map(|pair| beta(pair).map_or(0.0, |prior| prior.quantile(share()) / 2.0)));
+        numbers
+            .extend(self.pairs().map(|pair| beta(pair).map_or(0.0, |prior| prior.quantile(share()) / 2.0)));
         numbers
     }
 
@@ -57,7 +59,13 @@ impl Covariance<'_> {
     }
 
     /// Gives the log density of the numbers. `slopes` gets its derivatives, plus those that act through the factor.
-    pub(super) fn pull_back(&self, numbers: &[f64], factor: &DMatrix<f64>, of_factor: &DMatrix<f64>, slopes: &mut [f64]) -> f64 {
+    pub(super) fn pull_back(
+        &self,
+        numbers: &[f64],
+        factor: &DMatrix<f64>,
+        of_factor: &DMatrix<f64>,
+        slopes: &mut [f64],
+    ) -> f64 {
         let (count, products, mut density) = (self.priors.sigmas.len(), factor.component_mul(of_factor), 0.0);
         for (effect, prior) in self.priors.sigmas.iter().enumerate() {
             let ([sigma, stretch], [own, slope]) = prior.at(numbers[effect]);

@@ -50,10 +50,15 @@ pub(super) struct Distribution {
     pub ends: [Option<f64>; 2],
 }
 
+/// A number in a call, with its keyword if it has one.
+type Argument<'a> = (Option<&'a str>, f64);
+
 /// The name of a call such as `Normal(0, sigma=2)`, and its arguments, each with its keyword if it has one.
-pub(super) fn parse_call(text: &str) -> Parsed<(&str, Vec<(Option<&str>, f64)>)> {
+pub(super) fn parse_call(text: &str) -> Parsed<(&str, Vec<Argument<'_>>)> {
     let (mut tokens, mut arguments) = (Tokens::new(text)?, Vec::new());
-    let Token::Name(name) = tokens.peek(0) else { return tokens.expected("a distribution, such as `Normal(0, 1)`") };
+    let Token::Name(name) = tokens.peek(0) else {
+        return tokens.expected("a distribution, such as `Normal(0, 1)`");
+    };
     tokens.advance();
     tokens.expect("(")?;
     while !tokens.take(")") {
@@ -61,7 +66,9 @@ pub(super) fn parse_call(text: &str) -> Parsed<(&str, Vec<(Option<&str>, f64)>)>
             tokens.expect(",")?;
         }
         let keyword = match (tokens.peek(0), tokens.peek(1)) {
-            (Token::Name(keyword), Token::Symbol("=")) => tokens.expect(keyword).and(tokens.expect("=")).map(|()| Some(keyword))?,
+            (Token::Name(keyword), Token::Symbol("=")) => {
+                tokens.expect(keyword).and(tokens.expect("=")).map(|()| Some(keyword))?
+            }
             _ => None,
         };
         let arithmetic = Arithmetic::parse(&mut tokens)?;
@@ -78,13 +85,16 @@ pub(super) fn bind(signature: &[(&str, f64)], given: &[(Option<&str>, f64)]) -> 
     let names = || signature.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
     let mut values = vec![None; signature.len()];
     for (position, &(keyword, value)) in given.iter().enumerate() {
-        let place = keyword.map_or(Some(position), |keyword| signature.iter().position(|(name, _)| *name == keyword));
+        let place =
+            keyword.map_or(Some(position), |keyword| signature.iter().position(|(name, _)| *name == keyword));
         if place.and_then(|place| values.get_mut(place)).is_none_or(|slot| slot.replace(value).is_some()) {
             return Err(format!("its arguments are {}, each once", names()));
         }
     }
     let value = |(value, &(name, default)): (Option<f64>, &(&str, f64))| {
-        Some(value.unwrap_or(default)).filter(|value| !value.is_nan()).ok_or_else(|| format!("it needs a number for `{name}`"))
+        Some(value.unwrap_or(default))
+            .filter(|value| !value.is_nan())
+            .ok_or_else(|| format!("it needs a number for `{name}`"))
     };
     values.into_iter().zip(signature).map(value).collect()
 }
@@ -92,17 +102,30 @@ pub(super) fn bind(signature: &[(&str, f64)], given: &[(Option<&str>, f64)]) -> 
 impl Distribution {
     pub(super) fn parse(text: &str) -> Parsed<Distribution> {
         let (name, given) = parse_call(text)?;
-        let Some(&(name, signature)) = SIGNATURES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            return Err(format!("there is no distribution `{name}`; choose {}", SIGNATURES.map(|(name, _)| name).join(", ")));
+        let Some(&(name, signature)) = SIGNATURES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
+        else {
+            return Err(format!(
+                "there is no distribution `{name}`; choose {}",
+                SIGNATURES.map(|(name, _)| name).join(", ")
+            ));
         };
-        let has_moments = ["Beta", "Gamma"].contains(&name) && given.iter().any(|(keyword, _)| *keyword == Some("mu"));
-        let arguments = match (name, &bind(if has_moments { &[("mu", f64::NAN), ("sigma", f64::NAN)] } else { signature }, &given)?[..]) {
-            ("Beta", &[mu, sigma]) if has_moments => [mu, 1.0 - mu].map(|share| share * (mu * (1.0 - mu) / sigma.powi(2) - 1.0)).into(),
+        let has_moments =
+            ["Beta", "Gamma"].contains(&name) && given.iter().any(|(keyword, _)| *keyword == Some("mu"));
+        let arguments = match (
+            name,
+            &bind(if has_moments { &[("mu", f64::NAN), ("sigma", f64::NAN)] } else { signature }, &given)?[..],
+        ) {
+            ("Beta", &[mu, sigma]) if has_moments => {
+                [mu, 1.0 - mu].map(|share| share * (mu * (1.0 - mu) / sigma.powi(2) - 1.0)).into()
+            }
             ("Gamma", &[mu, sigma]) if has_moments => vec![(mu / sigma).powi(2), mu / sigma.powi(2)],
             (_, arguments) => arguments.to_vec(),
         };
-        let ([a, b, c, d], all, positive) =
-            (std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(1.0)), [-INFINITY, INFINITY], [0.0, INFINITY]);
+        let ([a, b, c, d], all, positive) = (
+            std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(1.0)),
+            [-INFINITY, INFINITY],
+            [0.0, INFINITY],
+        );
         let (shape, location, scale, [lower, upper]) = match name {
             "Normal" => (Shape::Normal, a, b, all),
             "HalfNormal" => (Shape::Normal, 0.0, a, positive),
@@ -124,11 +147,16 @@ impl Distribution {
         let shapes = match shape {
             Shape::Normal | Shape::Laplace | Shape::Logistic => [1.0; 2],
             Shape::Beta(first, second) => [first, second],
-            Shape::LogNormal(own) | Shape::StudentT(own) | Shape::Gamma(own) | Shape::InverseGamma(own) | Shape::Weibull(own) => [own; 2],
+            Shape::LogNormal(own)
+            | Shape::StudentT(own)
+            | Shape::Gamma(own)
+            | Shape::InverseGamma(own)
+            | Shape::Weibull(own) => [own; 2],
         };
         let ends = [lower, upper].map(|end| Some(end).filter(|end| end.is_finite()));
         let distribution = Distribution { shape, location, scale, ends };
-        let is_sound = shapes.into_iter().chain([scale]).all(|number| number > 0.0 && number.is_finite()) && location.is_finite();
+        let is_sound = shapes.into_iter().chain([scale]).all(|number| number > 0.0 && number.is_finite())
+            && location.is_finite();
         match is_sound && lower < upper && distribution.mass() > 1e-12 {
             true => Ok(distribution),
             false => Err("its scale and its shape must be finite and above 0, and its ends must rise and hold some of it".into()),
@@ -139,11 +167,17 @@ impl Distribution {
     pub(super) fn log_density(&self, value: f64) -> [f64; 2] {
         let (x, log) = ((value - self.location) / self.scale, libm::log);
         // An exponent of 0 must give 0 even at an end.
-        let power = |exponent: f64, x: f64| if exponent == 0.0 { [0.0; 2] } else { [exponent * log(x), exponent / x] };
+        let power = |exponent: f64, x: f64| {
+            if exponent == 0.0 { [0.0; 2] } else { [exponent * log(x), exponent / x] }
+        };
         let [density, slope] = match self.shape {
             Shape::Normal => [-x * x / 2.0, -x],
-            Shape::LogNormal(sigma) => [-log(x) - (log(x) / sigma).powi(2) / 2.0, -(1.0 + log(x) / sigma.powi(2)) / x],
-            Shape::StudentT(nu) => [-(nu + 1.0) / 2.0 * libm::log1p(x * x / nu), -(nu + 1.0) * x / (nu + x * x)],
+            Shape::LogNormal(sigma) => {
+                [-log(x) - (log(x) / sigma).powi(2) / 2.0, -(1.0 + log(x) / sigma.powi(2)) / x]
+            }
+            Shape::StudentT(nu) => {
+                [-(nu + 1.0) / 2.0 * libm::log1p(x * x / nu), -(nu + 1.0) * x / (nu + x * x)]
+            }
             Shape::Laplace => [-x.abs(), -x.signum()],
             Shape::Logistic => [-x.abs() - 2.0 * libm::log1p(libm::exp(-x.abs())), -libm::tanh(x / 2.0)],
             Shape::Beta(alpha, beta) => {
@@ -152,14 +186,18 @@ impl Distribution {
             }
             Shape::Gamma(alpha) => [power(alpha - 1.0, x)[0] - x, power(alpha - 1.0, x)[1] - 1.0],
             Shape::InverseGamma(alpha) => [-(alpha + 1.0) * log(x) - 1.0 / x, (1.0 / x - alpha - 1.0) / x],
-            Shape::Weibull(alpha) => [(alpha - 1.0) * log(x) - libm::pow(x, alpha), (alpha - 1.0 - alpha * libm::pow(x, alpha)) / x],
+            Shape::Weibull(alpha) => [
+                (alpha - 1.0) * log(x) - libm::pow(x, alpha),
+                (alpha - 1.0 - alpha * libm::pow(x, alpha)) / x,
+            ],
         };
         [density, slope / self.scale]
     }
 
     /// The chance of a lower value, before the distribution is cut at its ends.
     fn below(&self, value: f64) -> f64 {
-        let (x, normal) = ((value - self.location) / self.scale, |z: f64| libm::erfc(-z / std::f64::consts::SQRT_2) / 2.0);
+        let (x, normal) =
+            ((value - self.location) / self.scale, |z: f64| libm::erfc(-z / std::f64::consts::SQRT_2) / 2.0);
         match self.shape {
             Shape::Normal => normal(x),
             Shape::StudentT(nu) => StudentsT::new(0.0, 1.0, nu).map_or(f64::NAN, |own| own.cdf(x)),
@@ -175,7 +213,10 @@ impl Distribution {
     }
 
     fn below_ends(&self) -> [f64; 2] {
-        [self.ends[0].map_or(0.0, |lower| self.below(lower)), self.ends[1].map_or(1.0, |upper| self.below(upper))]
+        [
+            self.ends[0].map_or(0.0, |lower| self.below(lower)),
+            self.ends[1].map_or(1.0, |upper| self.below(upper)),
+        ]
     }
 
     /// The share of the uncut distribution that lies between its ends.
@@ -200,7 +241,10 @@ impl Distribution {
     pub(super) fn unconstrain(&self, value: f64) -> f64 {
         match self.ends {
             [None, None] => value,
-            [lower, upper] => lower.map_or(0.0, |lower| libm::log(value - lower)) - upper.map_or(0.0, |upper| libm::log(upper - value)),
+            [lower, upper] => {
+                lower.map_or(0.0, |lower| libm::log(value - lower))
+                    - upper.map_or(0.0, |upper| libm::log(upper - value))
+            }
         }
     }
 
@@ -259,7 +303,10 @@ mod tests {
             assert!((own.unconstrain(own.constrain(numbers[0])[0]) - numbers[0]).abs() < 1e-9, "{text}");
             let slope_of = |of: &dyn Fn(f64) -> f64, at: f64| (of(at + 1e-5) - of(at - 1e-5)) / 2e-5;
             let [first, second] = numbers.map(|number| {
-                assert!((slope_of(&|near| own.at(near).1[0], number) - own.at(number).1[1]).abs() < 1e-6, "{text}");
+                assert!(
+                    (slope_of(&|near| own.at(near).1[0], number) - own.at(number).1[1]).abs() < 1e-6,
+                    "{text}"
+                );
                 slope_of(&|near| own.below(own.constrain(near)[0]), number).ln() - own.at(number).1[0]
             });
             assert!((first - second).abs() < 1e-6, "{text}");

@@ -62,32 +62,40 @@ fn train(target: Target, tell: &mut dyn FnMut(&str) -> Result<()>) -> Result<Pla
         let activity = format!("training an emulator, round {}", round + 1);
         let mut tick = || tell(&activity);
         let (wanted, steps) = ROUGH_ROUNDS.get(round).copied().unwrap_or_else(|| {
-            let (growth, wanted) = (GROWTH.powi((round - ROUGH_ROUNDS.len()) as i32), (PER_TRIAL * trials).clamp(SIMULATED.0, SIMULATED.1));
-            (((growth * wanted as f64) as usize).min(2 * SIMULATED.1), (growth * STEPS.max(wanted / 128) as f64) as usize)
+            let (growth, wanted) = (
+                GROWTH.powi((round - ROUGH_ROUNDS.len()) as i32),
+                (PER_TRIAL * trials).clamp(SIMULATED.0, SIMULATED.1),
+            );
+            (
+                ((growth * wanted as f64) as usize).min(2 * SIMULATED.1),
+                (growth * STEPS.max(wanted / 128) as f64) as usize,
+            )
         });
         tick()?;
-        let began = std::time::Instant::now(); // TRACE
         let examples = match &earlier {
             Some((found, _)) => teacher.examples(wanted, u32::MAX, &around(target, found), &mut draws)?,
-            None => match teacher.examples(wanted, FIRST_STEP_LIMIT, &|draws| anywhere(target, draws), &mut draws) {
-                Err(Error::NoFit(_)) => teacher.examples(wanted, u32::MAX, &|draws| anywhere(target, draws), &mut draws)?,
-                examples => examples?,
-            },
+            None => {
+                match teacher.examples(wanted, FIRST_STEP_LIMIT, &|draws| anywhere(target, draws), &mut draws)
+                {
+                    Err(Error::NoFit(_)) => {
+                        teacher.examples(wanted, u32::MAX, &|draws| anywhere(target, draws), &mut draws)?
+                    }
+                    examples => examples?,
+                }
+            }
         };
-        if std::env::var("TRACE").is_ok() { eprintln!("simulated {} {:?}", examples.events.len(), began.elapsed()); } // TRACE
         emulator.train(&examples, steps, teacher.experiment(), &mut draws, &mut tick)?;
-        if std::env::var("TRACE").is_ok() { eprintln!("trained {:?}", began.elapsed()); } // TRACE
         drop(examples);
 
         let (emulated, is_rough) = (likelihood.emulated_by(&emulator), round < ROUGH_ROUNDS.len());
         let own = Target { likelihood: &emulated, ..target };
         let start = earlier.as_ref().and_then(|(found, _)| found.draws.last().cloned());
-        let found = Pilot { target: own, seed: draws.seed(), tick: &mut tick }.fly(start, if is_rough { &ROUGH_PILOT } else { &pilot::ROUNDS })?;
-        if std::env::var("TRACE").is_ok() { eprintln!("flown {:?}", began.elapsed()); } // TRACE
+        let found = Pilot { target: own, seed: draws.seed(), tick: &mut tick }
+            .fly(start, if is_rough { &ROUGH_PILOT } else { &pilot::ROUNDS })?;
         if let Some((_, before)) = earlier.as_ref().filter(|_| !is_rough) {
             let examiner = Examiner { target: own, teacher: &teacher, emulator: &emulator, found: &found };
-            let (check, correction) = examiner.check(before, round + 1, &mut draws, &mut || tell("checking the emulator"))?;
-            if std::env::var("TRACE").is_ok() { eprintln!("{check:?} {:?}", began.elapsed()); } // TRACE
+            let (check, correction) =
+                examiner.check(before, round + 1, &mut draws, &mut || tell("checking the emulator"))?;
             if check.is_passed() || round + 1 == MOST_ROUNDS {
                 examiner.refuse_outliers().and_then(|()| check.refuse_if_failed())?;
                 return Ok(Plan::new(own, found, Some(Emulation { emulator, correction, check })));
@@ -100,7 +108,8 @@ fn train(target: Target, tell: &mut dyn FnMut(&str) -> Result<()>) -> Result<Pla
 /// A point from anywhere in the ranges, with moderate effects.
 fn anywhere(target: Target, draws: &mut Draws) -> Vec<f64> {
     let coordinates = &target.likelihood.coordinates;
-    let shares: Vec<f64> = (0..=coordinates.families().last().copied().unwrap_or(0)).map(|_| draws.uniform()).collect();
+    let shares: Vec<f64> =
+        (0..=coordinates.families().last().copied().unwrap_or(0)).map(|_| draws.uniform()).collect();
     let mut point = coordinates.point_at(|family| shares[family]);
     for (value, free) in point.iter_mut().zip(&coordinates.free).filter(|(_, free)| free.is_coefficient) {
         *value += (free.bounds.1 - free.bounds.0) / 12.0 * draws.normal();
@@ -110,8 +119,16 @@ fn anywhere(target: Target, draws: &mut Draws) -> Vec<f64> {
 
 /// Proposes points from a normal distribution with the mean and the correlations of a pilot's draws, but wider.
 fn around<'a>(target: Target<'a>, found: &'a Found) -> impl Fn(&mut Draws) -> Vec<f64> + 'a {
-    let levels = target.likelihood.coordinates.groupings.iter().map(|grouping| grouping.levels.len()).max().unwrap_or(1);
-    let widening = (WIDTH * (target.likelihood.trials().scored as f64 / levels as f64).sqrt()).max(LEAST_WIDENING);
+    let levels = target
+        .likelihood
+        .coordinates
+        .groupings
+        .iter()
+        .map(|grouping| grouping.levels.len())
+        .max()
+        .unwrap_or(1);
+    let widening =
+        (WIDTH * (target.likelihood.trials().scored as f64 / levels as f64).sqrt()).max(LEAST_WIDENING);
     let column = |(index, scale): (usize, f64)| {
         let values: Vec<f64> = found.draws.iter().map(|draw| draw.numbers[index]).collect();
         let (mean, spread) = moments(&values);
@@ -123,7 +140,9 @@ fn around<'a>(target: Target<'a>, found: &'a Found) -> impl Fn(&mut Draws) -> Ve
         // Half of the points stay nearer, where the emulator must be best.
         let share = if draws.uniform() < 0.5 { 1.0 } else { 0.5 };
         let weights: Vec<f64> = found.draws.iter().map(|_| share * draws.normal()).collect();
-        let number = |(mean, moves): &(f64, Vec<f64>)| mean + moves.iter().zip(&weights).map(|(moved, weight)| moved * weight).sum::<f64>();
+        let number = |(mean, moves): &(f64, Vec<f64>)| {
+            mean + moves.iter().zip(&weights).map(|(moved, weight)| moved * weight).sum::<f64>()
+        };
         target.point(&columns.iter().map(number).collect::<Vec<_>>())
     }
 }

@@ -27,7 +27,11 @@ pub(super) struct Expansion {
 
 impl Expansion {
     /// The expansion at some numbers, unless they have no likelihood. An `earlier` one nearby shows what steps suit.
-    pub(super) fn at(target: &Target, numbers: &[f64], earlier: Option<&Expansion>) -> Result<Option<Expansion>> {
+    pub(super) fn at(
+        target: &Target,
+        numbers: &[f64],
+        earlier: Option<&Expansion>,
+    ) -> Result<Option<Expansion>> {
         let (len, last) = (numbers.len(), target.likelihood.coordinates.groupings.last());
         let (head, width) = last.map_or((len, 0), |grouping| (grouping.first, grouping.effects.len()));
         let step = |(index, scale): (usize, f64)| {
@@ -43,15 +47,19 @@ impl Expansion {
                 moved
             })
         };
-        let mut heights = target.heights(&(0..head + width).flat_map(moved).chain([numbers.to_vec()]).collect::<Vec<_>>())?;
+        let mut heights = target
+            .heights(&(0..head + width).flat_map(moved).chain([numbers.to_vec()]).collect::<Vec<_>>())?;
         let Some(Some((_, slopes))) = heights.pop() else { return Ok(None) };
         // At the edge of the model's domain the difference is one-sided.
         let fall = |index: usize, direction: usize, step: f64| {
             let sides = &heights[2 * direction..][..2];
-            let [below, above] = [0, 1].map(|side| sides[side].as_ref().map_or(slopes[index], |(_, slopes)| slopes[index]));
+            let [below, above] =
+                [0, 1].map(|side| sides[side].as_ref().map_or(slopes[index], |(_, slopes)| slopes[index]));
             (below - above) / (step * sides.iter().flatten().count().max(1) as f64)
         };
-        let of_level = |row: usize, effect: usize| fall(head + row, head + effect, steps[head + row - row % width + effect]);
+        let of_level = |row: usize, effect: usize| {
+            fall(head + row, head + effect, steps[head + row - row % width + effect])
+        };
         Ok(Some(Expansion {
             centre: DVector::from_row_slice(numbers),
             head: DMatrix::from_fn(len, head, |index, direction| fall(index, direction, steps[direction])),
@@ -68,7 +76,11 @@ impl Expansion {
     }
 
     /// The mean of the expansions at some draws. It suits a skewed posterior better than the one at its mode does.
-    pub(super) fn over<'n>(&self, target: &Target, draws: impl Iterator<Item = &'n Vec<f64>>) -> Result<Expansion> {
+    pub(super) fn over<'n>(
+        &self,
+        target: &Target,
+        draws: impl Iterator<Item = &'n Vec<f64>>,
+    ) -> Result<Expansion> {
         let (mut mean, mut count) = (self.clone(), 0.0);
         for numbers in draws {
             let Some(next) = Expansion::at(target, numbers, Some(self))? else { continue };

@@ -58,14 +58,29 @@ pub(super) struct Placed {
 impl Level {
     /// A quadratic that curves the wrong way in some direction is turned over there. `lost` gets the curvature that this
     /// would otherwise take from the earlier numbers.
-    fn new(own: DMatrix<f64>, mut cross: DMatrix<f64>, factor: &DMatrix<f64>, lost: &mut DMatrix<f64>) -> Level {
+    fn new(
+        own: DMatrix<f64>,
+        mut cross: DMatrix<f64>,
+        factor: &DMatrix<f64>,
+        lost: &mut DMatrix<f64>,
+    ) -> Level {
         let mut own = (own.transpose() + own) / 2.0;
         let eigen = factor.tr_mul(&(&own * factor)).symmetric_eigen();
-        for (&value, vector) in eigen.eigenvalues.iter().zip(eigen.eigenvectors.column_iter()).filter(|(value, _)| **value < 0.0) {
-            let (coupling, back) = (cross.tr_mul(&(factor * vector)), factor.tr_solve_upper_triangular(&vector).unwrap_or(vector.into()));
+        for (&value, vector) in
+            eigen.eigenvalues.iter().zip(eigen.eigenvectors.column_iter()).filter(|(value, _)| **value < 0.0)
+        {
+            let (coupling, back) = (
+                cross.tr_mul(&(factor * vector)),
+                factor.tr_solve_upper_triangular(&vector).unwrap_or(vector.into()),
+            );
             own.ger(-2.0 * value, &back, &back, 1.0);
             cross.ger(-2.0 * value / value.min(-1.0), &back, &coupling, 1.0);
-            lost.view_mut((0, 0), (coupling.len(), coupling.len())).ger(-2.0 * value / value.min(-1.0).powi(2), &coupling, &coupling, 1.0);
+            lost.view_mut((0, 0), (coupling.len(), coupling.len())).ger(
+                -2.0 * value / value.min(-1.0).powi(2),
+                &coupling,
+                &coupling,
+                1.0,
+            );
         }
         Level { pull: DVector::zeros(own.nrows()), own, cross }
     }
@@ -112,16 +127,27 @@ impl Geometry {
             let level = |level: usize| {
                 let first = grouping.coordinates(level).start;
                 let mut level = match is_last {
-                    true => Level::new(own.rows(first - size, width).into(), head.rows(first, width).into(), factor, &mut curvature),
+                    true => Level::new(
+                        own.rows(first - size, width).into(),
+                        head.rows(first, width).into(),
+                        factor,
+                        &mut curvature,
+                    ),
                     false => {
-                        let [own, cross] = [(first, width), (0, earlier)].map(|(column, len)| curvature.view((first, column), (width, len)).into());
+                        let [own, cross] = [(first, width), (0, earlier)]
+                            .map(|(column, len)| curvature.view((first, column), (width, len)).into());
                         Level::new(own, cross, factor, &mut ignored)
                     }
                 };
-                level.pull = slopes.rows(first, width) + &level.own * centre.rows(first, width) + &level.cross * centre.rows(0, earlier);
+                level.pull = slopes.rows(first, width)
+                    + &level.own * centre.rows(first, width)
+                    + &level.cross * centre.rows(0, earlier);
                 if is_last {
                     let conditional = level.given(centre.as_slice(), factor);
-                    let (moved, spread) = (factor * conditional.at(&vec![0.0; width]) - centre.rows(first, width), conditional.spread(factor));
+                    let (moved, spread) = (
+                        factor * conditional.at(&vec![0.0; width]) - centre.rows(first, width),
+                        conditional.spread(factor),
+                    );
                     slopes.rows_mut(0, size).gemv_tr(-1.0, &level.cross, &moved, 1.0);
                     let coupled = level.cross.tr_mul(&spread);
                     curvature.gemm(-1.0, &coupled, &coupled.transpose(), 1.0);
@@ -140,21 +166,38 @@ impl Geometry {
     }
 
     /// Makes the head a standard normal distribution, under a quadratic in its numbers around `centre`.
-    fn whiten(&mut self, target: &Target, centre: &[f64], mut slopes: DVector<f64>, mut curvature: DMatrix<f64>) {
+    fn whiten(
+        &mut self,
+        target: &Target,
+        centre: &[f64],
+        mut slopes: DVector<f64>,
+        mut curvature: DMatrix<f64>,
+    ) {
         let size = slopes.len();
-        let covariances: Vec<Vec<f64>> = self.covariances.iter().map(|own| own.iter().map(|[centre, _]| *centre).collect()).collect();
+        let covariances: Vec<Vec<f64>> =
+            self.covariances.iter().map(|own| own.iter().map(|[centre, _]| *centre).collect()).collect();
         // How the head's numbers move with its scores.
         let mut jacobian = DMatrix::identity(size, size);
-        for ((Covariance { grouping, .. }, factor), levels) in target.covariances().zip(target.factors(&covariances)).zip(&self.levels) {
+        for ((Covariance { grouping, .. }, factor), levels) in
+            target.covariances().zip(target.factors(&covariances)).zip(&self.levels)
+        {
             let (width, covariance) = (grouping.effects.len(), &factor * factor.transpose());
             let precision = covariance.try_inverse().unwrap_or_else(|| DMatrix::zeros(width, width));
             for (index, level) in levels.iter().enumerate().filter(|_| grouping.first < size) {
-                let (first, spread) = (grouping.coordinates(index).start, level.given(centre, &factor).spread(&factor));
-                let through_earlier = -(&spread * spread.transpose()) * &level.cross * jacobian.rows(0, grouping.first);
+                let (first, spread) =
+                    (grouping.coordinates(index).start, level.given(centre, &factor).spread(&factor));
+                let through_earlier =
+                    -(&spread * spread.transpose()) * &level.cross * jacobian.rows(0, grouping.first);
                 jacobian.rows_mut(first, width).copy_from(&through_earlier);
                 jacobian.view_mut((first, first), (width, width)).copy_from(&spread);
-                slopes.rows_mut(first, width).gemv(-1.0, &precision, &DVector::from_row_slice(&centre[first..][..width]), 1.0);
-                *&mut curvature.view_mut((first, first), (width, width)) += &precision;
+                slopes.rows_mut(first, width).gemv(
+                    -1.0,
+                    &precision,
+                    &DVector::from_row_slice(&centre[first..][..width]),
+                    1.0,
+                );
+                let mut block = curvature.view_mut((first, first), (width, width));
+                block += &precision;
             }
         }
         // A number that nothing constrains still gets a finite scale.
@@ -169,7 +212,8 @@ impl Geometry {
             eigen.eigenvalues.apply(|value| *value = value.abs().max(FLATTEST).sqrt().recip());
             self.whitening = scales * eigen.recompose();
         }
-        self.centre = DVector::from_row_slice(&here[..size]) + &self.whitening * self.whitening.tr_mul(&jacobian.tr_mul(&slopes));
+        self.centre = DVector::from_row_slice(&here[..size])
+            + &self.whitening * self.whitening.tr_mul(&jacobian.tr_mul(&slopes));
     }
 
     /// The length of a position.
@@ -186,16 +230,21 @@ impl Geometry {
     pub(super) fn place(&self, target: &Target, position: &[f64]) -> Placed {
         let (size, (own, mut rest)) = (self.centre.len(), position.split_at(target.len()));
         let mut numbers = own.to_vec();
-        numbers[..size].copy_from_slice((&self.centre + &self.whitening * DVector::from_row_slice(&own[..size])).as_slice());
+        numbers[..size].copy_from_slice(
+            (&self.centre + &self.whitening * DVector::from_row_slice(&own[..size])).as_slice(),
+        );
         let covariances = self.covariances.iter().map(|scales| {
             let own = rest.split_off(..scales.len()).unwrap_or_default();
             scales.iter().zip(own).map(|([centre, scale], position)| centre + scale * position).collect()
         });
         let covariances: Vec<Vec<f64>> = covariances.collect();
         let (factors, mut conditionals) = (target.factors(&covariances), Vec::new());
-        for ((Covariance { grouping, .. }, levels), factor) in target.covariances().zip(&self.levels).zip(&factors) {
+        for ((Covariance { grouping, .. }, levels), factor) in
+            target.covariances().zip(&self.levels).zip(&factors)
+        {
             let place_level = |(index, level): (usize, &Level)| {
-                let (conditional, own) = (level.given(&numbers, factor), &mut numbers[grouping.coordinates(index)]);
+                let (conditional, own) =
+                    (level.given(&numbers, factor), &mut numbers[grouping.coordinates(index)]);
                 let effects = conditional.at(own);
                 own.copy_from_slice((factor * &effects).as_slice());
                 (conditional, effects)
@@ -208,9 +257,12 @@ impl Geometry {
     /// The position of a state.
     pub(super) fn position(&self, target: &Target, State { numbers, covariances }: &State) -> Vec<f64> {
         let (size, mut position) = (self.centre.len(), numbers.clone());
-        for ((Covariance { grouping, .. }, levels), factor) in target.covariances().zip(&self.levels).zip(target.factors(covariances)) {
+        for ((Covariance { grouping, .. }, levels), factor) in
+            target.covariances().zip(&self.levels).zip(target.factors(covariances))
+        {
             for (index, level) in levels.iter().enumerate() {
-                let (conditional, own) = (level.given(numbers, &factor), &mut position[grouping.coordinates(index)]);
+                let (conditional, own) =
+                    (level.given(numbers, &factor), &mut position[grouping.coordinates(index)]);
                 let effects = factor.solve_upper_triangular_unchecked(&DVector::from_row_slice(own));
                 own.copy_from_slice((conditional.root.tr_mul(&effects) - conditional.shift).as_slice());
             }
@@ -232,9 +284,13 @@ impl Geometry {
         slopes.resize(end, 0.0);
         for (index, covariance @ Covariance { grouping, .. }) in target.covariances().enumerate().rev() {
             let (factor, width) = (&placed.factors[index], grouping.effects.len());
-            let [mut of_factor, mut of_root, mut of_precision] = [(); 3].map(|()| DMatrix::zeros(width, width));
-            for (place, (level, (conditional, effects))) in self.levels[index].iter().zip(&placed.conditionals[index]).enumerate() {
-                let (Conditional { pull, pushed, root, shift }, own) = (conditional, &mut slopes[grouping.coordinates(place)]);
+            let [mut of_factor, mut of_root, mut of_precision] =
+                [(); 3].map(|()| DMatrix::zeros(width, width));
+            for (place, (level, (conditional, effects))) in
+                self.levels[index].iter().zip(&placed.conditionals[index]).enumerate()
+            {
+                let (Conditional { pull, pushed, root, shift }, own) =
+                    (conditional, &mut slopes[grouping.coordinates(place)]);
                 density -= effects.norm_squared() / 2.0 + libm::log(root.diagonal().product());
                 let of_effects = DVector::from_row_slice(own);
                 let mut of_scores = factor.tr_mul(&of_effects) - effects;
@@ -245,7 +301,9 @@ impl Geometry {
                 // The derivative of a Cholesky factor, as in Murray (2016). `of_root` has been multiplied by the root's transpose.
                 let scores = root.tr_mul(effects);
                 for (row, column) in (0..width).flat_map(|row| (0..=row).map(move |column| (row, column))) {
-                    let entry = -scores[row] * of_scores[column] - of_scores[row] * shift[column] - f64::from(row == column);
+                    let entry = -scores[row] * of_scores[column]
+                        - of_scores[row] * shift[column]
+                        - f64::from(row == column);
                     (of_root[(row, column)], of_root[(column, row)]) = (entry, entry);
                 }
                 root.tr_solve_lower_triangular_unchecked_mut(&mut of_root);
@@ -274,7 +332,8 @@ impl Placed {
     pub(super) fn sizes_of_effects(&self) -> Vec<DVector<f64>> {
         let of_grouping = |(conditionals, factor): (&Vec<(Conditional, DVector<f64>)>, &DMatrix<f64>)| {
             let squares = conditionals.iter().map(|(conditional, effects)| {
-                (factor * effects).map(|effect| effect * effect) + conditional.spread(factor).map(|part| part * part).column_sum()
+                (factor * effects).map(|effect| effect * effect)
+                    + conditional.spread(factor).map(|part| part * part).column_sum()
             });
             squares.sum::<DVector<f64>>().map(|sum| (sum / conditionals.len() as f64).sqrt())
         };

@@ -45,6 +45,9 @@ use target::Target;
 
 use crate::{Likelihood, Posterior, refuse};
 
+/// Chains that mix slowly run up to this many times as long, and keep only that share of their draws.
+const MOST_THINNING: usize = 4;
+
 /// How far a sampler has come.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -53,7 +56,7 @@ pub struct SampleProgress<'a> {
     pub activity: &'a str,
     /// The draws of all chains so far, tuning included.
     pub done: usize,
-    /// The draws that there will be.
+    /// The draws that there will be. It grows if the chains mix slowly.
     pub total: usize,
 }
 
@@ -81,7 +84,8 @@ struct Plan {
 
 impl Plan {
     fn new(target: Target, found: pilot::Found, emulator: Option<Emulation>) -> Plan {
-        let starts = found.draws.iter().rev().step_by(4).map(|draw| found.geometry.position(&target, draw)).collect();
+        let starts =
+            found.draws.iter().rev().step_by(4).map(|draw| found.geometry.position(&target, draw)).collect();
         Plan { priors: target.priors.clone(), geometry: found.geometry, starts, step: found.step, emulator }
     }
 
@@ -130,13 +134,22 @@ impl Sampler {
     }
 
     /// Like [`sample`](Self::sample). `watcher` is told several times a second, and its error ends the work.
-    pub fn sample_with(self, likelihood: &Likelihood, watcher: &mut dyn FnMut(SampleProgress) -> Result<()>) -> Result<Posterior> {
+    pub fn sample_with(
+        self,
+        likelihood: &Likelihood,
+        watcher: &mut dyn FnMut(SampleProgress) -> Result<()>,
+    ) -> Result<Posterior> {
         self.sample_on(likelihood, watcher, None)
     }
 
     /// The same, with the chains run elsewhere. It is not part of the stable interface.
     #[doc(hidden)]
-    pub fn sample_on(self, likelihood: &Likelihood, watcher: &mut Watcher, remote: Option<&Remote>) -> Result<Posterior> {
+    pub fn sample_on(
+        self,
+        likelihood: &Likelihood,
+        watcher: &mut Watcher,
+        remote: Option<&Remote>,
+    ) -> Result<Posterior> {
         let Sampler { options, checkpoint } = self;
         options.check(likelihood)?;
         let priors = Priors::new(&likelihood.coordinates, &options.priors)?;
@@ -146,8 +159,10 @@ impl Sampler {
         } else if options.prior_only {
             return Ok(collect::of_priors(&exact, &options));
         }
-        let total = options.chains * (options.tune + options.draws);
-        let mut tell = |activity: &str, done: usize| watcher(SampleProgress { activity, done, total });
+        let total = |thinning: usize| options.chains * (options.tune + thinning * options.draws);
+        let mut tell = |activity: &str, done: usize, thinning| {
+            watcher(SampleProgress { activity, done, total: total(thinning) })
+        };
         // Further chains and draws can be added to a checkpoint.
         let mut identity = likelihood.identity();
         identity["sampler"] = serde_json::json!({ "priors": priors.listed, "tune": options.tune, "target_accept": options.target_accept });
@@ -155,15 +170,29 @@ impl Sampler {
         let store = &checkpoint.map(resume).transpose()?.unwrap_or_default();
         let plan = &store.plan(|| match likelihood.has_gradient() {
             true => {
-                let mut pilot = Pilot { target: exact, seed: likelihood.seed(), tick: &mut || tell("finding the posterior", 0) };
+                let mut pilot = Pilot {
+                    target: exact,
+                    seed: likelihood.seed(),
+                    tick: &mut || tell("finding the posterior", 0, 1),
+                };
                 Ok(Plan::new(exact, pilot.fly(None, &pilot::ROUNDS)?, None))
             }
-            false => emulation::plan(exact, &mut |activity| tell(activity, 0)),
+            false => emulation::plan(exact, &mut |activity| tell(activity, 0, 1)),
         })?;
         plan.with_target(likelihood, |target| {
             collect::refuse_no_fit(&target, plan)?;
-            let walked = Chains { target, plan, options: &options, store, remote }.run(&mut |done| tell("sampling", done))?;
-            collect::of_chains(&target, plan, &options, &walked, &mut || tell("scoring each trial", total))
+            let (chains, mut walked, mut thinning) =
+                (Chains { target, plan, options: &options, store, remote }, Vec::new(), 1);
+            loop {
+                walked = chains.run(&walked, thinning, &mut |done| tell("sampling", done, thinning))?;
+                let drawn = collect::Drawn::new(&target, plan, &options, &walked, thinning);
+                if thinning == MOST_THINNING || !drawn.posterior.is_mixing_slowly() {
+                    return drawn.finish(&target, plan, &options, &mut || {
+                        tell("scoring each trial", total(thinning), thinning)
+                    });
+                }
+                thinning *= 2;
+            }
         })
     }
 

@@ -8,7 +8,10 @@ use std::collections::HashMap;
 
 use nuts_rs::rand::SeedableRng;
 use nuts_rs::rand::rngs::ChaCha8Rng;
-use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, FlowNutsSettings, HasDims, KineticEnergyKind, LogpError, Settings, StepSizeAdaptMethod};
+use nuts_rs::{
+    Chain, CpuLogpFunc, CpuMath, CpuMathError, FlowNutsSettings, HasDims, KineticEnergyKind, LogpError,
+    Settings, StepSizeAdaptMethod,
+};
 use psyforge_runtime::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +20,16 @@ use super::target::{Height, Target};
 use crate::moments;
 
 /// The names of the numbers that the sampler reports of each draw, as ArviZ knows them.
-pub(super) const STATISTICS: [&str; 8] =
-    ["diverging", "reached_max_treedepth", "tree_depth", "n_steps", "step_size", "acceptance_rate", "energy", "lp"];
+pub(super) const STATISTICS: [&str; 8] = [
+    "diverging",
+    "reached_max_treedepth",
+    "tree_depth",
+    "n_steps",
+    "step_size",
+    "acceptance_rate",
+    "energy",
+    "lp",
+];
 /// A new scale counts the old one as this many draws.
 const WEIGHT_OF_SCALE: f64 = 10.0;
 
@@ -83,14 +94,26 @@ impl Geometry {
 
 impl Segment {
     /// `after_draw` can end it with an error.
-    pub(super) fn walk(&self, target: &Target, geometry: &Geometry, evaluate: &Evaluate, after_draw: &mut dyn FnMut() -> Result<()>) -> Result<Walked> {
+    pub(super) fn walk(
+        &self,
+        target: &Target,
+        geometry: &Geometry,
+        evaluate: &Evaluate,
+        after_draw: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Walked> {
         let (Stand { position, scales, step }, failure) = (&self.from, RefCell::new(None));
         let height = |position: &[f64]| geometry.height(target, position, evaluate);
-        let explain = |error: &dyn std::fmt::Display| failure.take().unwrap_or_else(|| Error::NoFit(format!("the sampler failed: {error}")));
+        let explain = |error: &dyn std::fmt::Display| {
+            failure.take().unwrap_or_else(|| Error::NoFit(format!("the sampler failed: {error}")))
+        };
         let math = CpuMath::new(Density { height: &height, scales, failure: &failure });
-        let mut chain = self.settings().new_chain(0, math, &mut ChaCha8Rng::seed_from_u64(self.seed)).map_err(|error| explain(&error))?;
+        let mut chain = self
+            .settings()
+            .new_chain(0, math, &mut ChaCha8Rng::seed_from_u64(self.seed))
+            .map_err(|error| explain(&error))?;
         chain.set_position(position).map_err(|error| explain(&error))?;
-        let (mut walked, mut gradients) = (Walked { to: Stand { step: *step, ..self.from.clone() }, rows: Vec::new() }, Vec::new());
+        let (mut walked, mut gradients) =
+            (Walked { to: Stand { step: *step, ..self.from.clone() }, rows: Vec::new() }, Vec::new());
         for _ in 0..self.draws {
             let (position, _, stats, progress) = chain.expanded_draw().map_err(|error| explain(&error))?;
             let (steps, point) = (stats.adapt.step_size, stats.point);
@@ -103,7 +126,8 @@ impl Segment {
             after_draw()?;
         }
         if self.tuning == Tuning::StepAndScales {
-            walked.to.scales = (0..scales.len()).map(|axis| rescaled(scales[axis], &walked, &gradients, axis)).collect();
+            walked.to.scales =
+                (0..scales.len()).map(|axis| rescaled(scales[axis], &walked, &gradients, axis)).collect();
         }
         Ok(walked)
     }
@@ -113,8 +137,8 @@ impl Segment {
             num_tune: if self.tuning == Tuning::None { 0 } else { self.draws as u64 },
             maxdepth: self.depth,
             store_gradient: self.tuning == Tuning::StepAndScales,
-            trajectory_kind: if std::env::var("EXACT").is_ok() { KineticEnergyKind::ExactNormal } else { KineticEnergyKind::Euclidean },
-            walnuts: std::env::var("WAL").ok().map(|error| nuts_rs::WalnutsOptions { max_error: error.parse().unwrap(), ..Default::default() }),
+            // The geometry makes the posterior nearly a standard normal, whose paths this follows exactly.
+            trajectory_kind: KineticEnergyKind::ExactNormal,
             ..FlowNutsSettings::default()
         };
         let steps = &mut settings.adapt_options.step_size_settings;
@@ -132,7 +156,11 @@ fn rescaled(scale: f64, walked: &Walked, gradients: &[Vec<f64>], axis: usize) ->
     let positions: Vec<f64> = walked.draws().map(|(_, position)| position[axis]).collect();
     let slopes: Vec<f64> = gradients.iter().map(|gradient| gradient[axis]).collect();
     let (found, count) = ((moments(&positions).1 / moments(&slopes).1).sqrt(), positions.len() as f64);
-    if found.is_normal() { scale * libm::pow(found / scale, count / (count + WEIGHT_OF_SCALE)) } else { scale }
+    if found.is_normal() {
+        scale * libm::pow(found / scale, count / (count + WEIGHT_OF_SCALE))
+    } else {
+        scale
+    }
 }
 
 /// A log density as `nuts-rs` calls it. The scales are its transformation, which it cannot change.
@@ -165,7 +193,10 @@ impl HasDims for Density<'_> {
 
 impl Density<'_> {
     fn scale(&self, from: &[f64], to: &mut [f64], power: i32) {
-        to.iter_mut().zip(from).zip(self.scales).for_each(|((to, from), scale)| *to = from * scale.powi(power));
+        to.iter_mut()
+            .zip(from)
+            .zip(self.scales)
+            .for_each(|((to, from), scale)| *to = from * scale.powi(power));
     }
 }
 
@@ -190,21 +221,51 @@ impl CpuLogpFunc for Density<'_> {
         Ok(height)
     }
 
-    fn expand_vector<R: nuts_rs::rand::Rng + ?Sized>(&mut self, _: &mut R, _: &[f64]) -> std::result::Result<(), CpuMathError> {
+    fn expand_vector<R: nuts_rs::rand::Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        _: &[f64],
+    ) -> std::result::Result<(), CpuMathError> {
         Ok(())
     }
 
-    fn inv_transform_normalize(&mut self, (): &(), position: &[f64], gradient: &[f64], scaled: &mut [f64], of_scaled: &mut [f64]) -> Outcome<f64> {
+    fn inv_transform_normalize(
+        &mut self,
+        (): &(),
+        position: &[f64],
+        gradient: &[f64],
+        scaled: &mut [f64],
+        of_scaled: &mut [f64],
+    ) -> Outcome<f64> {
         self.scale(position, scaled, -1);
         self.scale(gradient, of_scaled, 1);
         Ok(0.0)
     }
 
-    fn init_from_untransformed_position(&mut self, (): &(), position: &[f64], gradient: &mut [f64], scaled: &mut [f64], of_scaled: &mut [f64], _: Option<f64>) -> Outcome<(f64, f64)> {
-        Ok((self.logp(position, gradient)?, self.inv_transform_normalize(&(), position, gradient, scaled, of_scaled)?))
+    fn init_from_untransformed_position(
+        &mut self,
+        (): &(),
+        position: &[f64],
+        gradient: &mut [f64],
+        scaled: &mut [f64],
+        of_scaled: &mut [f64],
+        _: Option<f64>,
+    ) -> Outcome<(f64, f64)> {
+        Ok((
+            self.logp(position, gradient)?,
+            self.inv_transform_normalize(&(), position, gradient, scaled, of_scaled)?,
+        ))
     }
 
-    fn init_from_transformed_position(&mut self, (): &(), position: &mut [f64], gradient: &mut [f64], scaled: &[f64], of_scaled: &mut [f64], _: Option<f64>) -> Outcome<(f64, f64)> {
+    fn init_from_transformed_position(
+        &mut self,
+        (): &(),
+        position: &mut [f64],
+        gradient: &mut [f64],
+        scaled: &[f64],
+        of_scaled: &mut [f64],
+        _: Option<f64>,
+    ) -> Outcome<(f64, f64)> {
         self.scale(scaled, position, 1);
         let height = self.logp(position, gradient)?;
         self.scale(gradient, of_scaled, 1);
@@ -222,11 +283,22 @@ impl CpuLogpFunc for Density<'_> {
         Ok(())
     }
 
-    fn init_transformation<R: nuts_rs::rand::Rng + ?Sized>(&mut self, _: &mut R, _: &[f64], _: &[f64], _: u64) -> Outcome<()> {
+    fn init_transformation<R: nuts_rs::rand::Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        _: &[f64],
+        _: &[f64],
+        _: u64,
+    ) -> Outcome<()> {
         Ok(())
     }
 
-    fn new_transformation<R: nuts_rs::rand::Rng + ?Sized>(&mut self, _: &mut R, _: usize, _: u64) -> Outcome<()> {
+    fn new_transformation<R: nuts_rs::rand::Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        _: usize,
+        _: u64,
+    ) -> Outcome<()> {
         Ok(())
     }
 

@@ -71,7 +71,9 @@ impl SampleOptions {
         } else if likelihood.free().is_empty() {
             refuse("there is nothing to sample; free a parameter (`free`, `--free`)")
         } else if problem.estimates.is_some() || problem.bandwidth.is_some() || problem.accuracy.is_some() {
-            refuse("estimates, a bandwidth and an accuracy have no effect on a sampler; to emulate a model that has an exact density, ask for the density `simulated`")
+            refuse(
+                "estimates, a bandwidth and an accuracy have no effect on a sampler; to emulate a model that has an exact density, ask for the density `simulated`",
+            )
         } else if let Some(node) = likelihood.noisy_memory.as_ref().filter(|_| !self.prior_only) {
             refuse(format!(
                 "`{node}` carries noisy state from trial to trial, which the data does not show, so the model cannot be sampled; \

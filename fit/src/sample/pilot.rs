@@ -9,8 +9,8 @@ use super::expansion::Expansion;
 use super::geometry::Geometry;
 use super::nuts::{Segment, Stand, Tuning};
 use super::target::{State, Target};
-use crate::random::Draws;
 use crate::derive_seed;
+use crate::random::Draws;
 
 /// Points of the survey, for each parameter.
 const SURVEY_POINTS: usize = 16;
@@ -63,15 +63,37 @@ impl Pilot<'_, '_> {
         let (target, mut step, mut draws) = (self.target, 0.5, Vec::new());
         let mut geometry = Geometry::new(&target, &expansion, &state.covariances);
         for (round, &count) in (0..).zip(rounds) {
-            let from = Stand { position: geometry.position(&target, &state), scales: vec![1.0; geometry.len(&target)], step };
+            let from = Stand {
+                position: geometry.position(&target, &state),
+                scales: vec![1.0; geometry.len(&target)],
+                step,
+            };
             let seed = derive_seed(self.seed, "pilot", round);
-            let segment = Segment { from, draws: count, tuning: Tuning::Step, target_accept: TARGET_ACCEPT, depth: DEPTH, seed };
-            let walked = segment.walk(&target, &geometry, &|numbers| Ok(target.heights(&[numbers])?.remove(0)), self.tick)?;
-            draws = walked.draws().skip(count / 5).map(|(_, position)| geometry.place(&target, position).state).collect();
+            let segment = Segment {
+                from,
+                draws: count,
+                tuning: Tuning::Step,
+                target_accept: TARGET_ACCEPT,
+                depth: DEPTH,
+                seed,
+            };
+            let walked = segment.walk(
+                &target,
+                &geometry,
+                &|numbers| Ok(target.heights(&[numbers])?.remove(0)),
+                self.tick,
+            )?;
+            draws = walked
+                .draws()
+                .skip(count / 5)
+                .map(|(_, position)| geometry.place(&target, position).state)
+                .collect();
             (state, step) = (geometry.place(&target, &walked.to.position).state, walked.to.step);
-            expansion = expansion.over(&target, draws.iter().step_by(draws.len().div_ceil(EXPANDED)).map(|draw| &draw.numbers))?;
+            expansion = expansion.over(
+                &target,
+                draws.iter().step_by(draws.len().div_ceil(EXPANDED)).map(|draw| &draw.numbers),
+            )?;
             geometry = Geometry::new(&target, &expansion, &mean_covariances(&draws));
-            if std::env::var("TRACE").is_ok() { eprintln!("pilot {round} step {step:.3} steps {} div {} lp {:.1}", walked.draws().map(|(s, _)| s[3]).sum::<f64>() / count as f64, walked.draws().map(|(s, _)| s[0]).sum::<f64>(), target.likelihood.evaluate(&[target.point(&state.numbers)])?[0]); } // TRACE
         }
         Ok(Found { geometry, expansion, draws, step })
     }
@@ -83,21 +105,28 @@ impl Pilot<'_, '_> {
         let count = SURVEY_POINTS * families.len();
         let strata: Vec<Vec<usize>> = families.iter().map(|_| draws.shuffled(count)).collect();
         let place = |family: usize| families.partition_point(|&other| other < family);
-        let of_strata = |point: usize| coordinates.point_at(|family| (strata[place(family)][point] as f64 + 0.5) / count as f64);
+        let of_strata = |point: usize| {
+            coordinates.point_at(|family| (strata[place(family)][point] as f64 + 0.5) / count as f64)
+        };
         // A very fast response leaves a likelihood only at the very bottom of one range.
-        let lowest = families.iter().map(|&lowered| coordinates.point_at(|family| if family == lowered { 1e-3 } else { 0.5 }));
+        let lowest = families
+            .iter()
+            .map(|&lowered| coordinates.point_at(|family| if family == lowered { 1e-3 } else { 0.5 }));
         let points = (0..count).map(of_strata).chain(lowest).chain([coordinates.point_at(|_| 0.5)]);
         let mut states: Vec<State> = points.map(|point| target.state_at(point)).collect();
         let middle = target.point(&states[states.len() - 1].numbers);
         for _ in 0..4 {
             let heights = self.heights(&states)?;
-            let mut ranked: Vec<_> = heights.into_iter().zip(&states).filter(|(height, _)| height.is_finite()).collect();
+            let mut ranked: Vec<_> =
+                heights.into_iter().zip(&states).filter(|(height, _)| height.is_finite()).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             if !ranked.is_empty() {
                 return Ok(ranked.into_iter().take(STARTS).map(|(_, state)| state.clone()).collect());
             }
             // A coefficient's range is no bound, so look further out.
-            for (state, index) in (0..states.len()).flat_map(|state| (0..coordinates.common.len()).map(move |index| (state, index))) {
+            for (state, index) in (0..states.len())
+                .flat_map(|state| (0..coordinates.common.len()).map(move |index| (state, index)))
+            {
                 let moved = 2.0 * states[state].numbers[index] - middle[index];
                 if coordinates.free[index].is_coefficient && target.priors.common[index].ends == [None; 2] {
                     states[state].numbers[index] = moved;
@@ -105,13 +134,16 @@ impl Pilot<'_, '_> {
             }
         }
         let reason = target.likelihood.explain(&middle)?.unwrap_or_default();
-        Err(Error::NoFit(format!("no starting point has a likelihood; in the middle of the ranges, {reason}")))
+        Err(Error::NoFit(format!(
+            "no starting point has a likelihood; in the middle of the ranges, {reason}"
+        )))
     }
 
     /// The log density of each state, given its covariances.
     fn heights(&mut self, states: &[State]) -> Result<Vec<f64>> {
         (self.tick)()?;
-        let heights = self.target.heights(&states.iter().map(|state| state.numbers.clone()).collect::<Vec<_>>())?;
+        let heights =
+            self.target.heights(&states.iter().map(|state| state.numbers.clone()).collect::<Vec<_>>())?;
         let with_effects = |(height, state): (Option<(f64, _)>, &State)| {
             height.map_or(f64::NEG_INFINITY, |(height, _)| height + self.target.density_of_effects(state))
         };
@@ -124,17 +156,28 @@ impl Pilot<'_, '_> {
         let Some(mut expansion) = Expansion::at(&target, &state.numbers, None)? else { return Ok(None) };
         for _ in 0..MOST_STEPS {
             let mode = Geometry::new(&target, &expansion, &state.covariances).mode(&target);
-            let moves: Vec<f64> = mode.state.numbers.iter().zip(&state.numbers).map(|(to, from)| to - from).collect();
-            let longest = moves.iter().zip(&scales).map(|(moved, scale)| moved.abs() / (LONGEST_STEP * scale)).fold(1.0, f64::max);
+            let moves: Vec<f64> =
+                mode.state.numbers.iter().zip(&state.numbers).map(|(to, from)| to - from).collect();
+            let longest = moves
+                .iter()
+                .zip(&scales)
+                .map(|(moved, scale)| moved.abs() / (LONGEST_STEP * scale))
+                .fold(1.0, f64::max);
             let along = |share: f64| {
-                let numbers = state.numbers.iter().zip(&moves).map(|(from, moved)| from + share / longest * moved).collect();
+                let numbers = state
+                    .numbers
+                    .iter()
+                    .zip(&moves)
+                    .map(|(from, moved)| from + share / longest * moved)
+                    .collect();
                 State { numbers, covariances: state.covariances.clone() }
             };
             let mut best = None;
             for shares in TRIED {
                 let mut tried: Vec<State> = [0.0].into_iter().chain(shares).map(along).collect();
                 let heights = self.heights(&tried)?;
-                let highest = (1..tried.len()).fold(0, |best, next| if heights[next] > heights[best] { next } else { best });
+                let highest = (1..tried.len())
+                    .fold(0, |best, next| if heights[next] > heights[best] { next } else { best });
                 best = (highest > 0).then(|| (heights[highest] - heights[0], tried.swap_remove(highest)));
                 if best.is_some() {
                     break;
@@ -151,13 +194,14 @@ impl Pilot<'_, '_> {
             }
         }
         let height = self.heights(std::slice::from_ref(&state))?[0] - target.density_of_effects(&state);
-        if std::env::var("TRACE").is_ok() { eprintln!("climb {height:.1} {:.3?} {:.2?}", target.point(&state.numbers)[..target.priors.common.len()].to_vec(), state.covariances); } // TRACE
         Ok(Some((height, state, expansion)))
     }
 
     /// Sets each standard deviation to the size of its effects, as far as its prior allows: a step of expectation-maximisation.
     fn fit_deviations(&self, state: &mut State, sizes: &[nalgebra::DVector<f64>]) {
-        for ((numbers, priors), sizes) in state.covariances.iter_mut().zip(&self.target.priors.groupings).zip(sizes) {
+        for ((numbers, priors), sizes) in
+            state.covariances.iter_mut().zip(&self.target.priors.groupings).zip(sizes)
+        {
             for ((number, prior), &size) in numbers.iter_mut().zip(&priors.sigmas).zip(sizes) {
                 let fitted = prior.unconstrain(size).max(prior.quantile(0.01)).min(prior.quantile(0.999));
                 *number = if prior.unconstrain(size).is_finite() { fitted } else { *number };
@@ -172,5 +216,7 @@ pub(super) fn mean_covariances(states: &[State]) -> Vec<Vec<f64>> {
         states.iter().map(|state| state.covariances[grouping][index]).sum::<f64>() / states.len() as f64
     };
     let groupings = states[0].covariances.iter().enumerate();
-    groupings.map(|(grouping, numbers)| (0..numbers.len()).map(|index| mean(grouping, index)).collect()).collect()
+    groupings
+        .map(|(grouping, numbers)| (0..numbers.len()).map(|index| mean(grouping, index)).collect())
+        .collect()
 }

@@ -60,7 +60,9 @@ impl Priors {
                 sigmas.push(chooser.choose(names, default, |text| within(text, Domain::NonNegative))?);
             }
             for (name, _) in &grouping.blocks {
-                shapes.push(chooser.choose([name; 2], DEFAULT_CORRELATIONS.into(), |text| Ok((shape(text)?, "")))?);
+                shapes.push(
+                    chooser.choose([name; 2], DEFAULT_CORRELATIONS.into(), |text| Ok((shape(text)?, "")))?,
+                );
             }
             groupings.push(GroupPriors { sigmas, shapes });
         }
@@ -69,7 +71,10 @@ impl Priors {
             Some((name, _)) if names.contains(name) => refuse(format!("`{name}` is given two priors")),
             Some((name, _)) => {
                 let known: Vec<&str> = chooser.listed.iter().map(|(name, _)| &**name).collect();
-                refuse(format!("`{name}` has a prior, but nothing that takes one has that name; the names are {}", known.join(", ")))
+                refuse(format!(
+                    "`{name}` has a prior, but nothing that takes one has that name; the names are {}",
+                    known.join(", ")
+                ))
             }
             None => Ok(Priors { common, groupings, listed: chooser.listed }),
         }
@@ -78,12 +83,18 @@ impl Priors {
 
 impl<'a> Chooser<'a> {
     /// The prior of one number, under its own name or else under that of its variable. `read` also gives a remark to print.
-    fn choose<T>(&mut self, names: [&String; 2], default: String, read: impl Fn(&str) -> Parsed<(T, &'static str)>) -> Result<T> {
+    fn choose<T>(
+        &mut self,
+        names: [&String; 2],
+        default: String,
+        read: impl Fn(&str) -> Parsed<(T, &'static str)>,
+    ) -> Result<T> {
         let found: Vec<&'a Named<String>> =
             names.into_iter().filter_map(|name| self.stated.iter().find(|(own, _)| own == name)).collect();
         self.used.extend(found.iter().map(|(name, _)| &**name));
         let (name, text) = found.first().map_or((names[0], &*default), |(name, text)| (name, text.trim()));
-        let (prior, remark) = read(text).map_err(|fault| Error::Argument(format!("the prior `{text}` of `{name}`: {fault}")))?;
+        let (prior, remark) = read(text)
+            .map_err(|fault| Error::Argument(format!("the prior `{text}` of `{name}`: {fault}")))?;
         self.listed.push((names[0].clone(), format!("{text}{remark}")));
         Ok(prior)
     }
@@ -93,8 +104,13 @@ impl<'a> Chooser<'a> {
 fn within(text: &str, domain: Domain) -> Parsed<(Distribution, &'static str)> {
     let (whole, (least, most, _)) = (Distribution::parse(text)?, domain.bounds());
     let mut cut = whole;
-    cut.ends = [whole.ends[0].or((least > f64::MIN).then_some(least)), whole.ends[1].or((most < f64::MAX).then_some(most))];
-    if whole.ends.into_iter().flatten().any(|end| !(least..=most).contains(&end)) || cut.mass() < LEAST_INSIDE * whole.mass() {
+    cut.ends = [
+        whole.ends[0].or((least > f64::MIN).then_some(least)),
+        whole.ends[1].or((most < f64::MAX).then_some(most)),
+    ];
+    if whole.ends.into_iter().flatten().any(|end| !(least..=most).contains(&end))
+        || cut.mass() < LEAST_INSIDE * whole.mass()
+    {
         return Err(format!("it lies outside the domain, which is {domain}"));
     }
     Ok((cut, if cut.mass() < 0.999 * whole.mass() { ", cut to the domain" } else { "" }))

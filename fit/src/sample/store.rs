@@ -62,8 +62,13 @@ impl Store {
             return Ok(walked);
         }
         let walked = walk()?;
-        let (rows, width) = (if segment.tuning == Tuning::None { &walked.rows[..] } else { &[] }, STATISTICS.len() + walked.to.position.len());
-        self.kept().map(|mut kept| kept.log.append(&Note::Segment(name, walked.to.clone()), rows, width)).transpose()?;
+        let (rows, width) = (
+            if segment.tuning == Tuning::None { &walked.rows[..] } else { &[] },
+            STATISTICS.len() + walked.to.position.len(),
+        );
+        self.kept()
+            .map(|mut kept| kept.log.append(&Note::Segment(name, walked.to.clone()), rows, width))
+            .transpose()?;
         Ok(walked)
     }
 }

@@ -36,7 +36,9 @@ impl<'a> Target<'a> {
         self.likelihood.free().len()
     }
 
-    pub(super) fn covariances(&self) -> impl DoubleEndedIterator<Item = Covariance<'a>> + ExactSizeIterator + use<'a> {
+    pub(super) fn covariances(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Covariance<'a>> + ExactSizeIterator + use<'a> {
         let groupings = self.likelihood.coordinates.groupings.iter();
         groupings.zip(&self.priors.groupings).map(|(grouping, priors)| Covariance { grouping, priors })
     }
@@ -48,14 +50,22 @@ impl<'a> Target<'a> {
 
     pub(super) fn point(&self, numbers: &[f64]) -> Vec<f64> {
         let mut point = numbers.to_vec();
-        point.iter_mut().zip(&self.priors.common).for_each(|(value, prior)| *value = prior.constrain(*value)[0]);
+        point
+            .iter_mut()
+            .zip(&self.priors.common)
+            .for_each(|(value, prior)| *value = prior.constrain(*value)[0]);
         point
     }
 
     /// How far each number is likely to move: half its typical range, or about 1 on a log or a logit scale.
     pub(super) fn scales(&self) -> Vec<f64> {
-        let mut scales: Vec<f64> = self.likelihood.free().iter().map(|free| (free.bounds.1 - free.bounds.0) / 2.0).collect();
-        scales.iter_mut().zip(&self.priors.common).filter(|(_, prior)| prior.ends != [None; 2]).for_each(|(scale, _)| *scale = 2.0);
+        let mut scales: Vec<f64> =
+            self.likelihood.free().iter().map(|free| (free.bounds.1 - free.bounds.0) / 2.0).collect();
+        scales
+            .iter_mut()
+            .zip(&self.priors.common)
+            .filter(|(_, prior)| prior.ends != [None; 2])
+            .for_each(|(scale, _)| *scale = 2.0);
         scales
     }
 
@@ -69,7 +79,10 @@ impl<'a> Target<'a> {
                 _ => prior.quantile(0.5),
             };
         }
-        State { numbers: point, covariances: self.covariances().map(|covariance| covariance.quantiles(|| 0.5)).collect() }
+        State {
+            numbers: point,
+            covariances: self.covariances().map(|covariance| covariance.quantiles(|| 0.5)).collect(),
+        }
     }
 
     /// The height at each list of numbers, all in one launch.
@@ -93,7 +106,9 @@ impl<'a> Target<'a> {
         let of_grouping = |(Covariance { grouping, .. }, factor): (Covariance, DMatrix<f64>)| {
             let effects = &state.numbers[grouping.first..][..grouping.len()];
             let effects = DMatrix::from_column_slice(grouping.effects.len(), grouping.levels.len(), effects);
-            factor.solve_upper_triangular(&effects).map_or(f64::NEG_INFINITY, |standard| -standard.norm_squared() / 2.0)
+            factor
+                .solve_upper_triangular(&effects)
+                .map_or(f64::NEG_INFINITY, |standard| -standard.norm_squared() / 2.0)
         };
         self.covariances().zip(self.factors(&state.covariances)).map(of_grouping).sum()
     }

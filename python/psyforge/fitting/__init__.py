@@ -1,8 +1,8 @@
 """Likelihoods, fits and draws from posteriors.
 
 `_study` checks the arguments and opens the engine's likelihoods. `_likelihood` makes one of them a callable,
-`_fit` maximises them, and `_results` holds what that found. `_sample` draws from a posterior, and `_draws` holds
-those draws. `_compare` sets several fits or posteriors side by side.
+`_fit` maximises them, and `_results` holds what that found. `_sample` draws from a posterior, and `_draws`
+holds those draws. `_compare` sets several fits or posteriors side by side.
 """
 
 from psyforge.fitting._compare import compare

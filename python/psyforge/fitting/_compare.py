@@ -36,7 +36,9 @@ def compare(models: Mapping[Any, Fit | Fits | xarray.DataTree | str | os.PathLik
         raise InputError('`compare` takes a name for each model, as in {"null": a, "theta": b}')
     loos = [(str(name), _loo(name, each)) for name, each in models.items()]
     if all(loo is None for _, loo in loos):
-        table = json.loads(_native.compare_fits([(str(name), _fits(name, each)) for name, each in models.items()]))
+        table = json.loads(
+            _native.compare_fits([(str(name), _fits(name, each)) for name, each in models.items()])
+        )
     elif without := [name for name, loo in loos if loo is None]:
         raise InputError(f"draws can only be compared with other draws, which `{without[0]}` is not")
     else:
@@ -58,4 +60,6 @@ def _fits(name: object, fitted: object) -> str | os.PathLike[str] | list[dict[st
         return [fitted._record]
     if isinstance(fitted, Fits):
         return [fit._record for fit in fitted.values()]
-    raise InputError(f"`{name}` must be a Fit, Fits, draws or the path of a file of those, not a {type(fitted).__name__}")
+    raise InputError(
+        f"`{name}` must be a Fit, Fits, draws or the path of a file of those, not a {type(fitted).__name__}"
+    )

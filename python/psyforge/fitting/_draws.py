@@ -48,7 +48,8 @@ def tree_of(posterior: _native._Record, values: list[Floats], logs: NDArray[np.f
     counts, remaining = {"chain": posterior["chains"], "draw": posterior["draws"]}, iter(values)
 
     def group(variables: list[Any], types: dict[str, type]) -> xarray.Dataset:
-        arrays, coords = {}, {name: list(range(count)) for name, count in counts.items()}
+        arrays: dict[str, Any] = {}
+        coords = {name: list(range(count)) for name, count in counts.items()}
         for variable in variables:
             own = {_in_tree(each["name"]): _labels(each["levels"]) for each in variable["dimensions"]}
             numbers = next(remaining).reshape(*counts.values(), *map(len, own.values()))
@@ -73,6 +74,7 @@ def tree_of(posterior: _native._Record, values: list[Floats], logs: NDArray[np.f
         "model": origin["model"],
         "seed": str(origin["seed"]),
         "origin": json.dumps(origin),
+        "thinning": posterior["thinning"],
         "density": posterior["density"],
         "data_digest": posterior["data_digest"],
         "priors": json.dumps(dict(posterior["priors"])),
@@ -83,7 +85,7 @@ def tree_of(posterior: _native._Record, values: list[Floats], logs: NDArray[np.f
 
 
 def variables_of(draws: xarray.DataTree) -> tuple[list[tuple[_native._Record, Floats]], int]:
-    """The variables of a tree's posterior or else of its prior, as the engine takes them, and their chains."""
+    """The variables of a tree's posterior or prior, as the engine takes them, and their chains."""
     group = draws[_group_of(draws)].to_dataset()
     if not all(group.sizes.get(name) for name in _DRAW):
         raise InputError("the draws have no `chain` or no `draw`; select with lists, which keep a dimension")

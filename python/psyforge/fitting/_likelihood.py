@@ -88,7 +88,9 @@ class Likelihood:
     def bounds(self) -> list[tuple[float, float]]:
         """The lower and upper bound of each. Those of a formula's coefficients are infinite."""
         unbounded = (-math.inf, math.inf)
-        return [unbounded if free.get("is_coefficient") else tuple(free["bounds"]) for free in self._about["free"]]
+        return [
+            unbounded if free.get("is_coefficient") else tuple(free["bounds"]) for free in self._about["free"]
+        ]
 
     @property
     def trials(self) -> int:
@@ -155,7 +157,7 @@ class Likelihood:
     def gradient(self, point: Point = ()) -> tuple[Any, Floats]:
         """The log-likelihood of a point, and an array of its derivatives in the order of `names`.
 
-        Rows of points give an array of each. Where the log-likelihood is minus infinity, the derivatives are 0.
+        Rows of points give an array of each. At a log-likelihood of minus infinity, the derivatives are 0.
         """
         array = self._points(point)
         rows = array.reshape(math.prod(array.shape[:-1]), array.shape[-1])

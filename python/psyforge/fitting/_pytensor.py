@@ -27,7 +27,7 @@ class LogLikelihood(Op):  # type: ignore[misc]
         value, outputs[1][0] = self.likelihood.gradient(inputs[0])
         outputs[0][0] = np.asarray(value)
 
-    def L_op(self, inputs: Any, outputs: Any, weights: Any) -> list[Any]:  # noqa: N802
+    def L_op(self, inputs: Any, outputs: Any, weights: Any) -> list[Any]:
         if not isinstance(weights[1].type, DisconnectedType):
             return [grad_not_implemented(self, 0, inputs[0], "a likelihood has no second derivatives")]
         return [weights[0] * outputs[1]]

@@ -42,9 +42,9 @@ def sample(
     """Draws from the posterior of a model's free parameters, given a table of trials.
 
     It takes the arguments of `Likelihood`, and its `formulas` may have group terms. The result has ArviZ's
-    groups `posterior`, `sample_stats`, `log_likelihood` and `observed_data`, or `prior` with `prior_only`. Its
-    attributes `priors`, `warnings` and `emulator` are JSON texts. `summary`, `compare`, `predict` and `plot`
-    take it.
+    groups `posterior`, `sample_stats`, `log_likelihood` and `observed_data`, or `prior` with `prior_only`.
+    Its attributes `priors`, `warnings` and `emulator` are JSON texts. `summary`, `compare`, `predict` and
+    `plot` take it.
 
     Args:
         checkpoint: A file that keeps the work as it is done. If it exists, the sampler resumes from it.
@@ -57,7 +57,9 @@ def sample(
     """
     refuse_unknown("sample", options, SETTINGS, PROBLEM, SAMPLE)
     own = checked(SAMPLE, options)
-    study = Study.checked(model, data, {"inputs": inputs, "choice": choice, "rt": rt, "free": free, **options})
+    study = Study.checked(
+        model, data, {"inputs": inputs, "choice": choice, "rt": rt, "free": free, **options}
+    )
     study = study.seeded(None if checkpoint is None else _native.checkpoint_seed(checkpoint))
     opened = OpenStudy(study, study.settings if client is None else at_home(study.settings, "cpu"))
     study = opened.study
@@ -101,15 +103,17 @@ def predict(
     """A copy of some draws, with data sets that the model gives at them.
 
     It takes the problem and the formulas that `sample` was given. The data sets are in the group
-    `posterior_predictive`, or `prior_predictive` for draws from the priors, and `constant_data` has each trial's
-    condition and participant. The seed is that of the draws by default.
+    `posterior_predictive`, or `prior_predictive` for draws from the priors, and `constant_data` has each
+    trial's condition and participant. The seed is that of the draws by default.
 
     Args:
         sets: How many data sets, each at another draw.
     """
     refuse_unknown("predict", options, SETTINGS, PROBLEM)
     variables, _ = _draws.variables_of(draws)
-    study = Study.checked(model, data, {"inputs": inputs, "choice": choice, "rt": rt, "free": free, **options})
+    study = Study.checked(
+        model, data, {"inputs": inputs, "choice": choice, "rt": rt, "free": free, **options}
+    )
     study = study.seeded(int(draws.attrs["seed"]) if "seed" in draws.attrs else None)
     predictions = _native.predict(OpenStudy(study, study.settings).engine, variables, whole("sets", sets))
     warn(predictions["warnings"])

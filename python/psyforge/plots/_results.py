@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 Kind: TypeAlias = Literal["effects", "traces", "participants", "predictions"]
 
 
-def plot(results: RunResults | xarray.Dataset | Fit | xarray.DataTree, *, kind: Kind | None = None, skip_flagged: bool = False) -> Figure:
+def plot(
+    results: RunResults | xarray.Dataset | Fit | xarray.DataTree,
+    *,
+    kind: Kind | None = None,
+    skip_flagged: bool = False,
+) -> Figure:
     """Draws results with matplotlib.
 
     A run gives each port's course over trials. A sweep gives its means as curves over one axis or as heat

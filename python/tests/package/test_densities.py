@@ -42,7 +42,10 @@ MODELS = {
     "deadline": ("closed-form", lambda: diffusion(non_decision_sd=0.1, deadline=0.6)),
     "walk": ("closed-form", lambda: pf.Composition("m", nodes=[walk(0.002)]).build()),
     "ballistic": ("closed-form", lambda: alone(pf.LinearBallisticAccumulator(**RACE, drift_sd=3), 3)),
-    "truncated": ("closed-form", lambda: alone(pf.LinearBallisticAccumulator(**RACE, positive_drifts=True), 3)),
+    "truncated": (
+        "closed-form",
+        lambda: alone(pf.LinearBallisticAccumulator(**RACE, positive_drifts=True), 3),
+    ),
     "race": ("closed-form", lambda: alone(pf.RacingDiffusion(**RACE, drift_sd=0.5, deadline=1), 3)),
     "collapsing": ("numerical", lambda: diffusion(bound="threshold * (1 - t / 0.8)", leak=2, drift_sd=1)),
     "bistable": ("numerical", lambda: diffusion(drift="variable + 6 * x - 10 * x**3", start_range=0.3)),
@@ -55,7 +58,10 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_the_distribution_is_that_of_a_million_simulations(name):
     kind, model = MODELS[name][0], MODELS[name][1]()
-    node, units = "rising" if name == "driven" else "decision", 3 if name in ("ballistic", "truncated", "race") else 1
+    node, units = (
+        "rising" if name == "driven" else "decision",
+        3 if name in ("ballistic", "truncated", "race") else 1,
+    )
     x = -1.0 if name in ("dmc", "ssp") else 1.0
     swept = model.sweep({node: [[x] * units]}, estimates=1_000_000, seed=1, precision="f32")
     choices, times = (swept[f"decision.{port}"].values.ravel() for port in PORTS)
@@ -71,14 +77,17 @@ def test_the_distribution_is_that_of_a_million_simulations(name):
         assert np.abs(cumulative_trapezoid(densities, grid, initial=0) - simulated).max() < 0.003
 
     silent = pd.DataFrame({"x": [x], "choice": np.nan, "rt": np.nan})
-    omission = likelihood(silent, model, inputs={node: ["x"] * units}, free={}, deadline=0.501, choices=list(made))
+    omission = likelihood(
+        silent, model, inputs={node: ["x"] * units}, free={}, deadline=0.501, choices=list(made)
+    )
     assert np.exp(omission()) == pytest.approx(((choices == -1) | (times > 0.501)).mean(), abs=0.003)
 
 
 @pytest.mark.parametrize("spread", [{}, {"start_range": 0.3}, {"drift_sd": 1}, {"non_decision_sd": 0.03}])
 def test_the_numerical_density_agrees_with_the_closed_form(spread):
     closed, numerical = (
-        likelihood(DATA, diffusion(**spread), free=FREE, density=kind) for kind in ("closed-form", "numerical")
+        likelihood(DATA, diffusion(**spread), free=FREE, density=kind)
+        for kind in ("closed-form", "numerical")
     )
     assert numerical(POINT) == pytest.approx(closed(POINT), abs=0.1)
     assert spread or closed(POINT) == pytest.approx(log_likelihood(DATA))
@@ -91,7 +100,9 @@ def test_a_collapsing_bound_agrees_with_an_integral_equation():
     logs = []
     for step in (1e-3, 5e-4):
         times, passing = moving_bound(1, lambda t: 1.4 * np.exp(-1.5 * t), data.rt.max(), step)
-        logs.append(np.log(np.choose(data.choice, [np.interp(data.rt - 0.2, times, side) for side in passing])))
+        logs.append(
+            np.log(np.choose(data.choice, [np.interp(data.rt - 0.2, times, side) for side in passing]))
+        )
     assert likelihood(data, model, free={})() == pytest.approx((2 * logs[1] - logs[0]).sum(), abs=0.1)
 
 

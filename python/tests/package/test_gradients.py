@@ -16,13 +16,15 @@ def differences(function, point, step):
 
 
 def random_problem(random):
-    """A chain of layers, one of which may remember, in front of a decision; and a point for its parameters."""
+    """A chain of layers, one of which may remember, in front of a decision; and a point of it."""
     functions = [(pf.Logistic, "gain"), (pf.Tanh, "gain"), (pf.Linear, "slope"), (pf.SoftMax, "gain")]
     nodes, links, point, width = [pf.ProcessingMechanism("x")], [], {}, 1
     for index in range(random.integers(1, 4)):
         (function, path), units = functions[random.integers(4)], random.choice([2, 3, 20])
         name, remembers = f"layer{index}", bool(random.uniform() < 0.3)
-        nodes.append(pf.TransferMechanism(name, input_shapes=units, function=function(), integrator_mode=remembers))
+        nodes.append(
+            pf.TransferMechanism(name, input_shapes=units, function=function(), integrator_mode=remembers)
+        )
         weights = random.normal(size=(width, units)) / np.sqrt(width)
         links.append(pf.MappingProjection(nodes[-2].name, name, matrix=weights))
         point, width = point | {f"{name}.{path}": random.uniform(0.5, 1.5)}, units
@@ -36,9 +38,16 @@ def random_problem(random):
         (pf.RacingDiffusion(), 2, {"start_range": 0.2, "noise": 0.9}),
     ][random.integers(5)]
     nodes.append(pf.ProcessingMechanism("decision", input_shapes=units, function=function))
-    links.append(pf.MappingProjection(nodes[-2].name, "decision", matrix=random.uniform(0, 2, (width, units)) / width))
+    links.append(
+        pf.MappingProjection(nodes[-2].name, "decision", matrix=random.uniform(0, 2, (width, units)) / width)
+    )
     point |= {f"decision.{path}": value for path, value in (shared | own).items()} | {"lapse": 0.05}
-    options = [{}, {"deadline": 1.5}, {"where": "0.35 < rt < 2"}, {"depends_on": {next(iter(point)): "block"}}]
+    options = [
+        {},
+        {"deadline": 1.5},
+        {"where": "0.35 < rt < 2"},
+        {"depends_on": {next(iter(point)): "block"}},
+    ]
     return pf.Composition("m", nodes=nodes, projections=links).build(), point, options[random.integers(4)]
 
 

@@ -42,12 +42,25 @@ struct Value {
 }
 
 impl Summer for Prepared {
-    fn sum(&self, Summation { batch, lapses, seeds }: Summation) -> Result<(Vec<std::result::Result<Sums, Flag>>, Vec<String>)> {
+    fn sum(
+        &self,
+        Summation { batch, lapses, seeds }: Summation,
+    ) -> Result<(Vec<std::result::Result<Sums, Flag>>, Vec<String>)> {
         let frontiers = self.emulated.features.frontiers(Batch { estimates: 1, seed: 0, ..batch }, seeds)?;
-        let part = |all: &'_ [f64], point: usize| point * all.len() / batch.points..(point + 1) * all.len() / batch.points;
-        let sums = self.experiment.map_on_host(frontiers.into_iter().enumerate().collect(), |(point, frontier)| {
-            self.at(Point { values: &batch.values[part(batch.values, point)], lapses: &lapses[part(lapses, point)], frontier: &frontier?, seeds })
-        })?;
+        let part = |all: &'_ [f64], point: usize| {
+            point * all.len() / batch.points..(point + 1) * all.len() / batch.points
+        };
+        let sums = self.experiment.map_on_host(
+            frontiers.into_iter().enumerate().collect(),
+            |(point, frontier)| {
+                self.at(Point {
+                    values: &batch.values[part(batch.values, point)],
+                    lapses: &lapses[part(lapses, point)],
+                    frontier: &frontier?,
+                    seeds,
+                })
+            },
+        )?;
         self.experiment.check_for_interruption()?;
         Ok((sums, Vec::new()))
     }
@@ -67,17 +80,24 @@ impl Prepared {
                 rows.extend(Some(self.terms[term].0).filter(|row| rows.last() != Some(row)));
                 places.push(rows.len() - 1);
             }
-            let raw = rows.iter().flat_map(|&row| features.of_row(row, features.values_of(row, point.values), point.frontier));
+            let raw = rows
+                .iter()
+                .flat_map(|&row| features.of_row(row, features.values_of(row, point.values), point.frontier));
             let (raw, scales): (Vec<f64>, _) = (raw.collect(), &emulator.scales);
-            let input = |(place, feature): (usize, usize)| scales[feature].standard(raw[place * scales.len() + feature]);
+            let input = |(place, feature): (usize, usize)| {
+                scales[feature].standard(raw[place * scales.len() + feature])
+            };
             let pass = emulator.network.forward(Array2::from_shape_fn([rows.len(), scales.len()], input));
-            let excesses = |place: usize| scales.iter().zip(&raw[place * scales.len()..]).map(|(scale, &value)| scale.excess(value));
+            let excesses = |place: usize| {
+                scales.iter().zip(&raw[place * scales.len()..]).map(|(scale, &value)| scale.excess(value))
+            };
 
             let (mut of_outputs, mut of_levels) = (Array2::zeros([terms.len(), slopes.len()]), Vec::new());
             for ((&term, &place), mut own) in terms.iter().zip(&places).zip(of_outputs.outer_iter_mut()) {
                 // Beyond the region of its training the densities fade, so that no chain is drawn to where the network only guesses.
                 let fading = libm::exp(-excesses(place).map(|excess| excess * excess).sum::<f64>() / 2.0);
-                let value = self.value(term, pass.outputs(place), fading, point.lapses, [&mut slopes, &mut scratch]);
+                let value =
+                    self.value(term, pass.outputs(place), fading, point.lapses, [&mut slopes, &mut scratch]);
                 own.iter_mut().zip(&slopes).for_each(|(own, slope)| *own = single(*slope));
                 sums.numbers[term * width + width - 1] = if *has_free_lapse { value.of_lapse } else { 0.0 };
                 sums.numbers[term * width] = value.value;
@@ -85,21 +105,37 @@ impl Prepared {
                 of_levels.push(value.of_level);
             }
             let Some(seeds) = point.seeds else { continue };
-            let (of_inputs, mut of_features) = (emulator.network.backward(&pass, of_outputs, &places), Vec::new());
+            let (of_inputs, mut of_features) =
+                (emulator.network.backward(&pass, of_outputs, &places), Vec::new());
             for (index, (&term, &place)) in terms.iter().zip(&places).enumerate() {
                 let parts = of_inputs.row(index).into_iter().zip(excesses(place)).zip(scales);
                 of_features.clear();
-                of_features.extend(parts.map(|((&slope, excess), scale)| (f64::from(slope) - of_levels[index] * excess) / scale.spread));
-                features.pull_back(rows[place], &of_features, (point.frontier, seeds), &mut sums.numbers[term * width + 1..][..directions]);
+                of_features.extend(parts.map(|((&slope, excess), scale)| {
+                    (f64::from(slope) - of_levels[index] * excess) / scale.spread
+                }));
+                features.pull_back(
+                    rows[place],
+                    &of_features,
+                    (point.frontier, seeds),
+                    &mut sums.numbers[term * width + 1..][..directions],
+                );
             }
         }
         Ok(sums)
     }
 
     /// `slopes` gets the term's derivative with respect to each output.
-    fn value(&self, term: usize, outputs: &[f32], fading: f64, lapses: &[f64], [slopes, scratch]: [&mut [f64]; 2]) -> Value {
+    fn value(
+        &self,
+        term: usize,
+        outputs: &[f32],
+        fading: f64,
+        lapses: &[f64],
+        [slopes, scratch]: [&mut [f64]; 2],
+    ) -> Value {
         let (mixture, (row, term)) = (&self.emulated.emulator.mixture, &self.terms[term]);
-        let (deadline, mut value) = (self.choices.deadline_of_row(*row).unwrap_or(f64::INFINITY), Value::default());
+        let (deadline, mut value) =
+            (self.choices.deadline_of_row(*row).unwrap_or(f64::INFINITY), Value::default());
         slopes.fill(0.0);
         let (event, fades) = match *term {
             Term::Trials { choice, ref times, lapse, of_lapse } => {

@@ -4,7 +4,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use psyforge_runtime::launch::buffer::{NUDGES, RESULTS, SEEDS};
-use psyforge_runtime::trials::{Batch, BatchRun, Experiment, IdleBatch, MOST_DIRECTIONS, Response, reached_by_noise};
+use psyforge_runtime::trials::{
+    Batch, BatchRun, Experiment, IdleBatch, MOST_DIRECTIONS, Response, reached_by_noise,
+};
 use psyforge_runtime::{Flag, Result};
 
 use crate::density::{Direction, Role, Varied};
@@ -31,14 +33,21 @@ impl Features {
     pub(crate) fn new(experiment: &Experiment, varied: &[Varied]) -> Features {
         let (graph, all) = (experiment.simulator().model().graph(), experiment.inputs());
         let width = all.len() / experiment.rows();
-        let differing: Vec<usize> = (0..width).filter(|&unit| all[unit..].iter().step_by(width).any(|&input| input != all[unit])).collect();
-        let inputs = (0..experiment.rows()).map(|row| differing.iter().map(|unit| all[row * width + unit]).collect()).collect();
-        let response = Some(Response::frontier(graph)).filter(|response| experiment.is_sequential() && response.width(graph) > 0);
+        let differing: Vec<usize> = (0..width)
+            .filter(|&unit| all[unit..].iter().step_by(width).any(|&input| input != all[unit]))
+            .collect();
+        let inputs = (0..experiment.rows())
+            .map(|row| differing.iter().map(|unit| all[row * width + unit]).collect())
+            .collect();
+        let response = Some(Response::frontier(graph))
+            .filter(|response| experiment.is_sequential() && response.width(graph) > 0);
 
-        let (noisy, free) = (reached_by_noise(graph), (0..varied.len()).filter(|&place| varied[place].role == Role::Free));
+        let (noisy, free) =
+            (reached_by_noise(graph), (0..varied.len()).filter(|&place| varied[place].role == Role::Free));
         let owner = |place: usize| graph.mechanism_of(graph[varied[place].target.parameter].component);
-        let (seeded, direct): (Vec<usize>, Vec<usize>) =
-            free.partition(|&place| response.is_some() && owner(place).is_none_or(|owner| !noisy.contains(&owner)));
+        let (seeded, direct): (Vec<usize>, Vec<usize>) = free.partition(|&place| {
+            response.is_some() && owner(place).is_none_or(|owner| !noisy.contains(&owner))
+        });
         let mut directions = vec![None; varied.len()];
         for (n, &place) in seeded.iter().enumerate() {
             directions[place] = Some(Direction { index: n % MOST_DIRECTIONS, is_seeded: true });
@@ -46,10 +55,15 @@ impl Features {
         for (index, place) in (Direction::count(&directions)..).zip(direct) {
             directions[place] = Some(Direction { index, is_seeded: false });
         }
-        let frontier = response.map(|response| [Vec::new(), seeded.clone()].map(|seeded| (experiment.recording(response, seeded), Mutex::default())));
+        let frontier = response.map(|response| {
+            [Vec::new(), seeded.clone()]
+                .map(|seeded| (experiment.recording(response, seeded), Mutex::default()))
+        });
         Features {
             inputs,
-            places: (0..varied.len()).filter(|&place| !matches!(varied[place].role, Role::Fixed(_))).collect(),
+            places: (0..varied.len())
+                .filter(|&place| !matches!(varied[place].role, Role::Fixed(_)))
+                .collect(),
             varied: varied.len(),
             directions,
             seeded,
@@ -81,14 +95,28 @@ impl Features {
         let (report, memory) = run.rest();
         // Only batches with the seed 0 recur.
         idle().extend((batch.seed == 0).then_some(memory));
-        Ok(numbers.chunks(len).zip(report.flags).map(|(numbers, flag)| flag.map_or_else(|| Ok(numbers.to_vec()), Err)).collect())
+        Ok(numbers
+            .chunks(len)
+            .zip(report.flags)
+            .map(|(numbers, flag)| flag.map_or_else(|| Ok(numbers.to_vec()), Err))
+            .collect())
     }
 
     /// One row's features, from its varied parameters and from the frontier of all rows.
-    pub(crate) fn of_row<'a>(&'a self, row: usize, values: &'a [f64], frontier: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+    pub(crate) fn of_row<'a>(
+        &'a self,
+        row: usize,
+        values: &'a [f64],
+        frontier: &'a [f64],
+    ) -> impl Iterator<Item = f64> + 'a {
         let len = frontier.len() / self.inputs.len();
-        let of_frontier = frontier[row * len..][..len].iter().step_by((len / self.frontier_width.max(1)).max(1));
-        self.inputs[row].iter().chain(self.places.iter().map(|&place| &values[place])).chain(of_frontier).copied()
+        let of_frontier =
+            frontier[row * len..][..len].iter().step_by((len / self.frontier_width.max(1)).max(1));
+        self.inputs[row]
+            .iter()
+            .chain(self.places.iter().map(|&place| &values[place]))
+            .chain(of_frontier)
+            .copied()
     }
 
     /// The varied parameters of one row, among those of all.
@@ -97,10 +125,19 @@ impl Features {
     }
 
     /// Adds the derivatives with respect to a row's features to those in each direction.
-    pub(super) fn pull_back(&self, row: usize, of_features: &[f64], (frontier, seeds): (&[f64], &[f64]), slopes: &mut [f64]) {
+    pub(super) fn pull_back(
+        &self,
+        row: usize,
+        of_features: &[f64],
+        (frontier, seeds): (&[f64], &[f64]),
+        slopes: &mut [f64],
+    ) {
         let (of_varied, of_frontier) = of_features[self.inputs[0].len()..].split_at(self.places.len());
         for (&place, slope) in self.places.iter().zip(of_varied) {
-            let seed = self.seeded.binary_search(&place).map_or(1.0, |column| seeds[row * self.seeded.len() + column]);
+            let seed = self
+                .seeded
+                .binary_search(&place)
+                .map_or(1.0, |column| seeds[row * self.seeded.len() + column]);
             self.directions[place].into_iter().for_each(|direction| slopes[direction.index] += seed * slope);
         }
         let width = 1 + self.seeded.len().min(MOST_DIRECTIONS);

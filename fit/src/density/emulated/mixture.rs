@@ -50,13 +50,16 @@ impl Mixture {
         let Some(times) = times else { return (Mixture { choices, unit: None }, outputs) };
         let times = if times.is_empty() { &[1.0] } else { times };
         let shift = quantile(times, 0.01).max(1e-6) / 2.0;
-        let (mean, spread) = moments(&times.iter().map(|time| libm::log((time - shift).max(shift))).collect::<Vec<_>>());
+        let (mean, spread) =
+            moments(&times.iter().map(|time| libm::log((time - shift).max(shift))).collect::<Vec<_>>());
         let spread = spread.max(0.3);
         for _ in 0..choices {
             outputs.push(1.0);
             for component in 0..COMPONENTS - 1 {
                 let place = 2.0 * component as f64 / (COMPONENTS - 2) as f64 - 1.0;
-                outputs.extend([0.0, mean + place * spread, libm::log(0.7 * spread)].map(|output| output as f32));
+                outputs.extend(
+                    [0.0, mean + place * spread, libm::log(0.7 * spread)].map(|output| output as f32),
+                );
             }
             outputs.extend([0.0, mean, libm::log(2.0 * spread)].map(|output| output as f32));
         }
@@ -82,14 +85,24 @@ impl Mixture {
         let mut part = |class: usize, share: f64| {
             let mut timed = |time: f64, is_density: bool, weight: f64| match self.unit {
                 Some(unit) if time > 0.0 && time.is_finite() => {
-                    let (own, slopes) = (&outputs[choices + 2 + class * PER_CHOICE..], &mut of_times[class * PER_CHOICE..]);
-                    weight * of_time(&own[..PER_CHOICE], unit, time, is_density, (&mut slopes[..PER_CHOICE], weight))
+                    let (own, slopes) =
+                        (&outputs[choices + 2 + class * PER_CHOICE..], &mut of_times[class * PER_CHOICE..]);
+                    weight
+                        * of_time(
+                            &own[..PER_CHOICE],
+                            unit,
+                            time,
+                            is_density,
+                            (&mut slopes[..PER_CHOICE], weight),
+                        )
                 }
                 _ => weight * f64::from(time <= 0.0 && !is_density),
             };
             match event {
                 Event::At(choice, time) if choice == class => timed(time, true, share),
-                Event::Between(choice, [from, to]) if choice == class => timed(from, false, share) + timed(to, false, -share),
+                Event::Between(choice, [from, to]) if choice == class => {
+                    timed(from, false, share) + timed(to, false, -share)
+                }
                 Event::Omitted(deadline) if class < choices => timed(deadline, false, share),
                 Event::Omitted(deadline) if class == choices || deadline.is_infinite() => share,
                 Event::Unlisted if class > choices => share,
@@ -104,7 +117,13 @@ impl Mixture {
 }
 
 /// The density of one choice's time, or else its chance of being later. Its derivatives, times `weight`, are added to `slopes`.
-fn of_time(outputs: &[f32], unit: f64, time: f64, is_density: bool, (slopes, weight): (&mut [f64], f64)) -> f64 {
+fn of_time(
+    outputs: &[f32],
+    unit: f64,
+    time: f64,
+    is_density: bool,
+    (slopes, weight): (&mut [f64], f64),
+) -> f64 {
     let output = |component: usize, kind: usize| f64::from(outputs[1 + 3 * component + kind]);
     let mut shares: [f64; COMPONENTS] = std::array::from_fn(|component| output(component, 0));
     normalise(&mut shares);
@@ -122,7 +141,10 @@ fn of_time(outputs: &[f32], unit: f64, time: f64, is_density: bool, (slopes, wei
         let in_log_time = libm::exp(-z * z / 2.0) / (TAU.sqrt() * spread);
         // The value, and its derivatives with respect to the mean, the spread and the log of the time since the shift.
         let (value, [of_mean, of_spread, of_log]) = match in_log_time / since {
-            density if is_density => (density, [z / spread, (z * z - 1.0) / spread, -z / spread - 1.0].map(|of_log| density * of_log)),
+            density if is_density => (
+                density,
+                [z / spread, (z * z - 1.0) / spread, -z / spread - 1.0].map(|of_log| density * of_log),
+            ),
             _ => (libm::erfc(z / SQRT_2) / 2.0, [in_log_time, in_log_time * z, -in_log_time]),
         };
         let share = weight * shares[component];
@@ -132,7 +154,9 @@ fn of_time(outputs: &[f32], unit: f64, time: f64, is_density: bool, (slopes, wei
         slopes[0] -= if is_shifted { share * of_log * unit / since } else { 0.0 };
     }
     let total: f64 = shares.iter().zip(values).map(|(share, value)| share * value).sum();
-    (0..COMPONENTS).for_each(|component| slopes[1 + 3 * component] += weight * shares[component] * (values[component] - total));
+    (0..COMPONENTS).for_each(|component| {
+        slopes[1 + 3 * component] += weight * shares[component] * (values[component] - total)
+    });
     total
 }
 
@@ -142,17 +166,27 @@ mod tests {
 
     #[test]
     fn it_adds_up_to_one_and_its_derivatives_match_differences() {
-        let ((mixture, mut outputs), mut draws) = (Mixture::new(2, Some(&[0.4, 0.6, 1.1])), crate::random::Draws::new(1));
+        let ((mixture, mut outputs), mut draws) =
+            (Mixture::new(2, Some(&[0.4, 0.6, 1.1])), crate::random::Draws::new(1));
         outputs.iter_mut().for_each(|output| *output += 0.3 * draws.uniform() as f32);
         let of = |event: Event, outputs: &[f32]| {
             let mut slopes = vec![0.0; mixture.len()];
             (mixture.of(event, outputs, &mut slopes), slopes)
         };
-        let all = [Event::Between(0, [0.0, 0.8]), Event::Between(1, [0.0, 0.8]), Event::Omitted(0.8), Event::Unlisted];
+        let all = [
+            Event::Between(0, [0.0, 0.8]),
+            Event::Between(1, [0.0, 0.8]),
+            Event::Omitted(0.8),
+            Event::Unlisted,
+        ];
         assert!((all.map(|event| of(event, &outputs).0).iter().sum::<f64>() - 1.0).abs() < 1e-12);
         let densities = (0..800).map(|step| of(Event::At(1, (f64::from(step) + 0.5) / 1000.0), &outputs).0);
         assert!((densities.sum::<f64>() / 1000.0 - of(all[1], &outputs).0).abs() < 1e-5);
-        for event in all.into_iter().chain([Event::At(1, 0.5), Event::At(0, 0.1), Event::Between(1, [0.4, f64::INFINITY])]) {
+        for event in all.into_iter().chain([
+            Event::At(1, 0.5),
+            Event::At(0, 0.1),
+            Event::Between(1, [0.4, f64::INFINITY]),
+        ]) {
             for (index, slope) in of(event, &outputs).1.into_iter().enumerate() {
                 let [below, above] = [-1.0, 1.0].map(|sign: f32| {
                     let mut moved = outputs.clone();

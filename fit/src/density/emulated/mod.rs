@@ -27,7 +27,9 @@ use mixture::Mixture;
 use network::Network;
 pub(crate) use training::Examples;
 
-use super::{Choices, Density, Direction, Evaluation, Evaluator, Query, Resolution, Summation, Summer, Term, Varied};
+use super::{
+    Choices, Density, Direction, Evaluation, Evaluator, Query, Resolution, Summation, Summer, Term, Varied,
+};
 use crate::Problem;
 use crate::random::Draws;
 
@@ -72,7 +74,12 @@ fn single(slope: f64) -> f32 {
 
 impl Emulator {
     /// An untrained one. `times` has the observed times, if times are fitted.
-    pub(crate) fn new(features: &Features, choices: usize, times: Option<&[f64]>, draws: &mut Draws) -> Emulator {
+    pub(crate) fn new(
+        features: &Features,
+        choices: usize,
+        times: Option<&[f64]>,
+        draws: &mut Draws,
+    ) -> Emulator {
         let (mixture, outputs) = Mixture::new(choices, times);
         let network = Network::new(features.len(), &HIDDEN, &outputs, draws);
         Emulator { scales: vec![Scale::default(); features.len()], network, mixture, simulations: 0 }
@@ -96,18 +103,37 @@ pub(crate) struct Emulated {
 }
 
 impl Emulated {
-    pub(crate) fn new(emulator: &Emulator, original: Arc<dyn Density>, experiment: &Experiment, varied: &[Varied], has_free_lapse: bool) -> Arc<Emulated> {
+    pub(crate) fn new(
+        emulator: &Emulator,
+        original: Arc<dyn Density>,
+        experiment: &Experiment,
+        varied: &[Varied],
+        has_free_lapse: bool,
+    ) -> Arc<Emulated> {
         let graph = experiment.simulator().model().graph();
-        let domains = varied.iter().map(|each| &graph[each.target.parameter]).map(|own| (own.path.to_string(), own.domain)).collect();
-        Arc::new(Emulated { emulator: emulator.clone(), features: Features::new(experiment, varied), original, domains, has_free_lapse })
+        let domains = varied
+            .iter()
+            .map(|each| &graph[each.target.parameter])
+            .map(|own| (own.path.to_string(), own.domain))
+            .collect();
+        Arc::new(Emulated {
+            emulator: emulator.clone(),
+            features: Features::new(experiment, varied),
+            original,
+            domains,
+            has_free_lapse,
+        })
     }
 
     /// The network would answer for any values, but the model has none outside its domain.
     fn check_domains(&self, values: &[f64]) -> std::result::Result<(), Flag> {
         let mut checked = values.iter().zip(self.domains.iter().cycle()).enumerate();
-        checked.find(|(_, (value, (_, domain)))| !domain.contains(**value)).map_or(Ok(()), |(place, (_, (path, _)))| {
-            Err(Flag::outside_domain(path, "is outside its domain", place / self.domains.len()))
-        })
+        checked.find(|(_, (value, (_, domain)))| !domain.contains(**value)).map_or(
+            Ok(()),
+            |(place, (_, (path, _)))| {
+                Err(Flag::outside_domain(path, "is outside its domain", place / self.domains.len()))
+            },
+        )
     }
 }
 
@@ -128,7 +154,13 @@ impl Density for Arc<Emulated> {
         LEAST_CHANCE
     }
 
-    fn prepare(&self, experiment: &Experiment, choices: &Choices, _: Resolution, queries: &[(usize, Query)]) -> Result<Evaluator> {
+    fn prepare(
+        &self,
+        experiment: &Experiment,
+        choices: &Choices,
+        _: Resolution,
+        queries: &[(usize, Query)],
+    ) -> Result<Evaluator> {
         let terms: Vec<_> = queries.iter().map(|&(row, query)| (row, Term::Answer(query))).collect();
         let summer = self.prepare_sums(experiment, choices, &terms)?;
         Ok(Box::new(move |_, batch| {
@@ -141,10 +173,21 @@ impl Density for Arc<Emulated> {
         Some(&self.features.directions)
     }
 
-    fn prepare_sums(&self, experiment: &Experiment, choices: &Choices, terms: &[(usize, Term)]) -> Result<Box<dyn Summer>> {
+    fn prepare_sums(
+        &self,
+        experiment: &Experiment,
+        choices: &Choices,
+        terms: &[(usize, Term)],
+    ) -> Result<Box<dyn Summer>> {
         let mut order: Vec<usize> = (0..terms.len()).collect();
         order.sort_by_key(|&term| terms[term].0);
-        Ok(Box::new(Prepared { emulated: self.clone(), experiment: experiment.clone(), choices: choices.clone(), terms: terms.into(), order }))
+        Ok(Box::new(Prepared {
+            emulated: self.clone(),
+            experiment: experiment.clone(),
+            choices: choices.clone(),
+            terms: terms.into(),
+            order,
+        }))
     }
 
     fn respond(&self, recorded: &[f64], uniforms: [f64; 2]) -> (f64, f64) {

@@ -36,7 +36,9 @@ impl Network {
             let is_last = layer == hidden.len();
             let spread = if is_last { 0.05 } else { 1.0 } / (pair[0].max(1) as f64).sqrt();
             weights.extend((0..pair[0] * pair[1]).map(|_| (spread * draws.normal()) as f32));
-            weights.extend((0..pair[1]).map(|unit| if is_last { outputs[unit] } else { (0.5 * draws.normal()) as f32 }));
+            weights.extend(
+                (0..pair[1]).map(|unit| if is_last { outputs[unit] } else { (0.5 * draws.normal()) as f32 }),
+            );
         }
         Network { sizes, weights }
     }
@@ -49,14 +51,20 @@ impl Network {
 
     fn layer(&self, layer: usize) -> (ArrayView2<'_, f32>, ArrayView1<'_, f32>) {
         let (start, shape) = self.place(layer);
-        let all = ArrayView2::from_shape(shape, &self.weights[start..]).expect("the sizes give the number of weights");
+        let all = ArrayView2::from_shape(shape, &self.weights[start..])
+            .expect("the sizes give the number of weights");
         let (weights, biases) = all.split_at(Axis(0), shape[0] - 1);
         (weights, biases.index_axis_move(Axis(0), 0))
     }
 
-    fn layer_in<'w>(&self, numbers: &'w mut [f32], layer: usize) -> (ArrayViewMut2<'w, f32>, ArrayViewMut1<'w, f32>) {
+    fn layer_in<'w>(
+        &self,
+        numbers: &'w mut [f32],
+        layer: usize,
+    ) -> (ArrayViewMut2<'w, f32>, ArrayViewMut1<'w, f32>) {
         let (start, shape) = self.place(layer);
-        let all = ArrayViewMut2::from_shape(shape, &mut numbers[start..]).expect("the sizes give the number of weights");
+        let all = ArrayViewMut2::from_shape(shape, &mut numbers[start..])
+            .expect("the sizes give the number of weights");
         let (weights, biases) = all.split_at(Axis(0), shape[0] - 1);
         (weights, biases.index_axis_move(Axis(0), 0))
     }
@@ -77,11 +85,15 @@ impl Network {
         for layer in 0..self.sizes.len() - 1 {
             let (weights, biases) = self.layer(layer);
             let biases = biases.to_vec().repeat(rows);
-            let mut values = Array2::from_shape_vec([rows, weights.ncols()], biases).expect("there is a row of biases for each row");
+            let mut values = Array2::from_shape_vec([rows, weights.ncols()], biases)
+                .expect("there is a row of biases for each row");
             general_mat_mul(1.0, &pass.layers[layer], &weights, 1.0, &mut values);
             if layer + 2 < self.sizes.len() {
                 let mut slopes = Array2::zeros(values.dim());
-                activate(values.as_slice_mut().unwrap_or_default(), slopes.as_slice_mut().unwrap_or_default());
+                activate(
+                    values.as_slice_mut().unwrap_or_default(),
+                    slopes.as_slice_mut().unwrap_or_default(),
+                );
                 pass.slopes.push(slopes);
             }
             pass.layers.push(values);
@@ -94,7 +106,10 @@ impl Network {
         for layer in (0..self.sizes.len() - 1).rev() {
             slopes = times(&slopes, self.layer(layer).0.t());
             if let Some(hidden) = layer.checked_sub(1) {
-                slopes.outer_iter_mut().zip(rows).for_each(|(mut own, &row)| own *= &pass.slopes[hidden].row(row));
+                slopes
+                    .outer_iter_mut()
+                    .zip(rows)
+                    .for_each(|(mut own, &row)| own *= &pass.slopes[hidden].row(row));
             }
         }
         slopes

@@ -33,7 +33,14 @@ pub(crate) struct Examples {
 
 impl Emulator {
     /// Trains it further, and makes the region of these examples the one in which it is trusted. The experiment lends its threads.
-    pub(crate) fn train(&mut self, examples: &Examples, steps: usize, experiment: &Experiment, draws: &mut Draws, tick: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    pub(crate) fn train(
+        &mut self,
+        examples: &Examples,
+        steps: usize,
+        experiment: &Experiment,
+        draws: &mut Draws,
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
         self.adopt_scales(examples);
         let (len, mut order, mut usual) = (self.network.weights.len(), Vec::new(), f32::INFINITY);
         let [mut mean, mut square] = [(); 2].map(|()| vec![0.0_f32; len]);
@@ -42,8 +49,10 @@ impl Emulator {
                 order.extend(draws.shuffled(examples.events.len()));
             }
             let taken = order.split_off(order.len() - PARTS * PART);
-            let parts = experiment.map_on_host(taken.chunks(PART).collect(), |part| self.gradient(examples, part))?;
-            let gradient: Vec<f32> = (0..len).map(|index| parts.iter().map(|part| part[index]).sum()).collect();
+            let parts =
+                experiment.map_on_host(taken.chunks(PART).collect(), |part| self.gradient(examples, part))?;
+            let gradient: Vec<f32> =
+                (0..len).map(|index| parts.iter().map(|part| part[index]).sum()).collect();
             let length = gradient.iter().map(|slope| slope * slope).sum::<f32>().sqrt();
             if !length.is_normal() {
                 continue;
@@ -51,9 +60,12 @@ impl Emulator {
             let kept = length.min(LONGEST * usual);
             usual = if usual.is_finite() { 0.98 * usual + 0.02 * kept } else { kept };
             let done = (step + 1) as f64;
-            let rate = RATE * (done / WARMING_STEPS).min(1.0) * (1.0 + libm::cos(PI * done / steps as f64)) / 2.0;
+            let rate =
+                RATE * (done / WARMING_STEPS).min(1.0) * (1.0 + libm::cos(PI * done / steps as f64)) / 2.0;
             let rate = (rate * (1.0 - libm::pow(MEMORY[1].into(), done)).sqrt()) as f32;
-            for (((weight, slope), mean), square) in self.network.weights.iter_mut().zip(gradient).zip(&mut mean).zip(&mut square) {
+            for (((weight, slope), mean), square) in
+                self.network.weights.iter_mut().zip(gradient).zip(&mut mean).zip(&mut square)
+            {
                 // The floor keeps the running means out of the subnormal numbers, which are slow.
                 let slope = slope * (kept / length) + 1e-12;
                 *mean = MEMORY[0] * *mean + (1.0 - MEMORY[0]) * slope;
@@ -79,7 +91,11 @@ impl Emulator {
         };
         let scales: Vec<Scale> = (0..width).map(scale).collect();
         if self.simulations > 0 {
-            let changes = self.scales.iter().zip(&scales).map(|(old, new)| [new.mean - old.mean, new.spread].map(|change| change / old.spread));
+            let changes = self
+                .scales
+                .iter()
+                .zip(&scales)
+                .map(|(old, new)| [new.mean - old.mean, new.spread].map(|change| change / old.spread));
             self.network.rescale_inputs(changes);
         }
         self.scales = scales;
@@ -89,11 +105,18 @@ impl Emulator {
     /// The gradient of the log-likelihood of some examples.
     fn gradient(&self, examples: &Examples, taken: &[usize]) -> Vec<f32> {
         let width = self.scales.len();
-        let input = |(row, feature): (usize, usize)| self.scales[feature].standard(examples.features[taken[row] * width + feature].into());
+        let input = |(row, feature): (usize, usize)| {
+            self.scales[feature].standard(examples.features[taken[row] * width + feature].into())
+        };
         let pass = self.network.forward(Array2::from_shape_fn([taken.len(), width], input));
-        let (mut all, mut slopes) = (Array2::zeros([taken.len(), self.mixture.len()]), vec![0.0; self.mixture.len()]);
+        let (mut all, mut slopes) =
+            (Array2::zeros([taken.len(), self.mixture.len()]), vec![0.0; self.mixture.len()]);
         for (row, mut own) in all.outer_iter_mut().enumerate() {
-            let share = self.mixture.of(examples.events[taken[row]], pass.outputs(row), &mut slopes).max(1e-300).recip();
+            let share = self
+                .mixture
+                .of(examples.events[taken[row]], pass.outputs(row), &mut slopes)
+                .max(1e-300)
+                .recip();
             own.iter_mut().zip(&slopes).for_each(|(own, slope)| *own = super::single(slope * share));
         }
         self.network.gradient(&pass, all)

@@ -108,8 +108,10 @@ impl Exact {
         let dependence_of = |response| {
             let varied = varied.iter().map(|each| each.target).collect();
             let dependence = Protocol { varied, response, learn: problem.learn }.dependence(simulator)?;
-            let is_noisy =
-                if problem.independent { dependence.on_chance } else { dependence.on_chance_in_sequence };
+            // The length of a trial that is driven step by step is random, and so is all that the trial leaves behind.
+            let in_sequence =
+                dependence.on_chance_in_sequence || recorded_step.is_some() && dependence.on_history;
+            let is_noisy = if problem.independent { dependence.on_chance } else { in_sequence };
             Result::Ok((response, dependence, is_noisy))
         };
         // The number of calls in a probe only has to be more than one.

@@ -102,10 +102,13 @@ impl Picture {
 
     /// The condition of each scored trial in words, as the default picture would tell them apart.
     pub(crate) fn conditions_of(likelihood: &Likelihood, point: &[f64]) -> Result<Vec<String>> {
-        let conditions = Conditions::new(&[likelihood], &Picture::default().default_columns((likelihood, point))?, false)?;
+        let conditions =
+            Conditions::new(&[likelihood], &Picture::default().default_columns((likelihood, point))?, false)?;
         let mut described = vec![String::new(); likelihood.rows().len()];
         for (index, condition) in conditions.all.iter().enumerate() {
-            condition.trials[0].iter().for_each(|&trial| described[trial] = conditions.describe(index).join(", "));
+            condition.trials[0]
+                .iter()
+                .for_each(|&trial| described[trial] = conditions.describe(index).join(", "));
         }
         Ok(described)
     }
@@ -136,7 +139,10 @@ impl Picture {
             self.correct.as_ref().and_then(|name| table.column(name).ok()).map(|column| column.name());
         let mut names = Vec::new();
         for column in likelihood.problem.covariates(table)? {
-            if Some(column.name()) != correct && !names.iter().any(|name| name == column.name()) && likelihood.precedes_response(column, point)? {
+            if Some(column.name()) != correct
+                && !names.iter().any(|name| name == column.name())
+                && likelihood.precedes_response(column, point)?
+            {
                 names.push(column.name().into());
             }
         }

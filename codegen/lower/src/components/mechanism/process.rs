@@ -2,7 +2,8 @@
 //!
 //! That is sound only if nothing that is recorded depends on the outcome of an earlier decision. So whatever the real
 //! decision would leave behind is replaced by a number that reads the random streams' keys, and the test for noise in a
-//! response then finds any such dependence.
+//! response then finds any such dependence. A decision that takes one step in each call also decides how long every other
+//! node runs, so its record must not depend on earlier trials at all.
 
 use psyforge_builtins::{Place, Vector};
 use psyforge_core::graph::{DecisionProcess, Graph, Method};
@@ -106,14 +107,14 @@ impl Lowering<'_> {
         record.numbers(cx).write_at(&m, start, &numbers);
 
         let key = m.load(cx.buffers.keys, Type::I32, 0);
-        let (unknown, count) = (m.fma(m.convert(key, m.real()), 0.0, 1.0), m.min(m.or(key, 1), 1));
+        let unknown = m.fma(m.convert(key, m.real()), 0.0, 1.0);
+        let count = if record.calls == 1 { m.min(m.or(key, 1), 1) } else { 1u32.into() };
         let was_reset = self.stepping_function().map_or(true.into(), |function| function.pass_over(count));
         let is_stale = m.and(m.eq(made, 0), m.not(was_reset));
         record.calls_made(cx).set(&m, m.add(made, m.select(is_stale, record.calls + 1, 1)));
         let is_finished = record.is_finished(cx);
-        if record.process(cx.graph).method == Method::EulerSteps {
-            // Until the last call, the start stays, so that only what comes after the decision is unknown.
-            m.when(is_finished, || functions::set_diffusion_state(function, unknown, unknown));
+        if record.calls == 1 && record.process(cx.graph).method == Method::EulerSteps {
+            functions::set_diffusion_state(function, unknown, unknown);
         }
         site.state(VALUE).write(&m, &Vector::scalar(unknown));
         self.count_call(count, is_finished);

@@ -42,7 +42,7 @@ const LEAST_INTERVALS: usize = 16;
 const LEAST_STEPS: usize = 32;
 const LEVELS: usize = 4;
 /// The intervals of the finest grid of all, and the nodes of the longest table.
-const MOST_INTERVALS: usize = 2 * LEAST_INTERVALS << LEVELS;
+const MOST_INTERVALS: usize = (2 * LEAST_INTERVALS) << LEVELS;
 const MOST_NODES: usize = LEAST_STEPS << LEVELS;
 /// The horizon over the latest time that is asked about. It leaves two nodes beyond that time, to interpolate with.
 const HORIZON: f64 = 1.11;
@@ -126,7 +126,7 @@ impl Solver {
             for &(table, _, demand) in &open {
                 offsets[table].sort_unstable();
                 tasks.extend(offsets[table][level..].iter().map(|&(_, offset)| offset as f64));
-                tasks.extend([table as f64, (2 * LEAST_STEPS << level) as f64, HORIZON * demand.latest]);
+                tasks.extend([table as f64, ((2 * LEAST_STEPS) << level) as f64, HORIZON * demand.latest]);
             }
             launcher.buffers.ensure(buffer::ERRORS, 8 * open.len())?;
             self.launch(launcher, &self.combine, &tasks, combine::TASK)?;
