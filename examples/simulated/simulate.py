@@ -45,8 +45,8 @@ def dots(rng: np.random.Generator) -> Iterator[str]:
 
 def group(rng: np.random.Generator) -> Iterator[str]:
     yield "participant,instruction,coh,correct,rt"
-    for participant in range(1, 13):
-        rate, threshold, effect = rng.normal(10, 1.5), rng.normal(0, 0.15), rng.normal(-0.3, 0.08)
+    for participant, effect in enumerate(rng.permutation(np.linspace(-0.42, -0.18, 12)), start=1):
+        rate, threshold = rng.normal(10, 1.5), rng.normal(0, 0.15)
         delay = np.exp(rng.normal(np.log(0.3), 0.1))
         for instruction, bound in (("accuracy", np.exp(threshold)), ("speed", np.exp(threshold + effect))):
             for coherence in rng.permutation(np.repeat(COHERENCES[1:5], 15)):

@@ -10,6 +10,8 @@ use crate::statistics::sorted_quantile;
 /// Chains have mixed if R-hat is at most this, and there are this many effective draws for each.
 const MOST_R_HAT: f64 = 1.01;
 const LEAST_EFFECTIVE: f64 = 100.0;
+/// A greater share of divergent draws shows a cliff in the posterior, which no step is short enough for.
+const SELDOM: f64 = 0.05;
 /// Chains with a higher R-hat are stuck in different places.
 const HOPELESS_R_HAT: f64 = 1.5;
 /// A warning names at most so many numbers.
@@ -148,13 +150,22 @@ fn effective(draws: &[f64], len: usize) -> f64 {
 }
 
 impl Posterior {
+    /// Whether some draws diverged, but so few that shorter steps are likely to cure that.
+    pub(crate) fn diverges_seldom(&self) -> bool {
+        self.divergent_share() > 0.0 && self.divergent_share() < SELDOM
+    }
+
+    fn divergent_share(&self) -> f64 {
+        self.statistics[0].values.iter().sum::<f64>() / (self.chains * self.draws) as f64
+    }
+
     /// Whether the chains have not mixed, but would if they ran a few times as long. So few draws that they cannot pass,
     /// divergences and chains that lie far apart are not cured in that way.
     pub(crate) fn is_mixing_slowly(&self) -> bool {
         let (summaries, all) = (self.summary(), (self.chains * self.draws) as f64);
         let wanted = LEAST_EFFECTIVE * self.chains as f64;
         let is_slow = |own: &Summary| own.r_hat > MOST_R_HAT || own.ess_bulk.min(own.ess_tail) < wanted;
-        let is_sound = self.statistics[0].values.iter().sum::<f64>() < 0.01 * all;
+        let is_sound = self.divergent_share() < SELDOM;
         all >= 4.0 * wanted
             && is_sound
             && summaries.iter().all(|own| own.r_hat < HOPELESS_R_HAT)

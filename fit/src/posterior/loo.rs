@@ -171,7 +171,7 @@ impl CrossValidation {
         let (best, error) =
             (models[0].1.clone(), |terms: Vec<f64>| moments(&terms).1 * (terms.len() as f64).sqrt());
         let warnings = models.iter().filter(|(_, loo)| loo.unreliable > 0).map(|(name, loo)| {
-            format!("{} trials sway `{name}` too much to be left out reliably; allow for lapses, or take more draws", loo.unreliable)
+            format!("`{name}` is swayed too much by {} of its trials to leave those out reliably; allow for lapses, or take more draws", loo.unreliable)
         });
         let warnings = warnings.collect();
         let standing = |(name, loo): (String, Loo)| LooStanding {

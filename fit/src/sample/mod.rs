@@ -47,6 +47,8 @@ use crate::{Likelihood, Posterior, refuse};
 
 /// Chains that mix slowly run up to this many times as long, and keep only that share of their draws.
 const MOST_THINNING: usize = 4;
+/// Chains that diverge now and then start again with this rate of acceptance, and so with shorter steps.
+const CAREFUL_ACCEPT: f64 = 0.97;
 
 /// How far a sampler has come.
 #[derive(Clone, Copy, Debug)]
@@ -181,17 +183,20 @@ impl Sampler {
         })?;
         plan.with_target(likelihood, |target| {
             collect::refuse_no_fit(&target, plan)?;
-            let (chains, mut walked, mut thinning) =
-                (Chains { target, plan, options: &options, store, remote }, Vec::new(), 1);
+            let (mut options, mut walked, mut thinning) = (options.clone(), Vec::new(), 1);
             loop {
+                let chains = Chains { target, plan, options: &options, store, remote };
                 walked = chains.run(&walked, thinning, &mut |done| tell("sampling", done, thinning))?;
                 let drawn = collect::Drawn::new(&target, plan, &options, &walked, thinning);
-                if thinning == MOST_THINNING || !drawn.posterior.is_mixing_slowly() {
+                if options.target_accept < CAREFUL_ACCEPT && drawn.posterior.diverges_seldom() {
+                    (options.target_accept, walked) = (CAREFUL_ACCEPT, Vec::new());
+                } else if thinning < MOST_THINNING && drawn.posterior.is_mixing_slowly() {
+                    thinning *= 2;
+                } else {
                     return drawn.finish(&target, plan, &options, &mut || {
                         tell("scoring each trial", total(thinning), thinning)
                     });
                 }
-                thinning *= 2;
             }
         })
     }

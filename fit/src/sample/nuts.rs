@@ -217,7 +217,11 @@ impl CpuLogpFunc for Density<'_> {
             Fault::Fatal
         });
         let (height, slopes) = height?.ok_or(Fault::Impossible)?;
-        gradient.copy_from_slice(&slopes);
+        // The library refuses to start where a derivative is exactly 0, as it is for an effect that the data says nothing of.
+        gradient
+            .iter_mut()
+            .zip(slopes)
+            .for_each(|(to, slope)| *to = if slope == 0.0 { 1e-100 } else { slope });
         Ok(height)
     }
 

@@ -32,6 +32,9 @@ class LogLikelihood(Op):  # type: ignore[misc]
             return [grad_not_implemented(self, 0, inputs[0], "a likelihood has no second derivatives")]
         return [weights[0] * outputs[1]]
 
+    # PyTensor 3 calls it by this name.
+    pullback = L_op
+
 
 def as_function(likelihood: Likelihood) -> Callable[[Any], Any]:
     operation, size = LogLikelihood(likelihood), len(likelihood.names)

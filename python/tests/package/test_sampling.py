@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from diffusions import PROBLEM, alone, analytic, density, trials
 from scipy import stats
 from scipy.special import logsumexp
@@ -126,7 +127,7 @@ def test_the_summary_finds_chains_that_differ_or_stick(draws):
     for step in range(1, 1000):
         slow[:, step] = 0.5 * slow[:, step - 1] + noise[:, step]
     for name, values in {"slow": slow, "apart": noise + np.c_[[0, 0, 0, 2]]}.items():
-        tree["posterior"][name] = (("chain", "draw"), values)
+        tree["posterior"][name] = xarray.DataArray(values, dims=("chain", "draw"))
     table = pf.summary(tree)
     assert table.ess_bulk["slow"] == pytest.approx(4000 * (1 - 0.5) / (1 + 0.5), rel=0.15)
     assert table.r_hat["slow"] < 1.01 < 1.2 < table.r_hat["apart"]
