@@ -244,7 +244,7 @@ def accumulator(arguments: argparse.Namespace) -> None:
             threshold=0.6,
             time_step_size=0.01,
             noise=pf.NormalDist(standard_deviation=0.5),
-            output_ports=["DECISION_INDEX", "DECISION_TIME"],
+            output_ports=["RESULT", "DECISION_INDEX", "DECISION_TIME"],
             reset_stateful_function_when=pf.AtTrialStart(),
         ),
         pf.ProcessingMechanism("motor", function=pf.Linear(intercept=0.3)),
@@ -285,7 +285,7 @@ def converted(arguments: argparse.Namespace) -> None:
     hidden = pnl.TransferMechanism(
         name="hidden", input_shapes=2, function=pnl.Logistic, noise=pnl.NormalDist(standard_deviation=0.5)
     )
-    walk = pnl.DriftDiffusionIntegrator(noise=1, threshold=0.8, non_decision_time=0.3, time_step_size=0.005)
+    walk = pnl.DriftDiffusionIntegrator(noise=1.0, threshold=0.8, non_decision_time=0.3, time_step_size=0.005)
     decision = pnl.DDM(name="decision", function=walk, output_ports=[pnl.DECISION_OUTCOME, pnl.RESPONSE_TIME])
     composition = pnl.Composition([stimulus, np.eye(2), hidden, np.array([[3.0], [-3.0]]), decision])
     model, sides = pf.from_psyneulink(composition), np.arange(1600) % 2

@@ -272,6 +272,29 @@ def test_parameter_estimation_simulates_what_psyneulinks_compiler_does(accelerat
         assert score == pytest.approx(expected_score)
 
 
+def test_the_first_trial_of_an_estimation_starts_from_the_candidate(accelerated):
+    walk = pnl.DriftDiffusionIntegrator(
+        rate=1.0, noise=0.0, threshold=1.0, time_step_size=0.125, non_decision_time=0.1
+    )
+    decision = pnl.DDM(function=walk, output_ports=[pnl.DECISION_OUTCOME, pnl.RESPONSE_TIME])
+    model = pnl.Composition(nodes=[decision])
+    estimator = pnl.ParameterEstimationComposition(
+        nodes=model,
+        data=pd.DataFrame({"choice": pd.Categorical([1.0] * 3), "rt": [0.7] * 3}),
+        parameters={("non_decision_time", decision): np.linspace(0, 1, 5)},
+        outcome_variables=list(decision.output_ports),
+        num_estimates=2,
+        optimization_function=pnl.PECOptimizationFunction(method="differential_evolution", max_iterations=1),
+    )
+    estimator.controller.parameters.comp_execution_mode.set("LLVM")
+    for delay in (0.4, 0.25):
+        _, simulated = estimator.log_likelihood(
+            delay, inputs={model: np.ones((3, 1, 1))}, return_sim_data=True
+        )
+        np.testing.assert_allclose(simulated[..., 1], 1 + delay)
+    assert accelerated.compilations == 1
+
+
 def test_psyneulinks_compiler_is_out_of_reach_until_the_end(accelerated):
     with pytest.raises(pf.Unsupported, match="own compiler"):
         llvm.LLVMBinaryFunction.from_obj(pnl.Linear())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from psyforge.bridge.state.transfer import ADDED_NODE_PREFIX, state_of
 from psyforge.bridge.values import Floats, Table, spell
 
 _SEEDER = f"{ADDED_NODE_PREFIX}seeds"
+_READ_BY_RESET = (".non_decision_time", ".initializer")
 
 
 def is_compiled(search: Any, context: Any) -> bool:
@@ -99,16 +101,39 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
         document["consideration_queue"].insert(0, [_SEEDER])
     conversion = Conversion(document, reader, converter.fed)
 
-    seeds = samples.samples(search.search_space[-1])
+    seeds, rows = samples.samples(search.search_space[-1]), _rows(controller, conversion)
+    grid = {} if seeder is None else {spell((_SEEDER, "function", "intercept")): seeds}
     results = session.simulator(controller, "estimates", conversion, for_sweeps=True).sweep(
-        _rows(controller, conversion),
-        grid={} if seeder is None else {spell((_SEEDER, "function", "intercept")): seeds},
+        rows,
+        grid={**dict(_first_starts(document, rows, ())), **grid},
         rng="own",
         trials=int(reader.value(controller, "num_trials_per_estimate")),
     )
     ports = [results[port].to_numpy() for port in results.data_vars if port != "flagged"]
     values = np.concatenate([port.reshape(-1, *port.shape[-2:]) for port in ports], axis=2)
     return seeds, np.broadcast_to(values, (len(seeds), *values.shape[1:])).transpose(1, 2, 0)
+
+
+def _first_starts(
+    table: Table, rows: dict[str, Floats], within: tuple[str, ...]
+) -> Iterator[tuple[str, Floats]]:
+    """Each parameter of a reset that a candidate overrides, with the candidate's value.
+
+    A candidate arrives as the input of a control node. The first trial's reset comes before that node has
+    run, so it would read the model's own value.
+    """
+    for node in table["nodes"]:
+        path = (*within, node["name"])
+        if "nodes" in node:
+            yield from _first_starts(node, rows, path)
+        elif spell(path) in rows and node.get("function") == {"type": "Identity"}:
+            value = rows[spell(path)][0]
+            signals = [each for each in node.get("control_signals", []) if each["modulation"] == "OVERRIDE"]
+            for target in (
+                target for each in signals if "function" not in each for target in each["modulates"]
+            ):
+                if target.endswith(_READ_BY_RESET) and value.size == 1:
+                    yield ".".join(filter(None, [spell(within), target])), value
 
 
 def _seeder(converter: Converter, controller: Any) -> Table | None:
