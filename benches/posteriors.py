@@ -184,7 +184,10 @@ def simulated(
     """Data from people whose effects are normal, with the standard deviations that `truth` states."""
     random, blank = (
         np.random.default_rng(seed),
-        design.assign(choice=np.arange(len(design)) % 2, rt=np.linspace(0.5, 1.5, len(design))),
+        design.assign(
+            choice=np.random.default_rng(0).integers(2, size=len(design)),
+            rt=np.linspace(0.5, 1.5, len(design)),
+        ),
     )
     likelihood = pf.Likelihood(model, blank, **problem, seed=seed)
     point = [

@@ -209,8 +209,13 @@ fn repeated_units(b: &Builder, input: Buffer, state: &[Var], mut carried: Value)
         let is_odd = b.eq(b.and(carried, 1), 1);
         let mut real = b.convert(b.and(carried, 255), Type::F32);
         for term in 0..14 {
-            real = b.fma(real, 0.75, f64::from(term + if term % 7 == 0 { unit } else { 0 }) / 8.0);
+            real = b.fma(real, 0.75, f64::from(unit * term) / 8.0);
             carried = b.xor(b.mul(carried, 2 * term + 3), b.shr(carried, 7));
+            // Terms that differ keep a unit in one part, which is long enough to be worth a call.
+            for bit in 0..4 {
+                let high = b.shr(carried, 9 + bit);
+                carried = if term >> bit & 1 == 0 { b.add(carried, high) } else { b.sub(carried, high) };
+            }
         }
         let chosen = b.local("chosen", b.bitcast(real, Type::I32));
         b.when(is_odd, || b.set(chosen, b.load(history, Type::I32, b.and(carried, 31))));
