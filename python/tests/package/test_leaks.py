@@ -11,7 +11,9 @@ import psyforge as pf
 
 def resident():
     with open("/proc/self/statm") as file:
-        return int(file.read().split()[1]) * 4096
+        _, pages, of_files, *_ = map(int, file.read().split())
+    # The system drops and reloads the pages of libraries as it pleases.
+    return (pages - of_files) * 4096
 
 def use(slope):
     node = pf.ProcessingMechanism("a", function=pf.Linear(slope=slope))
