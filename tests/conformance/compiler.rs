@@ -63,7 +63,9 @@ fn code_does_not_grow_with_a_layer(target: Target) -> Outcome {
             .noise(NormalDist::new());
         Ok(Inspection::of_run(&alone(layer), &target.options()).statistics()?.statements)
     };
-    let (small, large) = (statements(20)?, statements(400)?);
+    // SYCL gives a narrow layer another mapping than a wide one, and the code of two mappings cannot be compared.
+    let narrow = if matches!(target.device, DeviceSpec::Sycl(_)) { 100 } else { 20 };
+    let (small, large) = (statements(narrow)?, statements(400)?);
     assert!(large <= small + small / 10, "{small} statements grew to {large}");
     Ok(())
 }

@@ -22,8 +22,9 @@ const SAME_PLACE: f64 = 0.02;
 const MOST_CHECKS: usize = 4;
 /// The distances at which each parameter is tried for a better value.
 const PROBES: [f64; 8] = [-0.4, -0.12, -0.04, -0.01, 0.01, 0.04, 0.12, 0.4];
-/// A gain that rounding or the grids of a numerical density could explain does not speak against convergence.
+/// A gain that rounding, or the grids of a numerical density, could explain does not speak against convergence.
 const LEAST_GAIN: f64 = 1e-3;
+const LEAST_NUMERICAL_GAIN: f64 = 0.02;
 /// A profile needs its values only roughly.
 const PROFILE_TOLERANCE: f64 = 0.1;
 
@@ -50,7 +51,9 @@ impl Session<'_, '_> {
         let climbs = starts.into_iter().map(|start| Climb::new(start, None, None, self.tolerance)).collect();
         let mut best = self.climb_together(request, climbs, budget)?;
 
-        let (least_gain, mut converged) = (self.tolerance.max(LEAST_GAIN), false);
+        let is_numerical = self.likelihood.density() == crate::DensityKind::Numerical;
+        let least_gain = self.tolerance.max(if is_numerical { LEAST_NUMERICAL_GAIN } else { LEAST_GAIN });
+        let mut converged = false;
         for check in 0..MOST_CHECKS {
             if self.evaluations >= budget {
                 break;
