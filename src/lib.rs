@@ -63,10 +63,10 @@ pub use psyforge_formats::{
 pub use psyforge_models as models;
 pub use psyforge_runtime::{
     Apply, Axis, Compile, CompileStatistics, ComponentStructs, ControllerRecord, DEFAULT_STEP_LIMIT,
-    DeviceError, DeviceInfo, DeviceList, DeviceSpec, Error, Field, FieldType, Flag, FlagKind, Goal, Inputs,
-    Inspection, Job, Layout, Listing, Math, NoiseMode, NumberType, Options, Origin, Outline, Output,
+    DeviceError, DeviceInfo, DeviceList, DeviceSpec, Error, Every, Field, FieldType, Flag, FlagKind, Goal,
+    Inputs, Inspection, Job, Layout, Listing, Math, NoiseMode, NumberType, Options, Origin, Outline, Output,
     Precision, Progress, Reduction, Result, Rng, Rows, Run, RunResults, SearchResult, Shard, Simulator,
-    Sweep, SweepChunk, SweepReport, SweepResults, SyclSpec, Usage, devices, linspace, set_sycl_prefix,
+    Sweep, SweepChunk, SweepReport, SweepResults, SyclSpec, Trace, Usage, devices, linspace, set_sycl_prefix,
 };
 pub use {indexmap, ndarray};
 
@@ -74,8 +74,8 @@ pub use {indexmap, ndarray};
 pub mod prelude {
     pub use crate::library::*;
     pub use crate::{
-        Compile, DeviceSpec, Goal, Inputs, Math, Model, NoiseMode, Numbers, Options, Precision, Reduction,
-        Rng, Run, Simulator, Sweep, Syntax, linspace,
+        Compile, DeviceSpec, Every, Goal, Inputs, Math, Model, NoiseMode, Numbers, Options, Precision,
+        Reduction, Rng, Run, Simulator, Sweep, Syntax, linspace,
     };
 }
 

@@ -2,13 +2,15 @@
 
 use ndarray::{Array2, ArrayView2, s};
 use psyforge_core::graph::{DECISION_OUTCOME, NO_CHOICE};
-use psyforge_runtime::{Error, Outline, Output, Result, SweepChunk};
+use psyforge_runtime::{Error, Every, Outline, Output, Result, SweepChunk, Trace};
 use serde::Serialize;
 
 /// More would be too small to read.
 const MOST_PANELS: usize = 16;
 /// A port with more units is a heat map.
 const MOST_LINES: usize = 10;
+/// The trials that a picture of traces lays over each other.
+const MOST_TRIALS: usize = 50;
 /// Points of a sweep that a picture can hold.
 const MOST_POINTS: u64 = 1 << 18;
 
@@ -111,6 +113,12 @@ impl Figure {
         Figure::of_grid(title, &[("trial", &trials)], ports)
     }
 
+    /// A panel for each trace. If a trial has several rows, the first trials lie over each other, with a line for each unit.
+    pub fn of_traces(title: &str, traces: &[Trace]) -> Result<Figure> {
+        check_size(1, traces.iter().map(|trace| trace.values.ncols()))?;
+        Ok(Figure { title: title.into(), panels: traces.iter().map(trace_panel).collect(), key: Vec::new() })
+    }
+
     /// Curves over one side, or heat maps over two. `ports` gives names and values by point and unit.
     pub fn of_grid(title: &str, sides: &[Side], ports: &[(&str, ArrayView2<f64>)]) -> Result<Figure> {
         check_size(sides.len(), ports.iter().map(|(_, values)| values.ncols()))?;
@@ -162,6 +170,35 @@ fn curves(name: &str, side: Side, values: ArrayView2<f64>) -> Panel {
         [Series::new(Style::Line, label, unit, x, y)].into_iter().chain(dots)
     });
     Panel { series: series.collect(), ..Panel::new(name, side.0, "") }
+}
+
+fn trace_panel(Trace { path, every, trials, steps, values, .. }: &Trace) -> Panel {
+    let as_numbers = |counts: &[u32]| counts.iter().map(|&count| f64::from(count)).collect::<Vec<_>>();
+    if steps.iter().all(|&step| step == 0) {
+        return curves(path, ("trial", &as_numbers(trials)), values.view());
+    }
+    let (along, units) = (if *every == Every::Pass { "pass" } else { "step" }, values.ncols());
+    let lengths: Vec<usize> = trials.chunk_by(|a, b| a == b).map(<[u32]>::len).collect();
+    // A heat map has room for one trial.
+    let shown = lengths.len().min(if units > MOST_LINES { 1 } else { MOST_TRIALS });
+    let title = match shown {
+        _ if shown == lengths.len() => path.clone(),
+        1 => format!("{path}, first trial"),
+        _ => format!("{path}, first {shown} trials"),
+    };
+    let (mut panel, mut start) = (Panel::new(&title, along, ""), 0);
+    for length in &lengths[..shown] {
+        let rows = start..start + length;
+        start = rows.end;
+        let trial =
+            curves(&title, (along, &as_numbers(&steps[rows.clone()])), values.slice(s![rows.clone(), ..]));
+        panel.heat = trial.heat;
+        panel.y_label = trial.y_label;
+        let lines = trial.series.into_iter().filter(|series| series.style == Style::Line);
+        let label = |label| if rows.start == 0 { label } else { String::new() };
+        panel.series.extend(lines.map(|series| Series { label: label(series.label.clone()), ..series }));
+    }
+    panel
 }
 
 fn heat_map(title: String, x: Side, y: Side, value: impl Fn(usize) -> f64) -> Panel {

@@ -55,9 +55,10 @@ fn lower(model: &Model) {
             arguments: [].into(),
             debug_info: false,
         };
-        for kernel in
-            [kernels::initial_state(graph, &options), kernels::run(graph, &options, &graph.top().outputs)]
-        {
+        for kernel in [
+            kernels::initial_state(graph, &options),
+            kernels::run(graph, &options, &graph.top().outputs, &[]),
+        ] {
             match kernel {
                 Ok(kernel) => verify(&kernel.program).expect("a lowered program is valid"),
                 Err(LowerError::Unsupported { .. }) => {}

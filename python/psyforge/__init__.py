@@ -13,6 +13,7 @@ from psyforge._model import Model, load
 from psyforge._native import FORMAT, VERSION
 from psyforge._results import ControllerRecord, RunResults, SearchResult
 from psyforge._simulator import Device, Simulator, devices
+from psyforge._traces import Trace, Traces
 from psyforge.errors import (
     DeviceError,
     Error,
@@ -47,6 +48,8 @@ __all__ = [
     "SearchResult",
     "SimulationWarning",
     "Simulator",
+    "Trace",
+    "Traces",
     "Unsupported",
     "compare",
     "devices",

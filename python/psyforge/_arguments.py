@@ -29,8 +29,10 @@ class Named(Protocol):
 Rows: TypeAlias = ArrayLike | Sequence[Sequence[ArrayLike]]
 # A mapping's key type is invariant, so `str | Named` would refuse a plain `dict[str, ...]`.
 Inputs: TypeAlias = Mapping[Any, Rows]
-Grid: TypeAlias = Mapping[str, ArrayLike]
-Outputs: TypeAlias = str | Iterable[str | Named]
+Grid: TypeAlias = Mapping[Any, ArrayLike]
+# Whatever `path_of` takes.
+Key: TypeAlias = str | Named | tuple[str, Named]
+Outputs: TypeAlias = Key | Iterable[Key]
 
 
 def whole(name: str, value: Any, bits: int = 64) -> int:
@@ -49,12 +51,29 @@ def text(name: str, value: object) -> str:
     raise InputError(f"`{name}` must be text, not {value!r}")
 
 
-def name_of(node: object) -> str:
-    """The name that a string or a node stands for."""
+def path_of(key: object) -> str:
+    """The path that a key stands for: text, a node, a PsyNeuLink port, or `("parameter", mechanism)`."""
+    if isinstance(key, str):
+        return key
+    if isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], str):
+        return f"{_quoted(key[1])}.{_native.join_path([key[0]])}"
+    return _quoted(key) if hasattr(key, "full_name") and hasattr(key, "owner") else _name(key)
+
+
+def _quoted(part: object) -> str:
+    """The path of a node, or of a port or a function within one."""
+    owner, name = getattr(part, "owner", None), _native.join_path([_name(part)])
+    if owner is None:
+        return name
+    roles = (role for role in ("function", "integrator_function") if getattr(owner, role, None) is part)
+    return f"{_quoted(owner)}.{next(roles, name)}"
+
+
+def _name(node: object) -> str:
     name = node if isinstance(node, str) else getattr(node, "name", None)
     if isinstance(name, str):
         return name
-    raise InputError(f"expected a node or a name, not {node!r}")
+    raise InputError(f"expected a path, a node, a port or a (parameter, mechanism) pair, not {node!r}")
 
 
 def floats(what: str, values: object) -> Floats:
@@ -89,7 +108,7 @@ def inputs(model: _native.Model, given: Inputs) -> dict[str, Reals]:
         raise InputError(f"inputs must map nodes to rows, as {{{model.inputs()[0]!r}: [...]}} does")
     arrays: dict[str, Reals] = {}
     for node, values in _frames.aligned_inputs(_frames.labelled(given)).items():
-        name = name_of(node)
+        name = _name(node)
         if name in arrays:
             raise InputError(f"`{name}` is given inputs twice")
         array = _rows(f"the input to `{name}`", values, model.input_sizes(name))
@@ -105,9 +124,11 @@ def grid(given: Grid | None) -> dict[str, Floats]:
     if not isinstance(given, Mapping):
         raise InputError(f"`grid` must map parameters to values, not {_excerpt(given)}")
     axes = {}
-    for path, values in given.items():
-        if not isinstance(path, str):
-            raise InputError(f"the grid's keys must be paths of parameters, not {path!r}")
+    for key, values in given.items():
+        if not (isinstance(key, str | tuple) or hasattr(key, "owner")):
+            raise InputError(f"the grid's keys must be paths of parameters, not {key!r}")
+        if (path := path_of(key)) in axes:
+            raise InputError(f"the grid has `{path}` twice")
         axes[path] = np.array(floats(f"the grid of `{path}`", values), ndmin=1)
         if axes[path].ndim > 1:
             raise InputError(f"the grid of `{path}` must be flat; sweep one element with `{path}[i]`")
@@ -118,8 +139,14 @@ def outputs(given: Outputs | None) -> list[str] | None:
     """The names of the ports to record."""
     if given is None:
         return None
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [name_of(port) for port in (given if several else [given])]
+    is_pair = (
+        isinstance(given, tuple)
+        and len(given) == 2
+        and isinstance(given[0], str)
+        and hasattr(given[1], "ports")
+    )
+    several = given if isinstance(given, Iterable) and not (isinstance(given, str) or is_pair) else [given]
+    return [path_of(port) for port in several]
 
 
 def _regular(values: object) -> Floats | None:
@@ -243,7 +270,7 @@ def is_array(value: object) -> bool:
 def response(name: str, value: object) -> list[str]:
     """An output and a column."""
     output, column = _two(name, value, "(output, column)")
-    return [name_of(output), text(name, column)]
+    return [path_of(output), text(name, column)]
 
 
 def choices(name: str, value: object) -> list[tuple[str, float]]:
@@ -262,7 +289,7 @@ def pairs(name: str, given: object, check: Callable[[str, Any], _T]) -> list[tup
     given = _frames.labelled(given)
     if given is not None and not isinstance(given, Mapping):
         raise InputError(f"`{name}` must be a mapping, not {given!r}")
-    return [(name_of(key), check(f"{name}[{key!r}]", value)) for key, value in (given or {}).items()]
+    return [(path_of(key), check(f"{name}[{key!r}]", value)) for key, value in (given or {}).items()]
 
 
 def optional(name: str, value: object, check: Callable[[str, Any], _T]) -> _T | None:

@@ -10,6 +10,7 @@ import numpy as np
 from psyforge import _native
 from psyforge._arguments import Floats
 from psyforge._results import RunResults
+from psyforge._traces import Traces, recorded
 from psyforge.errors import InputError
 from psyforge.fitting._results import Fit, Fits
 
@@ -20,14 +21,17 @@ COUNTERS = ("estimate", "trial")
 _ORIGIN = ("version", "model", "model_hash", "seed", "precision", "math", "rng")
 
 
-def save(results: RunResults | xarray.Dataset | Fit | Fits, path: str | os.PathLike[str]) -> None:
-    """Writes a run, a sweep or fits as the `psyforge` command would, whole or not at all.
+def save(results: RunResults | Traces | xarray.Dataset | Fit | Fits, path: str | os.PathLike[str]) -> None:
+    """Writes a run, traces, a sweep or fits as the `psyforge` command would, whole or not at all.
 
     The name ends in `.csv`, `.tsv`, `.json`, `.parquet` or `.npz`. The model's hash, the seed and the version
     are recorded in the file or, for the first two, beside it in `NAME.meta.json`.
     """
     if isinstance(results, Fit | Fits):
         results.save(path)
+    elif isinstance(results, Traces):
+        traces, origin = recorded(results)
+        traces.save(path, origin)
     elif isinstance(results, RunResults):
         trials = ("trial", np.arange(len(results.values), dtype=float), True)
         units = [column for port in results for column in _units(port, results[port])]

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from psyforge import _native
-from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, text
+from psyforge._arguments import Floats, Grid, Inputs, Key, Outputs, Rows, path_of
 from psyforge._options import SETTINGS, SWEEP, checked, refuse_unknown, takes
 from psyforge._results import SearchResult
 from psyforge._simulator import Simulator
@@ -56,7 +56,7 @@ class Model:
         """The contents of the model's file, with vectors and matrices as arrays."""
         return self._checked.to_dict()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Key | os.PathLike[str]) -> None:
         """Writes a model file, whose name must end in `.toml` or `.json`."""
         self._checked.save(path)
 
@@ -84,17 +84,17 @@ class Model:
         """A copy of every parameter, by its full path. Use `set` to change one."""
         return self._checked.parameters()
 
-    def get(self, path: str) -> float | Floats:
+    def get(self, path: Key) -> float | Floats:
         """A parameter, by any unambiguous part of its path, or with `path[i]` one of its elements."""
-        return self._checked.get(text("path", path))
+        return self._checked.get(path_of(path))
 
-    def set(self, path: str, value: Rows) -> None:
+    def set(self, path: Key, value: Rows) -> None:
         """Changes a parameter, or with `path[i]` one of its elements. A refused value changes nothing.
 
         Simulators that `compile` has already made keep the old value.
         """
         with self._lock:
-            self._checked.set(text("path", path), value)
+            self._checked.set(path_of(path), value)
             outdated, self._simulators = self._simulators, {}
             for key, simulator in outdated.items():
                 # A simulator that cannot follow, as when a shape changes, is dropped and made anew later.

@@ -33,6 +33,7 @@ _TYPES: dict[str, tuple[str, Callable[[str, Any], object]]] = {
     "Precision": ('Literal["f64", "f32"]', text),
     "Math": ('Literal["portable", "fast"]', text),
     "Rng": ('Literal["exact", "fast", "own"]', text),
+    "Every": ('Literal["step", "pass", "trial"]', text),
     "NoiseMode": ('Literal["shared", "fresh"]', text),
     "DensityKind": ('Literal["auto", "closed-form", "numerical", "simulated"]', text),
     "Method": ('Literal["bfgs", "cma-es", "differential-evolution", "nelder-mead"]', text),
@@ -89,8 +90,8 @@ def _group(name: str) -> Group:
 
 _DECLARED = _native.describe_options()
 SETTINGS = _group("compiler") | _group("execution")
-TRIALS = _group("trials")
-SWEEP = TRIALS | _group("sweep")
+RUN = _group("trials") | _group("trace")
+SWEEP = _group("trials") | _group("sweep")
 PROBLEM = _group("problem")
 SEARCH = _group("search")
 SAMPLE = _group("sample")

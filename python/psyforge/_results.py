@@ -6,13 +6,15 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import overload
 
 import numpy as np
 
 from psyforge import _native
-from psyforge._arguments import Floats, Named, name_of
+from psyforge._arguments import Floats, Named, path_of
 from psyforge._options import at_home
+from psyforge._traces import Traces
 from psyforge.errors import InputError, SimulationWarning
 
 
@@ -39,11 +41,19 @@ class RunResults:
     Attributes:
         values: A row for each trial, holding the units of each output in turn.
         controllers: What each controller found, those of nested compositions first.
+        traces: The course of each quantity that the run was asked to `trace`.
     """
 
-    def __init__(self, model: _native.Model, answer: _native.RunAnswer, settings: _native._Record) -> None:
+    def __init__(
+        self,
+        model: _native.Model,
+        answer: _native.RunAnswer,
+        settings: _native._Record,
+        traced: Iterable[str] = (),
+    ) -> None:
         self.values = answer["values"]
         self.controllers = [ControllerRecord(**record) for record in answer["controllers"]]
+        self.traces = Traces(answer["traces"], list(traced), partial(_origin, model, settings))
         self._model = model
         self._settings = settings
         self._columns = {port: slice(*bounds) for port, bounds in answer["columns"].items()}
@@ -59,7 +69,7 @@ class RunResults:
         return _Trials(self.values, list(self._columns.values()))
 
     def __getitem__(self, port: str | Named) -> Floats:
-        path = name_of(port)
+        path = path_of(port)
         if path not in self._columns:
             path = self._model.find_port(path)
         if path not in self._columns:
@@ -67,13 +77,17 @@ class RunResults:
         return self.values[:, self._columns[path]]
 
     def _origin(self) -> _native._Record:
-        return _native.origin(self._model, at_home(self._settings, "host"))
+        return _origin(self._model, self._settings)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
 
     def __repr__(self) -> str:
         return f"<psyforge.RunResults: {len(self.values)} trials of {', '.join(self._columns)}>"
+
+
+def _origin(model: _native.Model, settings: _native._Record) -> _native._Record:
+    return _native.origin(model, at_home(settings, "host"))
 
 
 class _Trials(Sequence[list[Floats]]):

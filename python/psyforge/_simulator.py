@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from psyforge import _arguments, _frames, _native
-from psyforge._arguments import Floats, Grid, Inputs, Outputs, Rows, optional, text, whole
+from psyforge._arguments import Floats, Grid, Inputs, Key, Outputs, Rows, optional, text, whole
 from psyforge._cluster import Cluster, SweepOpener
-from psyforge._options import SWEEP, TRIALS, at_home, checked, refuse_unknown, takes
+from psyforge._options import RUN, SWEEP, at_home, checked, refuse_unknown, takes
 from psyforge._progress import reporting
 from psyforge._results import RunResults, SearchResult, warn, warn_of_report
 from psyforge.errors import Error, Flagged, InputError
@@ -90,20 +90,22 @@ class Simulator:
         state = _frames.labelled(state)
         if not isinstance(state, Mapping):
             raise InputError("`state` must map paths to numbers, as `Simulator.state` does")
-        fields = {text("path", path): _arguments.floats(f"`{path}`", state[path]).ravel() for path in state}
+        fields = {
+            _arguments.path_of(path): _arguments.floats(f"`{path}`", state[path]).ravel() for path in state
+        }
         self._engine.set_state(fields)
 
     def reset(self) -> None:
         """Goes back to the model's initial state, random streams included."""
         self._engine.reset()
 
-    def set(self, path: str, value: Rows) -> None:
+    def set(self, path: Key, value: Rows) -> None:
         """Changes a parameter, but not its shape, and keeps the state. Setting a seed restarts its stream.
 
         The first change of a parameter costs one more compilation; later ones cost none. The model that
         was compiled does not change.
         """
-        self._engine.set(text("path", path), value)
+        self._engine.set(_arguments.path_of(path), value)
         # Drop the cached model. While Python shares it, the engine must copy all of it for each change.
         self._known_model = None
 
@@ -113,6 +115,9 @@ class Simulator:
         trials: int | None = None,
         *,
         outputs: Outputs | None = None,
+        trace: Outputs | None = None,
+        every: Literal["step", "pass", "trial"] = "step",
+        stride: int = 1,
         progress: bool | None = None,
     ) -> RunResults:
         """Runs trials in order, from where the last run ended.
@@ -122,12 +127,16 @@ class Simulator:
                 a vector for each input port. A node that is left out gets its default, with a warning.
             trials: How many to run. The rows repeat, or are cut, to fit. By default one for each row.
             outputs: The ports to record, of any nodes. By default the model's results.
+            trace: Ports, state fields and parameters whose course is recorded, in the results' `traces`.
+            every: Whether a trace has a row for each `step` of its mechanism, each `pass` or each `trial`.
+            stride: Thins a trace to one row in so many. The last step or pass of each trial is always kept.
             progress: Whether to show a bar. By default, long jobs do in a terminal or a notebook.
 
         Raises:
             Flagged: A trial gave no valid result. It holds the trials before that one.
         """
-        return self._run(self._run_request(inputs, trials, outputs, learn=False), progress)
+        options = {"trials": trials, "trace": _arguments.outputs(trace), "every": every, "stride": stride}
+        return self._run(inputs, outputs, options, progress)
 
     def learn(
         self,
@@ -135,10 +144,14 @@ class Simulator:
         trials: int | None = None,
         *,
         outputs: Outputs | None = None,
+        trace: Outputs | None = None,
+        every: Literal["step", "pass", "trial"] = "step",
+        stride: int = 1,
         progress: bool | None = None,
     ) -> RunResults:
         """`run`, with learning on. The targets are among the inputs."""
-        return self._run(self._run_request(inputs, trials, outputs, learn=True), progress)
+        options = {"trials": trials, "trace": _arguments.outputs(trace), "every": every, "stride": stride}
+        return self._run(inputs, outputs, options | {"learn": True}, progress)
 
     def learnt_model(self) -> Model:
         """The model with each matrix as it stands now, to save or to sweep."""
@@ -146,11 +159,18 @@ class Simulator:
 
         return Model(self._engine.learnt_model())
 
-    def _run(self, request: _native.RunRequest, progress: bool | None) -> RunResults:
+    def _run(
+        self, inputs: Inputs, outputs: Outputs | None, options: Mapping[str, object], progress: bool | None
+    ) -> RunResults:
+        request: _native.RunRequest = {
+            "options": checked(RUN, options),
+            "inputs": _arguments.inputs(self._model, inputs),
+            "outputs": _arguments.outputs(outputs),
+        }
         with reporting(progress, self._model.name(), "trials") as on_progress:
             answer = self._engine.run(request, on_progress)
         warn(answer["warnings"])
-        results = RunResults(self._model, answer, self._settings)
+        results = RunResults(self._model, answer, self._settings, request["options"]["trace"])
         if answer["flag"] is not None:
             raise Flagged(*answer["flag"], results)
         return results
@@ -217,7 +237,7 @@ class Simulator:
         """
         if (maximize is None) == (minimize is None):
             raise InputError("a search needs exactly one of `maximize` and `minimize`")
-        goal = _arguments.name_of(minimize if maximize is None else maximize)
+        goal = _arguments.path_of(minimize if maximize is None else maximize)
         refuse_unknown("search", options, SWEEP)
         request = self._sweep_request(inputs, grid, {"estimates": estimates, **options}, seed, rng)
         with reporting(progress, self._model.name(), "simulations") as on_progress:
@@ -252,15 +272,6 @@ class Simulator:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a simulator cannot be pickled or copied, but its model and its `state` can")
 
-    def _run_request(
-        self, inputs: Inputs, trials: int | None, outputs: Outputs | None, *, learn: bool
-    ) -> _native.RunRequest:
-        return {
-            "options": checked(TRIALS, {"trials": trials, "learn": learn}),
-            "inputs": _arguments.inputs(self._model, inputs),
-            "outputs": _arguments.outputs(outputs),
-        }
-
     def _sweep_request(
         self,
         inputs: Inputs,
@@ -282,6 +293,6 @@ class Simulator:
         }
 
 
-def typed_state(simulator: Simulator) -> dict[tuple[str, ...], NDArray[Any]]:
-    """The state as the bridge takes it: by the names in each field's path, with whole numbers as `uint32`."""
-    return simulator._engine.typed_state()
+def engine_of(simulator: Simulator) -> _native.Simulator:
+    """The engine behind a simulator, for the bridge."""
+    return simulator._engine

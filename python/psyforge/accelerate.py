@@ -1,4 +1,4 @@
-"""Runs a PsyNeuLink script, unedited, with its compiled modes on psyforge.
+"""Runs a PsyNeuLink script, unedited, on psyforge.
 
 python -m psyforge.accelerate [--device cuda] script.py [its arguments]
 """
@@ -25,6 +25,16 @@ def main() -> None:
     parser.add_argument("--math", default="portable", choices=["portable", "fast"])
     parser.add_argument("--threads", type=int, help="one for each core by default")
     parser.add_argument("--step-limit", type=int, help="the most steps that one trial may take")
+    parser.add_argument(
+        "--when",
+        default="auto",
+        choices=["auto", "always", "asked"],
+        help="which calls in Python mode to compile: those that repay it (the default), all that can be, or none",
+    )
+    parser.add_argument("--strict", action="store_true", help="refuse a call that cannot be compiled")
+    parser.add_argument(
+        "--no-report", dest="report", action="store_false", help="leave out the closing report"
+    )
     parser.add_argument("script")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="the script's own")
     options = vars(parser.parse_args())

@@ -49,14 +49,15 @@ impl InputArrays<'_> {
 pub(crate) struct RunRequest<'py> {
     pub inputs: InputArrays<'py>,
     outputs: Option<Vec<String>>,
-    /// The declared options of the trials.
+    /// The declared options of the trials and of the traces.
     options: Record<'py>,
 }
 
 impl RunRequest<'_> {
     /// The run, without its inputs.
     pub(crate) fn run(&self) -> PyResult<Run> {
-        let run = Run::new(Inputs::new()).with_declared(from_python(&self.options)?);
+        let run =
+            Run::new(Inputs::new()).with_declared(from_python(&self.options)?, from_python(&self.options)?);
         Ok(run.maybe(self.outputs.as_ref(), Run::outputs))
     }
 }

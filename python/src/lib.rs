@@ -17,6 +17,7 @@ mod sample;
 mod simulator;
 mod sweep;
 mod table;
+mod traces;
 mod watch;
 
 use pyo3::prelude::*;
@@ -39,8 +40,9 @@ mod _native {
             compare_draws, figure_of_draws, figure_of_predictions, loo, predict, priors, read_loo, sample,
             serve, summarise,
         },
-        simulator::Simulator,
+        simulator::{Simulator, Snapshot},
         table::Table,
+        traces::{Probing, Traces},
     };
 
     #[pymodule_export]

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use psyforge_fit::{Problem, SampleOptions, SearchOptions};
-use psyforge_runtime::{CompilerOptions, ExecutionOptions, SweepOptions, TrialOptions};
+use psyforge_runtime::{CompilerOptions, ExecutionOptions, SweepOptions, TraceOptions, TrialOptions};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,6 +27,7 @@ pub(crate) fn describe_options(py: Python<'_>) -> PyResult<Record<'_>> {
         ("compiler", CompilerOptions::declarations()),
         ("execution", ExecutionOptions::declarations()),
         ("trials", TrialOptions::declarations()),
+        ("trace", TraceOptions::declarations()),
         ("sweep", SweepOptions::declarations()),
         ("problem", Problem::declarations()),
         ("search", SearchOptions::declarations()),

@@ -8,6 +8,7 @@ use psyforge::{Flag, Output, RunResults, SearchResult, SweepReport, SweepResults
 use pyo3::prelude::*;
 
 use crate::records::Record;
+use crate::traces::Traces;
 
 /// The first column of each port, and the one after its last.
 type Columns = IndexMap<String, (usize, usize)>;
@@ -17,6 +18,7 @@ pub(crate) struct RunAnswer<'py> {
     values: Bound<'py, PyArray2<f64>>,
     columns: Columns,
     controllers: Vec<Controller<'py>>,
+    traces: Option<Traces>,
     warnings: Vec<String>,
     /// The message, kind, subject and trial of the flag that ended the run early.
     flag: Option<(String, &'static str, String, u64)>,
@@ -43,6 +45,7 @@ impl<'py> RunAnswer<'py> {
             values: results.values.into_pyarray(py),
             columns,
             controllers: controllers.collect(),
+            traces: (!results.traces.is_empty()).then_some(Traces(results.traces)),
             warnings: results.warnings,
             flag: flag.map(|flag| (flag.to_string(), flag.kind_name(), flag.subject, flag.trial)),
         }

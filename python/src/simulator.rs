@@ -6,18 +6,18 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use parking_lot::RwLock;
-use psyforge::{Apply, Goal};
-use psyforge_runtime::StateValues;
+use psyforge::{Apply, Flag, Goal, RunResults};
+use psyforge_runtime::{Journal, StateValues};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
 
 use crate::document::Reader;
 use crate::error::{Error, InputError, exception};
-use crate::job::{self, RunRequest, SweepRequest};
+use crate::job::{self, InputArrays, RunRequest, SweepRequest};
 use crate::model::Model;
 use crate::records::{Record, to_python};
 use crate::results::{RunAnswer, SearchAnswer, SweepAnswer};
 use crate::sweep::{self, PackedPiece};
+use crate::traces::{JournalAnswer, Probing, journal_answer};
 use crate::watch::{self, watched};
 
 type OnProgress = Option<Py<PyAny>>;
@@ -58,17 +58,22 @@ impl Simulator {
         Ok(state.into_iter().map(|(path, values)| (path, values.into_pyarray(py))).collect())
     }
 
-    /// The state by the names in each field's path, with counts and a generator's words as integers.
-    fn typed_state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let state = PyDict::new(py);
-        for (path, values) in self.read(py, None, psyforge::Simulator::typed_state)? {
-            let names = PyTuple::new(py, path.segments())?;
-            match values {
-                StateValues::Reals(reals) => state.set_item(names, reals.into_pyarray(py))?,
-                StateValues::Words(words) => state.set_item(names, words.into_pyarray(py))?,
-            }
-        }
-        Ok(state)
+    /// The names in each state field's path.
+    fn state_names(&self, py: Python<'_>) -> PyResult<Vec<Vec<String>>> {
+        let paths = self.read(py, None, psyforge::Simulator::state_paths)?;
+        Ok(paths.iter().map(|path| path.segments().to_vec()).collect())
+    }
+
+    /// The state as it is now, which later runs leave alone.
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
+        self.read(py, None, psyforge::Simulator::snapshot).map(Snapshot)
+    }
+
+    fn restore(&self, py: Python<'_>, snapshot: &Snapshot) -> PyResult<()> {
+        self.write(py, None, |simulator| {
+            simulator.restore(&snapshot.0);
+            Ok(())
+        })
     }
 
     fn set_state(&self, py: Python<'_>, fields: IndexMap<String, PyReadonlyArray1<'_, f64>>) -> PyResult<()> {
@@ -93,11 +98,33 @@ impl Simulator {
     ) -> PyResult<RunAnswer<'py>> {
         let (run, inputs) = (request.run()?, request.inputs.views()?);
         let (results, flag) =
-            self.write(py, on_progress, |simulator| match simulator.run_on(&run, &inputs) {
-                Err(psyforge::Error::Flagged { flag, completed }) => Ok((*completed, Some(*flag))),
-                outcome => Ok((outcome?, None)),
-            })?;
+            self.write(py, on_progress, |simulator| with_flag(simulator.run_on(&run, &inputs)))?;
         Ok(RunAnswer::new(py, results, flag))
+    }
+
+    fn probing(
+        &self,
+        py: Python<'_>,
+        probes: Vec<(String, String, String, String, bool)>,
+    ) -> PyResult<Probing> {
+        self.read(py, None, |simulator| psyforge_runtime::Probing::new(simulator, &probes)).map(Probing)
+    }
+
+    /// `switches` says whether the trials learn, and whether they start a run.
+    fn run_journaled<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: InputArrays<'py>,
+        trials: Option<usize>,
+        switches: (bool, bool),
+        probing: &Probing,
+        on_progress: OnProgress,
+    ) -> PyResult<(RunAnswer<'py>, JournalAnswer<'py>)> {
+        let (inputs, mut journal) = (inputs.views()?, Journal::default());
+        let (results, flag) = self.write(py, on_progress, |simulator| {
+            with_flag(simulator.run_journaled(&inputs, trials, switches, &probing.0, &mut journal))
+        })?;
+        Ok((RunAnswer::new(py, results, flag), journal_answer(py, journal)))
     }
 
     fn sweep<'py>(
@@ -189,6 +216,29 @@ impl Simulator {
             let mut simulator = wait_for(|patience| self.0.try_write_for(patience))?;
             watched(on_progress, || job(&mut simulator))
         })
+    }
+}
+
+/// A simulator's state at some moment.
+#[pyclass(frozen, module = "psyforge._native")]
+pub(crate) struct Snapshot(psyforge_runtime::Snapshot);
+
+#[pymethods]
+impl Snapshot {
+    /// A field, by its position among the state's names. Counts and a generator's words are integers.
+    fn field<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyAny>> {
+        Ok(match self.0.field(position).map_err(exception)? {
+            StateValues::Reals(reals) => reals.into_pyarray(py).into_any(),
+            StateValues::Words(words) => words.into_pyarray(py).into_any(),
+        })
+    }
+}
+
+/// A run's results, with the flag that ended it early if there is one.
+fn with_flag(outcome: psyforge::Result<RunResults>) -> psyforge::Result<(RunResults, Option<Flag>)> {
+    match outcome {
+        Err(psyforge::Error::Flagged { flag, completed }) => Ok((*completed, Some(*flag))),
+        outcome => Ok((outcome?, None)),
     }
 }
 

@@ -10,16 +10,23 @@ from pathlib import Path
 import pytest
 
 import psyforge
+from psyforge.bridge.accelerate.report import Report
+
+_ACCELERATION = pytest.StashKey[psyforge.Acceleration]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--device", default="cpu", help="the device that psyforge runs on")
     parser.addoption("--share", default="0/1", help="I/N runs every Nth test, from the Ith")
     parser.addoption("--outcomes", type=Path, help="gains a line of JSON for each test")
+    parser.addoption("--when", default="asked", help="which calls in Python mode are compiled")
+    parser.addoption("--only", type=Path, help="a file that lists the tests to run, a line each")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.add_cleanup(psyforge.accelerate(device=config.option.device).stop)
+    acceleration = psyforge.accelerate(device=config.option.device, when=config.option.when, report=False)
+    config.stash[_ACCELERATION] = acceleration
+    config.add_cleanup(acceleration.stop)
 
 
 @pytest.fixture
@@ -37,6 +44,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     # These are skipped only because PsyNeuLink's own compiler lacks something.
     for node in (node for item in items for node in item.listchain()):
         node.own_markers[:] = [mark for mark in node.own_markers if mark.name != "llvm_not_implemented"]
+    if config.option.only is not None:
+        listed = set(config.option.only.read_text().splitlines())
+        items[:] = [item for item in items if item.nodeid in listed]
     first, stride = map(int, config.option.share.split("/"))
     items[:] = items[first::stride]
 
@@ -50,6 +60,10 @@ def pytest_runtest_makereport(
     if path is not None and (report.when == "call" or not report.passed):
         error = call.excinfo
         reason = " ".join(f"{error.typename}: {error.value}".split()) if error else ""
+        acceleration = item.config.stash[_ACCELERATION]
+        calls = [(each.reason, each.calls) for each in acceleration.report.tallies]
+        acceleration.report = Report()
+        outcome = {"test": item.nodeid, "outcome": report.outcome, "reason": reason, "calls": calls}
         with path.open("a") as lines:
-            print(json.dumps({"test": item.nodeid, "outcome": report.outcome, "reason": reason}), file=lines)
+            print(json.dumps(outcome), file=lines)
     return report

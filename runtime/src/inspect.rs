@@ -55,7 +55,7 @@ pub struct CompileStatistics {
 impl Inspection {
     /// The kernel that runs a model.
     pub fn of_run(model: &Model, options: &Options) -> Inspection {
-        let purpose = Purpose::Run { outputs: model.graph().top().outputs.clone() };
+        let purpose = Purpose::Run { outputs: model.graph().top().outputs.clone(), probes: [].into() };
         Inspection { model: model.clone(), options: options.clone(), purpose, streams: run_streams(options) }
     }
 

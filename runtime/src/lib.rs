@@ -29,8 +29,8 @@ pub use inspect::{CompileStatistics, Inspection};
 pub use launch::Flag;
 pub use maybe::Maybe;
 pub use options::{
-    CompilerOptions, DEFAULT_STEP_LIMIT, ExecutionOptions, Math, NoiseMode, Options, Precision, Reduction,
-    Rng, SweepOptions, TrialOptions, declare,
+    CompilerOptions, DEFAULT_STEP_LIMIT, Every, ExecutionOptions, Math, NoiseMode, Options, Precision,
+    Reduction, Rng, SweepOptions, TraceOptions, TrialOptions, declare,
 };
 pub use origin::{Origin, digest};
 pub use outputs::Output;
@@ -39,9 +39,9 @@ pub use psyforge_backends::{
 };
 pub use psyforge_ir::Type as NumberType;
 pub use psyforge_lower::{CauseKind as FlagKind, ComponentStructs, Field, FieldType, Layout};
+pub use run::{Apply, ControllerRecord, Run, RunResults, Trace};
 #[doc(hidden)]
-pub use run::StateValues;
-pub use run::{Apply, ControllerRecord, Run, RunResults};
+pub use run::{Journal, Probing, Snapshot, StateValues};
 pub use simulator::{Compile, Progress, Simulator, Usage};
 pub use sweep::{
     Assembly, Axis, Goal, Job, Outline, Piece, PieceSink, SearchResult, Shard, Sweep, SweepChunk,

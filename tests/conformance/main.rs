@@ -24,6 +24,7 @@ mod step_tables;
 mod subjects;
 mod sweeps;
 mod target;
+mod traces;
 mod wide_layers;
 
 use std::process::ExitCode;
@@ -51,6 +52,7 @@ fn trial(name: String, test: impl FnOnce() -> Outcome + Send + 'static) -> Trial
 fn trials_on(target: Target) -> Vec<Trial> {
     let topics = [
         ("runs", runs::CHECKS),
+        ("traces", traces::CHECKS),
         ("sweeps", sweeps::CHECKS),
         ("reuse", reuse::CHECKS),
         ("noise", noise::CHECKS),

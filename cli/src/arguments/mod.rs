@@ -12,7 +12,9 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgGroup, Args, CommandFactory, Parser};
 use clap_complete::Shell;
-use psyforge_runtime::{CompilerOptions, ExecutionOptions, Reduction, Shard, SweepOptions, TrialOptions};
+use psyforge_runtime::{
+    CompilerOptions, ExecutionOptions, Reduction, Shard, SweepOptions, TraceOptions, TrialOptions,
+};
 
 pub(crate) use self::fit::{CompareArguments, FitArguments};
 pub(crate) use self::inspect::InspectArguments;
@@ -32,7 +34,8 @@ const RUN_EXAMPLES: &str = "\
 Examples:
   psyforge run model.toml --inputs in.csv
   psyforge run model.toml --inputs in.csv --set decision.threshold=0.6 --seed 3 -o results.csv
-  psyforge run model.toml --trials 100 --output layer.RESULT";
+  psyforge run model.toml --trials 100 --output layer.RESULT
+  psyforge run model.toml --trials 20 --trace decision.DECISION_VARIABLE --plot walks.png";
 
 const SWEEP_EXAMPLES: &str = "\
 Examples:
@@ -253,11 +256,13 @@ pub(crate) struct RunArguments {
     /// Write the model, with the weights that it has learnt, to this .toml or .json file
     #[arg(long, value_name = "FILE", requires = "learn")]
     pub save_model: Option<PathBuf>,
-    /// Draw each output's course over trials, to this .svg or .png file
+    /// Draw each output's course over trials, or the traces, to this .svg or .png file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
     pub recording: Recording,
+    #[command(flatten)]
+    pub tracing: TraceOptions,
     #[command(flatten)]
     pub job: JobArguments,
 }

@@ -10,7 +10,13 @@ use crate::messages::{self, Bar};
 use crate::output::{check_files, check_format, model_syntax, write_table};
 use crate::picture;
 
-pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArguments) -> Result {
+pub(super) fn run(RunArguments { job, recording, tracing, save_model, plot }: &RunArguments) -> Result {
+    let is_traced = !tracing.trace.is_empty();
+    if is_traced && !recording.ports.is_empty() {
+        return Err(Failure::BadInput(
+            "with --trace the table holds the traces, so it takes no --output".into(),
+        ));
+    }
     let (mut simulator, inputs) = job.open()?;
     let out = &job.execution.out;
     // Found out now, and not after the training.
@@ -20,7 +26,9 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
     // The learnt model may replace the one that it came from.
     check_files(&job.inputs, &[&out.file, plot, save_model])?;
     let trials = job.trials.trials.or(inputs.iter().map(|(_, rows)| rows.len()).max()).unwrap_or(1);
-    let run = Run::new(inputs).with_declared(job.trials.clone()).maybe(recording.chosen(), Run::outputs);
+    let run = Run::new(inputs)
+        .with_declared(job.trials.clone(), tracing.clone())
+        .maybe(recording.chosen(), Run::outputs);
 
     messages::announce(simulator.model(), &[(trials as u64, "trial")]);
     let (origin, bar) = (simulator.origin()?, Bar::watch(&mut simulator, "trials"));
@@ -28,6 +36,10 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
     bar.clear();
     let write = |results: &RunResults| {
         results.warnings.iter().for_each(messages::warn);
+        if is_traced {
+            let columns = TableWriter::trace_columns();
+            return write_table(out, columns, &origin, |table| Ok(table.trace_rows(&results.traces)?));
+        }
         write_table(out, TableWriter::run_columns(results.outputs()), &origin, |table| {
             Ok(table.run_rows(results)?)
         })
@@ -48,10 +60,11 @@ pub(super) fn run(RunArguments { job, recording, save_model, plot }: &RunArgumen
         model.save(path).map_err(|error| Failure::Failed(error.to_string()))?;
     }
     if let Some(path) = plot {
-        picture::save(
-            &Figure::of_trials(&origin.model, &by_port(results.outputs(), &results.values))?,
-            path,
-        )?;
+        let figure = match is_traced {
+            true => Figure::of_traces(&origin.model, &results.traces),
+            false => Figure::of_trials(&origin.model, &by_port(results.outputs(), &results.values)),
+        };
+        picture::save(&figure?, path)?;
     }
     written
 }

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 
 /// A module may name only itself and those before it.
-const LAYERS: [&str; 9] = [
+const LAYERS: [&str; 10] = [
     "storage",
     "components::expression",
     "components::functions",
+    "components::probing",
     "components::modulation",
     "components::learning",
     "components::mechanism",

@@ -183,6 +183,12 @@ impl Graph {
         path::find("function", text, &Path::default(), names).map_err(ModelError::new)
     }
 
+    /// The one of some things that `text` names, in full or shortened. `what` is their kind, for the message.
+    pub fn find_among<T: Copy + PartialEq>(what: &str, text: &str, things: &[(Path, T)]) -> Result<T> {
+        let names = things.iter().map(|(path, thing)| (path, *thing));
+        path::find(what, text, &Path::default(), names).map_err(ModelError::new)
+    }
+
     /// The input mechanism that `text` names. A nested composition stands for its only one.
     pub fn find_input(&self, text: &str) -> Result<MechanismId> {
         let inputs = &self.top().inputs;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use psyforge_runtime::{Error, Job, Origin, Outline, Output, RunResults, SweepChunk, SweepReport};
+use psyforge_runtime::{Error, Job, Origin, Outline, Output, RunResults, SweepChunk, SweepReport, Trace};
 
 use super::{Cell, TableWriter, Trouble, save_rows, save_table};
 
@@ -23,6 +23,22 @@ impl TableWriter<'_> {
         (0..).zip(results.values.outer_iter()).try_for_each(|(trial, values)| {
             self.row([Cell::Count(trial)].into_iter().chain(values.iter().copied().map(Cell::Number)))
         })
+    }
+
+    /// The columns of traces.
+    pub fn trace_columns() -> Vec<String> {
+        ["quantity", "trial", "step", "unit", "value"].map(String::from).into()
+    }
+
+    /// Adds a row for each unit in each row of each trace.
+    pub fn trace_rows(&mut self, traces: &[Trace]) -> io::Result<()> {
+        for Trace { path, trials, steps, values, .. } in traces {
+            for ((row, unit), &value) in values.indexed_iter() {
+                let counts = [trials[row].into(), steps[row].into(), unit as u64].map(Cell::Count);
+                self.row([Cell::Text(path)].into_iter().chain(counts).chain([Cell::Number(value)]))?;
+            }
+        }
+        Ok(())
     }
 
     /// The columns of a sweep.

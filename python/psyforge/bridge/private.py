@@ -7,6 +7,7 @@ The rest of the bridge uses only PsyNeuLink's public names, which a test checks.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import psyneulink as pnl
@@ -18,6 +19,15 @@ EVALUATE = "_evaluate"
 PHILOX_CLASS = "_SeededPhilox"
 # Attributes that a run changes for all contexts at once.
 SHARED_ATTRIBUTES = ("_memory", "_seed_counter")
+# Attributes that record what has happened to a component, and that have no say in how it runs.
+VOLATILE_ATTRIBUTES = frozenset(
+    """
+    _animate _current_execution_time _executed_from_command_line _memory _most_recent_context
+    _reset_stateful_functions_when_cache _runtime_params_reset _seed_counter _trial_num execution_ids num_epochs
+    num_trials optimal_control_allocation optimal_net_outcome parsed_inputs recorded_reports
+    rich_diverted_reports runtime_optimizer_params satisfactions warned_about_run_with_no_inputs
+    """.split()  # noqa: SIM905
+)
 
 
 # Parameters
@@ -36,6 +46,12 @@ def set_value(parameter: Any, value: Any, context: Any) -> None:
 def storage_key(parameter: Any, context: Any) -> Any:
     """The key in `parameter.values` of the value that a context uses."""
     return parameter._get_values_key(context)
+
+
+def open_context(parameter: Any, context: Any) -> None:
+    """Gives a parameter its value in a new context: a copy of the one without a context."""
+    if parameter.stateful:
+        parameter._initialize_from_context(context, override=False)
 
 
 def modulated_parameter(port: Any) -> tuple[Any, str]:
@@ -59,6 +75,30 @@ def parsed_variable_spec(port: Any) -> Any:
 
 def count_execution(component: Any) -> None:
     component._increment_execution_count()
+
+
+def restart_executions(node: Any, context: Any, scale: Any) -> None:
+    """Clears a node's `num_executions` in a time scale and in the shorter ones."""
+    node._reset_num_executions(context, scale)
+
+
+def parts(component: Any) -> list[Any]:
+    """The components that are directly within one, such as a mechanism's ports and functions."""
+    return list(component._dependent_components)
+
+
+def update_port(port: Any, context: Any) -> None:
+    port._update(context=context)
+
+
+def apply_function(function: Any, variable: Any, context: Any) -> Any:
+    """A function's value, without the checks and the records of its public call."""
+    return function._function(variable=variable, context=context)
+
+
+def context_text(flags: Any) -> str:
+    """What a log says of the context in which an entry was made."""
+    return str(pnl.ContextFlags._get_context_string(flags))
 
 
 def measure_takes_previous_value(mechanism: Any) -> bool:
@@ -108,6 +148,41 @@ def advance_clock(clock: Any, scale: Any) -> None:
     clock._increment_time(scale)
 
 
+def add_trials(clock: Any, steps: list[int], passes: list[int]) -> None:
+    """Counts whole trials with so many time steps and passes.
+
+    Advancing the clock for each of them would take longer than a compiled run does.
+    """
+    step, pass_, trial = pnl.TimeScale.TIME_STEP, pnl.TimeScale.PASS, pnl.TimeScale.TRIAL
+    life = clock.history
+    run = life.children[-1]
+    fields, kind = vars(run.children[-1]), type(run.children[-1])
+    for tree in (life, run):
+        tree.total_times[step] += sum(steps)
+        tree.total_times[pass_] += sum(passes)
+        tree.total_times[trial] += len(steps) - 1
+    for number, (own_steps, own_passes) in enumerate(zip(steps, passes, strict=True)):
+        if number:
+            tree = object.__new__(kind)
+            vars(tree).update(fields, index=len(run.children), children=[], total_times={step: 0, pass_: 0})
+            run.children.append(tree)
+        run.children[-1].total_times[step] += own_steps
+        run.children[-1].total_times[pass_] += own_passes
+    clock.time.pass_ = passes[-1] + (clock.time.pass_ if len(steps) == 1 else 0)
+    clock.time.trial += len(steps) - 1
+    clock._increment_time(trial)
+
+
+def restart_counts(scheduler: Any, scale: Any, execution_id: Any) -> None:
+    """Clears a scheduler's counts of calls in a time scale and in the shorter ones."""
+    scheduler._reset_counts_total(scale, execution_id)
+
+
+def complete_conditions(scheduler: Any) -> None:
+    """Gives each node that has no condition the default one, as a scheduler does when it first runs."""
+    scheduler._validate_conditions()
+
+
 def start_counts(scheduler: Any, execution_id: Any, base_execution_id: Any = NotImplemented) -> None:
     """Gives a context its counters, if it has none. They are copies of those of a base, if one is given."""
     base = () if base_execution_id is NotImplemented else (base_execution_id,)
@@ -131,6 +206,39 @@ def complete_graph(composition: Any, context: Any) -> None:
     """Adds the projections and the roles that a composition works out as a run begins."""
     composition._complete_init_of_partially_initialized_nodes(context=context)
     composition._analyze_graph(context=context)
+
+
+def prepare_run(composition: Any, context: Any, *, analyzes: bool) -> None:
+    """Completes and checks a composition's graph, with the warnings of a run in Python mode."""
+    composition._complete_init_of_partially_initialized_nodes(context=context)
+    composition._check_controller_initialization_status()
+    composition._check_nodes_initialization_status()
+    if analyzes:
+        composition._analyze_graph(context=context)
+    if composition._need_check_for_unused_projections:
+        composition._check_for_unused_projections(context=context)
+    composition._check_for_unnecessary_feedback_projections()
+
+
+def check_nested_times(composition: Any, scheduler: Any, terminations: Any) -> None:
+    """Warns of conditions on absolute time in a model with nested compositions."""
+    composition._check_for_nesting_with_absolute_conditions(scheduler, terminations)
+
+
+def note_outermost_call(composition: Any) -> None:
+    """Leaves what `execute` expects of a call that a script has made, and that shows no animation."""
+    composition._executed_from_command_line, composition._animate = True, False
+
+
+def has_own_conditions(composition: Any) -> bool:
+    """Whether a modeller has said when a composition's trials end. Asking builds no scheduler."""
+    scheduler = composition._scheduler
+    return scheduler is not None and bool(scheduler._user_specified_termination_conds)
+
+
+def parse_runtime_params(composition: Any, given: Any) -> Any:
+    """The argument `runtime_params`, with a condition beside each value."""
+    return composition._parse_runtime_params_conditions(given)
 
 
 def is_probe(interface_port: Any) -> bool:
@@ -157,8 +265,14 @@ def set_latest_context(composition: Any, context: Any) -> None:
     composition._propagate_most_recent_context(context)
 
 
-def copy_context(composition: Any, context: Any, base: Any) -> None:
-    composition._initialize_from_context(context, base, override=True)
+def set_latest_contexts(components: Iterable[Any], context: Any) -> None:
+    """Does the same for components that are already listed, which is much faster."""
+    for component in components:
+        component._most_recent_context = context
+
+
+def copy_context(composition: Any, context: Any, base: Any, *, override: bool = True) -> None:
+    composition._initialize_from_context(context, base, override=override)
 
 
 def delete_context(composition: Any, context: Any) -> None:
@@ -169,13 +283,13 @@ def delete_context(composition: Any, context: Any) -> None:
 
 
 def parse_run_inputs(composition: Any, inputs: Any, context: Any) -> Any:
-    """The inputs of `run` as a generator or as each node's trials, and the number of trials."""
+    """The inputs of `run` as each node's trials, and the number of trials."""
     return composition._parse_run_inputs(inputs, context)
 
 
-def parse_input_dict(composition: Any, inputs: Any, context: Any) -> Any:
-    """A dict of inputs as each node's trials."""
-    return composition._parse_input_dict(inputs, context)[0]
+def parse_trial_inputs(composition: Any, inputs: Any, trial: int, context: Any) -> Any:
+    """One trial's inputs for `execute`, from a function or from each node's parsed trials."""
+    return composition._parse_trial_inputs(inputs, trial, context)
 
 
 def parse_execute_inputs(composition: Any, inputs: Any) -> Any:

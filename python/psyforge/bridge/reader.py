@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,9 @@ _BOOKKEEPING = frozenset(
     projections range value variable
     """.split()  # noqa: SIM905
 )
+# The kinds of parameter whose values another parameter keeps.
+_ELSEWHERE = (pnl.ParameterAlias, pnl.SharedParameter)
+_PARAMETERS = (pnl.Parameter, pnl.ParameterAlias)
 
 
 @dataclass(frozen=True)
@@ -40,18 +44,25 @@ class Binding:
         fields: The fields that it looks after, should the simulator have them.
         read: Gives what the live objects hold for those fields.
         write: Gives the live objects what a simulator holds.
+        holders: The parameters and schedulers that keep this state. The write can wait until one of them is
+            used. If there are none, nothing would notice a use, so it cannot wait.
+        is_count: Whether it is a count of calls, which a run's journal also gives.
         names: It also looks after every field with one of these names, whichever component has it.
     """
 
     fields: Collection[Path]
     read: Callable[[], LiveState]
     write: Callable[[State], None]
+    holders: Collection[Any] = ()
+    is_count: bool = False
     names: Collection[str] = ()
 
     @staticmethod
-    def write_only(write: Callable[[State], None], fields: Collection[Path] = ()) -> Binding:
+    def write_only(
+        write: Callable[[State], None], fields: Collection[Path] = (), holders: Collection[Any] = ()
+    ) -> Binding:
         """A binding for something that PsyNeuLink shows after a run, but that no later run starts from."""
-        return Binding(fields, dict, write)
+        return Binding(fields, dict, write, holders)
 
 
 class Reader:
@@ -81,6 +92,12 @@ class Reader:
         self.order_dependent: list[Path] = []
         # The schedulers whose absolute time no condition starts.
         self.stopped_clocks: dict[Path, Any] = {}
+        # How often each parameter has been read, by its object's identity and its name.
+        self.reads: Counter[tuple[int, str]] = Counter()
+        # Each parameter that went into the document as plain numbers: its object, its name and its path.
+        self.stated: list[tuple[Any, str, Path]] = []
+        # The Python functions that were translated. The numbers that they take from outside are constants.
+        self.translated: list[Any] = []
         self._defaults = pnl.Context(execution_id=None)
 
     def without_context(self) -> Reader:
@@ -94,6 +111,11 @@ class Reader:
 
         If the object has not run in this context, it is the value without a context.
         """
+        self.reads[id(component), name] += 1
+        return self.peek(component, name)
+
+    def peek(self, component: Any, name: str) -> Any:
+        """The same, for a caller that asks only what type and shape it has, or whose result is not `stated`."""
         parameter = getattr(component.parameters, name)
         try:
             return private.get_value(parameter, self.context)
@@ -150,6 +172,7 @@ class Reader:
                 self.refuse(path, f"the value {brief(value)} for `{name}`")
                 continue
             self.locate(component, (*path, name), name)
+            self.stated.append((component, name, (*path, name)))
             unused = getattr(component.parameters, name).values.get(None)
             if (
                 isinstance(unused, np.ndarray)
@@ -166,6 +189,17 @@ class Reader:
                 self.refuse(path, f"`{name}` = {brief(value)}")
 
 
+def holders(component: Any, *names: str) -> list[Any]:
+    """The parameters that keep the values of these. One that only stands for another is followed to that."""
+    found = []
+    for name in names:
+        parameter = getattr(component.parameters, name)
+        while issubclass(type(parameter), _ELSEWHERE) and isinstance(parameter.source, _PARAMETERS):
+            parameter = parameter.source
+        found.append(parameter)
+    return found
+
+
 def _as_numbers(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
         return [flat(row) for row in value]
@@ -178,11 +212,10 @@ def _as_numbers(value: Any) -> Any:
 @functools.cache
 def _settable(kind: Any) -> list[tuple[str, Any]]:
     """The parameters of a class that a modeller can set, with their defaults."""
-    elsewhere = (pnl.ParameterAlias, pnl.SharedParameter)
     return [
         (parameter.name, parameter.default_value)
         for parameter in kind.parameters
-        if not (isinstance(parameter, elsewhere) or parameter.read_only or parameter.name in _BOOKKEEPING)
+        if not (isinstance(parameter, _ELSEWHERE) or parameter.read_only or parameter.name in _BOOKKEEPING)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ Table = dict[str, Any]
 Path = tuple[str, ...]
 
 
+@functools.lru_cache(maxsize=4096)
 def spell(path: Path) -> str:
     """A path as psyforge writes it."""
     return join_path(list(path))
@@ -42,7 +44,8 @@ def flat(value: Any) -> Floats:
 
 def shaped_like(template: Any, numbers: Floats) -> Any:
     """A vector in the shape of `template`, which undoes `flat`."""
-    template = pnl.convert_all_elements_to_np_array(template)
+    if not isinstance(template, np.ndarray) or template.dtype == object:
+        template = pnl.convert_all_elements_to_np_array(template)
     if template.dtype != object:
         return numbers.reshape(template.shape).copy()
     result, start = np.empty(template.shape, dtype=object), 0

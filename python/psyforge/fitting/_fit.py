@@ -19,7 +19,7 @@ from psyforge._progress import reporting
 from psyforge._results import warn
 from psyforge.fitting._likelihood import GroupLikelihood, Likelihood
 from psyforge.fitting._results import Fit, Fits
-from psyforge.fitting._study import Data, OpenStudy, Study
+from psyforge.fitting._study import Data, Fitted, OpenStudy, Study
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,12 +32,12 @@ _T = TypeVar("_T")
 
 @overload
 def fit(
-    model: Model,
-    data: Data,
-    inputs: Mapping[Any, str | Sequence[str]] | None = None,
+    model: Fitted,
+    data: Data | None = None,
+    inputs: Mapping[Any, Any] | None = None,
     choice: tuple[Any, str] | None = None,
     rt: tuple[Any, str] | None = None,
-    free: Mapping[str, tuple[float, float]] | None = None,
+    free: Mapping[Any, tuple[float, float]] | None = None,
     *,
     by: None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -47,12 +47,12 @@ def fit(
 ) -> Fit: ...
 @overload
 def fit(
-    model: Model,
-    data: Data,
-    inputs: Mapping[Any, str | Sequence[str]] | None = None,
+    model: Fitted,
+    data: Data | None = None,
+    inputs: Mapping[Any, Any] | None = None,
     choice: tuple[Any, str] | None = None,
     rt: tuple[Any, str] | None = None,
-    free: Mapping[str, tuple[float, float]] | None = None,
+    free: Mapping[Any, tuple[float, float]] | None = None,
     *,
     by: str,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -62,12 +62,12 @@ def fit(
 ) -> Fits: ...
 @takes(SETTINGS, PROBLEM, SEARCH)
 def fit(
-    model: Model,
-    data: Data,
-    inputs: Mapping[Any, str | Sequence[str]] | None = None,
+    model: Fitted,
+    data: Data | None = None,
+    inputs: Mapping[Any, Any] | None = None,
     choice: tuple[Any, str] | None = None,
     rt: tuple[Any, str] | None = None,
-    free: Mapping[str, tuple[float, float]] | None = None,
+    free: Mapping[Any, tuple[float, float]] | None = None,
     *,
     by: str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,

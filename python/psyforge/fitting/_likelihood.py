@@ -15,7 +15,7 @@ from psyforge._model import Model
 from psyforge._options import PROBLEM, SETTINGS, refuse_unknown, takes
 from psyforge._results import warn
 from psyforge.errors import InputError
-from psyforge.fitting._study import Data, OpenStudy, Study
+from psyforge.fitting._study import Data, Fitted, OpenStudy, Study
 
 if TYPE_CHECKING:
     import pandas
@@ -46,12 +46,12 @@ class Likelihood:
     @takes(SETTINGS, PROBLEM)
     def __init__(
         self,
-        model: Model,
-        data: Data,
-        inputs: Mapping[Any, str | Sequence[str]] | None = None,
+        model: Fitted,
+        data: Data | None = None,
+        inputs: Mapping[Any, Any] | None = None,
         choice: tuple[Any, str] | None = None,
         rt: tuple[Any, str] | None = None,
-        free: Mapping[str, tuple[float, float]] | None = None,
+        free: Mapping[Any, tuple[float, float]] | None = None,
         **options: Unpack[LikelihoodKeywords],
     ) -> None:
         """Reads the trials, and compiles the model for them.
@@ -59,7 +59,9 @@ class Likelihood:
         `mask` and `no_response` also take True or False for each row of a DataFrame.
 
         Args:
-            model: Its other parameters keep their values.
+            model: Its other parameters keep their values. It can also be PsyNeuLink's
+                ParameterEstimationComposition, whose data, outcomes and parameters are then used. `inputs`
+                are then those of its `run`, and `data` can add columns.
             data: A DataFrame or a file, with a row for each trial.
         """
         refuse_unknown("Likelihood", options, SETTINGS, PROBLEM)

@@ -16,7 +16,7 @@ from psyforge._options import PROBLEM, SAMPLE, SETTINGS, at_home, checked, refus
 from psyforge._progress import reporting
 from psyforge._results import warn
 from psyforge.fitting import _draws
-from psyforge.fitting._study import Data, OpenStudy, Study
+from psyforge.fitting._study import Data, Fitted, OpenStudy, Study
 
 if TYPE_CHECKING:
     import xarray
@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 
 @takes(SETTINGS, PROBLEM, SAMPLE)
 def sample(
-    model: Model,
-    data: Data,
-    inputs: Mapping[Any, str | Sequence[str]] | None = None,
+    model: Fitted,
+    data: Data | None = None,
+    inputs: Mapping[Any, Any] | None = None,
     choice: tuple[Any, str] | None = None,
     rt: tuple[Any, str] | None = None,
-    free: Mapping[str, tuple[float, float]] | None = None,
+    free: Mapping[Any, tuple[float, float]] | None = None,
     *,
     checkpoint: str | os.PathLike[str] | None = None,
     client: Any = None,
@@ -95,7 +95,7 @@ def predict(
     inputs: Mapping[Any, str | Sequence[str]] | None = None,
     choice: tuple[Any, str] | None = None,
     rt: tuple[Any, str] | None = None,
-    free: Mapping[str, tuple[float, float]] | None = None,
+    free: Mapping[Any, tuple[float, float]] | None = None,
     *,
     sets: int = 200,
     **options: Unpack[LikelihoodKeywords],

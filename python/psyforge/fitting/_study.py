@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import pandas
 
 Data: TypeAlias = "pandas.DataFrame | Mapping[str, Any] | str | os.PathLike[str]"
+# A model, or PsyNeuLink's ParameterEstimationComposition, which brings its own data and free parameters.
+Fitted: TypeAlias = "Model | _arguments.Named"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,10 +35,16 @@ class Study:
     by: str | None = None
 
     @classmethod
-    def checked(cls, model: Model, data: Data, given: Mapping[str, object], by: str | None = None) -> Study:
+    def checked(cls, model: Fitted, data: Data | None, given: Mapping[str, object], by: str | None = None) -> Study:
         """Checks a caller's arguments, and reads the data."""
+        if hasattr(model, "pec_control_mechs"):
+            from psyforge.bridge.convert.estimation import fitting_problem
+
+            model, data, given = fitting_problem(model, data, given)
         if not isinstance(model, Model):
             raise InputError(f"expected a psyforge Model, not {model!r}; `from_psyneulink` converts one")
+        if data is None:
+            raise InputError("a model needs `data` to be fitted to")
         arrays = {
             name: given[name]
             for name, option in PROBLEM.items()

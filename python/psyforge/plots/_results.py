@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 from psyforge import _native
 from psyforge._export import COUNTERS, has_counts, port_rows, sweep_dims
 from psyforge._results import RunResults
+from psyforge._traces import Traces, recorded
 from psyforge.errors import InputError
 from psyforge.fitting import Fit, _draws
 
@@ -19,15 +20,16 @@ Kind: TypeAlias = Literal["effects", "traces", "participants", "predictions"]
 
 
 def plot(
-    results: RunResults | xarray.Dataset | Fit | xarray.DataTree,
+    results: RunResults | Traces | xarray.Dataset | Fit | xarray.DataTree,
     *,
     kind: Kind | None = None,
     skip_flagged: bool = False,
 ) -> Figure:
     """Draws results with matplotlib.
 
-    A run gives each port's course over trials. A sweep gives its means as curves over one axis or as heat
-    maps over two; choose among more with `sel`. A fit gives the data against the model. For the draws of
+    A run gives each port's course over trials, and its `traces` give the course within each trial. A sweep
+    gives its means as curves over one axis or as heat maps over two;
+    choose among more with `sel`. A fit gives the data against the model. For the draws of
     `sample`, `kind` says what to show, and is `effects` by default.
 
     A sweep's means leave out the stand-ins of omissions. A point with a flagged simulation is a gap, unless
@@ -35,7 +37,7 @@ def plot(
     """
     from psyforge.plots._figures import draw
 
-    if skip_flagged and (isinstance(results, Fit | RunResults) or _draws.is_tree(results)):
+    if skip_flagged and (isinstance(results, Fit | RunResults | Traces) or _draws.is_tree(results)):
         raise InputError("`skip_flagged` is about the means of a sweep")
     if _draws.is_tree(results):
         return draw(_of_draws(results, kind or "effects"))
@@ -43,6 +45,9 @@ def plot(
         raise InputError("`kind` is about the draws of `sample`; a fit's own `plot` has its kinds")
     if isinstance(results, Fit):
         return results.plot()
+    if isinstance(results, Traces):
+        traces, origin = recorded(results)
+        return draw(traces.figure(origin["model"]))
     if isinstance(results, RunResults):
         ports = [(port, results[port]) for port in results]
         return draw(_native.figure(results._model.name(), None, ports))

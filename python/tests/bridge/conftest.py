@@ -17,5 +17,6 @@ def fresh_psyneulink():
 
 @pytest.fixture
 def accelerated():
-    with pf.accelerate() as acceleration:
+    """Python mode stays PsyNeuLink's own, so that it can give the expected values."""
+    with pf.accelerate(when="asked", report=False) as acceleration:
         yield acceleration

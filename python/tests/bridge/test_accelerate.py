@@ -112,12 +112,12 @@ def test_resets_and_other_arguments_are_honoured():
 
 def test_other_arguments_are_refused_by_name():
     node, composition = relay()
-    node.set_log_conditions("value")
+    node.function.parameters.variable.log_condition = pnl.LogCondition.EXECUTION
+    with pytest.raises(pf.Unsupported, match="logging of `variable`"):
+        composition.run({node: [1]}, **COMPILED)
     with pytest.raises(pf.Unsupported) as refusal:
-        composition.run(
-            lambda trial: {node: [1]}, runtime_params={node: {"slope": 5}}, call_after_trial=print, **COMPILED
-        )
-    for part in ("`runtime_params`", "`call_after_trial`", "function as `inputs`", "logging of `value`"):
+        composition.run({node: [1]}, clamp_input=pnl.NO_CLAMP, report_output=pnl.ReportOutput.FULL, **COMPILED)
+    for part in ("`clamp_input`", "`report_output`"):
         assert part in str(refusal.value)
 
 
@@ -335,7 +335,7 @@ def test_a_controller_keeps_what_its_last_search_saved():
     composition.add_controller(controller)
     names, saved = ("saved_samples", "saved_values", "optimal_net_outcome"), []
     for mode in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
-        with pf.accelerate(device="host"):
+        with pf.accelerate(device="host", when="asked"):
             composition.run({layer: [[4]]}, context=mode.name, execution_mode=mode)
         saved.append([getattr(controller, name) for name in names])
     for ours, theirs in zip(*saved, strict=True):
@@ -350,7 +350,7 @@ def test_a_signal_keeps_its_own_value_after_python_mode_has_shared_it_with_its_t
     composition = pnl.Composition(nodes=[walk, control])
     values = []
     for last in (pnl.ExecutionMode.LLVMRun, pnl.ExecutionMode.Python):
-        with pf.accelerate(device="host"):
+        with pf.accelerate(device="host", when="asked"):
             for mode in (pnl.ExecutionMode.Python, last):
                 composition.run({walk: [[1.0], [1.0]]}, context=last.name, execution_mode=mode)
         values.append(np.ravel(control.output_port.parameters.value.get(last.name)))

@@ -8,9 +8,9 @@ import pytest
 
 import psyforge as pf
 from psyforge._native import Expr, Program, Stmt
-from psyforge._simulator import typed_state
 from psyforge.bridge.convert.model import convert_mechanism
 from psyforge.bridge.reader import Binding, Reader
+from psyforge.bridge.state.transfer import stored_state
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_nodes_name_has_no_say_in_what_kind_of_error_is_raised():
 
 def test_state_comes_by_the_names_in_its_path_and_in_its_own_type():
     node = pnl.ProcessingMechanism(name="area 3.1", function=pnl.GaussianDistort(seed=5))
-    state = typed_state(pf.from_psyneulink(node).compile(device="host"))
+    state = stored_state(pf.from_psyneulink(node).compile(device="host"))
     words = state["area 3.1", "function", "random_state", "words"]
     assert (words.dtype, state["area 3.1", "value"].dtype) == (np.uint32, np.float64)
     np.testing.assert_array_equal(words, node.function.parameters.random_state.get().get_state()[1])
@@ -61,7 +61,9 @@ def test_state_that_the_bridge_does_not_know_is_an_error():
 def test_state_of_another_size_than_the_models_is_refused():
     node = pnl.TimerMechanism(name="node")
     conversion = convert_mechanism(node, Reader(None), pnl.Never())
-    conversion.reader.bindings.append(Binding((), lambda: {("node", "finished"): [0, 1]}, print))
+    conversion.reader.bindings.append(
+        Binding([("node", "finished")], lambda: {("node", "finished"): [0, 1]}, print)
+    )
     with pytest.raises(pf.Unsupported, match=r"node\.finished: state of 2 numbers, where the model has 1"):
         conversion.model_with_state()
 

@@ -20,7 +20,7 @@ def noisy_chain():
 
 def test_a_model_goes_on_from_a_long_run(tmp_path):
     source, composition = noisy_chain()
-    with pf.accelerate():
+    with pf.accelerate(when="asked"):
         composition.run({source: [[1, 2]]}, num_trials=2000, execution_mode=pnl.ExecutionMode.LLVMRun)
     source.function.slope.base = 2
     pf.from_psyneulink(composition).save(tmp_path / "model.toml")
@@ -251,7 +251,7 @@ def test_a_binomial_distortion_widens_ports_of_one_unit(kind):
 def test_a_nested_nodes_inputs_are_read_as_psyneulink_reads_them(rows):
     node = pnl.TransferMechanism()
     composition = pnl.Composition([pnl.Composition([node])])
-    with pf.accelerate(device="host"):
+    with pf.accelerate(device="host", when="asked"):
         composition.run({node: rows}, execution_mode=pnl.ExecutionMode.LLVMRun, context="compiled")
     composition.run({node: rows}, context="python")
     results = composition.parameters.results

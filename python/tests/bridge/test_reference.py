@@ -59,7 +59,7 @@ def test_directly_from_a_file_through_the_command_and_accelerated(name, build, t
     )
     assert_matches(name, np.array(table[1:], dtype=float)[:, 1:])
 
-    with pf.accelerate():
+    with pf.accelerate(when="asked"):
         getattr(composition, method)(inputs, execution_mode=pnl.ExecutionMode.LLVMRun)
     assert_matches(name, np.array([np.concatenate(trial) for trial in composition.results]))
 

@@ -57,7 +57,7 @@ def test_a_compiled_search_leaves_what_python_mode_would(options):
     for mode in (pnl.ExecutionMode.Python, pnl.ExecutionMode.LLVMRun):
         pnl.core.globals.utilities.set_global_seed(1)
         composition, inputs = build(**options())
-        with pf.accelerate(device="host"):
+        with pf.accelerate(device="host", when="asked"):
             composition.run(inputs, execution_mode=mode)
         search = composition.controller.function
         saved = [np.ravel(search.saved_samples), np.ravel(search.saved_values)]
@@ -70,7 +70,7 @@ def test_dependent_simulations_need_the_whole_composition():
     options = OPTIONS["drawn samples and a shared stream"]() | {"search_statefulness": False}
     composition, inputs = build(comp_execution_mode="LLVM", **options)
     expected = r"(?s)`SoftMax` that draws.*drawing samples.*`search_statefulness`"
-    with pf.accelerate(device="host"), pytest.raises(pf.Unsupported, match=expected):
+    with pf.accelerate(device="host", when="asked"), pytest.raises(pf.Unsupported, match=expected):
         composition.run(inputs)
 
 

@@ -1,5 +1,6 @@
 //! The kernels that a simulator has compiled.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,7 +8,7 @@ use indexmap::IndexMap;
 use psyforge_backends::{Device, Executable, Parallelism};
 use psyforge_core::graph::{ComponentId, Graph, ParameterTarget, PortId};
 use psyforge_ir::Program;
-use psyforge_lower::kernels::{self, LoweredKernel, Response};
+use psyforge_lower::kernels::{self, LoweredKernel, Probe, Response};
 use psyforge_lower::{Cause, Tag};
 
 use super::step_table::TableFiller;
@@ -19,7 +20,7 @@ const MOST_KERNELS: usize = 32;
 /// What a model's kernel is for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
-    Run { outputs: Vec<PortId> },
+    Run { outputs: Vec<PortId>, probes: Arc<[Probe]> },
     Sweep { axes: Vec<ParameterTarget>, outputs: Vec<PortId>, parallelism: Parallelism },
     Responses { varied: Vec<ParameterTarget>, response: Response, differentiated: Vec<usize> },
     Function(ComponentId, Tag),
@@ -28,7 +29,7 @@ pub(crate) enum Purpose {
 impl Purpose {
     pub(crate) fn lower(&self, graph: &Graph, options: &psyforge_lower::Options) -> Result<LoweredKernel> {
         Ok(match self {
-            Purpose::Run { outputs } => kernels::run(graph, options, outputs)?,
+            Purpose::Run { outputs, probes } => kernels::run(graph, options, outputs, probes)?,
             Purpose::Sweep { axes, outputs, parallelism } => {
                 kernels::sweep(graph, options, axes, outputs, *parallelism == Parallelism::Cores)?
             }
@@ -71,6 +72,8 @@ pub struct CompiledKernel {
     pub(super) causes: Vec<Cause>,
     /// What fills its step table, if it has one.
     pub(crate) step_table: Option<TableFiller>,
+    /// Where the numbers of each of its probes lie.
+    pub(crate) probe_places: Arc<[Range<usize>]>,
 }
 
 impl CompiledKernel {
@@ -84,6 +87,7 @@ impl CompiledKernel {
             stage_bytes: None,
             causes: Vec::new(),
             step_table: None,
+            probe_places: Arc::default(),
         }
     }
 }
@@ -116,7 +120,14 @@ impl KernelCache {
     ) -> Result<Arc<CompiledKernel>> {
         self.cached(Key::Model(purpose.clone(), options.clone()), || {
             let LoweredKernel {
-                program, causes, capped, highest_step_limit, stage_bytes, step_table, ..
+                program,
+                causes,
+                capped,
+                highest_step_limit,
+                stage_bytes,
+                step_table,
+                probe_places,
+                ..
             } = purpose.lower(graph, options)?;
             Ok(CompiledKernel {
                 executable: self.device.compile(&program, purpose.parallelism())?,
@@ -126,6 +137,7 @@ impl KernelCache {
                 stage_bytes,
                 causes,
                 step_table: step_table.map(TableFiller::new),
+                probe_places: probe_places.into(),
             })
         })
     }

@@ -84,6 +84,16 @@ keywords! {
         Fresh = "fresh",
     }
 
+    /// How often a trace records.
+    Every "interval" {
+        /// After each step of the mechanism that has the quantity. The default.
+        Step = "step",
+        /// After each pass of that mechanism's composition.
+        Pass = "pass",
+        /// After each trial.
+        Trial = "trial",
+    }
+
     /// What a sweep makes of the estimates at each point.
     Reduction "reduction" {
         /// Their mean, leaving out any that are flagged.

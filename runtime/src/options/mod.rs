@@ -7,7 +7,7 @@ mod keywords;
 use psyforge_backends::{DeviceOptions, DeviceSpec};
 use psyforge_ir::Type;
 
-pub use keywords::{Math, NoiseMode, Precision, Reduction, Rng};
+pub use keywords::{Every, Math, NoiseMode, Precision, Reduction, Rng};
 
 use crate::{Error, Run, Sweep, declare_options};
 
@@ -84,6 +84,25 @@ declare_options! {
         learn: bool,
     }
     setters on Run: |run| &mut run.options;
+}
+
+declare_options! {
+    /// What a run traces. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub struct TraceOptions {
+        /// A port, a state field or a parameter to record as the run goes. There may be several.
+        #[arg(long, value_name = "PATH")]
+        trace: Vec<String>,
+        /// Whether a trace records after each `step` of its mechanism, each `pass` or each `trial`.
+        #[arg(long, value_name = "step|pass|trial", requires = "trace")]
+        #[setter(Every)]
+        every: Every = Every::Step,
+        /// Thins a trace to one row in so many. The last step or pass of each trial is always kept.
+        #[arg(long, value_name = "N", requires = "trace", allow_negative_numbers = true)]
+        #[setter(u64)]
+        stride: u64 = 1,
+    }
+    setters on Run: |run| &mut run.tracing;
 }
 
 declare_options! {

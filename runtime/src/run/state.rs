@@ -40,6 +40,29 @@ pub enum StateValues {
     Words(Vec<u32>),
 }
 
+/// A simulator's state at some moment. It is not part of the stable interface.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Snapshot(State);
+
+impl Snapshot {
+    /// The field at a position among the [paths](Simulator::state_paths).
+    pub fn field(&self, position: usize) -> Result<StateValues> {
+        let (_, field) = self
+            .0
+            .fields
+            .get_index(position)
+            .ok_or_else(|| Error::Internal(format!("no state field {position}")))?;
+        let mut bytes = zeros(bytes_of(field).len(), "a copy of the state")?;
+        self.0.memory.read(field.offset, &mut bytes)?;
+        let numbers = abi::decode(shown_as(field), &bytes);
+        Ok(match field.ty.is_float() {
+            true => StateValues::Reals(numbers),
+            false => StateValues::Words(numbers.into_iter().map(|word| word as u32).collect()),
+        })
+    }
+}
+
 fn bytes_of(field: &StateField) -> Range<usize> {
     field.offset..field.offset + field.len * field.ty.bytes()
 }
@@ -152,19 +175,33 @@ impl Simulator {
             .collect())
     }
 
-    /// The state with typed paths and numbers, for language bindings. It is not part of the stable interface.
+    /// The path of each field of the state, for language bindings. It is not part of the stable interface.
     #[doc(hidden)]
-    pub fn typed_state(&self) -> Result<Vec<(Path, StateValues)>> {
-        let StateImage { bytes, fields, .. } = self.current_state()?.download()?;
-        let typed = |(text, field): (&String, &StateField)| {
-            let path = Path::parse(text).ok_or_else(|| Error::Internal(format!("`{text}` is not a path")))?;
-            let numbers = abi::decode(shown_as(field), &bytes[bytes_of(field)]);
-            Ok(match field.ty.is_float() {
-                true => (path, StateValues::Reals(numbers)),
-                false => (path, StateValues::Words(numbers.into_iter().map(|word| word as u32).collect())),
-            })
+    pub fn state_paths(&self) -> Result<Vec<Path>> {
+        let parse = |text: &String| {
+            Path::parse(text).ok_or_else(|| Error::Internal(format!("`{text}` is not a path")))
         };
-        fields.iter().map(typed).collect()
+        self.current_state()?.fields.keys().map(parse).collect()
+    }
+
+    /// The state as it is now, without a copy. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.current_state().map(Snapshot)
+    }
+
+    /// Goes back to a state that this simulator had. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        self.replace_state(Some(snapshot.0.clone()));
+    }
+
+    /// Each field of a component's own state, with its path and its length. That leaves out ports and generators.
+    pub(super) fn state_fields(&self) -> Result<Vec<(ComponentId, Path, usize)>> {
+        let fields = self.current_state()?.fields;
+        let own =
+            fields.values().filter_map(|field| Some((field.owner?, Path::parse(&field.path)?, field.len)));
+        Ok(own.collect())
     }
 
     /// Replaces some of the state. If any field is refused, none changes.

@@ -1,7 +1,7 @@
 //! The code of one call of each component. Nothing here knows when a call happens.
 //!
-//! Each of these modules imports only those before it: `expression`, `functions`, `modulation`, `learning`,
-//! `mechanism`, `controller`.
+//! Each of these modules imports only those before it: `expression`, `functions`, `probing`, `modulation`,
+//! `learning`, `mechanism`, `controller`.
 
 pub(crate) mod controller;
 pub(crate) mod expression;
@@ -9,6 +9,7 @@ pub(crate) mod functions;
 pub(crate) mod learning;
 pub(crate) mod mechanism;
 mod modulation;
+pub(crate) mod probing;
 
 use psyforge_builtins::Maths;
 use psyforge_core::graph::{ComponentId, Graph};

@@ -7,6 +7,7 @@ mod respond;
 mod simulate;
 mod step_table;
 
+use std::ops::Range;
 use std::time::Instant;
 
 use psyforge_builtins::Vector;
@@ -24,11 +25,13 @@ pub use step_table::StepTableKernel;
 
 pub use crate::components::mechanism::Recorded;
 pub use crate::storage::ProcessRecord;
+pub use crate::storage::probes::{LONGEST_STREAM, Moment, Observed, Probe};
 
 use crate::components::{self, controller, expression, functions, learning, mechanism};
 use crate::numeric::constants;
 use crate::schedule::Schedule;
 use crate::storage::layout::ComponentStructs;
+use crate::storage::probes::Probes;
 use crate::storage::step_table::StepTable;
 use crate::storage::{Cause, Context, StateField, StateImage, Statistics, Tag};
 use crate::{LowerError, Options, Streams};
@@ -52,6 +55,8 @@ pub struct LoweredKernel {
     pub stage_bytes: Option<usize>,
     /// What fills its step table, if it has one.
     pub step_table: Option<StepTableKernel>,
+    /// Where the numbers of each of its probes lie: in the buffer `latest`, or else within the probe's record.
+    pub probe_places: Vec<Range<usize>>,
     /// The structs of each component.
     pub structs: Vec<ComponentStructs>,
     /// What lowering took.
@@ -76,6 +81,8 @@ struct Setup<'a> {
     is_scalar: bool,
     /// Whether its step loops may read a step table.
     tabulates: bool,
+    /// What it records on its way.
+    probes: &'a [Probe],
 }
 
 /// Lowers a kernel, whose body `write` writes.
@@ -105,10 +112,12 @@ fn build(
     let step_table =
         plan.as_ref().map(|plan| StepTableKernel::new(graph, options, setup.swept, plan)).transpose()?;
     cx.step_table = plan.map(|plan| StepTable::declare(&b, options.real, plan));
+    cx.probes = (!setup.probes.is_empty()).then(|| Probes::declare(&b, setup.probes));
     let schedule = Schedule::new(&cx, setup.shared_outputs);
     write(&schedule, &image);
     let stage_bytes = schedule.stage.map(|stage| stage.width * options.real.bytes());
     let highest_step_limit = cx.highest_step_limit();
+    let probe_places = cx.probes.take().map(Probes::into_places).unwrap_or_default();
     let (causes, statistics) = cx.finish()?;
     let sizes = |structs: &ComponentStructs| {
         [&structs.input, &structs.output, &structs.parameters, &structs.state, &structs.data]
@@ -125,6 +134,7 @@ fn build(
         highest_step_limit,
         stage_bytes,
         step_table,
+        probe_places,
         structs,
         statistics,
     })

@@ -15,6 +15,7 @@ use crate::components::mechanism::{Lowering, capped, holds_stand_in, set_simulat
 use crate::numeric::all_finite;
 use crate::schedule::Schedule;
 use crate::storage::abi::{NOT_REACHED, STAND_IN, Word};
+use crate::storage::probes::Probe;
 use crate::storage::{CauseKind, Context, Fields, StateImage, Tag, VALUE};
 use crate::{LowerError, Options, Streams};
 
@@ -37,9 +38,15 @@ pub const GOES_ON: u32 = u32::MAX;
 /// Runs some trials from `state`, and leaves the state after them in `next_state`. It has one item.
 ///
 /// If the run's termination condition ends it, the second word of its status is the trials of this launch.
-pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<LoweredKernel, LowerError> {
+pub fn run(
+    graph: &Graph,
+    options: &Options,
+    outputs: &[PortId],
+    probes: &[Probe],
+) -> Result<LoweredKernel, LowerError> {
     let setup = Setup {
         purpose: "run",
+        probes,
         tabulates: true,
         records_searches: true,
         is_scalar: true,
@@ -50,8 +57,12 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Lower
         image.load(cx, |_| true);
         cx.locate_streams(0u32.into(), 0u32.into());
         let first_trial = Word::FirstTrial.load(&m, cx.buffers.launch);
-        m.when(m.eq(first_trial, 0), || schedule.start(graph.top_id(), TimeScale::Run));
-        let (done, ending) = trials(schedule, outputs, first_trial, Batch::find(graph, true));
+        m.when(Word::StartsRun.is_set(&m, cx.buffers.launch), || {
+            schedule.start(graph.top_id(), TimeScale::Run)
+        });
+        // Probes record in order, so their trials cannot run side by side.
+        let batch = Batch::find(graph, true).filter(|_| probes.is_empty());
+        let (done, ending) = trials(schedule, outputs, first_trial, batch);
         let is_over = m.or(Word::EndsRun.is_set(&m, cx.buffers.launch), m.ne(ending, GOES_ON));
         m.when(m.and(cx.is_unflagged(), is_over), || {
             schedule.take_turn(graph.top_id(), TimeScale::Run, ControllerMode::After)
@@ -59,6 +70,7 @@ pub fn run(graph: &Graph, options: &Options, outputs: &[PortId]) -> Result<Lower
         m.store(cx.buffers.status, 1, ending);
         report(cx, first_trial, done);
         image.store(cx);
+        cx.probes.iter().for_each(|probes| probes.finish(m));
         audit(schedule);
     })
 }

@@ -14,6 +14,8 @@ use super::fixed::Stretch;
 use super::plan::Plan;
 use super::rules::{Running, holds};
 use crate::components::mechanism::Lowering;
+use crate::components::probing::probe;
+use crate::storage::probes::Moment;
 use crate::storage::{CauseKind, Context, Tag, counters};
 
 /// Tells a composition's mechanisms that a new span of time has begun.
@@ -68,7 +70,13 @@ impl Live<'_> {
         let pass = || {
             for (set, nodes) in &stretch.steps {
                 self.time_step(*set, &nodes.iter().map(|&node| (node, true.into())).collect::<Vec<_>>());
+                probe(self.cx, Moment::TimeStep(self.id), None);
             }
+            // A pass in which no node runs still takes one time step.
+            if stretch.steps.is_empty() {
+                probe(self.cx, Moment::TimeStep(self.id), None);
+            }
+            probe(self.cx, Moment::Pass(self.id), None);
         };
         self.count_passes(stretch.passes);
         if is_long {
@@ -115,5 +123,9 @@ impl Runner for Live<'_> {
 
     fn boundary(&self, scale: TimeScale, side: ControllerMode) {
         (self.boundary)(scale, side);
+        if side == ControllerMode::After {
+            let moment = if scale == TimeScale::Pass { Moment::Pass } else { Moment::TimeStep };
+            probe(self.cx, moment(self.id), None);
+        }
     }
 }

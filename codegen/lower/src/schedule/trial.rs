@@ -7,8 +7,10 @@ use psyforge_ir::{Function, Value};
 use super::Schedule;
 use super::passes::{announce, run_passes};
 use super::rules::{Running, holds};
+use crate::components::probing::probe;
 use crate::components::{controller, learning, mechanism};
 use crate::storage::Tag;
+use crate::storage::probes::Moment;
 
 impl Schedule<'_> {
     /// Begins a span of time that is longer than a trial.
@@ -52,6 +54,7 @@ impl Schedule<'_> {
             take_results();
             turn();
         }
+        probe(cx, Moment::Trial(id), None);
         cx.counters[id.0].tick(&cx.m, TimeScale::Trial, true.into());
     }
 
@@ -76,11 +79,14 @@ impl Schedule<'_> {
     fn passes(&self, id: CompositionId, boundary: &dyn Fn(TimeScale, ControllerMode)) {
         let cx = self.cx;
         let run_node = |position: usize, chosen: Value| {
-            let function = match cx.graph[id].nodes[position] {
-                Node::Mechanism(id) => mechanism::function(cx, id, Tag::Execute),
-                Node::Composition(id) => self.nested_trial(id),
+            let (component, function) = match cx.graph[id].nodes[position] {
+                Node::Mechanism(id) => (cx.graph[id].component, mechanism::function(cx, id, Tag::Execute)),
+                Node::Composition(id) => (cx.graph[id].component, self.nested_trial(id)),
             };
-            cx.m.when(cx.m.and(chosen, self.runs(id, position)), || cx.call(function));
+            cx.m.when(cx.m.and(chosen, self.runs(id, position)), || {
+                cx.call(function);
+                probe(cx, Moment::Call(component), None);
+            });
         };
         run_passes(cx, id, &self.plans[id.0], &run_node, boundary);
     }
@@ -100,12 +106,20 @@ impl Schedule<'_> {
             Some(search) => self.search(search),
             None => mechanism::function(cx, controller.mechanism, Tag::Execute),
         };
-        cx.m.when(holds(cx, id, &controller.condition), || cx.call(function));
+        cx.m.when(holds(cx, id, &controller.condition), || {
+            cx.call(function);
+            // A search is its controller's one step.
+            controller.search.iter().for_each(|search| probe(cx, Moment::Step(search.mechanism), None));
+            probe(cx, Moment::Call(cx.graph[controller.mechanism].component), None);
+        });
     }
 
     /// The function for a controller's search.
     pub(crate) fn search(&self, search: &Search) -> Function {
-        controller::search(self.cx, search, &|trials, prepare| self.simulate(search, trials, prepare))
+        let cx = self.cx;
+        cx.unprobed(|| {
+            controller::search(cx, search, &|trials, prepare| self.simulate(search, trials, prepare))
+        })
     }
 
     /// Some trials as a controller simulates them: a run of their own, with the composition's controller off.

@@ -50,6 +50,15 @@ pub mod buffer {
     /// For the kernel that fills a step table, the values of the swept parameters in each row, as reals.
     pub const TABLE_VALUES: &str = "table_values";
 
+    /// For a run with [probes](crate::kernels::Probe), the records that start within the window, as reals.
+    pub const STREAM: &str = "stream";
+    /// Two `i32`: where in the launch's stream the window starts, and its length.
+    pub const WINDOW: &str = "window";
+    /// One `i32`: the length of the launch's whole stream.
+    pub const STREAM_LENGTH: &str = "stream_length";
+    /// The reals of each probe that keeps only its latest record.
+    pub const LATEST: &str = "latest";
+
     /// For [`respond`](crate::kernels::respond), as `i32`: the number of sequences, the first row of each, and the
     /// number of rows.
     pub const SEQUENCES: &str = "sequences";
@@ -134,6 +143,8 @@ pub struct Launch {
     pub fresh_noise: u32,
     /// Whether learning is on.
     pub learning: bool,
+    /// Whether a run begins with this launch.
+    pub starts_run: bool,
     /// Whether a run ends with this launch.
     pub ends_run: bool,
     /// Whether a sweep's results go into means, so that each stand-in must be written as [`STAND_IN`].
@@ -168,6 +179,7 @@ pub(crate) enum Word {
     FirstPoint,
     FreshNoise,
     Learning,
+    StartsRun,
     EndsRun,
     IsReduced,
     Phase,
@@ -190,12 +202,12 @@ impl Launch {
         } = *self;
         let fixed =
             [trials, first_trial, rows, step_limit, estimates, first_estimate, first_point, fresh_noise];
-        let switches =
-            [self.learning.into(), self.ends_run.into(), self.is_reduced.into(), self.phase as u32];
+        let switches = [self.learning, self.starts_run, self.ends_run, self.is_reduced].map(u32::from);
         words(
             fixed
                 .into_iter()
                 .chain(switches)
+                .chain([self.phase as u32])
                 .chain(self.axes.iter().flat_map(|&(position, len)| [position, len])),
         )
     }

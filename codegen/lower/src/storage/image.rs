@@ -19,6 +19,8 @@ pub struct StateField {
     pub path: String,
     /// The component whose exact stream they are part of, if any.
     pub generator: Option<ComponentId>,
+    /// The component that has them as a field of its own, unless they are a port, a history or part of a stream.
+    pub owner: Option<ComponentId>,
     /// Where they start, in bytes.
     pub offset: usize,
     /// Their type.
@@ -58,20 +60,28 @@ impl StateImage {
                 image.add(
                     &path,
                     of_generator.map(|_| *id),
+                    (of_generator.is_none() && age == 0).then_some(*id),
                     offset + age * place.len() * place.ty().bytes(),
                     place,
                 );
             }
         }
         for &(offset, port) in data.leaves() {
-            image.add(&graph[port].path.join(VALUE), None, data_base + offset, cx.state.port(port));
+            image.add(&graph[port].path.join(VALUE), None, None, data_base + offset, cx.state.port(port));
         }
         image
     }
 
-    fn add(&mut self, path: &Path, generator: Option<ComponentId>, offset: usize, place: &Place) {
+    fn add(
+        &mut self,
+        path: &Path,
+        generator: Option<ComponentId>,
+        owner: Option<ComponentId>,
+        offset: usize,
+        place: &Place,
+    ) {
         let field =
-            StateField { path: path.to_string(), generator, offset, ty: place.ty(), len: place.len() };
+            StateField { path: path.to_string(), generator, owner, offset, ty: place.ty(), len: place.len() };
         self.fields.push((field, place.clone()));
     }
 

@@ -8,6 +8,7 @@ mod fields;
 mod image;
 pub(crate) mod layout;
 mod parameters;
+pub(crate) mod probes;
 mod site;
 mod state;
 mod status;
@@ -125,12 +126,14 @@ pub(crate) struct Context<'a> {
     /// The mechanisms whose omissions leave a stand-in in each port.
     pub stand_ins: BTreeMap<PortId, Vec<Omitter>>,
     pub step_table: Option<step_table::StepTable<'a>>,
+    pub probes: Option<probes::Probes<'a>>,
     parameters: parameters::Parameters,
     /// Copies of ports from the start of a time step, for readers that run in that same step.
     frozen: HashMap<(CompositionId, PortId), Place>,
     frozen_for: HashMap<(PortId, MechanismId), CompositionId>,
     scratch: RefCell<HashMap<(ComponentId, &'static str), Place>>,
-    functions: RefCell<HashMap<(ComponentId, Tag), Function>>,
+    /// Each function, by its component, its tag and whether it has probes.
+    functions: RefCell<HashMap<(ComponentId, Tag, bool), Function>>,
     /// The functions being generated, innermost last.
     open: RefCell<Vec<String>>,
     names: RefCell<HashMap<String, usize>>,
@@ -190,6 +193,7 @@ impl<'a> Context<'a> {
             defers_step: Cell::new(false),
             stand_ins: graph.stand_ins(),
             step_table: None,
+            probes: None,
             parameters,
             frozen,
             frozen_for,
@@ -224,13 +228,30 @@ impl<'a> Context<'a> {
             generate(self.site(component, tag));
         });
         self.open.borrow_mut().pop();
-        self.functions.borrow_mut().insert((component, tag), function);
+        self.functions.borrow_mut().insert(self.function_key(component, tag), function);
         function
     }
 
     /// The function of a component with a tag, if it has been generated.
     pub(crate) fn defined(&self, component: ComponentId, tag: Tag) -> Option<Function> {
-        self.functions.borrow().get(&(component, tag)).copied()
+        self.functions.borrow().get(&self.function_key(component, tag)).copied()
+    }
+
+    /// A call in a controller's simulations records nothing, so it cannot share the code of a call with probes.
+    fn function_key(&self, component: ComponentId, tag: Tag) -> (ComponentId, Tag, bool) {
+        (
+            component,
+            tag,
+            tag == Tag::Execute && self.probes.as_ref().is_some_and(|probes| probes.is_live.get()),
+        )
+    }
+
+    /// Writes code in which no probe records.
+    pub(crate) fn unprobed<T>(&self, write: impl FnOnce() -> T) -> T {
+        let was_live = self.probes.as_ref().map(|probes| (probes, probes.is_live.replace(false)));
+        let written = write();
+        was_live.into_iter().for_each(|(probes, was_live)| probes.is_live.set(was_live));
+        written
     }
 
     pub(crate) fn call(&self, function: Function) {

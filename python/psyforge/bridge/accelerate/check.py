@@ -9,6 +9,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge.accelerate import run_inputs
+from psyforge.bridge.accelerate.choice import in_psyneulink
 from psyforge.bridge.accelerate.scratch import scratch_context
 from psyforge.bridge.convert.compositions import Overrides
 from psyforge.bridge.convert.model import convert_composition, latest_execution_id, prepare
@@ -100,7 +101,7 @@ def check(
     flagged = None
     try:
         run = simulator.run(
-            run_inputs.rows(composition, conversion, inputs, trials), trials, outputs=map(spell, paths)
+            run_inputs.rows(composition, conversion, inputs), trials, outputs=map(spell, paths)
         )
     except Flagged as error:
         if error.completed is None:
@@ -122,7 +123,7 @@ def _python_mode(
 ) -> list[list[Floats]]:
     """The ports' values after each trial, from a run in a copy of the context."""
     values: list[list[Floats]] = []
-    with scratch_context(composition, base) as copy:
+    with scratch_context(composition, base) as copy, in_psyneulink():
         composition.run(
             inputs,
             num_trials=trials,

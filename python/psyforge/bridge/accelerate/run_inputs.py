@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
-import itertools
 from typing import Any
 
 import numpy as np
@@ -22,30 +20,22 @@ class InputMismatch(InputError, ComponentError):  # type: ignore[misc]
     """A wrong input. It is also PsyNeuLink's error for that, so that scripts which catch it still work."""
 
 
-def rows(composition: Any, conversion: Conversion, inputs: Any, trials: int | None) -> dict[str, Floats]:
-    """Each input node's rows, from any form that `Composition.run` takes but a function."""
+def rows(composition: Any, conversion: Conversion, inputs: Any) -> dict[str, Floats]:
+    """Each input node's rows, from any form that `Composition.run` takes but a function or a generator."""
     conversion.require_support()
     direct = _direct(conversion, inputs) if isinstance(inputs, dict) else None
     if direct is not None:
         return direct
     if not conversion.fed and not inputs:
         return {}
-    context = conversion.reader.context
     try:
-        parsed, count = private.parse_run_inputs(composition, inputs, context)
+        parsed, count = private.parse_run_inputs(composition, inputs, conversion.reader.context)
     except ComponentError as error:
         raise InputMismatch(_misfit(conversion, inputs) + str(error)) from None
-    if inspect.isgenerator(parsed):
-        given = (
-            private.parse_input_dict(composition, trial, context)
-            for trial in itertools.islice(parsed, trials)
-        )
-        per_trial = [{node: values[0] for node, values in trial.items()} for trial in given]
-    else:
-        direct = _by_port(composition, conversion, parsed)
-        if direct is not None:
-            return direct
-        per_trial = [{node: values[trial] for node, values in parsed.items()} for trial in range(count)]
+    direct = _by_port(composition, conversion, parsed)
+    if direct is not None:
+        return direct
+    per_trial = [{node: values[trial] for node, values in parsed.items()} for trial in range(count)]
     variables = [private.interface_inputs(composition, trial) for trial in per_trial]
     return _by_node(
         conversion,
@@ -75,23 +65,21 @@ def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats]
     """The usual case, arrays for mechanisms of one port, without PsyNeuLink's work on each trial."""
     result = {}
     for node, values in inputs.items():
-        ports = _ports_of(conversion, node)
+        path, width = conversion.single_inputs.get(id(node), ((), 0))
         try:
             array = np.array(values)
         except (TypeError, ValueError):
             return None
         # A label is no number, even if it reads as one.
-        if len(ports) != 1 or array.dtype.kind not in "fiub":
+        if not path or array.dtype.kind not in "fiub":
             return None
-        path = conversion.reader.path_of(node) or ()
         # For a nested node, PsyNeuLink takes the rows of a table to be its ports.
         if len(path) > 1 and array.ndim == 2:
             return None
-        width = socket_width(ports[0])
         fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
         if array.size and not fits:
             return None
-        result[spell(path)] = np.asarray(array, float).reshape(-1, width)
+        result[spell(path)] = np.ascontiguousarray(array, float).reshape(-1, width)
     return result
 
 

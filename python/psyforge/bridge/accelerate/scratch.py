@@ -17,7 +17,7 @@ from psyforge.bridge.values import own_type
 
 # A run changes these parameters outside its own context.
 # For example, some helper functions draw without a context.
-_SHARED_PARAMETERS = ("execution_count", "random_state", "search_space")
+_SHARED_PARAMETERS = ("execution_count", "num_executions", "random_state", "search_space")
 
 
 @contextlib.contextmanager

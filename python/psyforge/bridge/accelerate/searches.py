@@ -37,7 +37,7 @@ def is_compiled(search: Any, context: Any) -> bool:
 
 def _rows(controller: Any, conversion: Conversion) -> dict[str, Floats]:
     features = private.get_value(controller.parameters.state_feature_values, conversion.reader.context)
-    return run_inputs.rows(controller.agent_rep, conversion, features, None)
+    return run_inputs.rows(controller.agent_rep, conversion, features)
 
 
 def grid_values(session: Session, search: Any, context: Any) -> tuple[Floats, Floats]:

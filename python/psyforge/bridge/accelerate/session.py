@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-import warnings
 import weakref
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from psyforge._results import warn
 from psyforge._simulator import Simulator
 from psyforge.bridge.convert.model import Conversion
 from psyforge.bridge.state import transfer
 from psyforge.bridge.values import Floats
-from psyforge.errors import SimulationWarning
+
+# How many structures of one object keep their simulators. A script may switch between a few.
+_MOST_STRUCTURES = 8
 
 
 @dataclass
 class _Compiled:
     structure: Any
     simulator: Simulator
+    context: Any
     parameters: dict[str, Any]
     shadowed: dict[str, Floats]
+    # The parameters that have been set since the conversion.
+    changed: dict[str, Floats]
 
 
 def _structure(setting: Any) -> Any:
@@ -38,11 +43,14 @@ class Session:
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.options = options
-        self._compiled: weakref.WeakKeyDictionary[Any, dict[Any, _Compiled]] = weakref.WeakKeyDictionary()
+        self._compiled: weakref.WeakKeyDictionary[Any, dict[str, list[_Compiled]]] = (
+            weakref.WeakKeyDictionary()
+        )
 
     @property
     def compilations(self) -> int:
-        return sum(each.simulator.compilations for kept in self._compiled.values() for each in kept.values())
+        kept = (each for purposes in self._compiled.values() for own in purposes.values() for each in own)
+        return sum(each.simulator.compilations for each in kept)
 
     def simulator(
         self, owner: Any, purpose: str, conversion: Conversion, *, for_sweeps: bool = False
@@ -56,19 +64,22 @@ class Session:
         """
         model = conversion.model_with_state() if for_sweeps else conversion.model()
         structure = model if for_sweeps else _structure(conversion.document)
-        kept = self._compiled.setdefault(owner, {})
-        key = (purpose, conversion.reader.context.execution_id)
-        last, parameters, shadowed = kept.get(key), model.parameters, conversion.reader.shadowed
-        if last is not None and last.structure == structure:
+        kept = self._compiled.setdefault(owner, {}).setdefault(purpose, [])
+        parameters, reader = model.parameters, conversion.reader
+        if kept and kept[-1].context == reader.context.execution_id:
+            _warn_of_unused(kept[-1], reader.shadowed)
+        found = next((at for at, each in enumerate(kept) if each.structure == structure), None)
+        if found is None:
+            simulator = model.compile(**self.options)
+        else:
+            last = kept.pop(found)
             simulator = last.simulator
             for path, value in parameters.items():
-                if not np.array_equal(value, last.parameters[path]):
+                if path in last.changed or not np.array_equal(value, last.parameters[path]):
                     simulator.set(path, value)
-        else:
-            simulator = model.compile(**self.options)
-        if last is not None:
-            _warn_of_unused(last, shadowed)
-        kept[key] = _Compiled(structure, simulator, parameters, shadowed)
+        context = reader.context.execution_id
+        kept.append(_Compiled(structure, simulator, context, parameters, reader.shadowed, conversion.changed))
+        del kept[: -1 if for_sweeps else -_MOST_STRUCTURES]
         if not for_sweeps:
             transfer.load(simulator, conversion.reader)
         return simulator
@@ -79,4 +90,4 @@ def _warn_of_unused(last: _Compiled, shadowed: dict[str, Floats]) -> None:
         before = last.shadowed.get(path, last.parameters.get(path, value))
         if not np.array_equal(np.ravel(before), value):
             advice = "it was set without a context, but the model has run in one; set `.base` instead"
-            warnings.warn(f"the new value of `{path}` is not used: {advice}", SimulationWarning, stacklevel=5)
+            warn([f"the new value of `{path}` is not used: {advice}"])

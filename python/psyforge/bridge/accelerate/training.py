@@ -1,10 +1,10 @@
-"""`Composition.learn` in a compiled mode."""
+"""`Composition.learn` on psyforge."""
 
 from __future__ import annotations
 
 import inspect
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,33 +12,39 @@ import psyneulink as pnl
 from psyneulink.core.compositions.composition import OptimizerParams
 
 from psyforge.bridge import private
-from psyforge.bridge.accelerate import run_inputs, runs
-from psyforge.bridge.accelerate.session import Session
+from psyforge.bridge.accelerate import feeds
+from psyforge.bridge.accelerate.calls import TRIAL_CALLBACKS, Call
+from psyforge.bridge.accelerate.runs import Run
 from psyforge.bridge.convert import learning
-from psyforge.bridge.convert.compositions import nested
-from psyforge.bridge.convert.model import Conversion
+from psyforge.bridge.convert.model import prepare
+from psyforge.bridge.mirror.changes import imprint
+from psyforge.bridge.mirror.mirror import mirror_of
 from psyforge.bridge.reader import Reader
-from psyforge.bridge.state.parameters import current_matrix, write_matrix
 from psyforge.bridge.values import Table, flat
-from psyforge.errors import InputError
+from psyforge.errors import InputError, Unsupported
 
 _HONOURED = ("targets", "epochs", "learning_rate", "randomize_minibatches")
 # The composition has defaults for these.
 _BATCHING = ("minibatch_size", "optimizations_per_minibatch")
 
 
-def learn(
-    session: Session, originals: dict[str, Callable[..., Any]], composition: Any, arguments: dict[str, Any]
-) -> Any:
-    """Runs the epochs on psyforge with learning on, and returns the last trial's results."""
-    last, epochs = None, arguments.get("epochs", 1)
+def learn(call: Call) -> Any:
+    """Runs the epochs with learning on, and returns the last trial's results."""
+    last, epochs, targets = None, call.arguments.get("epochs", 1), call.get("targets")
+    is_lazy = [not isinstance(each or {}, dict) for each in (call.get("inputs"), targets)]
+    if call.may_fall_back and any(is_lazy):
+        # PsyNeuLink could not start again from a generator that had been read.
+        raise Unsupported([(call.composition.name, "`inputs` or `targets` of `learn` that are not a dict")])
     counts = epochs if isinstance(epochs, (list, tuple)) else itertools.repeat(epochs)
-    targets = itertools.repeat(None) if arguments.get("targets") is None else _blocks(arguments["targets"])
-    for block in zip(_blocks(arguments.get("inputs")), targets, counts, strict=False):
-        arguments = arguments | dict(zip(("inputs", "targets", "epochs"), block, strict=True))
-        conversion = _prepare(originals, composition, arguments)
+    epoch = call.get("num_trials")
+    for block in zip(
+        _blocks(call.get("inputs")),
+        itertools.repeat(None) if targets is None else _blocks(targets),
+        counts,
+        strict=False,
+    ):
         # In Python mode too, the first block decides the length of an epoch for all.
-        last, arguments["num_trials"] = _train(session, composition, conversion, arguments)
+        last, epoch = _train(call, *block, epoch)
     return last
 
 
@@ -48,96 +54,79 @@ def _blocks(given: Any) -> Iterable[Any]:
     return given if inspect.isgenerator(given) else [given]
 
 
-def _batching(reader: Reader, composition: Any, arguments: dict[str, Any]) -> list[Any]:
-    return [
-        reader.value(composition, name) if arguments.get(name) is None else arguments[name]
-        for name in _BATCHING
-    ]
-
-
-def _prepare(
-    originals: dict[str, Callable[..., Any]], composition: Any, arguments: dict[str, Any]
-) -> Conversion:
-    """The composition as this call trains it."""
-    is_autodiff, rate = learning.is_autodiff(composition), arguments.get("learning_rate")
-    reader = Reader(runs.execution_id(composition, arguments))
-    _, repeats = _batching(reader, composition, arguments)
-    others = {name: value for name, value in arguments.items() if name not in _HONOURED + _BATCHING}
+def _check(call: Call, inputs: Any, targets: Any, repeats: Any) -> None:
+    composition, is_autodiff = call.composition, learning.is_autodiff(call.composition)
     limits = {
         f"`learn` on {type(composition).__name__}": isinstance(composition, pnl.AutodiffComposition)
         and not is_autodiff,
         "`inputs` or `targets` that are not a dict or a generator of dicts": not (
-            isinstance(arguments["inputs"], dict) and isinstance(arguments["targets"] or {}, dict)
+            isinstance(inputs, dict) and isinstance(targets or {}, dict)
         ),
         "`optimizations_per_minibatch` in an AutodiffComposition": is_autodiff and repeats != 1,
+        "a callback in an AutodiffComposition's `learn`": is_autodiff and any(map(call.get, TRIAL_CALLBACKS)),
         "a dict as `learning_rate` outside an AutodiffComposition": not is_autodiff
-        and isinstance(rate, dict),
+        and isinstance(call.get("learning_rate"), dict),
+        "`learn` without learning components": call.may_fall_back and not composition.learning_components,
     }
-    findings = runs.idle_arguments(originals["learn"], composition, others) + [
-        (composition.name, f"{feature}, in a compiled mode,") for feature, found in limits.items() if found
-    ]
-    learning.add_losses(composition, reader.context)
+    call.refuse_arguments(_HONOURED + _BATCHING)
+    for feature in (feature for feature, found in limits.items() if found):
+        call.refuse(feature)
+    if call.findings:
+        raise Unsupported(call.findings)
+
+
+def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None) -> tuple[Any, int]:
+    """Learns one set of patterns. Returns the last trial's results, and the length of an epoch."""
+    composition, rate, reader = call.composition, call.get("learning_rate"), Reader(call.context.execution_id)
+    is_autodiff = learning.is_autodiff(composition)
+    batch, repeats = (
+        reader.value(composition, name) if call.get(name) is None else call.get(name) for name in _BATCHING
+    )
+    _check(call, inputs, targets, repeats)
+    if is_autodiff or mirror_of(composition) is None or composition.needs_update_graph:
+        learning.add_losses(composition, reader.context)
+        prepare(composition)
+    mode = pnl.ExecutionMode.PyTorch if is_autodiff else pnl.ExecutionMode.Python
+    parsed, patterns = private.parse_learn_inputs(composition, inputs, targets, mode, reader.context)
+    epoch = patterns if epoch is None else epoch
+    minibatch = _minibatch_size(batch, epoch)
+    if minibatch > 1 and repeats != 1:
+        raise InputError("`minibatch_size` and `optimizations_per_minibatch` cannot both be more than 1")
+
+    def adapt(document: Table) -> None:
+        # No minibatch spans two epochs.
+        document.get("optimizer", {}).update(
+            {"minibatch_size": minibatch} | ({"epoch_size": epoch} if minibatch > 1 else {})
+        )
+        if not is_autodiff and rate is not None:
+            _replace_default_rates(composition, document, rate)
+
+    # An optimiser's rates are in places that no mirror watches, so they are read for each call.
+    call.adapt, call.learning = adapt, object() if is_autodiff else (imprint(rate), minibatch, epoch)
     composition.runtime_optimizer_params = {reader.context.execution_id: OptimizerParams(learning_rate=rate)}
     try:
-        conversion, _ = runs.prepare_run(originals["run"], composition, others, findings)
+        mirror = call.enter()
     finally:
         composition.runtime_optimizer_params = {}
-    if not is_autodiff and rate is not None:
-        _replace_default_rates(composition, conversion.document, rate)
-    return conversion
-
-
-def _train(
-    session: Session, composition: Any, conversion: Conversion, arguments: dict[str, Any]
-) -> tuple[Any, int]:
-    """Learns one set of patterns. Returns the last trial's results, and the length of an epoch."""
-    reader, inputs = conversion.reader, arguments["inputs"]
-    mode = pnl.ExecutionMode.PyTorch if learning.is_autodiff(composition) else pnl.ExecutionMode.Python
-    parsed, patterns = private.parse_learn_inputs(
-        composition, inputs, arguments["targets"], mode, reader.context
-    )
-    epoch = patterns if arguments.get("num_trials") is None else arguments["num_trials"]
-    batch, repeats = _batching(reader, composition, arguments)
-    minibatch = _minibatch_size(conversion.document, batch, epoch)
-    trials = epoch * inputs.get("epochs", arguments["epochs"])
-    order = _order(epoch, trials) if arguments.get("randomize_minibatches") else np.arange(epoch)
-    if minibatch > 1 and not learning.is_autodiff(composition):
-        if repeats != 1:
-            raise InputError("`minibatch_size` and `optimizations_per_minibatch` cannot both be more than 1")
-        # Python mode presents only the first pattern of each minibatch.
-        order = order.reshape(-1, epoch)[:, ::minibatch].ravel()
-        trials = trials // epoch * len(range(0, epoch, minibatch))
-    rows = {
-        node: values[np.repeat(order, repeats) % len(values)]
-        for node, values in run_inputs.rows(composition, conversion, parsed, None).items()
-    }
-    learns = any(reader.value(each, "enable_learning") for each in nested(composition))
-    results = runs.run_trials(session, composition, conversion, rows, trials * int(repeats), learn=learns)
-    for each in nested(composition):
-        _lag_matrices(reader, each)
+    epochs = composition.num_epochs = inputs.get("epochs", epochs)
+    shuffling = np.random.get_state()
+    order = _order(epoch, epoch * epochs) if call.get("randomize_minibatches") else np.arange(epoch)
+    # Python mode presents only the first pattern of each minibatch.
+    stride = 1 if is_autodiff else minibatch
+    order = np.repeat(order.reshape(-1, epoch)[:, ::stride].ravel(), repeats)
+    trials = epochs * len(range(0, epoch, stride)) * int(repeats)
+    try:
+        last = Run(call, mirror).through(feeds.Table(call, mirror.conversion, parsed, order), trials)
+    except Exception:
+        if not call.has_begun:
+            np.random.set_state(shuffling)
+        raise
     # PsyNeuLink keeps this argument for later calls.
-    reader.write(composition, "optimizations_per_minibatch", np.array(repeats))
-    last = runs.record(composition, conversion, results)
-    reader.write(composition, "learning_results", results[len(results) - epoch // minibatch :])
+    if call.get("optimizations_per_minibatch") is not None:
+        reader.write(composition, "optimizations_per_minibatch", np.array(repeats))
+    results = reader.value(composition, "results")
+    reader.write(composition, "learning_results", results[len(results) - min(epoch // minibatch, trials) :])
     return last, epoch
-
-
-def _lag_matrices(reader: Reader, composition: Any) -> None:
-    """Python mode shows a change that came after a trial only once the projection is next used."""
-    for node in composition.learning_components:
-        if (
-            isinstance(node, pnl.LearningMechanism)
-            and learning.time_of_change(reader, node, composition) == "AFTER"
-        ):
-            for projection in (each for each in node.learned_projections if each.learnable):
-                current, signal = (
-                    current_matrix(reader, projection),
-                    reader.value(node.learning_signals[0], "value"),
-                )
-                change = (
-                    signal.reshape(current.shape) if signal.size == current.size else np.diag(signal.ravel())
-                )
-                write_matrix(reader, projection, current, shown=current - change)
 
 
 def _replace_default_rates(composition: Any, document: Table, rate: Any) -> None:
@@ -148,13 +137,10 @@ def _replace_default_rates(composition: Any, document: Table, rate: Any) -> None
             table["function"]["learning_rate"] = float(flat(rate)[0])
 
 
-def _minibatch_size(document: Table, given: Any, epoch: int) -> int:
-    """Settles the optimiser's minibatches, none of which spans two epochs."""
-    optimizer = document.get("optimizer", {})
+def _minibatch_size(given: Any, epoch: int) -> int:
     size = epoch if isinstance(given, str) and given == pnl.TRAINING_SET else int(flat(given)[0])
     if not 1 <= size <= epoch:
         raise InputError(f"`minibatch_size` must be from 1 to the {epoch} trials of an epoch, not {size}")
-    optimizer |= {"minibatch_size": size} | ({"epoch_size": epoch} if size > 1 else {})
     return size
 
 

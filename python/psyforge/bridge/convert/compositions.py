@@ -21,6 +21,7 @@ from psyforge.bridge.convert.projections import Projections
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state.counters import bind_scheduler
 from psyforge.bridge.state.parameters import bind_parameter
+from psyforge.bridge.state.transfer import ADDED_NODE_PREFIX
 from psyforge.bridge.values import Path, Table, flat, own_type, spell
 from psyforge.errors import SimulationWarning
 
@@ -28,6 +29,7 @@ _KINDS = (
     "Composition", "ParameterEstimationComposition", "AutodiffComposition", "EMComposition",
     "EMComposition_Proj", "GRUComposition",
 )  # fmt: skip
+CHOOSER = f"{ADDED_NODE_PREFIX}chosen"
 # A composition's parameters that record what has happened, or that matter only when it learns.
 _COVERED = """
     enable_learning input_specification learning_rate learning_results minibatch_size
@@ -45,6 +47,8 @@ class Overrides:
     resets: Mapping[Any, Any] = field(default_factory=dict)
     # Whether psyforge runs the controller, only evaluates its grid, or does not see it.
     controller: Literal["whole", "grid", "none"] = "whole"
+    # Whether each trial of the model is one time step, whose nodes the input of the node `CHOOSER` names.
+    is_stepped: bool = False
 
 
 def nested(composition: Any) -> list[Any]:
@@ -81,6 +85,9 @@ class Converter:
         given = self._overrides.scheduler if composition is self._top else None
         return composition.scheduler if given is None else given
 
+    def _is_stepped(self, composition: Any) -> bool:
+        return self._overrides.is_stepped and composition is self._top
+
     def _composition(self, live: Any, path: Path) -> Table:
         reader, scheduler, nodes = self.reader, self._scheduler(live), list(live.nodes)
         reader.locate(live, path)
@@ -91,7 +98,8 @@ class Converter:
         elif not private.uses_storage_node(live):
             reader.refuse(path, "`use_storage_node` = False")
         endings = self._overrides.endings if live is self._top else None
-        bind_scheduler(reader, live, scheduler, path, endings)
+        if not self._is_stepped(live):
+            bind_scheduler(reader, live, scheduler, path, endings)
 
         tables = [self._node(node, (*path, node.name), live) for node in nodes]
         sources = [self.interfaces.source(port) for port in self._outputs(live)]
@@ -99,9 +107,18 @@ class Converter:
             "name": live.name,
             "inputs": [spell((node.name,)) for node in nodes if self._takes_input(node)],
             "outputs": [reader.within(source, path) for source in sources],
-            **schedule(reader, scheduler, endings or scheduler.termination_conds, nodes, path),
         }
         owners = list(zip(nodes, tables, strict=True))
+        if self._is_stepped(live):
+            queue = [sorted(spell((node.name,)) for node in group) for group in scheduler.consideration_queue]
+            tables.append({"type": "ProcessingMechanism", "name": CHOOSER, "input_shapes": [len(nodes)]})
+            table["inputs"].append(CHOOSER)
+            table |= {
+                "consideration_queue": [[CHOOSER], *queue],
+                "termination": {"type": "AfterNPasses", "n": 1},
+            }
+        else:
+            table |= schedule(reader, scheduler, endings or scheduler.termination_conds, nodes, path)
         role = self._overrides.controller if live is self._top else "whole"
         if live.controller is not None and role != "none":
             table |= controller(reader, self.interfaces, live, path, whole=role == "whole")
@@ -153,8 +170,13 @@ class Converter:
                     own["internal_only"] = True
             if can_reset(live, table):
                 when = self._overrides.resets.get(live, live.reset_stateful_function_when)
-                when = when if _resets(reader, live) else pnl.Never()
+                when = when if _resets(reader, live) and not self._is_stepped(composition) else pnl.Never()
                 table[RESET] = condition(reader, when, nodes, path, RESET)
+        if self._is_stepped(composition):
+            is_chosen = {"node": CHOOSER, "parameter": "value", "indices": (0, nodes.index(live))}
+            return table | {
+                "condition": {"type": "Threshold", "comparator": ">", "threshold": 0.5} | is_chosen
+            }
         stated = scheduler.conditions.conditions_basic.get(live)
         parents = list(scheduler.dependency_dict[live])
         return table | {

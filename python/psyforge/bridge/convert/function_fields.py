@@ -62,7 +62,7 @@ def input_of(reader: Reader, live: Any, part: str, variable: Any) -> Any:
 
 def numbers(reader: Reader, live: Any, path: Path, name: str, variable: Any) -> Table:
     """A numeric field. NumPy broadcasts in more ways than a model does, so the others are written out."""
-    value, shape = reader.value(live, name), _input_shape(live, variable)
+    value, shape = reader.peek(live, name), _input_shape(live, variable)
     if not isinstance(value, np.ndarray) or value.dtype == object or value.size == 1:
         return reader.numbers(live, [name], path)
     try:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from typing import Any
 
 import numpy as np
 import psyneulink as pnl
 
 from psyforge._native import describe_library
+from psyforge._results import warn
 from psyforge.bridge.convert import function_fields, generators
 from psyforge.bridge.convert.user_defined import user_defined
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state import functions as function_state
 from psyforge.bridge.translate.functions import Argument
 from psyforge.bridge.translate.term import VARIABLE
-from psyforge.bridge.values import Path, Table, own_type
+from psyforge.bridge.values import Path, Table, own_type, spell
 
 _RENAMED = {"Angle": "HypersphericalToCartesian"}
 # Keywords whose values in PsyNeuLink are not their names.
@@ -27,6 +29,7 @@ _KEYWORDS = {
     "l-s": "L_MINUS_S",
     "s-l": "S_MINUS_L",
 }
+_WARNED: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 @functools.cache
@@ -54,16 +57,32 @@ def function(reader: Reader, live: Any, path: Path, variable: Any, source: Argum
     for name, held in holds.items():
         if name not in table and name not in particular.idle and hasattr(live.parameters, name):
             table |= _field(reader, live, path, name, held, variable)
+    if kind == "DriftDiffusionIntegrator":
+        _warn_of_whole_time(reader, live, path)
     function_state.bind(reader, live, path, kind, variable)
     reader.audit(live, path, (*holds, *particular.idle, *function_state.FIELDS))
     return table
+
+
+def has_whole_time(reader: Reader, integrator: Any) -> bool:
+    """Whether a diffusion's `non_decision_time` is an integer, which makes PsyNeuLink's time go wrong."""
+    return bool(np.asarray(reader.peek(integrator, "non_decision_time")).dtype.kind in "iu")
+
+
+def _warn_of_whole_time(reader: Reader, live: Any, path: Path) -> None:
+    if has_whole_time(reader, live) and live not in _WARNED:
+        _WARNED.add(live)
+        cause = (
+            f"`{spell(path)}.non_decision_time` is an integer, for which PsyNeuLink can report a wrong time"
+        )
+        warn([f"{cause}; psyforge gives the time that it would for a float, such as 0.0"])
 
 
 def _field(reader: Reader, live: Any, path: Path, name: str, held: str, variable: Any) -> Table:
     """The field `name`, which holds the type `held`."""
     if name == "seed":
         return generators.generator(reader, live, path)
-    if name == "random_state" or (value := reader.value(live, name)) is None:
+    if name == "random_state" or (value := reader.peek(live, name)) is None:
         return {}
     if held == "Noise":
         return noise(reader, live, path, variable)

@@ -31,7 +31,7 @@ def generator(reader: Reader, component: Any, path: Path) -> Table:
     is_twister = isinstance(stream, np.random.RandomState)
     start: Table = {"algorithm": "MT19937" if is_twister else "PHILOX"}
     if streams.is_psyneulinks(stream):
-        streams.bind_stream(reader, component, path, stream)
+        streams.bind_stream(reader, component, path, stream, seed)
         start |= _twister_position(stream, seed) if is_twister and reader.states_positions else {}
     else:
         reader.refuse(path, f"the generator {type(stream).__name__}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,11 +15,12 @@ from psyforge.bridge import private
 from psyforge.bridge.convert import learning
 from psyforge.bridge.convert.compositions import Converter, Overrides
 from psyforge.bridge.convert.conditions import RESET, access, condition
+from psyforge.bridge.convert.interfaces import Interfaces, socket_width
 from psyforge.bridge.convert.lone_function import function_document
 from psyforge.bridge.convert.mechanisms import can_reset, mechanism
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state import transfer
-from psyforge.bridge.values import Table, spell
+from psyforge.bridge.values import Floats, Path, Table, spell
 from psyforge.errors import InputError, ModelError, Unsupported
 
 
@@ -30,6 +32,19 @@ class Conversion:
     reader: Reader
     # For each port of a composition's input interface, the mechanism's input port that it feeds, or None.
     fed: list[Any] = field(default_factory=list)
+    interfaces: Interfaces | None = None
+    # False if the document's outputs only stand in for those of a composition that has none.
+    has_outputs: bool = True
+    # The parameters that have been set in its simulator since, with their values.
+    changed: dict[str, Floats] = field(default_factory=dict)
+
+    @functools.cached_property
+    def single_inputs(self) -> dict[int, tuple[Path, int]]:
+        """The path and the width of each mechanism that takes input at just one port, by its identity."""
+        ports = [port for port in self.fed if port is not None]
+        owners = [id(port.owner) for port in ports]
+        alone = (port for port in ports if owners.count(id(port.owner)) == 1)
+        return {id(port.owner): (self.reader.path_of(port.owner) or (), socket_width(port)) for port in alone}
 
     def require_support(self) -> None:
         """Raises Unsupported, with every finding, unless all could be converted."""
@@ -62,7 +77,7 @@ class Conversion:
         start = transfer.state_of(model.compile(device="host"), self.reader)
         differing = {
             spell(field): numbers
-            for field, numbers in transfer.live_state(self.reader, start).items()
+            for field, numbers in transfer.live_state(self.reader.bindings, start).items()
             if np.isfinite(numbers).all() and not np.allclose(numbers, start[field], rtol=1e-14, atol=0)
         }
         return self.model(state=differing) if differing else model
@@ -79,7 +94,7 @@ def _finding(error: ModelError) -> tuple[str, str]:
 
 def convert_composition(composition: Any, reader: Reader, overrides: Overrides) -> Conversion:
     converter = Converter(reader, composition, overrides)
-    return Conversion(converter.document(), reader, converter.fed)
+    return Conversion(converter.document(), reader, converter.fed, converter.interfaces)
 
 
 def convert_mechanism(live: Any, reader: Reader, reset_when: Any) -> Conversion:

@@ -22,6 +22,7 @@ def user_defined(reader: Reader, live: Any, path: Path, variable: Any, source: A
         return translate(live.custom_function, variable, source, values | changes)
 
     kept = live.stateful_parameter
+    reader.translated.append(live.custom_function)
     try:
         translated = translation({})
         table: Table = {"expression": translated.text()}

@@ -13,19 +13,13 @@ from psyforge.bridge.values import Path
 
 
 def bind_scheduler(reader: Reader, composition: Any, scheduler: Any, path: Path, endings: Any = None) -> None:
-    """Ties the counters that outlast a trial.
-
-    `endings` are the termination conditions of a call of `run` that is under way, if one is. The bridge
-    prepares such a call by running no trials in PsyNeuLink, so PsyNeuLink's clock is then one run ahead of
-    the simulator's.
-    """
-    _bind_counts(reader, composition, scheduler, path, runs_ahead=int(endings is not None))
+    """Ties the counters that outlast a trial. `endings` are a call's own termination conditions, if any."""
+    _bind_counts(reader, composition, scheduler, path)
     _bind_latest_step(reader, composition, scheduler, path)
     _bind_absolute_time(reader, scheduler, path, endings)
 
 
-def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, runs_ahead: int) -> None:
-    execution_id = reader.context.execution_id
+def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path) -> None:
     scales = {
         name: getattr(pnl.TimeScale, name.upper()) for name in ("time_step", "pass", "trial", "run", "life")
     }
@@ -44,7 +38,7 @@ def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, r
     }
 
     def read() -> LiveState:
-        if execution_id not in scheduler.counts_total:
+        if (execution_id := reader.context.execution_id) not in scheduler.counts_total:
             return {}
         clock, totals = scheduler.get_clock(execution_id), scheduler.counts_total[execution_id]
         state = {name: [totals[span][node]] for name, (span, node) in calls.items()}
@@ -52,16 +46,17 @@ def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, r
             field("nodes called", span): [np.count_nonzero([*totals[scales[span]].values()])]
             for span in spans
         }
-        state[field("run", "life")] = [clock.time.run - runs_ahead]
+        state[field("run", "life")] = [clock.time.run]
         return state | {name: [clock.get_total_times_relative(*pair)] for name, pair in clocks.items()}
 
     def write(state: State) -> None:
+        execution_id = reader.context.execution_id
         private.start_counts(scheduler, execution_id)
         clock, totals = scheduler.get_clock(execution_id), scheduler.counts_total[execution_id]
         # A controller without `search_statefulness` simulates on the live state, and each simulation counts
-        # as a run.
+        # as a run. The outermost clock has also counted the run that has just ended.
         for runs in state.get(field("run", "life"), ()):
-            for _ in range(int(runs) + runs_ahead - clock.time.run):
+            for _ in range(int(runs) + (not path) - clock.time.run):
                 private.advance_clock(clock, scales["run"])
         for name in calls.keys() & state.keys():
             span, node = calls[name]
@@ -76,42 +71,51 @@ def _bind_counts(reader: Reader, composition: Any, scheduler: Any, path: Path, r
                 clock.history.total_times[unit] = int(state[name][0])
 
     others = [field("run", "life"), *(field("nodes called", span) for span in spans)]
-    reader.bindings.append(Binding([*calls, *clocks, *others], read, write))
+    reader.bindings.append(Binding([*calls, *clocks, *others], read, write, [scheduler], is_count=True))
 
 
 def _bind_latest_step(reader: Reader, composition: Any, scheduler: Any, path: Path) -> None:
-    execution_id = reader.context.execution_id
     nodes = {(*path, f"{node.name} just ran"): node for node in composition.nodes}
 
     def read() -> LiveState:
-        steps = scheduler.execution_list.get(execution_id) or [()]
+        steps = scheduler.execution_list.get(reader.context.execution_id) or [()]
         return {name: [node in steps[-1]] for name, node in nodes.items()}
 
-    def write(state: State) -> None:
-        if watched := nodes.keys() & state.keys():
-            scheduler.execution_list[execution_id].append({nodes[name] for name in watched if state[name][0]})
-
-    reader.bindings.append(Binding(nodes, read, write))
+    # A run's journal gives the list of time steps.
+    reader.bindings.append(Binding(nodes, read, lambda _: None, [scheduler]))
 
 
 def _bind_absolute_time(reader: Reader, scheduler: Any, path: Path, endings: Any) -> None:
-    conditions = scheduler.get_absolute_conditions(endings).values()
-    if not conditions:
+    if not scheduler.get_absolute_conditions(endings):
         reader.stopped_clocks[path] = scheduler
         return
-    field, time = (*path, "steps of absolute time"), scheduler.get_clock(reader.context).time
-    step = private.absolute_time_step(scheduler, endings)
-    origin = min(min(condition.absolute_fixed_points, default=0 * step) for condition in conditions)
-    steps = float((max(time.absolute, origin) - origin) / step) if step.magnitude else 0.0
-    if not np.isclose(steps, round(steps), rtol=1e-12, atol=1e-6):
+    field, step = (*path, "steps of absolute time"), private.absolute_time_step(scheduler, endings)
+    origin = time_origin(scheduler, endings)
+
+    def steps() -> float:
+        now = scheduler.get_clock(reader.context).time.absolute
+        return float((max(now, origin) - origin) / step) if step.magnitude else 0.0
+
+    if not np.isclose(steps(), round(steps()), rtol=1e-12, atol=1e-6):
         reader.refuse(
             path, "a change of the conditions on absolute time that leaves the clock between two steps"
         )
 
     def write(state: State) -> None:
-        time.absolute = int(state[field][0]) * step + origin
+        scheduler.get_clock(reader.context).time.absolute = int(state[field][0]) * step + origin
 
-    reader.bindings.append(Binding([field], lambda: {field: [round(steps)]}, write))
+    reader.bindings.append(
+        Binding([field], lambda: {field: [round(steps())]}, write, [scheduler], is_count=True)
+    )
+
+
+def time_origin(scheduler: Any, endings: Any) -> Any:
+    """The absolute time at which a scheduler with conditions on absolute time starts."""
+    conditions, step = (
+        scheduler.get_absolute_conditions(endings),
+        private.absolute_time_step(scheduler, endings),
+    )
+    return min(min(condition.absolute_fixed_points, default=0 * step) for condition in conditions.values())
 
 
 def bind_calls_since(reader: Reader, node: Any, owner: Any, path: Path) -> None:
@@ -126,18 +130,20 @@ def bind_calls_since(reader: Reader, node: Any, owner: Any, path: Path) -> None:
         if field in state:
             counts()[owner] = int(state[field][0])
 
-    reader.bindings.append(Binding([field], lambda: {field: [counts().get(owner, 0)]}, write))
+    reader.bindings.append(Binding([field], lambda: {field: [counts().get(owner, 0)]}, write, [scheduler]))
 
 
 def bind_satisfactions(reader: Reader, condition: Any, path: Path) -> None:
     """Ties the count of an `NWhen`."""
-    field, execution_id = (*path, "satisfactions"), reader.context.execution_id
+    field = (*path, "satisfactions")
     reader.locate(condition, path)
 
     def write(state: State) -> None:
         if field in state:
-            condition.satisfactions[execution_id] = int(state[field][0])
+            condition.satisfactions[reader.context.execution_id] = int(state[field][0])
 
     reader.bindings.append(
-        Binding([field], lambda: {field: [condition.satisfactions.get(execution_id, 0)]}, write)
+        Binding(
+            [field], lambda: {field: [condition.satisfactions.get(reader.context.execution_id, 0)]}, write
+        )
     )

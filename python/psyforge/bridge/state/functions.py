@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
-from psyforge.bridge.reader import Binding, LiveState, Reader, State
+from psyforge.bridge.reader import Binding, LiveState, Reader, State, holders
 from psyforge.bridge.state import memories
 from psyforge.bridge.state.parameters import bind_parameter, bind_use
 from psyforge.bridge.values import Path, flat
@@ -59,4 +59,6 @@ def _bind_time(reader: Reader, live: Any, path: Path) -> None:
         before = np.asarray(reader.value(live, "previous_time"))
         reader.write(live, "previous_time", np.resize(now, before.shape) if before.size >= now.size else now)
 
-    reader.bindings.append(Binding([time, steps], read, write))
+    reader.bindings.append(
+        Binding([time, steps], read, write, holders(live, "previous_time", "time_step_size"))
+    )

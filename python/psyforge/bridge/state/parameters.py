@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import psyneulink as pnl
 
 from psyforge.bridge import private
-from psyforge.bridge.reader import Binding, LiveState, Reader, State
+from psyforge.bridge.reader import Binding, LiveState, Reader, State, holders
 from psyforge.bridge.values import Floats, Path, flat, shaped_like, time_scale_name
 
 
@@ -26,11 +28,22 @@ def bind_parameter(reader: Reader, component: Any, name: str, field: Path, size:
     def write(state: State) -> None:
         if field in state:
             numbers = flat(state[field])
-            templates = (reader.value(component, name), component.defaults.value, component.defaults.variable)
-            fitting = (t for t in templates if t is not None and flat(t).size == numbers.size)
+            fitting = (t for t in templates() if t is not None and flat(t).size == numbers.size)
             reader.write(component, name, shaped_like(next(fitting, numbers), numbers))
 
-    reader.bindings.append(Binding([field], read, write))
+    def templates() -> Iterator[Any]:
+        if name == "value" and (shape := value_shape(component)) is not None:
+            yield np.empty(shape)
+        yield reader.value(component, name)
+        yield component.defaults.value
+        yield component.defaults.variable
+
+    reader.bindings.append(Binding([field], read, write, holders(component, name)))
+
+
+def value_shape(component: Any) -> tuple[int, ...] | None:
+    """The shape of a component's value once it has run, if that can differ from its shape before."""
+    return (4, 1) if isinstance(component, pnl.LCControlMechanism) else None
 
 
 def bind_use(reader: Reader, integrator: Any) -> None:
@@ -43,7 +56,7 @@ def bind_use(reader: Reader, integrator: Any) -> None:
         if not integrator.execution_count:
             private.count_execution(integrator)
 
-    reader.bindings.append(Binding.write_only(write))
+    reader.bindings.append(Binding.write_only(write, holders=holders(integrator, "execution_count")))
 
 
 def bind_integrated(reader: Reader, mechanism: Any, path: Path) -> None:
@@ -55,10 +68,12 @@ def bind_integrated(reader: Reader, mechanism: Any, path: Path) -> None:
             value = shaped_like(mechanism.defaults.variable, state[field])
             reader.write(mechanism, "integrator_function_value", value)
 
-    reader.bindings.append(Binding.write_only(write))
+    reader.bindings.append(Binding.write_only(write, holders=holders(mechanism, "integrator_function_value")))
 
 
-def bind_count(reader: Reader, component: Any, name: str, path: Path, kind: type = int) -> None:
+def bind_count(
+    reader: Reader, component: Any, name: str, path: Path, kind: Callable[[Any], Any] = int
+) -> None:
     """Ties a whole number or a truth value to the field of that name at `path`."""
     field = (*path, name)
 
@@ -67,7 +82,12 @@ def bind_count(reader: Reader, component: Any, name: str, path: Path, kind: type
             reader.write(component, name, kind(state[field][0]))
 
     reader.bindings.append(
-        Binding([field], lambda: {field: [int(reader.value(component, name) or 0)]}, write)
+        Binding(
+            [field],
+            lambda: {field: [int(reader.value(component, name) or 0)]},
+            write,
+            holders(component, name),
+        )
     )
 
 
@@ -85,7 +105,7 @@ def bind_executions(reader: Reader, mechanism: Any, path: Path, name: str, scale
         else:
             private.set_time_in(reader.value(mechanism, name), scale, int(state[field][0]))
 
-    reader.bindings.append(Binding([field], read, write))
+    reader.bindings.append(Binding([field], read, write, holders(mechanism, name), is_count=True))
 
 
 def bind_matrix(reader: Reader, projection: Any, path: Path) -> None:
@@ -97,7 +117,19 @@ def bind_matrix(reader: Reader, projection: Any, path: Path) -> None:
             matrix = state[field].reshape(current_matrix(reader, projection).shape)
             write_matrix(reader, projection, matrix, shown=matrix)
 
-    reader.bindings.append(Binding([field], lambda: {field: current_matrix(reader, projection)}, write))
+    reader.bindings.append(
+        Binding(
+            [field], lambda: {field: current_matrix(reader, projection)}, write, matrix_holders(projection)
+        )
+    )
+
+
+def matrix_holders(projection: Any) -> list[Any]:
+    """The parameters that each keep a copy of a projection's weights."""
+    port = projection.parameter_ports["matrix"]
+    own = [name for name in ("matrix", "auto", "hetero") if hasattr(projection.parameters, name)]
+    copies = holders(projection.function, "matrix") + holders(port, "value")
+    return holders(projection, *own) + copies + holders(port.function, "previous_value")
 
 
 def write_matrix(reader: Reader, projection: Any, matrix: Floats, *, shown: Floats) -> None:
@@ -116,29 +148,32 @@ def current_matrix(reader: Reader, projection: Any) -> Floats:
 
 def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) -> None:
     """Ties a mechanism's value and counts. `counted_in` is the time scale that its test counts in, if any."""
-    names = ("value_history_1", "num_executions_before_finished", "is_finished_flag", "num_executions")
-    previous, iterations, finished, executions = fields = [(*path, name) for name in names]
+    previous, executions = (*path, "value_history_1"), (*path, "num_executions")
 
-    def read() -> LiveState:
-        state = {field: reader.value(mechanism, field[-1]) for field in (iterations, finished)}
-        if history := mechanism.parameters.value.history.get(reader.context.execution_id):
-            state[previous] = history[-1]
-        if counted_in is not None:
-            state[executions] = private.time_in(reader.value(mechanism, "num_executions"), counted_in)
-        return state
+    def read_history() -> LiveState:
+        history = mechanism.parameters.value.history.get(reader.context.execution_id)
+        return {previous: history[-1]} if history else {}
 
-    def write(state: State) -> None:
+    def write_history(state: State) -> None:
         if previous in state and np.isfinite(state[previous]).all():
             # Setting the value next pushes this one into the history.
             reader.write(mechanism, "value", shaped_like(mechanism.defaults.value, state[previous]))
-        if iterations in state:
-            reader.write(mechanism, iterations[-1], np.array(int(state[iterations][0])))
-        if finished in state:
-            reader.write(mechanism, finished[-1], bool(state[finished][0]))
+
+    def read_executions() -> LiveState:
+        return {executions: private.time_in(reader.value(mechanism, "num_executions"), counted_in)}
+
+    def write_executions(state: State) -> None:
         if executions in state:
             private.set_time_in(
                 reader.value(mechanism, "num_executions"), counted_in, int(state[executions][0])
             )
 
-    reader.bindings.append(Binding(fields, read, write))
+    reader.bindings.append(Binding([previous], read_history, write_history, holders(mechanism, "value")))
     bind_parameter(reader, mechanism, "value", (*path, "value"))
+    bind_count(reader, mechanism, "num_executions_before_finished", path, lambda count: np.array(int(count)))
+    bind_count(reader, mechanism, "is_finished_flag", path, bool)
+    if counted_in is not None:
+        counts = holders(mechanism, "num_executions")
+        reader.bindings.append(
+            Binding([executions], read_executions, write_executions, counts, is_count=True)
+        )

@@ -9,13 +9,14 @@ import numpy as np
 from psyneulink.core.globals.utilities import SeededRandomState
 
 from psyforge.bridge import private
-from psyforge.bridge.reader import Binding, LiveState, Reader, State
-from psyforge.bridge.values import Path, Table
+from psyforge.bridge.reader import Binding, LiveState, Reader, State, holders
+from psyforge.bridge.values import Path, Table, spell
+from psyforge.errors import Unsupported
 
 _TWISTER_FIELDS = ("words", "position", "has_normal", "normal")
 
 
-def bind_stream(reader: Reader, component: Any, path: Path, stream: Any) -> None:
+def bind_stream(reader: Reader, component: Any, path: Path, stream: Any, seed: int) -> None:
     """Ties the generator that a component draws from, which must be one of PsyNeuLink's own."""
     is_twister = isinstance(stream, np.random.RandomState)
     export, restore = (_twister_fields, _set_twister) if is_twister else (_philox_fields, _set_philox)
@@ -23,17 +24,28 @@ def bind_stream(reader: Reader, component: Any, path: Path, stream: Any) -> None
     last_seed = (*path, "modulated_seed")
 
     def read() -> LiveState:
-        return {fields[name]: value for name, value in export(stream).items()} | {last_seed: stream.used_seed}
+        now = live_stream(reader, component, seed)
+        if type(now) is not type(stream):
+            raise Unsupported([(spell(path), "a change of the kind of generator")])
+        return {fields[name]: value for name, value in export(now).items()} | {last_seed: now.used_seed}
 
     def write(state: State) -> None:
-        copy = type(stream)([int(state[last_seed][0])] if last_seed in state else stream.used_seed)
+        used = (
+            [int(state[last_seed][0])]
+            if last_seed in state
+            else live_stream(reader, component, seed).used_seed
+        )
+        copy = type(stream)(used)
         restore(copy, {name: state[field] for name, field in fields.items()})
         reader.write(component, "random_state", copy)
         # A reset draws before the seed's port is next updated. An old seed there would restart the stream.
         if last_seed in state and (port := _seed_port(component)) is not None:
             reader.write(port, "value", state[last_seed].astype(float))
 
-    reader.bindings.append(Binding([*fields.values(), last_seed], read, write))
+    # A stream without a context is drawn from in all contexts, so the order of their writes matters.
+    port, is_shared = _seed_port(component), reader.context.execution_id is None
+    kept_in = holders(component, "random_state") + ([] if port is None else holders(port, "value"))
+    reader.bindings.append(Binding([*fields.values(), last_seed], read, write, () if is_shared else kept_in))
 
 
 def bind_unused_stream(reader: Reader, path: Path) -> None:

@@ -6,10 +6,15 @@ reverse is an error: a field that nothing ties would silently restart with every
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from psyforge._simulator import Simulator, typed_state
-from psyforge.bridge.reader import Reader, State
+import numpy as np
+from numpy.typing import NDArray
+
+from psyforge._native import Snapshot
+from psyforge._simulator import Simulator, engine_of
+from psyforge.bridge.reader import Binding, Reader, State
 from psyforge.bridge.values import Floats, Path, flat, spell
 from psyforge.errors import Error, Unsupported
 
@@ -37,9 +42,37 @@ def _is_needless(field: Path) -> bool:
     )
 
 
-def state_of(simulator: Simulator, reader: Reader) -> State:
+class StoredState(Mapping[Path, NDArray[Any]]):
+    """A simulator's state at one moment. Each field is fetched from the device when it is first read."""
+
+    def __init__(self, positions: Mapping[Path, int], snapshot: Snapshot) -> None:
+        self.positions, self.snapshot = positions, snapshot
+        self._fetched: dict[Path, NDArray[Any]] = {}
+
+    def __getitem__(self, field: Path) -> NDArray[Any]:
+        if field not in self._fetched:
+            self._fetched[field] = self.snapshot.field(self.positions[field])
+        return self._fetched[field]
+
+    def __contains__(self, field: object) -> bool:
+        return field in self.positions
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.positions)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+
+def stored_state(simulator: Simulator) -> StoredState:
+    """A simulator's state, by the names in each field's path, with whole numbers as `uint32`."""
+    engine = engine_of(simulator)
+    return StoredState({tuple(names): at for at, names in enumerate(engine.state_names())}, engine.snapshot())
+
+
+def state_of(simulator: Simulator, reader: Reader) -> StoredState:
     """A simulator's state. It is an error if the bridge does not know one of its fields."""
-    state = typed_state(simulator)
+    state = stored_state(simulator)
     tied = {field for binding in reader.bindings for field in binding.fields}
     names = {name for binding in reader.bindings for name in binding.names}
     for field in state:
@@ -48,9 +81,9 @@ def state_of(simulator: Simulator, reader: Reader) -> State:
     return state
 
 
-def live_state(reader: Reader, state: State) -> dict[Path, Floats]:
+def live_state(bindings: Iterable[Binding], state: State) -> dict[Path, Floats]:
     """What the live objects hold for the fields of a simulator's `state`. One number fills a whole field."""
-    offered = {field: value for binding in reader.bindings for field, value in binding.read().items()}
+    offered = {field: value for binding in bindings for field, value in binding.read().items()}
     live = {}
     for field in (field for field in offered if field in state):
         numbers, size = flat(offered[field]), state[field].size
@@ -64,8 +97,14 @@ def live_state(reader: Reader, state: State) -> dict[Path, Floats]:
 
 def load(simulator: Simulator, reader: Reader) -> None:
     """Gives a simulator the state of the live objects."""
-    live = live_state(reader, state_of(simulator, reader))
-    simulator.set_state({spell(field): numbers for field, numbers in live.items()})
+    load_fields(simulator, reader.bindings, state_of(simulator, reader))
+
+
+def load_fields(simulator: Simulator, bindings: Iterable[Binding], state: State) -> None:
+    """Gives a simulator what the live objects hold for some bindings. `state` is any that it has had."""
+    needed = (each for each in bindings if each.names or any(field in state for field in each.fields))
+    if live := live_state(needed, state):
+        engine_of(simulator).set_state({spell(field): numbers for field, numbers in live.items()})
 
 
 def write_back(simulator: Simulator, reader: Reader) -> None:

@@ -102,6 +102,10 @@ def _is_nan(x: Expr) -> Expr:
     return x.infix("!=", x)
 
 
+def _or_else(x: Expr, other: Expr) -> Expr:
+    return _where(_is_nan(x), other, x)
+
+
 def _variance(x: Expr) -> Expr:
     return _mean((x - _mean(x)).infix("**", 2))
 
@@ -205,6 +209,13 @@ _ELEMENTWISE = {
     "hypot": _elementwise(2, lambda x, y: _sqrt(x * x + y * y)),
     "maximum": _elementwise(2, _max),
     "minimum": _elementwise(2, _function("min")),
+    "fmax": _elementwise(2, lambda x, y: _max(_or_else(x, y), _or_else(y, x))),
+    "fmin": _elementwise(2, lambda x, y: Expr.call("min", _or_else(x, y), _or_else(y, x))),
+    **dict.fromkeys(("trunc", "fix"), _elementwise(1, _truncated)),
+    "isfinite": _elementwise(1, lambda x: (x - x).infix("==", 0), is_truth=True),
+    "logical_and": _elementwise(2, lambda x, y: _is_true(x) * _is_true(y), is_truth=True),
+    "logical_or": _elementwise(2, lambda x, y: _max(_is_true(x), _is_true(y)), is_truth=True),
+    "logical_xor": _elementwise(2, lambda x, y: _is_true(x).infix("!=", _is_true(y)), is_truth=True),
     "clip": _elementwise(3, _function("clip")),
     "where": _elementwise(3, _where),
     "logical_not": _elementwise(1, Expr.logical_not, is_truth=True),

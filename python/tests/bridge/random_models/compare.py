@@ -13,6 +13,7 @@ from psyforge.bridge.accelerate.scratch import scratch_context
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.values import flat
 
+from . import readings
 from .compositions import build
 
 AGREES, DIFFERS, FAILS, INVALID = "agrees", "differs", "fails on psyforge", "fails in PsyNeuLink"
@@ -25,7 +26,8 @@ def compare(seed, device="cpu"):
         warnings.simplefilter("ignore")
         try:
             composition, inputs = build(seed)
-            expected = _three_runs(composition, inputs, [PYTHON] * 3)
+            _switch_on_logs(composition)
+            expected = _four_runs(composition, inputs, [PYTHON] * 4)
             _require_finite(expected)
         except Exception as error:
             return INVALID, _brief(error)
@@ -36,38 +38,51 @@ def compare(seed, device="cpu"):
     return (DIFFERS, " ".join(difference.split())) if difference else (AGREES, "")
 
 
+def _switch_on_logs(composition):
+    """Logs the values of mechanisms and ports, but for those that the manual says are not compiled."""
+    if any(not getattr(each.controller, "search_statefulness", True) for each in readings.compositions(composition)):
+        return
+    for node in readings.mechanisms(composition):
+        is_reset = not isinstance(node.reset_stateful_function_when, pnl.Never)
+        resets_itself = "reset" in node.parameter_ports.names and (
+            np.any(node.parameters.reset.get()) or node.parameter_ports["reset"].mod_afferents
+        )
+        if not (resets_itself or isinstance(node, pnl.LearningMechanism) or (is_reset and node not in composition.nodes)):
+            for part in (node, *node.output_ports, *(node.input_ports if _has_plain_inputs(node, composition) else ())):
+                part.parameters.value.log_condition = pnl.LogCondition.EXECUTION
+
+
+def _has_plain_inputs(node, composition):
+    return node in composition.nodes and not getattr(node, "has_recurrent_input_port", False)
+
+
 def _first_difference(composition, inputs, expected, device):
     if not (verdict := pf.check(composition, inputs[0], device=device)):
         return f"as built, {verdict}"
-    with pf.accelerate(device=device):
-        got = _three_runs(composition, inputs, [COMPILED, PYTHON, COMPILED])
-    for name, theirs in expected.items():
-        if theirs.shape != got[name].shape or not np.allclose(got[name], theirs, rtol=1e-7, atol=1e-9):
-            return f"in mixed modes, {name} is {theirs} in PsyNeuLink and {got[name]} in psyforge"
-    return None
+    with pf.accelerate(device=device, when="asked", report=False):
+        got = _four_runs(composition, inputs, [COMPILED, PYTHON, COMPILED, COMPILED])
+    difference = readings.first_difference(expected, got)
+    return difference and f"in mixed modes, {difference}"
 
 
-def _three_runs(composition, inputs, modes):
-    """What each run leaves, by name. The composition stays as it was built."""
-    nodes = [*composition.nodes, *(node for node, _ in composition._get_nested_nodes())]
-    mechanisms = [node for node in nodes if isinstance(node, pnl.Mechanism)]
-    # A closed-form diffusion's value holds skews, of which neither side has seven digits at a small drift.
-    parts = {
-        each.name: each for each in mechanisms if not isinstance(each.function, pnl.DriftDiffusionAnalytical)
-    }
-    parts |= {port.full_name: port for each in mechanisms for port in each.output_ports}
+def _four_runs(composition, inputs, modes):
+    """What each run leaves, by name. The composition stays as it was built.
+
+    Nothing is read after the third, so the fourth starts from what the device has kept.
+    """
     values = {}
     with scratch_context(composition, Reader(None)) as scratch:
         for run, mode in enumerate(modes):
-            composition.run(inputs[run], context=scratch.context.execution_id, execution_mode=mode)
-            for name, part in parts.items():
-                values[f"{name} after run {run}"] = flat(scratch.value(part, "value"))
-        return values | {"results": flat(scratch.value(composition, "results"))}
+            composition.run(inputs[run % 3], context=scratch.context.execution_id, execution_mode=mode)
+            if run != 2:
+                found = readings.read(composition, scratch.context.execution_id)
+                values |= {f"after run {run}, {name}": value for name, value in found.items()}
+    return values
 
 
 def _require_finite(values):
     for name, value in values.items():
-        if not np.isfinite(value).all():
+        if name.endswith((": value", "results")) and not np.isfinite(flat(value)).all():
             raise FloatingPointError(f"{name} is not finite")
 
 

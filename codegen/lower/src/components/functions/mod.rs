@@ -25,7 +25,7 @@ use psyforge_core::library::{FunctionKind as Kind, Hebbian, Reinforcement, Trans
 
 use body::Body;
 pub(crate) use diffusion::analytic_process;
-pub(crate) use integrators::{diffusion_state, set_diffusion_state};
+pub(crate) use integrators::{diffusion_state, set_diffusion_state, shown_state};
 pub(crate) use learning::{hebbian, reinforcement};
 pub(crate) use matrix::compare;
 pub(crate) use memories::Entries;

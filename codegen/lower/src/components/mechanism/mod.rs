@@ -19,8 +19,10 @@ use psyforge_core::graph::{Graph, Mechanism, MechanismId, PortId, Source};
 use psyforge_core::library::TransferMechanism;
 use psyforge_ir::{Function, Type, Value};
 
+use crate::components::probing::{observed_at, probe};
 use crate::components::{functions, learning, modulation};
 use crate::numeric::constants;
+use crate::storage::probes::{Moment, Observed};
 use crate::storage::{Context, Declarations, Site, Tag, VALUE};
 
 pub(crate) use memories::access_is_due;
@@ -108,25 +110,37 @@ impl<'a> Lowering<'a> {
     }
 
     fn execute(self) {
-        modulation::update_parameters(self.site.cx, self.id);
+        let (cx, step) = (self.site.cx, Moment::Step(self.id));
+        modulation::update_parameters(cx, self.id);
         let steady = (!self.has_changing_matrix()).then(|| self.arrivals());
         let arrivals = || steady.clone().unwrap_or_else(|| self.arrivals());
-        let (each_time, at_end): (Vec<PortId>, _) =
-            self.mechanism.output_ports.iter().partition(|&&port| self.iteration_needs(port));
+        let is_probed = |port| observed_at(cx, step).any(|observed| *observed == Observed::Port(port));
+        let (each_time, at_end): (Vec<PortId>, _) = self
+            .mechanism
+            .output_ports
+            .iter()
+            .partition(|&&port| self.iteration_needs(port) || is_probed(port));
+        let value = Observed::State(self.site.id, VALUE.into());
+        let shows_value = [Moment::Arrival(self.id), step]
+            .into_iter()
+            .any(|at| observed_at(cx, at).any(|own| *own == value));
         if let Some(function) = self.stepping_function().filter(|_| self.sets_up_ahead()) {
             function.set_up(&self.variable(&arrivals()));
         }
         self.iterate_until_done(&|| {
-            self.advance(&self.variable(&arrivals()));
+            let variable = self.variable(&arrivals());
+            probe(cx, Moment::Arrival(self.id), Some(&variable));
+            self.advance(&variable);
             self.count_iterations(1u32.into());
-            if !each_time.is_empty() {
+            if !each_time.is_empty() || shows_value {
                 self.settle();
                 self.publish(&each_time);
             }
+            probe(cx, step, None);
         });
         self.settle();
         self.publish(&at_end);
-        learning::after_signal(self.site.cx, self.mechanism);
+        learning::after_signal(cx, self.mechanism);
     }
 
     fn initialize(self) {

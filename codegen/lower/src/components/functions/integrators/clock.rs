@@ -8,7 +8,7 @@ use psyforge_ir::Type;
 use crate::storage::{Declarations, Site};
 
 const STEP_SIZE: Key<Numbers> = DriftDiffusionIntegrator::FIELDS.time_step_size;
-const TIME: &str = "previous_time";
+pub(super) const TIME: &str = "previous_time";
 /// Steps that are not yet in `previous_time`.
 const STEPS: &str = "steps";
 

@@ -204,3 +204,8 @@ pub(crate) fn set_diffusion_state(site: Site, position: Value, time: Value) {
     site.state(PREVIOUS).write(&site.m, &Vector::scalar(position));
     clock::reset(site, &Vector::scalar(time));
 }
+
+/// A state field of any component, as a modeller means it: an integrator's time includes its counted steps.
+pub(crate) fn shown_state(site: Site, name: &str) -> Vector {
+    if name == clock::TIME { clock::time(site) } else { site.state(name).view(&site.m) }
+}
