@@ -1,4 +1,4 @@
-"""Draws the first table of `docs/performance.md` to `docs/pictures/speed.png`."""
+"""Draws the first table of `docs/internals/performance.md` to `docs/pictures/speed.png`."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ def ratios(cell: str) -> list[float]:
 
 
 def main() -> None:
-    blocks = (DOCS / "performance.md").read_text(encoding="utf-8").split("\n\n")
+    blocks = (DOCS / "internals/performance.md").read_text(encoding="utf-8").split("\n\n")
     table = next(block for block in blocks if block.startswith("|"))
     rows = [
         [cell.strip() for cell in line.replace("`", "").split("|")[1:-1]] for line in table.splitlines()[2:]

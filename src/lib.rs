@@ -84,17 +84,17 @@ pub mod prelude {
 struct Readme;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/own-components.md")]
+#[doc = include_str!("../docs/guides/own-components.md")]
 struct OwnComponents;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/fitting.md")]
+#[doc = include_str!("../docs/guides/fitting.md")]
 struct Fitting;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/comparing.md")]
+#[doc = include_str!("../docs/guides/comparing.md")]
 struct Comparing;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/sampling.md")]
+#[doc = include_str!("../docs/guides/sampling.md")]
 struct Sampling;

@@ -6,7 +6,7 @@ use psyforge_ir::{Accuracy, Builder, Expr, MathsOp, Stmt, Type, UnaryOp, Value};
 
 /// A [`Builder`] that also knows elementary functions. Each works in the type of its operand.
 ///
-/// `docs/numbers.md` gives the error of each function, once it is expanded.
+/// `docs/reference/numbers.md` gives the error of each function, once it is expanded.
 #[derive(Clone, Copy)]
 pub struct Maths<'b> {
     builder: &'b Builder,

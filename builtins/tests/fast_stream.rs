@@ -1,4 +1,4 @@
-//! The fast stream against its definition in `docs/randomness.md`, written again in plain Rust.
+//! The fast stream against its definition in `docs/reference/randomness.md`, written again in plain Rust.
 
 mod common;
 

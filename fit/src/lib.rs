@@ -2,7 +2,7 @@
 //!
 //! A [`Problem`] says how a model meets a table of trials. From the two comes a [`Likelihood`], which is a plain
 //! function of the free parameters, a [`Fitter`] finds its maximum, and a [`Sampler`] draws from its posterior.
-//! `docs/fitting.md` and `docs/sampling.md` define them.
+//! `docs/guides/fitting.md` and `docs/guides/sampling.md` define them.
 //!
 //! | Module | Job |
 //! | --- | --- |

@@ -1,4 +1,5 @@
-//! Random streams, and what can be drawn from them. `docs/randomness.md` defines the numbers that each gives.
+//! Random streams, and what can be drawn from them.
+//! `docs/reference/randomness.md` defines the numbers that each gives.
 
 use crate::{Accuracy, Location, Memory, Type, Value};
 

@@ -1,4 +1,4 @@
-"""Writes `docs/components.md` from the definitions in `core/src/library`, and from `unsupported.md`.
+"""Writes `docs/reference/components.md` from `core/src/library`, and from `unsupported.md`.
 
 After changing either, run `maturin develop` and then this script.
 """
@@ -11,7 +11,7 @@ from generate_library import Entry, prose
 
 from psyforge._native import describe_library
 
-TARGET = Path(__file__).parents[2] / "docs" / "components.md"
+TARGET = Path(__file__).parents[2] / "docs" / "reference" / "components.md"
 UNSUPPORTED = Path(__file__).with_name("unsupported.md")
 
 PREAMBLE = """\
@@ -41,7 +41,7 @@ Library = dict[str, Entry]
 
 
 def source() -> str:
-    """The text of `docs/components.md`."""
+    """The text of `docs/reference/components.md`."""
     library: Library = describe_library()
     families = {name: entry for name, entry in library.items() if "members" in entry}
     members = {member for family in families.values() for member in family["members"]}

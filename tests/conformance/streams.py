@@ -1,4 +1,4 @@
-"""Prints the draws that `noise.rs` expects, by following `docs/randomness.md` with NumPy alone."""
+"""Prints the draws that `noise.rs` expects, by following `docs/reference/randomness.md` with NumPy alone."""
 
 import numpy as np
 

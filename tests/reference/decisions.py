@@ -1,4 +1,4 @@
-"""Writes the answers of the decision models, by following `docs/decision-models.md` with NumPy alone."""
+"""Writes the answers of the decision models, following `docs/guides/decision-models.md` with NumPy alone."""
 
 import csv
 import json

@@ -1,7 +1,7 @@
 //! Two normal variates from two random words, by the Box-Muller transform.
 //!
 //! This is the hottest code in a noisy sweep. The arguments' ranges are known, so it needs no range
-//! reduction, no special cases and no division. `docs/randomness.md` defines the result.
+//! reduction, no special cases and no division. `docs/reference/randomness.md` defines the result.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 

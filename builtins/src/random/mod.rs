@@ -1,4 +1,4 @@
-//! Random generators and distributions. `docs/randomness.md` defines every stream.
+//! Random generators and distributions. `docs/reference/randomness.md` defines every stream.
 //!
 //! An [`ExactStream`] draws what NumPy draws. A [`FastStream`] has almost no state, and is for sweeps.
 

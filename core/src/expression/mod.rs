@@ -7,7 +7,7 @@
 //! ```
 //!
 //! Its operators are Python's and it broadcasts as NumPy does, but every value is made of real
-//! numbers and has a shape that is known before it runs. `docs/expressions.md` is the reference.
+//! numbers and has a shape that is known before it runs. `docs/reference/expressions.md` is the reference.
 //!
 //! Text is parsed, or code builds, a tree of [`syntax`]. Checking that tree settles its names and shapes, and gives the
 //! [`Expression`] that the compiler reads.

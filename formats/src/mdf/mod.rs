@@ -1,4 +1,5 @@
-//! Imports models in ModECI's Model Description Format (MDF), version 0.4. `docs/mdf.md` has the mapping.
+//! Imports models in ModECI's Model Description Format (MDF), version 0.4.
+//! `docs/reference/mdf.md` has the mapping.
 
 mod collections;
 mod conditions;

@@ -97,7 +97,7 @@ def test_check_names_the_first_difference():
 
 
 def test_the_guide(tmp_path, monkeypatch):
-    guide = Path(__file__).parents[3] / "docs" / "psyneulink.md"
+    guide = Path(__file__).parents[3] / "docs" / "guides" / "psyneulink.md"
     examples = re.findall(r"```python\n(.*?)```", guide.read_text(), re.DOTALL)
     assert len(examples) >= 4
     monkeypatch.chdir(tmp_path)

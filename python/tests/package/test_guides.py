@@ -11,7 +11,8 @@ import pytest
 from specimens import ROOT
 
 PAGES = {
-    page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -33,7 +34,7 @@ def page(request, tmp_path, monkeypatch):
 
 
 # That page needs PsyNeuLink, so the bridge's tests run it.
-@pytest.mark.parametrize("page", sorted(set(having("pycon")) - {"psyneulink.md"}), indirect=True)
+@pytest.mark.parametrize("page", sorted(set(having("pycon")) - {"docs/guides/psyneulink.md"}), indirect=True)
 def test_python_examples_hold(page):
     # To doctest, a closing fence would be one more line of output.
     examples = doctest.DocTestParser().get_doctest(page.replace("```", ""), {}, "the page", None, 0)
@@ -65,9 +66,9 @@ def anchors(text):
 
 @pytest.mark.parametrize("name", sorted(PAGES))
 def test_links_lead_somewhere(name):
-    here = ROOT / ("" if name == "README.md" else "docs") / name
+    here = ROOT / name
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", PAGES[name], flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
-        target = here.parent / (path or name)
+        target = here.parent / (path or here.name)
         assert target.exists(), path
         assert not anchor or anchor in anchors(target.read_text(encoding="utf-8")), f"{path}#{anchor}"

@@ -166,7 +166,7 @@ impl StateImage {
 }
 
 impl Simulator {
-    /// Everything that the next run starts from, by path. `docs/model-file.md` lists the fields.
+    /// Everything that the next run starts from, by path. `docs/reference/model-file.md` lists the fields.
     pub fn state(&self) -> Result<IndexMap<String, Vec<f64>>> {
         let StateImage { bytes, fields, .. } = self.current_state()?.download()?;
         Ok(fields

@@ -1,4 +1,4 @@
-//! The routines for the elementary functions. `docs/numbers.md` gives the error of each.
+//! The routines for the elementary functions. `docs/reference/numbers.md` gives the error of each.
 //!
 //! The portable routines are within 4 ulp, treat special values as C99 does, and give the same bits
 //! on every device. The native ones are a device's own `f32` approximations.

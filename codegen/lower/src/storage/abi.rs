@@ -280,7 +280,7 @@ pub fn parameters(graph: &Graph, real: Type) -> Vec<u8> {
 
 /// The 64-bit key of each component that draws random numbers, in order.
 ///
-/// Without a seed, each component's own takes its place. `docs/randomness.md` defines this.
+/// Without a seed, each component's own takes its place. `docs/reference/randomness.md` defines this.
 pub fn keys(graph: &Graph, seed: Option<u64>) -> Vec<u8> {
     let key = |component: &psyforge_core::graph::Component| {
         let own = graph[component.generator.as_ref()?.seed].value.values()[0] as u64;

@@ -1,4 +1,4 @@
-//! Each component's random stream. `docs/randomness.md` defines what they draw.
+//! Each component's random stream. `docs/reference/randomness.md` defines what they draw.
 
 use std::collections::{BTreeMap, HashMap};
 
