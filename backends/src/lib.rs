@@ -27,6 +27,7 @@
 mod backend;
 mod buffer;
 mod cache;
+mod cores;
 mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
@@ -42,7 +43,7 @@ mod memory;
 mod options;
 mod pool;
 mod spec;
-#[cfg_attr(not(feature = "sycl"), path = "sycl/absent.rs")]
+#[cfg_attr(not(all(feature = "sycl", target_os = "linux")), path = "sycl/absent.rs")]
 mod sycl;
 mod transfer;
 

@@ -8,7 +8,7 @@ const MOST_THREADS: usize = 4096;
 /// How to use a device. None of this changes a result.
 #[derive(Clone, Debug)]
 pub struct DeviceOptions {
-    /// The threads of `cpu`. By default, one for each core.
+    /// The threads of `cpu`. By default, one for each core that the system, a container or SLURM allows.
     pub threads: Option<usize>,
     /// The lanes in a vector of `cpu`: a power of two up to 64. By default, chosen for each program.
     ///

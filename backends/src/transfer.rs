@@ -1,13 +1,12 @@
 //! Moves large arrays of numbers between a device and the host, on several threads.
 
-use std::num::NonZero;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use psyforge_ir::Type;
 
 use crate::backend::Memory;
 use crate::memory::HUGE_PAGE_BYTES;
-use crate::{Device, DeviceBuffer, DeviceError};
+use crate::{Device, DeviceBuffer, DeviceError, cores};
 
 /// A piece of this size stays in the processor's cache between being read and being converted.
 pub(crate) const CACHED_BYTES: usize = 120 << 10;
@@ -18,7 +17,7 @@ const MOST_THREADS: usize = 16;
 pub(crate) fn threads_beside_gpu() -> usize {
     // Counting the cores reads several files.
     static CORES: OnceLock<usize> = OnceLock::new();
-    MOST_THREADS.min(*CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get)))
+    MOST_THREADS.min(*CORES.get_or_init(cores::available))
 }
 
 impl Device {

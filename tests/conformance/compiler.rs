@@ -113,10 +113,12 @@ pub fn emits_ptx(entry: &Entry) -> Outcome {
             assert!(!ptx.contains(loose), "the PTX has {loose}");
         }
     }
-    if entry.name() == "ddm" {
+    if entry.name() == "ddm" && cfg!(target_os = "linux") {
         // A device without `f64` can still sweep it.
         let spirv = Inspection::of_sweep(&model, &options, &sweep)?.listing(Listing::Spirv)?;
         assert!(spirv.contains("OpEntryPoint Kernel") && !spirv.contains("Float64"));
+    }
+    if entry.name() == "ddm" {
         let fast = Inspection::of_sweep(&model, &options.math(Math::Fast), &sweep)?.listing(Listing::Ptx)?;
         assert_mentions(&fast, &["lg2.approx", "sin.approx"]);
     }

@@ -3,7 +3,9 @@
 //! An entry is named by a hash of all that decides its code, and starts with a checksum of that name and
 //! the code. Trouble with the cache is never an error: the code is then just generated.
 
-use std::fs::{self, DirBuilder, File};
+mod folder;
+
+use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -71,25 +73,14 @@ impl Cache {
 
     /// Entries are run as machine code, so a folder that another user can write to is not used.
     fn open(folder: PathBuf, most_bytes: u64) -> Option<Cache> {
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&folder).ok()?;
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::MetadataExt;
-            let about = folder.metadata().ok()?;
-            if about.uid() != rustix::process::geteuid().as_raw() || about.mode() & 0o022 != 0 {
-                return None;
-            }
-        }
-        Some(Cache { folder, most_bytes })
+        folder::create(&folder).ok()?;
+        folder::is_private(&folder).ok()?.then_some(Cache { folder, most_bytes })
     }
 
     fn get_or_add<E>(&self, key: &str, generate: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<Vec<u8>, E> {
         let path = self.folder.join(format!("{key}{SUFFIX}"));
         if let Some(code) = read(&path, key) {
-            _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            _ = mark_used(&path, SystemTime::now());
             return Ok(code);
         }
         let code = generate()?;
@@ -123,6 +114,11 @@ impl Cache {
     }
 }
 
+fn mark_used(entry: &Path, time: SystemTime) -> io::Result<()> {
+    // Windows sets the time only through a handle that can write.
+    File::options().write(true).open(entry)?.set_modified(time)
+}
+
 fn checksum(key: &str, code: &[u8]) -> [u8; 32] {
     Sha256::new().chain_update(key).chain_update(code).finalize().into()
 }
@@ -140,10 +136,10 @@ mod tests {
     use super::*;
 
     fn private_folder() -> tempfile::TempDir {
-        let mut builder = tempfile::Builder::new();
+        let folder = tempfile::tempdir().unwrap();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        builder.tempdir().unwrap()
+        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+        folder
     }
 
     /// What the cache gives for a key, if `fresh` would be generated for it.
@@ -188,8 +184,8 @@ mod tests {
         fs::write(folder.path().join("notes.txt"), [0; 100]).unwrap();
         for (key, age) in [("a", 20), ("b", 10)] {
             fetch(&cache, key, "old");
-            let entry = File::open(folder.path().join(format!("{key}.kernel"))).unwrap();
-            entry.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+            let entry = folder.path().join(format!("{key}.kernel"));
+            mark_used(&entry, SystemTime::now() - Duration::from_secs(age)).unwrap();
         }
         assert_eq!(["a", "c", "a", "b"].map(|key| fetch(&cache, key, "new")), ["old", "new", "old", "new"]);
         assert!(folder.path().join("notes.txt").exists());

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::num::NonZero;
 
 use psyforge_ir::passes::{LaneProgram, Mapping, frame_bytes};
 use psyforge_ir::{Program, Storage};
@@ -11,7 +10,7 @@ use psyforge_llvm::{BufferArgument, NativeCode, Target, group_frame_bytes, objec
 use crate::backend::{Backend, LoadedProgram, Memory, Worker, downcast};
 use crate::launch::mapping::{Machine, Processor};
 use crate::pool::Pool;
-use crate::{DeviceError, DeviceOptions, cache, memory};
+use crate::{DeviceError, DeviceOptions, cache, cores, memory};
 
 pub(crate) struct Cpu {
     target: Target,
@@ -22,8 +21,7 @@ pub(crate) struct Cpu {
 
 impl Cpu {
     pub(crate) fn new(options: &DeviceOptions) -> Cpu {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = options.threads.unwrap_or_else(cores);
+        let threads = options.threads.unwrap_or_else(cores::available);
         Cpu { target: Target::native(), threads, lanes: options.lanes, lane_memory: options.lane_memory }
     }
 

@@ -14,8 +14,8 @@ use super::api::{Api, Fault, NO_DEVICE, STUB_LIBRARY, refuse_fork};
 /// The driver version that reads PTX 8.0.
 const LEAST_DRIVER: i32 = 12_000;
 
-/// A driver always has the first name. The toolkit gives its stub the second.
-const NAMES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
+/// A driver always has the first name. The toolkit gives its stub the second, on Linux.
+const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 
 /// Where Linux distributions, NVIDIA's containers and WSL keep the driver.
 const SYSTEM_FOLDERS: [&str; 7] = [
@@ -46,10 +46,11 @@ pub(super) fn driver() -> Result<&'static Api, String> {
             None => stub = Some(file),
         }
     }
+    let name = NAMES[0];
     Err(match stub {
-        None => "the NVIDIA driver's library (libcuda.so.1) is not installed".into(),
+        None => format!("the NVIDIA driver's library ({name}) is not installed"),
         Some(file) => format!(
-            "`{}` is only the CUDA toolkit's stub, and the NVIDIA driver's library (libcuda.so.1) was not found; \
+            "`{}` is only the CUDA toolkit's stub, and the NVIDIA driver's library ({name}) was not found; \
              install the driver, or add its folder to LD_LIBRARY_PATH",
             file.display()
         ),
@@ -58,13 +59,16 @@ pub(super) fn driver() -> Result<&'static Api, String> {
 
 /// For each name, the loader's own choice and then the files that a stub of that name would hide from the loader.
 fn candidates() -> Vec<PathBuf> {
+    if !cfg!(target_os = "linux") {
+        return NAMES.iter().map(PathBuf::from).collect();
+    }
     let listed = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let folders: Vec<PathBuf> = env::split_paths(&listed).chain(SYSTEM_FOLDERS.map(PathBuf::from)).collect();
     let files = |name: &'static str| {
         let hidden = folders.iter().map(move |folder| folder.join(name)).filter(|file| file.is_file());
         std::iter::once(Path::new(name).into()).chain(hidden)
     };
-    NAMES.into_iter().flat_map(files).collect()
+    NAMES.iter().copied().flat_map(files).collect()
 }
 
 /// Starts a library, or gives `None` if it is a stub.

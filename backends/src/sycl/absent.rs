@@ -1,4 +1,4 @@
-//! Takes the place of the `sycl` device in a build without that feature.
+//! Takes the place of the `sycl` device in a build without that feature, or for another system than Linux.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,7 +6,10 @@ use std::sync::Arc;
 use crate::backend::Backend;
 use crate::{DeviceError, DeviceOptions, DeviceSpec, SyclSpec};
 
-const MISSING: &str = "this psyforge was built without the Cargo feature `sycl`";
+const MISSING: &str = match cfg!(target_os = "linux") {
+    true => "this psyforge was built without the Cargo feature `sycl`",
+    false => "the Cargo feature `sycl` works only on Linux",
+};
 
 pub(crate) fn open(_: SyclSpec, _: &DeviceOptions) -> Result<Vec<Arc<dyn Backend>>, DeviceError> {
     Err(DeviceError::Unavailable(MISSING.into()))

@@ -5,7 +5,10 @@
 //! others, so everything is checked here first. Each handle has one owner, and memory is not freed while
 //! anything that was submitted may still use it.
 //!
+//! The crate is empty on other systems than Linux, since it knows only how the runtime is installed there.
+//!
 //! ```no_run
+//! # #[cfg(target_os = "linux")] {
 //! use psyforge_ir::kernel::{ArrayLayout, DataModel, Grid, Index, KernelBuilder};
 //! use psyforge_ir::Access;
 //! use psyforge_sycl::{Array, Bundle, Device, Effort, Order, Queue, Usm};
@@ -20,8 +23,10 @@
 //! let mut squares = Array::zeroed(&queue, Usm::Shared, ArrayLayout::new(4, &[100])?)?;
 //! queue.submit(&kernel, &Grid::range(&[100])?, &[squares.argument()], &[])?.wait()?;
 //! assert_eq!(squares.host_bytes()?[4 * 99..], (99u32 * 99).to_le_bytes());
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+#![cfg(target_os = "linux")]
 #![allow(unsafe_code, reason = "the crate is the boundary to a driver")]
 
 mod api;

@@ -1,4 +1,7 @@
 //! Every device against the plain interpreter. One binary, because linking LLVM is slow.
+//!
+//! It needs Linux, for SYCL and for its mocks of drivers. The conformance suite runs on any system.
+#![cfg(target_os = "linux")]
 
 mod code;
 mod cuda;

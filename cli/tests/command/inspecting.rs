@@ -19,6 +19,7 @@ fn each_view_shows_its_own_level() {
         ("--lowered", &["line.function.execute"]),
         ("--llvm", &["define "]),
         ("--ptx --grid slope=1,2", &[".target sm_90", ".entry"]),
+        #[cfg(target_os = "linux")]
         ("--spirv --sweep", &["OpEntryPoint Kernel", "OpControlBarrier"]),
         ("--statistics --sweep --lanes 2", &["IR statements", "code generation"]),
     ] {
@@ -44,12 +45,14 @@ fn devices_are_listed() {
 }
 
 /// What `psyforge devices` says with no environment but this.
+#[cfg(target_os = "linux")]
 fn devices_with(folder: &Folder, variable: &str, value: &std::path::Path) -> String {
     let output = folder.command("devices").env_clear().env(variable, value).output().unwrap();
     assert!(output.status.success());
     String::from_utf8(output.stdout).unwrap()
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_missing_sycl_runtime_is_explained() {
     let folder = Folder::new();
@@ -69,6 +72,7 @@ fn a_missing_sycl_runtime_is_explained() {
     folder.run("run line.toml --device sycl/counts=1,0").assert(2, &["has a count of 0"]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn sycl_is_sought_in_python_environments_and_in_oneapi() {
     for (variable, within, prefix) in [

@@ -11,6 +11,7 @@ mod runs;
 mod stored;
 mod surroundings;
 mod sweeps;
+mod threads;
 
 use std::fs;
 use std::process::{Command, Output, Stdio};

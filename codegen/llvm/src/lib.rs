@@ -2,7 +2,7 @@
 //!
 //! One emitter writes scalar code, masked vector code and GPU kernels. It sets no fast-math flag and
 //! fuses nothing, so each gives the interpreter's bits. [`object`], [`spirv()`], [`assembly`] and [`llvm_ir`]
-//! work for any [`Target`] on any machine, and [`NativeCode`] loads an object for this one.
+//! work for any [`Target`] on any machine, except that SPIR-V needs Linux. [`NativeCode`] loads an object for this machine.
 //!
 //! # Calling a kernel
 //!

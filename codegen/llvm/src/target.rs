@@ -81,7 +81,7 @@ impl Target {
         if self.cpu.is_empty() { &self.triple } else { &self.cpu }
     }
 
-    /// The width of a processor's vector registers.
+    /// The width of a processor's vector registers. On Arm they are NEON's, even where there is SVE.
     pub fn vector_bits(&self) -> usize {
         match () {
             () if self.has("avx512f") => 512,
@@ -92,7 +92,7 @@ impl Target {
 
     /// How many vector registers a processor has.
     pub fn vector_registers(&self) -> u32 {
-        if self.has("avx512f") || self.has("neon") { 32 } else { 16 }
+        if self.has("avx512f") || self.is_arm() { 32 } else { 16 }
     }
 
     /// The size of group that suits a program.
@@ -106,7 +106,8 @@ impl Target {
         // Two vectors in flight hide latency. A large program has independent work enough of its
         // own, and would take twice as long to compile.
         let in_flight = match size(&program.body) {
-            // AVX-512 has the registers for more.
+            // AVX-512 has the registers for more. NEON has as many, but they hold its masks too: with four
+            // vectors a step loop spills, and llvm-mca's models of Arm cores mostly make it slower than with two.
             ..SMALL_PROGRAM if self.has("avx512f") && usual_bits(program) == 32 => 4,
             ..LARGE_PROGRAM => 2,
             _ => 1,
@@ -132,6 +133,11 @@ impl Target {
     /// The width of one lane of a mask. Without mask registers, it should match the data that it selects.
     pub(crate) fn mask_bits(&self, program: &Program) -> u32 {
         if self.has("avx512f") { 1 } else { usual_bits(program) }
+    }
+
+    /// Every 64-bit Arm processor has NEON, though LLVM cannot list a processor's features on every system.
+    fn is_arm(&self) -> bool {
+        ["aarch64", "arm64"].iter().any(|name| self.triple.starts_with(name))
     }
 
     fn has(&self, feature: &str) -> bool {
@@ -207,4 +213,25 @@ fn usual_bits(program: &Program) -> u32 {
         });
     }
     if excess_of_doubles > 0 { 64 } else { 32 }
+}
+
+#[cfg(test)]
+mod tests {
+    use psyforge_ir::{Access, Builder};
+
+    use super::*;
+
+    #[test]
+    fn arm_takes_two_neon_vectors_whatever_features_are_listed() {
+        let program = |ty| {
+            let b = Builder::new("convert");
+            b.store(b.buffer("out", Access::Write, 0), 0, b.convert(b.item(), ty));
+            b.finish()
+        };
+        for (triple, features) in [("aarch64-unknown-linux-gnu", "+neon,+sve"), ("arm64-apple-darwin", "")] {
+            let target = Target::processor(triple, "generic", features);
+            assert_eq!((target.vector_bits(), target.vector_registers()), (128, 32));
+            assert_eq!([Type::F32, Type::F64].map(|ty| target.lanes(&program(ty))), [8, 4]);
+        }
+    }
 }

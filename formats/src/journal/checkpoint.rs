@@ -1,7 +1,7 @@
 //! A journal of work done, from which a job resumes.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,7 @@ use psyforge_runtime::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::lock::open_alone;
 use super::{Header, Reader, refuse, write_frame, write_opening};
 use crate::error::cannot_write;
 
@@ -53,7 +54,9 @@ impl Checkpoint {
         let path = self.path;
         let unwritable = |error: io::Error| cannot_write(&path, &error);
         // All is done under the lock and through this one handle, since closing any other would release the lock.
-        let mut file = open_alone(&path)?;
+        let mut file = open_alone(&path)
+            .map_err(unwritable)?
+            .ok_or_else(|| refuse(&path, "is in use by another process"))?;
         if file.metadata().map_err(unwritable)?.len() == 0 {
             let mut opening = Vec::new();
             let written = write_opening(&mut opening, header).and_then(|()| file.write_all(&opening));
@@ -78,32 +81,10 @@ impl Checkpoint {
             }
             file = reader.lines.into_inner();
             // A kill may have left part of a frame.
-            file.set_len(reader.intact).map_err(unwritable)?;
+            file.set_len(reader.intact).and_then(|()| file.seek(SeekFrom::End(0))).map_err(unwritable)?;
         }
         Ok(Log { path, file, synced: Instant::now() })
     }
-}
-
-/// Opens or creates a file for adding to, and keeps other processes from that until this one closes it anywhere.
-///
-/// On a file system without locks, it only opens it.
-fn open_alone(path: &Path) -> Result<File> {
-    let file = File::options()
-        .read(true)
-        .append(true)
-        .create(true)
-        .open(path)
-        .map_err(|error| cannot_write(path, &error))?;
-    #[cfg(unix)]
-    {
-        use rustix::fs::{FlockOperation, fcntl_lock};
-        use rustix::io::Errno;
-        if let Err(Errno::AGAIN | Errno::ACCESS) = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive)
-        {
-            return Err(refuse(path, "is in use by another process"));
-        }
-    }
-    Ok(file)
 }
 
 /// A checkpoint that is being added to. It is not part of the stable interface.

@@ -5,6 +5,7 @@
 //! frame's note is a [`Header`]. A shard ends with the note `null`.
 
 mod checkpoint;
+mod lock;
 mod shards;
 mod sweeps;
 

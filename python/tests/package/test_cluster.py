@@ -13,6 +13,9 @@ from specimens import diffusion
 import psyforge as pf
 from psyforge import _cluster, _options
 
+# Windows has no SIGKILL, and there SIGTERM cannot be caught either.
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+
 
 @contextlib.contextmanager
 def local_client(workers):
@@ -44,7 +47,7 @@ def assassin(note):
             self.begun += finish == "executing" and "sweep" in key
             if self.begun == 3 and not note.exists():
                 note.write_text(str(os.getpid()))
-                os.kill(os.getpid(), signal.SIGKILL)
+                os.kill(os.getpid(), KILL)
 
     return Assassin()
 
@@ -79,7 +82,7 @@ def test_a_sweep_outlives_the_only_worker_that_held_its_job(tmp_path):
             def transition(self, key, start, finish, *_, **__):
                 if finish == "queued" and "sweep" in key and not (tmp_path / "killed").exists():
                     (tmp_path / "killed").touch()
-                    os.kill(worker, signal.SIGKILL)
+                    os.kill(worker, KILL)
 
         client.register_plugin(KillOnceQueued())
         spread = model.sweep({"decision": [1]}, client=client, **options)

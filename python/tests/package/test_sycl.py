@@ -33,6 +33,7 @@ else:
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="SYCL is for Linux")
 def test_sycl_needs_no_setting_keeps_ctrl_c_and_refuses_a_fork(pytestconfig):
     if not importlib.util.find_spec("dpctl") and "sycl" not in os.environ.get("PSYFORGE_TEST_DEVICES", ""):
         pytest.skip("dpctl is not installed")

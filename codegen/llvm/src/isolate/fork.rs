@@ -1,33 +1,21 @@
-//! Runs a part of LLVM in a copy of this process.
-//!
-//! The back end for SPIR-V needs that twice over. It ends the process on what it cannot take. And it keeps the
-//! labels of blocks in a static, by address, so that a later module may get those of an earlier one and
-//! crash the driver that reads it.
+//! Makes a copy of this process on Linux, and waits for its answer.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{PoisonError, RwLock};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 
+use super::IN_LLVM;
 use crate::error::{Error, Result};
 
 /// How often a silent copy is looked at.
 const PATIENCE: Duration = Duration::from_millis(200);
 const MOST_COPIES: usize = 50;
-
-/// A copy has only the thread that made it, so no other may hold one of LLVM's locks at that moment.
-static IN_LLVM: RwLock<()> = RwLock::new(());
-
-/// Runs calls into LLVM that may take its locks. They must not nest.
-pub(crate) fn in_llvm<T>(work: impl FnOnce() -> T) -> T {
-    let _inside = IN_LLVM.read().unwrap_or_else(PoisonError::into_inner);
-    work()
-}
 
 /// The bytes that `work` gives in a copy of this process. Whatever else it does is lost.
 ///
@@ -119,8 +107,8 @@ mod tests {
 
     use super::*;
     use crate::Target;
+    use crate::isolate::in_llvm;
 
-    #[cfg(target_os = "linux")]
     #[test]
     fn a_copy_that_inherits_a_held_lock_is_made_again() {
         let (lock, both) = (std::sync::Mutex::new(7), std::sync::Barrier::new(2));
