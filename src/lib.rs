@@ -80,21 +80,5 @@ pub mod prelude {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/guides/own-components.md")]
-struct OwnComponents;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/guides/fitting.md")]
-struct Fitting;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/guides/comparing.md")]
-struct Comparing;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/guides/sampling.md")]
-struct Sampling;
+#[doc = include_str!("../docs/reference/rust.md")]
+struct Manual;

@@ -2,7 +2,7 @@
 //!
 //! A [`Problem`] says how a model meets a table of trials. From the two comes a [`Likelihood`], which is a plain
 //! function of the free parameters, a [`Fitter`] finds its maximum, and a [`Sampler`] draws from its posterior.
-//! `docs/guides/fitting.md` and `docs/guides/sampling.md` define them.
+//! `docs/reference/fitting.md` and `docs/reference/sampling.md` define them.
 //!
 //! | Module | Job |
 //! | --- | --- |

@@ -31,6 +31,7 @@ def reporting(wanted: bool | None, title: str, unit: str) -> Iterator[_OnProgres
         bar.show(0, None)
     try:
         yield bar.update
+        bar.complete()
     finally:
         bar.close()
 
@@ -88,6 +89,11 @@ class _Bar:
         if search is not None:
             self._tqdm.set_postfix_str(f"searched {search[0]} of {search[1]}", refresh=False)
         self._tqdm.update(done - self._tqdm.n)
+
+    def complete(self) -> None:
+        """A job can end between two reports, and a notebook keeps an unfilled bar in red, as if it failed."""
+        if self._tqdm is not None and self._tqdm.total:
+            self._tqdm.n = self._tqdm.total
 
     def close(self) -> None:
         if self._tqdm is not None:

@@ -1,4 +1,4 @@
-"""Writes the answers of the decision models, following `docs/guides/decision-models.md` with NumPy alone."""
+"""Writes the answers of the decision models, from `docs/reference/decision-functions.md` in NumPy."""
 
 import csv
 import json

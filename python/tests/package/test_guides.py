@@ -8,11 +8,12 @@ import subprocess
 import sysconfig
 
 import pytest
+from matplotlib import pyplot
 from specimens import ROOT
 
 PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -30,7 +31,8 @@ def page(request, tmp_path, monkeypatch):
     text = PAGES[request.param]
     for model, name in re.findall(r'```toml\n(format = 2\nname = "(\w+)".*?)```', text, re.DOTALL):
         (tmp_path / f"{name}.toml").write_text(model, encoding="utf-8")
-    return text
+    yield text
+    pyplot.close("all")
 
 
 # That page needs PsyNeuLink, so the bridge's tests run it.
