@@ -31,7 +31,10 @@ fn a_trace_takes_the_place_of_the_results() {
     let run = "run walk.toml --inputs walk.csv --trace decision.DECISION_VARIABLE";
     let rows = ["0,0,0,0.125", "0,5,0,0.75", "0,7,0,1.0", "1,0,0,0.25", "1,3,0,1.0"];
     let table: String = rows.iter().flat_map(|row| ["decision.DECISION_VARIABLE,", row, "\n"]).collect();
-    assert_eq!(folder.output(&format!("{run} --stride 5 --plot walk.svg")), format!("quantity,trial,step,unit,value\n{table}"));
+    assert_eq!(
+        folder.output(&format!("{run} --stride 5 --plot walk.svg")),
+        format!("quantity,trial,step,unit,value\n{table}")
+    );
     assert!(folder.read("walk.svg").contains("step"));
     folder.run(&format!("{run} --output decision")).assert(2, &["--trace", "--output"]);
     folder.run("run walk.toml --inputs walk.csv --every pass").assert(2, &["--trace"]);
