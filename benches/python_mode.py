@@ -98,7 +98,9 @@ def one_side(name: str, *, accelerated: bool) -> bytes:
     acceleration = pf.accelerate(threads=1, report=False) if accelerated else None
     seconds, returned, compositions = (time_workload if name in WORKLOADS else time_model)(name)
     readings = importlib.import_module("readings")
-    found = {f"{each.name}, {key}": value for each in compositions for key, value in readings.read(each).items()}
+    found = {
+        f"{each.name}, {key}": value for each in compositions for key, value in readings.read(each).items()
+    }
     tallies = acceleration.report.tallies if acceleration else []
     calls = [sum(each.calls for each in tallies if each.reason is None), sum(each.calls for each in tallies)]
     return pickle.dumps((seconds, found | {"returned": returned}, calls))
@@ -113,14 +115,15 @@ def main() -> None:
     if options.side:
         sys.stdout.buffer.write(one_side(options.names[0], accelerated=options.side == "psyforge"))
         return
-    print(f"{'':38}{'Python mode, s':>15}{'psyforge, s':>13}{'ratio':>8}{'compiled':>12}  results, logs and counts")
+    print(f"{'':38}{'Python mode, s':>15}{'psyforge, s':>13}{'ratio':>8}{'compiled':>12}  what they leave")
     for name in options.names or (LIBRARY if options.library else WORKLOADS):
         commands = ([sys.executable, __file__, name, "--side", side] for side in ("python", "psyforge"))
         (theirs, expected, _), (ours, got, (compiled, calls)) = (
             pickle.loads(subprocess.run(each, stdout=subprocess.PIPE, check=True).stdout) for each in commands
         )
         verdict = importlib.import_module("readings").first_difference(expected, got) or "the same"
-        print(f"{name:38}{theirs:15.2f}{ours:13.3f}{theirs / ours:7.1f}x{f'{compiled} of {calls}':>12}  {verdict}", flush=True)
+        times = f"{theirs:15.2f}{ours:13.3f}{theirs / ours:7.1f}x"
+        print(f"{name:38}{times}{f'{compiled} of {calls}':>12}  {verdict}", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ class Model:
         """The contents of the model's file, with vectors and matrices as arrays."""
         return self._checked.to_dict()
 
-    def save(self, path: Key | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, whose name must end in `.toml` or `.json`."""
         self._checked.save(path)
 

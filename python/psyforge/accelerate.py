@@ -29,7 +29,7 @@ def main() -> None:
         "--when",
         default="auto",
         choices=["auto", "always", "asked"],
-        help="which calls in Python mode to compile: those that repay it (the default), all that can be, or none",
+        help="which calls in Python mode to compile: those that repay it (the default), all, or none",
     )
     parser.add_argument("--strict", action="store_true", help="refuse a call that cannot be compiled")
     parser.add_argument(

@@ -1,7 +1,7 @@
 """Runs PsyNeuLink's own tests under `accelerate`, and reports those that fail.
 
-By default these are its compiled tests. With `--python-mode` they are its other tests, with every call compiled
-that can be.
+By default these are its compiled tests. With `--python-mode` they are its other tests, with every call
+compiled that can be.
 
 The tests come from its source distribution, which is unpacked into `--work`. They need the pytest plugins
 `pytest-benchmark` and `pytest-helpers-namespace`, and `SUPPORT` has a plugin in place of their conftest.
@@ -24,7 +24,9 @@ TOOLS = Path(__file__).resolve().parent
 SUPPORT = TOOLS.parent / "tests" / "suite"
 
 Outcome = dict[str, Any]
-PYTHON_MODE_FOLDERS = [f"tests/{name}" for name in ("composition", "scheduling", "log", "mechanisms", "models")]
+PYTHON_MODE_FOLDERS = [
+    f"tests/{name}" for name in ("composition", "scheduling", "log", "mechanisms", "models")
+]
 
 
 def unpack(work: Path) -> Path:
@@ -64,7 +66,9 @@ def run_python_mode(source: Path, options: argparse.Namespace) -> list[Outcome]:
     outcomes = run(source, options, "--when=always")
     failed, listing = [each for each in outcomes if each["outcome"] == "failed"], source.parent / "failed.txt"
     listing.write_text("\n".join(each["test"] for each in failed))
-    alone = run(source, argparse.Namespace(**vars(options) | {"jobs": 1}), f"--only={listing}") if failed else []
+    alone = (
+        run(source, argparse.Namespace(**vars(options) | {"jobs": 1}), f"--only={listing}") if failed else []
+    )
     failing_anyway = {each["test"] for each in alone if each["outcome"] == "failed"}
     return [each | {"outcome": "skipped"} if each["test"] in failing_anyway else each for each in outcomes]
 
@@ -72,7 +76,9 @@ def run_python_mode(source: Path, options: argparse.Namespace) -> list[Outcome]:
 def report_calls(outcomes: list[Outcome]) -> str:
     """The share of calls that were compiled, and the commonest reasons for the others."""
     reasons: collections.Counter[str | None] = collections.Counter()
-    for reason, calls in (call for each in outcomes if each["outcome"] != "skipped" for call in each["calls"]):
+    for reason, calls in (
+        call for each in outcomes if each["outcome"] != "skipped" for call in each["calls"]
+    ):
         reasons[reason and reason.rpartition(": ")[2][:120]] += calls
     total, compiled = reasons.total(), reasons.pop(None, 0)
     others = (f"{calls:6} {reason}" for reason, calls in reasons.most_common(30))
@@ -98,9 +104,7 @@ def report(outcomes: list[Outcome]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "tests", nargs="*", help="folders or files of the suite; all that apply by default"
-    )
+    parser.add_argument("tests", nargs="*", help="folders or files of the suite; all that apply by default")
     parser.add_argument("--work", type=Path, default=Path("target/suite"), help="target/suite by default")
     parser.add_argument("--python-mode", action="store_true", help="run the tests that use Python mode")
     parser.add_argument("--device", default="cpu")

@@ -23,8 +23,8 @@ SHARED_ATTRIBUTES = ("_memory", "_seed_counter")
 VOLATILE_ATTRIBUTES = frozenset(
     """
     _animate _current_execution_time _executed_from_command_line _memory _most_recent_context
-    _reset_stateful_functions_when_cache _runtime_params_reset _seed_counter _trial_num execution_ids num_epochs
-    num_trials optimal_control_allocation optimal_net_outcome parsed_inputs recorded_reports
+    _reset_stateful_functions_when_cache _runtime_params_reset _seed_counter _trial_num execution_ids
+    num_epochs num_trials optimal_control_allocation optimal_net_outcome parsed_inputs recorded_reports
     rich_diverted_reports runtime_optimizer_params satisfactions warned_about_run_with_no_inputs
     """.split()  # noqa: SIM905
 )

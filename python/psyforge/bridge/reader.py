@@ -115,7 +115,7 @@ class Reader:
         return self.peek(component, name)
 
     def peek(self, component: Any, name: str) -> Any:
-        """The same, for a caller that asks only what type and shape it has, or whose result is not `stated`."""
+        """The same, for a caller that asks only for its type and shape, or whose result is not `stated`."""
         parameter = getattr(component.parameters, name)
         try:
             return private.get_value(parameter, self.context)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from psyforge import _native
 from psyforge._arguments import optional, text
 from psyforge._cluster import Cluster
-from psyforge._model import Model
 from psyforge._options import PROBLEM, SEARCH, SETTINGS, at_home, checked, refuse_unknown, takes
 from psyforge._progress import reporting
 from psyforge._results import warn

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from psyforge import _arguments, _frames, _native
 from psyforge._arguments import Floats, floats, whole
-from psyforge._model import Model
 from psyforge._options import PROBLEM, SETTINGS, refuse_unknown, takes
 from psyforge._results import warn
 from psyforge.errors import InputError

@@ -35,7 +35,9 @@ class Study:
     by: str | None = None
 
     @classmethod
-    def checked(cls, model: Fitted, data: Data | None, given: Mapping[str, object], by: str | None = None) -> Study:
+    def checked(
+        cls, model: Fitted, data: Data | None, given: Mapping[str, object], by: str | None = None
+    ) -> Study:
         """Checks a caller's arguments, and reads the data."""
         if hasattr(model, "pec_control_mechs"):
             from psyforge.bridge.convert.estimation import fitting_problem

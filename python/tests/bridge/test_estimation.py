@@ -49,7 +49,10 @@ def test_an_estimator_is_fitted_and_sampled_in_one_call():
 def test_an_estimators_conditions_and_mask_are_kept():
     model, cue, decision, cues, data = analytic_choices()
     data["block"] = np.repeat(["early", "late"], TRIALS // 2)
-    options = {"depends_on": {("threshold", decision): "block"}, "likelihood_include_mask": np.arange(TRIALS) >= 10}
+    options = {
+        "depends_on": {("threshold", decision): "block"},
+        "likelihood_include_mask": np.arange(TRIALS) >= 10,
+    }
     estimator = estimator_of(model, decision, data, **options)
     likelihood = pf.Likelihood(estimator, inputs={cue: cues})
     assert [name.partition("[")[2] for name in likelihood.names] == ["", "block=early]", "block=late]"]

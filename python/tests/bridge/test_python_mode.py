@@ -28,7 +28,9 @@ def network():
         noise=pnl.NormalDist(standard_deviation=0.1, seed=3),
     )
     total = pnl.IntegratorMechanism(name="total", function=pnl.SimpleIntegrator(rate=0.5))
-    composition = pnl.Composition(name="net", pathways=[cue, np.array([[1.0, 0.5], [-0.5, 1.0]]), layer, total])
+    composition = pnl.Composition(
+        name="net", pathways=[cue, np.array([[1.0, 0.5], [-0.5, 1.0]]), layer, total]
+    )
     return composition, cue, layer, total
 
 
@@ -46,13 +48,19 @@ def outcome(script, acceleration=None, **options):
             returned = script(composition, *nodes)
         acceleration.append(accelerated)
     counts = {f"{node.name}: count": node.execution_count for node in nodes}
-    return {"returned": returned} | readings.read(composition, composition.most_recent_context.execution_id) | counts
+    return (
+        {"returned": returned}
+        | readings.read(composition, composition.most_recent_context.execution_id)
+        | counts
+    )
 
 
 def agree(script, **options):
     """Requires the same of both, and gives the acceleration."""
     kept = []
-    difference = readings.first_difference(outcome(script), outcome(script, kept, **(options or {"strict": True})))
+    difference = readings.first_difference(
+        outcome(script), outcome(script, kept, **(options or {"strict": True}))
+    )
     assert difference is None
     return kept[0]
 
@@ -66,7 +74,11 @@ def compiles(script):
 
 @compiles
 def test_a_loop_of_single_trials(net, cue, layer, total):
-    return [net.run({cue: row}) for row in ROWS * 2], layer.parameters.value.get_previous(net), layer.function.value
+    return (
+        [net.run({cue: row}) for row in ROWS * 2],
+        layer.parameters.value.get_previous(net),
+        layer.function.value,
+    )
 
 
 @compiles
@@ -96,7 +108,9 @@ def test_a_new_context_for_each_run(net, cue, layer, total):
     returned += [net.run({cue: ROWS}, context=f"run {at}") for at in (4, 5, 1, 6)]
     layer.integrator_function.parameters.previous_value.set([[1.0, 2.0]], override=True)
     returned += [net.run({cue: ROWS}, context="last")]
-    return returned, [[layer.parameters.value.get(f"run {at}"), net.parameters.results.get(f"run {at}")] for at in range(7)]
+    return returned, [
+        [layer.parameters.value.get(f"run {at}"), net.parameters.results.get(f"run {at}")] for at in range(7)
+    ]
 
 
 @compiles
@@ -110,7 +124,11 @@ def test_logs(net, cue, layer, total):
     total.log.clear_entries()
     net.run({cue: ROWS}, termination_processing=ending)
     net.run({cue: ROWS}, num_trials=5, call_after_trial=lambda: None)
-    return layer.log.nparray(["value", "mod_gain"]).tolist(), list(total.log.nparray_dictionary()["net"].items()), layer.log.csv("RESULT").count("\n")
+    return (
+        layer.log.nparray(["value", "mod_gain"]).tolist(),
+        list(total.log.nparray_dictionary()["net"].items()),
+        layer.log.csv("RESULT").count("\n"),
+    )
 
 
 @compiles
@@ -134,7 +152,9 @@ def test_callbacks_around_trials_read_reset_and_change(net, cue, layer, total):
             total.function.parameters.offset.set(0.25, context)
             layer.parameters.clip.set((0.4, 0.6), context)
 
-    net.run({cue: ROWS}, 6, call_before_trial=before, call_after_trial=lambda: seen.append(total.input_port.value))
+    net.run(
+        {cue: ROWS}, 6, call_before_trial=before, call_after_trial=lambda: seen.append(total.input_port.value)
+    )
     return seen
 
 
@@ -197,7 +217,11 @@ def test_resets_that_a_call_asks_for(net, cue, layer, total):
 @compiles
 def test_exact_time(net, cue, layer, total):
     net.scheduler.add_condition_set(
-        {cue: pnl.TimeInterval(repeat=2), layer: pnl.TimeInterval(repeat=1), total: pnl.TimeInterval(start=3, repeat=3)}
+        {
+            cue: pnl.TimeInterval(repeat=2),
+            layer: pnl.TimeInterval(repeat=1),
+            total: pnl.TimeInterval(start=3, repeat=3),
+        }
     )
     returned = net.run({cue: ROWS}, scheduling_mode=pnl.SchedulingMode.EXACT_TIME)
     return returned, [time.absolute.magnitude for time in net.scheduler.execution_timestamps["net"]]
@@ -206,7 +230,9 @@ def test_exact_time(net, cue, layer, total):
 @compiles
 def test_the_end_of_a_run_with_a_callback(net, cue, layer, total):
     seen, ending = [], {pnl.TimeScale.RUN: pnl.Threshold(total, "value", 1.5, ">", (0, 0))}
-    return net.run({cue: ROWS}, 20, termination_processing=ending, call_before_trial=lambda: seen.append(1)), seen
+    return net.run(
+        {cue: ROWS}, 20, termination_processing=ending, call_before_trial=lambda: seen.append(1)
+    ), seen
 
 
 @compiles
@@ -218,13 +244,22 @@ def test_a_copy_has_what_the_run_left(net, cue, layer, total):
 @pytest.mark.parametrize("callback", [False, True])
 def test_learning(callback):
     def script(net, cue, layer, total):
-        first, second = pnl.TransferMechanism(name="first", input_shapes=2), pnl.TransferMechanism(name="second")
+        first, second = (
+            pnl.TransferMechanism(name="first", input_shapes=2),
+            pnl.TransferMechanism(name="second"),
+        )
         learner, seen = pnl.Composition(name="learner"), []
         pathway = learner.add_backpropagation_learning_pathway([first, second], learning_rate=0.1)
         second.set_log_conditions("value")
-        calls = {"call_before_trial": lambda: seen.append(second.path_afferents[0].matrix.base)} if callback else {}
+        calls = (
+            {"call_before_trial": lambda: seen.append(second.path_afferents[0].matrix.base)}
+            if callback
+            else {}
+        )
         for _ in range(2):
-            seen.append(learner.learn({first: ROWS, pathway.target: [[1.0], [0.0], [2.0]]}, epochs=2, **calls))
+            seen.append(
+                learner.learn({first: ROWS, pathway.target: [[1.0], [0.0], [2.0]]}, epochs=2, **calls)
+            )
         net.run({cue: ROWS})
         return seen, learner.learning_results, list(readings.read(learner).items())
 
@@ -247,7 +282,11 @@ def test_a_constant_of_a_function_is_read_again():
 def test_two_compositions_share_a_node():
     def script(net, cue, layer, total):
         other = pnl.Composition(name="other", nodes=[total])
-        return [each.run({node: row}, context="net") for _ in range(2) for each, node, row in ((net, cue, ROWS), (other, total, [[1.0]]))]
+        return [
+            each.run({node: row}, context="net")
+            for _ in range(2)
+            for each, node, row in ((net, cue, ROWS), (other, total, [[1.0]]))
+        ]
 
     agree(script)
 
@@ -260,7 +299,9 @@ def test_a_loop_converts_and_compiles_once(monkeypatch):
 
     def script(net, cue, layer, total):
         for at in range(5):
-            net.run({cue: ROWS}, termination_processing={TRIAL: pnl.AfterNCalls(total, 2)}, context=f"run {at}")
+            net.run(
+                {cue: ROWS}, termination_processing={TRIAL: pnl.AfterNCalls(total, 2)}, context=f"run {at}"
+            )
         for at in range(5):
             total.reset(at)
             layer.function.gain.base = 1.5 + at
@@ -283,7 +324,9 @@ def test_what_cannot_be_compiled_runs_in_psyneulink():
     def script(net, cue, layer, total):
         return net.run({cue: ROWS}, runtime_params={cue: {"variable": [[1.0, 1.0]]}})
 
-    assert ["`variable` in `runtime_params`" in reason for reason in reasons(agree(script, when="always"))] == [True]
+    assert [
+        "`variable` in `runtime_params`" in reason for reason in reasons(agree(script, when="always"))
+    ] == [True]
     with pytest.raises(pf.Unsupported, match="runtime_params"):
         outcome(script, [], strict=True)
 
@@ -319,7 +362,12 @@ def test_an_error_in_a_callback_is_the_scripts_own():
     [
         (lambda: pnl.DriftDiffusionIntegrator(threshold=5.0, non_decision_time=0), 1.0, 5.0, "is an integer"),
         # Without noise to speak of, the time is the threshold over the drift.
-        (lambda: pnl.DriftDiffusionAnalytical(threshold=5.0, noise=0.01, non_decision_time=0.0), 2.0, 2.5, "overflows"),
+        (
+            lambda: pnl.DriftDiffusionAnalytical(threshold=5.0, noise=0.01, non_decision_time=0.0),
+            2.0,
+            2.5,
+            "overflows",
+        ),
     ],
 )
 def test_a_listed_difference_is_always_compiled_and_told_once(function, given, time, mention):
@@ -334,7 +382,9 @@ def test_a_listed_difference_is_always_compiled_and_told_once(function, given, t
 def test_a_locus_coeruleus_has_the_shape_that_python_mode_gives_it():
     def script(net, cue, layer, total):
         watcher = pnl.ObjectiveMechanism(name="watcher", monitor=[total])
-        locus = pnl.LCControlMechanism(name="locus", objective_mechanism=watcher, modulated_mechanisms=[layer])
+        locus = pnl.LCControlMechanism(
+            name="locus", objective_mechanism=watcher, modulated_mechanisms=[layer]
+        )
         net.add_node(locus)
         locus.set_log_conditions("value")
         net.run({cue: ROWS})

@@ -19,7 +19,7 @@ def test_a_trace_is_found_as_it_was_asked_for_or_by_its_path(run):
     assert trace is run.traces["decision.function.previous_value"]
     np.testing.assert_array_equal(trace.values[:, 0], [0.25, 0.5, 0.75, 1.0, -0.5, -1.0])
     assert (trace.trials.tolist(), trace.steps.tolist()) == ([0, 0, 0, 0, 1, 1], [0, 1, 2, 3, 0, 1])
-    with pytest.raises(KeyError, match="previous_value, decision.threshold"):
+    with pytest.raises(KeyError, match=r"previous_value, decision\.threshold"):
         run.traces["noise"]
 
 

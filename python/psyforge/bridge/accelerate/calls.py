@@ -26,9 +26,9 @@ STEP_CALLBACKS = ("call_before_pass", "call_after_pass", "call_before_time_step"
 TRIAL_CALLBACKS = ("call_before_trial", "call_after_trial")
 _HONOURED = frozenset(
     """
-    base_context context default_absolute_time_unit execution_mode initialize_cycle_values inputs log num_trials
-    reset_stateful_functions_to reset_stateful_functions_when runtime_params scheduler scheduling_mode
-    skip_analyze_graph skip_initialization termination_processing
+    base_context context default_absolute_time_unit execution_mode initialize_cycle_values inputs log
+    num_trials reset_stateful_functions_to reset_stateful_functions_when runtime_params scheduler
+    scheduling_mode skip_analyze_graph skip_initialization termination_processing
     """.split()  # noqa: SIM905
 ).union(STEP_CALLBACKS, TRIAL_CALLBACKS)
 # Values of an argument that ask for nothing, such as a report that is switched off.
@@ -216,7 +216,7 @@ class Call:
         return Mirror(scene, simulator, overrides, self._key())
 
     def _needs_steps(self) -> bool:
-        """Whether Python code has a say within a trial, so that PsyNeuLink's scheduler must choose the steps."""
+        """Whether Python code runs within a trial, so that PsyNeuLink's scheduler must choose the steps."""
         nodes, scheduler = self.composition.nodes, self.scheduler
         resets = [self.reset_condition(node) for node in nodes]
         stated = [*scheduler.conditions.conditions_basic.values(), *self.endings.values(), *resets]

@@ -101,7 +101,8 @@ def _trials(call: Call) -> float:
     else:
         columns = inputs.values() if isinstance(inputs, dict) else [inputs]
         trials = max(
-            (len(each) for each in columns if isinstance(each, Sized) and getattr(each, "ndim", 1)), default=1
+            (len(each) for each in columns if isinstance(each, Sized) and getattr(each, "ndim", 1) > 0),
+            default=1,
         )
     return float(trials * (epochs if isinstance(epochs, int) else 1))
 

@@ -44,7 +44,7 @@ class Table:
 
 
 class Source:
-    """A function or a generator, which is asked for each trial only when that is due, since it may read the model."""
+    """A function or a generator. It may read the model, so it is asked for each trial only when due."""
 
     def __init__(self, call: Call, inputs: Any) -> None:
         self._call = call

@@ -151,12 +151,12 @@ def accelerate(
 ) -> Acceleration:
     """Makes PsyNeuLink's compositions run on psyforge: from now on, or in a `with` block until its end.
 
-    A call in Python mode that psyforge cannot compile runs in PsyNeuLink as before. A call in a compiled mode,
-    such as `LLVMRun`, raises `Unsupported` instead. The other options are those of `Model.compile`.
+    A call in Python mode that psyforge cannot compile runs in PsyNeuLink as before. A call in a compiled
+    mode, such as `LLVMRun`, raises `Unsupported` instead. The other options are those of `Model.compile`.
 
     Args:
-        when: Which calls in Python mode are compiled. With `auto`, those that are large enough to repay it. With
-            `always`, all that can be. With `asked`, none.
+        when: Which calls in Python mode are compiled. With `auto`, those that are large enough to repay it.
+            With `always`, all that can be. With `asked`, none.
         strict: Compiles every call, and raises `Unsupported` for one that it cannot.
         report: Whether to print, at the end, what was compiled and what was not.
     """

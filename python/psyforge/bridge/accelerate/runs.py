@@ -127,7 +127,7 @@ class Run:
         )
 
     def trial(self, feed: feeds.Feed) -> Any:
-        """Runs one trial, and gives its results. PsyNeuLink takes over from a trial that psyforge cannot run."""
+        """Runs one trial, and gives its results. PsyNeuLink takes over from one that psyforge cannot run."""
         call = self.call
         if call.interruption is None:
             try:

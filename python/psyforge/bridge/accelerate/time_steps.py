@@ -1,4 +1,4 @@
-"""A trial in which Python code has a say: PsyNeuLink's scheduler chooses each time step, and psyforge runs it."""
+"""A trial with Python code in it: PsyNeuLink's scheduler chooses each time step, and psyforge runs it."""
 
 from __future__ import annotations
 

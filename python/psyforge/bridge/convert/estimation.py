@@ -20,7 +20,7 @@ from psyforge.errors import InputError
 def fitting_problem(
     estimator: Any, more_columns: Any, given: Mapping[str, Any]
 ) -> tuple[Model, pd.DataFrame, dict[str, Any]]:
-    """The options that are `given` take the place of the estimator's own, and `inputs` are those of its `run`."""
+    """The options that are `given` replace the estimator's own, and `inputs` are those of its `run`."""
     if estimator.model is None or estimator.data is None:
         raise InputError(f"`{estimator.name}` needs a model and `data` of its own to be fitted")
     prepare(estimator.model)
@@ -33,11 +33,17 @@ def fitting_problem(
     _leave_out(conversion.document, {control.name for control in controls.values()})
 
     data = pd.DataFrame(estimator.data).reset_index(drop=True).rename(columns=str)
-    options: dict[str, Any] = {"free": {paths[key]: (np.min(own), np.max(own)) for key, own in estimator.fit_parameters.items()}}
-    for column, outcome, is_choice in zip(data.columns, estimator.outcome_variables, estimator.data_categorical_dims, strict=True):
+    options: dict[str, Any] = {
+        "free": {paths[key]: (np.min(own), np.max(own)) for key, own in estimator.fit_parameters.items()}
+    }
+    for column, outcome, is_choice in zip(
+        data.columns, estimator.outcome_variables, estimator.data_categorical_dims, strict=True
+    ):
         option = "choice" if is_choice else "rt"
         if option in options:
-            raise InputError(f"`{estimator.name}` must have one categorical outcome, its choice, and one time")
+            raise InputError(
+                f"`{estimator.name}` must have one categorical outcome, its choice, and one time"
+            )
         data[column] = data[column].astype(float)
         options[option] = (reader.within(getattr(outcome, "output_port", outcome), ()), column)
     if not np.all(estimator.likelihood_include_mask):
@@ -52,7 +58,9 @@ def fitting_problem(
     if more_columns is not None:
         more = pd.DataFrame(more_columns).reset_index(drop=True)
         if len(more) != len(data):
-            raise InputError(f"`data` has {len(more)} rows, but the data of `{estimator.name}` has {len(data)}")
+            raise InputError(
+                f"`data` has {len(more)} rows, but the data of `{estimator.name}` has {len(data)}"
+            )
         data = data.join(more.drop(columns=data.columns, errors="ignore"))
     stated = {name: value for name, value in given.items() if value is not None and name != "inputs"}
     return conversion.model_with_state(), data, options | stated
@@ -91,12 +99,14 @@ def _rows(estimator: Any, conversion: Conversion, inputs: Any, trials: int) -> d
         widths[port.owner] = widths.get(port.owner, 0) + socket_width(port)
     if not isinstance(inputs, Mapping) or not inputs:
         raise InputError(f"`inputs` must be the dict that `{estimator.name}.run` would take")
-    rows = {}
+    rows: dict[str, Floats] = {}
     for node, values in inputs.items():
         fed = widths if node is estimator.model else {node: widths.get(node, 0)}
         numbers, width = flat(values), sum(fed.values())
         if not width:
-            raise InputError(f"`{getattr(node, 'name', node)}` is not an input node of `{estimator.model.name}`")
+            raise InputError(
+                f"`{getattr(node, 'name', node)}` is not an input node of `{estimator.model.name}`"
+            )
         if numbers.size not in (width, trials * width):
             need = f"{width} for each of the {trials} trials"
             raise InputError(f"the inputs of `{node.name}` have {numbers.size} numbers, but it needs {need}")

@@ -1,4 +1,4 @@
-"""Keeps a composition compiled from one call to the next, and lets its live objects catch up when they are used.
+"""Keeps a composition compiled between calls, and lets its live objects catch up when they are used.
 
 Start with `mirror.py`.
 """

@@ -82,7 +82,7 @@ class Attributes:
         self._copies: list[Any] = []
         anything = _Anything()
         for own in map(vars, objects):
-            copy = {name: anything if name in private.VOLATILE_ATTRIBUTES else own[name] for name in own}
+            copy: dict[str, Any] = own | dict.fromkeys(private.VOLATILE_ATTRIBUTES & own.keys(), anything)
             self._live.append(own)
             self._copies.append(copy)
             for value in copy.values():

@@ -1,4 +1,4 @@
-"""Fills in what Python mode leaves behind but no later trial starts from, such as the values of input ports."""
+"""Fills in what Python mode leaves behind but no later trial reads, such as the values of input ports."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _last_call(scene: Scene, history: History, event: int) -> _Latest | None:
     if (launch := history.last_with(event)) is None:
         return None
     before = launch.events[: np.flatnonzero(launch.events == event)[-1]]
-    return _Latest(launch, np.count_nonzero(before == scene.marks(scene.top)[2]))
+    return _Latest(launch, int(np.count_nonzero(before == scene.marks(scene.top)[2])))
 
 
 def of_mechanism(scene: Scene, mechanism: Any) -> Iterator[Writer]:
@@ -55,7 +55,7 @@ def of_mechanism(scene: Scene, mechanism: Any) -> Iterator[Writer]:
 
 
 def has_plain_inputs(mechanism: Any) -> bool:
-    """Whether a kernel sees a mechanism's input ports as PsyNeuLink does. Others read their senders directly."""
+    """Whether a kernel has a mechanism's input ports. Other mechanisms read their senders directly."""
     return not isinstance(mechanism, (pnl.OptimizationControlMechanism, pnl.LearningMechanism))
 
 
@@ -77,7 +77,7 @@ def shows_function(scene: Scene, mechanism: Any) -> bool:
 
 
 def input_columns(mechanism: Any) -> list[tuple[Any, slice]] | None:
-    """Where each input port lies in the input that a kernel records. None if that is not their values in turn."""
+    """Where each input port lies in the input that a kernel records. None if it is not made of them."""
     if (
         getattr(mechanism, "has_recurrent_input_port", False)
         or own_type(mechanism) == "ContrastiveHebbianMechanism"

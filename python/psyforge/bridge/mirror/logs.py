@@ -25,8 +25,8 @@ from psyforge.bridge.values import Floats, flat, own_type, shaped_like
 _FLAGS = pnl.ContextFlags
 # The mechanisms of which it is known what they set as they run, and how often.
 _KNOWN = """
-    ComparatorMechanism ControlMechanism DDM GatingMechanism IntegratorMechanism LCAMechanism LCControlMechanism
-    ObjectiveMechanism ProcessingMechanism RecurrentTransferMechanism TransferMechanism
+    ComparatorMechanism ControlMechanism DDM GatingMechanism IntegratorMechanism LCAMechanism
+    LCControlMechanism ObjectiveMechanism ProcessingMechanism RecurrentTransferMechanism TransferMechanism
 """.split()  # noqa: SIM905
 
 
@@ -67,7 +67,7 @@ class _Occasions:
 
 
 class Log(Writer):
-    """Writes one parameter's log. It keeps its own time, since the scheduler's clock may not have caught up."""
+    """Writes one parameter's log. It keeps its own time, since the scheduler's clock may be behind."""
 
     def __init__(self, scene: Scene, composition: Any, parameter: Any, series: _Series, flags: Any) -> None:
         super().__init__([parameter], self._write)
@@ -111,7 +111,7 @@ class Log(Writer):
 
 
 def logs(scene: Scene, components: dict[Any, list[Any]], *, clocks_are_plain: bool) -> list[Log]:
-    """A writer for each log that a run adds to. `components` gives the parameters of each part of the model."""
+    """A writer for each log that a run adds to. `components` gives each component's parameters."""
     found = []
     for component, parameters in components.items():
         for parameter in (
@@ -176,7 +176,7 @@ _SET_IN_A_RUN = frozenset(
 
 
 def _check_timing(scene: Scene, composition: Any, mechanism: Any) -> None:
-    """Refuses a mechanism that also logs outside its own steps, or at a time that the journal does not have."""
+    """Refuses a mechanism that also logs outside its own steps, or at a time that the journal lacks."""
     is_reset = own_type(getattr(mechanism, "reset_stateful_function_when", pnl.Never())) != "Never"
     within_trials = composition.controller_time_scale is not pnl.TimeScale.TRIAL
     resets_itself = hasattr(mechanism.parameters, "reset") and (
@@ -247,7 +247,9 @@ def _of_mechanism(scene: Scene, composition: Any, mechanism: Any, part: Any, nam
     if name == "variable" and columns:
         # Python mode sets it to the default, and then twice to the input.
         default, twice = mechanism.defaults.variable, arrived(slice(None), mechanism.defaults.variable, 2)
-        return _Series(step, lambda *occasions: ([default.copy(), *each] for each in twice.values(*occasions)))
+        return _Series(
+            step, lambda *occasions: ([default.copy(), *each] for each in twice.values(*occasions))
+        )
     if name == "num_executions_before_finished":
         return _steps_so_far(scene, mechanism, step)
     if name == "integrator_function_value":

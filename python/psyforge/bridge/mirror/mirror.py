@@ -154,7 +154,11 @@ class Mirror:
         yield from self._logs
 
     def _state_writer(self, binding: Binding) -> Any:
-        return lambda history: history.launches and binding.write(self.scene.states[history.context])
+        def write(history: History) -> None:
+            if history.launches:
+                binding.write(self.scene.states[history.context])
+
+        return write
 
     def _stated_parameters(self) -> dict[int, str]:
         """The path of each parameter whose value went into the model as it is, and decided nothing else."""
@@ -324,7 +328,7 @@ class Mirror:
         self._used.clear()
 
     def reload_counts(self) -> None:
-        """Gives the simulator the live counts, for trials that PsyNeuLink does not count as a new run's first."""
+        """Gives the simulator the live counts, for a trial that PsyNeuLink does not count as a run's first."""
         counts = [each for each in self._reader.bindings if each.is_count]
         transfer.load_fields(self.simulator, counts, self.scene.state)
 
@@ -377,7 +381,7 @@ class Mirror:
         return answer, Launch(rows, len(answer["values"]), *recorded)
 
     def note(self, entry: Entry) -> None:
-        """Adds an entry to the journal, and closes the mirror if it cannot follow a change made before that."""
+        """Adds an entry to the journal, and closes the mirror if it cannot follow an earlier change."""
         is_current = entry.launch is not None or self.follow(in_a_run=True)
         self._rearm()
         entry.is_first, self._is_unused = self._is_unused, False
@@ -420,10 +424,10 @@ def _keeps_values(kind: type) -> bool:
 
 def _structural(components: Iterable[Any]) -> Iterator[Any]:
     """The objects whose plain attributes a conversion reads."""
+    ports = (pnl.InputPort, pnl.OutputPort)
+    kinds = (pnl.Composition, pnl.Mechanism, pnl.Projection, pnl.UserDefinedFunction, *ports)
     for each in components:
-        if isinstance(
-            each, (pnl.Composition, pnl.Mechanism, pnl.Projection, pnl.InputPort, pnl.OutputPort)
-        ) or isinstance(each, pnl.UserDefinedFunction):
+        if isinstance(each, kinds):
             yield each
         if hasattr(each, "node_roles_mgr"):
             yield each.node_roles_mgr

@@ -142,7 +142,7 @@ def count_writer(scene: Scene, composition: Any, mechanism: Any, *, runs: bool) 
         if is_node and composition is scene.top:
             cleared[_RUN] = history.positions(RUN_BEGINS)[is_first:].max(initial=-1)
         for longer, scale, mark in ((_RUN, _TRIAL, trial), (_TRIAL, _PASS, pass_)):
-            ends = history.positions(mark) if is_marked else ()
+            ends = history.positions(mark) if is_marked else np.empty(0, int)
             cleared[scale] = max(cleared[longer], ends[-2] if len(ends) > 1 else len(ends) - 1)
         cleared[_STEP] = max(cleared[_PASS], calls.max(initial=-1) if is_node and runs else -1)
         for scale, position in cleared.items():

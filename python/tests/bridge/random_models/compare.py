@@ -40,15 +40,26 @@ def compare(seed, device="cpu"):
 
 def _switch_on_logs(composition):
     """Logs the values of mechanisms and ports, but for those that the manual says are not compiled."""
-    if any(not getattr(each.controller, "search_statefulness", True) for each in readings.compositions(composition)):
+    if any(
+        not getattr(each.controller, "search_statefulness", True)
+        for each in readings.compositions(composition)
+    ):
         return
     for node in readings.mechanisms(composition):
         is_reset = not isinstance(node.reset_stateful_function_when, pnl.Never)
         resets_itself = "reset" in node.parameter_ports.names and (
             np.any(node.parameters.reset.get()) or node.parameter_ports["reset"].mod_afferents
         )
-        if not (resets_itself or isinstance(node, pnl.LearningMechanism) or (is_reset and node not in composition.nodes)):
-            for part in (node, *node.output_ports, *(node.input_ports if _has_plain_inputs(node, composition) else ())):
+        if not (
+            resets_itself
+            or isinstance(node, pnl.LearningMechanism)
+            or (is_reset and node not in composition.nodes)
+        ):
+            for part in (
+                node,
+                *node.output_ports,
+                *(node.input_ports if _has_plain_inputs(node, composition) else ()),
+            ):
                 part.parameters.value.log_condition = pnl.LogCondition.EXECUTION
 
 

@@ -7,7 +7,10 @@ SCALES = [getattr(pnl.TimeScale, name) for name in ("TIME_STEP", "PASS", "TRIAL"
 
 
 def compositions(top):
-    return [top, *(each for node in top.nodes if isinstance(node, pnl.Composition) for each in compositions(node))]
+    return [
+        top,
+        *(each for node in top.nodes if isinstance(node, pnl.Composition) for each in compositions(node)),
+    ]
 
 
 def mechanisms(top):
@@ -26,12 +29,16 @@ def read(top, context=None):
     def note_logs(name, component):
         for parameter in (each for each in component.parameters if each.loggable and each.log_condition):
             entries = parameter.log.get(context, ())
-            found[f"{name}: log of {parameter.name}"] = [[tuple(each.time), each.context, each.value] for each in entries]
+            found[f"{name}: log of {parameter.name}"] = [
+                [tuple(each.time), each.context, each.value] for each in entries
+            ]
 
     is_searched = any(each.controller is not None for each in compositions(top))
     for each in compositions(top):
         scheduler, clock = each.scheduler, each.scheduler.get_clock(context)
-        found[f"{each.name}: steps"] = [" ".join(sorted(n.name for n in step)) for step in scheduler.execution_list.get(context, ())]
+        found[f"{each.name}: steps"] = [
+            " ".join(sorted(n.name for n in step)) for step in scheduler.execution_list.get(context, ())
+        ]
         found[f"{each.name}: time"] = [clock.time[scale] for scale in SCALES[:4]]
         found[f"{each.name}: totals"] = [[clock.history.total_times[scale] for scale in SCALES[:4]]] + [
             [list(trial.total_times.values()) for trial in run.children] for run in clock.history.children
@@ -41,7 +48,7 @@ def read(top, context=None):
         note(f"{each.name}: outputs", each.output_CIM, "value")
     note("inputs", top.input_CIM, "value")
     for node in mechanisms(top):
-        # A closed-form diffusion's value holds skews, of which neither side has seven digits at a small drift.
+        # A closed-form diffusion's value holds skews, which PsyNeuLink rounds badly at a small drift.
         if not isinstance(node.function, pnl.DriftDiffusionAnalytical):
             note(node.name, node, "value")
             note_logs(node.name, node)
@@ -61,7 +68,9 @@ def read(top, context=None):
         for port in node.parameter_ports:
             if port.name != "seed":
                 note(f"{node.name} has {port.name}", port, "value")
-        for position, projection in enumerate(each for port in node.input_ports for each in port.path_afferents):
+        for position, projection in enumerate(
+            each for port in node.input_ports for each in port.path_afferents
+        ):
             note(f"{node.name}: projection {position}", projection, "value", "matrix")
             note_logs(f"{node.name}: projection {position}", projection)
     return found
@@ -77,15 +86,22 @@ def first_difference(theirs, ours):
 
 def _difference(theirs, ours):
     pair = (theirs, ours)
-    if any(isinstance(each, (list, tuple)) or (np.ndim(each) and np.asarray(each).dtype == object) for each in pair):
+    if any(
+        isinstance(each, (list, tuple)) or (np.ndim(each) and np.asarray(each).dtype == object)
+        for each in pair
+    ):
         if not all(np.iterable(each) for each in pair) or len(theirs) != len(ours):
-            return f" is {_brief(theirs)} in PsyNeuLink and {_brief(ours)} in psyforge, which differ in length"
+            return (
+                f" is {_brief(theirs)} in PsyNeuLink and {_brief(ours)} in psyforge, which differ in length"
+            )
         found = ((at, _difference(*items)) for at, items in enumerate(zip(theirs, ours, strict=True)))
         return next((f"[{at}]{difference}" for at, difference in found if difference), None)
     if any(np.asarray(each).dtype.kind not in "biuf" for each in pair):
         agree = np.array_equal(theirs, ours)
     else:
-        agree = np.shape(theirs) == np.shape(ours) and np.allclose(ours, theirs, rtol=1e-7, atol=1e-9, equal_nan=True)
+        agree = np.shape(theirs) == np.shape(ours) and np.allclose(
+            ours, theirs, rtol=1e-7, atol=1e-9, equal_nan=True
+        )
     return None if agree else f" is {_brief(theirs)} in PsyNeuLink and {_brief(ours)} in psyforge"
 
 
