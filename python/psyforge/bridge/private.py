@@ -233,7 +233,8 @@ def note_outermost_call(composition: Any) -> None:
 def has_own_conditions(composition: Any) -> bool:
     """Whether a modeller has said when a composition's trials end. Asking builds no scheduler."""
     scheduler = composition._scheduler
-    return scheduler is not None and bool(scheduler._user_specified_termination_conds)
+    ending = None if scheduler is None else scheduler.termination_conds[pnl.TimeScale.TRIAL]
+    return ending is not None and type(ending).__name__ != "AllHaveRun"
 
 
 def parse_runtime_params(composition: Any, given: Any) -> Any:

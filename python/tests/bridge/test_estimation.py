@@ -38,10 +38,10 @@ def test_an_estimator_is_fitted_and_sampled_in_one_call():
     model, cue, decision, cues, data = analytic_choices()
     estimator = estimator_of(model, decision, data)
     fit = pf.fit(estimator, inputs={cue: cues}, seed=1)
-    assert list(fit.values.values()) == pytest.approx([1.5, 0.8], rel=0.12)
+    assert list(fit.parameters.values()) == pytest.approx([1.5, 0.8], rel=0.12)
     whole = pf.Likelihood(estimator, inputs={model: cues[:, None]}, seed=1)
     assert whole.bounds == [(0, 3), (0.3, 1.5)]
-    draws = pf.sample(estimator, inputs={cue: cues}, seed=1, draws=100, warmup=100, chains=2, progress=False)
+    draws = pf.sample(estimator, inputs={cue: cues}, seed=1, draws=100, tune=100, chains=2, progress=False)
     means = [float(draws.posterior[name].mean()) for name in whole.names]
     assert means == pytest.approx([1.5, 0.8], rel=0.12)
 

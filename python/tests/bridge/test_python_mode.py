@@ -316,7 +316,7 @@ def reasons(acceleration):
 
 
 def test_small_calls_stay_in_psyneulink_until_they_add_up():
-    taken = reasons(agree(lambda net, cue, *_: [net.run({cue: ROWS[0]}) for _ in range(10)], when="auto"))
+    taken = reasons(agree(lambda net, cue, *_: [net.run({cue: ROWS[:1]}) for _ in range(10)], when="auto"))
     assert taken == {"too small to repay compiling": 7, None: 3}
 
 

@@ -117,3 +117,23 @@ class Writer:
     holders: Collection[Any]
     write: Callable[[History], None]
     done: int = 0
+
+
+@dataclass(eq=False)
+class Team:
+    """Writers that share holders. They run together and in order, so that none interrupts another."""
+
+    writers: list[Writer]
+    holders: list[Any]
+
+
+def teams(writers: Sequence[Writer]) -> dict[int, Team]:
+    """The team of each holder, by the holder's identity."""
+    found: dict[int, Team] = {}
+    order = {writer: position for position, writer in enumerate(writers)}
+    for writer in writers:
+        joined = dict.fromkeys(found[id(each)] for each in writer.holders if id(each) in found)
+        members = sorted([writer, *(each for team in joined for each in team.writers)], key=order.__getitem__)
+        holders = {id(each): each for member in members for each in member.holders}
+        found |= dict.fromkeys(holders, Team(members, list(holders.values())))
+    return found

@@ -136,6 +136,11 @@ class _Carriers:
         for projection, sent, carried in self._signals:
             self._reader.write(projection, "variable", sent(occasion)[0].copy())
             self._reader.write(projection, "value", carried(occasion)[0])
+            # Python mode ignores a script's change of recurrent weights, and then overwrites it.
+            if own_type(projection) == "AutoAssociativeProjection" and not projection.has_learning_projection:
+                used = current_matrix(self._reader, projection)
+                if not np.array_equal(self._reader.peek(projection, "matrix"), used):
+                    self._reader.write(projection, "matrix", used)
 
 
 def _previous_value(scene: Scene, mechanism: Any) -> Iterator[Writer]:

@@ -71,7 +71,7 @@ class Log(Writer):
 
     def __init__(self, scene: Scene, composition: Any, parameter: Any, series: _Series, flags: Any) -> None:
         super().__init__([parameter], self._write)
-        self._scene, self._composition, self._parameter, self._series = scene, composition, parameter, series
+        self._scene, self._composition, self.parameter, self._series = scene, composition, parameter, series
         self._text = private.context_text(flags)
         self._marks = scene.marks(composition)
         self._now = [0, 0, 0, 0]
@@ -88,7 +88,7 @@ class Log(Writer):
             return
         trials = np.searchsorted(history.positions(scene.marks(scene.top)[2]), positions)
         groups = self._series.values(_Occasions(history, trials), len(positions))
-        log = self._parameter.log.setdefault(history.context, deque())
+        log = self.parameter.log.setdefault(history.context, deque())
         log.extend(LogEntry(time, self._text, value) for time, group in zip(times, groups) for value in group)  # noqa: B905
 
     def _advance(self, events: Any, positions: Positions) -> list[list[int]]:
@@ -113,7 +113,10 @@ class Log(Writer):
 def logs(scene: Scene, components: dict[Any, list[Any]], *, clocks_are_plain: bool) -> list[Log]:
     """A writer for each log that a run adds to. `components` gives each component's parameters."""
     found = []
-    for component, parameters in components.items():
+    for component, own in components.items():
+        # A projection's `matrix` stands for another parameter, but has a log of its own.
+        is_mapping = isinstance(component, pnl.MappingProjection)
+        parameters = [*own, component.parameters.matrix] if is_mapping else own
         for parameter in (
             each for each in parameters if each.log_condition & pnl.LogCondition.EXECUTION and each.loggable
         ):
@@ -168,8 +171,8 @@ def _log(scene: Scene, component: Any, parameter: Any) -> Log | None:
 # Parameters that a script may set, and that a run sets too.
 _SET_IN_A_RUN = frozenset(
     """
-    current_activity current_termination_condition current_termination_threshold finished matrix memory
-    minus_phase_activity phase_execution_count phase_terminated plus_phase_activity previous_long_term_avg
+    auto current_activity current_termination_condition current_termination_threshold finished hetero matrix
+    memory minus_phase_activity phase_execution_count phase_terminated plus_phase_activity previous_long_term_avg
     previous_short_term_avg previous_time previous_v previous_value previous_w value variable
     """.split()  # noqa: SIM905
 )
@@ -261,11 +264,7 @@ def _of_mechanism(scene: Scene, composition: Any, mechanism: Any, part: Any, nam
         isinstance(mechanism, pnl.TransferMechanism)
         and (*path, "num_executions_before_finished") in scene.state
     )
-    if (
-        name in _SET_IN_A_RUN
-        or name in ("auto", "hetero")
-        or (name == "termination_measure_value" and has_test)
-    ):
+    if name in _SET_IN_A_RUN or (name == "termination_measure_value" and has_test):
         raise _Unknown
     return None
 

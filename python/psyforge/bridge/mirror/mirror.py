@@ -21,7 +21,7 @@ from psyforge.bridge import private
 from psyforge.bridge.convert.compositions import Overrides, nested
 from psyforge.bridge.convert.model import Conversion
 from psyforge.bridge.mirror import changes, differences, leftovers, logs, schedules
-from psyforge.bridge.mirror.journal import Entry, History, Launch, Writer
+from psyforge.bridge.mirror.journal import Entry, History, Launch, Writer, teams
 from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.mirror.watch import Watch
 from psyforge.bridge.reader import Binding, holders
@@ -80,16 +80,13 @@ class Mirror:
         self._entries: list[Entry] = []
         self._histories: tuple[int, int, list[History]] = (0, 0, [])
 
-        self._writers: dict[int, list[Writer]] = defaultdict(list)
         self._bindings: dict[int, list[Binding]] = defaultdict(list)
         self._all_writers = list(self._make_writers(overrides))
         self._prompt = [writer for writer in self._all_writers if not writer.holders]
         self._overflows = differences.overflow_checks(scene)
         self.conversion.require_support()
         self._probing = self._engine.probing(scene.probes.listed())
-        for writer in self._all_writers:
-            for holder in {id(each) for each in writer.holders}:
-                self._writers[holder].append(writer)
+        self._teams = teams(self._all_writers)
         for binding in self._reader.bindings:
             for holder in binding.holders:
                 self._bindings[id(holder)].append(binding)
@@ -180,12 +177,15 @@ class Mirror:
     # The live objects catch up
 
     def _on_use(self, used: Any) -> None:
-        self._unprinted.append(used)
-        if self._opened.get(id(used), 0) < len(self._new_contexts) and id(used) in self._parameters:
-            for context in self._new_contexts[self._opened.get(id(used), 0) :]:
-                private.open_context(used, context)
-            self._opened[id(used)] = len(self._new_contexts)
-        self._catch_up(self._writers.get(id(used), ()))
+        team = self._teams.get(id(used))
+        others = [each for each in team.holders if self._watch.disarm(each)] if team else []
+        for each in (used, *others):
+            self._unprinted.append(each)
+            if self._opened.get(id(each), 0) < len(self._new_contexts) and id(each) in self._parameters:
+                for context in self._new_contexts[self._opened.get(id(each), 0) :]:
+                    private.open_context(each, context)
+                self._opened[id(each)] = len(self._new_contexts)
+        self._catch_up(team.writers if team else ())
 
     def _catch_up(self, writers: Iterable[Writer]) -> None:
         context, self._depth = self._reader.context, self._depth + 1
@@ -219,7 +219,9 @@ class Mirror:
         self._depth += 1
         for each in self._watched if self._new_contexts else ():
             vars(each)
-        self._catch_up(self._all_writers)
+        self._catch_up(self._prompt)
+        for team in {id(each): each for each in self._teams.values()}.values():
+            vars(team.holders[0])
         for each in self._watched:
             self._watch.disarm(each)
 
@@ -328,7 +330,7 @@ class Mirror:
         self._used.clear()
 
     def reload_counts(self) -> None:
-        """Gives the simulator the live counts, for a trial that PsyNeuLink does not count as a run's first."""
+        """Gives the simulator the live counts, for a trial that is not counted as a run's first."""
         counts = [each for each in self._reader.bindings if each.is_count]
         transfer.load_fields(self.simulator, counts, self.scene.state)
 
@@ -336,7 +338,8 @@ class Mirror:
         # Whether trials have been run since the last run ended, as `execute` does.
         self.is_within_run: bool = not is_new and self._schedulers[0].get_clock(self.context).time.trial > 0
         if self._logs and self._entries:
-            self._catch_up(self._logs)
+            for log in self._logs:
+                vars(log.parameter)
         for log in self._logs:
             log.set_time(self.context, is_new=is_new)
 

@@ -25,9 +25,11 @@ class Watch:
         if kind not in self._plain:
             _set_class(watched, self._armed.get(kind) or self._subclass(kind))
 
-    def disarm(self, watched: Any) -> None:
+    def disarm(self, watched: Any) -> bool:
+        """True if it was armed."""
         if (plain := self._plain.get(type(watched))) is not None:
             _set_class(watched, plain)
+        return plain is not None
 
     def _subclass(self, plain: type) -> type:
         on_use = self._on_use
