@@ -88,7 +88,10 @@ def parts(component: Any) -> list[Any]:
 
 
 def update_port(port: Any, context: Any) -> None:
+    """Gives a port its value. The context that its attributes and its log go by stays the same."""
+    latest = port._most_recent_context
     port._update(context=context)
+    set_latest_contexts([port, port.function], latest)
 
 
 def apply_function(function: Any, variable: Any, context: Any) -> Any:

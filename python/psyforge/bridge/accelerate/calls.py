@@ -77,6 +77,10 @@ class Call:
     def get(self, name: str) -> Any:
         return self.arguments.get(name)
 
+    @property
+    def is_python_mode(self) -> bool:
+        return self.get("execution_mode") in (None, pnl.ExecutionMode.Python)
+
     def refuse(self, feature: str) -> None:
         self.findings.append((self.composition.name, feature))
 
@@ -243,6 +247,9 @@ class Call:
                 reader.refuse(
                     (), "a termination condition for the run, with a `scheduler` that is passed in,"
                 )
+        for each in nested(composition) if self.is_python_mode else ():
+            if hasattr(each.controller, "agent_rep") and reader.peek(each, "retain_old_simulation_data"):
+                reader.refuse((each.name,), "`retain_old_simulation_data`, which keeps each simulation,")
         if is_stepped:
             limits = {
                 "a controller": composition.controller is not None,

@@ -186,8 +186,9 @@ class Run:
         if answer is None:
             return
         # A node without inputs gets its default in silence in Python mode.
-        is_silent = call.get("execution_mode") in (None, pnl.ExecutionMode.Python)
-        warn(each for each in answer["warnings"] if not (is_silent and "was given no input" in each))
+        warn(
+            each for each in answer["warnings"] if not (call.is_python_mode and "was given no input" in each)
+        )
         for record in answer["controllers"] if len(answer["values"]) else ():
             controllers = (
                 each.controller for each in mirror.scene.compositions if each.controller is not None

@@ -167,8 +167,10 @@ def _function_value(scene: Scene, mechanism: Any) -> Writer:
     field = (*scene.path(mechanism), "value")
 
     def write(history: History) -> None:
+        if history.last_with(call) is None:
+            return
         numbers = scene.states[history.context][field]
-        if history.last_with(call) is not None and numbers.size == flat(function.defaults.value).size:
+        if numbers.size == flat(function.defaults.value).size:
             reader.write(function, "value", shaped_like(function.defaults.value, numbers))
 
     return Writer(holders(function, "value"), write)
