@@ -3,8 +3,7 @@
     python benches/psyneulink_modes.py
 
 Both sides have one thread and compute in f64, and times are CPU seconds up to results in NumPy arrays.
-psyforge is timed through `from_psyneulink`, and again through `accelerate`, which includes PsyNeuLink's own
-work on each call.
+psyforge is timed through `from_psyneulink`, and again through `accelerate`.
 """
 
 import importlib
@@ -66,7 +65,7 @@ def time_run(name: str) -> tuple[float, float, float]:
         composition.run(inputs, num_trials=trials, execution_mode=pnl.ExecutionMode.LLVMRun)
         composition.results = []
 
-    with pf.accelerate(threads=1):
+    with pf.accelerate(threads=1, report=False):
         return first, steady, fastest(run)
 
 
@@ -77,7 +76,7 @@ def time_likelihood() -> tuple[float, float, float]:
     first, steady = converted(
         composition, lambda simulator, _: simulator.sweep(inputs, estimates=ESTIMATES, seed=1)
     )
-    with pf.accelerate(threads=1):
+    with pf.accelerate(threads=1, report=False):
         report = timing.time_likelihood(ESTIMATES)
     return first, steady, report["steady"]["cpu"] - report["kde"]["cpu"]
 

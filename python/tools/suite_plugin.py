@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import multiprocessing
 from collections.abc import Generator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import psyforge
 from psyforge.bridge.accelerate.report import Report
 
 _ACCELERATION = pytest.StashKey[psyforge.Acceleration]()
+# The tests that one process runs.
+_BATCH = 12
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -49,6 +52,25 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         items[:] = [item for item in items if item.nodeid in listed]
     first, stride = map(int, config.option.share.split("/"))
     items[:] = items[first::stride]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> bool:
+    """Runs a few tests at a time in a fork, since PsyNeuLink slows down with each model that it has built."""
+
+    def run(items: list[pytest.Item]) -> None:
+        gc.disable()
+        for item, following in zip(items, [*items[1:], None], strict=True):
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+
+    for start in range(0, len(session.items), _BATCH):
+        batch = session.items[start : start + _BATCH]
+        child = multiprocessing.get_context("fork").Process(target=run, args=[batch])
+        child.start()
+        child.join()
+        if child.exitcode:
+            pytest.exit(f"the tests from {batch[0].nodeid} ended with status {child.exitcode}", returncode=2)
+    return True
 
 
 @pytest.hookimpl(wrapper=True)

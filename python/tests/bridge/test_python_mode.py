@@ -420,3 +420,14 @@ def test_the_command_reports_at_the_end(tmp_path):
     assert ended.stdout == "101.0\n"
     for part in ("compiled 1 of 2 calls", "sum.run: 1 in PsyNeuLink", "too small", "sum.run: 1 compiled"):
         assert part in ended.stderr
+
+
+def test_the_interpreter_hands_over_to_machine_code_without_changing_a_bit():
+    def script(net, cue, layer, total):
+        return [net.run({cue: ROWS}, num_trials=trials) for trials in (40, 40, 5000, 3)]
+
+    kept = []
+    mixed, compiled = outcome(script, kept, when="auto"), outcome(script, kept, strict=True)
+    np.testing.assert_array_equal(mixed["results"], compiled["results"])
+    assert readings.first_difference(compiled, mixed) is None
+    assert reasons(kept[0]) == {None: 4}

@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import private
 from psyforge.bridge.accelerate.session import Session
+from psyforge.bridge.convert import features
 from psyforge.bridge.convert.compositions import Overrides, nested
 from psyforge.bridge.convert.model import Conversion, convert_composition
 from psyforge.bridge.mirror.changes import condition_imprint, conditions_within
@@ -59,6 +61,9 @@ class Call:
     original: Callable[..., Any]
     may_fall_back: bool
     is_single_trial: bool = False
+    is_interpreted: bool = False
+    # Whether the graph has been analysed for this call already.
+    is_analysed: bool = False
     learning: Any = None
     adapt: Callable[[Table], None] = lambda _: None
     findings: list[tuple[str, str]] = field(default_factory=list)
@@ -136,6 +141,7 @@ class Call:
         reset_nodes = list(self.get("reset_stateful_functions_to") or ())
         return (
             self.session,
+            (self.is_python_mode, self.is_interpreted),
             options,
             reset_nodes,
             [(name, condition_imprint(each)) for name, each in conditions],
@@ -171,12 +177,15 @@ class Call:
     def _prepare(self, base: Any) -> bool:
         """Completes the graph and starts the context. True if nothing had a value in that context."""
         composition, name = self.composition, self.context.execution_id
+        if self.is_python_mode:
+            self._refuse_unprepared()
         close_mirrors(composition)
         preparing = pnl.Context(
             execution_id=name, source=pnl.ContextFlags.COMPOSITION, execution_phase=pnl.ContextFlags.PREPARING
         )
         private.note_outermost_call(composition)
-        private.prepare_run(composition, preparing, analyzes=not self.get("skip_analyze_graph"))
+        analyzes = not (self.is_analysed or self.get("skip_analyze_graph"))
+        private.prepare_run(composition, preparing, analyzes=analyzes)
         private.check_nested_times(composition, self.scheduler, self.get("termination_processing"))
         is_new = name not in composition.execution_ids and not has_values(composition, name)
         if not self.get("skip_initialization"):
@@ -185,6 +194,18 @@ class Call:
             private.start_counts(scheduler, name)
             private.complete_conditions(scheduler)
         return is_new
+
+    def _refuse_unprepared(self) -> None:
+        """Refuses what is plain without preparing, which PsyNeuLink would then do a second time."""
+        for each in (each for each in nested(self.composition) if hasattr(each.controller, "agent_rep")):
+            if each.parameters.retain_old_simulation_data.get():
+                self.findings.append(
+                    (each.name, "`retain_old_simulation_data`, which keeps each simulation,")
+                )
+            if features.integrates_constant(each.controller):
+                self.findings.append((each.controller.name, features.INTEGRATING_CONSTANT))
+        if self.findings and self.may_fall_back:
+            raise Unsupported(self.findings)
 
     def convert(self) -> Mirror:
         """A new mirror of the composition as it is now."""
@@ -206,7 +227,7 @@ class Call:
         conversion.document["outputs"] = conversion.document["outputs"] or [
             reader.within(next(nodes).output_ports[0], ())
         ]
-        simulator = self.session.simulator(composition, "run", conversion)
+        simulator = self.session.simulator(composition, "run", conversion, is_interpreted=self.is_interpreted)
         state = stored_state(simulator)
         if is_stepped and any(
             len(path) == 2 and path[1].startswith("num_executions") and "before" not in path[1]
@@ -248,8 +269,11 @@ class Call:
                     (), "a termination condition for the run, with a `scheduler` that is passed in,"
                 )
         for each in nested(composition) if self.is_python_mode else ():
-            if hasattr(each.controller, "agent_rep") and reader.peek(each, "retain_old_simulation_data"):
-                reader.refuse((each.name,), "`retain_old_simulation_data`, which keeps each simulation,")
+            nodes = (node for node in each.nodes if isinstance(node, pnl.Mechanism))
+            ports = [*each.output_CIM.input_ports, *(port for node in nodes for port in node.input_ports)]
+            # A compiled mode drops dimensions of length 1, and Python mode keeps them.
+            if any(np.ndim(port.defaults.value) > 1 for port in ports):
+                reader.refuse((each.name,), "a port of more than one dimension")
         if is_stepped:
             limits = {
                 "a controller": composition.controller is not None,

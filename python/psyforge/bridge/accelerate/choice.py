@@ -1,10 +1,11 @@
-"""Decides whether a call in Python mode is worth compiling."""
+"""Decides whether a call in Python mode is worth converting, and whether it is worth machine code."""
 
 from __future__ import annotations
 
 import contextlib
 import contextvars
 import inspect
+import math
 import weakref
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
@@ -16,9 +17,10 @@ from psyforge.bridge import private
 from psyforge.bridge.accelerate.calls import Call
 from psyforge.bridge.convert.compositions import nested
 from psyforge.bridge.convert.functions import has_whole_time
+from psyforge.bridge.convert.interfaces import is_plain
 from psyforge.bridge.mirror.mirror import mirror_of
 from psyforge.bridge.reader import Reader
-from psyforge.bridge.values import own_type
+from psyforge.bridge.values import flat, own_type
 
 # Costs are counted in trials of Python mode, and never timed, so that a script always takes the same course.
 # Compiling takes about as long as this many trials, whatever the size of the model.
@@ -27,6 +29,10 @@ _COMPILING = 30
 _PREPARING = 3
 # After a refusal, an unchanged model is tried again once this many trials have made the attempt cheap.
 _RETRYING = 300
+# In the time that LLVM takes for one mechanism, the interpreter goes through about this many weights.
+_INTERPRETING = 500_000
+# To the interpreter, a mechanism's own work is like this many weights.
+_WEIGHTS_OF_MECHANISM = 200
 # These can give an answer that differs from PsyNeuLink's on purpose. The manual lists the cases.
 _DIFFERING = (
     pnl.DriftDiffusionAnalytical, pnl.MemoryFunction, pnl.OrnsteinUhlenbeckIntegrator, pnl.BayesGLM,
@@ -62,6 +68,8 @@ class _Account:
     trials: float = 0
     # What the last attempt was made on, and why it failed.
     refusal: tuple[Any, str] | None = None
+    # How many more trials the interpreter may run, once that has been worked out.
+    allowance: float | None = None
 
 
 class Chooser:
@@ -78,9 +86,18 @@ class Chooser:
         account.trials += _PREPARING + _trials(call)
         if account.refusal is not None and account.refusal[0] == _outline(call):
             return account.refusal[1] if account.trials < _RETRYING else None
-        if account.trials < _COMPILING and not _must_compile(call):
+        if account.trials < _COMPILING and not (_may_be_long(call) or _may_differ(call)):
             return "too small to repay compiling"
         return None
+
+    def suits_interpreter(self, call: Call) -> bool:
+        """Whether a composition has so far run too little to repay machine code. Both give the same bits."""
+        account = self._accounts.setdefault(call.composition, _Account())
+        if account.allowance is None:
+            account.allowance = 0 if _may_be_long(call) else _interpreted_trials(call)
+        if account.allowance > 0:
+            account.allowance -= math.inf if _ends_its_own_way(call) else _trials(call)
+        return account.allowance > 0
 
     def note_refusal(self, call: Call, reason: str) -> None:
         self._accounts[call.composition] = _Account(refusal=(_outline(call), reason))
@@ -94,38 +111,65 @@ def _outline(call: Call) -> Any:
 
 def _trials(call: Call) -> float:
     inputs, epochs = call.get("inputs"), call.get("epochs")
+    if isinstance(inputs, dict) and "inputs" in inputs:
+        inputs, epochs = inputs["inputs"], inputs.get("epochs", epochs)
     if call.get("num_trials") is not None:
         trials = call.get("num_trials")
     elif inspect.isgenerator(inputs) or inspect.isgeneratorfunction(inputs):
-        trials = _COMPILING
+        trials = math.inf
     else:
         columns = inputs.values() if isinstance(inputs, dict) else [inputs]
-        trials = max(
-            (len(each) for each in columns if isinstance(each, Sized) and getattr(each, "ndim", 1) > 0),
-            default=1,
-        )
+        lengths = (len(each) for each in columns if isinstance(each, Sized) and getattr(each, "ndim", 1) > 0)
+        trials = max(lengths, default=1)
     return float(trials * (epochs if isinstance(epochs, int) else 1))
 
 
-def _must_compile(call: Call) -> bool:
-    """Whether one trial may be long, or may meet a listed difference, so that its size cannot decide."""
+def _mechanisms(call: Call) -> list[Any]:
+    nodes = (node for each in nested(call.composition) for node in each.nodes)
+    return [node for node in nodes if isinstance(node, pnl.Mechanism)]
+
+
+def _interpreted_trials(call: Call) -> float:
+    """How many trials the interpreter runs in the time that compiling takes."""
+    mechanisms, reader = _mechanisms(call), Reader(call.context.execution_id)
+    weights = sum(
+        flat(each.defaults.variable).size * flat(each.defaults.value).size
+        for node in mechanisms
+        for each in node.path_afferents
+        if not is_plain(reader, each)
+    )
+    return _INTERPRETING * len(mechanisms) / (1 + weights + _WEIGHTS_OF_MECHANISM * len(mechanisms))
+
+
+def _ends_its_own_way(call: Call) -> bool:
+    return bool(call.get("termination_processing")) or call.get("scheduler") is not None
+
+
+def _may_be_long(call: Call) -> bool:
+    """Whether one trial may take many steps, so that the number of trials says little."""
     reader = Reader(call.context.execution_id)
-    if call.get("termination_processing") or call.get("scheduler") is not None:
-        return True
-    for each in nested(call.composition):
-        if each.controller is not None or private.has_own_conditions(each):
+    has_rules = (
+        each.controller is not None or private.has_own_conditions(each) for each in nested(call.composition)
+    )
+    has_tests = (
+        reader.value(node, "termination_threshold") is not None
+        if isinstance(node, pnl.TransferMechanism)
+        else own_type(node) == "DDM"
+        for node in _mechanisms(call)
+    )
+    return _ends_its_own_way(call) or any(has_rules) or any(has_tests)
+
+
+def _may_differ(call: Call) -> bool:
+    """Whether a model can meet a listed difference. The size of a call must not decide its answer."""
+    reader = Reader(call.context.execution_id)
+    for node in _mechanisms(call):
+        parts = [node, node.function, getattr(node, "integrator_function", None)]
+        diffusions = (each for each in parts if isinstance(each, pnl.DriftDiffusionIntegrator))
+        if (
+            any(isinstance(part, _DIFFERING) for part in parts)
+            or any(has_whole_time(reader, each) for each in diffusions)
+            or any(port.mod_afferents for port in node.output_ports)
+        ):
             return True
-        for node in (node for node in each.nodes if isinstance(node, pnl.Mechanism)):
-            functions = [node.function, getattr(node, "integrator_function", None)]
-            if any(isinstance(part, _DIFFERING) for part in (node, *functions)):
-                return True
-            diffusions = [each for each in functions if isinstance(each, pnl.DriftDiffusionIntegrator)]
-            has_test = own_type(node) == "DDM" or (
-                isinstance(node, pnl.TransferMechanism)
-                and reader.value(node, "termination_threshold") is not None
-            )
-            if has_test or any(has_whole_time(reader, each) for each in diffusions):
-                return True
-            if any(port.mod_afferents for port in node.output_ports):
-                return True
     return False

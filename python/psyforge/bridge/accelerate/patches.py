@@ -102,10 +102,9 @@ class Acceleration:
             mode = arguments.get("execution_mode") or pnl.ExecutionMode.Python
             is_asked = isinstance(mode, pnl.ExecutionMode) and mode.is_compiled()
             # An AutodiffComposition passes a call in Python mode on to the method of Composition.
-            is_python = (
-                mode is pnl.ExecutionMode.Python and owner is pnl.Composition and self._when != "asked"
-            )
-            if not is_asked and (not is_python or is_psyneulinks_own(name, arguments)):
+            is_python = mode is pnl.ExecutionMode.Python and owner is pnl.Composition
+            is_taken = is_python and self._when != "asked" and len(composition.nodes) > 0
+            if not is_asked and (not is_taken or is_psyneulinks_own(name, arguments)):
                 return original(composition, *positional, **named)
             call = Call(self._session, composition, arguments, plain, not (is_asked or self._is_strict))
             return self._serve(name, call, lambda: original(composition, *positional, **named))
@@ -114,9 +113,11 @@ class Acceleration:
 
     def _serve(self, name: str, call: Call, in_psyneulink: Callable[[], Any]) -> Any:
         began, composition, source = time.perf_counter(), call.composition, call.context.source
-        reason = self._chooser.objection(call) if call.may_fall_back and self._when == "auto" else None
+        may_choose = call.may_fall_back and self._when == "auto"
+        reason = self._chooser.objection(call) if may_choose else None
         if reason is None:
             try:
+                call.is_interpreted = may_choose and self._chooser.suits_interpreter(call)
                 outcome = _COMPILED[name](call)
             # A mistake of the script's own is then raised by PsyNeuLink, in its own words.
             except Exception as error:

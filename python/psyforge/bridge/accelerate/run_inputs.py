@@ -76,7 +76,9 @@ def _direct(conversion: Conversion, inputs: dict[Any, Any]) -> dict[str, Floats]
         # For a nested node, PsyNeuLink takes the rows of a table to be its ports.
         if len(path) > 1 and array.ndim == 2:
             return None
-        fits = array.shape[1:] in ((width,), (1, width)) or (array.ndim < 2 and width in (1, array.size))
+        fits = array.shape[1:] in ((width,), (1, width), (1, 1, width)) or (
+            array.ndim < 2 and width in (1, array.size)
+        )
         if array.size and not fits:
             return None
         result[spell(path)] = np.ascontiguousarray(array, float).reshape(-1, width)

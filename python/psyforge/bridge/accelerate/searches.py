@@ -101,7 +101,9 @@ def estimates(session: Session, search: Any, context: Any) -> tuple[Floats, Floa
         document["consideration_queue"].insert(0, [_SEEDER])
     conversion = Conversion(document, reader, converter.fed)
 
-    seeds, rows = samples.samples(search.search_space[-1]), _rows(controller, conversion)
+    # An estimator with one estimate has no signal for seeds, and so nothing to search.
+    seeds = samples.samples(search.search_space[-1]) if search.search_space else np.zeros(1)
+    rows = _rows(controller, conversion)
     grid = {} if seeder is None else {spell((_SEEDER, "function", "intercept")): seeds}
     results = session.simulator(controller, "estimates", conversion, for_sweeps=True).sweep(
         rows,

@@ -53,24 +53,33 @@ class Session:
         return sum(each.simulator.compilations for each in kept)
 
     def simulator(
-        self, owner: Any, purpose: str, conversion: Conversion, *, for_sweeps: bool = False
+        self,
+        owner: Any,
+        purpose: str,
+        conversion: Conversion,
+        *,
+        for_sweeps: bool = False,
+        is_interpreted: bool = False,
     ) -> Simulator:
         """A simulator with the live objects' parameters and state.
 
         It is reused until their structure changes.
 
         A sweep starts from its model's state and not its simulator's, so `for_sweeps` counts state as
-        structure.
+        structure. `is_interpreted` lets the interpreter stand in for `cpu`, where both give the same bits.
         """
         model = conversion.model_with_state() if for_sweeps else conversion.model()
-        structure = model if for_sweeps else _structure(conversion.document)
+        options = self.options
+        if is_interpreted and (options["device"], options["math"]) == ("cpu", "portable"):
+            options = options | {"device": "host", "threads": None}
+        structure = options["device"], (model if for_sweeps else _structure(conversion.document))
         kept = self._compiled.setdefault(owner, {}).setdefault(purpose, [])
         parameters, reader = model.parameters, conversion.reader
         if kept and kept[-1].context == reader.context.execution_id:
             _warn_of_unused(kept[-1], reader.shadowed)
         found = next((at for at, each in enumerate(kept) if each.structure == structure), None)
         if found is None:
-            simulator = model.compile(**self.options)
+            simulator = model.compile(**options)
         else:
             last = kept.pop(found)
             simulator = last.simulator

@@ -31,7 +31,7 @@ _BATCHING = ("minibatch_size", "optimizations_per_minibatch")
 def learn(call: Call) -> Any:
     """Runs the epochs with learning on, and returns the last trial's results."""
     last, epochs, targets = None, call.arguments.get("epochs", 1), call.get("targets")
-    is_lazy = [not isinstance(each or {}, dict) for each in (call.get("inputs"), targets)]
+    is_lazy = [not isinstance(each, dict | None) for each in (call.get("inputs"), targets)]
     if call.may_fall_back and any(is_lazy):
         # PsyNeuLink could not start again from a generator that had been read.
         raise Unsupported([(call.composition.name, "`inputs` or `targets` of `learn` that are not a dict")])
@@ -60,7 +60,7 @@ def _check(call: Call, inputs: Any, targets: Any, repeats: Any) -> None:
         f"`learn` on {type(composition).__name__}": isinstance(composition, pnl.AutodiffComposition)
         and not is_autodiff,
         "`inputs` or `targets` that are not a dict or a generator of dicts": not (
-            isinstance(inputs, dict) and isinstance(targets or {}, dict)
+            isinstance(inputs, dict) and isinstance(targets, dict | None)
         ),
         "`optimizations_per_minibatch` in an AutodiffComposition": is_autodiff and repeats != 1,
         "a callback in an AutodiffComposition's `learn`": is_autodiff and any(map(call.get, TRIAL_CALLBACKS)),
@@ -86,6 +86,7 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
     if is_autodiff or mirror_of(composition) is None or composition.needs_update_graph:
         learning.add_losses(composition, reader.context)
         prepare(composition)
+        call.is_analysed = True
     mode = pnl.ExecutionMode.PyTorch if is_autodiff else pnl.ExecutionMode.Python
     parsed, patterns = private.parse_learn_inputs(composition, inputs, targets, mode, reader.context)
     epoch = patterns if epoch is None else epoch

@@ -14,6 +14,16 @@ from psyforge.bridge.reader import Reader
 from psyforge.bridge.translate.term import VARIABLE
 from psyforge.bridge.values import Path, Table, flat, own_type
 
+INTEGRATING_CONSTANT = "integrating a constant feature, which PsyNeuLink does at every look,"
+
+
+def integrates_constant(controller: Any) -> bool:
+    specs = (spec for spec in controller.state_feature_specs or () if spec is not None)
+    pairs = zip(specs, controller.state_input_ports, strict=False)
+    return any(
+        pnl.is_numeric(spec) and isinstance(own.function, pnl.IntegratorFunction) for spec, own in pairs
+    )
+
 
 def state_features(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> list[Table]:
     """What a controller's simulations give to each port, where that is not the trial's own input."""
@@ -22,13 +32,15 @@ def state_features(reader: Reader, interfaces: Interfaces, live: Any, scope: Pat
     own_ports = {
         id(port): (spec, own) for (port, spec), own in zip(stated, live.state_input_ports, strict=False)
     }
+    if integrates_constant(live):
+        reader.refuse((*scope, live.name), INTEGRATING_CONSTANT)
     tables: list[Table] = []
     for port in live.agent_rep.external_input_ports_of_all_input_nodes:
         path = (*scope, live.name, f"state_feature_{len(tables)}")
         if id(port) in own_ports:
             table = _feature(reader, interfaces, port, *own_ports[id(port)], path)
         else:
-            table = {"value": flat(port.default_input_shape)}
+            table = {"value": flat(np.atleast_2d(port.defaults.variable)[0])}
         if table:
             tables.append({"input": reader.within(port, scope)} | table)
     return tables
@@ -40,8 +52,6 @@ def _feature(reader: Reader, interfaces: Interfaces, port: Any, spec: Any, own: 
     table: Table = {}
     if pnl.is_numeric(spec):
         table["value"] = flat(spec)
-        if isinstance(own.function, pnl.IntegratorFunction):
-            reader.refuse(path[:-1], "integrating a constant feature, which PsyNeuLink does at every look,")
     elif own.shadow_inputs is not None:
         table |= _shadow(reader, interfaces, port, own, path)
     elif (sender := interfaces.plain_sender(own)) is not None and reader.path_of(sender) is not None:
@@ -72,7 +82,9 @@ def _shadow(reader: Reader, interfaces: Interfaces, port: Any, own: Any, path: P
         if not (is_plain(reader, projection) if len(matrix) == len(matrix.T) else np.all(matrix == 1)):
             reader.refuse(path[:-1], f"a matrix on the way to the state feature `{own.name}`")
     senders = [reader.within(interfaces.source(projection.sender), scope) for projection in inner]
-    table: Table = {} if own.shadow_inputs is port else {"shadow": reader.within(own.shadow_inputs, scope)}
+    # The input of a nested composition has the value of the ports that it leads to.
+    shadowed = interfaces.sinks(own.shadow_inputs) or [own.shadow_inputs]
+    table: Table = {} if port in shadowed else {"shadow": reader.within(shadowed[0], scope)}
     if senders and not adds_up:
         table = {"value": np.zeros(socket_width(own))}
     return table | ({"plus": senders} if senders else {})

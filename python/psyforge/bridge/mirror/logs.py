@@ -172,8 +172,9 @@ def _log(scene: Scene, component: Any, parameter: Any) -> Log | None:
 _SET_IN_A_RUN = frozenset(
     """
     auto current_activity current_termination_condition current_termination_threshold finished hetero matrix
-    memory minus_phase_activity phase_execution_count phase_terminated plus_phase_activity previous_long_term_avg
-    previous_short_term_avg previous_time previous_v previous_value previous_w value variable
+    memory minus_phase_activity phase_execution_count phase_terminated plus_phase_activity
+    previous_long_term_avg previous_short_term_avg previous_time previous_v previous_value previous_w value
+    variable
     """.split()  # noqa: SIM905
 )
 
