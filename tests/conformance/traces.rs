@@ -62,7 +62,7 @@ fn passes_inputs_and_modulated_parameters_are_traced(target: Target) -> Outcome 
         [[nodes]]
         type = "ControlMechanism"
         name = "control"
-        control_signals = [{ modulates = ["late.slope"] }]
+        control_signals = [{ name = "gain", modulates = ["late.slope"] }]
         [[nodes]]
         type = "TransferMechanism"
         name = "late"

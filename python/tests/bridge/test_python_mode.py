@@ -261,7 +261,9 @@ def test_learning(callback):
                 learner.learn({first: ROWS, pathway.target: [[1.0], [0.0], [2.0]]}, epochs=2, **calls)
             )
         net.run({cue: ROWS})
-        return seen, learner.learning_results, list(readings.read(learner).items())
+        # In PsyNeuLink, the callback's reading of `matrix` puts the port's value back by one trial.
+        learnt = None if callback else second.path_afferents[0].get_mod_matrix(learner)
+        return seen, learnt, learner.learning_results, list(readings.read(learner).items())
 
     agree(script)
 
@@ -431,3 +433,55 @@ def test_the_interpreter_hands_over_to_machine_code_without_changing_a_bit():
     np.testing.assert_array_equal(mixed["results"], compiled["results"])
     assert readings.first_difference(compiled, mixed) is None
     assert reasons(kept[0]) == {None: 4}
+
+
+def test_a_controller_that_monitors_nothing_takes_the_first_allocation():
+    def script(net, cue, layer, total):
+        costs = pnl.CostFunctions.INTENSITY
+        signal = pnl.ControlSignal(modulates=("slope", cue), allocation_samples=[3, 1, 2], cost_options=costs)
+        net.add_controller(pnl.OptimizationControlMechanism(agent_rep=net, control_signals=[signal]))
+        return net.run({cue: ROWS})
+
+    np.testing.assert_allclose(outcome(script, [], strict=True)["results"], outcome(script)["results"])
+
+
+@compiles
+def test_the_port_of_a_parameter_without_effect_shows_its_signal(net, cue, layer, total):
+    control = pnl.ControlMechanism(monitor_for_control=total, control_signals=[("rate", cue)])
+    net.add_node(control)
+    return net.run({cue: ROWS})
+
+
+def test_weights_that_decay_in_their_port_are_not_ignored():
+    first, second = pnl.TransferMechanism(), pnl.TransferMechanism()
+    weights = pnl.MappingProjection(first, second, matrix=[[1.0]])
+    decaying = pnl.Composition([first, weights, second])
+    weights.parameter_ports["matrix"].function.parameters.rate.set(0.5)
+    with pf.accelerate(when="always", report=False):
+        decaying.run({first: [[8.0]]}, num_trials=3)
+    assert np.ravel(decaying.results).tolist() == [4.0, 2.0, 1.0]
+    with pytest.raises(pf.Unsupported, match="port has its own `rate`"):
+        pf.from_psyneulink(decaying)
+
+
+def test_two_signals_reach_one_parameter_of_a_nested_node():
+    inner, source = pnl.TransferMechanism(), pnl.ProcessingMechanism()
+    nested = pnl.Composition(nodes=[inner])
+    outer = pnl.Composition([source, nested])
+    for _ in range(2):
+        outer.add_node(pnl.ControlMechanism(monitor_for_control=source, control_signals=[("slope", inner)]))
+    verdict = pf.check(outer, {source: [[2.0], [3.0]]})
+    assert verdict, verdict
+
+
+def test_a_recurrent_layer_learns_only_while_that_is_enabled():
+    layer = pnl.RecurrentTransferMechanism(input_shapes=2, matrix=np.full((2, 2), 0.1), enable_learning=True)
+    composition = pnl.Composition(pathways=[layer])
+    layer.learning_enabled = False
+    with pf.accelerate(strict=True, report=False):
+        composition.learn({layer: [[1, 1]]}, num_trials=2)
+        np.testing.assert_allclose(layer.value, [[1.2, 1.2]])
+        layer.learning_enabled = True
+        composition.learn({layer: [[1, 1]]})
+    # Hebb's rule, at the default rate, with both units at 1 + 0.2 * 1.2.
+    assert layer.recurrent_projection.get_mod_matrix(composition)[0, 1] == pytest.approx(0.1 + 0.05 * 1.24**2)

@@ -18,7 +18,8 @@ INTEGRATING_CONSTANT = "integrating a constant feature, which PsyNeuLink does at
 
 
 def integrates_constant(controller: Any) -> bool:
-    specs = (spec for spec in controller.state_feature_specs or () if spec is not None)
+    given = controller.state_feature_specs
+    specs = () if given is None else (spec for spec in given if spec is not None)
     pairs = zip(specs, controller.state_input_ports, strict=False)
     return any(
         pnl.is_numeric(spec) and isinstance(own.function, pnl.IntegratorFunction) for spec, own in pairs

@@ -114,7 +114,7 @@ def part(reader: Reader, live: Any, path: Path, variable: Any) -> Table:
 
 def noise(reader: Reader, owner: Any, path: Path, variable: Any = 0.0) -> Table:
     """The field `noise`: numbers, one distribution for all units, or a number or a distribution for each."""
-    value = reader.value(owner, "noise")
+    value = reader.peek(owner, "noise")
     items = list(np.ravel(value)) if isinstance(value, (np.ndarray, list)) else [value]
     if not any(callable(item) for item in items):
         return function_fields.numbers(reader, owner, path, "noise", variable)

@@ -18,9 +18,10 @@ def is_interface(port: Any) -> bool:
 
 def across(port: Any) -> Any:
     """The port on the other side of an interface."""
-    return next(
-        pair[pair[0] is port] for pair in port.owner.port_map.values() if any(p is port for p in pair)
-    )
+    sides = (list(port.owner.input_ports), list(port.owner.output_ports))
+    # The map keeps one pair for each target, though several signals can each have their own.
+    pairs = (*port.owner.port_map.values(), *zip(*sides, strict=False))
+    return next(pair[pair[0] is port] for pair in pairs if any(each is port for each in pair))
 
 
 def comparison(reader: Reader, projection: Any) -> Table:

@@ -12,6 +12,7 @@ from psyforge.bridge import private
 from psyforge.bridge.convert.functions import function, noise, part
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state.parameters import (
+    audit_accumulator,
     bind_count,
     bind_integrated,
     bind_matrix,
@@ -111,6 +112,7 @@ def _recurrence(reader: Reader, live: Any, path: Path) -> Table:
     """
     projection = live.recurrent_projection
     matrix = current_matrix(reader, projection)
+    audit_accumulator(reader, projection, path)
     modulators = [each for port in projection.parameter_ports for each in port.mod_afferents]
     if not all(isinstance(each, pnl.LearningProjection) for each in modulators):
         reader.refuse(path, "modulation of the recurrent matrix")

@@ -67,14 +67,14 @@ def connections(reader: Reader, interfaces: Interfaces, live: Any, composition: 
 def time_of_change(reader: Reader, live: Any, composition: Any) -> str:
     """When a learning mechanism's matrix changes.
 
-    PsyNeuLink goes by the learning projection, not the mechanism.
+    PsyNeuLink goes by the learning projection. Only for a recurrent layer does it ask the mechanism too.
     """
     lesson = live.learning_signals[0].efferents[0]
     enabled, learned = lesson.learning_enabled, lesson.receiver.owner
     if not (enabled and learned.learnable and reader.value(composition, "enable_learning")):
         return "NEVER"
     if own_type(live) == "AutoAssociativeLearningMechanism":
-        return "ONLINE"
+        return "ONLINE" if reader.value(live, "learning_enabled") else "NEVER"
     if enabled == pnl.AFTER:
         return "AFTER"
     # Python mode updates no projection as a recurrent layer runs.

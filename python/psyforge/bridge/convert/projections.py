@@ -12,7 +12,7 @@ from psyforge.bridge import private
 from psyforge.bridge.convert import learning
 from psyforge.bridge.convert.interfaces import Interfaces, comparison, is_interface, is_plain
 from psyforge.bridge.reader import Reader
-from psyforge.bridge.state.parameters import bind_matrix, current_matrix
+from psyforge.bridge.state.parameters import audit_accumulator, bind_matrix, current_matrix
 from psyforge.bridge.values import Path, Table, own_type, spell
 from psyforge.errors import SimulationWarning
 
@@ -57,6 +57,7 @@ class Projections:
             return {}
         reader.audit(live, path, ["learnable", "learning_rate", "mask", "mask_operation"])
         reader.audit(live.function, path, ["matrix", "operation", "normalize"])
+        audit_accumulator(reader, live, path)
         modulators = [each for port in live.parameter_ports for each in port.mod_afferents]
         if not all(isinstance(each, pnl.LearningProjection) for each in modulators):
             if any(isinstance(each, pnl.LearningProjection) for each in modulators):

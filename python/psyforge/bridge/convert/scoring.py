@@ -27,6 +27,8 @@ def outcome(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> T
     """The controller's fields that give a simulation's net outcome."""
     ports, path = live.outcome_input_ports, (*scope, live.name)
     projections = [projection for port in ports for projection in port.path_afferents]
+    if not projections and len(ports) == 1 and _is_default(reader, live, "compute_net_outcome"):
+        return _constant_outcome(reader, live, scope)
     if not projections or not all(is_plain(reader, each) for each in projections):
         reader.refuse(path, "an outcome that does not simply read output ports")
         return {}
@@ -46,6 +48,19 @@ def outcome(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> T
             return table
     cost = Term(VARIABLE.at(len(rows)).at(0), 1.0)
     return table | _translated(reader, live, "compute_net_outcome", [value, cost], path)
+
+
+def _constant_outcome(reader: Reader, live: Any, scope: Path) -> Table:
+    """PsyNeuLink scores every allocation 0 if nothing is monitored. A model must name a port all the same."""
+    nodes = (
+        node for each in (live.composition, *live.composition.nodes) for node in getattr(each, "nodes", ())
+    )
+    first = next((node for node in nodes if isinstance(node, pnl.Mechanism)), None)
+    if first is None:
+        reader.refuse((*scope, live.name), "a controller without an outcome")
+        return {}
+    net = {"type": "UserDefinedFunction", "expression": "0"}
+    return {"objective_mechanism": reader.within(first.output_ports[0], scope), "compute_net_outcome": net}
 
 
 def _port_value(reader: Reader, port: Any, arrivals: list[Term], owner: Path) -> Term:

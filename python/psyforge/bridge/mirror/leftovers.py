@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,11 +45,11 @@ def _last_call(scene: Scene, history: History, event: int) -> _Latest | None:
     return _Latest(launch, int(np.count_nonzero(before == scene.marks(scene.top)[2])))
 
 
-def of_mechanism(scene: Scene, mechanism: Any) -> Iterator[Writer]:
+def of_mechanism(scene: Scene, composition: Any, mechanism: Any) -> Iterator[Writer]:
     """The writers for a mechanism that can run."""
     yield from _parameter_ports(scene, mechanism)
     if has_plain_inputs(mechanism):
-        yield _inputs(scene, mechanism)
+        yield _inputs(scene, composition, mechanism)
         yield from _previous_value(scene, mechanism)
     if shows_function(scene, mechanism):
         yield _function_value(scene, mechanism)
@@ -87,7 +88,7 @@ def input_columns(mechanism: Any) -> list[tuple[Any, slice]] | None:
     return [(port, slice(*ends[at : at + 2])) for at, port in enumerate(input_ports(mechanism))]
 
 
-def _inputs(scene: Scene, mechanism: Any) -> Writer:
+def _inputs(scene: Scene, composition: Any, mechanism: Any) -> Writer:
     """The mechanism's `variable`, its input ports, and the projections that reach its ports."""
     reader, path, call = scene.reader, scene.path(mechanism), scene.call(mechanism)
     signals = Signals(
@@ -99,11 +100,19 @@ def _inputs(scene: Scene, mechanism: Any) -> Writer:
     ports = [*mechanism.input_ports, *mechanism.parameter_ports]
     projections = {port: [each for each in signals.afferents(port) if is_followed(each)] for port in ports}
     carriers = _Carriers(scene, signals, [each for own in projections.values() for each in own])
+    # A kernel modulates only the parameters that it reads. A seed's port belongs with its stream.
+    modulated = [
+        port
+        for port in mechanism.parameter_ports
+        if projections[port] and is_updated(port) and private.modulated_parameter(port)[1] != "seed"
+    ]
 
     def write(history: History) -> None:
         if (occasion := _last_call(scene, history, call)) is None:
             return
         carriers.write(occasion)
+        for port in modulated:
+            _modulate_again(scene, composition, port, projections[port])
         for port, own in columns:
             reader.write(port, "value", shaped_like(port.defaults.value, occasion.of(probe)[0, own]))
             if arrived := [
@@ -114,8 +123,21 @@ def _inputs(scene: Scene, mechanism: Any) -> Writer:
             values = [reader.value(port, "value") for port in mechanism.input_ports]
             reader.write(mechanism, "variable", pnl.convert_all_elements_to_np_array(values).copy())
 
-    own = [each for port, _ in columns for each in holders(port, "value", "variable")]
+    own = [each for port in (*dict(columns), *modulated) for each in holders(port, "value", "variable")]
+    own += [each for port in modulated for each in holders(*private.modulated_parameter(port))]
     return Writer([*holders(mechanism, "variable"), *own, *carriers.holders], write)
+
+
+def _modulate_again(scene: Scene, composition: Any, port: Any, projections: list[Any]) -> None:
+    """Updates a port from the signals that last reached it, which their senders may since have changed."""
+    # A port reads only the projections of its context's composition.
+    context = pnl.Context(execution_id=scene.reader.context.execution_id, composition=composition)
+    with contextlib.ExitStack() as undo:
+        for projection in projections:
+            sent = projection.sender.parameters.value.values
+            undo.callback(sent.__setitem__, context.execution_id, sent[context.execution_id])
+            sent[context.execution_id] = scene.reader.peek(projection, "variable")
+        private.update_port(port, context)
 
 
 class _Carriers:

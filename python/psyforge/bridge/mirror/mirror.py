@@ -143,7 +143,9 @@ class Mirror:
         for each in scene.compositions if is_journaled else ():
             yield from leftovers.of_learning(scene, each) if scene.learns else ()
             yield from (
-                writer for node in scene.mechanisms(each) for writer in leftovers.of_mechanism(scene, node)
+                writer
+                for node in scene.mechanisms(each)
+                for writer in leftovers.of_mechanism(scene, each, node)
             )
             yield from leftovers.of_interfaces(scene, each)
         is_plain = is_journaled and not searches_live and overrides.scheduler is scene.top.scheduler

@@ -113,8 +113,10 @@ def bind_matrix(reader: Reader, projection: Any, path: Path) -> None:
     field = (*path, "learnt_matrix")
 
     def write(state: State) -> None:
-        if field in state:
-            matrix = state[field].reshape(current_matrix(reader, projection).shape)
+        before = current_matrix(reader, projection)
+        matrix = state[field].reshape(before.shape) if field in state else before
+        # A masked projection that has never been used shows other weights than it will start from.
+        if field in state and (projection.has_learning_projection or not np.array_equal(matrix, before)):
             write_matrix(reader, projection, matrix, shown=matrix)
 
     reader.bindings.append(
@@ -136,7 +138,7 @@ def write_matrix(reader: Reader, projection: Any, matrix: Floats, *, shown: Floa
     """Sets the weights that a projection will next use. Until it does, its `matrix` reads as `shown`."""
     port = projection.parameter_ports["matrix"]
     reader.write(projection, "matrix", shown.copy())
-    reader.write(port, "value", shown.copy())
+    reader.write(port, "value", matrix.copy())
     reader.write(port.function, "previous_value", matrix.copy())
 
 
@@ -144,6 +146,15 @@ def current_matrix(reader: Reader, projection: Any) -> Floats:
     """The weights that Python mode would use: the copy in the matrix's port, where learning accumulates."""
     kept = reader.value(projection.parameter_ports["matrix"].function, "previous_value")
     return np.array(kept, dtype=float, ndmin=2)
+
+
+def audit_accumulator(reader: Reader, projection: Any, path: Path) -> None:
+    """Refuses a matrix's port that changes the weights by itself, whenever the projection is used."""
+    accumulator = projection.parameter_ports["matrix"].function
+    for name, neutral in {"rate": 1, "increment": 0, "noise": 0}.items():
+        value = reader.value(accumulator, name) if hasattr(accumulator.parameters, name) else None
+        if value is not None and not np.all(value == neutral):
+            reader.refuse(path, f"a matrix whose port has its own `{name}`")
 
 
 def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) -> None:

@@ -33,18 +33,11 @@ def read(top, context=None):
                 [tuple(each.time), each.context, each.value] for each in entries
             ]
 
-    is_searched = any(each.controller is not None for each in compositions(top))
+    controllers = [each.controller for each in compositions(top) if each.controller is not None]
+    # Python mode counts a controller's simulations as trials, if those run in the trial's own context.
+    is_clock_shared = any(not getattr(each, "search_statefulness", True) for each in controllers)
     for each in compositions(top):
-        scheduler, clock = each.scheduler, each.scheduler.get_clock(context)
-        found[f"{each.name}: steps"] = [
-            " ".join(sorted(n.name for n in step)) for step in scheduler.execution_list.get(context, ())
-        ]
-        found[f"{each.name}: time"] = [clock.time[scale] for scale in SCALES[:4]]
-        found[f"{each.name}: totals"] = [[clock.history.total_times[scale] for scale in SCALES[:4]]] + [
-            [list(trial.total_times.values()) for trial in run.children] for run in clock.history.children
-        ]
-        for node in each.nodes if context in scheduler.counts_total else ():
-            found[f"{node.name}: calls"] = [scheduler.counts_total[context][scale][node] for scale in SCALES]
+        found |= {} if is_clock_shared else _schedule(each, context)
         note(f"{each.name}: outputs", each.output_CIM, "value")
     note("inputs", top.input_CIM, "value")
     for node in mechanisms(top):
@@ -56,7 +49,8 @@ def read(top, context=None):
             note(f"{node.name} gives {port.name}", port, "value")
         counts = node.parameters.num_executions.get(context)
         # Python mode also counts a controller's simulations in these.
-        found[f"{node.name}: executions"] = [counts[scale] for scale in SCALES[: 4 if is_searched else 5]]
+        scales = [] if is_clock_shared else SCALES[: 4 if controllers else 5]
+        found[f"{node.name}: executions"] = [counts[scale] for scale in scales]
         for port in node.ports:
             note_logs(f"{node.name} has {type(port).__name__} {port.name}", port)
         if isinstance(node, (pnl.LearningMechanism, pnl.ContrastiveHebbianMechanism)):
@@ -73,7 +67,38 @@ def read(top, context=None):
         ):
             note(f"{node.name}: projection {position}", projection, "value", "matrix")
             note_logs(f"{node.name}: projection {position}", projection)
+    if any(map(_gains_dimensions, mechanisms(top))):
+        return {name: _squeezed(value) for name, value in found.items()}
     return found
+
+
+def _schedule(composition, context):
+    scheduler, clock = composition.scheduler, composition.scheduler.get_clock(context)
+    steps = scheduler.execution_list.get(context, ())
+    runs = [[list(trial.total_times.values()) for trial in run.children] for run in clock.history.children]
+    found = {
+        f"{composition.name}: steps": [" ".join(sorted(node.name for node in step)) for step in steps],
+        f"{composition.name}: time": [clock.time[scale] for scale in SCALES[:4]],
+        f"{composition.name}: totals": [[clock.history.total_times[scale] for scale in SCALES[:4]], *runs],
+    }
+    counts = scheduler.counts_total.get(context)
+    for node in composition.nodes:
+        found[f"{node.name}: calls"] = [counts[scale][node] if counts else 0 for scale in SCALES]
+    return found
+
+
+def _squeezed(value):
+    """Without dimensions of length 1."""
+    if isinstance(value, (list, tuple)) or (np.ndim(value) and np.asarray(value).dtype == object):
+        return [_squeezed(item) for item in value]
+    return np.squeeze(value) if isinstance(value, np.ndarray) else value
+
+
+def _gains_dimensions(node):
+    """Whether a node meets a listed difference, in which PsyNeuLink gives its value one more dimension."""
+    if isinstance(node, pnl.TimerMechanism):
+        return not isinstance(node.reset_stateful_function_when, pnl.Never)
+    return isinstance(node.function, pnl.OrnsteinUhlenbeckIntegrator) and node.defaults.variable.size > 1
 
 
 def first_difference(theirs, ours):
