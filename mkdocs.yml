@@ -98,6 +98,7 @@ nav:
           - reference/scheduling.md
           - reference/control.md
           - reference/mdf.md
+          - reference/psyneulink.md
           - reference/differences.md
       - Fits:
           - reference/fitting.md

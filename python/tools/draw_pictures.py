@@ -27,6 +27,9 @@ def run_examples(text: str) -> None:
     examples = doctest.DocTestParser().get_doctest(text.replace("```", ""), {}, "the page", None, 0)
     if doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples).failed:
         sys.exit("an example failed")
+    # Beside examples with their output, a plain block is only a sketch.
+    if not examples.examples:
+        exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     transcript = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL))
     typed = re.findall(r"^[$>] (.*)", transcript, re.MULTILINE)
     subprocess.run(["bash", "-e", "-c", "\n".join(typed)], stdout=subprocess.DEVNULL, check=True)

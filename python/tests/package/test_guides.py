@@ -35,8 +35,7 @@ def page(request, tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-# That page needs PsyNeuLink, so the bridge's tests run it.
-@pytest.mark.parametrize("page", sorted(set(having("pycon")) - {"docs/guides/psyneulink.md"}), indirect=True)
+@pytest.mark.parametrize("page", having("pycon"), indirect=True)
 def test_python_examples_hold(page):
     # To doctest, a closing fence would be one more line of output.
     examples = doctest.DocTestParser().get_doctest(page.replace("```", ""), {}, "the page", None, 0)
