@@ -116,9 +116,7 @@ def test_other_arguments_are_refused_by_name():
     with pytest.raises(pf.Unsupported, match="logging of `variable`"):
         composition.run({node: [1]}, **COMPILED)
     with pytest.raises(pf.Unsupported) as refusal:
-        composition.run(
-            {node: [1]}, clamp_input=pnl.NO_CLAMP, report_output=pnl.ReportOutput.FULL, **COMPILED
-        )
+        composition.run({node: [1]}, clamp_input="no_clamp", report_output=pnl.ReportOutput.FULL, **COMPILED)
     for part in ("`clamp_input`", "`report_output`"):
         assert part in str(refusal.value)
 

@@ -75,3 +75,12 @@ def test_a_tree_is_printed_with_the_brackets_that_it_needs():
     assert program.to_text() == "if not x[1] {\n    x[0] = 2 * (x[0] - -1)\n}\n(-x) ** 2 / 3"
     with pytest.raises(pf.ModelError, match="cannot be a name"):
         Program([], Expr.name("x + 1")).to_text()
+
+
+@pytest.mark.parametrize("release", ["0.17.0.0", "0.22.0.0"])
+def test_another_release_of_psyneulink_is_refused_by_its_number(release, monkeypatch):
+    from psyforge.bridge.releases import require_psyneulink
+
+    monkeypatch.setattr("psyneulink.__version__", release)
+    with pytest.raises(ImportError, match=f"PsyNeuLink 0.19 to 0.21, and this is {release}"):
+        require_psyneulink()

@@ -29,8 +29,8 @@ TRIAL_CALLBACKS = ("call_before_trial", "call_after_trial")
 _HONOURED = frozenset(
     """
     base_context context default_absolute_time_unit execution_mode initialize_cycle_values inputs log
-    num_trials reset_stateful_functions_to reset_stateful_functions_when runtime_params scheduler
-    scheduling_mode skip_analyze_graph skip_initialization termination_processing
+    num_trials report_progress reset_stateful_functions_to reset_stateful_functions_when runtime_params
+    scheduler scheduling_mode skip_analyze_graph skip_initialization termination_processing
     """.split()  # noqa: SIM905
 ).union(STEP_CALLBACKS, TRIAL_CALLBACKS)
 # Values of an argument that ask for nothing, such as a report that is switched off.

@@ -20,7 +20,9 @@ def has_seed_signal(controller: Any) -> bool:
 def estimates(reader: Reader, live: Any, scope: Path) -> Table:
     """The fields of a controller whose last signal sets seeds."""
     path, count = (*scope, live.name), int(reader.value(live, "num_estimates"))
-    policy = str(reader.value(live, "noise_stream_policy")).upper()
+    # The releases without this option give all components the same seed.
+    has_policy = hasattr(live.parameters, "noise_stream_policy")
+    policy = str(reader.value(live, "noise_stream_policy")).upper() if has_policy else "SHARED_SEED"
     seeds = [reader.paths.get(key) for key in map(_seed_key, live.random_variables)]
     stride = len(seeds) if policy == "INDEPENDENT" else 1
     space = reader.value(live.function, "search_space")

@@ -34,6 +34,9 @@ def bind_parameter(reader: Reader, component: Any, name: str, field: Path, size:
     def templates() -> Iterator[Any]:
         if name == "value" and (shape := value_shape(component)) is not None:
             yield np.empty(shape)
+        # A reset can leave a layer's integrator in another shape than its steps give it.
+        if name == "previous_value" and isinstance(getattr(component, "owner", None), pnl.TransferMechanism):
+            yield component.defaults.variable
         yield reader.value(component, name)
         yield component.defaults.value
         yield component.defaults.variable
