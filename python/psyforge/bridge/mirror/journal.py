@@ -92,7 +92,8 @@ class History:
     def records(self, probe: int) -> Floats:
         """A row for each event of a probe."""
         numbers, widths, ends = self._records
-        return np.take(numbers, ends[self.positions(probe), None] + np.arange(-widths[probe], 0))
+        rows: Floats = numbers[ends[self.positions(probe), None] + np.arange(-widths[probe], 0)]
+        return rows
 
     def last_with(self, event: int) -> Launch | None:
         """The last launch in which an event happened."""
