@@ -187,7 +187,7 @@ fn trace_panel(Trace { path, every, trials, steps, values, .. }: &Trace) -> Pane
         _ => format!("{path}, first {shown} trials"),
     };
     let (mut panel, mut start) = (Panel::new(&title, along, ""), 0);
-    for length in &lengths[..shown] {
+    for (number, length) in lengths[..shown].iter().enumerate() {
         let rows = start..start + length;
         start = rows.end;
         let trial =
@@ -196,7 +196,12 @@ fn trace_panel(Trace { path, every, trials, steps, values, .. }: &Trace) -> Pane
         panel.y_label = trial.y_label;
         let lines = trial.series.into_iter().filter(|series| series.style == Style::Line);
         let label = |label| if rows.start == 0 { label } else { String::new() };
-        panel.series.extend(lines.map(|series| Series { label: label(series.label.clone()), ..series }));
+        panel.series.extend(lines.map(|series| Series {
+            label: label(series.label.clone()),
+            // Colours tell the units apart if there are several, and else the trials.
+            colour: if units == 1 { number } else { series.colour },
+            ..series
+        }));
     }
     panel
 }

@@ -12,6 +12,7 @@ from psyforge._arguments import Floats
 from psyforge._results import RunResults
 from psyforge._traces import Traces, recorded
 from psyforge.errors import InputError
+from psyforge.fitting._draws import is_tree
 from psyforge.fitting._results import Fit, Fits
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ def save(results: RunResults | Traces | xarray.Dataset | Fit | Fits, path: str |
     The name ends in `.csv`, `.tsv`, `.json`, `.parquet` or `.npz`. The model's hash, the seed and the version
     are recorded in the file or, for the first two, beside it in `NAME.meta.json`.
     """
+    if is_tree(results):
+        raise InputError("draws are saved by `draws.to_netcdf(path)`, which needs `pip install netCDF4`")
     if isinstance(results, Fit | Fits):
         results.save(path)
     elif isinstance(results, Traces):

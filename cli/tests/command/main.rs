@@ -64,6 +64,7 @@ impl Folder {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    #[cfg(unix)]
     fn file_count(&self) -> usize {
         fs::read_dir(self.0.path()).unwrap().count()
     }

@@ -51,7 +51,7 @@ impl PosteriorPicture {
             variables.iter().partition(|variable| variable.is_of_levels());
         let shown = if common.is_empty() { &of_levels } else { &common };
         let entries = shown.iter().flat_map(|own| {
-            own.entries().into_iter().map(|(index, name)| (shortened(&name, TITLE), own.draws_of(index)))
+            own.entries().into_iter().map(|(index, name)| (in_lines(&name), own.draws_of(index)))
         });
         let (subject, mut panels, key): (_, Vec<Panel>, _) = match self {
             PosteriorPicture::Effects => {
@@ -83,6 +83,14 @@ impl PosteriorPicture {
             }),
         }
     }
+}
+
+/// A name as a title of up to three lines. The names of correlations are long, and differ only within.
+fn in_lines(name: &str) -> String {
+    const LINE: usize = 30;
+    let characters: Vec<char> = shortened(name, 3 * LINE).chars().collect();
+    let width = characters.len().div_ceil(characters.len().div_ceil(LINE).max(1)).max(1);
+    characters.chunks(width).map(String::from_iter).collect::<Vec<_>>().join("\n")
 }
 
 /// The middles of even bins between two ends, and the density of some values in each, of which `all` make 1.
@@ -276,7 +284,7 @@ impl Predictions {
                 (1..)
                     .zip(levels.keys())
                     .filter(|_| is_condition && levels.len() > 1)
-                    .map(|(number, label)| (format!("condition {number}: {label}"), None)),
+                    .map(|(number, label)| (format!("{number}: {label}"), None)),
             );
             for (title, side, measure) in &measures {
                 let of_level = |((label, trials), number): ((&&str, &Vec<usize>), usize)| {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,9 +85,16 @@ def tree_of(posterior: _native._Record, values: list[Floats], logs: NDArray[np.f
     return xarray.DataTree.from_dict({"/": xarray.Dataset(attrs=attrs), **groups})
 
 
-def variables_of(draws: xarray.DataTree) -> tuple[list[tuple[_native._Record, Floats]], int]:
+def variables_of(
+    draws: xarray.DataTree, names: Sequence[str] | None = None
+) -> tuple[list[tuple[_native._Record, Floats]], int]:
     """The variables of a tree's posterior or prior, as the engine takes them, and their chains."""
     group = draws[_group_of(draws)].to_dataset()
+    if names is not None:
+        chosen = [names] if isinstance(names, str) else list(names)
+        if unknown := [name for name in chosen if name not in group.data_vars]:
+            raise InputError(f"the draws have no `{unknown[0]}`, but {', '.join(map(str, group.data_vars))}")
+        group = group[chosen]
     if not all(group.sizes.get(name) for name in _DRAW):
         raise InputError("the draws have no `chain` or no `draw`; select with lists, which keep a dimension")
     variables = []

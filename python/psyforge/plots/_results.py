@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from psyforge import _native
@@ -23,14 +24,15 @@ def plot(
     results: RunResults | Traces | xarray.Dataset | Fit | xarray.DataTree,
     *,
     kind: Kind | None = None,
+    variables: Sequence[str] | None = None,
     skip_flagged: bool = False,
 ) -> Figure:
     """Draws results with matplotlib.
 
     A run gives each port's course over trials, and its `traces` give the course within each trial. A sweep
-    gives its means as curves over one axis or as heat maps over two;
-    choose among more with `sel`. A fit gives the data against the model. For the draws of
-    `sample`, `kind` says what to show, and is `effects` by default.
+    gives its means as curves over one axis or as heat maps over two; choose among more with `sel`. A fit
+    gives the data against the model. For the draws of `sample`, `kind` says what to show, and is `effects` by
+    default. `variables` then picks some, by their names in the summary without any `[level]`.
 
     A sweep's means leave out the stand-ins of omissions. A point with a flagged simulation is a gap, unless
     `skip_flagged` takes the mean of its others.
@@ -40,9 +42,11 @@ def plot(
     if skip_flagged and (isinstance(results, Fit | RunResults | Traces) or _draws.is_tree(results)):
         raise InputError("`skip_flagged` is about the means of a sweep")
     if _draws.is_tree(results):
-        return draw(_of_draws(results, kind or "effects"))
+        return draw(_of_draws(results, kind or "effects", variables))
     if kind is not None:
         raise InputError("`kind` is about the draws of `sample`; a fit's own `plot` has its kinds")
+    if variables is not None:
+        raise InputError("`variables` is about the draws of `sample`")
     if isinstance(results, Fit):
         return results.plot()
     if isinstance(results, Traces):
@@ -63,13 +67,15 @@ def plot(
     return draw(_native.figure(results.attrs["model"], sides, means))
 
 
-def _of_draws(draws: xarray.DataTree, kind: Kind) -> Any:
+def _of_draws(draws: xarray.DataTree, kind: Kind, names: Sequence[str] | None) -> Any:
     if kind not in get_args(Kind):
         raise InputError(f"`kind` must be one of {', '.join(get_args(Kind))}, not {kind!r}")
     model = draws.attrs.get("model", "draws")
     if kind == "predictions":
+        if names is not None:
+            raise InputError("a picture of predictions shows the data, so it takes no `variables`")
         return _native.figure_of_predictions(model, _draws.predictions_of(draws))
-    return _native.figure_of_draws(kind, model, *_draws.variables_of(draws))
+    return _native.figure_of_draws(kind, model, *_draws.variables_of(draws, names))
 
 
 def _mean(sweep: xarray.Dataset, port: str, over: list[str], skip_flagged: bool) -> xarray.DataArray:

@@ -233,3 +233,10 @@ def test_chains_that_mix_slowly_run_longer():
     share = trials(300).choice.mean()
     product = draws["posterior"]["drift_rate"] * draws["posterior"]["threshold"]
     assert product.mean() == pytest.approx(np.log(share / (1 - share)) / 2, abs=0.02)
+
+
+def test_a_picture_can_show_some_of_the_variables(draws):
+    name = next(iter(draws.posterior.data_vars))
+    assert [axes.get_title().replace("\n", "") for axes in pf.plot(draws, variables=[name]).axes] == [name]
+    with pytest.raises(pf.InputError, match=f"no `gain`, but {name}"):
+        pf.plot(draws, variables=["gain"])
