@@ -3,6 +3,8 @@
 use std::ffi::c_void;
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::api::{Handle, Raw};
 use crate::error::{Error, Result};
@@ -21,7 +23,7 @@ pub enum Order {
 
 /// The way to one device. Threads may share it.
 pub struct Queue {
-    handle: Handle,
+    handle: Arc<Handle>,
     context: Context,
     device: Device,
 }
@@ -38,7 +40,7 @@ impl Queue {
                 (api.Queue_Create)(context.handle().raw(), device.handle().raw(), note_failure, order as _);
             Handle::new(api, queue, api.Queue_Delete, "make a queue")
         })?;
-        Ok(Queue { handle, context: context.clone(), device: device.clone() })
+        Ok(Queue { handle: Arc::new(handle), context: context.clone(), device: device.clone() })
     }
 
     /// A queue in a context of its own, so that it is unrelated to any other.
@@ -53,7 +55,7 @@ impl Queue {
         let handle = unsafe {
             Handle::new(api, (api.Queue_Copy)(self.handle.raw()), api.Queue_Delete, "copy a queue")
         }?;
-        Ok(Queue { handle, context: self.context.clone(), device: self.device.clone() })
+        Ok(Queue { handle: Arc::new(handle), context: self.context.clone(), device: self.device.clone() })
     }
 
     /// Its context.
@@ -123,6 +125,22 @@ impl Queue {
 
     pub(crate) fn handle(&self) -> &Handle {
         &self.handle
+    }
+}
+
+/// Intel's runtime for processors reports a kernel complete before its worker thread has let go of the queue. If that
+/// thread is the last to let go, it waits for itself for ever, and later kernels hang. So a dropped queue is kept until
+/// some other is dropped long enough afterwards.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        const LONG_ENOUGH: Duration = Duration::from_secs(10);
+        static RETIRED: Mutex<Vec<(Instant, Arc<Handle>, Context)>> = Mutex::new(Vec::new());
+        // A forked child frees nothing, and may have inherited the lock while it was held.
+        if !self.handle.api.is_inherited() {
+            let mut retired = RETIRED.lock().unwrap_or_else(PoisonError::into_inner);
+            retired.retain(|(since, ..)| since.elapsed() < LONG_ENOUGH);
+            retired.push((Instant::now(), Arc::clone(&self.handle), self.context.clone()));
+        }
     }
 }
 
