@@ -128,7 +128,9 @@ impl Processor {
 
     fn on_cores(self, work: &Work, items: f64) -> f64 {
         // Each weight serves one item, so a product goes as fast as its weights arrive.
-        let fetch = 2.0 + 2.0 * CACHE_BYTES.iter().filter(|&&bytes| work.shared_bytes > bytes).count() as f64;
+        let missed_caches = CACHE_BYTES.iter().filter(|&&bytes| work.shared_bytes > bytes).count() as f64;
+        // A vector of NEON's 16 bytes waits for half as much.
+        let fetch = 2.0 + missed_caches * f64::from(self.vector_bytes.min(32)) / 16.0;
         let vectors = (1.2 * work.elementwise + 2.0 * work.own_terms + fetch * work.shared_terms)
             / self.vector_len(work);
         (items / self.threads as f64).ceil()

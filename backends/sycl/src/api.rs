@@ -76,7 +76,6 @@ interface! {
     Context_Delete(Raw);
 
     Queue_Create(Raw, Raw, ErrorHandler, c_int) -> Raw;
-    Queue_Copy(Raw) -> Raw;
     Queue_SubmitBarrier(Raw) -> Raw;
     Queue_Memset(Raw, Raw, u8, usize) -> Raw;
     Queue_MemcpyWithEvents(Raw, Raw, *const c_void, usize, *const Raw, usize) -> Raw;

@@ -46,7 +46,7 @@ unsafe impl Sync for Array {}
 impl Array {
     /// An array of zeros.
     pub fn zeroed(queue: &Queue, usm: Usm, layout: ArrayLayout) -> Result<Array> {
-        let (queue, api, bytes) = (queue.try_clone()?, queue.handle().api, layout.bytes());
+        let (queue, api, bytes) = (queue.clone(), queue.handle().api, layout.bytes());
         api.refuse_fork()?;
         // For host memory that a device lacks, dpctl would let a C++ exception end the process.
         if !queue.device().has_memory(usm) {

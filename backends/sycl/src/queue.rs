@@ -21,7 +21,8 @@ pub enum Order {
     InOrder = 2,
 }
 
-/// The way to one device. Threads may share it.
+/// The way to one device. Threads may share it, and clones are the same queue.
+#[derive(Clone)]
 pub struct Queue {
     handle: Arc<Handle>,
     context: Context,
@@ -46,16 +47,6 @@ impl Queue {
     /// A queue in a context of its own, so that it is unrelated to any other.
     pub fn on(device: &Device, order: Order) -> Result<Queue> {
         Queue::new(&Context::new(std::slice::from_ref(device))?, device, order)
-    }
-
-    /// Another handle to the same queue.
-    pub fn try_clone(&self) -> Result<Queue> {
-        let api = self.handle.api;
-        // SAFETY: the queue is live, and the call gives a new handle.
-        let handle = unsafe {
-            Handle::new(api, (api.Queue_Copy)(self.handle.raw()), api.Queue_Delete, "copy a queue")
-        }?;
-        Ok(Queue { handle: Arc::new(handle), context: self.context.clone(), device: self.device.clone() })
     }
 
     /// Its context.
@@ -138,7 +129,9 @@ impl Drop for Queue {
         // A forked child frees nothing, and may have inherited the lock while it was held.
         if !self.handle.api.is_inherited() {
             let mut retired = RETIRED.lock().unwrap_or_else(PoisonError::into_inner);
-            retired.retain(|(since, ..)| since.elapsed() < LONG_ENOUGH);
+            retired.retain(|(since, handle, _)| {
+                since.elapsed() < LONG_ENOUGH && !Arc::ptr_eq(handle, &self.handle)
+            });
             retired.push((Instant::now(), Arc::clone(&self.handle), self.context.clone()));
         }
     }

@@ -73,7 +73,7 @@ fn filters_select_devices_or_say_why_not() {
 fn each_kind_of_memory_is_computed_on_and_copied() {
     let Some(device) = sycl_device() else { return };
     let queue = Queue::on(&device, Order::OutOfOrder).unwrap();
-    let (step, other_handle) = (build(&queue, &step()), queue.try_clone().unwrap());
+    let (step, other_handle) = (build(&queue, &step()), queue.clone());
     for usm in [Usm::Device, Usm::Shared, Usm::Host] {
         let (mut array, copy) =
             (upload(&queue, usm, &[1, 2, 3]), upload(&other_handle, Usm::Device, &[7; 3]));

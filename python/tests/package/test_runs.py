@@ -63,7 +63,7 @@ def test_a_row_is_flat_or_split_by_port(rows):
         ({"a": np.ones((1, 5)) * 1j}, "must be an array of real numbers"),
         ({"a": None}, "must be rows of numbers"),
         ({"b": [1]}, "there is no input node `b`"),
-        ({1: [1]}, "expected a node or a name"),
+        ({1: [1]}, "expected a path, a node, a port or a"),
         ({"a": [[0] * 5], pf.ProcessingMechanism("a"): [[0] * 5]}, "twice"),
         ([[1, 2, 3, 4, 5]], "must map nodes to rows"),
     ],
