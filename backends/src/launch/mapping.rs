@@ -254,3 +254,27 @@ pub(crate) fn describe(mapping: Mapping, lanes: usize) -> String {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_wide_layer_is_spread_over_vectors_of_any_length() {
+        for (bytes, units) in [16, 32, 64].into_iter().flat_map(|bytes| [(bytes, 100), (bytes, 2000)]) {
+            let work = Work {
+                elementwise: f64::from(50 * units),
+                shared_terms: f64::from(units * units),
+                phases: 3.0,
+                shared_bytes: 8 * (units * units) as usize,
+                own_bytes: 24 * units as usize,
+                real_bytes: 8,
+                ..Work::default()
+            };
+            let across_units = Mapping::Vectors { bytes, registers: 32 };
+            let processor = Processor { threads: 1, vector_bytes: bytes, lanes: None, across_units };
+            let chosen = Machine::Processor(processor).choose(&work, Some(1));
+            assert!(matches!(chosen, Mapping::Vectors { .. }), "{units} units in {bytes} bytes");
+        }
+    }
+}

@@ -170,15 +170,13 @@ def sorted_input(variable):
     return np.sort(variable)
 
 
-def test_arguments_logs_and_components_are_refused_together():
+def test_arguments_and_components_are_refused_together():
     first, second = pnl.TransferMechanism(name="a"), pnl.ProcessingMechanism(name="b", function=sorted_input)
     projection = pnl.MappingProjection(name="weights")
     composition = pnl.Composition(pathways=[first, projection, second])
-    first.set_log_conditions("variable")
-    projection.set_log_conditions("mod_matrix")
     with pytest.raises(pf.Unsupported) as refusal:
-        composition.run({first: [1]}, call_after_trial=print, **COMPILED)
-    for part in ("`call_after_trial`", "a: logging of `variable`", "weights: logging", "np.sort"):
+        composition.run({first: [1]}, animate=True, report_output=pnl.ReportOutput.FULL, **COMPILED)
+    for part in ("`animate`", "`report_output`", "np.sort"):
         assert part in str(refusal.value)
 
 

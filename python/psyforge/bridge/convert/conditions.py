@@ -206,7 +206,12 @@ class _Place:
                 case "time_scale":
                     table[field] = time_scale_name(time_scale(live))
                 case "*conditions":
-                    table["conditions"] = [self._inner(each, str(at)) for at, each in enumerate(arguments)]
+                    parts = [self._inner(each, str(at)) for at, each in enumerate(arguments)]
+                    # PsyNeuLink fills in default conditions in the order of a set, which is chance.
+                    is_default = all(each.get("type") == "EveryNCalls" for each in parts)
+                    table["conditions"] = (
+                        sorted(parts, key=lambda each: each["node"]) if is_default else parts
+                    )
                 case "*nodes":
                     table["nodes"] = [self._node(each, kind) for each in arguments]
                 case "condition":
