@@ -62,7 +62,7 @@ def run(source: Path, options: argparse.Namespace, *selection: str) -> list[Outc
 
 
 def run_python_mode(source: Path, options: argparse.Namespace) -> list[Outcome]:
-    """A test that also fails with nothing compiled counts as skipped, since that is no fault of psyforge."""
+    """A test that also fails without psyforge counts as skipped."""
     outcomes = run(source, options, "--when=always")
     failed, listing = [each for each in outcomes if each["outcome"] == "failed"], source.parent / "failed.txt"
     listing.write_text("\n".join(each["test"] for each in failed))

@@ -23,13 +23,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--share", default="0/1", help="I/N runs every Nth test, from the Ith")
     parser.addoption("--outcomes", type=Path, help="gains a line of JSON for each test")
     parser.addoption("--when", default="asked", help="which calls in Python mode are compiled")
-    parser.addoption("--only", type=Path, help="a file that lists the tests to run, a line each")
+    parser.addoption("--only", type=Path, help="a file that lists tests to run without psyforge")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     acceleration = psyforge.accelerate(device=config.option.device, when=config.option.when, report=False)
     config.stash[_ACCELERATION] = acceleration
     config.add_cleanup(acceleration.stop)
+    if config.option.only is not None:
+        acceleration.stop()
 
 
 @pytest.fixture
