@@ -85,12 +85,17 @@ impl PosteriorPicture {
     }
 }
 
-/// A name as a title of up to three lines. The names of correlations are long, and differ only within.
+/// A name as a title of a few lines. The names of correlations are long, and differ only within.
 fn in_lines(name: &str) -> String {
     const LINE: usize = 30;
-    let characters: Vec<char> = shortened(name, 3 * LINE).chars().collect();
-    let width = characters.len().div_ceil(characters.len().div_ceil(LINE).max(1)).max(1);
-    characters.chunks(width).map(String::from_iter).collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<String> = Vec::new();
+    for part in shortened(name, 3 * LINE).split_inclusive(['|', '[', ' ']) {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + part.chars().count() <= LINE => line.push_str(part),
+            _ => lines.push(shortened(part, TITLE)),
+        }
+    }
+    lines.join("\n")
 }
 
 /// The middles of even bins between two ends, and the density of some values in each, of which `all` make 1.
