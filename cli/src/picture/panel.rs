@@ -79,17 +79,17 @@ fn axes<'a, B: DrawingBackend>(
     let mut builder = ChartBuilder::on(area);
     builder.margin(pen.size(8)).margin_right(pen.size(14));
     builder.x_label_area_size(pen.size(38)).y_label_area_size(pen.size(54));
-    let mut chart = builder.build_cartesian_2d(across, up)?;
+    let mut chart = builder.build_cartesian_2d(across.clone(), up.clone())?;
     let category = |x: &f64| match panel.categories.get(x.round() as usize) {
         Some(name) if (x - x.round()).abs() < 1e-6 => printable(name),
-        _ if panel.categories.is_empty() => tick(x),
+        _ if panel.categories.is_empty() => tick(*x, &across),
         _ => String::new(),
     };
     (chart.configure_mesh())
         .x_labels(if panel.categories.is_empty() { 7 } else { panel.categories.len() + 1 })
         .y_labels(7)
         .x_label_formatter(&category)
-        .y_label_formatter(&tick)
+        .y_label_formatter(&|y| tick(*y, &up))
         .x_desc(printable(&panel.x_label))
         .y_desc(printable(&panel.y_label))
         .max_light_lines(0)
@@ -168,8 +168,8 @@ fn heat_map<B: DrawingBackend>(
         (0..SHADES)
             .map(|step| Rectangle::new([(0.0, level(step)), (1.0, level(step + 1))], shade(level(step)))),
     )?;
-    let mut mesh = key.configure_mesh();
-    mesh.disable_mesh().y_labels(6).y_label_formatter(&tick).axis_style(AXIS.stroke_width(pen.size(1)));
+    let (label, mut mesh) = (|y: &f64| tick(*y, &scale), key.configure_mesh());
+    mesh.disable_mesh().y_labels(6).y_label_formatter(&label).axis_style(AXIS.stroke_width(pen.size(1)));
     mesh.set_all_tick_mark_size(pen.size(3)).label_style(pen.text(13)).draw()
 }
 
@@ -188,8 +188,9 @@ fn span(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
 }
 
 /// A tick's number, without the dust of rounding.
-fn tick(value: &f64) -> String {
-    match format!("{value:.9e}").parse::<f64>().unwrap_or(*value) + 0.0 {
+fn tick(value: f64, axis: &Range<f64>) -> String {
+    let value = if value.abs() < 1e-9 * (axis.end - axis.start) { 0.0 } else { value };
+    match format!("{value:.9e}").parse::<f64>().unwrap_or(value) + 0.0 {
         rounded if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) => rounded.to_string(),
         rounded => format!("{rounded:e}"),
     }
@@ -211,4 +212,13 @@ fn emptiest_corner(panel: &Panel, across: &Range<f64>, up: &Range<f64>) -> Serie
         ((0.0, 0.0), LowerLeft),
     ];
     corners.into_iter().min_by_key(|(corner, _)| crowd(*corner)).map_or(UpperRight, |(_, position)| position)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_tick_is_zero_only_if_it_is_dust_for_its_axis() {
+        assert_eq!(super::tick(0.3 - 0.1 - 0.2, &(-0.3..0.3)), "0");
+        assert_eq!(super::tick(2e-17, &(0.0..1e-16)), "2e-17");
+    }
 }
