@@ -485,3 +485,13 @@ def test_a_recurrent_layer_learns_only_while_that_is_enabled():
         composition.learn({layer: [[1, 1]]})
     # Hebb's rule, at the default rate, with both units at 1 + 0.2 * 1.2.
     assert layer.recurrent_projection.get_mod_matrix(composition)[0, 1] == pytest.approx(0.1 + 0.05 * 1.24**2)
+
+
+def test_learning_goes_on_compiled_from_where_python_mode_left_it(accelerated):
+    first, second = pnl.TransferMechanism(), pnl.TransferMechanism()
+    learner = pnl.Composition()
+    inputs = {first: [[1.0]], learner.add_backpropagation_learning_pathway([first, second]).target: [[3.0]]}
+    learner.learn(inputs, num_trials=2)
+    learner.learn(inputs, num_trials=2, execution_mode=pnl.ExecutionMode.LLVMRun)
+    # Each trial closes a tenth of the gap to the target.
+    np.testing.assert_allclose(learner.results.ravel(), 3 - 2 * 0.9 ** np.arange(4))

@@ -155,7 +155,9 @@ def audit_accumulator(reader: Reader, projection: Any, path: Path) -> None:
     """Refuses a matrix's port that changes the weights by itself, whenever the projection is used."""
     accumulator = projection.parameter_ports["matrix"].function
     for name, neutral in {"rate": 1, "increment": 0, "noise": 0}.items():
-        value = reader.value(accumulator, name) if hasattr(accumulator.parameters, name) else None
+        # In a context, `increment` holds the last learning signal, which is not applied again.
+        source = reader.without_context() if name == "increment" else reader
+        value = source.value(accumulator, name) if hasattr(accumulator.parameters, name) else None
         if value is not None and not np.all(value == neutral):
             reader.refuse(path, f"a matrix whose port has its own `{name}`")
 
