@@ -196,7 +196,7 @@ class Call:
         return is_new
 
     def _refuse_unprepared(self) -> None:
-        """Refuses what is plain without preparing, which PsyNeuLink would then do a second time."""
+        """Refuses some controllers before the graph is prepared, since doing that twice changes them."""
         for each in (each for each in nested(self.composition) if hasattr(each.controller, "agent_rep")):
             if each.parameters.retain_old_simulation_data.get():
                 self.findings.append(

@@ -222,6 +222,7 @@ class Mirror:
         for each in self._watched if self._new_contexts else ():
             vars(each)
         self._catch_up(self._prompt)
+        # `vars` is a use of a watched object, which runs the writers of its team.
         for team in {id(each): each for each in self._teams.values()}.values():
             vars(team.holders[0])
         for each in self._watched:
@@ -340,6 +341,7 @@ class Mirror:
         # Whether trials have been run since the last run ended, as `execute` does.
         self.is_within_run: bool = not is_new and self._schedulers[0].get_clock(self.context).time.trial > 0
         if self._logs and self._entries:
+            # Each log must catch up before its time is set, and a use of its parameter does that.
             for log in self._logs:
                 vars(log.parameter)
         for log in self._logs:
