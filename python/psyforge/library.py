@@ -152,9 +152,11 @@ __all__ = [
     "UniformToNormalDist",
     "UserDefinedFunction",
     "WaldDist",
+    "Watched",
     "WhenFinished",
     "WhenFinishedAll",
     "WhenFinishedAny",
+    "While",
 ]
 
 Algorithm: TypeAlias = Literal[
@@ -851,6 +853,17 @@ class Threshold(Condition):
     time_scale: TimeScale | None = None
     atol: Numbers | None = None
     rtol: Numbers | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class While(Condition):
+    """A function gives a number other than 0. Its input has an item for each entry of `watch`, with all of
+    that entry's numbers, row after row. The watched mechanisms are nodes of the condition's own
+    composition.
+    """
+
+    function: Function | type[Function]
+    watch: Sequence[Watched]
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -3450,3 +3463,17 @@ class StateFeature(Component):
     value: Numbers | None = None
     plus: Sequence[Reference] | None = None
     function: Function | type[Function] | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Watched(Component):
+    """Some numbers of a mechanism, for a `While` to read. `parameter` is as in a `Threshold`.
+
+    Attributes:
+        time_scale: The span within which `num_executions` counts. By default the trial.
+    """
+
+    node: Reference
+    parameter: str
+    _: KW_ONLY
+    time_scale: TimeScale | None = None

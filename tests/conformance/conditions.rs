@@ -12,6 +12,8 @@ crate::checks! {
     an_exhausted_nwhen_is_part_of_the_state,
     two_nodes_use_up_one_count,
     a_threshold_watches_a_nested_node,
+    a_function_of_several_nodes_ends_a_trial,
+    a_function_says_when_a_node_runs_and_resets,
 }
 
 fn sum() -> IntegratorMechanism {
@@ -71,5 +73,38 @@ fn a_threshold_watches_a_nested_node(target: Target) -> Outcome {
     let model = Composition::new("model").node(Composition::new("part").node(sum())).termination(ending);
     let run = target.compile(&model.build()?)?.run(&given("part.sum", [2.0]))?;
     target.assert_close(&run.values, &[6.0]);
+    Ok(())
+}
+
+/// Two sums, which race.
+fn race() -> Composition {
+    let racer = |name| IntegratorMechanism::new(name).function(SimpleIntegrator::new());
+    Composition::new("model").node(racer("pair").input_shapes(2)).node(racer("lone"))
+}
+
+fn a_function_of_several_nodes_ends_a_trial(target: Target) -> Outcome {
+    let lead =
+        UserDefinedFunction::new("max(variable[0]) - variable[1][0] > margin").parameters([("margin", 1.0)]);
+    let watched = [Watched::new("pair", "value"), Watched::new("lone", "function.previous_value")];
+    let simulator = target.compile(&race().termination(While::new(lead, watched)).build()?)?;
+    // The second unit gains 0.75 a pass, so it leads by more than 1 after two passes, and by more than 4 after six.
+    let inputs = given("lone", [0.25]).with("pair", [[0.5, 1.0]]);
+    let sweep = Sweep::new(inputs).grid("termination.function.margin", [1.0, 4.0]);
+    target.assert_close(&simulator.sweep(&sweep)?.values, &[1.0, 2.0, 0.5, 3.0, 6.0, 1.5]);
+    Ok(())
+}
+
+fn a_function_says_when_a_node_runs_and_resets(target: Target) -> Outcome {
+    let is_odd = While::new(UserDefinedFunction::new("variable[0][0] % 2"), [Watched::new("sum", "value")]);
+    let follower = IntegratorMechanism::new("follower").function(SimpleIntegrator::new()).condition(is_odd);
+    let is_full = While::new(UserDefinedFunction::new("variable[0][0] >= 5"), [Watched::new("sum", "value")]);
+    let model = Composition::new("model")
+        .node(sum().reset_stateful_function_when(is_full))
+        .node(follower)
+        .projection(MappingProjection::new("sum", "follower"))
+        .termination(AfterNPasses::new(3));
+    // The sum goes through 1 to 6, and then through 1 to 3. The follower adds up the odd ones.
+    let run = target.compile(&model.build()?)?.run(&given("sum", [1.0; 3]))?;
+    target.assert_close(&run.values, &[4.0, 9.0, 13.0]);
     Ok(())
 }

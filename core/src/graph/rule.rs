@@ -1,5 +1,7 @@
 //! What conditions come down to: rules over a scheduler's counters.
 
+use std::ops::Range;
+
 use super::{ComponentId, MechanismId, ParameterId, PortId, Reading};
 use crate::library::TimeScale;
 
@@ -22,6 +24,8 @@ pub enum Rule {
     Limited(Box<Rule>, Counter, u32),
     /// A number passes the test that the fields of this component describe.
     Compare(Quantity, ComponentId),
+    /// The function of this component gives a number other than 0 for these items.
+    Passes(Vec<Quantity>, ComponentId),
     /// A node that has a test for being finished passes it.
     Finished(usize, MechanismId),
     /// The rule at this index of [`Graph::distant_rules`](super::Graph::distant_rules) holds.
@@ -44,10 +48,18 @@ impl Rule {
             Rule::All(rules) => decided(rules, false),
             Rule::Any(rules) => decided(rules, true),
             Rule::Limited(rule, _, n) => (*n == 0 || rule.fixed() == Some(false)).then_some(false),
-            Rule::Count(..) | Rule::Total(..) | Rule::Compare(..) | Rule::Finished(..) | Rule::Distant(_) => {
-                None
-            }
+            Rule::Count(..)
+            | Rule::Total(..)
+            | Rule::Compare(..)
+            | Rule::Passes(..)
+            | Rule::Finished(..)
+            | Rule::Distant(_) => None,
         }
+    }
+
+    /// Whether the rule itself reads numbers of a mechanism.
+    pub fn watches(&self) -> bool {
+        matches!(self, Rule::Compare(..) | Rule::Passes(..))
     }
 
     /// The rule and all those within it.
@@ -71,17 +83,28 @@ impl Rule {
     }
 }
 
-/// One number that a rule can watch. A position counts row after row.
+/// Some numbers that a rule can watch. Their positions count row after row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Quantity {
     /// In a function's state field of this name.
-    State(ComponentId, String, usize),
+    State(ComponentId, String, Range<usize>),
     /// In an output port.
-    Port(PortId, usize),
+    Port(PortId, Range<usize>),
     /// In a parameter's base value.
-    Parameter(ParameterId, usize),
+    Parameter(ParameterId, Range<usize>),
     /// What an output port of this mechanism could read.
     Reading(MechanismId, Reading),
+}
+
+impl Quantity {
+    /// Keeps only the number at a position.
+    pub(crate) fn narrow(&mut self, at: usize) {
+        let (Quantity::State(_, _, part)
+        | Quantity::Port(_, part)
+        | Quantity::Parameter(_, part)
+        | Quantity::Reading(_, Reading { part, .. })) = self;
+        *part = part.start + at..part.start + at + 1;
+    }
 }
 
 /// Something that a scheduler counts.

@@ -1,6 +1,6 @@
 //! Conditions: when a node runs, when an integrator resets and when a trial ends.
 
-use super::{Comparison, Count, List, TimeScale};
+use super::{Comparison, Count, Function, List, TimeScale};
 use crate::Domain::NonNegative;
 use crate::Numbers;
 use crate::schema::macros::{component, family, keywords};
@@ -15,7 +15,7 @@ family! {
         AtTrialStart, BeforePass, AtPass, AfterNPasses, AfterPass, EveryNPasses,
         BeforeTrial, AtTrial, AfterNTrials, AfterTrial, AtTrialNStart,
         AtRunStart, AtRun, AfterNRuns, AfterRun, AtRunNStart,
-        NWhen, Threshold, TimeInterval, TimeTermination,
+        NWhen, Threshold, While, TimeInterval, TimeTermination,
     }
 }
 
@@ -157,6 +157,20 @@ component! {
         /// Their tolerance relative to the threshold. Default 0.
         rtol: Numbers = parameter(0.0).scalar().within(NonNegative),
     }
+}
+
+component! {
+    /// Some numbers of a mechanism, for a `While` to read. `parameter` is as in a `Threshold`.
+    Watched(node: String, parameter: String) {
+        /// The span within which `num_executions` counts. By default the trial.
+        time_scale: TimeScale,
+    }
+}
+
+plain! {
+    /// A function gives a number other than 0. Its input has an item for each entry of `watch`, with all of that
+    /// entry's numbers, row after row. The watched mechanisms are nodes of the condition's own composition.
+    While(function: Function, watch: List<Watched>),
 }
 
 component! {

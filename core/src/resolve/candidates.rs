@@ -92,7 +92,13 @@ impl Resolver {
     }
 
     /// Resolves the field `name`, if it is stated: a function that makes one number of some `rows`.
-    fn measure(&mut self, reader: &Reader, name: &str, owner: ComponentId, rows: &[usize]) -> Result<()> {
+    pub(super) fn measure(
+        &mut self,
+        reader: &Reader,
+        name: &str,
+        owner: ComponentId,
+        rows: &[usize],
+    ) -> Result<()> {
         let Some(stated) = reader.get(name) else { return Ok(()) };
         let opened =
             function::open(stated, None)?.require(|kind| !kind.keeps_state(), "a function without state")?;

@@ -2,7 +2,7 @@
 
 mod absolute;
 mod reduce;
-mod threshold;
+mod watching;
 
 use std::collections::BTreeMap;
 

@@ -28,6 +28,23 @@ fn a_threshold_must_watch_one_number_that_exists() {
 }
 
 #[test]
+fn a_while_needs_a_plain_function_of_what_it_watches() {
+    let value = r#"{ node = "a", parameter = "value" }"#;
+    for (function, watch, parts) in [
+        (r#"expression = "variable[0] > 1""#, value, ["b.condition.function", "one number"]),
+        (r#"expression = "1""#, "", ["b.condition.watch", "at least one"]),
+        (r#"expression = "1""#, r#"{ node = "c", parameter = "value" }"#, ["watch", "`c`"]),
+        (r#"expression = "normal() > variable[0][0]""#, value, ["b.condition.function", "random"]),
+        (r#"expression = "n", state = { n = 0 }, update = "n += 1""#, value, ["function", "state"]),
+    ] {
+        let function = format!(r#"{{ type = "UserDefinedFunction", {function} }}"#);
+        let condition =
+            format!(r#"condition = {{ type = "While", function = {function}, watch = [{watch}] }}"#);
+        assert_mentions(refusal("", &condition), &parts);
+    }
+}
+
+#[test]
 fn absolute_time_must_move_in_whole_steps() {
     let interval = |fields: &str| format!(r#"{{ type = "TimeInterval", {fields} }}"#);
     let own = |fields| format!("condition = {}", interval(fields));

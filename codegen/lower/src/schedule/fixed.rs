@@ -108,6 +108,11 @@ impl Observer for Rehearsal<'_> {
         true.into()
     }
 
+    fn passes(&self, _: &[Quantity], _: ComponentId) -> Value {
+        self.b.set(self.known, false);
+        true.into()
+    }
+
     fn compare(&self, _: &Quantity, _: ComponentId) -> Value {
         self.b.set(self.known, false);
         true.into()

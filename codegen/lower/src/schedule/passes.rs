@@ -48,7 +48,7 @@ pub(super) fn run_passes(
     }
     // A fixed schedule may never test some rule. Lowering the rule into nothing marks its fields as read.
     let comparisons = counters::rules_of_passes(composition).flat_map(Rule::parts);
-    for rule in comparisons.filter(|rule| matches!(rule, Rule::Compare(..) | Rule::Distant(_))) {
+    for rule in comparisons.filter(|rule| rule.watches() || matches!(rule, Rule::Distant(_))) {
         cx.m.block(|| holds(cx, id, rule));
     }
 }

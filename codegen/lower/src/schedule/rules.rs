@@ -1,10 +1,11 @@
 //! Tests rules.
 
-use psyforge_builtins::Maths;
+use psyforge_builtins::{Maths, Vector};
 use psyforge_core::graph::{ComponentId, CompositionId, MechanismId, Quantity, Rule, Test};
-use psyforge_core::library::{Comparison, Threshold};
+use psyforge_core::library::{Comparison, Threshold, While};
 use psyforge_ir::{Builder, Value};
 
+use crate::components::functions::apply;
 use crate::components::mechanism::{self, Lowering};
 use crate::storage::counters::Counters;
 use crate::storage::{Context, Site, Tag};
@@ -20,6 +21,8 @@ pub(super) trait Observer {
     fn is_finished(&self, node: usize, mechanism: MechanismId) -> Value;
     /// Whether a number passes the test that a component describes.
     fn compare(&self, quantity: &Quantity, test: ComponentId) -> Value;
+    /// Whether a component's function gives a number other than 0 for some items.
+    fn passes(&self, items: &[Quantity], test: ComponentId) -> Value;
     /// Whether one of the graph's rules about another composition's mechanism holds.
     fn distant(&self, index: usize) -> Value;
 }
@@ -55,6 +58,7 @@ impl Tester<'_> {
             }
             Rule::Finished(node, mechanism) => observer.is_finished(node, mechanism),
             Rule::Compare(ref quantity, test) => observer.compare(quantity, test),
+            Rule::Passes(ref items, test) => observer.passes(items, test),
             Rule::Distant(index) => observer.distant(index),
             Rule::Total(ref each, least) => b.ge(
                 each.iter().fold(0u32.into(), |total: Value, &one| b.add(total, counters.get(b, one))),
@@ -85,18 +89,24 @@ impl Running<'_> {
         Tester { b: self.cx.m.builder(), counters: &self.cx.counters[self.id.0], observer: self }
     }
 
-    fn read(&self, quantity: &Quantity) -> Value {
+    fn read(&self, quantity: &Quantity) -> Vector {
         let (cx, m) = (self.cx, self.cx.m);
         // No call of the component is under way.
         let site = |id| cx.site(id, Tag::IsFinished);
-        match *quantity {
-            Quantity::State(id, ref field, at) => site(id).state(field).element(&m, at),
-            Quantity::Port(port, at) => cx.state.port(port).element(&m, at),
-            Quantity::Parameter(id, at) => m.convert(cx.base_value(id).element(&m, at), m.real()),
-            Quantity::Reading(id, ref reading) => {
-                Lowering::new(site(cx.graph[id].component), id).read(reading).element(&m, 0)
+        let (whole, part) = match *quantity {
+            Quantity::State(id, ref field, ref part) => (site(id).state(field).view(&m), part),
+            Quantity::Port(port, ref part) => (cx.state.port(port).view(&m), part),
+            Quantity::Parameter(id, ref part) => {
+                return cx
+                    .base_value(id)
+                    .slice(&m, part.start, part.len())
+                    .map(&m, |x| m.convert(x, m.real()));
             }
-        }
+            Quantity::Reading(id, ref reading) => {
+                return Lowering::new(site(cx.graph[id].component), id).read(reading);
+            }
+        };
+        whole.slice(&m, part.start, part.len())
     }
 }
 
@@ -109,10 +119,17 @@ impl Observer for Running<'_> {
         self.tester().answer(&self.cx.graph.distant_rules[index], true.into())
     }
 
+    fn passes(&self, items: &[Quantity], test: ComponentId) -> Value {
+        let (m, site) = (self.cx.m, self.cx.site(test, Tag::Execute));
+        let function = site.function(While::FIELDS.function).expect("a `While` has a function");
+        let input = Vector::concat(&m, &items.iter().map(|item| self.read(item)).collect::<Vec<_>>());
+        m.ne(apply(site, function, Tag::Execute, Some(&input)).element(&m, 0), 0.0)
+    }
+
     fn compare(&self, quantity: &Quantity, test: ComponentId) -> Value {
         let own = Threshold::FIELDS;
         let (m, site) = (self.cx.m, self.cx.site(test, Tag::Execute));
-        let (number, threshold) = (self.read(quantity), site.scalar(own.threshold));
+        let (number, threshold) = (self.read(quantity).element(&m, 0), site.scalar(own.threshold));
         match site.choice(own.comparator) {
             Comparison::Less => m.lt(number, threshold),
             Comparison::LessOrEqual => m.le(number, threshold),

@@ -122,7 +122,7 @@ fn only_links_join_nodes(graph: &Graph) -> bool {
         && graph.distant_rules.is_empty()
         && graph.shared_counts.is_empty()
         && graph.compositions.iter().all(|composition| composition.controller.is_none())
-        && !resets.any(|rule| matches!(rule, Rule::Compare(..) | Rule::Finished(..)))
+        && !resets.any(|rule| rule.watches() || matches!(rule, Rule::Finished(..)))
 }
 
 fn component(graph: &Graph, node: Node) -> ComponentId {

@@ -73,6 +73,10 @@ impl Reducer<'_> {
                 let id = self.declare(&reader, path);
                 self.resolver.threshold(self.scope, id, &reader)
             }
+            Kind::While => {
+                let id = self.declare(&reader, path);
+                self.resolver.predicate(self.scope, id, &reader)
+            }
             Kind::WhenFinished => Ok(self.finished(&reader.part("node"))),
             Kind::WhenFinishedAny => Ok(Rule::Any(self.each_finished(&reader))),
             Kind::WhenFinishedAll => Ok(Rule::All(self.each_finished(&reader))),
@@ -195,6 +199,7 @@ impl Reducer<'_> {
             | Kind::Any
             | Kind::NWhen
             | Kind::Threshold
+            | Kind::While
             | Kind::WhenFinished
             | Kind::WhenFinishedAny
             | Kind::WhenFinishedAll

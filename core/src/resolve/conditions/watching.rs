@@ -1,10 +1,10 @@
-//! Finds the number that a `Threshold` watches.
+//! Finds the numbers that a `Threshold` or a `While` watches.
 
 use crate::Choice;
 use crate::error::Result;
 use crate::expression::Shape;
-use crate::graph::{ComponentId, Entry, Mechanism, MechanismId, Node, Quantity, Reading, Rule};
-use crate::library::{Comparison, FunctionKind, TimeScale};
+use crate::graph::{ComponentId, Entry, Function, Mechanism, MechanismId, Node, Quantity, Rule};
+use crate::library::{Comparison, FunctionKind, TimeScale, Watched};
 use crate::resolve::Resolver;
 use crate::resolve::composition::Scope;
 use crate::resolve::references::Watch;
@@ -38,23 +38,52 @@ impl Resolver {
         id: ComponentId,
         reader: &Reader,
     ) -> Result<Rule> {
-        let Node::Mechanism(mechanism) = node else {
-            return Err(reader.part("node").error("must be a mechanism, not a composition"));
-        };
-        let quantity = self.quantity(mechanism, reader)?;
-        if let Quantity::Reading(_, reading) = &quantity {
-            self.graph.mechanisms[mechanism.0].watched.push(reading.source);
-        }
+        let (mut quantity, shape) = self.watch(node, reader)?;
+        quantity.narrow(position(reader, shape)?);
         Ok(Rule::Compare(quantity, id))
     }
 
-    fn quantity(&self, node: MechanismId, reader: &Reader) -> Result<Quantity> {
+    /// The rule of the `While` that is the component `id`.
+    pub(super) fn predicate(&mut self, scope: &Scope, id: ComponentId, reader: &Reader) -> Result<Rule> {
+        let (mut quantities, mut widths) = (Vec::new(), Vec::new());
+        for stated in reader.items("watch") {
+            let watched = stated.open(Watched::DEFINITION)?;
+            let (quantity, shape) = self.watch(scope.nodes[scope.node(&watched.part("node"))?], &watched)?;
+            quantities.push(quantity);
+            widths.push(shape.size());
+        }
+        if quantities.is_empty() {
+            return Err(reader.part("watch").error("needs at least one entry"));
+        }
+        self.measure(reader, "function", id, &widths)?;
+        // How often a condition is tested is the scheduler's affair, so a test must leave no trace.
+        let function = self.graph.function_of(id, "function").map(|function| &self.graph[function]);
+        if function
+            .is_some_and(|own| own.generator.is_some() || own.function.iter().any(Function::keeps_state))
+        {
+            return Err(reader.part("function").error("must keep no state and draw no random numbers"));
+        }
+        Ok(Rule::Passes(quantities, id))
+    }
+
+    /// All the numbers that the field `parameter` names in a node, which must then keep them.
+    fn watch(&mut self, node: Node, reader: &Reader) -> Result<(Quantity, Shape)> {
+        let Node::Mechanism(mechanism) = node else {
+            return Err(reader.part("node").error("must be a mechanism, not a composition"));
+        };
+        let (quantity, shape) = self.quantity(mechanism, reader)?;
+        if let Quantity::Reading(_, reading) = &quantity {
+            self.graph.mechanisms[mechanism.0].watched.push(reading.source);
+        }
+        Ok((quantity, shape))
+    }
+
+    fn quantity(&self, node: MechanismId, reader: &Reader) -> Result<(Quantity, Shape)> {
         let (graph, mechanism, stated) = (&self.graph, &self.graph[node], reader.part("parameter"));
         let name = stated.text()?;
         if name != "num_executions" {
             reader.refuse(&["time_scale"], "has an effect only on `num_executions`")?;
         }
-        let among = |len| position(reader, Shape::Vector(len));
         let of_mechanism = match name {
             "num_executions" => {
                 Some(format!("{name}.{}", reader.choice_or("time_scale", TimeScale::Trial)?.keyword()))
@@ -65,18 +94,18 @@ impl Resolver {
         };
         if let Some(text) = of_mechanism {
             let (whole, shape) = self.reading(node, &text).map_err(|message| stated.error(message))?;
-            let at = position(reader, shape)?;
-            return Ok(Quantity::Reading(node, Reading { part: at..at + 1, ..whole }));
+            return Ok((Quantity::Reading(node, whole), shape));
         }
         if let Some(&port) = mechanism.output_ports.iter().find(|&&port| graph[port].path.name() == name) {
-            return Ok(Quantity::Port(port, among(graph[port].width)?));
+            return Ok((Quantity::Port(port, 0..graph[port].width), Shape::Vector(graph[port].width)));
         }
         if let Some((function, field, len)) = self.function_state(mechanism, name) {
-            return Ok(Quantity::State(function, field.into(), among(len)?));
+            return Ok((Quantity::State(function, field.into(), 0..len), Shape::Vector(len)));
         }
         let found = graph.parameter_within(&graph[mechanism.component].path, name);
         let id = found.map_err(|message| stated.error(message))?;
-        Ok(Quantity::Parameter(id, among(graph[id].value.values().len())?))
+        let len = graph[id].value.values().len();
+        Ok((Quantity::Parameter(id, 0..len), Shape::Vector(len)))
     }
 
     /// The function, the field and the length of state such as `function.previous_value`.
