@@ -75,14 +75,18 @@ def run_python_mode(source: Path, options: argparse.Namespace) -> list[Outcome]:
 
 def report_calls(outcomes: list[Outcome]) -> str:
     """The share of calls that were compiled, and the commonest reasons for the others."""
-    reasons: collections.Counter[str | None] = collections.Counter()
-    for reason, calls in (
+    reasons: collections.Counter[str] = collections.Counter()
+    compiled = whole = 0
+    for is_compiled, reason, calls in (
         call for each in outcomes if each["outcome"] != "skipped" for call in each["calls"]
     ):
-        reasons[reason and reason.rpartition(": ")[2][:120]] += calls
-    total, compiled = reasons.total(), reasons.pop(None, 0)
-    others = (f"{calls:6} {reason}" for reason, calls in reasons.most_common(30))
-    return "\n".join([f"{compiled} of {total} calls were compiled: {compiled / max(total, 1):.1%}", *others])
+        compiled, whole = compiled + calls * is_compiled, whole + calls * (reason is None)
+        if not is_compiled:
+            reasons[reason.rpartition(": ")[2][:120]] += calls
+    total = compiled + reasons.total()
+    lines = [f"{compiled} of {total} calls were compiled: {compiled / max(total, 1):.1%}"]
+    lines.append(f"In {compiled - whole} of those, PsyNeuLink ran the controller")
+    return "\n".join([*lines, *(f"{calls:6} {reason}" for reason, calls in reasons.most_common(30))])
 
 
 def report(outcomes: list[Outcome]) -> str:

@@ -85,7 +85,7 @@ def pytest_runtest_makereport(
         error = call.excinfo
         reason = " ".join(f"{error.typename}: {error.value}".split()) if error else ""
         acceleration = item.config.stash[_ACCELERATION]
-        calls = [(each.reason, each.calls) for each in acceleration.report.tallies]
+        calls = [(each.is_compiled, each.reason, each.calls) for each in acceleration.report.tallies]
         acceleration.report = Report()
         outcome = {"test": item.nodeid, "outcome": report.outcome, "reason": reason, "calls": calls}
         with path.open("a") as lines:

@@ -7,11 +7,13 @@ The rest of the bridge uses only PsyNeuLink's public names, which a test checks.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from typing import Any
 
 import psyneulink as pnl
 from psyneulink.core.components.ports import outputport
+from psyneulink.core.globals.parameters import copy_parameter_value
 
 # The method of an optimization function that evaluates its whole grid.
 EVALUATE = "_evaluate"
@@ -58,6 +60,11 @@ def modulated_parameter(port: Any) -> tuple[Any, str]:
     """The component that has the parameter behind a parameter port, and that parameter's name."""
     parameter = port.source.final_source
     return parameter._owner._owner, parameter.name
+
+
+def delivered_names(parameter: Any) -> tuple[str, str]:
+    """What a pipeline's entries call a parameter's component, and the parameter."""
+    return parameter._get_root_owner().name, parameter._get_root_parameter().name
 
 
 # Ports, mechanisms and functions
@@ -129,6 +136,11 @@ def seed_counter(controller: Any) -> int:
 
 def set_seed_counter(controller: Any, count: int) -> None:
     controller._seed_counter = count
+
+
+def execute_controller(composition: Any, side: str, context: Any) -> None:
+    """Runs a composition's controller, if it runs on this side of its time scale and its condition holds."""
+    composition._execute_controller(side, execution_mode=pnl.ExecutionMode.Python, context=context)
 
 
 def feature_targets(controller: Any) -> Any:
@@ -245,6 +257,32 @@ def parse_runtime_params(composition: Any, given: Any) -> Any:
     return composition._parse_runtime_params_conditions(given)
 
 
+def execute_time_step(
+    composition: Any, nodes: Any, runtime_params: Any, scheduler: Any, context: Any
+) -> None:
+    """Runs some nodes in Python mode. Each sees the outputs that the others had before."""
+    params, outputs = parse_runtime_params(composition, runtime_params), []
+    for node in sorted(nodes - set(composition.get_nodes_by_role(pnl.NodeRole.LEARNING))):
+        node._reset_num_executions(context, pnl.TimeScale.TIME_STEP)
+        before, own = copy_parameter_value(node.get_output_values(context)), copy.copy(context)
+        if isinstance(node, pnl.Composition):
+            own.composition = node
+            own.remove_flag(pnl.ContextFlags.SIMULATION_MODE)
+            node.execute(context=own)
+        else:
+            due = composition._get_satisfied_runtime_param_values(params.get(node, {}), scheduler, context)
+            node.execute(context=own, runtime_params=due)
+        outputs.append((node, copy_parameter_value(node.get_output_values(context))))
+        _set_outputs(node, before, context)
+    for node, values in outputs:
+        _set_outputs(node, values, context)
+
+
+def _set_outputs(node: Any, values: Any, context: Any) -> None:
+    for port, value in zip(node.output_ports, values, strict=False):
+        port.parameters.value._set(value, context, skip_history=True, skip_log=True)
+
+
 def is_probe(interface_port: Any) -> bool:
     """Whether a port of a composition's output interface is there only for an outer controller to read."""
     return bool(interface_port.owner._sender_is_probe(interface_port))
@@ -306,6 +344,17 @@ def parse_learn_inputs(composition: Any, inputs: Any, targets: Any, mode: Any, c
     return composition._parse_learn_targets_specs(
         inputs, targets, mode, context, pnl.Context(execution_id=None)
     )
+
+
+def take_inputs(composition: Any, trial: Any, context: Any) -> None:
+    """Puts one trial's inputs on the composition's input interface, as a trial in Python mode does first."""
+    if trial is None:
+        return
+    variable = interface_inputs(composition, parse_execute_inputs(composition, trial))
+    composition.input_CIM.execute(variable, context=context)
+    for node in composition.get_nodes_by_role(pnl.NodeRole.INPUT):
+        for port in node.input_ports if isinstance(node, pnl.Composition) else ():
+            port._update(context=context)
 
 
 def interface_inputs(composition: Any, trial: Any) -> Any:

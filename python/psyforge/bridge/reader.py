@@ -204,6 +204,9 @@ def _as_numbers(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
         return [flat(row) for row in value]
     numbers = np.array(value, dtype=float)
+    # Ports of several dimensions are converted only if they hold one row.
+    if numbers.ndim > 2 and numbers.size == numbers.shape[-1]:
+        numbers = numbers.reshape(1, -1)
     if numbers.ndim > 2:
         raise ValueError("more than two dimensions")
     return numbers.item() if numbers.size == 1 else numbers

@@ -56,6 +56,11 @@ def shaped_like(template: Any, numbers: Floats) -> Any:
     return result
 
 
+def wrapped_like(template: Any, numbers: Floats) -> Floats:
+    """Numbers whose last axis is a port's units, with the leading dimensions of 1 that its `template` has."""
+    return numbers.reshape(*numbers.shape[:-1], *(1,) * (np.ndim(template) - 1), numbers.shape[-1])
+
+
 def brief(value: Any) -> str:
     """A value for a message: on one line, and short enough not to bury the findings around it."""
     text = " ".join(repr(value).split())

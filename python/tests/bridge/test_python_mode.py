@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import queue
 import subprocess
 import sys
 import weakref
@@ -12,6 +13,7 @@ import pytest
 from random_models import readings
 
 import psyforge as pf
+from psyforge.bridge.mirror.mirror import close_mirrors, mirror_of
 
 TRIAL = pnl.TimeScale.TRIAL
 
@@ -47,7 +49,8 @@ def outcome(script, acceleration=None, **options):
         with pf.accelerate(report=False, **options) as accelerated:
             returned = script(composition, *nodes)
         acceleration.append(accelerated)
-    counts = {f"{node.name}: count": node.execution_count for node in nodes}
+    # Python mode counts a controller's simulations too.
+    counts = {f"{node.name}: count": node.execution_count for node in nodes if not composition.controller}
     return (
         {"returned": returned}
         | readings.read(composition, composition.most_recent_context.execution_id)
@@ -201,6 +204,67 @@ def test_conditions_that_are_python_code(net, cue, layer, total):
     return net.run({cue: ROWS}, termination_processing={TRIAL: pnl.Any(has_risen, pnl.AfterNPasses(3))})
 
 
+def leads_by(layer, margin, context):
+    first, second = layer.parameters.value.get(context)[0]
+    if abs(first - second) > margin:
+        return True
+    return np.max(layer.integrator_function.previous_value) > 1.5
+
+
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_a_condition_that_can_be_read_is_translated(is_readable):
+    def script(net, cue, layer, total):
+        limits = [4.0] if is_readable else {0: 4.0}
+        net.scheduler.add_condition(cue, pnl.WhileNot(lambda: total.output_ports[0].value > limits[0]))
+        net.scheduler.add_condition(layer, pnl.Always())
+        total.reset_stateful_function_when = pnl.When(
+            lambda context: total.get_output_values(context)[0][0] > limits[0] + 1
+        )
+        returned = []
+        for margin, limits[0] in [(0.3, 4.0), (0.2, 4.0), (0.2, 2.0)]:
+            ending = pnl.All(pnl.AfterNPasses(1), pnl.While(leads_by, layer, margin=margin))
+            returned += [net.run({cue: ROWS}, termination_processing={TRIAL: pnl.Any(ending, pnl.AtPass(9))})]
+        if (mirror := mirror_of(net)) is not None:
+            stepped.append(mirror.scene.is_stepped)
+        return returned
+
+    stepped = []
+    agree(script)
+    assert stepped == [not is_readable]
+
+
+def test_code_sees_the_context_of_its_call_however_small_that_is():
+    total = pnl.IntegratorMechanism(function=pnl.SimpleIntegrator)
+    net, seen = pnl.Composition(nodes=[total]), []
+    with pf.accelerate(report=False):
+        for name in "ab":
+            net.run({total: [5]}, context=name, call_before_trial=lambda: seen.append(total.value.item()))
+    assert seen == [0, 0]
+
+
+@compiles
+def test_delivery_to_a_pipeline(net, cue, layer, total):
+    layer.set_delivery_conditions(["value", "RESULT", "InputPort-0", "mod_gain"])
+    cue.set_delivery_conditions("value")
+    cue.efferents[0].set_delivery_conditions(["value", "mod_matrix"])
+    context = pnl.Context(execution_id="net", rpc_pipeline=queue.Queue())
+    net.run({cue: ROWS}, context=context, termination_processing={TRIAL: pnl.AfterNCalls(total, 2)})
+    layer.function.gain.base = 2.0
+    net.run({cue: ROWS}, context=context, call_after_trial=lambda: context.rpc_pipeline.put(None))
+    return [
+        each
+        and [
+            each.componentName,
+            each.parameterName,
+            each.time,
+            each.context,
+            *each.value.shape,
+            *each.value.data,
+        ]
+        for each in context.rpc_pipeline.queue
+    ]
+
+
 @compiles
 def test_runtime_params(net, cue, layer, total):
     changed = {cue: {"slope": (0.5, pnl.AtTrial(1))}, layer: {"gain": 2.0}}
@@ -264,6 +328,67 @@ def test_learning(callback):
         # In PsyNeuLink, the callback's reading of `matrix` puts the port's value back by one trial.
         learnt = None if callback else second.path_afferents[0].get_mod_matrix(learner)
         return seen, learnt, learner.learning_results, list(readings.read(learner).items())
+
+    agree(script)
+
+
+@pytest.mark.parametrize("kind", [pnl.AFTER, pnl.ONLINE, "reinforcement"])
+def test_logs_of_learning(kind):
+    def script(net, cue, layer, total):
+        nodes = [pnl.TransferMechanism(name=name, input_shapes=2, function=pnl.Logistic) for name in "abc"]
+        learner = pnl.Composition(name="learner")
+        if kind == "reinforcement":
+            action = pnl.TransferMechanism(name="action", function=pnl.Logistic)
+            pathway = learner.add_reinforcement_learning_pathway([nodes[0], action], learning_rate=0.5)
+        else:
+            pathway = learner.add_backpropagation_learning_pathway(
+                nodes, learning_rate=2.0, learning_update=kind
+            )
+        for node in learner.nodes:
+            node.set_log_conditions("value")
+        for projection in pathway.learning_components[pnl.LEARNED_PROJECTIONS]:
+            projection.set_log_conditions(["value", "matrix", "mod_matrix"])
+        width = pathway.target.defaults.variable.size
+        inputs = {nodes[0]: ROWS, pathway.target: np.array(ROWS)[::-1, :width]}
+        learner.learn(inputs, epochs=2)
+        learner.run(inputs)
+        learner.learn(inputs)
+        net.run({cue: ROWS})
+        return list(readings.read(learner).items())
+
+    agree(script)
+
+
+@pytest.mark.parametrize("mode", [pnl.BEFORE, pnl.AFTER])
+@pytest.mark.parametrize(
+    "function", [None, lambda: pnl.AdaptiveIntegrator(rate=0.5), lambda: pnl.Buffer(history=2), pnl.Logistic]
+)
+def test_what_a_controller_has_read(mode, function):
+    def script(net, cue, layer, total):
+        net.controller_mode = mode
+        controller = pnl.OptimizationControlMechanism(
+            name="controller",
+            state_features=[cue.input_port if mode == pnl.BEFORE else layer],
+            state_feature_function=function and function(),
+            monitor_for_control=[total],
+            control_signals=[pnl.ControlSignal(modulates=("slope", cue), allocation_samples=[1, 2])],
+        )
+        net.add_controller(controller)
+        net.run({cue: ROWS})
+        return list(controller.state_feature_values.values()), controller.outcome
+
+    agree(script)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (1, 1, 1, 2)])
+def test_dimensions_of_length_one_are_kept(shape):
+    def script(net, cue, layer, total):
+        first = pnl.RecurrentTransferMechanism(name="first", default_variable=np.zeros(shape), auto=0.5)
+        second = pnl.TransferMechanism(name="second", default_variable=np.zeros(shape), integrator_mode=True)
+        deep = pnl.Composition([first, second], name="deep")
+        second.path_afferents[0].set_log_conditions("value")
+        net.run({cue: ROWS})
+        return deep.run({first: np.ones(shape)}, num_trials=2), list(readings.read(deep).items())
 
     agree(script)
 
@@ -333,10 +458,10 @@ def test_what_cannot_be_compiled_runs_in_psyneulink():
         outcome(script, [], strict=True)
 
 
-@pytest.mark.parametrize("callback", [None, lambda: None])
+@pytest.mark.parametrize("callback", [None, "call_after_trial", "call_after_time_step"])
 def test_psyneulink_takes_over_at_a_number_that_is_not_finite(callback):
     def script(net, cue, layer, total):
-        return net.run({cue: [*ROWS, [np.nan, 0.0], *ROWS]}, call_after_trial=callback)
+        return net.run({cue: [*ROWS, [np.nan, 0.0], *ROWS]}, **{callback: lambda: None} if callback else {})
 
     (reason,) = reasons(agree(script, when="always"))
     assert "NaN" in reason
@@ -396,8 +521,6 @@ def test_a_locus_coeruleus_has_the_shape_that_python_mode_gives_it():
 
 
 def test_a_watch_does_not_keep_a_mirror_alive_once_it_is_closed():
-    from psyforge.bridge.mirror.mirror import close_mirrors, mirror_of
-
     net, cue, layer, _ = network()
     with pf.accelerate(strict=True, report=False):
         net.run({cue: ROWS})

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import private
 from psyforge.bridge.accelerate.session import Session
-from psyforge.bridge.convert import features
+from psyforge.bridge.convert import features, predicates
 from psyforge.bridge.convert.compositions import Overrides, nested
 from psyforge.bridge.convert.model import Conversion, convert_composition
+from psyforge.bridge.convert.ports import keeps_dimensions
 from psyforge.bridge.mirror.changes import condition_imprint, conditions_within
 from psyforge.bridge.mirror.mirror import Mirror, close_mirrors, has_values, mirror_of
 from psyforge.bridge.mirror.scene import Scene
@@ -69,6 +70,8 @@ class Call:
     findings: list[tuple[str, str]] = field(default_factory=list)
     # Why PsyNeuLink ran the later trials, if it had to take over.
     interruption: Exception | None = None
+    # Why PsyNeuLink runs the outermost controller, if it does so while psyforge runs the rest.
+    controller_refusal: Exception | None = None
     # Whether something has happened that PsyNeuLink would repeat if it ran the whole call.
     has_begun: bool = False
 
@@ -86,6 +89,24 @@ class Call:
     def is_python_mode(self) -> bool:
         return self.get("execution_mode") in (None, pnl.ExecutionMode.Python)
 
+    @property
+    def is_simulation(self) -> bool:
+        return bool(self.context.runmode & pnl.ContextFlags.SIMULATION_MODE)
+
+    @contextlib.contextmanager
+    def within_run(self) -> Iterator[None]:
+        """Sets what PsyNeuLink's own `run` or `learn` would around a call of `execute`."""
+        with contextlib.ExitStack() as undo:
+            for node, condition in self.resets.items():
+                undo.callback(
+                    setattr, node, "reset_stateful_function_when", node.reset_stateful_function_when
+                )
+                node.reset_stateful_function_when = condition
+            if self.learning is not None:
+                self.context.add_flag(pnl.ContextFlags.LEARNING_MODE)
+                undo.callback(self.context.remove_flag, pnl.ContextFlags.LEARNING_MODE)
+            yield
+
     def refuse(self, feature: str) -> None:
         self.findings.append((self.composition.name, feature))
 
@@ -101,8 +122,6 @@ class Call:
         conditions = resets.values() if type(resets) is dict else [] if resets is None else [resets]
         if not all(isinstance(each, pnl.Condition) for each in conditions):
             self.refuse("this `reset_stateful_functions_when`")
-        if self.context.rpc_pipeline is not None:
-            self.refuse("a context with an `rpc_pipeline`")
         if self.composition.env is not None:
             self.refuse("a composition with an `env`")
 
@@ -141,7 +160,7 @@ class Call:
         reset_nodes = list(self.get("reset_stateful_functions_to") or ())
         return (
             self.session,
-            (self.is_python_mode, self.is_interpreted),
+            (self.is_python_mode, self.is_interpreted, self.context.rpc_pipeline is None),
             options,
             reset_nodes,
             [(name, condition_imprint(each)) for name, each in conditions],
@@ -169,6 +188,7 @@ class Call:
             mirror = self.convert()
             if is_new:
                 mirror.remember_start()
+        self.controller_refusal = mirror.scene.controller_refusal
         context.source, context.composition = pnl.ContextFlags.COMPOSITION, composition
         composition.execution_ids.add(name)
         mirror.show(context)
@@ -198,10 +218,6 @@ class Call:
     def _refuse_unprepared(self) -> None:
         """Refuses some controllers before the graph is prepared, since doing that twice changes them."""
         for each in (each for each in nested(self.composition) if hasattr(each.controller, "agent_rep")):
-            if each.parameters.retain_old_simulation_data.get():
-                self.findings.append(
-                    (each.name, "`retain_old_simulation_data`, which keeps each simulation,")
-                )
             if features.integrates_constant(each.controller):
                 self.findings.append((each.controller.name, features.INTEGRATING_CONSTANT))
         if self.findings and self.may_fall_back:
@@ -209,13 +225,43 @@ class Call:
 
     def convert(self) -> Mirror:
         """A new mirror of the composition as it is now."""
-        composition, reader = self.composition, Reader(self.context.execution_id)
-        close_mirrors(composition)
+        close_mirrors(self.composition)
         vars(self).pop("endings", None)
-        is_stepped = self._needs_steps()
-        overrides = Overrides(self.scheduler, self.endings, self.resets, is_stepped=is_stepped)
+        if self.controller_refusal is not None:
+            return self._convert(is_stepped=True, controller_refusal=self.controller_refusal)
+        needs_steps, has_code = self._needs_steps(), self.has_coded_conditions()
+        # A callback that has changed the model may do so after every trial, and each change of a translated
+        # condition's constants would be compiled again.
+        is_restless = self.has_begun and self.composition.controller is None and self.learning is None
+        if has_code and not (needs_steps or is_restless):
+            with contextlib.suppress(Unsupported):
+                return self._convert(is_stepped=False)
+        try:
+            return self._convert(is_stepped=needs_steps or has_code)
+        except Unsupported as refusal:
+            if self.has_begun or not self._may_leave_controller():
+                raise
+            return self._convert(is_stepped=True, controller_refusal=refusal)
+
+    def _may_leave_controller(self) -> bool:
+        """Whether PsyNeuLink can run the outermost controller, while psyforge runs all else."""
+        top, controller = self.composition, self.composition.controller
+        if controller is None or not self.may_fall_back or self.learning is not None:
+            return False
+        simulated = getattr(controller, "agent_rep", None)
+        # Simulations of anything else, or in the trial's own context, would have to stay in PsyNeuLink.
+        return (
+            not isinstance(simulated, pnl.Composition)
+            or not simulated.runs_simulations
+            or (simulated is top and bool(controller.defaults.search_statefulness))
+        )
+
+    def _convert(self, *, is_stepped: bool, controller_refusal: Exception | None = None) -> Mirror:
+        composition, reader = self.composition, Reader(self.context.execution_id)
+        role: Literal["whole", "live"] = "whole" if controller_refusal is None else "live"
+        overrides = Overrides(self.scheduler, self.endings, self.resets, role, is_stepped)
         conversion = convert_composition(composition, reader, overrides)
-        self._check(conversion, is_stepped=is_stepped)
+        self._check(conversion, overrides)
         if self.findings or reader.findings:
             raise Unsupported(self.findings + reader.findings)
         self.adapt(conversion.document)
@@ -237,25 +283,35 @@ class Call:
         learns = self.learning is not None and any(
             reader.value(each, "enable_learning") for each in nested(composition)
         )
-        scene = Scene(composition, conversion, state, learns, is_stepped, self.is_single_trial)
+        scene = Scene(
+            composition,
+            conversion,
+            state,
+            learns,
+            is_stepped,
+            self.is_single_trial,
+            self.is_python_mode,
+            controller_refusal,
+            self.context.rpc_pipeline,
+        )
         return Mirror(scene, simulator, overrides, self._key())
 
-    def _needs_steps(self) -> bool:
-        """Whether Python code runs within a trial, so that PsyNeuLink's scheduler must choose the steps."""
+    def has_coded_conditions(self) -> bool:
+        """Whether any condition of the outermost composition is a modeller's own Python code."""
         nodes, scheduler = self.composition.nodes, self.scheduler
         resets = [self.reset_condition(node) for node in nodes]
         stated = [*scheduler.conditions.conditions_basic.values(), *self.endings.values(), *resets]
-        has_code = any(
-            own_type(each) in (None, "Condition", "While", "WhileNot", "When")
-            for each in conditions_within(stated)
-        )
+        return any(own_type(each) in (None, *predicates.KINDS) for each in conditions_within(stated))
+
+    def _needs_steps(self) -> bool:
+        """Whether the call asks for Python code within a trial, so that PsyNeuLink must choose the steps."""
         resets_to = any(
             not isinstance(self.reset_condition(node), pnl.Never)
             for node in self.get("reset_stateful_functions_to") or ()
         )
-        return has_code or resets_to or any(map(self.get, (*STEP_CALLBACKS, "runtime_params")))
+        return resets_to or any(map(self.get, (*STEP_CALLBACKS, "runtime_params")))
 
-    def _check(self, conversion: Conversion, *, is_stepped: bool) -> None:
+    def _check(self, conversion: Conversion, overrides: Overrides) -> None:
         """Refuses what the model could do, but not in this call."""
         composition, scheduler, reader = self.composition, self.scheduler, conversion.reader
         if scheduler is not composition.scheduler:
@@ -269,14 +325,18 @@ class Call:
                     (), "a termination condition for the run, with a `scheduler` that is passed in,"
                 )
         for each in nested(composition) if self.is_python_mode else ():
-            nodes = (node for node in each.nodes if isinstance(node, pnl.Mechanism))
-            ports = [*each.output_CIM.input_ports, *(port for node in nodes for port in node.input_ports)]
-            # A compiled mode drops dimensions of length 1, and Python mode keeps them.
-            if any(np.ndim(port.defaults.value) > 1 for port in ports):
+            is_live = each is composition and overrides.controller == "live"
+            if (
+                hasattr(each.controller, "agent_rep")
+                and each.parameters.retain_old_simulation_data.get()
+                and not is_live
+            ):
+                reader.refuse((each.name,), "`retain_old_simulation_data`, which keeps each simulation,")
+            if not keeps_dimensions(each):
                 reader.refuse((each.name,), "a port of more than one dimension")
-        if is_stepped:
+        if overrides.is_stepped:
             limits = {
-                "a controller": composition.controller is not None,
+                "a controller": composition.controller is not None and overrides.controller != "live",
                 "learning": self.learning is not None,
                 "exact time": scheduler.mode is pnl.SchedulingMode.EXACT_TIME,
             }

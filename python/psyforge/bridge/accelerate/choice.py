@@ -14,10 +14,11 @@ from typing import Any
 import psyneulink as pnl
 
 from psyforge.bridge import private
-from psyforge.bridge.accelerate.calls import Call
+from psyforge.bridge.accelerate.calls import STEP_CALLBACKS, TRIAL_CALLBACKS, Call
 from psyforge.bridge.convert.compositions import nested
 from psyforge.bridge.convert.functions import has_whole_time
 from psyforge.bridge.convert.interfaces import is_plain
+from psyforge.bridge.convert.model import latest_execution_id
 from psyforge.bridge.mirror.mirror import mirror_of
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.values import flat, own_type
@@ -163,6 +164,14 @@ def _may_be_long(call: Call) -> bool:
 def _may_differ(call: Call) -> bool:
     """Whether a model can meet a listed difference. The size of a call must not decide its answer."""
     reader = Reader(call.context.execution_id)
+    if latest_execution_id(call.composition) not in (None, call.context.execution_id) and (
+        any(map(call.get, (*TRIAL_CALLBACKS, *STEP_CALLBACKS)))
+        or callable(inputs := call.get("inputs"))
+        or inspect.isgenerator(inputs)
+        or call.has_coded_conditions()
+    ):
+        # Its code could read the attributes of another context.
+        return True
     for node in _mechanisms(call):
         parts = [node, node.function, getattr(node, "integrator_function", None)]
         diffusions = (each for each in parts if isinstance(each, pnl.DriftDiffusionIntegrator))

@@ -15,7 +15,7 @@ import psyneulink as pnl
 from psyneulink.core import llvm
 
 from psyforge.bridge import private
-from psyforge.bridge.accelerate import runs, searches, training
+from psyforge.bridge.accelerate import live_controllers, runs, searches, training
 from psyforge.bridge.accelerate.calls import Call
 from psyforge.bridge.accelerate.choice import Chooser, is_psyneulinks_own
 from psyforge.bridge.accelerate.function_execution import FunctionExecution
@@ -103,6 +103,12 @@ class Acceleration:
             is_asked = isinstance(mode, pnl.ExecutionMode) and mode.is_compiled()
             # An AutodiffComposition passes a call in Python mode on to the method of Composition.
             is_python = mode is pnl.ExecutionMode.Python and owner is pnl.Composition
+            if (
+                is_python
+                and name == "run"
+                and live_controllers.is_simulation(composition, arguments.get("context"))
+            ):
+                return live_controllers.simulate(arguments)
             is_taken = is_python and self._when != "asked" and len(composition.nodes) > 0
             if not is_asked and (not is_taken or is_psyneulinks_own(name, arguments)):
                 return original(composition, *positional, **named)
@@ -131,7 +137,10 @@ class Acceleration:
             outcome = in_psyneulink()
         elif call.interruption is not None:
             reason = f"from one trial on, since {_explained(call.interruption)}"
-        self.report.add(composition.name, name, reason, time.perf_counter() - began)
+        is_compiled = reason is None
+        if is_compiled and call.controller_refusal is not None:
+            reason = f"all but the controller, since {call.controller_refusal}"
+        self.report.add(composition.name, name, is_compiled, reason, time.perf_counter() - began)
         return outcome
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import psyneulink as pnl
@@ -12,11 +10,11 @@ from psyneulink.core.globals.utilities import call_with_pruned_args
 
 from psyforge._results import ControllerRecord, warn
 from psyforge.bridge import private
-from psyforge.bridge.accelerate import feeds, run_inputs, searches, time_steps
+from psyforge.bridge.accelerate import feeds, live_controllers, run_inputs, searches, time_steps
 from psyforge.bridge.accelerate.calls import STEP_CALLBACKS, TRIAL_CALLBACKS, Call
 from psyforge.bridge.mirror.journal import Entry
 from psyforge.bridge.mirror.mirror import Mirror, close_mirrors, mirror_of
-from psyforge.bridge.values import Floats, own_type, spell
+from psyforge.bridge.values import Floats, own_type, spell, wrapped_like
 from psyforge.errors import Error, Flagged, InputError, Unsupported
 
 if TYPE_CHECKING:
@@ -68,8 +66,9 @@ class Run:
         if isinstance(feed, feeds.Table) and not has_code and not self._is_counted and trials and feed.trials:
             self._reset_at_start()
             answer, launch = self._launch(feed.all, trials)
-            entry = Entry(self._context, True, launch, self._results(answer), True)
-            self._note(entry, answer)
+            entry = Entry(self._context, True, launch, self.results(answer), True)
+            self._note(entry)
+            self.publish(answer)
             return entry.results[-1].copy() if entry.results is not None and len(entry.results) else None
 
         self.require_whole_trials()
@@ -88,13 +87,14 @@ class Run:
             # Python mode learns from a generator, whose end it finds only after this callback.
             if call.learning is not None:
                 self.call_back("call_before_trial")
+        live_controllers.give_turn(self, pnl.TimeScale.RUN, pnl.AFTER)
         self._note(Entry(self._context, ends_run=True))
         return last
 
     def require_whole_trials(self) -> None:
         """Refuses a controller that needs to know where the run ends, which no single launch does."""
         top, reader = self.call.composition, self.mirror.scene.reader
-        if top.controller is None:
+        if top.controller is None or self.call.controller_refusal is not None:
             return
         is_last = top.controller_time_scale is pnl.TimeScale.RUN and top.controller_mode == pnl.AFTER
         if is_last or (
@@ -131,9 +131,8 @@ class Run:
         call = self.call
         if call.interruption is None:
             try:
-                rows = feed.rows(self.current().conversion)
-                if not self.mirror.scene.is_stepped:
-                    answer, launch = self._launch(rows, 1)
+                if not self.current().scene.is_stepped:
+                    answer, launch = self._launch(feed.rows(self.mirror.conversion), 1)
             except Error as error:
                 if not (call.may_fall_back and call.has_begun):
                     raise
@@ -141,15 +140,22 @@ class Run:
         if call.interruption is not None:
             return self._in_psyneulink(feed)
         if self.mirror.scene.is_stepped:
-            if not call.has_begun:
-                time_steps.check(call, self.mirror)
-            call.has_begun = True
-            answer, launch = time_steps.trial(self, rows), None
-        results = self._results(answer)
-        self._note(
-            Entry(self._context, launch=launch, results=None if call.is_single_trial else results), answer
-        )
+            results = time_steps.trial(self, feed)
+            self._note(Entry(self._context, results=None if call.is_single_trial else results))
+        else:
+            results = self.results(answer)
+            self._note(Entry(self._context, launch=launch, results=None if call.is_single_trial else results))
+            self.publish(answer)
         return results[0].copy() if len(results) else None
+
+    def follow(self) -> bool:
+        """Brings the mirror up to date. If that cannot be done, PsyNeuLink runs the rest of the call."""
+        if self.call.interruption is None:
+            try:
+                self.current()
+            except Error as error:
+                self.call.interruption = error
+        return self.call.interruption is None
 
     def current(self) -> Mirror:
         """The mirror, with all that callbacks have changed."""
@@ -174,17 +180,25 @@ class Run:
         self._is_counted = self._starts_run = False
         return launched
 
-    def _results(self, answer: RunAnswer) -> Any:
+    def results(self, answer: RunAnswer) -> Any:
         columns = answer["columns"].values() if self.mirror.conversion.has_outputs else ()
-        return run_inputs.by_trial_and_port(answer["values"], [end - start for start, end in columns])
+        results = run_inputs.by_trial_and_port(answer["values"], [end - start for start, end in columns])
+        return (
+            results
+            if self.mirror.scene.output_like is None
+            else wrapped_like(self.mirror.scene.output_like, results)
+        )
 
-    def _note(self, entry: Entry, answer: RunAnswer | None = None) -> None:
-        call, mirror = self.call, mirror_of(self.call.composition)
+    def _note(self, entry: Entry) -> None:
+        mirror = mirror_of(self.call.composition)
         if mirror is None or mirror.context != self._context:
-            return _note_in_psyneulink(call, entry)
-        mirror.note(entry)
-        if answer is None:
-            return
+            _note_in_psyneulink(self.call, entry)
+        else:
+            mirror.note(entry)
+
+    def publish(self, answer: RunAnswer) -> None:
+        """Gives a launch's warnings, and what its controllers have found."""
+        call, mirror = self.call, self.mirror
         # A node without inputs gets its default in silence in Python mode.
         warn(
             each for each in answer["warnings"] if not (call.is_python_mode and "was given no input" in each)
@@ -196,13 +210,14 @@ class Run:
             controller = next(
                 each for each in controllers if spell(mirror.scene.path(each)) == record["name"]
             )
-            searches.publish(mirror.scene.reader, controller, ControllerRecord(**record))
+            if controller is not mirror.scene.live_controller:
+                searches.publish(mirror.scene.reader, controller, ControllerRecord(**record))
 
     def _in_psyneulink(self, feed: feeds.Feed) -> Any:
         call = self.call
         close_mirrors(call.composition)
         names = (*STEP_CALLBACKS, "termination_processing", "reset_stateful_functions_to", "runtime_params")
-        with _as_within_a_run(call):
+        with call.within_run():
             options = {name: call.get(name) for name in names} | {"skip_initialization": True}
             inputs = feed.for_psyneulink()
             output = _EXECUTE(
@@ -211,19 +226,6 @@ class Run:
         results = pnl.convert_to_np_array([copy_parameter_value(output)])
         _note_in_psyneulink(call, Entry(self._context, results=results))
         return results[0]
-
-
-@contextlib.contextmanager
-def _as_within_a_run(call: Call) -> Iterator[None]:
-    """Sets what PsyNeuLink's own `run` or `learn` would around a call of `execute`."""
-    with contextlib.ExitStack() as undo:
-        for node, condition in call.resets.items():
-            undo.callback(setattr, node, "reset_stateful_function_when", node.reset_stateful_function_when)
-            node.reset_stateful_function_when = condition
-        if call.learning is not None:
-            call.context.add_flag(pnl.ContextFlags.LEARNING_MODE)
-            undo.callback(call.context.remove_flag, pnl.ContextFlags.LEARNING_MODE)
-        yield
 
 
 def _note_in_psyneulink(call: Call, entry: Entry) -> None:

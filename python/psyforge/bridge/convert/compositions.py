@@ -12,7 +12,7 @@ import psyneulink as pnl
 from psyforge.bridge import private
 from psyforge.bridge.convert import episodic, learning
 from psyforge.bridge.convert.conditions import RESET, access, after_all, condition, schedule
-from psyforge.bridge.convert.controllers import controller
+from psyforge.bridge.convert.controllers import controller, live_controller
 from psyforge.bridge.convert.functions import function
 from psyforge.bridge.convert.interfaces import Interfaces, is_interface, is_loose, is_plain
 from psyforge.bridge.convert.mechanisms import can_reset, input_ports, mechanism, selector
@@ -45,8 +45,9 @@ class Overrides:
     # The termination conditions, by time scale.
     endings: Mapping[Any, Any] | None = None
     resets: Mapping[Any, Any] = field(default_factory=dict)
-    # Whether psyforge runs the controller, only evaluates its grid, or does not see it.
-    controller: Literal["whole", "grid", "none"] = "whole"
+    # Whether psyforge runs the controller, only evaluates its grid, only passes on the signals that
+    # PsyNeuLink has set, or does not see it.
+    controller: Literal["whole", "grid", "live", "none"] = "whole"
     # Whether each trial of the model is one time step, whose nodes the input of the node `CHOOSER` names.
     is_stepped: bool = False
 
@@ -121,7 +122,11 @@ class Converter:
             table |= schedule(reader, scheduler, endings or scheduler.termination_conds, nodes, path)
         role = self._overrides.controller if live is self._top else "whole"
         if live.controller is not None and role != "none":
-            table |= controller(reader, self.interfaces, live, path, whole=role == "whole")
+            table |= (
+                live_controller(reader, live.controller)
+                if role == "live"
+                else controller(reader, self.interfaces, live, path, whole=role == "whole")
+            )
             owners.append((live.controller, table["controller"]))
         for node, own in owners:
             signals = own.get("control_signals") or own.get("gating_signals") or []
@@ -221,6 +226,8 @@ class Converter:
         None if it would have no effect.
         """
         reader = self.reader
+        if self._overrides.controller == "live" and port.owner is self._top.controller:
+            return None
         if not isinstance(port, pnl.ParameterPort):
             path = reader.path_of(port)
             if path is None or port.name not in set(port.owner.input_ports.names) & set(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import psyneulink as pnl
 
+from psyforge.bridge.convert import predicates
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state.counters import bind_calls_since, bind_satisfactions
 from psyforge.bridge.state.parameters import bind_executions, bind_parameter
@@ -144,6 +145,8 @@ class _Place:
             return {"type": kind} | _times(live, _TIMES[kind]) | self._sharing(live, kind)
         if kind == "Threshold":
             return {"type": kind} | self._threshold(live)
+        if kind in predicates.KINDS:
+            return predicates.predicate(self.reader, live, self.nodes, self.scope, self.owner)
         self._refuse(f"the condition {type(live).__name__}")
         return {"type": "Always"}
 

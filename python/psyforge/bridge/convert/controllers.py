@@ -10,9 +10,10 @@ from psyforge.bridge.convert import features, generators, samples, scoring, seed
 from psyforge.bridge.convert.conditions import condition
 from psyforge.bridge.convert.interfaces import Interfaces
 from psyforge.bridge.convert.mechanisms import mechanism, signals
+from psyforge.bridge.convert.ports import bare_signal
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state.parameters import bind_parameter
-from psyforge.bridge.values import Path, Table, own_type, time_scale_name
+from psyforge.bridge.values import Path, Table, flat, own_type, time_scale_name
 
 _COVERED = """
     agent_rep comp_execution_mode initial_seed modulation objective_mechanism outcome_input_ports_option
@@ -50,6 +51,20 @@ def controller(
             reader, when, list(composition.nodes), scope, "controller_condition"
         )
     return fields
+
+
+def live_controller(reader: Reader, live: Any) -> Table:
+    """The same fields for an outermost controller that PsyNeuLink runs. The model has only its signals."""
+    reader.locate(live, (live.name,))
+    ports = list(live.output_ports)
+    table = {
+        "type": "ControlMechanism",
+        "name": live.name,
+        "input_shapes": [flat(port.defaults.value).size for port in ports],
+        "function": "Identity",
+        "control_signals": [bare_signal(reader, port, (live.name, port.name)) for port in ports],
+    }
+    return {"controller": table, "controller_condition": {"type": "Never"}}
 
 
 def _plain(reader: Reader, interfaces: Interfaces, live: Any, scope: Path) -> Table:

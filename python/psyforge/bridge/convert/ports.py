@@ -26,6 +26,8 @@ _STANDARD = frozenset(
     SELECTED_INPUT_ARRAY ACTIVITY_DIFFERENCE
     """.split()  # noqa: SIM905
 )
+_ELEMENTWISE_NODES = ("ProcessingMechanism", "TransferMechanism", "RecurrentTransferMechanism")
+_ELEMENTWISE = ("Identity", "Linear", "Exponential", "Logistic", "Tanh", "ReLU")
 _MODULATIONS = {
     pnl.MULTIPLICATIVE: "MULTIPLICATIVE",
     pnl.ADDITIVE: "ADDITIVE",
@@ -45,6 +47,34 @@ def input_port(reader: Reader, live: Any, path: Path) -> Table:
     weighted = ["weight", "exponent"] if isinstance(live.owner, pnl.ObjectiveMechanism) else []
     reader.audit(live, path, ["combine", "internal_only", *weighted])
     return table
+
+
+def keeps_dimensions(composition: Any) -> bool:
+    """Whether Python mode leaves each port of several dimensions in its shape, with all units in one row.
+
+    A compiled mode drops the dimensions of length 1. Python mode keeps them, and some functions act on them.
+    """
+
+    def is_one_row(port: Any) -> bool:
+        return all(length == 1 for length in np.shape(port.defaults.value)[:-1])
+
+    def is_plain(node: Any) -> bool:
+        return (
+            own_type(node) in _ELEMENTWISE_NODES
+            and own_type(node.function) in _ELEMENTWISE
+            and len(node.input_ports) == 1
+        )
+
+    nodes = [node for node in composition.nodes if isinstance(node, pnl.Mechanism)]
+    inputs = [port for node in nodes for port in node.input_ports if np.ndim(port.defaults.value) > 1]
+    exits = list(composition.output_CIM.input_ports)
+    wrapped = [port for port in exits if np.ndim(port.defaults.value) > 1]
+    senders = [each.sender.owner for port in wrapped for each in port.path_afferents]
+    return (
+        all(map(is_one_row, [*inputs, *wrapped]))
+        and all(map(is_plain, [*(port.owner for port in inputs), *senders]))
+        and (not wrapped or len({np.shape(port.defaults.value) for port in exits}) == 1)
+    )
 
 
 def default_input(live: Any) -> Floats:
@@ -117,15 +147,19 @@ def _is_standard(live: Any) -> bool:
     return live.name == "DECISION_STEPS" or getattr(custom, "__module__", "").startswith("psyneulink.")
 
 
-def signal(reader: Reader, live: Any, path: Path) -> Table:
-    """A control or gating signal, whose `modulates` is filled in once all its targets are converted."""
+def bare_signal(reader: Reader, live: Any, path: Path) -> Table:
+    """A signal without its function. Its `modulates` is filled in once all its targets are converted."""
     reader.locate(live, path)
     bind_parameter(reader, live, "value", (*path, "value"))
     modulation = _MODULATIONS.get(reader.value(live, "modulation"))
     if modulation is None:
         reader.refuse(path, f"the modulation {live.modulation!r}")
-    table: Table = {"name": live.name, "modulates": [], "modulation": modulation}
-    transfer = live.function
+    return {"name": live.name, "modulates": [], "modulation": modulation}
+
+
+def signal(reader: Reader, live: Any, path: Path) -> Table:
+    """A control or gating signal."""
+    table, transfer = bare_signal(reader, live, path), live.function
     if own_type(transfer) == "TransferWithCosts":
         transfer = reader.value(transfer, "transfer_fct")
     if not is_identity(reader, transfer):

@@ -20,7 +20,7 @@ from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.mirror.signals import Signal, Signals, is_followed
 from psyforge.bridge.reader import holders
 from psyforge.bridge.state.parameters import current_matrix, matrix_holders, write_matrix
-from psyforge.bridge.values import Floats, flat, own_type, shaped_like
+from psyforge.bridge.values import Floats, flat, own_type, shaped_like, wrapped_like
 
 
 @dataclass
@@ -51,6 +51,8 @@ def of_mechanism(scene: Scene, composition: Any, mechanism: Any) -> Iterator[Wri
     if has_plain_inputs(mechanism):
         yield _inputs(scene, composition, mechanism)
         yield from _previous_value(scene, mechanism)
+    else:
+        yield _derived_inputs(scene, mechanism)
     if shows_function(scene, mechanism):
         yield _function_value(scene, mechanism)
 
@@ -128,6 +130,42 @@ def _inputs(scene: Scene, composition: Any, mechanism: Any) -> Writer:
     return Writer([*holders(mechanism, "variable"), *own, *carriers.holders], write)
 
 
+def _derived_inputs(scene: Scene, mechanism: Any) -> Writer:
+    """The same for a mechanism that reads its senders directly. Its ports are worked out from those."""
+    reader, path, call = scene.reader, scene.path(mechanism), scene.call(mechanism)
+    signals = Signals(
+        scene, lambda port: scene.probes.add("call", path, "port", scene.path(port), latest=True)
+    )
+    projections = {port: own for port in mechanism.input_ports if (own := signals.afferents(port))}
+    carriers = _Carriers(scene, signals, [each for own in projections.values() for each in own])
+    keeping = [port.function for port in projections if isinstance(port.function, pnl.StatefulFunction)]
+
+    def write(history: History) -> None:
+        if (occasion := _last_call(scene, history, call)) is None:
+            return
+        carriers.write(occasion)
+        for port, own in projections.items():
+            arrived = [reader.value(each, "value") for each in own]
+            # Only a function that combines takes more than the first projection.
+            combines = isinstance(port.function, pnl.TransformFunction)
+            variable = pnl.convert_all_elements_to_np_array(arrived if combines else arrived[0])
+            reader.write(port, "variable", variable)
+            if port.function in keeping:
+                value = np.array(reader.value(port.function, "previous_value"), float)
+            else:
+                value = private.apply_function(port.function, variable, reader.context)
+            fits = flat(value).size == flat(port.defaults.value).size and not isinstance(
+                port.function, pnl.Buffer
+            )
+            reader.write(port, "value", shaped_like(port.defaults.value, flat(value)) if fits else value)
+        values = [reader.value(port, "value") for port in mechanism.input_ports]
+        reader.write(mechanism, "variable", pnl.convert_all_elements_to_np_array(values).copy())
+
+    own = [each for port in projections for each in holders(port, "value", "variable")]
+    own += [each for function in keeping for each in holders(function, "previous_value")]
+    return Writer([*holders(mechanism, "variable"), *own, *carriers.holders], write)
+
+
 def _modulate_again(scene: Scene, composition: Any, port: Any, projections: list[Any]) -> None:
     """Updates a port from the signals that last reached it, which their senders may since have changed."""
     # A port reads only the projections of its context's composition.
@@ -156,8 +194,14 @@ class _Carriers:
 
     def write(self, occasion: _Latest) -> None:
         for projection, sent, carried in self._signals:
-            self._reader.write(projection, "variable", sent(occasion)[0].copy())
-            self._reader.write(projection, "value", carried(occasion)[0])
+            self._reader.write(
+                projection,
+                "variable",
+                wrapped_like(projection.sender.defaults.value, sent(occasion)[0].copy()),
+            )
+            self._reader.write(
+                projection, "value", wrapped_like(projection.defaults.value, carried(occasion)[0])
+            )
             # Python mode ignores a script's change of recurrent weights, and then overwrites it.
             if own_type(projection) == "AutoAssociativeProjection" and not projection.has_learning_projection:
                 used = current_matrix(self._reader, projection)
@@ -240,7 +284,7 @@ def of_interfaces(scene: Scene, composition: Any) -> Iterator[Writer]:
             if (occasion := _last_call(scene, history, trial)) is None or not ports:
                 return
             carriers.write(occasion)
-            values = [signal(occasion)[0] for _, signal in ports]
+            values = [wrapped_like(port.defaults.value, signal(occasion)[0]) for port, signal in ports]
             for (port, _), value in zip(ports, values, strict=True):
                 reader.write(port, "value", value.copy())
                 reader.write(across(port), "value", value.copy())

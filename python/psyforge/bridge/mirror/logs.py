@@ -20,7 +20,7 @@ from psyforge.bridge.mirror.leftovers import has_plain_inputs, input_columns, is
 from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.mirror.signals import Records, Signal, Signals, is_followed
 from psyforge.bridge.state.parameters import current_matrix, value_shape
-from psyforge.bridge.values import Floats, flat, own_type, shaped_like
+from psyforge.bridge.values import Floats, Path, flat, own_type, shaped_like, wrapped_like
 
 _FLAGS = pnl.ContextFlags
 # The mechanisms of which it is known what they set as they run, and how often.
@@ -67,12 +67,17 @@ class _Occasions:
 
 
 class Log(Writer):
-    """Writes one parameter's log. It keeps its own time, since the scheduler's clock may be behind."""
+    """Writes one parameter's log. It keeps its own time, since the scheduler's clock may be behind.
 
-    def __init__(self, scene: Scene, composition: Any, parameter: Any, series: _Series, flags: Any) -> None:
+    Each of its `series` comes with the flags of the context in which Python mode would make those entries.
+    """
+
+    def __init__(
+        self, scene: Scene, composition: Any, parameter: Any, series: list[tuple[_Series, Any]]
+    ) -> None:
         super().__init__([parameter], self._write)
-        self._scene, self._composition, self.parameter, self._series = scene, composition, parameter, series
-        self._text = private.context_text(flags)
+        self._scene, self._composition, self.parameter = scene, composition, parameter
+        self._series = {own.event: (own, private.context_text(flags)) for own, flags in series}
         self._marks = scene.marks(composition)
         self._now = [0, 0, 0, 0]
 
@@ -82,14 +87,22 @@ class Log(Writer):
         self._now = [0, 0, 0, 0] if time is None else [time.run, time.trial, time.pass_, time.time_step]
 
     def _write(self, history: History) -> None:
-        scene, events, positions = self._scene, history.events, history.positions(self._series.event)
+        if entries := [entry for _, entry in self.entries(history)]:
+            self.parameter.log.setdefault(history.context, deque()).extend(entries)
+
+    def entries(self, history: History) -> Iterator[tuple[int, Any]]:
+        """Moves the time past a history, and gives each entry after the position of its event."""
+        events, ends = history.events, history.positions(self._scene.marks(self._scene.top)[2])
+        groups = {}
+        for event, (series, text) in self._series.items():
+            if len(own := history.positions(event)):
+                groups[event] = series.values(_Occasions(history, np.searchsorted(ends, own)), len(own)), text
+        positions = np.flatnonzero(np.isin(events, list(groups)))
         times = map(Time, *self._advance(events, positions))
-        if not len(positions):
-            return
-        trials = np.searchsorted(history.positions(scene.marks(scene.top)[2]), positions)
-        groups = self._series.values(_Occasions(history, trials), len(positions))
-        log = self.parameter.log.setdefault(history.context, deque())
-        log.extend(LogEntry(time, self._text, value) for time, group in zip(times, groups) for value in group)  # noqa: B905
+        for position, event, time in zip(positions.tolist(), events[positions].tolist(), times, strict=True):
+            values, text = groups[event]
+            for value in next(values):
+                yield position, LogEntry(time, text, value)
 
     def _advance(self, events: Any, positions: Positions) -> list[list[int]]:
         """Moves the time past some events. Gives the run, trial, pass and time step before each position."""
@@ -110,18 +123,25 @@ class Log(Writer):
         return columns
 
 
-def logs(scene: Scene, components: dict[Any, list[Any]], *, clocks_are_plain: bool) -> list[Log]:
-    """A writer for each log that a run adds to. `components` gives each component's parameters."""
+def logs(
+    scene: Scene, components: dict[Any, list[Any]], *, clocks_are_plain: bool, asked_by: str = "log_condition"
+) -> list[Log]:
+    """A writer for each log that a run adds to.
+
+    `components` gives each component's parameters, and `asked_by` the attribute that says when one is logged.
+    """
     found = []
     for component, own in components.items():
         # A projection's `matrix` stands for another parameter, but has a log of its own.
         is_mapping = isinstance(component, pnl.MappingProjection)
         parameters = [*own, component.parameters.matrix] if is_mapping else own
         for parameter in (
-            each for each in parameters if each.log_condition & pnl.LogCondition.EXECUTION and each.loggable
+            each
+            for each in parameters
+            if getattr(each, asked_by) & pnl.LogCondition.EXECUTION and each.loggable
         ):
             try:
-                if (log := _log(scene, component, parameter)) is None:
+                if (log := _log(scene, component, parameter, getattr(parameter, asked_by))) is None:
                     continue
                 if not clocks_are_plain:
                     raise _Unknown
@@ -132,7 +152,7 @@ def logs(scene: Scene, components: dict[Any, list[Any]], *, clocks_are_plain: bo
     return found
 
 
-def _log(scene: Scene, component: Any, parameter: Any) -> Log | None:
+def _log(scene: Scene, component: Any, parameter: Any, when: Any) -> Log | None:
     """None if running the model logs nothing."""
     owner = component
     while not isinstance(owner, (pnl.Mechanism, pnl.Projection, pnl.Composition, type(None))):
@@ -158,14 +178,17 @@ def _log(scene: Scene, component: Any, parameter: Any) -> Log | None:
         _check_timing(scene, composition, runner)
     if isinstance(owner, pnl.Projection):
         series = _of_projection(scene, composition, owner, runner, component, parameter.name)
+    elif isinstance(owner, pnl.LearningMechanism):
+        series = _of_learning_mechanism(scene, owner, component, parameter.name)
     else:
         series = _of_mechanism(scene, composition, owner, component, parameter.name)
     flags = _FLAGS.COMPOSITION | (_FLAGS.LEARNING if _learns_online(scene, runner) else _FLAGS.PROCESSING)
-    return (
-        None
-        if series is None or not parameter.log_condition & flags
-        else Log(scene, composition, parameter, series, flags)
-    )
+    found = [(series, flags)]
+    if isinstance(component, pnl.ParameterPort) and parameter.name == "value" and _learns_after(scene, owner):
+        ending = _weights(scene, owner, "trial", scene.path(composition))
+        found.append((ending, _FLAGS.COMPOSITION | _FLAGS.LEARNING))
+    logged = [(series, flags) for series, flags in found if series is not None and when & flags]
+    return Log(scene, composition, parameter, logged) if logged else None
 
 
 # Parameters that a script may set, and that a run sets too.
@@ -189,7 +212,7 @@ def _check_timing(scene: Scene, composition: Any, mechanism: Any) -> None:
     if (
         (is_reset and (composition is not scene.top or scene.is_single_trial))
         or (mechanism is composition.controller and within_trials)
-        or isinstance(mechanism, (pnl.OptimizationControlMechanism, pnl.LearningMechanism))
+        or (not has_plain_inputs(mechanism) and own_type(mechanism) != "LearningMechanism")
         or resets_itself
     ):
         raise _Unknown
@@ -205,6 +228,20 @@ def _learns_online(scene: Scene, mechanism: Any) -> bool:
         each for own in mechanism.path_afferents for each in own.parameter_ports["matrix"].mod_afferents
     )
     return any(getattr(each, "learning_enabled", None) in (True, pnl.ONLINE) for each in teachers)
+
+
+def _learns_after(scene: Scene, projection: Any) -> bool:
+    """Whether Python mode updates the port of a projection's weights once more, at the end of each trial."""
+    is_learnt = scene.learns and getattr(projection, "has_learning_projection", False)
+    lessons = projection.parameter_ports["matrix"].mod_afferents if is_learnt else ()
+    return any(each.learning_enabled == pnl.AFTER for each in lessons)
+
+
+def _of_learning_mechanism(scene: Scene, mechanism: Any, part: Any, name: str) -> _Series:
+    if name != "value" or not (part is mechanism or isinstance(part, pnl.OutputPort)):
+        raise _Unknown
+    probe = scene.probes.add("call", scene.path(mechanism), "state", (*scene.path(part), "value"))
+    return _numbers(probe, lambda records: records.of(probe), part.defaults.value)
 
 
 def _of_mechanism(scene: Scene, composition: Any, mechanism: Any, part: Any, name: str) -> _Series | None:
@@ -306,7 +343,8 @@ def _of_projection(
     is_gate = isinstance(projection.receiver, pnl.OutputPort)
     if (
         is_fed
-        or is_learnt
+        or (is_learnt and own_type(projection) != "MappingProjection")
+        or isinstance(receiver, pnl.LearningMechanism)
         or is_gate
         or not is_followed(projection)
         or own_type(projection) == "MaskedMappingProjection"
@@ -316,14 +354,45 @@ def _of_projection(
     if is_signal:
         signals = Signals(scene, lambda port: scene.probes.add(moment, path, "port", scene.path(port)))
         signal = signals.carried(projection) if name == "value" else signals.sent(projection.sender)
-        return _numbers(event, signal, flat(getattr(projection.defaults, name)))
+        if is_learnt and name == "value":
+            signal = _product(
+                signals.sent(projection.sender), _weights_probe(scene, projection, "step", path)
+            )
+        return _numbers(event, signal, wrapped_like(own := getattr(projection.defaults, name), flat(own)))
     if name == "value" and part.name != "matrix":
         raise _Unknown
     # The parameter `matrix` stands for that of the projection's function.
     if is_weights or (part is projection.function and name == "matrix" and not is_recurrent):
+        if is_learnt:
+            return _weights(scene, projection, "step", path)
         repeats = (3 if name == "matrix" else 2) if is_recurrent else 1
         return _constant(event, lambda: current_matrix(scene.reader, projection), repeats)
     raise _Unknown
+
+
+def _weights_probe(scene: Scene, projection: Any, moment: str, path: Path) -> int:
+    field = (*scene.path(projection), "learnt_matrix")
+    if field not in scene.state:
+        raise _Unknown
+    return scene.probes.add(moment, path, "state", field)
+
+
+def _weights(scene: Scene, projection: Any, moment: str, path: Path) -> _Series:
+    """Weights that are being learnt, at a moment of the node at `path`."""
+    probe = _weights_probe(scene, projection, moment, path)
+    template = current_matrix(scene.reader, projection)
+    return _numbers(scene.probes.add(moment, path), lambda records: records.of(probe), template)
+
+
+def _product(sent: Signal, weights: int) -> Signal:
+    """What a projection carries, where a probe records its weights on each occasion."""
+
+    def value(records: Records) -> Floats:
+        rows, matrices = sent(records), records.of(weights)
+        product: Floats = rows[:, None] @ matrices.reshape(len(matrices), rows.shape[1], -1)
+        return product[:, 0]
+
+    return value
 
 
 def _numbers(event: int, signal: Signal, template: Any, repeats: int = 1) -> _Series:

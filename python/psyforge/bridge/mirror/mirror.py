@@ -7,6 +7,7 @@ that were used can have been changed, so only those are compared before the next
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,7 +21,7 @@ from psyforge._simulator import Simulator, engine_of
 from psyforge.bridge import private
 from psyforge.bridge.convert.compositions import Overrides, nested
 from psyforge.bridge.convert.model import Conversion
-from psyforge.bridge.mirror import changes, differences, leftovers, logs, schedules
+from psyforge.bridge.mirror import changes, deliveries, differences, leftovers, logs, schedules
 from psyforge.bridge.mirror.journal import Entry, History, Launch, Writer, teams
 from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.mirror.watch import Watch
@@ -87,11 +88,16 @@ class Mirror:
         self.conversion.require_support()
         self._probing = self._engine.probing(scene.probes.listed())
         self._teams = teams(self._all_writers)
+        self._distinct_teams = list(dict.fromkeys(self._teams.values()))
         for binding in self._reader.bindings:
             for holder in binding.holders:
                 self._bindings[id(holder)].append(binding)
         parameters = [each for own in self._components.values() for each in own]
         self._parameters = {id(each) for each in parameters}
+        # What a live controller does to its own parameters is no change of the model.
+        self._foreign = {
+            id(each) for part in _own_parts(scene.live_controller) for each in self._components[part]
+        }
         self._contexts = {context for each in parameters for context in each.values}
         # The contexts that have been run in, but that a parameter starts only when it is used.
         self._new_contexts: list[Any] = []
@@ -99,6 +105,8 @@ class Mirror:
         # The state from which a new context starts, while that is known.
         self._start: Any = None
         self._is_unused = False
+        # Whether the simulator's state is still that of a simulation.
+        self._has_other_state = False
         self._scheduler_imprints = {id(each): changes.scheduler_imprint(each) for each in self._schedulers}
         self._constants = changes.Constants(self._reader.translated)
         self._conditions = changes.Attributes(changes.conditions_within(self._stated_conditions()))
@@ -151,6 +159,12 @@ class Mirror:
         is_plain = is_journaled and not searches_live and overrides.scheduler is scene.top.scheduler
         self._logs = logs.logs(scene, self._components, clocks_are_plain=is_plain)
         yield from self._logs
+        if scene.pipeline is not None:
+            delivered = logs.logs(
+                scene, self._components, clocks_are_plain=is_plain, asked_by="delivery_condition"
+            )
+            self._logs = self._logs + delivered
+            yield deliveries.writer(scene, delivered)
 
     def _state_writer(self, binding: Binding) -> Any:
         def write(history: History) -> None:
@@ -221,12 +235,15 @@ class Mirror:
         self._depth += 1
         for each in self._watched if self._new_contexts else ():
             vars(each)
-        self._catch_up(self._prompt)
-        # `vars` is a use of a watched object, which runs the writers of its team.
-        for team in {id(each): each for each in self._teams.values()}.values():
-            vars(team.holders[0])
+        self._write_all()
         for each in self._watched:
             self._watch.disarm(each)
+
+    def _write_all(self) -> None:
+        self._catch_up(self._prompt)
+        # `vars` is a use of a watched object, which runs the writers of its team.
+        for team in self._distinct_teams:
+            vars(team.holders[0])
 
     # The simulator catches up
 
@@ -236,7 +253,7 @@ class Mirror:
         own, is_state = vars(used), id(used) in self._bindings
         values = own["values"]
         options = [used.log_condition, used.delivery_condition, id(used.default_value), len(values)]
-        if not is_state and (own["name"] in _RECORDS or used.read_only):
+        if not is_state and (own["name"] in _RECORDS or used.read_only or id(used) in self._foreign):
             return options, None, None
         here = values.get(self.context if used.stateful else None)
         return options, changes.imprint(values.get(None)), changes.imprint(here, is_state=is_state)
@@ -250,7 +267,7 @@ class Mirror:
             return False
         if not (in_a_run or self._structure.are_unchanged()):
             return False
-        stale: dict[int, Binding] = {}
+        stale = {id(each): each for each in self._reader.bindings if self._has_other_state}
         clock_was_used = False
         try:
             for used, before in self._used:
@@ -273,6 +290,7 @@ class Mirror:
                 transfer.load_fields(self.simulator, stale.values(), self.scene.state)
         except Error:
             return False
+        self._has_other_state = False
         self._rearm()
         return True
 
@@ -324,7 +342,10 @@ class Mirror:
         return (
             bool(self._logs)
             and parameter.port is not None
-            and bool(parameter.port.parameters.value.log_condition)
+            and bool(
+                parameter.port.parameters.value.log_condition
+                or parameter.port.parameters.value.delivery_condition
+            )
         )
 
     def _rearm(self) -> None:
@@ -340,7 +361,8 @@ class Mirror:
     def _read_clocks(self, *, is_new: bool) -> None:
         # Whether trials have been run since the last run ended, as `execute` does.
         self.is_within_run: bool = not is_new and self._schedulers[0].get_clock(self.context).time.trial > 0
-        if self._logs and self._entries:
+        if self._entries:
+            self._catch_up(self._prompt)
             # Each log must catch up before its time is set, and a use of its parameter does that.
             for log in self._logs:
                 vars(log.parameter)
@@ -369,9 +391,44 @@ class Mirror:
         self._is_unused = True
         return True
 
+    @contextlib.contextmanager
+    def visiting(self, context: Any) -> Iterator[None]:
+        """Moves for a while to a simulation's context, which is a copy of the present one.
+
+        PsyNeuLink may delete it next, so nothing is left to be written later.
+        """
+        self._write_all()
+        # A search uses every parameter. Each is compared once, after the last simulation.
+        home, used, self._used = self.context, self._used, []
+        self._move(context.execution_id)
+        transfer.load_fields(self.simulator, self._reader.bindings, self.scene.state)
+        self._rearm()
+        for team in self._distinct_teams:
+            for each in team.holders:
+                self._watch.arm(each)
+        try:
+            yield
+        finally:
+            if mirror_of(self.scene.top) is self:
+                self._write_all()
+                self._move(home)
+                self._rearm()
+                self._used, self._has_other_state = used, True
+                self.scene.states.pop(context.execution_id, None)
+
+    def _move(self, context: Any) -> None:
+        """Goes to another context once all is written, and so forgets the journal."""
+        self._entries.clear()
+        self._histories = 0, 0, []
+        for writer in self._all_writers:
+            writer.done = 0
+        self.context = self._reader.context.execution_id = context
+        self._read_clocks(is_new=False)
+
     def show(self, context: Any) -> None:
         """Makes a context the one that attributes such as `value` show."""
         private.set_latest_contexts(self._components, context)
+        self.scene.pipeline = context.rpc_pipeline
 
     # Launches
 
@@ -422,6 +479,17 @@ def _components(top: Any) -> dict[Any, list[Any]]:
                 each for each in vars(component.parameters).values() if _keeps_values(type(each))
             ]
             waiting += private.parts(component)
+    return found
+
+
+def _own_parts(mechanism: Any) -> list[Any]:
+    """A mechanism, if there is one, with its functions, its ports and the projections that reach those."""
+    found = [] if mechanism is None else [mechanism]
+    for each in found:
+        inner = (
+            part for part in private.parts(each) if not isinstance(part, (pnl.Mechanism, pnl.Composition))
+        )
+        found += [part for part in dict.fromkeys(inner) if part not in found]
     return found
 
 

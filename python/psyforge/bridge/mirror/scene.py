@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge.convert.compositions import nested
@@ -24,6 +25,8 @@ class Scene:
         learns: Whether learning is on.
         is_stepped: Whether PsyNeuLink's scheduler chooses the outermost time steps, and each is one launch.
         is_single_trial: Whether the call is `execute`, and so part of no run.
+        controller_refusal: Why PsyNeuLink runs the outermost controller, if it does.
+        pipeline: The `rpc_pipeline` of the present call's context, if it has one.
         states: The state after the last launch in each context.
     """
 
@@ -33,12 +36,20 @@ class Scene:
     learns: bool
     is_stepped: bool
     is_single_trial: bool
+    is_python_mode: bool
+    controller_refusal: Exception | None
+    pipeline: Any
     probes: Probes = field(default_factory=Probes)
     states: dict[Any, StoredState] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.reader: Reader = self.conversion.reader
         self.compositions = nested(self.top)
+        self.live_controller = None if self.controller_refusal is None else self.top.controller
+
+        # A value of an output port, if Python mode gives each of them more than one dimension.
+        values = (port.defaults.value for port in self.top.output_CIM.output_ports)
+        self.output_like = next((each for each in values if self.is_python_mode and np.ndim(each) > 1), None)
 
     def path(self, component: Any) -> Path:
         return self.reader.path_of(component) or ()
@@ -47,7 +58,9 @@ class Scene:
         """Those of a composition that can run in this call, its controller among them."""
         idle = [] if self.learns else composition.get_nodes_by_role(pnl.NodeRole.LEARNING)
         own = [node for node in composition.nodes if isinstance(node, pnl.Mechanism) and node not in idle]
-        return own + ([] if composition.controller is None else [composition.controller])
+        return own + (
+            [] if composition.controller in (None, self.live_controller) else [composition.controller]
+        )
 
     def call(self, node: Any) -> int:
         """The event that follows each call of a node. For one that takes steps, its record counts those."""

@@ -9,7 +9,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge import private
-from psyforge.bridge.reader import Binding, LiveState, Reader, State
+from psyforge.bridge.reader import Binding, LiveState, Reader, State, holders
 from psyforge.bridge.values import Floats, Path, flat, shaped_like
 
 _BUFFER_CAPACITY = 1000
@@ -51,7 +51,9 @@ def bind(reader: Reader, live: Any, path: Path, variable: Any) -> None:
         rows = state[entries].reshape(-1, width)[: int(state[count][0])]
         (_fill_buffer if isinstance(live, pnl.Buffer) else _fill_episodic)(reader, live, variable, rows)
 
-    reader.bindings.append(Binding([entries, count], read, write))
+    # Other memories also show their entries in a plain attribute, whose use nothing would notice.
+    own = holders(live, "previous_value") if isinstance(live, pnl.Buffer) else ()
+    reader.bindings.append(Binding([entries, count], read, write, own))
 
 
 def bind_matrix(reader: Reader, live: Any, path: Path) -> None:

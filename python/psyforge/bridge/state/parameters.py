@@ -37,6 +37,10 @@ def bind_parameter(reader: Reader, component: Any, name: str, field: Path, size:
         # A reset can leave a layer's integrator in another shape than its steps give it.
         if name == "previous_value" and isinstance(getattr(component, "owner", None), pnl.TransferMechanism):
             yield component.defaults.variable
+        # A reset wraps an integrating mechanism's value in one more dimension, until its next step.
+        owner = component.owner if isinstance(component, pnl.OutputPort) else component
+        if name == "value" and isinstance(owner, pnl.IntegratorMechanism):
+            yield component.defaults.value
         yield reader.value(component, name)
         yield component.defaults.value
         yield component.defaults.variable

@@ -42,12 +42,15 @@ _LARGEST_REPEATED_TREE = 250
 FUNCTIONS = calls.FUNCTIONS | arrays.FUNCTIONS
 _METHODS = calls.METHODS | arrays.METHODS
 _VALUES = calls.VALUES | arrays.VALUES
+# Translates an expression if it reads the model, given a function that looks names up.
+Read = Callable[[ast.expr, Callable[[ast.expr], Any]], Term | None]
 
 
 class Terms:
     """Translates expressions, given what their names stand for."""
 
-    def __init__(self, outside: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
+    def __init__(self, outside: Mapping[str, Any], parameters: Mapping[str, Any], read: Read | None) -> None:
+        self._read = read
         self._outside = outside
         self._parameters = parameters
         self._locals: dict[str, Term] = {}
@@ -117,6 +120,8 @@ class Terms:
             return self._term(node)
 
     def _term(self, node: ast.expr) -> Term:
+        if self._read is not None and (reading := self._read(node, self._outer)) is not None:
+            return reading
         match node:
             case ast.Constant():
                 return literal(node.value)

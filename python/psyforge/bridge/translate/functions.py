@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from psyforge._native import Expr, Program, Stmt
-from psyforge.bridge.translate.expressions import FUNCTIONS, Terms
+from psyforge.bridge.translate.expressions import FUNCTIONS, Read, Terms
 from psyforge.bridge.translate.source import aliases, definition, root
 from psyforge.bridge.translate.term import (
     NoTranslation,
@@ -85,6 +85,24 @@ def translate_call(function: Any, arguments: list[Term], parameters: Mapping[str
             return Translation([], FUNCTIONS[function](*map(as_one_value, arguments)).tree)
         except (KeyError, TypeError, ValueError, NoTranslation):
             raise Untranslatable([f"the callable {getattr(function, '__name__', function)!r}"]) from None
+    return _from_source(function, arguments, parameters, {})
+
+
+def translate_test(function: FunctionType, arguments: Mapping[str, Any], read: Read) -> Translation:
+    """Translates a condition's function, whose `arguments` are constants and which may `read` the model."""
+    try:
+        return _from_source(function, [], {}, arguments, read)
+    except RecursionError:
+        raise Untranslatable(["a function that is nested this deeply"]) from None
+
+
+def _from_source(
+    function: FunctionType,
+    arguments: list[Term],
+    parameters: Mapping[str, Any],
+    constants: Mapping[str, Any],
+    read: Read | None = None,
+) -> Translation:
     tree = definition(function)
     if tree is None or len(tree.args.args) < len(arguments):
         raise Untranslatable([f"the function `{function.__name__}`, whose source cannot be read,"])
@@ -94,7 +112,7 @@ def translate_call(function: Any, arguments: list[Term], parameters: Mapping[str
     others = [parameter for name, parameter in declared.items() if name not in given]
     outside = {**vars(builtins), **function.__globals__, **inspect.getclosurevars(function).nonlocals}
     outside |= {p.name: p.default if p.default is not p.empty else None for p in others}
-    translator = _Translator(outside, parameters)
+    translator = _Translator(outside | dict(constants), parameters, read)
     opening = translator.receive(tree, given, [p.name for p in others])
     body = [ast.copy_location(ast.Return(tree.body), tree)] if isinstance(tree, ast.Lambda) else tree.body
     return translator.finish(opening, body)
@@ -118,8 +136,10 @@ def _from_text(text: str, parameters: Mapping[str, Any]) -> Translation:
 
 
 class _Translator(Terms):
-    def __init__(self, outside: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
-        super().__init__(outside, parameters)
+    def __init__(
+        self, outside: Mapping[str, Any], parameters: Mapping[str, Any], read: Read | None = None
+    ) -> None:
+        super().__init__(outside, parameters, read)
         # Names that may share an array, so that changing one in place would change another.
         self._shared: set[str] = set()
 

@@ -39,6 +39,9 @@ def read(top, context=None):
     for each in compositions(top):
         found |= {} if is_clock_shared else _schedule(each, context)
         note(f"{each.name}: outputs", each.output_CIM, "value")
+    for controller in (each for each in controllers if hasattr(each, "agent_rep")):
+        for position, port in enumerate(controller.input_ports):
+            note(f"{controller.name} takes port {position}", port, "value")
     note("inputs", top.input_CIM, "value")
     for node in mechanisms(top):
         # A closed-form diffusion's value holds skews, which PsyNeuLink rounds badly at a small drift.
@@ -53,7 +56,7 @@ def read(top, context=None):
         found[f"{node.name}: executions"] = [counts[scale] for scale in scales]
         for port in node.ports:
             note_logs(f"{node.name} has {type(port).__name__} {port.name}", port)
-        if isinstance(node, (pnl.LearningMechanism, pnl.ContrastiveHebbianMechanism)):
+        if isinstance(node, pnl.ContrastiveHebbianMechanism):
             continue
         if not getattr(node, "has_recurrent_input_port", False):
             note(node.name, node, "variable")
