@@ -98,6 +98,8 @@ class Reader:
         self.stated: list[tuple[Any, str, Path]] = []
         # The Python functions that were translated. The numbers that they take from outside are constants.
         self.translated: list[Any] = []
+        # The outermost controller, if PsyNeuLink runs it. PsyNeuLink then applies the signals that reach it.
+        self.live_controller: Any = None
         self._defaults = pnl.Context(execution_id=None)
 
     def without_context(self) -> Reader:

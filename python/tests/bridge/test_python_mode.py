@@ -242,15 +242,7 @@ def test_code_sees_the_context_of_its_call_however_small_that_is():
     assert seen == [0, 0]
 
 
-@compiles
-def test_delivery_to_a_pipeline(net, cue, layer, total):
-    layer.set_delivery_conditions(["value", "RESULT", "InputPort-0", "mod_gain"])
-    cue.set_delivery_conditions("value")
-    cue.efferents[0].set_delivery_conditions(["value", "mod_matrix"])
-    context = pnl.Context(execution_id="net", rpc_pipeline=queue.Queue())
-    net.run({cue: ROWS}, context=context, termination_processing={TRIAL: pnl.AfterNCalls(total, 2)})
-    layer.function.gain.base = 2.0
-    net.run({cue: ROWS}, context=context, call_after_trial=lambda: context.rpc_pipeline.put(None))
+def delivered(context):
     return [
         each
         and [
@@ -263,6 +255,18 @@ def test_delivery_to_a_pipeline(net, cue, layer, total):
         ]
         for each in context.rpc_pipeline.queue
     ]
+
+
+@compiles
+def test_delivery_to_a_pipeline(net, cue, layer, total):
+    layer.set_delivery_conditions(["value", "RESULT", "InputPort-0", "mod_gain"])
+    cue.set_delivery_conditions("value")
+    cue.efferents[0].set_delivery_conditions(["value", "mod_matrix"])
+    context = pnl.Context(execution_id="net", rpc_pipeline=queue.Queue())
+    net.run({cue: ROWS}, context=context, termination_processing={TRIAL: pnl.AfterNCalls(total, 2)})
+    layer.function.gain.base = 2.0
+    net.run({cue: ROWS}, context=context, call_after_trial=lambda: context.rpc_pipeline.put(None))
+    return delivered(context)
 
 
 @compiles
@@ -332,13 +336,41 @@ def test_learning(callback):
     agree(script)
 
 
+@pytest.mark.parametrize("form", ["function", "generator", "generator that is refused"])
+def test_patterns_that_are_asked_for_when_due(form):
+    def script(net, cue, layer, total):
+        first, second = (
+            pnl.TransferMechanism(name="first", input_shapes=2),
+            pnl.TransferMechanism(name="second"),
+        )
+        learner = pnl.Composition(name="learner")
+        target = learner.add_backpropagation_learning_pathway([first, second], learning_rate=0.1).target
+
+        def blocks():
+            yield {first: ROWS, target: [[1.0], [0.0], [2.0]]}
+            if form.endswith("refused"):
+                second.path_afferents[0].parameter_ports["matrix"].function.parameters.rate.set(0.5, learner)
+            yield {first: ROWS[:2], target: [second.value[0] + 1] * 2}
+            yield {first: ROWS[:1], target: [[3.0]]}
+
+        def pattern(number):
+            return {first: [ROWS[number]], target: [second.value[0] + 1]}
+
+        returned = learner.learn(pattern if form == "function" else blocks, epochs=2)
+        net.run({cue: ROWS})
+        return returned, learner.learning_results, list(readings.read(learner).items())
+
+    taken = agree(script, when="always").report.tallies
+    assert [each.is_compiled for each in taken] == [not form.endswith("refused"), True]
+
+
 @pytest.mark.parametrize("kind", [pnl.AFTER, pnl.ONLINE, "reinforcement"])
 def test_logs_of_learning(kind):
     def script(net, cue, layer, total):
         nodes = [pnl.TransferMechanism(name=name, input_shapes=2, function=pnl.Logistic) for name in "abc"]
         learner = pnl.Composition(name="learner")
         if kind == "reinforcement":
-            action = pnl.TransferMechanism(name="action", function=pnl.Logistic)
+            nodes[0], action = (pnl.TransferMechanism(name=name, function=pnl.Logistic) for name in "xy")
             pathway = learner.add_reinforcement_learning_pathway([nodes[0], action], learning_rate=0.5)
         else:
             pathway = learner.add_backpropagation_learning_pathway(
@@ -348,13 +380,15 @@ def test_logs_of_learning(kind):
             node.set_log_conditions("value")
         for projection in pathway.learning_components[pnl.LEARNED_PROJECTIONS]:
             projection.set_log_conditions(["value", "matrix", "mod_matrix"])
-        width = pathway.target.defaults.variable.size
-        inputs = {nodes[0]: ROWS, pathway.target: np.array(ROWS)[::-1, :width]}
-        learner.learn(inputs, epochs=2)
+            projection.set_delivery_conditions("mod_matrix")
+        rows = np.array(ROWS)[:, : pathway.target.defaults.variable.size]
+        inputs = {nodes[0]: rows, pathway.target: rows[::-1]}
+        context = pnl.Context(execution_id="learner", rpc_pipeline=queue.Queue())
+        learner.learn(inputs, epochs=2, context=context)
         learner.run(inputs)
         learner.learn(inputs)
         net.run({cue: ROWS})
-        return list(readings.read(learner).items())
+        return list(readings.read(learner).items()), delivered(context)
 
     agree(script)
 

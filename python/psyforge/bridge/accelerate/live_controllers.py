@@ -32,6 +32,7 @@ def give_turn(run: Run, scale: Any, side: str) -> None:
     finally:
         _RUN.reset(token)
         call.context.execution_phase = phase
+        private.set_latest_contexts([composition], call.context)
 
 
 def forget_simulations(run: Run) -> None:
@@ -66,9 +67,15 @@ def simulate(arguments: dict[str, Any]) -> Any:
     call, mirror = dataclasses.replace(outer.call, arguments=arguments, is_single_trial=False), outer.mirror
     composition, context = call.composition, call.context
     context.source, context.composition = pnl.ContextFlags.COMPOSITION, composition
-    with mirror.visiting(context):
-        feed, trials = feeds.feed(call, mirror.conversion), call.get("num_trials")
-        type(outer)(call, mirror).through(feed, feed.trials if trials is None else trials)
+    mirror.show(context)
+    try:
+        with mirror.visiting(context):
+            feed, trials = feeds.feed(call, mirror.conversion), call.get("num_trials")
+            type(outer)(call, mirror).through(feed, feed.trials if trials is None else trials)
+    finally:
+        mirror.show(outer.call.context)
+    # The controller may read `results` next.
+    private.set_latest_contexts([composition], context)
     # A simulation that could not be followed has left a mirror of its own.
     if (left := mirror_of(composition)) is not None and left is not mirror:
         left.close()

@@ -66,6 +66,7 @@ class Run:
         if isinstance(feed, feeds.Table) and not has_code and not self._is_counted and trials and feed.trials:
             self._reset_at_start()
             answer, launch = self._launch(feed.all, trials)
+            call.has_begun = True
             entry = Entry(self._context, True, launch, self.results(answer), True)
             self._note(entry)
             self.publish(answer)
@@ -143,7 +144,7 @@ class Run:
             results = time_steps.trial(self, feed)
             self._note(Entry(self._context, results=None if call.is_single_trial else results))
         else:
-            results = self.results(answer)
+            call.has_begun, results = True, self.results(answer)
             self._note(Entry(self._context, launch=launch, results=None if call.is_single_trial else results))
             self.publish(answer)
         return results[0].copy() if len(results) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from psyforge.bridge.accelerate.runs import Run
 from psyforge.bridge.convert import learning
 from psyforge.bridge.convert.model import prepare
 from psyforge.bridge.mirror.changes import imprint
-from psyforge.bridge.mirror.mirror import mirror_of
+from psyforge.bridge.mirror.mirror import close_mirrors, mirror_of
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.values import Table, flat
 from psyforge.errors import InputError, Unsupported
@@ -30,22 +30,54 @@ _BATCHING = ("minibatch_size", "optimizations_per_minibatch")
 
 def learn(call: Call) -> Any:
     """Runs the epochs with learning on, and returns the last trial's results."""
-    last, epochs, targets = None, call.arguments.get("epochs", 1), call.get("targets")
-    is_lazy = [not isinstance(each, dict | None) for each in (call.get("inputs"), targets)]
-    if call.may_fall_back and any(is_lazy):
-        # PsyNeuLink could not start again from a generator that had been read.
-        raise Unsupported([(call.composition.name, "`inputs` or `targets` of `learn` that are not a dict")])
-    counts = epochs if isinstance(epochs, (list, tuple)) else itertools.repeat(epochs)
-    epoch = call.get("num_trials")
-    for block in zip(
+    last, epochs, epoch = None, call.arguments.get("epochs", 1), call.get("num_trials")
+    targets = None if _is_function(call.get("inputs")) else call.get("targets")
+    blocks = zip(
         _blocks(call.get("inputs")),
         itertools.repeat(None) if targets is None else _blocks(targets),
-        counts,
+        epochs if isinstance(epochs, (list, tuple)) else itertools.repeat(epochs),
         strict=False,
-    ):
-        # In Python mode too, the first block decides the length of an epoch for all.
-        last, epoch = _train(call, *block, epoch)
+    )
+    is_lazy = any(map(_is_generator, (call.get("inputs"), targets)))
+    for block in blocks:
+        if call.interruption is None:
+            call.has_begun = False
+            try:
+                # In Python mode too, the first block decides the length of an epoch for all.
+                last, epoch = _train(call, *block, epoch)
+            except Exception as error:
+                # PsyNeuLink could not start again from a generator that has been read.
+                if call.has_begun or not (call.may_fall_back and is_lazy):
+                    call.has_begun |= is_lazy
+                    raise
+                call.interruption = error
+            else:
+                continue
+        call.has_begun = True
+        return _in_psyneulink(call, itertools.chain([block], blocks), epoch)
     return last
+
+
+def _in_psyneulink(call: Call, blocks: Iterable[Any], epoch: int | None) -> Any:
+    """Learns the remaining sets of patterns in Python mode."""
+    close_mirrors(call.composition)
+    last = None
+    for inputs, targets, epochs in blocks:
+        own = {"inputs": inputs, "targets": targets, "epochs": epochs, "num_trials": epoch}
+        call.context.source = pnl.ContextFlags.COMMAND_LINE
+        last = call.original(call.composition, **call.arguments | own | {"context": call.context})
+        if epoch is None and isinstance(inputs, dict):
+            mode = pnl.ExecutionMode.Python
+            _, epoch = private.parse_learn_inputs(call.composition, inputs, targets, mode, call.context)
+    return last
+
+
+def _is_generator(given: Any) -> bool:
+    return inspect.isgenerator(given) or inspect.isgeneratorfunction(given)
+
+
+def _is_function(given: Any) -> bool:
+    return callable(given) and not inspect.isgeneratorfunction(given)
 
 
 def _blocks(given: Any) -> Iterable[Any]:
@@ -54,14 +86,29 @@ def _blocks(given: Any) -> Iterable[Any]:
     return given if inspect.isgenerator(given) else [given]
 
 
-def _check(call: Call, inputs: Any, targets: Any, repeats: Any) -> None:
+def _asked(call: Call, pattern: Callable[[int], Any], epochs: int, epoch: int) -> Iterator[Any]:
+    """The patterns that a function gives. In Python mode too, any error of its own only ends the epoch."""
+    for _ in range(epochs):
+        for number in range(epoch):
+            try:
+                parsed, _ = private.parse_learn_inputs(
+                    call.composition, pattern(number), None, pnl.ExecutionMode.Python, call.context
+                )
+            except Exception:
+                break
+            yield parsed
+
+
+def _check(call: Call, inputs: Any, targets: Any, batch: Any, repeats: Any) -> None:
     composition, is_autodiff = call.composition, learning.is_autodiff(call.composition)
     limits = {
         f"`learn` on {type(composition).__name__}": isinstance(composition, pnl.AutodiffComposition)
         and not is_autodiff,
-        "`inputs` or `targets` that are not a dict or a generator of dicts": not (
-            isinstance(inputs, dict) and isinstance(targets, dict | None)
+        "`inputs` or `targets` that are not a dict, a generator of dicts or a function": not (
+            (isinstance(inputs, dict) or _is_function(inputs)) and isinstance(targets, dict | None)
         ),
+        "a function as `inputs`, with minibatches or in an AutodiffComposition,": _is_function(inputs)
+        and (is_autodiff or batch != 1),
         "`optimizations_per_minibatch` in an AutodiffComposition": is_autodiff and repeats != 1,
         "a callback in an AutodiffComposition's `learn`": is_autodiff and any(map(call.get, TRIAL_CALLBACKS)),
         "a dict as `learning_rate` outside an AutodiffComposition": not is_autodiff
@@ -82,7 +129,7 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
     batch, repeats = (
         reader.value(composition, name) if call.get(name) is None else call.get(name) for name in _BATCHING
     )
-    _check(call, inputs, targets, repeats)
+    _check(call, inputs, targets, batch, repeats)
     if is_autodiff or mirror_of(composition) is None or composition.needs_update_graph:
         learning.add_losses(composition, reader.context)
         prepare(composition)
@@ -109,15 +156,20 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
         mirror = call.enter()
     finally:
         composition.runtime_optimizer_params = {}
-    epochs = composition.num_epochs = inputs.get("epochs", epochs)
+    epochs = composition.num_epochs = epochs if _is_function(inputs) else inputs.get("epochs", epochs)
     shuffling = np.random.get_state()
-    order = _order(epoch, epoch * epochs) if call.get("randomize_minibatches") else np.arange(epoch)
-    # Python mode presents only the first pattern of each minibatch.
-    stride = 1 if is_autodiff else minibatch
-    order = np.repeat(order.reshape(-1, epoch)[:, ::stride].ravel(), repeats)
-    trials = epochs * len(range(0, epoch, stride)) * int(repeats)
     try:
-        last = Run(call, mirror).through(feeds.Table(call, mirror.conversion, parsed, order), trials)
+        if _is_function(inputs):
+            feed: feeds.Feed = feeds.Source(call, _asked(call, inputs, epochs, epoch))
+            trials = feed.trials
+        else:
+            order = _order(epoch, epoch * epochs) if call.get("randomize_minibatches") else np.arange(epoch)
+            # Python mode presents only the first pattern of each minibatch.
+            stride = 1 if is_autodiff else minibatch
+            order = np.repeat(order.reshape(-1, epoch)[:, ::stride].ravel(), repeats)
+            trials = epochs * len(range(0, epoch, stride)) * int(repeats)
+            feed = feeds.Table(call, mirror.conversion, parsed, order)
+        last = Run(call, mirror).through(feed, trials)
     except Exception:
         if not call.has_begun:
             np.random.set_state(shuffling)
@@ -126,7 +178,9 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
     if call.get("optimizations_per_minibatch") is not None:
         reader.write(composition, "optimizations_per_minibatch", np.array(repeats))
     results = reader.value(composition, "results")
-    reader.write(composition, "learning_results", results[len(results) - min(epoch // minibatch, trials) :])
+    reader.write(
+        composition, "learning_results", results[max(len(results) - min(epoch // minibatch, trials), 0) :]
+    )
     return last, epoch
 
 

@@ -64,6 +64,7 @@ class Converter:
     def __init__(self, reader: Reader, top: Any, overrides: Overrides) -> None:
         self.reader, self._top, self._overrides = reader, top, overrides
         self.interfaces = Interfaces(reader, nested(top))
+        reader.live_controller = top.controller if overrides.controller == "live" else None
         # If AutodiffCompositions are nested, only the outermost trains, since `learn` is called on it.
         self._trainers = [top] if learning.is_autodiff(top) else []
         self._projections = Projections(reader, self.interfaces, self._trainers)
@@ -121,7 +122,8 @@ class Converter:
         else:
             table |= schedule(reader, scheduler, endings or scheduler.termination_conds, nodes, path)
         role = self._overrides.controller if live is self._top else "whole"
-        if live.controller is not None and role != "none":
+        is_unseen = role == "none" or (role == "live" and not live.controller.output_ports)
+        if live.controller is not None and not is_unseen:
             table |= (
                 live_controller(reader, live.controller)
                 if role == "live"
@@ -226,7 +228,7 @@ class Converter:
         None if it would have no effect.
         """
         reader = self.reader
-        if self._overrides.controller == "live" and port.owner is self._top.controller:
+        if port.owner is reader.live_controller:
             return None
         if not isinstance(port, pnl.ParameterPort):
             path = reader.path_of(port)

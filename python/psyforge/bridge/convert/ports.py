@@ -27,7 +27,16 @@ _STANDARD = frozenset(
     """.split()  # noqa: SIM905
 )
 _ELEMENTWISE_NODES = ("ProcessingMechanism", "TransferMechanism", "RecurrentTransferMechanism")
-_ELEMENTWISE = ("Identity", "Linear", "Exponential", "Logistic", "Tanh", "ReLU")
+_ELEMENTWISE = (
+    "Identity",
+    "Linear",
+    "Exponential",
+    "Logistic",
+    "Tanh",
+    "ReLU",
+    "AdaptiveIntegrator",
+    "SimpleIntegrator",
+)
 _MODULATIONS = {
     pnl.MULTIPLICATIVE: "MULTIPLICATIVE",
     pnl.ADDITIVE: "ADDITIVE",
@@ -62,14 +71,17 @@ def keeps_dimensions(composition: Any) -> bool:
         return (
             own_type(node) in _ELEMENTWISE_NODES
             and own_type(node.function) in _ELEMENTWISE
-            and len(node.input_ports) == 1
+            and len(node.input_ports) == 1 + bool(getattr(node, "has_recurrent_input_port", False))
         )
 
     nodes = [node for node in composition.nodes if isinstance(node, pnl.Mechanism)]
     inputs = [port for node in nodes for port in node.input_ports if np.ndim(port.defaults.value) > 1]
     exits = list(composition.output_CIM.input_ports)
     wrapped = [port for port in exits if np.ndim(port.defaults.value) > 1]
-    senders = [each.sender.owner for port in wrapped for each in port.path_afferents]
+    # A nested composition is checked by itself.
+    senders = [
+        each.sender.owner for port in wrapped for each in port.path_afferents if not is_interface(each.sender)
+    ]
     return (
         all(map(is_one_row, [*inputs, *wrapped]))
         and all(map(is_plain, [*(port.owner for port in inputs), *senders]))
@@ -152,7 +164,9 @@ def bare_signal(reader: Reader, live: Any, path: Path) -> Table:
     reader.locate(live, path)
     bind_parameter(reader, live, "value", (*path, "value"))
     modulation = _MODULATIONS.get(reader.value(live, "modulation"))
-    if modulation is None:
+    if live.efferents and all(each.receiver.owner is reader.live_controller for each in live.efferents):
+        modulation = "DISABLE"
+    elif modulation is None:
         reader.refuse(path, f"the modulation {live.modulation!r}")
     return {"name": live.name, "modulates": [], "modulation": modulation}
 

@@ -75,7 +75,7 @@ class _Readings:
             case ast.Call(
                 func=ast.Attribute(
                     value=ast.Attribute(value=ast.Attribute(value=holder, attr="parameters"), attr=name),
-                    attr="get" | "_get",
+                    attr="get",
                 )
             ) if _takes_context(node, outer):
                 pass

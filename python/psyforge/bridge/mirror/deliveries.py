@@ -16,7 +16,18 @@ from psyforge.bridge.mirror.scene import Scene
 
 def writer(scene: Scene, logs: list[Log]) -> Writer:
     """`logs` are those of the parameters that are delivered. The writer does not wait for any use."""
-    places = _places(scene)
+    places, trials = _places(scene), [scene.marks(each)[2] for each in scene.compositions]
+    # Weights that are learnt after a trial are delivered once more, before its outputs.
+    learnt = [
+        own
+        for each in scene.compositions
+        for own in each.projections
+        if isinstance(own, pnl.MappingProjection)
+    ]
+    endings = {
+        id(each.parameter_ports["matrix"].parameters.value): at - len(learnt)
+        for at, each in enumerate(learnt)
+    }
     for log in (log for log in logs if id(log.parameter) not in places):
         scene.reader.refuse(private.delivered_names(log.parameter)[:1], f"delivery of `{log.parameter.name}`")
 
@@ -26,7 +37,10 @@ def writer(scene: Scene, logs: list[Log]) -> Writer:
             event, rank = places[id(log.parameter)]
             steps, names = history.positions(event), private.delivered_names(log.parameter)
             for position, (time, _, value) in log.entries(history):
-                found.append(((steps[np.searchsorted(steps, position)], rank), names, time, value))
+                turn = position, endings.get(id(log.parameter), rank)
+                if history.events[position] not in trials:
+                    turn = steps[np.searchsorted(steps, position)], rank
+                found.append((turn, names, time, value))
         for _, (component, parameter), time, value in sorted(found, key=lambda each: each[0]):
             scene.pipeline.put(
                 Entry(

@@ -45,7 +45,7 @@ class Scene:
     def __post_init__(self) -> None:
         self.reader: Reader = self.conversion.reader
         self.compositions = nested(self.top)
-        self.live_controller = None if self.controller_refusal is None else self.top.controller
+        self.live_controller = self.reader.live_controller
 
         # A value of an output port, if Python mode gives each of them more than one dimension.
         values = (port.defaults.value for port in self.top.output_CIM.output_ports)
