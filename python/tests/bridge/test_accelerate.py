@@ -236,7 +236,7 @@ def test_single_mechanisms_with_their_tags():
     assert [call("reset"), call("is_finished")] == [[0, 0.5], [False]]
 
 
-def estimation_problem(mode="LLVM", estimates=50):
+def estimation_problem():
     walk = pnl.DriftDiffusionIntegrator(rate=0.5, noise=1.0, threshold=0.6, time_step_size=0.01, seed=5)
     decision = pnl.DDM(
         name="decision", function=walk, seed=6, output_ports=[pnl.DECISION_OUTCOME, pnl.RESPONSE_TIME]
@@ -248,12 +248,12 @@ def estimation_problem(mode="LLVM", estimates=50):
         data=data,
         parameters={("threshold", decision): np.linspace(0.2, 1.0, 5)},
         outcome_variables=list(decision.output_ports),
-        num_estimates=estimates,
+        num_estimates=50,
         initial_seed=1,
         same_seed_for_all_parameter_combinations=True,
         optimization_function=pnl.PECOptimizationFunction(method="differential_evolution", max_iterations=1),
     )
-    estimator.controller.parameters.comp_execution_mode.set(mode)
+    estimator.controller.parameters.comp_execution_mode.set("LLVM")
     return estimator, {model: np.array([[1.0], [-1.0], [2.0], [0.5]]).reshape(4, 1, 1)}
 
 
@@ -270,28 +270,6 @@ def test_parameter_estimation_simulates_what_psyneulinks_compiler_does(accelerat
         expected_score, expected = estimator.log_likelihood(bound, inputs=inputs, return_sim_data=True)
         np.testing.assert_allclose(simulated, expected, rtol=1e-9)
         assert score == pytest.approx(expected_score)
-
-
-def test_an_estimation_in_python_mode_is_simulated_by_psyforge(monkeypatch):
-    def simulated():
-        estimator, inputs = estimation_problem("Python", estimates=3)
-        seen = []
-
-        def objective(samples):
-            seen.append(samples.copy())
-            if len(seen) == 2:
-                raise KeyboardInterrupt
-            return 0.0
-
-        estimator.controller.function.set_pec_objective_function(objective)
-        with pytest.raises(KeyboardInterrupt):
-            estimator.run(inputs=inputs)
-        return seen
-
-    theirs = simulated()
-    monkeypatch.setattr(pnl.Composition, "evaluate", lambda *_, **__: pytest.fail("PsyNeuLink simulated"))
-    with pf.accelerate(report=False):
-        np.testing.assert_allclose(simulated(), theirs, rtol=1e-9)
 
 
 def test_the_first_trial_of_an_estimation_starts_from_the_candidate(accelerated):

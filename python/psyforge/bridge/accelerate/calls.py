@@ -248,6 +248,9 @@ class Call:
         top, controller = self.composition, self.composition.controller
         if controller is None or not self.may_fall_back or self.learning is not None:
             return False
+        # Python mode mishandles an estimation's candidates and seeds, in ways that psyforge does not copy.
+        if isinstance(top, pnl.ParameterEstimationComposition):
+            return False
         simulated = getattr(controller, "agent_rep", None)
         # Simulations of anything else, or in the trial's own context, would have to stay in PsyNeuLink.
         return (

@@ -53,10 +53,6 @@ def in_psyneulink() -> Iterator[None]:
         _IS_IN_PSYNEULINK.reset(token)
 
 
-def is_left_to_psyneulink() -> bool:
-    return _IS_IN_PSYNEULINK.get()
-
-
 def is_psyneulinks_own(method: str, arguments: dict[str, Any]) -> bool:
     """Whether PsyNeuLink itself makes a call, as it does for each trial, simulation and epoch."""
     context = arguments.get("context")

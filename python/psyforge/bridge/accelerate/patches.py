@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import functools
 import inspect
 import sys
@@ -59,7 +58,7 @@ class Acceleration:
         Composition("probe", nodes=[ProcessingMechanism("probe")]).build().compile(**options)
         self._session, self._chooser, self.report = Session(options), Chooser(), Report()
         self._when, self._is_strict, self._prints = when, strict, report
-        replacements = _replacements(self._session, when, strict=strict)
+        replacements = _replacements(self._session)
         replacements += [(owner, name, self._method(owner, name)) for owner, name in _METHODS]
         self._replaced = [
             (owner, name, inspect.getattr_static(owner, name)) for owner, name, _ in replacements
@@ -181,15 +180,11 @@ def accelerate(
     return Acceleration(options, when, strict=strict, report=report)
 
 
-def _replacements(session: Session, when: When, *, strict: bool) -> list[tuple[Any, str, Any]]:
+def _replacements(session: Session) -> list[tuple[Any, str, Any]]:
     def evaluate(
         search: Any, variable: Any = None, context: Any = None, params: Any = None, fit_evaluate: bool = False
     ) -> Any:
         if not searches.is_compiled(search, context):
-            if fit_evaluate and when != "asked" and searches.may_compile_estimates(search, context):
-                # A model that psyforge refuses or flags is simulated by PsyNeuLink.
-                with contextlib.suppress(*() if strict else (Error,)):
-                    return None, None, *searches.estimates(session, search, context)
             return _EVALUATE(search, variable, context, params, fit_evaluate)
         samples, values = (searches.estimates if fit_evaluate else searches.grid_values)(
             session, search, context

@@ -11,7 +11,6 @@ import psyneulink as pnl
 from psyforge._results import ControllerRecord
 from psyforge.bridge import private
 from psyforge.bridge.accelerate import run_inputs
-from psyforge.bridge.accelerate.choice import is_left_to_psyneulink
 from psyforge.bridge.accelerate.session import Session
 from psyforge.bridge.convert import samples
 from psyforge.bridge.convert.compositions import Converter, Overrides
@@ -34,17 +33,6 @@ def is_compiled(search: Any, context: Any) -> bool:
         owner is not None and private.get_value(owner.parameters.comp_execution_mode, context) != "Python"
     )
     return compiled and pnl.ContextFlags.PROCESSING in context.flags
-
-
-def may_compile_estimates(search: Any, context: Any) -> bool:
-    """Whether a parameter estimation in Python mode leaves nothing of its simulations but their results."""
-    controller = search.owner
-    return (
-        pnl.ContextFlags.PROCESSING in context.flags
-        and context.rpc_pipeline is None
-        and not is_left_to_psyneulink()
-        and not controller.agent_rep.parameters.retain_old_simulation_data.get()
-    )
 
 
 def _rows(controller: Any, conversion: Conversion) -> dict[str, Floats]:
