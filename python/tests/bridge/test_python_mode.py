@@ -336,6 +336,12 @@ def test_learning(callback):
     agree(script)
 
 
+@compiles
+def test_learning_with_nothing_to_learn(net, cue, layer, total):
+    with pytest.warns(UserWarning, match="has no learning components"):
+        return net.learn({cue: ROWS}, epochs=2)
+
+
 @pytest.mark.parametrize("form", ["function", "generator", "generator that is refused"])
 def test_patterns_that_are_asked_for_when_due(form):
     def script(net, cue, layer, total):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -113,7 +114,6 @@ def _check(call: Call, inputs: Any, targets: Any, batch: Any, repeats: Any) -> N
         "a callback in an AutodiffComposition's `learn`": is_autodiff and any(map(call.get, TRIAL_CALLBACKS)),
         "a dict as `learning_rate` outside an AutodiffComposition": not is_autodiff
         and isinstance(call.get("learning_rate"), dict),
-        "`learn` without learning components": call.may_fall_back and not composition.learning_components,
     }
     call.refuse_arguments(_HONOURED + _BATCHING)
     for feature in (feature for feature, found in limits.items() if found):
@@ -157,6 +157,9 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
     finally:
         composition.runtime_optimizer_params = {}
     epochs = composition.num_epochs = epochs if _is_function(inputs) else inputs.get("epochs", epochs)
+    if call.is_python_mode and not composition.learning_components:
+        lack = "it has no learning components; it will be run but no learning will occur."
+        warnings.warn(f"learn() method called on '{composition.name}', but {lack}", stacklevel=2)
     shuffling = np.random.get_state()
     try:
         if _is_function(inputs):
