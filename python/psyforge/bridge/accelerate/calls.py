@@ -14,7 +14,7 @@ import psyneulink as pnl
 from psyforge.bridge import private
 from psyforge.bridge.accelerate.session import Session
 from psyforge.bridge.convert import features, predicates
-from psyforge.bridge.convert.compositions import Overrides, nested
+from psyforge.bridge.convert.compositions import Overrides, mechanisms, nested
 from psyforge.bridge.convert.model import Conversion, convert_composition
 from psyforge.bridge.convert.ports import keeps_dimensions
 from psyforge.bridge.mirror.changes import condition_imprint, conditions_within
@@ -270,11 +270,10 @@ class Call:
         self.adapt(conversion.document)
         # A composition need have no output node, but a model must record something.
         conversion.has_outputs = bool(conversion.document["outputs"])
-        nodes = (
-            node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism)
-        )
+        if not mechanisms(composition):
+            raise Unsupported([(composition.name, "a composition without mechanisms")])
         conversion.document["outputs"] = conversion.document["outputs"] or [
-            reader.within(next(nodes).output_ports[0], ())
+            reader.within(mechanisms(composition)[0].output_ports[0], ())
         ]
         simulator = self.session.simulator(composition, "run", conversion, is_interpreted=self.is_interpreted)
         state = stored_state(simulator)
@@ -283,8 +282,10 @@ class Call:
             for path in state
         ):
             raise Unsupported([(composition.name, f"a node that counts its own steps, {_BY_STEPS},")])
-        learns = self.learning is not None and any(
-            reader.value(each, "enable_learning") for each in nested(composition)
+        learns = (
+            self.learning is not None
+            and any(reader.value(each, "enable_learning") for each in nested(composition))
+            and ("optimizer" in conversion.document or any(map(_acts_in_learning, mechanisms(composition))))
         )
         scene = Scene(
             composition,
@@ -348,6 +349,10 @@ class Call:
 
 
 _BY_STEPS = "together with Python code within a trial (a callback, a condition or `runtime_params`)"
+
+
+def _acts_in_learning(node: Any) -> bool:
+    return isinstance(node, pnl.LearningMechanism) or isinstance(node.function, pnl.Dropout)
 
 
 @functools.cache

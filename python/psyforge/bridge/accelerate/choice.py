@@ -15,7 +15,7 @@ import psyneulink as pnl
 
 from psyforge.bridge import private
 from psyforge.bridge.accelerate.calls import STEP_CALLBACKS, TRIAL_CALLBACKS, Call
-from psyforge.bridge.convert.compositions import nested
+from psyforge.bridge.convert.compositions import mechanisms, nested
 from psyforge.bridge.convert.functions import has_whole_time
 from psyforge.bridge.convert.interfaces import is_plain
 from psyforge.bridge.convert.model import latest_execution_id
@@ -125,21 +125,16 @@ def _trials(call: Call) -> float:
     return float(trials * (epochs if isinstance(epochs, int) else 1))
 
 
-def _mechanisms(call: Call) -> list[Any]:
-    nodes = (node for each in nested(call.composition) for node in each.nodes)
-    return [node for node in nodes if isinstance(node, pnl.Mechanism)]
-
-
 def _interpreted_trials(call: Call) -> float:
     """How many trials the interpreter runs in the time that compiling takes."""
-    mechanisms, reader = _mechanisms(call), Reader(call.context.execution_id)
+    nodes, reader = mechanisms(call.composition), Reader(call.context.execution_id)
     weights = sum(
         flat(each.defaults.variable).size * flat(each.defaults.value).size
-        for node in mechanisms
+        for node in nodes
         for each in node.path_afferents
         if not is_plain(reader, each)
     )
-    return _INTERPRETING * len(mechanisms) / (1 + weights + _WEIGHTS_OF_MECHANISM * len(mechanisms))
+    return _INTERPRETING * len(nodes) / (1 + weights + _WEIGHTS_OF_MECHANISM * len(nodes))
 
 
 def _ends_its_own_way(call: Call) -> bool:
@@ -156,7 +151,7 @@ def _may_be_long(call: Call) -> bool:
         reader.value(node, "termination_threshold") is not None
         if isinstance(node, pnl.TransferMechanism)
         else own_type(node) == "DDM"
-        for node in _mechanisms(call)
+        for node in mechanisms(call.composition)
     )
     return _ends_its_own_way(call) or any(has_rules) or any(has_tests)
 
@@ -172,7 +167,7 @@ def _may_differ(call: Call) -> bool:
     ):
         # Its code could read the attributes of another context.
         return True
-    for node in _mechanisms(call):
+    for node in mechanisms(call.composition):
         parts = [node, node.function, getattr(node, "integrator_function", None)]
         diffusions = (each for each in parts if isinstance(each, pnl.DriftDiffusionIntegrator))
         if (

@@ -58,6 +58,11 @@ def nested(composition: Any) -> list[Any]:
     return [composition, *(each for node in inner for each in nested(node))]
 
 
+def mechanisms(composition: Any) -> list[Any]:
+    """The nodes that are mechanisms, in a composition and in all that are within it."""
+    return [node for each in nested(composition) for node in each.nodes if isinstance(node, pnl.Mechanism)]
+
+
 class Converter:
     """Converts one model."""
 
