@@ -208,7 +208,7 @@ def leads_by(layer, margin, context):
     first, second = layer.parameters.value.get(context)[0]
     if abs(first - second) > margin:
         return True
-    return np.max(layer.integrator_function.previous_value) > 1.5
+    return np.max(layer.variable) > 1.5
 
 
 @pytest.mark.parametrize("is_readable", [True, False])
@@ -231,6 +231,52 @@ def test_a_condition_that_can_be_read_is_translated(is_readable):
     stepped = []
     agree(script)
     assert stepped == [not is_readable]
+
+
+@compiles
+def test_conditions_that_only_look_alike(net, cue, layer, total):
+    def reaching(limits):
+        return {TRIAL: pnl.While(lambda: total.value[0][0] >= limits[0])}
+
+    def raise_limit():
+        limits[0] += 3
+
+    for limit in (2, 5):
+        ending = pnl.While(lambda *, limit=limit: total.value[0][0] >= limit)
+        net.run({cue: ROWS[:1]}, termination_processing={TRIAL: ending})
+    for limits in ([8], [8]):
+        callback = raise_limit if len(net.results) > 2 else None
+        net.run({cue: ROWS}, termination_processing=reaching(limits), call_after_trial=callback)
+
+
+@compiles
+def test_a_condition_sees_the_last_change_of_a_node_that_has_since_been_idle(net, cue, layer, total):
+    seen = []
+
+    def has_settled(context):
+        seen.append([cue.num_executions_before_finished, layer.parameters.value.get_previous(context)])
+        return net.scheduler.get_clock(context).time.pass_ > 1
+
+    net.run({cue: ROWS})
+    net.run({cue: ROWS}, termination_processing={TRIAL: pnl.While(has_settled)})
+    return seen
+
+
+def test_an_index_into_an_integrator_that_has_been_reset():
+    race = pnl.IntegratorMechanism(input_shapes=2, function=pnl.SimpleIntegrator)
+    net, ending = pnl.Composition(nodes=[race]), pnl.While(lambda: np.sum(race.output_port.value[0]) > 3.5)
+    with pf.accelerate(strict=True, report=False):
+        net.run({race: [1, 2]})
+        race.reset()
+        assert net.run({race: [1, 2]}, termination_processing={TRIAL: ending}).tolist() == [[4, 8]]
+
+
+def test_an_error_in_a_generator_of_patterns_is_the_scripts_own():
+    def patterns():
+        yield 1 / 0
+
+    with pf.accelerate(when="always", report=False), pytest.raises(ZeroDivisionError):
+        network()[0].learn(patterns())
 
 
 def test_code_sees_the_context_of_its_call_however_small_that_is():

@@ -23,7 +23,7 @@ from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.reader import Reader
 from psyforge.bridge.state.transfer import stored_state
 from psyforge.bridge.values import Table, own_type
-from psyforge.errors import Unsupported
+from psyforge.errors import ModelError, Unsupported
 
 STEP_CALLBACKS = ("call_before_pass", "call_after_pass", "call_before_time_step", "call_after_time_step")
 TRIAL_CALLBACKS = ("call_before_trial", "call_after_trial")
@@ -148,13 +148,13 @@ class Call:
     def reset_condition(self, node: Any) -> Any:
         return self.resets.get(node, getattr(node, "reset_stateful_function_when", None))
 
+    def _conditions(self) -> list[tuple[Any, Any]]:
+        """The conditions among the arguments, each after the node or the time scale that it is for."""
+        resets, endings = self.get("reset_stateful_functions_when"), self.get("termination_processing")
+        return [*(resets.items() if isinstance(resets, dict) else [(None, resets)]), *(endings or {}).items()]
+
     def _key(self) -> Any:
         """Equal for calls that one mirror can serve."""
-        resets, endings = self.get("reset_stateful_functions_when"), self.get("termination_processing")
-        conditions = [
-            *(resets.items() if isinstance(resets, dict) else [(None, resets)]),
-            *(endings or {}).items(),
-        ]
         asks_for_steps = any(map(self.get, (*STEP_CALLBACKS, "runtime_params")))
         options = self.get("scheduler"), asks_for_steps, self.is_single_trial, self.learning
         reset_nodes = list(self.get("reset_stateful_functions_to") or ())
@@ -163,7 +163,7 @@ class Call:
             (self.is_python_mode, self.is_interpreted, self.context.rpc_pipeline is None),
             options,
             reset_nodes,
-            [(name, condition_imprint(each)) for name, each in conditions],
+            [(name, condition_imprint(each)) for name, each in self._conditions()],
         )
 
     def enter(self) -> Mirror:
@@ -188,6 +188,7 @@ class Call:
             mirror = self.convert()
             if is_new:
                 mirror.remember_start()
+        mirror.watch_conditions(each for _, each in self._conditions())
         self.controller_refusal = mirror.scene.controller_refusal
         context.source, context.composition = pnl.ContextFlags.COMPOSITION, composition
         composition.execution_ids.add(name)
@@ -234,7 +235,7 @@ class Call:
         # condition's constants would be compiled again.
         is_restless = self.has_begun and self.composition.controller is None and self.learning is None
         if has_code and not (needs_steps or is_restless):
-            with contextlib.suppress(Unsupported):
+            with contextlib.suppress(Unsupported, ModelError):
                 return self._convert(is_stepped=False)
         try:
             return self._convert(is_stepped=needs_steps or has_code)
@@ -330,12 +331,11 @@ class Call:
                 )
         for each in nested(composition) if self.is_python_mode else ():
             is_live = each is composition and overrides.controller == "live"
-            if (
-                hasattr(each.controller, "agent_rep")
-                and each.parameters.retain_old_simulation_data.get()
-                and not is_live
-            ):
-                reader.refuse((each.name,), "`retain_old_simulation_data`, which keeps each simulation,")
+            if hasattr(each.controller, "agent_rep") and not is_live:
+                if each.parameters.retain_old_simulation_data.get():
+                    reader.refuse((each.name,), "`retain_old_simulation_data`, which keeps each simulation,")
+                if self.context.rpc_pipeline is not None:
+                    reader.refuse((each.name,), "delivery of each simulation to an `rpc_pipeline`")
             if not keeps_dimensions(each):
                 reader.refuse((each.name,), "a port of more than one dimension")
         if overrides.is_stepped:

@@ -40,6 +40,8 @@ def learn(call: Call) -> Any:
         strict=False,
     )
     is_lazy = any(map(_is_generator, (call.get("inputs"), targets)))
+    # PsyNeuLink could not start again from a generator that has been read.
+    call.has_begun = is_lazy
     for block in blocks:
         if call.interruption is None:
             call.has_begun = False
@@ -47,12 +49,12 @@ def learn(call: Call) -> Any:
                 # In Python mode too, the first block decides the length of an epoch for all.
                 last, epoch = _train(call, *block, epoch)
             except Exception as error:
-                # PsyNeuLink could not start again from a generator that has been read.
                 if call.has_begun or not (call.may_fall_back and is_lazy):
                     call.has_begun |= is_lazy
                     raise
                 call.interruption = error
             else:
+                call.has_begun = True
                 continue
         call.has_begun = True
         return _in_psyneulink(call, itertools.chain([block], blocks), epoch)

@@ -15,7 +15,7 @@ import numpy as np
 import psyneulink as pnl
 
 from psyforge.bridge.reader import Reader
-from psyforge.bridge.state.parameters import bind_parameter, value_shape
+from psyforge.bridge.state.parameters import bind_parameter
 from psyforge.bridge.translate.functions import Untranslatable, translate_test
 from psyforge.bridge.translate.term import VARIABLE, NoTranslation, Term, listed
 from psyforge.bridge.values import Path, Table, flat, own_type, spell
@@ -98,12 +98,11 @@ class _Readings:
             return listed([self._read(port, "value") for port in node.output_ports])
         entry = {"node": spell((node.name,)), "parameter": _parameter(node, component, name)}
         value = self.reader.peek(component, name)
-        # A first step changes these shapes, and with them what an index means.
-        if (component is node and value_shape(node)) or (
-            name == "previous_value"
-            and np.size(value) > 1
-            and np.shape(value) != np.shape(component.defaults.variable)
-        ):
+        # Steps and resets change the dimensions of these in Python mode, and with them what an index means.
+        is_unsteady = name == "previous_value" or isinstance(
+            node, (pnl.IntegratorMechanism, pnl.LCControlMechanism)
+        )
+        if is_unsteady and flat(value).size > 1:
             raise NoTranslation
         if entry not in self.watch:
             self.watch.append(entry)
@@ -138,12 +137,7 @@ def _component(node: ast.expr, outer: Callable[[ast.expr], Any]) -> Any:
 
 def _parameter(node: Any, component: Any, name: str) -> str:
     """What a model's conditions call a parameter of a node, or of its part."""
-    if component is node and name in (
-        "value",
-        "variable",
-        "is_finished_flag",
-        "num_executions_before_finished",
-    ):
+    if component is node and name in ("value", "variable"):
         return name
     if isinstance(component, pnl.OutputPort) and name == "value":
         return str(component.name)

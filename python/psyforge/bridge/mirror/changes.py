@@ -54,9 +54,14 @@ def condition_imprint(condition: Any) -> Any:
         return imprint(condition)
     cells = [cell.cell_contents for cell in getattr(condition.func, "__closure__", None) or ()]
     fields = [value for name, value in vars(condition).items() if name not in ("func", "args", "kwargs")]
-    parts = [*condition.args, *condition.kwargs.values(), *fields, *cells]
+    parts = [*condition.args, *condition.kwargs.items(), *fields, *cells, _defaults(condition.func)]
     code = getattr(condition.func, "__code__", condition.func)
     return [type(condition), code, *(condition_imprint(part) for part in parts if part is not condition)]
+
+
+def _defaults(function: Any) -> list[Any]:
+    named = getattr(function, "__kwdefaults__", None) or {}
+    return [getattr(function, "__defaults__", None), *named.items()]
 
 
 def scheduler_imprint(scheduler: Any) -> Any:
@@ -114,10 +119,14 @@ class Constants:
             for cell in function.__closure__ or ():
                 with contextlib.suppress(ValueError):
                     outer.append(cell.cell_contents)
-            modules = [vars(each) for each in outer if isinstance(each, ModuleType) and each not in (np, pnl)]
-            values.append(
-                [function.__defaults__, outer, [own.get(name) for own in modules for name in names]]
-            )
+            outer += _defaults(function)
+            # The list grows as it is walked, since a module's attribute may be another module.
+            seen = [np, pnl]
+            for each in outer:
+                if isinstance(each, ModuleType) and each not in seen:
+                    seen.append(each)
+                    outer += [vars(each).get(name) for name in names]
+            values.append(outer)
         return [imprint(value) for value in values]
 
     def are_unchanged(self) -> bool:

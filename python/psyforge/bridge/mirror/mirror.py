@@ -19,6 +19,7 @@ import psyneulink as pnl
 from psyforge._progress import reporting
 from psyforge._simulator import Simulator, engine_of
 from psyforge.bridge import private
+from psyforge.bridge.convert import predicates
 from psyforge.bridge.convert.compositions import Overrides, nested
 from psyforge.bridge.convert.model import Conversion
 from psyforge.bridge.mirror import changes, deliveries, differences, leftovers, logs, schedules
@@ -27,7 +28,7 @@ from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.mirror.watch import Watch
 from psyforge.bridge.reader import Binding, holders
 from psyforge.bridge.state import transfer
-from psyforge.bridge.values import Floats, flat, spell
+from psyforge.bridge.values import Floats, flat, own_type, spell
 from psyforge.errors import Error, Flagged
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ class Mirror:
         self._scheduler_imprints = {id(each): changes.scheduler_imprint(each) for each in self._schedulers}
         self._constants = changes.Constants(self._reader.translated)
         self._conditions = changes.Attributes(changes.conditions_within(self._stated_conditions()))
+        self.watch_conditions([])
         self._read_clocks(is_new=False)
 
         # Each object that has been used since the last launch, with its imprint from before that use.
@@ -258,12 +260,19 @@ class Mirror:
         here = values.get(self.context if used.stateful else None)
         return options, changes.imprint(values.get(None)), changes.imprint(here, is_state=is_state)
 
+    def watch_conditions(self, conditions: Iterable[Any]) -> None:
+        """Watches a call's own conditions, which may only look like those that were converted."""
+        # PsyNeuLink's scheduler tests them as they are, if it chooses the steps.
+        found = [] if self.scene.is_stepped else changes.conditions_within(conditions)
+        functions = (each.func for each in found if own_type(each) in predicates.KINDS)
+        self._given = (changes.Attributes(found), changes.Constants(functions)) if found else ()
+
     def follow(self, *, in_a_run: bool) -> bool:
         """Gives the simulator what a script has changed. False if the composition must be converted again.
 
         Within a run PsyNeuLink itself takes no notice of a changed graph, so that is not looked for.
         """
-        if not (self._conditions.are_unchanged() and self._constants.are_unchanged()):
+        if not all(each.are_unchanged() for each in (self._conditions, self._constants, *self._given)):
             return False
         if not (in_a_run or self._structure.are_unchanged()):
             return False

@@ -18,6 +18,7 @@ from psyforge.bridge.state.counters import time_origin
 _STEP, _PASS, _TRIAL, _RUN, _LIFE = (
     getattr(pnl.TimeScale, name) for name in ("TIME_STEP", "PASS", "TRIAL", "RUN", "LIFE")
 )
+_STEPS = "num_executions_before_finished"
 
 
 def scheduler_writer(scene: Scene, composition: Any, scheduler: Any, endings: Any) -> Writer:
@@ -129,6 +130,7 @@ def count_writer(scene: Scene, composition: Any, mechanism: Any, *, runs: bool) 
     is_node = mechanism is not composition.controller
     is_marked = is_node and not scene.is_driven(composition)
     _, pass_, trial = scene.marks(composition)
+    takes_one_step = (*scene.path(mechanism), _STEPS) not in scene.state
 
     def write(history: History) -> None:
         # In Python mode a new context takes over the counts of the last one to run, and does not clear them.
@@ -153,5 +155,7 @@ def count_writer(scene: Scene, composition: Any, mechanism: Any, *, runs: bool) 
                 mechanism, "execution_count", np.array(reader.value(mechanism, "execution_count") + total)
             )
             kept[None] = counts
+            if takes_one_step:
+                reader.write(mechanism, _STEPS, np.array(1))
 
-    return Writer(holders(mechanism, "num_executions", "execution_count"), write)
+    return Writer(holders(mechanism, "num_executions", "execution_count", _STEPS), write)

@@ -29,7 +29,11 @@ def bind_parameter(reader: Reader, component: Any, name: str, field: Path, size:
         if field in state:
             numbers = flat(state[field])
             fitting = (t for t in templates() if t is not None and flat(t).size == numbers.size)
-            reader.write(component, name, shaped_like(next(fitting, numbers), numbers))
+            value = shaped_like(next(fitting, numbers), numbers)
+            # Setting the value of a mechanism that has not run would push the one before out of its history.
+            is_idle = isinstance(component, pnl.Mechanism) and _is_same(reader.peek(component, name), value)
+            if not is_idle:
+                reader.write(component, name, value)
 
     def templates() -> Iterator[Any]:
         if name == "value" and (shape := value_shape(component)) is not None:
@@ -46,6 +50,14 @@ def bind_parameter(reader: Reader, component: Any, name: str, field: Path, size:
         yield component.defaults.variable
 
     reader.bindings.append(Binding([field], read, write, holders(component, name)))
+
+
+def _is_same(before: Any, now: Any) -> bool:
+    return (
+        isinstance(before, np.ndarray)
+        and before.shape == now.shape
+        and np.array_equal(flat(before), flat(now))
+    )
 
 
 def value_shape(component: Any) -> tuple[int, ...] | None:
@@ -176,8 +188,9 @@ def bind_mechanism(reader: Reader, mechanism: Any, path: Path, counted_in: Any) 
 
     def write_history(state: State) -> None:
         if previous in state and np.isfinite(state[previous]).all():
-            # Setting the value next pushes this one into the history.
-            reader.write(mechanism, "value", shaped_like(mechanism.defaults.value, state[previous]))
+            # Setting the second pushes the first into the history.
+            for field in (previous, (*path, "value")):
+                reader.write(mechanism, "value", shaped_like(mechanism.defaults.value, state[field]))
 
     def read_executions() -> LiveState:
         return {executions: private.time_in(reader.value(mechanism, "num_executions"), counted_in)}

@@ -48,6 +48,7 @@ def read(top, context=None):
         if not isinstance(node.function, pnl.DriftDiffusionAnalytical):
             note(node.name, node, "value")
             note_logs(node.name, node)
+        note(node.name, node, "num_executions_before_finished")
         for port in node.output_ports:
             note(f"{node.name} gives {port.name}", port, "value")
         counts = node.parameters.num_executions.get(context)
