@@ -10,7 +10,7 @@ from psyneulink.core.globals.utilities import call_with_pruned_args
 
 from psyforge._results import ControllerRecord, warn
 from psyforge.bridge import private
-from psyforge.bridge.accelerate import feeds, live_controllers, run_inputs, searches, time_steps
+from psyforge.bridge.accelerate import feeds, live_controllers, mirrors, run_inputs, searches, time_steps
 from psyforge.bridge.accelerate.calls import STEP_CALLBACKS, TRIAL_CALLBACKS, Call
 from psyforge.bridge.mirror.journal import Entry
 from psyforge.bridge.mirror.mirror import Mirror, close_mirrors, mirror_of
@@ -31,7 +31,7 @@ def run(call: Call) -> Any:
     if not call.composition.nodes:
         return None
     call.refuse_arguments()
-    mirror = call.enter()
+    mirror = mirrors.enter(call)
     feed = feeds.feed(call, mirror.conversion)
     call.composition.num_trials = trials
     return Run(call, mirror).through(feed, feed.trials if trials is None else trials)
@@ -41,7 +41,7 @@ def execute(call: Call) -> Any:
     """Runs one trial, which is part of no run and adds nothing to `results`."""
     call.is_single_trial = True
     call.refuse_arguments()
-    mirror, given = call.enter(), call.get("inputs")
+    mirror, given = mirrors.enter(call), call.get("inputs")
     inputs = given and {
         node: [own] for node, own in private.parse_execute_inputs(call.composition, given).items()
     }
@@ -163,7 +163,7 @@ class Run:
         mirror = self.mirror
         is_open = mirror_of(self.call.composition) is mirror and mirror.context == self._context
         if not (is_open and mirror.follow(in_a_run=True)):
-            self.mirror = self.call.convert()
+            self.mirror = mirrors.convert(self.call)
         return self.mirror
 
     def _launch(self, rows: dict[str, Floats], trials: int) -> Any:
@@ -176,7 +176,7 @@ class Run:
             # A memory's room was settled by what it held when it was converted.
             if flag.kind != "memory":
                 raise
-            self.mirror = self.call.convert()
+            self.mirror = mirrors.convert(self.call)
             launched = self.mirror.launch(rows, trials, starts_run=starts_run)
         self._is_counted = self._starts_run = False
         return launched

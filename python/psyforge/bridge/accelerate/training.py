@@ -13,7 +13,7 @@ import psyneulink as pnl
 from psyneulink.core.compositions.composition import OptimizerParams
 
 from psyforge.bridge import private
-from psyforge.bridge.accelerate import feeds
+from psyforge.bridge.accelerate import feeds, mirrors
 from psyforge.bridge.accelerate.calls import TRIAL_CALLBACKS, Call
 from psyforge.bridge.accelerate.runs import Run
 from psyforge.bridge.convert import learning
@@ -155,7 +155,7 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
     call.adapt, call.learning = adapt, object() if is_autodiff else (imprint(rate), minibatch, epoch)
     composition.runtime_optimizer_params = {reader.context.execution_id: OptimizerParams(learning_rate=rate)}
     try:
-        mirror = call.enter()
+        mirror = mirrors.enter(call)
     finally:
         composition.runtime_optimizer_params = {}
     epochs = composition.num_epochs = epochs if _is_function(inputs) else inputs.get("epochs", epochs)

@@ -20,9 +20,9 @@ from psyforge._progress import reporting
 from psyforge._simulator import Simulator, engine_of
 from psyforge.bridge import private
 from psyforge.bridge.convert import predicates
-from psyforge.bridge.convert.compositions import Overrides, nested
+from psyforge.bridge.convert.compositions import Overrides
 from psyforge.bridge.convert.model import Conversion
-from psyforge.bridge.mirror import changes, deliveries, differences, leftovers, logs, schedules
+from psyforge.bridge.mirror import changes, deliveries, differences, leftovers, logs, parts, schedules
 from psyforge.bridge.mirror.journal import Entry, History, Launch, Writer, teams
 from psyforge.bridge.mirror.scene import Scene
 from psyforge.bridge.mirror.watch import Watch
@@ -53,18 +53,9 @@ def mirror_of(composition: Any) -> Mirror | None:
 
 def close_mirrors(composition: Any) -> None:
     """Closes every mirror that watches a part of a composition."""
-    for part in _watched_parts(composition):
+    for part in parts.members(composition):
         if (mirror := _WATCHERS.get(id(part))) is not None:
             mirror.close()
-
-
-def has_values(composition: Any, context: Any) -> bool:
-    """Whether any parameter of a model has a value of its own in a context."""
-    return any(context in each.values for own in _components(composition).values() for each in own)
-
-
-def _watched_parts(composition: Any) -> list[Any]:
-    return [part for each in nested(composition) for part in (each, *each.nodes)]
 
 
 class Mirror:
@@ -76,7 +67,7 @@ class Mirror:
         self._reader, self._engine = scene.reader, engine_of(simulator)
         # The context whose state the simulator has.
         self.context = scene.reader.context.execution_id
-        self._components = _components(scene.top)
+        self._components = parts.components(scene.top)
         self._schedulers = [overrides.scheduler, *(each.scheduler for each in scene.compositions[1:])]
         self._stated = self._stated_parameters()
         self._entries: list[Entry] = []
@@ -97,7 +88,7 @@ class Mirror:
         self._parameters = {id(each) for each in parameters}
         # What a live controller does to its own parameters is no change of the model.
         self._foreign = {
-            id(each) for part in _own_parts(scene.live_controller) for each in self._components[part]
+            id(each) for part in parts.own_parts(scene.live_controller) for each in self._components[part]
         }
         self._contexts = {context for each in parameters for context in each.values}
         # The contexts that have been run in, but that a parameter starts only when it is used.
@@ -122,8 +113,8 @@ class Mirror:
         held = (each for writer in self._all_writers for each in writer.holders)
         self._watched = list({id(each): each for each in (*parameters, *self._schedulers, *held)}.values())
         private.set_latest_contexts(list(self._components), scene.top.most_recent_context)
-        self._structure = changes.Attributes(_structural(self._components))
-        self._parts = _watched_parts(scene.top)
+        self._structure = changes.Attributes(parts.structural(self._components))
+        self._parts = parts.members(scene.top)
         _WATCHERS.update(dict.fromkeys(map(id, self._parts), self))
         for each in self._watched:
             self._watch.arm(each)
@@ -265,14 +256,14 @@ class Mirror:
         # PsyNeuLink's scheduler tests them as they are, if it chooses the steps.
         found = [] if self.scene.is_stepped else changes.conditions_within(conditions)
         functions = (each.func for each in found if own_type(each) in predicates.KINDS)
-        self._given = (changes.Attributes(found), changes.Constants(functions)) if found else ()
+        self._given: list[Any] = [changes.Attributes(found), changes.Constants(functions)] if found else []
 
     def follow(self, *, in_a_run: bool) -> bool:
         """Gives the simulator what a script has changed. False if the composition must be converted again.
 
         Within a run PsyNeuLink itself takes no notice of a changed graph, so that is not looked for.
         """
-        if not all(each.are_unchanged() for each in (self._conditions, self._constants, *self._given)):
+        if not all(each.are_unchanged() for each in [self._conditions, self._constants, *self._given]):
             return False
         if not (in_a_run or self._structure.are_unchanged()):
             return False
@@ -476,42 +467,3 @@ class Mirror:
 
 def _shape(imprint: Any) -> Any:
     return imprint[1] if isinstance(imprint, tuple) else None
-
-
-def _components(top: Any) -> dict[Any, list[Any]]:
-    """Every component of a model, with the parameters that keep its own values."""
-    found: dict[Any, list[Any]] = {}
-    waiting = [top]
-    while waiting:
-        if (component := waiting.pop()) not in found:
-            found[component] = [
-                each for each in vars(component.parameters).values() if _keeps_values(type(each))
-            ]
-            waiting += private.parts(component)
-    return found
-
-
-def _own_parts(mechanism: Any) -> list[Any]:
-    """A mechanism, if there is one, with its functions, its ports and the projections that reach those."""
-    found = [] if mechanism is None else [mechanism]
-    for each in found:
-        inner = (
-            part for part in private.parts(each) if not isinstance(part, (pnl.Mechanism, pnl.Composition))
-        )
-        found += [part for part in dict.fromkeys(inner) if part not in found]
-    return found
-
-
-def _keeps_values(kind: type) -> bool:
-    return issubclass(kind, pnl.Parameter) and not issubclass(kind, pnl.SharedParameter)
-
-
-def _structural(components: Iterable[Any]) -> Iterator[Any]:
-    """The objects whose plain attributes a conversion reads."""
-    ports = (pnl.InputPort, pnl.OutputPort)
-    kinds = (pnl.Composition, pnl.Mechanism, pnl.Projection, pnl.UserDefinedFunction, *ports)
-    for each in components:
-        if isinstance(each, kinds):
-            yield each
-        if hasattr(each, "node_roles_mgr"):
-            yield each.node_roles_mgr
