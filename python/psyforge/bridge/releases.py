@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import re
+from types import ModuleType
 
 OLDEST, NEWEST = (0, 19), (0, 21)
 _ADVICE = "pip install 'psyforge[psyneulink]'"
+
+
+def release(package: ModuleType) -> tuple[int, ...]:
+    """The first two numbers of a package's version."""
+    return tuple(map(int, re.findall(r"\d+", package.__version__)[:2]))
 
 
 def require_psyneulink() -> None:
@@ -14,8 +20,7 @@ def require_psyneulink() -> None:
         import psyneulink
     except ImportError as error:
         raise ImportError(f"this needs PsyNeuLink: {_ADVICE}") from error
-    release = tuple(map(int, re.findall(r"\d+", psyneulink.__version__)[:2]))
-    if not OLDEST <= release <= NEWEST:
+    if not OLDEST <= release(psyneulink) <= NEWEST:
         known = " to ".join(f"{major}.{minor}" for major, minor in (OLDEST, NEWEST))
         raise ImportError(
             f"psyforge works with PsyNeuLink {known}, and this is {psyneulink.__version__}: {_ADVICE}"

@@ -14,6 +14,7 @@ from random_models import readings
 
 import psyforge as pf
 from psyforge.bridge.mirror.mirror import close_mirrors, mirror_of
+from psyforge.bridge.releases import release
 
 TRIAL = pnl.TimeScale.TRIAL
 
@@ -466,6 +467,7 @@ def test_what_a_controller_has_read(mode, function):
     agree(script)
 
 
+@pytest.mark.skipif(release(pnl) < (0, 21), reason="earlier releases drop some of them")
 @pytest.mark.parametrize("shape", [(1, 1, 1), (1, 1, 1, 2)])
 def test_dimensions_of_length_one_are_kept(shape):
     def script(net, cue, layer, total):

@@ -13,6 +13,7 @@ from psyforge.bridge.convert.functions import function, is_identity
 from psyforge.bridge.convert.interfaces import is_interface
 from psyforge.bridge.convert.readings import readings
 from psyforge.bridge.reader import Reader
+from psyforge.bridge.releases import release
 from psyforge.bridge.state.parameters import bind_parameter
 from psyforge.bridge.translate.term import VARIABLE
 from psyforge.bridge.values import Floats, Path, Table, flat, own_type
@@ -78,6 +79,9 @@ def keeps_dimensions(composition: Any) -> bool:
     inputs = [port for node in nodes for port in node.input_ports if np.ndim(port.defaults.value) > 1]
     exits = list(composition.output_CIM.input_ports)
     wrapped = [port for port in exits if np.ndim(port.defaults.value) > 1]
+    # Earlier releases drop some of these dimensions as they run.
+    if release(pnl) < (0, 21):
+        return not (inputs or wrapped)
     # A nested composition is checked by itself.
     senders = [
         each.sender.owner for port in wrapped for each in port.path_afferents if not is_interface(each.sender)

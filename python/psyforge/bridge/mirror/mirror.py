@@ -100,8 +100,10 @@ class Mirror:
         # Whether the simulator's state is still that of a simulation.
         self._has_other_state = False
         self._scheduler_imprints = {id(each): changes.scheduler_imprint(each) for each in self._schedulers}
-        self._constants = changes.Constants(self._reader.translated)
-        self._conditions = changes.Attributes(changes.conditions_within(self._stated_conditions()))
+        self._converted: list[Any] = [
+            changes.Attributes(changes.conditions_within(self._stated_conditions())),
+            changes.Constants(self._reader.translated),
+        ]
         self.watch_conditions([])
         self._read_clocks(is_new=False)
 
@@ -263,7 +265,7 @@ class Mirror:
 
         Within a run PsyNeuLink itself takes no notice of a changed graph, so that is not looked for.
         """
-        if not all(each.are_unchanged() for each in [self._conditions, self._constants, *self._given]):
+        if not all(each.are_unchanged() for each in [*self._converted, *self._given]):
             return False
         if not (in_a_run or self._structure.are_unchanged()):
             return False
