@@ -507,10 +507,12 @@ def test_two_compositions_share_a_node():
 
 
 def test_a_loop_converts_and_compiles_once(monkeypatch):
-    from psyforge.bridge.accelerate import calls
+    from psyforge.bridge.accelerate import mirrors
 
-    conversions, convert = [], calls.convert_composition
-    monkeypatch.setattr(calls, "convert_composition", lambda *given: conversions.append(1) or convert(*given))
+    conversions, convert = [], mirrors.convert_composition
+    monkeypatch.setattr(
+        mirrors, "convert_composition", lambda *given: conversions.append(1) or convert(*given)
+    )
 
     def script(net, cue, layer, total):
         for at in range(5):
