@@ -63,8 +63,8 @@ fn code_does_not_grow_with_a_layer(target: Target) -> Outcome {
             .noise(NormalDist::new());
         Ok(Inspection::of_run(&alone(layer), &target.options()).statistics()?.statements)
     };
-    // SYCL gives a narrow layer another mapping than a wide one, and the code of two mappings cannot be compared.
-    let narrow = if matches!(target.device, DeviceSpec::Sycl(_)) { 100 } else { 20 };
+    // A GPU or SYCL gives a narrow layer another mapping than a wide one, and the code of two mappings cannot be compared.
+    let narrow = if matches!(target.device, DeviceSpec::Cuda(_) | DeviceSpec::Sycl(_)) { 100 } else { 20 };
     let (small, large) = (statements(narrow)?, statements(400)?);
     assert!(large <= small + small / 10, "{small} statements grew to {large}");
     Ok(())

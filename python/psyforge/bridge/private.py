@@ -13,6 +13,7 @@ from typing import Any
 
 import psyneulink as pnl
 from psyneulink.core.components.ports import outputport
+from psyneulink.core.compositions.composition import OptimizerParams
 from psyneulink.core.globals.parameters import copy_parameter_value
 
 # The method of an optimization function that evaluates its whole grid.
@@ -295,6 +296,12 @@ def uses_storage_node(composition: Any) -> bool:
 
 def has_learnable_pathways(composition: Any) -> bool:
     return bool(composition._has_learnable_pathways)
+
+
+def check_learning(composition: Any, context: Any) -> None:
+    """Raises what `learn` in Python mode raises for a bad learning rate or an unfed nested target."""
+    composition._validate_optimizer_params(OptimizerParams.from_component(composition, context), context)
+    composition._check_nested_target_mechs()
 
 
 def learning_rate(composition: Any, context: Any, *projection: Any) -> Any:

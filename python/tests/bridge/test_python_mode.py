@@ -272,6 +272,14 @@ def test_an_index_into_an_integrator_that_has_been_reset():
         assert net.run({race: [1, 2]}, termination_processing={TRIAL: ending}).tolist() == [[4, 8]]
 
 
+def test_a_learning_rate_for_a_projection_that_is_not_there_is_an_error():
+    first, second = pnl.TransferMechanism(), pnl.TransferMechanism()
+    learner = pnl.Composition(learning_rate={"no such projection": 0.1})
+    target = learner.add_backpropagation_learning_pathway([first, second]).target
+    with pf.accelerate(when="always", report=False), pytest.raises(pnl.CompositionError, match="no such"):
+        learner.learn({first: [[1.0]], target: [[2.0]]})
+
+
 def test_an_error_in_a_generator_of_patterns_is_the_scripts_own():
     def patterns():
         yield 1 / 0

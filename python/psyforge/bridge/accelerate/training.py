@@ -159,6 +159,8 @@ def _train(call: Call, inputs: Any, targets: Any, epochs: int, epoch: int | None
     finally:
         composition.runtime_optimizer_params = {}
     epochs = composition.num_epochs = epochs if _is_function(inputs) else inputs.get("epochs", epochs)
+    if call.is_python_mode and call.is_analysed:
+        private.check_learning(composition, reader.context)
     if call.is_python_mode and not composition.learning_components:
         lack = "it has no learning components; it will be run but no learning will occur."
         warnings.warn(f"learn() method called on '{composition.name}', but {lack}", stacklevel=2)

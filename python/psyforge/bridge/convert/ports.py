@@ -168,9 +168,7 @@ def bare_signal(reader: Reader, live: Any, path: Path) -> Table:
     reader.locate(live, path)
     bind_parameter(reader, live, "value", (*path, "value"))
     modulation = _MODULATIONS.get(reader.value(live, "modulation"))
-    if live.efferents and all(each.receiver.owner is reader.live_controller for each in live.efferents):
-        modulation = "DISABLE"
-    elif modulation is None:
+    if modulation is None:
         reader.refuse(path, f"the modulation {live.modulation!r}")
     return {"name": live.name, "modulates": [], "modulation": modulation}
 

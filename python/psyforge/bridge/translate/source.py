@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
-import inspect
+import linecache
 from collections.abc import Iterable
 from types import CodeType, FunctionType
 from typing import Any
@@ -25,11 +25,11 @@ def definition(function: FunctionType) -> Definition | None:
     """None if the source is gone, as at an interactive prompt, or if the function cannot be told apart."""
     code = function.__code__
     try:
-        lines, _ = inspect.findsource(code)
+        lines = linecache.getlines(code.co_filename, function.__globals__)
         candidates = [
             node for node in _definitions("".join(lines)) if _first_line(node) == code.co_firstlineno
         ]
-    except (OSError, SyntaxError):
+    except SyntaxError:
         return None
     candidates = [node for node in candidates if getattr(node, "name", "<lambda>") == code.co_name]
     if len(candidates) > 1:
