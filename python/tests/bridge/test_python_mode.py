@@ -695,6 +695,20 @@ def test_two_signals_reach_one_parameter_of_a_nested_node():
     assert verdict, verdict
 
 
+@pytest.mark.parametrize("nested_end", ["receiver", "sender"])
+def test_a_signal_that_is_mapped_across_an_interface_modulates_nothing_there(nested_end):
+    source, gained, receiver = (pnl.ProcessingMechanism() for _ in range(3))
+    control = pnl.ControlMechanism(monitor_for_control=source, control_signals=[("slope", gained)])
+    if nested_end == "receiver":
+        outer = pnl.Composition(nodes=[source, control, gained, pnl.Composition(nodes=[receiver])])
+    else:
+        outer = pnl.Composition(nodes=[pnl.Composition(nodes=[source, control, gained]), receiver])
+    outer.add_projection(pnl.MappingProjection(control.output_port, receiver), control.output_port, receiver)
+    with pf.accelerate(strict=True, report=False):
+        outer.run({source: [[3.0]]})
+    assert receiver.value.item() == 3
+
+
 def test_a_recurrent_layer_learns_only_while_that_is_enabled():
     layer = pnl.RecurrentTransferMechanism(input_shapes=2, matrix=np.full((2, 2), 0.1), enable_learning=True)
     composition = pnl.Composition(pathways=[layer])

@@ -14,7 +14,7 @@ from psyforge.bridge.convert import episodic, learning
 from psyforge.bridge.convert.conditions import RESET, access, after_all, condition, schedule
 from psyforge.bridge.convert.controllers import controller, live_controller
 from psyforge.bridge.convert.functions import function
-from psyforge.bridge.convert.interfaces import Interfaces, is_interface, is_loose, is_plain
+from psyforge.bridge.convert.interfaces import Interfaces, is_loose, is_plain
 from psyforge.bridge.convert.mechanisms import can_reset, input_ports, mechanism, selector
 from psyforge.bridge.convert.ports import modulation_of
 from psyforge.bridge.convert.projections import Projections
@@ -208,9 +208,9 @@ class Converter:
             message = f"`{signal.full_name}` has no effect: PsyNeuLink does not connect it to a nested input"
             warnings.warn(message, SimulationWarning, stacklevel=2)
         for projection in self.interfaces.efferents(signal):
-            if isinstance(projection, pnl.MappingProjection) and not is_interface(projection.receiver):
+            sinks = self.interfaces.modulated(projection)
+            if isinstance(projection, pnl.MappingProjection) and not sinks:
                 continue
-            sinks = self.interfaces.sinks(projection.receiver)
             fields |= modulation_of(self.reader, signal, sinks)
             found = map(self.target, sinks)
             receivers = [spell(path[len(scope) :]) for path in found if path is not None]

@@ -86,6 +86,13 @@ class Interfaces:
             return [] if any(port.owner is controller for controller in self._controllers) else [port]
         return [sink for p in self.efferents(across(port)) for sink in self.sinks(self._checked(p).receiver)]
 
+    def modulated(self, projection: Any) -> list[Any]:
+        """The ports that a signal's projection modulates. Mapping projections alone only carry its value."""
+        if not isinstance(projection, pnl.MappingProjection):
+            return self.sinks(projection.receiver)
+        onward = self.efferents(across(projection.receiver)) if is_interface(projection.receiver) else []
+        return [port for each in onward for port in self.modulated(self._checked(each))]
+
     def _checked(self, projection: Any) -> Any:
         if not is_plain(self._reader, projection):
             self._reader.refuse(
